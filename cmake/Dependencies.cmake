@@ -1,0 +1,16 @@
+# Every dependency is a system package; `./run` lists them.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(Eigen3 3.4 CONFIG REQUIRED)
+find_package(Protobuf REQUIRED)
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
+if(LINALGD_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()

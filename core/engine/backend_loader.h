@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "core/ops/backend.h"
+
+namespace linalg {
+
+// ../lib/linalgd, from the folder of the running program.
+std::filesystem::path DefaultModuleFolder();
+
+// Loads the module "cpu" or "cuda" and creates its back end. The error says what is missing: the module, a library
+// that it needs, the driver or the device. Modules are never unloaded.
+absl::StatusOr<std::unique_ptr<Backend>> LoadBackend(std::string_view name, const BackendConfig& config,
+                                                     const std::filesystem::path& folder = DefaultModuleFolder());
+
+}  // namespace linalg

@@ -1,0 +1,119 @@
+// What the engine is asked to run, and what it answers. program.proto documents the same things for callers.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/ops/operation.h"
+#include "core/tensor/buffer.h"
+#include "core/tensor/view.h"
+
+namespace linalg {
+
+enum class Device { kCpu, kGpu };
+
+// Bytes that came with the call and still lie in the transport's buffers. They are gathered once, after the call has
+// been admitted and placed.
+struct InlineData {
+  int64_t bytes = 0;
+  std::function<void(std::byte* destination)> gather;  // Unset in a dry run that sent no data.
+};
+
+struct HandleSource {
+  std::string handle;
+};
+
+// "input" or "step.result".
+struct RefSource {
+  std::string ref;
+};
+
+// A tensor as a caller describes it; nothing is checked yet. A handle or ref with no shape, strides or offset is the
+// whole of what it names. Otherwise no strides mean row-major.
+struct TensorSpec {
+  std::optional<DType> dtype;
+  Dims shape;
+  Dims strides;
+  std::optional<int64_t> offset;
+  std::variant<InlineData, HandleSource, RefSource> source;
+};
+
+struct Input {
+  std::string name;
+  TensorSpec tensor;
+};
+
+struct Step {
+  std::string name;
+  const Operation* operation = nullptr;
+  std::vector<std::optional<TensorSpec>> operands;  // As many as the signature has, in its order.
+  Attributes attributes;
+};
+
+struct ReturnOutput {};
+
+struct KeepOutput {
+  std::optional<std::chrono::seconds> idle_expiry;
+};
+
+struct WriteOutput {
+  std::string handle;
+  int64_t offset = 0;  // In elements.
+};
+
+struct Output {
+  std::string ref;
+  Layout layout = Layout::kRowMajor;
+  std::variant<ReturnOutput, KeepOutput, WriteOutput> destination;
+};
+
+struct Program {
+  std::vector<Input> inputs;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;
+  std::vector<std::string> release;
+
+  std::optional<Device> device;  // Unset lets the engine choose.
+  bool omit_info = false;
+  bool dry_run = false;
+  std::string request_id;
+  // Set if the reply will carry each real number as a double, so that its size is judged as it will be sent.
+  bool reply_as_doubles = false;
+};
+
+// A returned tensor has `data` in host memory; a kept or written one has `handle`; in a dry run it has neither.
+struct OutputTensor {
+  std::string ref;
+  View view;
+  Buffer data;
+  std::string handle;
+};
+
+struct Cost {
+  double flops = 0;
+  int64_t working_bytes = 0;   // Held while the program runs, on the host and the device together.
+  int64_t resident_bytes = 0;  // Held afterwards by kept outputs.
+  int64_t reply_bytes = 0;
+};
+
+struct Timing {
+  std::chrono::nanoseconds queue{};
+  std::chrono::nanoseconds copy{};
+  std::chrono::nanoseconds compute{};
+};
+
+struct Outcome {
+  std::vector<OutputTensor> outputs;  // One for each of the program's.
+  std::vector<OutputTensor> infos;    // One for each step that has an `info`, unless omitted.
+  Device device = Device::kCpu;
+  Cost cost;
+  Timing timing;
+};
+
+}  // namespace linalg

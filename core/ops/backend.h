@@ -1,0 +1,111 @@
+// The interface between the engine and a back end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/ops/attributes.h"
+#include "core/tensor/buffer.h"
+#include "core/tensor/matrix_batch.h"
+
+namespace linalg {
+
+// One tile of one step: `count` items, at least one, with shapes, dtypes, reach and indices already checked.
+struct KernelCall {
+  int64_t count = 0;
+  // In the signature's order. They may overlap one another, and must not be changed.
+  std::span<const MatrixBatch> operands;
+  // Uninitialized, and at least one is not empty; the kernel writes every element. Each item is dense, row-major or
+  // column-major, but items need not be adjacent. They overlap nothing.
+  std::span<const MatrixBatch> results;
+  const Attributes* attributes = nullptr;
+  // As many uninitialized bytes as the kernel asked for, aligned as Backend::Allocate aligns.
+  std::byte* scratch = nullptr;
+  // Whether the caller has given up. A kernel that can run long polls this, on the thread that called it and not more
+  // than about once a millisecond, and returns the error.
+  const std::function<absl::Status()>* check_stop = nullptr;
+};
+
+struct IndexFault {
+  int64_t item = 0;
+  int64_t position = 0;
+  int64_t value = 0;
+};
+
+// An ordered queue of work, used by one thread at a time, though not always the same one. Work may still be running
+// when a method returns; its memory stays valid until Wait().
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  // Between any two of host memory and this back end's memory.
+  virtual absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;
+
+  // The first entry outside [lowest, highest] in `count` int32 vectors, none of them empty. Waits for the answer.
+  virtual absl::StatusOr<std::optional<IndexFault>> FindIndexFault(const MatrixBatch& indices, int64_t count,
+                                                                   int64_t lowest, int64_t highest) = 0;
+
+  virtual absl::Status Wait() = 0;
+};
+
+struct Kernel {
+  // The lane is one that this back end created.
+  std::function<absl::Status(Lane&, const KernelCall&)> run;
+  // All working memory that grows with the problem, so that admission knows it; unset if there is none. It is asked
+  // before the operands exist, from any thread: only counts, sizes, strides and attributes are set.
+  std::function<int64_t(const KernelCall&)> scratch_bytes;
+};
+
+// By the operation's name and the dtype of its first operand.
+using KernelTable = std::map<std::pair<std::string_view, DType>, Kernel>;
+
+struct BackendInfo {
+  std::string description;  // For people, such as "NVIDIA H100 80GB HBM3".
+  // Of the back end's own memory that Allocate() may hand out; 0 if it works in host memory.
+  int64_t device_memory_bytes = 0;
+  int lanes = 1;  // How many large calls are worth running at once.
+  // About how much work to launch between two looks at a call's deadline.
+  double tile_flops = 0;
+  int64_t tile_bytes = 0;
+  std::vector<std::string> warnings;  // For the log.
+};
+
+enum class LanePriority { kNormal, kUrgent };
+
+// Thread-safe. It outlives its lanes and buffers. No exception leaves it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const BackendInfo& info() const = 0;
+  virtual const KernelTable& kernels() const = 0;
+
+  // Uninitialized memory that kernels work in, usable at once on any lane, aligned to 64 bytes on the host and 256 on
+  // a device. The engine frees it only after waiting for the lanes that used it. `bytes` may be 0.
+  virtual absl::StatusOr<Buffer> Allocate(int64_t bytes) = 0;
+
+  // Uninitialized host memory that Lane::Copy() moves fastest; plain memory when that has run out.
+  virtual absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) = 0;
+
+  // Slow; the engine keeps its lanes. Work on an urgent lane overtakes that on the others where the device can.
+  virtual absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority priority) = 0;
+};
+
+struct BackendConfig {
+  int threads = 1;                  // CPU: how many threads may work on one call, the caller's included.
+  int device_index = 0;             // GPU.
+  int64_t device_memory_bytes = 0;  // GPU: the cap on Allocate(); 0 follows the device's free memory.
+  int64_t staging_bytes = 0;        // GPU: the cap on pinned host memory.
+};
+
+}  // namespace linalg

@@ -1,0 +1,40 @@
+#include "core/ops/product.h"
+
+#include <cmath>
+#include <limits>
+
+#include "core/tensor/error.h"
+
+namespace linalg {
+namespace {
+
+absl::Status CheckScalar(std::string_view name, std::complex<double> value, DType dtype) {
+  if (value.imag() != 0 && !IsComplex(dtype)) {
+    return Error(Reason::kInvalidParameter, "{} must be real for {} operands, but has the imaginary part {}", name,
+                 NameOf(dtype), value.imag());
+  }
+  if (dtype == DType::kFloat64 || dtype == DType::kComplex128) return absl::OkStatus();
+  for (const double part : {value.real(), value.imag()}) {
+    if (std::isfinite(part) && std::abs(part) > std::numeric_limits<float>::max()) {
+      return Error(Reason::kInvalidParameter, "{} must fit float32 for {} operands, but holds {}", name, NameOf(dtype),
+                   part);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CompleteProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
+  const ProductScalars scalars = ProductScalars::From(attributes);
+  LINALG_RETURN_IF_ERROR(CheckScalar("alpha", scalars.alpha, binding.dtype));
+  LINALG_RETURN_IF_ERROR(CheckScalar("beta", scalars.beta, binding.dtype));
+  if (scalars.beta != 0.0 && !binding.operands[2]) {
+    return Error(Reason::kInvalidParameter, "{} is required when beta is not 0, but is missing", addend);
+  }
+  const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
+  binding.item_flops = RealFlops(binding.dtype, terms, terms);
+  return absl::OkStatus();
+}
+
+}  // namespace linalg

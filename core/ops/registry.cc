@@ -1,0 +1,21 @@
+#include "core/ops/registry.h"
+
+#include <array>
+
+namespace linalg {
+
+std::span<const Operation* const> AllOperations() {
+  static const std::array kOperations = {&GemmOperation(),  &GemvOperation(),     &DgmmOperation(),
+                                         &AddOperation(),   &LuFactorOperation(), &LuSolveOperation(),
+                                         &SolveOperation(), &SwapRowsOperation()};
+  return kOperations;
+}
+
+const Operation* FindOperation(std::string_view name) {
+  for (const Operation* operation : AllOperations()) {
+    if (operation->name == name) return operation;
+  }
+  return nullptr;
+}
+
+}  // namespace linalg

@@ -1,0 +1,29 @@
+// The operations. Each is defined, with the contract of its kernels, in the file of its name.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/ops/operation.h"
+
+namespace linalg {
+
+const Operation& AddOperation();
+const Operation& DgmmOperation();
+const Operation& GemmOperation();
+const Operation& GemvOperation();
+const Operation& LuFactorOperation();
+const Operation& LuSolveOperation();
+const Operation& SolveOperation();
+const Operation& SwapRowsOperation();
+
+// Inserted by the engine to change a layout; callers cannot name it.
+const Operation& CopyOperation();
+
+// Those that callers can name.
+std::span<const Operation* const> AllOperations();
+
+// Null if there is none.
+const Operation* FindOperation(std::string_view name);
+
+}  // namespace linalg

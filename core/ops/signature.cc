@@ -1,0 +1,62 @@
+#include "core/ops/signature.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace linalg {
+namespace {
+
+// Removes and returns what follows `separator`.
+std::string_view TakeSuffix(std::string_view& text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {};
+  const std::string_view suffix = text.substr(at + 1);
+  text = text.substr(0, at);
+  return suffix;
+}
+
+Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
+  Parameter parameter{.optional = text.starts_with('['), .type = default_type};
+  if (parameter.optional) text = text.substr(1, text.size() - 2);
+  const std::string_view type = TakeSuffix(text, ':');
+  if (type == "i32") {
+    parameter.type = Parameter::Type::kInt32;
+  } else if (type == "result") {
+    parameter.type = Parameter::Type::kResult;
+  } else if (!type.empty()) {
+    std::abort();
+  }
+  parameter.transposed_by = TakeSuffix(text, '^');
+  const std::string_view axes = TakeSuffix(text, '(');
+  parameter.name = text;
+  parameter.last_axis_optional = axes.ends_with("?)");
+  std::copy_if(axes.begin(), axes.end(), std::back_inserter(parameter.axes), [](char c) { return c >= 'a'; });
+  if (!axes.ends_with(')') || parameter.axes.size() > 2) std::abort();
+  return parameter;
+}
+
+}  // namespace
+
+Signature::Signature(std::string_view text) : text(text) {
+  bool past_arrow = false;
+  while (!text.empty()) {
+    std::string_view word = text;
+    text = TakeSuffix(word, ' ');
+    if (word == "->") {
+      past_arrow = true;
+    } else if (past_arrow) {
+      results.push_back(ParseParameter(word, Parameter::Type::kResult));
+    } else {
+      operands.push_back(ParseParameter(word, Parameter::Type::kCommon));
+    }
+  }
+}
+
+std::optional<size_t> FindParameter(const std::vector<Parameter>& parameters, std::string_view name) {
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace linalg

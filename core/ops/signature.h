@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace linalg {
+
+// One operand or result of a signature.
+struct Parameter {
+  enum class Type {
+    kCommon,  // The dtype of the first operand.
+    kResult,  // The same, unless the attribute result_dtype widens it.
+    kInt32,
+  };
+
+  std::string_view name;
+  std::vector<char> axes;  // At most two.
+  bool last_axis_optional = false;
+  bool optional = false;
+  std::string_view transposed_by;
+  Type type = Type::kCommon;
+};
+
+// The shapes of an operation, written as for NumPy's generalized ufuncs: "lu(n,n) pivots(n):i32 b(n,k?) -> x(n,k?)".
+//
+//   a(m,k)        the last axes of `a`; any before them are the batch. One letter is one size throughout.
+//   b(n,k?)       `b` is a vector if it has exactly one axis, and then no parameter has the axis k.
+//   a(m,k)^trans  the axes are those of `a` after the Transpose attribute `trans`.
+//   [c(m,n)]      may be left out.
+//   :i32, :result the dtype; see Parameter::Type. Results are :result unless marked.
+struct Signature {
+  // `text` is a literal: the signature points into it, and a mistake in it aborts.
+  explicit Signature(std::string_view text);
+
+  std::string_view text;
+  std::vector<Parameter> operands;
+  std::vector<Parameter> results;
+};
+
+std::optional<size_t> FindParameter(const std::vector<Parameter>& parameters, std::string_view name);
+
+}  // namespace linalg

@@ -1,0 +1,81 @@
+// Element types. Also included by .cu files, so this header stays C++17 and free of libraries.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+#include <cstdlib>
+#include <string_view>
+#include <type_traits>
+
+#include "core/tensor/half.h"
+
+namespace linalg {
+
+// Numbered as linalg.v1.DType.
+enum class DType { kFloat32 = 1, kFloat64, kComplex64, kComplex128, kFloat16, kBfloat16, kInt32, kInt64 };
+
+inline constexpr std::array kFullPrecisionDTypes = {DType::kFloat32, DType::kFloat64, DType::kComplex64,
+                                                    DType::kComplex128};
+inline constexpr std::array kProductDTypes = {DType::kFloat32,    DType::kFloat64, DType::kComplex64,
+                                              DType::kComplex128, DType::kFloat16, DType::kBfloat16};
+inline constexpr std::array kAllDTypes = {DType::kFloat32, DType::kFloat64,  DType::kComplex64, DType::kComplex128,
+                                          DType::kFloat16, DType::kBfloat16, DType::kInt32,     DType::kInt64};
+
+// Calls f.template operator()<T>() with the C++ type of `dtype`.
+template <class F>
+constexpr decltype(auto) WithScalar(DType dtype, F&& f) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return f.template operator()<float>();
+    case DType::kFloat64:
+      return f.template operator()<double>();
+    case DType::kComplex64:
+      return f.template operator()<std::complex<float>>();
+    case DType::kComplex128:
+      return f.template operator()<std::complex<double>>();
+    case DType::kFloat16:
+      return f.template operator()<Float16>();
+    case DType::kBfloat16:
+      return f.template operator()<Bfloat16>();
+    case DType::kInt32:
+      return f.template operator()<int32_t>();
+    case DType::kInt64:
+      return f.template operator()<int64_t>();
+  }
+  std::abort();  // Decoding has already refused unknown wire values.
+}
+
+template <class T>
+constexpr DType DTypeOf() {
+  if constexpr (std::is_same_v<T, float>) {
+    return DType::kFloat32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::kFloat64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return DType::kComplex64;
+  } else if constexpr (std::is_same_v<T, std::complex<double>>) {
+    return DType::kComplex128;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return DType::kFloat16;
+  } else if constexpr (std::is_same_v<T, Bfloat16>) {
+    return DType::kBfloat16;
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    return DType::kInt32;
+  } else {
+    static_assert(std::is_same_v<T, int64_t>, "linalgd has no dtype for this element type");
+    return DType::kInt64;
+  }
+}
+
+constexpr bool IsComplex(DType dtype) { return dtype == DType::kComplex64 || dtype == DType::kComplex128; }
+constexpr bool IsHalf(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBfloat16; }
+constexpr bool IsInteger(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
+
+// Bytes per element.
+int64_t SizeOf(DType dtype);
+
+// NumPy's name, such as "float64".
+std::string_view NameOf(DType dtype);
+
+}  // namespace linalg
