@@ -1,0 +1,96 @@
+// The checks themselves: each accepts a right answer that no back end made, and rejects it once slightly spoiled.
+#include "tests/conformance/checks.h"
+
+#include "tests/conformance/lapack.h"
+
+namespace linalg::conformance {
+namespace {
+
+constexpr int64_t kSize = 6;
+
+// `right` with its last element wrong in each way that a check must notice.
+std::vector<Tensor> Spoiled(const Tensor& right) {
+  // Half types are allowed a single rounding.
+  const double error = (IsHalf(right.dtype) ? 2 : 4096) * Limits::Of(right.dtype).epsilon;
+  std::vector<Scalar> values = {right.values.back() * (1 + error), kNan, kInf};
+  if (IsComplex(right.dtype)) values.push_back(right.values.back() * Scalar(1, error));
+  std::vector<Tensor> spoiled = {right.Reshaped(Join({1}, right.shape))};
+  for (const Scalar value : values) spoiled.emplace_back(right).values.back() = Round(right.dtype, value);
+  return spoiled;
+}
+
+Tensor Multiply(const Tensor& a, const Tensor& b) {
+  return Tensor::Generate(a.dtype, b.shape, [&](int64_t t, int64_t i, int64_t j) {
+    Scalar sum = 0;
+    for (int64_t k = 0; k < kSize; ++k) sum += a.at(t, i, k) * b.at(t, k, j);
+    return sum;
+  });
+}
+
+// With a last element large enough for a relative error in it to count.
+Tensor Sample(Random& random, DType dtype, const Dims& shape) {
+  Tensor tensor = random.Uniform(dtype, shape);
+  tensor.values.back() = 4;
+  return tensor;
+}
+
+TEST(Checks, RejectSpoiledProductsAndSums) {
+  Random random;
+  for (const DType dtype : kProductDTypes) {
+    SCOPED_TRACE(NameOf(dtype));
+    const Tensor a = Sample(random, dtype, {2, kSize, kSize});
+    const Tensor b = Sample(random, dtype, {2, kSize, kSize});
+    const Tensor product = Multiply(a, b);
+    EXPECT_TRUE(IsProduct(product, 1, a, b, 0, {}));
+    for (const Tensor& wrong : Spoiled(product)) EXPECT_FALSE(IsProduct(wrong, 1, a, b, 0, {}));
+    EXPECT_FALSE(IsProduct(product, 1, a, b, 1, a));
+
+    const std::vector<Term> terms = {{Tensor::Full(dtype, {}, 3), a}};
+    EXPECT_TRUE(IsSum(a.Scaled(3), terms));
+    for (const Tensor& wrong : Spoiled(a.Scaled(3))) EXPECT_FALSE(IsSum(wrong, terms));
+
+    EXPECT_TRUE(Matches(a, a));
+    for (const Tensor& wrong : Spoiled(a)) EXPECT_FALSE(Matches(wrong, a, 1));
+  }
+}
+
+TEST(Checks, RejectSpoiledSolutions) {
+  Random random;
+  for (const DType dtype : kFullPrecisionDTypes) {
+    SCOPED_TRACE(NameOf(dtype));
+    const Tensor a = Sample(random, dtype, {2, kSize, kSize});
+    const Tensor x = Sample(random, dtype, {2, kSize, 2});
+    const Tensor b = Multiply(a, x);
+    EXPECT_TRUE(IsSolution(x, a, b));
+    for (const Tensor& wrong : Spoiled(x)) EXPECT_FALSE(IsSolution(wrong, a, b));
+    EXPECT_FALSE(IsSolution(x.Scaled(0), a, b));
+  }
+}
+
+TEST(Checks, RejectSpoiledFactors) {
+  Random random;
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    SCOPED_TRACE(NameOf(dtype));
+    const Tensor a = Sample(random, dtype, {kSize, kSize});
+    const LapackFactors lapack = LapackGetrf(a);
+    const Tensor pivots = Tensor::Of(DType::kInt32, {kSize}, {lapack.pivots.begin(), lapack.pivots.end()});
+    EXPECT_TRUE(IsFactorization(lapack.lu, pivots, a));
+    EXPECT_TRUE(ArePivotsOfLapack(pivots, a));
+    for (const Tensor& wrong : Spoiled(lapack.lu)) EXPECT_FALSE(IsFactorization(wrong, pivots, a));
+
+    for (const int64_t first : {int64_t{0}, pivots.Integer(0) % kSize + 1, kSize + 1}) {
+      Tensor wrong = pivots;
+      wrong.values[0] = first;
+      EXPECT_FALSE(IsFactorization(lapack.lu, wrong, a));
+      EXPECT_FALSE(ArePivotsOfLapack(wrong, a));
+    }
+  }
+}
+
+TEST(Checks, RejectExactFactorsThatDidNotPivot) {
+  const auto matrix = [](const std::vector<Scalar>& values) { return Tensor::Of(DType::kFloat64, {2, 2}, values); };
+  EXPECT_FALSE(IsFactorization(matrix({1, 1, 2, 1}), Tensor::Of(DType::kInt32, {2}, {1, 2}), matrix({1, 1, 2, 3})));
+}
+
+}  // namespace
+}  // namespace linalg::conformance

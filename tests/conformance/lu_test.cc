@@ -1,0 +1,327 @@
+// lu_factor, lu_solve and solve on finite matrices, judged by their residuals.
+#include <algorithm>
+#include <cmath>
+
+#include "core/tensor/error.h"
+#include "tests/conformance/harness.h"
+#include "tests/conformance/lapack.h"
+
+namespace linalg::conformance {
+namespace {
+
+struct Factors {
+  Tensor lu;
+  Tensor pivots;
+};
+
+Tensor Infos(const Dims& batch, int64_t info) { return Tensor::Full(DType::kInt32, batch, info); }
+
+class Lu : public Conformance {
+ protected:
+  static int64_t CountFor(int64_t n) { return n <= 33 ? 19 : n <= 129 ? 3 : 1; }
+
+  Factors ExpectFactors(const Tensor& a, int64_t info = 0) {
+    const std::vector<Tensor> results = Run(LuFactorOperation(), {a});
+    EXPECT_TRUE(IsFactorization(results[0], results[1], a));
+    EXPECT_TRUE(Matches(results[2], Infos(a.batch(), info)));
+    return {results[0], results[1]};
+  }
+
+  // For matrices conditioned well enough that rounding seldom chooses the pivot.
+  Factors ExpectFactorsOfLapack(const Tensor& a, int64_t info = 0) {
+    Factors factors = ExpectFactors(a, info);
+    if (!IsComplex(dtype())) {
+      EXPECT_TRUE(ArePivotsOfLapack(factors.pivots, a));
+    }
+    return factors;
+  }
+
+  // Through solve, and through lu_solve.
+  void ExpectSolves(const Tensor& a, const Factors& factors, const Tensor& b, Transpose trans = Transpose::kNone) {
+    const Attributes attributes = Attributes().Set("trans", trans);
+    const Tensor op_a = a.After(trans);
+    const auto expect_solution = [&](const std::vector<Tensor>& results) {
+      EXPECT_TRUE(IsSolution(results[0], op_a, b));
+      EXPECT_TRUE(Matches(results[1], Infos(JointShape(a.batch(), b.batch()), 0)));
+    };
+    expect_solution(Run(SolveOperation(), {a, b}, attributes));
+    expect_solution(Run(LuSolveOperation(), {factors.lu, factors.pivots, b}, attributes));
+  }
+
+  void ExpectSolves(const Tensor& a, const Tensor& b, Transpose trans = Transpose::kNone) {
+    ExpectSolves(a, ExpectFactors(a), b, trans);
+  }
+
+  void ExpectSolvesExactly(const Tensor& a, const Tensor& b, const Tensor& x) {
+    EXPECT_TRUE(Matches(Run(SolveOperation(), {a, b})[0], x));
+    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    EXPECT_TRUE(Matches(Run(LuSolveOperation(), {factors[0], factors[1], b})[0], x));
+  }
+
+  // Singular values from 1 down to 1 / condition, hidden by random reflections on both sides.
+  Tensor WithCondition(int64_t n, double condition) {
+    Tensor a = Tensor::Full(DType::kComplex128, {n, n}, 0);
+    for (int64_t i = 0; i < n; ++i) a.at(0, n - 1 - i, i) = std::pow(condition, -i / std::max(n - 1.0, 1.0));
+    for (int reflection = 0; reflection < 6; ++reflection) {
+      const std::vector<Scalar> v = Uniform({n}).values;
+      double norm = 0;
+      for (const Scalar entry : v) norm += std::norm(entry);
+      for (int64_t i = 0; i < n; ++i) {
+        Scalar projection = 0;
+        for (int64_t j = 0; j < n; ++j) projection += a.at(0, i, j) * v[j];
+        for (int64_t j = 0; j < n; ++j) a.at(0, i, j) -= 2 / norm * projection * std::conj(v[j]);
+      }
+      a = a.After(Transpose::kTranspose);
+    }
+    return Of(a.shape, a.values);
+  }
+};
+
+TEST_P(Lu, Sizes) {
+  for (const int64_t n : kSizes) {
+    for (const Storage storage : StoragesFor(n)) {
+      Use(storage);
+      const Tensor a = Uniform({CountFor(n), n, n});
+      const Factors factors = ExpectFactorsOfLapack(a);
+      ExpectSolves(a, factors, Uniform({CountFor(n), n, 1}));
+      ExpectSolves(a, factors, Uniform({CountFor(n), n, 3}));
+    }
+  }
+}
+
+TEST_P(Lu, EverySmallSize) {
+  for (int64_t n = 1; n <= 40; ++n) ExpectSolves(Uniform({35, n, n}), Uniform({35, n, 1}));
+}
+
+TEST_P(Lu, LargeSizes) {
+  for (const Dims& shape : {Dims{2, 513, 513}, Dims{1100, 1100}}) {
+    Use(random().Pick(kStorages));
+    const Tensor a = Uniform(shape);
+    ExpectSolves(a, ExpectFactorsOfLapack(a), Uniform({a.rows(), 2}), random().Pick(kTransposes));
+  }
+}
+
+TEST_P(Lu, BatchCounts) {
+  for (const int64_t count : kBatchCounts) {
+    for (const int64_t n : {1, 2, 4, 7, 16, 17, 33}) ExpectSolves(Uniform({count, n, n}), Uniform({count, n, 1}));
+  }
+  for (const int64_t count : {1, 2, 5, 9, 17}) ExpectSolves(Uniform({count, 70, 70}), Uniform({count, 70, 2}));
+  ExpectSolves(Uniform({3001, 12, 12}), Uniform({3001, 12, 2}));  // Enough work for several threads.
+}
+
+TEST_P(Lu, RightHandSidesAndTransposes) {
+  for (const int64_t n : kFewSizes) {
+    const int64_t count = std::min<int64_t>(CountFor(n), 9);
+    const Tensor a = Uniform({count, n, n});
+    const Factors factors = ExpectFactors(a);
+    for (const Transpose trans : kTransposes) {
+      ExpectSolves(a, factors, Uniform({n}), trans);
+      for (const int64_t columns : {0, 1, 2, 4, 5, 8, 9, 16, 17, 32, 33}) {
+        Use(random().Pick(kStorages));
+        ExpectSolves(a, factors, Uniform({count, n, columns}), trans);
+      }
+    }
+  }
+}
+
+TEST_P(Lu, RectangularFactors) {
+  for (const int64_t m : kSizes) {
+    for (const int64_t n : {int64_t{0}, int64_t{1}, m + 1, random().Pick(kFewSizes)}) {
+      Use(random().Pick(kStorages));
+      const int64_t count = CountFor(std::max(m, n));
+      ExpectFactorsOfLapack(Uniform({count, m, n}));
+      ExpectFactorsOfLapack(Uniform({count, n, m}));
+    }
+  }
+  for (const Dims& shape : {Dims{1100, 70}, Dims{70, 1100}, Dims{kPastGridLimit, 2}, Dims{2, kPastGridLimit}}) {
+    ExpectFactorsOfLapack(Uniform(shape));
+  }
+}
+
+TEST_P(Lu, BroadcastAndScatteredOperands) {
+  for (int round = 0; round < 100; ++round) {
+    Use(round % 3 == 0 ? Storage::kRowMajor : Storage::kScattered);
+    const Dims batch = random().Batch();
+    const int64_t n = random().Between(1, round % 4 == 0 ? 48 : 12);
+    const Tensor a = Uniform(Join(random().Narrowed(batch), {n, n}));
+    const Tensor b = Uniform(random().OneIn(5) ? Dims{n} : Join(random().Narrowed(batch), {n, random().Between(1, 4)}));
+    ExpectSolves(random().WithRepeats(a, a.batch().size()), random().WithRepeats(b, b.shape.size()),
+                 random().Pick(kTransposes));
+  }
+}
+
+TEST_P(Lu, LeavesItsOperandsUnchanged) {
+  UseResidentOperands();
+  for (const Storage storage : kStorages) {
+    Use(storage);
+    for (const int64_t n : kFewSizes) {
+      ExpectSolves(Uniform({CountFor(n), n, n}), Uniform({CountFor(n), n, 1}));
+      ExpectSolves(Uniform({n, n}), Uniform({n, 2}), Transpose::kConjugateTranspose);
+    }
+  }
+}
+
+TEST_P(Lu, IllConditionedMatrices) {
+  const double epsilon = Limits::Of(dtype()).epsilon;
+  for (const int64_t n : kFewSizes) {
+    for (const double condition : {2.0, std::sqrt(0.1 / epsilon), 0.1 / epsilon}) {
+      Tensor a = Full({CountFor(n), n, n}, 0);
+      for (int64_t t = 0; t < a.items(); ++t) a.SetItem(t, WithCondition(n, condition));
+      ExpectSolves(a, Uniform({n, 1}), random().Pick(kTransposes));
+    }
+  }
+}
+
+TEST_P(Lu, MatricesNearUnderflowAndOverflow) {
+  const double small = Limits::Of(dtype()).min_normal / Limits::Of(dtype()).epsilon / 4;
+  for (const int64_t n : kFewSizes) {
+    for (const double scale : {small, 1 / small}) {
+      for (const int64_t count : {int64_t{1}, CountFor(n)}) {
+        const Tensor a = Uniform({count, n, n}).Scaled(scale);
+        const Factors factors = ExpectFactorsOfLapack(a);
+        ExpectSolves(a, factors, Uniform({count, n, 1}).Scaled(scale));
+        ExpectSolves(a, factors, Uniform({count, n, 3}).Scaled(scale), Transpose::kConjugateTranspose);
+      }
+    }
+  }
+}
+
+TEST_P(Lu, DiagonalAndTriangularMatrices) {
+  for (const int64_t n : kFewSizes) {
+    const Tensor entries = Uniform({3, n, n});
+    const Tensor a = Tensor::Generate(dtype(), entries.shape, [&](int64_t t, int64_t i, int64_t j) {
+      if (i == j) return entries.at(t, i, j) + 2.0;
+      return t == (i < j ? 1 : 2) ? entries.at(t, i, j) : 0.0;
+    });
+    ExpectSolves(a, ExpectFactorsOfLapack(a), Uniform({n, 2}));
+  }
+}
+
+TEST_P(Lu, ZeroedColumnsAreReportedAndTheFactorizationGoesOn) {
+  for (const int64_t n : kFewSizes) {
+    for (const Range zeroed : {Range{0, 1}, {n - 1, n}, {n / 2, n / 2 + 1}, {n / 2, n}, {0, n}}) {
+      const auto with_zeros = [&](const Dims& shape) {
+        const Tensor entries = Uniform(shape);
+        return Tensor::Generate(dtype(), shape, [&](int64_t t, int64_t i, int64_t j) {
+          return j >= zeroed.begin && j < zeroed.end ? 0.0 : entries.at(t, i, j);
+        });
+      };
+      Use(random().Pick(kStorages));
+      const int64_t info = zeroed.begin + 1;
+      ExpectFactorsOfLapack(with_zeros({n + 3, n}), info);
+      ExpectFactorsOfLapack(with_zeros({2, n, n + 3}), info);
+
+      const Tensor a = with_zeros({CountFor(n), n, n});
+      const Factors factors = ExpectFactorsOfLapack(a, info);
+      const Tensor b = Uniform({CountFor(n), n, 2});
+      for (const std::vector<Tensor>& results :
+           {Run(SolveOperation(), {a, b}), Run(LuSolveOperation(), {factors.lu, factors.pivots, b})}) {
+        EXPECT_TRUE(Matches(results[0], Full(b.shape, {kNan, kNan})));
+        EXPECT_TRUE(Matches(results[1], Infos(a.batch(), info)));
+      }
+    }
+  }
+}
+
+// The second column ties between row 2 and the first row, which by then has moved below it.
+TEST_P(Lu, FirstLargestEntryWinsATie) {
+  for (const int64_t n : kFewSizes) {
+    if (n < 4) continue;
+    Tensor a = Uniform({n, n}).Scaled(0.25);
+    for (int64_t i = 0; i < n; ++i) a.at(0, i, 0) = 0;
+    a.at(0, n - 1, 0) = 1;
+    a.at(0, 0, 1) = 1;
+    a.at(0, 2, 1) = -1;
+    for (const int64_t count : {int64_t{1}, CountFor(n)}) {
+      const Tensor pivots = ExpectFactors(a.WithBatch({count})).pivots;
+      EXPECT_EQ(pivots.Integer((count - 1) * n), n);
+      EXPECT_EQ(pivots.Integer((count - 1) * n + 1), 3);
+    }
+  }
+}
+
+// Factors from elsewhere may swap a row with one above it, which getrf never does.
+TEST_P(Lu, AnyPivotInRangeIsASwap) {
+  for (const int64_t n : kFewSizes) {
+    const Tensor b = Uniform({n, 2});
+    const Tensor pivots = random().Integers({n}, 1, n);
+    std::vector<int> list(n);
+    for (int64_t k = 0; k < n; ++k) list[k] = pivots.Integer(k);
+    for (const Transpose trans : kTransposes) {
+      const Tensor expected = LapackLaswp(b, 1, n, list, trans == Transpose::kNone ? 1 : -1);
+      for (const Dims& batch : {Dims{}, Dims{CountFor(n)}}) {
+        const Operands operands = {Tensor::Diagonal(dtype(), Join(batch, {n, n}), 1), pivots, b};
+        EXPECT_TRUE(
+            Matches(Run(LuSolveOperation(), operands, Attributes().Set("trans", trans))[0], expected.WithBatch(batch)));
+      }
+    }
+  }
+}
+
+TEST_P(Lu, RefusesPivotsOutOfRange) {
+  for (const bool resident : {false, true}) {
+    if (resident) UseResidentOperands();
+    for (const int64_t n : kFewSizes) {
+      const Tensor lu = Tensor::Diagonal(dtype(), {n, n}, 1);
+      for (const int64_t count : {1, 67}) {
+        const Tensor b = Full({count, n, 1}, 1);
+        const Tensor good =
+            Tensor::Generate(DType::kInt32, {count, n}, [](int64_t, int64_t, int64_t k) { return k + 1; });
+        for (const int64_t bad : {int64_t{0}, n + 1, int64_t{-1}, int64_t{INT32_MAX}, int64_t{INT32_MIN}}) {
+          Use(random().Pick(kStorages));
+          Tensor pivots = good;
+          (bad > 0 ? pivots.values.back() : pivots.values.front()) = bad;
+          const absl::Status status = TryRun(LuSolveOperation(), {lu, pivots, b}).status();
+          EXPECT_TRUE(absl::IsInvalidArgument(status) && HasReason(status, Reason::kIndexOutOfRange))
+              << bad << ": " << status;
+        }
+        EXPECT_TRUE(Matches(Run(LuSolveOperation(), {lu, good, b})[0], b));
+      }
+    }
+  }
+}
+
+TEST_P(Lu, TwoAxesOfBAreOneMatrixEvenWhenTheBatchHasNItems) {
+  ExpectSolvesExactly(Of({2, 2, 2}, {1, 0, 0, 1, 2, 0, 0, 2}), Of({2, 2}, {2, 4, 6, 8}),
+                      Of({2, 2, 2}, {2, 4, 6, 8, 1, 2, 3, 4}));
+  for (const int64_t n : {1, 3, 8, 17, 33}) ExpectSolves(Uniform({n, n, n}), Uniform({n, n}));
+}
+
+TEST_P(Lu, OneMatrixAgainstABatchOfRightHandSides) {
+  ExpectSolvesExactly(Of({1, 2, 2}, {0, 2, 4, 0}), Of({2, 1}, {2, 8}).WithBatch({3}),
+                      Of({2, 1}, {2, 1}).WithBatch({3}));
+  for (const int64_t n : kFewSizes) {
+    for (const Transpose trans : kTransposes) {
+      ExpectSolves(Uniform({1, n, n}), Uniform({19, n, 1}), trans);
+      ExpectSolves(Uniform({n, n}), Uniform({3, n, 2}), trans);
+    }
+  }
+}
+
+TEST_P(Lu, BatchPastTheGridLimit) {
+  const auto columns = [](Scalar (*entry)(double t, int64_t i)) {
+    return Tensor::Generate(dtype(), {kPastGridLimit, 2, 1},
+                            [&](int64_t t, int64_t i, int64_t) { return entry(t, i); });
+  };
+  const Tensor a = Of({2, 2}, {0, 2, 4, 0}).WithBatch({kPastGridLimit});
+  const Tensor b = columns([](double t, int64_t i) -> Scalar { return i == 0 ? 2 * t : 4; });
+  const Tensor x = columns([](double t, int64_t i) -> Scalar { return i == 0 ? 1 : t; });
+  for (int repeat = 0; repeat < 2; ++repeat) ExpectSolvesExactly(a, b, x);
+  ExpectSolves(Uniform({kPastGridLimit, 3, 3}), Uniform({3, 2}));
+  ExpectFactors(Uniform({kPastGridLimit, 3, 2}));
+}
+
+TEST_P(Lu, ManyRightHandSides) {
+  for (const Dims& shape :
+       {Dims{2, 3, 1025}, {2, 32, 1025}, {2, 33, 1025}, {130, 1025}, {2, 3, kPastGridLimit}, {33, kPastGridLimit}}) {
+    Tensor b = Full(shape, 0);
+    for (size_t i = 0; i < b.values.size(); ++i) b.values[i] = i;
+    ExpectSolvesExactly(Tensor::Diagonal(dtype(), Join(b.batch(), {b.rows(), b.rows()}), 2), b, b.Scaled(0.5));
+  }
+  for (const int64_t n : {3, 32, 70}) ExpectSolves(Uniform({2, n, n}), Uniform({2, n, 1025}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Lu, testing::ValuesIn(Targets(kFullPrecisionDTypes)), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace linalg::conformance
