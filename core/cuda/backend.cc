@@ -1,0 +1,81 @@
+// The CUDA back end: one device, its two pools and its kernels.
+#include "core/ops/backend.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/cuda/device.h"
+#include "core/cuda/device_pool.h"
+#include "core/cuda/factorization.h"
+#include "core/cuda/lane.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/pinned_pool.h"
+#include "core/cuda/tuning.h"
+#include "core/ops/module.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  static absl::StatusOr<std::unique_ptr<Backend>> Create(const BackendConfig& config) {
+    std::vector<std::string> warnings = DropPrecisionOverrides();
+    LINALG_ASSIGN_OR_RETURN(const Device device, Device::Open(config.device_index));
+    LINALG_ASSIGN_OR_RETURN(Solver sizing_solver, Solver::Create(nullptr));
+    auto backend = std::make_unique<CudaBackend>(device, std::move(sizing_solver), config.staging_bytes);
+    LINALG_ASSIGN_OR_RETURN(backend->device_pool_, DevicePool::Create(backend->device_, config.device_memory_bytes));
+
+    const int64_t memory_bytes = backend->device_pool_->promised_bytes();
+    if (memory_bytes < config.device_memory_bytes) {
+      warnings.push_back(fmt::format("{} of device memory was asked for, but the GPU can spare only {}",
+                                     FormatBytes(config.device_memory_bytes), FormatBytes(memory_bytes)));
+    }
+    backend->info_ = {.description = device.name(),
+                      .device_memory_bytes = memory_bytes,
+                      .lanes = tuning::kLanes,
+                      .tile_flops = tuning::kTileFlops,
+                      .tile_bytes = tuning::kTileBytes,
+                      .warnings = std::move(warnings)};
+    return backend;
+  }
+
+  CudaBackend(Device device, Solver sizing_solver, int64_t staging_bytes)
+      : device_(std::move(device)), sizer_(device_, std::move(sizing_solver)), pinned_pool_(device_, staging_bytes) {
+    AddElementwiseKernels(kernels_);
+    AddProductKernels(kernels_);
+    AddSwapRowsKernels(kernels_);
+    AddLuKernels(kernels_, sizer_);
+  }
+
+  // For the members' destructors.
+  ~CudaBackend() override { device_.MakeCurrent().IgnoreError(); }
+
+  const BackendInfo& info() const override { return info_; }
+  const KernelTable& kernels() const override { return kernels_; }
+
+  absl::StatusOr<Buffer> Allocate(int64_t bytes) override { return device_pool_->Allocate(bytes); }
+  absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return pinned_pool_.Allocate(bytes); }
+
+  absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority priority) override {
+    return CudaLane::Create(device_, priority);
+  }
+
+ private:
+  Device device_;
+  WorkspaceSizer sizer_;
+  PinnedPool pinned_pool_;
+  std::unique_ptr<DevicePool> device_pool_;
+  KernelTable kernels_;
+  BackendInfo info_;
+};
+
+}  // namespace
+}  // namespace linalg::cuda
+
+linalg::Backend* linalgd_create_backend(const char* build_id, const linalg::BackendConfig* config, char* error,
+                                        size_t error_size) {
+  return linalg::CreateBackendOrExplain(linalg::cuda::CudaBackend::Create, build_id, config, error, error_size);
+}

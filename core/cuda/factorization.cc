@@ -1,0 +1,77 @@
+#include "core/cuda/factorization.h"
+
+#include <algorithm>
+
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+
+std::optional<int64_t> WorkspaceSizer::FactorBytes(DType dtype, int64_t rows, int64_t cols) {
+  device_.MakeCurrent().IgnoreError();  // The call that follows reports a lost device.
+  const std::lock_guard lock(mutex_);
+  return solver_.FactorWorkspaceBytes(dtype, rows, cols);
+}
+
+absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts) {
+  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(verdicts.data, 0, count * sizeof(int32_t), lane.stream())));
+  return Check(LaunchInspectFactors(lane.stream(), count, lu, verdicts.item<int32_t>(0)));
+}
+
+Factorization::Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
+    : call_(call),
+      a_(call.operands[0]),
+      count_(DistinctItems(a_, call.count)),
+      factors_{.lu = scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols),
+               .pivots = scratch.TakeMatrices(DType::kInt32, count_, std::min(a_.rows, a_.cols), 1),
+               .verdicts = scratch.TakeMatrices(DType::kInt32, count_, 1, 1)} {
+  const int64_t order = factors_.pivots.rows;
+  const std::optional<int64_t> workspace_bytes =
+      count_ <= order / tuning::kLoopedFactorRatio ? sizer.FactorBytes(a_.dtype, a_.rows, a_.cols) : std::nullopt;
+  if (workspace_bytes) {
+    way_ = Way::kLooped;
+    workspace_ = scratch.Take<std::byte>(*workspace_bytes);
+  } else if (order > 0 && a_.rows == a_.cols && VendorCanFactor(order, order)) {
+    way_ = Way::kBatched;
+    pointers_ = scratch.Take<void*>(Blas::PointersFor(count_));
+  }
+  if (way_ != Way::kCareful) vendor_statuses_ = scratch.Take<int32_t>(count_);
+}
+
+absl::Status Factorization::Run(CudaLane& lane) const {
+  if (way_ == Way::kCareful) return FactorCarefully(lane, nullptr);
+  auto* verdicts = factors_.verdicts.item<int32_t>(0);
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(FactorByVendor(lane));
+  LINALG_RETURN_IF_ERROR(JudgeFactors(lane, count_, factors_.lu, factors_.verdicts));
+  // cuSOLVER can lose a NaN, so sound factors do not vouch for the matrix.
+  LINALG_RETURN_IF_ERROR(Check(LaunchInspectMatrix(lane.stream(), count_, a_, verdicts)));
+  LINALG_ASSIGN_OR_RETURN(const auto suspect, lane.FindIndexFault(factors_.verdicts, count_, 0, 0));
+  return suspect ? FactorCarefully(lane, verdicts) : absl::OkStatus();
+}
+
+absl::Status Factorization::FactorByVendor(CudaLane& lane) const {
+  if (way_ == Way::kBatched) {
+    return lane.blas().FactorBatch(count_, factors_.lu, factors_.pivots.item<int32_t>(0), vendor_statuses_, pointers_);
+  }
+  for (int64_t t = 0; t < count_; ++t) {
+    LINALG_RETURN_IF_ERROR(lane.solver().Factor(ItemsFrom(factors_.lu, t), factors_.pivots.item<int32_t>(t),
+                                                vendor_statuses_ + t, workspace_));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Factorization::FactorCarefully(CudaLane& lane, const int32_t* selected) const {
+  constexpr int64_t kColumnsBetweenCheckpoints = 8 * kPanelWidth;
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopySelected(lane.stream(), count_, selected, a_, factors_.lu)));
+  for (int64_t first = 0; first < factors_.pivots.rows; first += kPanelWidth) {
+    if (first > 0 && first % kColumnsBetweenCheckpoints == 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
+    LINALG_RETURN_IF_ERROR(Check(
+        LaunchCarefulPanel(lane.stream(), count_, selected, factors_.lu, factors_.pivots.item<int32_t>(0), first)));
+  }
+  return JudgeFactors(lane, count_, factors_.lu, factors_.verdicts);
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,86 @@
+// What host code sees of the kernels. Each function queues work on `stream` for `count` items, takes any strides and
+// empty axes unless it says otherwise, and returns the error of the launch. Also included by .cu files, so C++17.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <complex>
+#include <cstdint>
+
+#include "core/tensor/matrix_batch.h"
+
+namespace linalg::cuda {
+
+// copy.cu
+
+// Fails if this build holds no code that the current device can run.
+cudaError_t ProbeDeviceCode();
+
+cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
+
+// Copies the items whose entry in `selected` is not 0.
+cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& from,
+                               const MatrixBatch& to);
+
+// Row i of `to` becomes row origins[i] of `from`.
+cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
+                             const MatrixBatch& to);
+
+// indices.cu
+
+// Lowers `*first` to the least item * rows + position whose entry is outside [lowest, highest].
+cudaError_t LaunchFindOutside(cudaStream_t stream, int64_t count, const MatrixBatch& indices, int64_t lowest,
+                              int64_t highest, uint64_t* first);
+
+// Swap s exchanges row first_row + s * row_step with the 1-based row pivots[s]. Writes to the int64 vectors `origins`
+// where each row was before all the swaps.
+cudaError_t LaunchRowOrigins(cudaStream_t stream, int64_t count, const MatrixBatch& pivots, int64_t first_row,
+                             int64_t row_step, const MatrixBatch& origins);
+
+// The address of each item, as cuBLAS's batched calls want them.
+cudaError_t LaunchItemPointers(cudaStream_t stream, int64_t count, const MatrixBatch& batch, void** pointers);
+
+// arithmetic.cu
+
+cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                      const MatrixBatch& alpha, const MatrixBatch& beta, const MatrixBatch& result);
+
+// Element by element.
+cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                           const MatrixBatch& result);
+
+// alpha a b + beta c with a thread for each element, so only for short sums.
+cudaError_t LaunchPlainProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
+                               const MatrixBatch& b, std::complex<double> beta, const MatrixBatch& c,
+                               const MatrixBatch& result);
+
+// verdicts.cu. A verdict is an int32 for each item that starts at 0 and is raised by anything that fast code may get
+// wrong: NaN, Inf, and pivots that are zero, tiny or huge.
+
+cudaError_t LaunchInspectMatrix(cudaStream_t stream, int64_t count, const MatrixBatch& a, int32_t* verdicts);
+cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts);
+cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info);
+
+// careful_lu.cu
+
+inline constexpr int kPanelWidth = 32;
+
+// One step of a blocked LU in place: factors the panel that starts at row and column `first`, and updates the rest.
+// `pivots` are dense. Skips the items whose entry in `selected` is 0, unless that is null.
+cudaError_t LaunchCarefulPanel(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& lu,
+                               int32_t* pivots, int64_t first);
+
+// Follows a fast substitution of `b` into `x`: fills failed items with NaN, and redoes the columns that cannot be
+// trusted. The unit diagonal belongs to the upper triangle of `factors` if `transposed`, and otherwise to the lower.
+// Unless `transposed`, the rows of `b` are taken from `origins`.
+cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts,
+                                  const MatrixBatch& factors, bool transposed, const MatrixBatch& origins,
+                                  const MatrixBatch& b, const MatrixBatch& x);
+
+// small_solve.cu
+
+// The whole of `solve` in one launch, for n from 1 to tuning::kLargestSmallSolve.
+cudaError_t LaunchSmallSolve(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                             const MatrixBatch& x, const MatrixBatch& info);
+
+}  // namespace linalg::cuda

@@ -1,0 +1,9 @@
+// The fused solve's complex instances.
+#include "core/cuda/kernels/small_solve.cuh"
+
+namespace linalg::cuda {
+
+template cudaError_t LaunchInSizeClass(cudaStream_t, const SmallSystems<Complex<float>>&);
+template cudaError_t LaunchInSizeClass(cudaStream_t, const SmallSystems<Complex<double>>&);
+
+}  // namespace linalg::cuda

@@ -1,0 +1,75 @@
+#include "core/cuda/lane.h"
+
+#include <limits>
+#include <utility>
+
+#include "core/cuda/batches.h"
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/status.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+
+absl::StatusOr<std::unique_ptr<Lane>> CudaLane::Create(const Device& device, LanePriority priority) {
+  LINALG_ASSIGN_OR_RETURN(Stream stream, device.CreateStream(priority));
+  LINALG_ASSIGN_OR_RETURN(Blas blas, Blas::Create(stream.get()));
+  LINALG_ASSIGN_OR_RETURN(Solver solver, Solver::Create(stream.get()));
+  void* memory = nullptr;
+  LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a lane"));
+  Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
+  return std::unique_ptr<Lane>(
+      new CudaLane(device, std::move(stream), std::move(blas), std::move(solver), std::move(answer)));
+}
+
+CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Solver solver, Owned<uint64_t*, cudaFree> answer)
+    : device_(device),
+      stream_(std::move(stream)),
+      blas_(std::move(blas)),
+      solver_(std::move(solver)),
+      answer_(std::move(answer)) {}
+
+// Waiting also makes the device current for the members' destructors.
+CudaLane::~CudaLane() { Wait().IgnoreError(); }
+
+absl::Status CudaLane::Copy(std::byte* destination, const std::byte* source, int64_t bytes) {
+  if (bytes == 0) return absl::OkStatus();
+  LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
+  return Check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream()), "copying");
+}
+
+template <class T>
+absl::StatusOr<T> CudaLane::Fetch(const T* on_device) {
+  // Waiting comes first: a copy to pageable memory would wait inside the driver, where it can hold up other lanes.
+  LINALG_RETURN_IF_ERROR(Wait());
+  T value{};
+  LINALG_RETURN_IF_ERROR(Check(cudaMemcpyAsync(&value, on_device, sizeof(T), cudaMemcpyDeviceToHost, stream())));
+  LINALG_RETURN_IF_ERROR(Wait());
+  return value;
+}
+
+absl::StatusOr<std::optional<IndexFault>> CudaLane::FindIndexFault(const MatrixBatch& indices, int64_t count,
+                                                                   int64_t lowest, int64_t highest) {
+  LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
+  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(answer_.get(), 0xff, sizeof(uint64_t), stream())));
+  LINALG_RETURN_IF_ERROR(
+      Check(LaunchFindOutside(stream(), DistinctItems(indices, count), indices, lowest, highest, answer_.get())));
+  LINALG_ASSIGN_OR_RETURN(const uint64_t first, Fetch(answer_.get()));
+  if (first == std::numeric_limits<uint64_t>::max()) return std::nullopt;
+  IndexFault fault{.item = static_cast<int64_t>(first) / indices.rows,
+                   .position = static_cast<int64_t>(first) % indices.rows};
+  LINALG_ASSIGN_OR_RETURN(fault.value, Fetch(indices.item<int32_t>(fault.item) + fault.position * indices.row_stride));
+  return fault;
+}
+
+absl::Status CudaLane::Wait() {
+  LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
+  return Check(cudaStreamSynchronize(stream()), "running queued work");
+}
+
+absl::Status CudaLane::Checkpoint(const KernelCall& call) {
+  if (call.check_stop == nullptr) return absl::OkStatus();
+  LINALG_RETURN_IF_ERROR(Wait());
+  return (*call.check_stop)();
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/cuda/device.h"
+#include "core/cuda/vendor.h"
+#include "core/ops/backend.h"
+
+namespace linalg::cuda {
+
+// A stream with its own cuBLAS and cuSOLVER handles, bound to it once.
+class CudaLane final : public Lane {
+ public:
+  static absl::StatusOr<std::unique_ptr<Lane>> Create(const Device& device, LanePriority priority);
+  ~CudaLane() override;
+
+  absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) override;
+  absl::StatusOr<std::optional<IndexFault>> FindIndexFault(const MatrixBatch& indices, int64_t count, int64_t lowest,
+                                                           int64_t highest) override;
+  absl::Status Wait() override;
+
+  // Waits, and then asks whether the caller still wants the result. For kernels that can run long.
+  absl::Status Checkpoint(const KernelCall& call);
+
+  const Device& device() const { return device_; }
+  cudaStream_t stream() const { return stream_.get(); }
+  Blas& blas() { return blas_; }
+  Solver& solver() { return solver_; }
+
+ private:
+  CudaLane(const Device& device, Stream stream, Blas blas, Solver solver, Owned<uint64_t*, cudaFree> answer);
+
+  template <class T>
+  absl::StatusOr<T> Fetch(const T* on_device);
+
+  const Device& device_;
+  Stream stream_;
+  Blas blas_;
+  Solver solver_;
+  Owned<uint64_t*, cudaFree> answer_;  // Where a search on the device leaves its result.
+};
+
+}  // namespace linalg::cuda

@@ -1,0 +1,88 @@
+// lu_factor, lu_solve and solve.
+#include "core/ops/lu.h"
+
+#include <optional>
+
+#include "core/cuda/factorization.h"
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/status.h"
+#include "core/cuda/substitution.h"
+#include "core/cuda/tuning.h"
+#include "core/ops/registry.h"
+
+namespace linalg::cuda {
+namespace {
+
+class LuFactor {
+ public:
+  LuFactor(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
+      : call_(call), factorization_(call, scratch, sizer) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    LINALG_RETURN_IF_ERROR(factorization_.Run(lane));
+    const Factors& factors = factorization_.factors();
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.lu, call_.results[0])));
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.pivots, call_.results[1])));
+    return Check(LaunchWriteInfo(lane.stream(), call_.count, factors.verdicts, call_.results[2]));
+  }
+
+ private:
+  const KernelCall& call_;
+  Factorization factorization_;
+};
+
+class LuSolve {
+ public:
+  LuSolve(const KernelCall& call, Scratch& scratch)
+      : distinct_(DistinctItems(call.operands[0], call.count)),
+        factors_{.lu = call.operands[0],
+                 .pivots = call.operands[1],
+                 .verdicts = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
+        substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
+    return substitution_.Run(lane);
+  }
+
+ private:
+  int64_t distinct_;
+  Factors factors_;
+  Substitution substitution_;
+};
+
+class Solve {
+ public:
+  Solve(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer) : call_(call) {
+    const int64_t n = call.operands[0].rows;
+    if (n > 0 && n <= tuning::kLargestSmallSolve) return;
+    const Factorization& factorization = factorization_.emplace(call, scratch, sizer);
+    substitution_.emplace(call, scratch, factorization.factors(), Transpose::kNone, call.operands[1]);
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (factorization_ && substitution_) {
+      LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+      return substitution_->Run(lane);
+    }
+    return Check(LaunchSmallSolve(lane.stream(), call_.count, call_.operands[0], call_.operands[1], call_.results[0],
+                                  call_.results[1]));
+  }
+
+ private:
+  const KernelCall& call_;
+  // Unset where the fused kernel does both.
+  std::optional<Factorization> factorization_;
+  std::optional<Substitution> substitution_;
+};
+
+}  // namespace
+
+void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer) {
+  AddKernels<LuFactor>(table, LuFactorOperation(), sizer);
+  AddKernels<LuSolve>(table, LuSolveOperation());
+  AddKernels<Solve>(table, SolveOperation(), sizer);
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,51 @@
+// The families of operations, and how they join the kernel table.
+#pragma once
+
+#include "core/cuda/batches.h"
+#include "core/cuda/lane.h"
+#include "core/ops/backend.h"
+#include "core/ops/operation.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+
+class WorkspaceSizer;
+
+void AddElementwiseKernels(KernelTable& table);
+void AddProductKernels(KernelTable& table);
+void AddSwapRowsKernels(KernelTable& table);
+void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer);
+
+// Serves `operation`, in all its dtypes, with a class like this:
+//
+//   Plan(const KernelCall&, Scratch&, Context&...);  // Chooses the way and takes scratch, from sizes and strides
+//   alone. absl::Status Run(CudaLane&) const;
+template <class Plan, class... Context>
+void AddKernels(KernelTable& table, const Operation& operation, Context&... context) {
+  Kernel kernel;
+  kernel.run = [&context...](Lane& lane, const KernelCall& call) {
+    auto& cuda_lane = static_cast<CudaLane&>(lane);
+    LINALG_RETURN_IF_ERROR(cuda_lane.device().MakeCurrent());
+    Scratch scratch(call.scratch);
+    return Plan(call, scratch, context...).Run(cuda_lane);
+  };
+  kernel.scratch_bytes = [&context...](const KernelCall& call) {
+    Scratch scratch(nullptr);
+    [[maybe_unused]] const Plan plan(call, scratch, context...);
+    return scratch.used_bytes();
+  };
+  for (const DType dtype : operation.dtypes) table[{operation.name, dtype}] = kernel;
+}
+
+// For an operation that needs no scratch.
+inline void AddKernels(KernelTable& table, const Operation& operation,
+                       absl::Status (*run)(cudaStream_t, const KernelCall&)) {
+  const auto on_lane = [run](Lane& lane, const KernelCall& call) {
+    auto& cuda_lane = static_cast<CudaLane&>(lane);
+    LINALG_RETURN_IF_ERROR(cuda_lane.device().MakeCurrent());
+    return run(cuda_lane.stream(), call);
+  };
+  for (const DType dtype : operation.dtypes) table[{operation.name, dtype}] = {.run = on_lane};
+}
+
+}  // namespace linalg::cuda

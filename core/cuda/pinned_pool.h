@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/cuda/device.h"
+#include "core/tensor/buffer.h"
+
+namespace linalg::cuda {
+
+// Pinned host memory up to a cap. Thread-safe.
+//
+// Pinning is slow and unpinning stalls the device, so slabs are pinned when first needed and then kept. They are split
+// in halves down to the size asked for, and free halves are joined again, so memory that served one size can serve any.
+class PinnedPool {
+ public:
+  PinnedPool(const Device& device, int64_t cap_bytes);
+
+  // Plain host memory if `bytes` is more than a slab, or the pool is full. Never waits for a buffer to come back.
+  absl::StatusOr<Buffer> Allocate(int64_t bytes);
+
+ private:
+  // Blocks are powers of two, and are named by their offset in the slabs laid end to end.
+  std::optional<Buffer> TakeBlock(int64_t block_bytes, int64_t bytes);
+  void ReturnBlock(int64_t offset, int64_t block_bytes);
+  bool AddSlab();
+
+  const Device& device_;
+  const int64_t slab_bytes_;
+
+  std::mutex mutex_;
+  int64_t slabs_left_;
+  std::vector<Owned<void*, cudaFreeHost>> slabs_;
+  std::set<std::pair<int64_t, int64_t>> free_blocks_;  // Size and offset.
+};
+
+}  // namespace linalg::cuda

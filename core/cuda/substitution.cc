@@ -1,0 +1,72 @@
+#include "core/cuda/substitution.h"
+
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+
+Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op,
+                           const MatrixBatch& b)
+    : call_(call),
+      factors_(factors),
+      transposed_(op != Transpose::kNone),
+      conjugate_(op == Transpose::kConjugateTranspose),
+      b_(ConjugatedIf(conjugate_, b)) {
+  if (b.rows == 0 || b.cols == 0) return;
+  triangles_.emplace(transposed_ ? factors.lu.Transposed() : factors.lu, call.count, scratch);
+  origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
+  work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
+  pointers_ = scratch.Take<void*>(Blas::PointersFor(call.count));
+}
+
+absl::Status Substitution::Run(CudaLane& lane) const {
+  if (triangles_) LINALG_RETURN_IF_ERROR(Solve(lane, *triangles_));
+  return Check(LaunchWriteInfo(lane.stream(), call_.count, factors_.verdicts, call_.results[1]));
+}
+
+// With P A = L U, the swaps apply to b; for the transpose, U' L' P, they are undone in x.
+absl::Status Substitution::Solve(CudaLane& lane, const BlasInput& triangles) const {
+  cudaStream_t stream = lane.stream();
+  const int64_t count = call_.count;
+  const int64_t n = b_.rows;
+  const int64_t first_swap = transposed_ ? n - 1 : 0;
+  const int64_t swap_step = transposed_ ? -1 : 1;
+  LINALG_RETURN_IF_ERROR(
+      Check(LaunchRowOrigins(stream, DistinctItems(factors_.pivots, count),
+                             Rows(factors_.pivots, first_swap, n, swap_step), first_swap, swap_step, origins_)));
+  LINALG_RETURN_IF_ERROR(
+      Check(transposed_ ? LaunchCopy(stream, count, b_, work_) : LaunchGatherRows(stream, count, origins_, b_, work_)));
+
+  LINALG_RETURN_IF_ERROR(triangles.Prepare(stream));
+  LINALG_RETURN_IF_ERROR(SolveTriangle(lane, triangles.readable(), Triangle::kLower));
+  LINALG_RETURN_IF_ERROR(SolveTriangle(lane, triangles.readable(), Triangle::kUpper));
+  LINALG_RETURN_IF_ERROR(Check(
+      LaunchRepairSolutions(stream, count, factors_.verdicts, triangles.readable(), transposed_, origins_, b_, work_)));
+
+  const MatrixBatch solution = ConjugatedIf(conjugate_, work_);
+  const MatrixBatch& x = call_.results[0];
+  return Check(transposed_ ? LaunchGatherRows(stream, count, origins_, solution, x)
+                           : LaunchCopy(stream, count, solution, x));
+}
+
+absl::Status Substitution::SolveTriangle(CudaLane& lane, const MatrixBatch& triangles, Triangle triangle) const {
+  const Diagonal diagonal = (triangle == Triangle::kLower) != transposed_ ? Diagonal::kUnit : Diagonal::kStored;
+  const int64_t count = call_.count;
+  if (DistinctItems(triangles, count) == 1) {
+    MatrixBatch side_by_side = work_;
+    side_by_side.cols *= count;
+    return lane.blas().SolveTriangular(triangles, triangle, diagonal, side_by_side);
+  }
+  if (count > triangles.rows / tuning::kLoopedSubstitutionRatio) {
+    return lane.blas().SolveTriangularBatch(count, triangles, triangle, diagonal, work_, pointers_);
+  }
+  for (int64_t t = 0; t < count; ++t) {
+    LINALG_RETURN_IF_ERROR(
+        lane.blas().SolveTriangular(ItemsFrom(triangles, t), triangle, diagonal, ItemsFrom(work_, t)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,38 @@
+// Solving from factors of any size: by the vendor, and again by the careful kernel where that cannot be trusted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/cuda/batches.h"
+#include "core/cuda/blas_input.h"
+#include "core/cuda/factorization.h"
+#include "core/cuda/lane.h"
+#include "core/ops/attributes.h"
+
+namespace linalg::cuda {
+
+// Writes the results of `call`, x and info, for op(A) x = b.
+class Substitution {
+ public:
+  Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op, const MatrixBatch& b);
+
+  absl::Status Run(CudaLane& lane) const;
+
+ private:
+  absl::Status Solve(CudaLane& lane, const BlasInput& triangles) const;
+  absl::Status SolveTriangle(CudaLane& lane, const MatrixBatch& triangles, Triangle triangle) const;
+
+  const KernelCall& call_;
+  Factors factors_;
+  bool transposed_;
+  // The factors are used as stored, since conj(A) x = b is A conj(x) = conj(b).
+  bool conjugate_;
+  MatrixBatch b_;
+  std::optional<BlasInput> triangles_;  // Of op(A). Unset if x is empty.
+  MatrixBatch origins_;
+  MatrixBatch work_;
+  void** pointers_ = nullptr;
+};
+
+}  // namespace linalg::cuda

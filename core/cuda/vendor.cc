@@ -1,0 +1,237 @@
+#include "core/cuda/vendor.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <initializer_list>
+#include <limits>
+#include <tuple>
+
+#include "core/cuda/batches.h"
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/status.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+namespace {
+
+constexpr size_t kWorkspaceBytes = 32 << 20;  // As NVIDIA advises for Hopper.
+
+// Nothing documents how far batched calls reach, and their kin have failed just past the height of a grid and past
+// 32-bit offsets.
+constexpr int64_t kMaxPerCall = 65535;
+constexpr int64_t kMaxOffset = std::numeric_limits<int32_t>::max();
+
+// How many items or columns, so many elements apart, one call may take.
+int64_t PerCall(std::initializer_list<int64_t> strides) {
+  return std::clamp<int64_t>(kMaxOffset / std::max<int64_t>(std::max(strides), 1), 1, kMaxPerCall);
+}
+
+// Calls f(first, size) for pieces that cover [0, total).
+template <class F>
+absl::Status InPieces(int64_t total, int64_t piece, F f) {
+  for (int64_t first = 0; first < total; first += piece)
+    LINALG_RETURN_IF_ERROR(f(first, std::min(piece, total - first)));
+  return absl::OkStatus();
+}
+
+// Of a column-major matrix. The stride of an axis of size 1 means nothing, and must not reach BLAS.
+int64_t LeadingDimension(const MatrixBatch& matrix) { return matrix.cols == 1 ? matrix.rows : matrix.col_stride; }
+
+struct BlasOperand {
+  explicit BlasOperand(const MatrixBatch& matrix)
+      : op(BlasCanWrite(matrix) ? CUBLAS_OP_N
+           : matrix.conjugate   ? CUBLAS_OP_C
+                                : CUBLAS_OP_T),
+        ld(LeadingDimension(op == CUBLAS_OP_N ? matrix : matrix.Transposed())) {}
+
+  cublasFillMode_t StoredFill(Triangle triangle) const {
+    return (triangle == Triangle::kLower) == (op == CUBLAS_OP_N) ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+  }
+
+  cublasOperation_t op;
+  int64_t ld;
+};
+
+cublasDiagType_t DiagonalType(Diagonal diagonal) {
+  return diagonal == Diagonal::kUnit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+}
+
+cudaDataType DataType(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return CUDA_R_32F;
+    case DType::kFloat64:
+      return CUDA_R_64F;
+    case DType::kComplex64:
+      return CUDA_C_32F;
+    case DType::kComplex128:
+      return CUDA_C_64F;
+    case DType::kFloat16:
+      return CUDA_R_16F;
+    case DType::kBfloat16:
+      return CUDA_R_16BF;
+    case DType::kInt32:
+      return CUDA_R_32I;
+    case DType::kInt64:
+      return CUDA_R_64I;
+  }
+  std::abort();
+}
+
+bool IsDoublePrecision(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
+
+// An alpha or beta. One address serves for real and complex, since the real part comes first.
+class BlasScalar {
+ public:
+  explicit BlasScalar(std::complex<double> value)
+      : double_{value.real(), value.imag()},
+        single_{static_cast<float>(value.real()), static_cast<float>(value.imag())} {}
+
+  const void* For(DType dtype) const {
+    return IsDoublePrecision(dtype) ? static_cast<const void*>(&double_) : &single_;
+  }
+
+ private:
+  cuDoubleComplex double_;
+  cuComplex single_;
+};
+
+// Calls f.operator()<T>(routine) with the vendor's element type for `dtype`, and the S, D, C or Z routine.
+template <class Routines, class F>
+auto WithRoutine(DType dtype, const Routines& routines, F f) {
+  if (dtype == DType::kFloat32) return f.template operator()<float>(std::get<0>(routines));
+  if (dtype == DType::kFloat64) return f.template operator()<double>(std::get<1>(routines));
+  if (dtype == DType::kComplex64) return f.template operator()<cuComplex>(std::get<2>(routines));
+  return f.template operator()<cuDoubleComplex>(std::get<3>(routines));
+}
+
+constexpr std::tuple kTrsm{&cublasStrsm_64, &cublasDtrsm_64, &cublasCtrsm_64, &cublasZtrsm_64};
+constexpr std::tuple kTrsmBatched{&cublasStrsmBatched_64, &cublasDtrsmBatched_64, &cublasCtrsmBatched_64,
+                                  &cublasZtrsmBatched_64};
+constexpr std::tuple kGetrfBatched{&cublasSgetrfBatched, &cublasDgetrfBatched, &cublasCgetrfBatched,
+                                   &cublasZgetrfBatched};
+constexpr std::tuple kGetrf{&cusolverDnSgetrf, &cusolverDnDgetrf, &cusolverDnCgetrf, &cusolverDnZgetrf};
+constexpr std::tuple kGetrfBufferSize{&cusolverDnSgetrf_bufferSize, &cusolverDnDgetrf_bufferSize,
+                                      &cusolverDnCgetrf_bufferSize, &cusolverDnZgetrf_bufferSize};
+
+}  // namespace
+
+bool BlasCanWrite(const MatrixBatch& matrix) {
+  const int64_t ld = LeadingDimension(matrix);
+  // Some Hopper kernels go wrong once a leading dimension passes 2^31 bytes.
+  return (matrix.rows == 1 || matrix.row_stride == 1) && ld >= matrix.rows && ld <= kMaxOffset / SizeOf(matrix.dtype) &&
+         matrix.item_stride >= 0 && !matrix.conjugate;
+}
+
+bool BlasCanRead(const MatrixBatch& matrix) {
+  return BlasCanWrite(matrix) || BlasCanWrite(ConjugatedIf(matrix.conjugate, matrix.Transposed()));
+}
+
+bool VendorCanFactor(int64_t rows, int64_t cols) { return rows * cols <= kMaxOffset; }
+
+absl::StatusOr<Blas> Blas::Create(cudaStream_t stream) {
+  Blas blas;
+  blas.stream_ = stream;
+  void* workspace = nullptr;
+  LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&workspace, kWorkspaceBytes), "allocating a workspace"));
+  blas.workspace_.reset(workspace);
+  cublasHandle_t handle = nullptr;
+  LINALG_RETURN_IF_ERROR(Check(cublasCreate(&handle), "starting"));
+  blas.handle_.reset(handle);
+  // In this order, since setting the stream discards the workspace.
+  LINALG_RETURN_IF_ERROR(Check(cublasSetStream(handle, stream), "starting"));
+  LINALG_RETURN_IF_ERROR(Check(cublasSetWorkspace(handle, workspace, kWorkspaceBytes), "starting"));
+  // Otherwise partial sums of a half product may be added in half.
+  LINALG_RETURN_IF_ERROR(
+      Check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "starting"));
+  return blas;
+}
+
+int64_t Blas::PointersFor(int64_t count) { return 2 * std::min(count, kMaxPerCall); }
+
+absl::Status Blas::Multiply(int64_t count, std::complex<double> alpha, const MatrixBatch& a, const MatrixBatch& b,
+                            std::complex<double> beta, const MatrixBatch& c) {
+  const BlasOperand left(a);
+  const BlasOperand right(b);
+  return InPieces(count, PerCall({a.item_stride, b.item_stride, c.item_stride}), [&](int64_t first, int64_t items) {
+    return Check(cublasGemmStridedBatchedEx_64(
+                     handle_.get(), left.op, right.op, c.rows, c.cols, a.cols, BlasScalar(alpha).For(a.dtype),
+                     ItemsFrom(a, first).data, DataType(a.dtype), left.ld, a.item_stride, ItemsFrom(b, first).data,
+                     DataType(b.dtype), right.ld, b.item_stride, BlasScalar(beta).For(a.dtype),
+                     ItemsFrom(c, first).data, DataType(c.dtype), LeadingDimension(c), c.item_stride, items,
+                     IsDoublePrecision(a.dtype) ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                 "multiplying");
+  });
+}
+
+absl::Status Blas::SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x) {
+  const BlasOperand operand(a);
+  return InPieces(x.cols, PerCall({LeadingDimension(x)}), [&](int64_t first, int64_t columns) {
+    return WithRoutine(a.dtype, kTrsm, [&]<class T>(auto trsm) {
+      return Check(trsm(handle_.get(), CUBLAS_SIDE_LEFT, operand.StoredFill(triangle), operand.op,
+                        DiagonalType(diagonal), x.rows, columns, static_cast<const T*>(BlasScalar(1).For(a.dtype)),
+                        a.item<T>(0), operand.ld, Columns(x, first, columns).item<T>(0), LeadingDimension(x)),
+                   "substituting");
+    });
+  });
+}
+
+absl::Status Blas::SolveTriangularBatch(int64_t count, const MatrixBatch& a, Triangle triangle, Diagonal diagonal,
+                                        const MatrixBatch& x, void** pointers) {
+  const BlasOperand operand(a);
+  return InPieces(count, PerCall({a.item_stride, x.item_stride}), [&](int64_t first_item, int64_t items) {
+    LINALG_RETURN_IF_ERROR(Check(LaunchItemPointers(stream_, items, ItemsFrom(a, first_item), pointers)));
+    return InPieces(x.cols, PerCall({LeadingDimension(x)}), [&](int64_t first_column, int64_t columns) {
+      const MatrixBatch piece = Columns(ItemsFrom(x, first_item), first_column, columns);
+      LINALG_RETURN_IF_ERROR(Check(LaunchItemPointers(stream_, items, piece, pointers + items)));
+      return WithRoutine(a.dtype, kTrsmBatched, [&]<class T>(auto trsm) {
+        return Check(
+            trsm(handle_.get(), CUBLAS_SIDE_LEFT, operand.StoredFill(triangle), operand.op, DiagonalType(diagonal),
+                 x.rows, columns, static_cast<const T*>(BlasScalar(1).For(a.dtype)), reinterpret_cast<T**>(pointers),
+                 operand.ld, reinterpret_cast<T**>(pointers + items), LeadingDimension(x), items),
+            "substituting");
+      });
+    });
+  });
+}
+
+absl::Status Blas::FactorBatch(int64_t count, const MatrixBatch& a, int32_t* pivots, int32_t* statuses,
+                               void** pointers) {
+  return InPieces(count, PerCall({a.item_stride}), [&](int64_t first, int64_t items) {
+    LINALG_RETURN_IF_ERROR(Check(LaunchItemPointers(stream_, items, ItemsFrom(a, first), pointers)));
+    return WithRoutine(a.dtype, kGetrfBatched, [&]<class T>(auto getrf) {
+      return Check(getrf(handle_.get(), a.rows, reinterpret_cast<T**>(pointers), LeadingDimension(a),
+                         pivots + first * a.rows, statuses + first, items),
+                   "factoring");
+    });
+  });
+}
+
+absl::StatusOr<Solver> Solver::Create(cudaStream_t stream) {
+  Solver solver;
+  cusolverDnHandle_t handle = nullptr;
+  LINALG_RETURN_IF_ERROR(Check(cusolverDnCreate(&handle), "starting"));
+  solver.handle_.reset(handle);
+  LINALG_RETURN_IF_ERROR(Check(cusolverDnSetStream(handle, stream), "starting"));
+  return solver;
+}
+
+std::optional<int64_t> Solver::FactorWorkspaceBytes(DType dtype, int64_t rows, int64_t cols) {
+  if (!VendorCanFactor(rows, cols)) return std::nullopt;
+  int elements = 0;
+  const cusolverStatus_t status = WithRoutine(dtype, kGetrfBufferSize, [&]<class T>(auto buffer_size) {
+    return buffer_size(handle_.get(), rows, cols, static_cast<T*>(nullptr), rows, &elements);
+  });
+  if (status != CUSOLVER_STATUS_SUCCESS || elements < 0) return std::nullopt;
+  return elements * SizeOf(dtype);
+}
+
+absl::Status Solver::Factor(const MatrixBatch& a, int32_t* pivots, int32_t* status, std::byte* workspace) {
+  return WithRoutine(a.dtype, kGetrf, [&]<class T>(auto getrf) {
+    return Check(getrf(handle_.get(), a.rows, a.cols, a.item<T>(0), LeadingDimension(a),
+                       reinterpret_cast<T*>(workspace), pivots, status),
+                 "factoring");
+  });
+}
+
+}  // namespace linalg::cuda
