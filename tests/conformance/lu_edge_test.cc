@@ -177,13 +177,14 @@ TEST_P(LuEdge, FiniteMatrixWhoseFactorsOverflow) {
 
 TEST_P(LuEdge, SuppliedFactorsAreJudgedThemselves) {
   for (const int64_t n : kFewSizes) {
+    const int64_t middle = n / 2;
     Tensor lu = Tensor::Diagonal(dtype(), {6, n, n}, 2);
     lu.at(1, n - 1, 0) = kNan;
     lu.at(2, 0, n - 1) = kInf;
-    lu.at(3, n / 2, n / 2) = kInf;
-    lu.at(4, n / 2, n / 2) = lu.at(4, n - 1, n - 1) = 0;
+    lu.at(3, middle, middle) = kInf;
+    lu.at(4, middle, middle) = lu.at(4, n - 1, n - 1) = 0;
     const Tensor infos =
-        Tensor::Of(DType::kInt32, {6}, {0, kInfoNotFinite, kInfoNotFinite, kInfoNotFinite, Scalar(n / 2 + 1), 0});
+        Tensor::Of(DType::kInt32, {6}, {0, kInfoNotFinite, kInfoNotFinite, kInfoNotFinite, middle + 1.0, 0});
     const Tensor pivots = Tensor::Generate(DType::kInt32, {n}, [](int64_t, int64_t k, int64_t) { return k + 1; });
     for (const Transpose trans : kTransposes) {
       // A zero b, or none at all, must not let a substitution skip the bad entry.

@@ -94,10 +94,15 @@ TEST_P(Lu, EverySmallSize) {
 }
 
 TEST_P(Lu, LargeSizes) {
-  for (const Dims& shape : {Dims{2, 513, 513}, Dims{1100, 1100}}) {
-    Use(random().Pick(kStorages));
-    const Tensor a = Uniform(shape);
-    ExpectSolves(a, ExpectFactorsOfLapack(a), Uniform({a.rows(), 2}), random().Pick(kTransposes));
+  const Tensor pair = Uniform({2, 513, 513});
+  ExpectSolves(pair, ExpectFactorsOfLapack(pair), Uniform({513, 2}));
+
+  // Multiplying these factors out would take seconds, so they are judged by what they solve.
+  Use(Storage::kColumnMajor);
+  const Tensor a = Uniform({1100, 1100});
+  const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+  for (const Transpose trans : {Transpose::kNone, Transpose::kConjugateTranspose}) {
+    ExpectSolves(a, {factors[0], factors[1]}, Uniform({1100, 2}), trans);
   }
 }
 

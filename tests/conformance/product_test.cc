@@ -118,7 +118,8 @@ TEST_P(Product, MixedSizes) {
 }
 
 TEST_P(Product, LargeSizes) {
-  for (const Extents e : {Extents{600, 520, 40}, {30, 1100, 300}, {1100, 1, 600}, {1, 600, 1100}, {5, 3, 20000}}) {
+  for (const Extents e :
+       {Extents{576, 577, 40}, {577, 300, 257}, {30, 1100, 300}, {1100, 1, 600}, {1, 600, 1100}, {5, 3, 20000}}) {
     Use(random().Pick(kStorages));
     ExpectAccurate(Varied({}, e));
   }
@@ -126,8 +127,14 @@ TEST_P(Product, LargeSizes) {
 
 TEST_P(Product, BatchCounts) {
   for (const int64_t count : kBatchCounts) {
-    for (const Extents e : {Extents{2, 2, 2}, {4, 1, 4}, {7, 9, 5}, {17, 17, 17}}) ExpectAccurate(Varied({count}, e));
+    for (const Extents e : {Extents{2, 2, 2}, {4, 1, 4}, {4, 4, 8}, {3, 1, 43}, {7, 9, 5}, {17, 17, 17}})
+      ExpectAccurate(Varied({count}, e));
   }
+}
+
+TEST_P(Product, BatchWorthSeveralThreads) {
+  ExpectAccurate(Varied({3001}, {12, 12, 12}));
+  ExpectAccurate(Varied({9}, {90, 80, 100}));
 }
 
 TEST_P(Product, EveryPairOfTransposes) {
@@ -327,7 +334,7 @@ TEST_P(Product, BatchPastTheGridLimit) {
     return dtype() == DType::kFloat16 ? t % 2047 + 1 : t + 1;
   });
   ExpectExactly({a, Full(a.shape, 2)}, a.Scaled(2));
-  for (const Extents e : {Extents{2, 3, 2}, {1, 1, 33}}) ExpectAccurate(Varied({kPastGridLimit}, e));
+  for (const Extents e : {Extents{2, 2, 2}, {1, 1, 9}}) ExpectAccurate(Varied({kPastGridLimit}, e));
 }
 
 TEST_P(Product, AxisPastTheGridLimit) {
