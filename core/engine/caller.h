@@ -1,9 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <string>
 
 #include "core/tensor/error.h"
@@ -18,19 +16,6 @@ struct Caller {
   absl::Status CheckStop() const {
     if (Clock::now() >= deadline) return Error(Reason::kDeadlineExceeded, "the call's deadline passed");
     if (cancelled && cancelled()) return Error(Reason::kCancelled, "the call was cancelled");
-    return absl::OkStatus();
-  }
-
-  // Waits on `changed` until `ready()`, or until the call should stop. Cancellation can only be polled.
-  template <class Predicate>
-  absl::Status WaitUntil(std::condition_variable& changed, std::unique_lock<std::mutex>& lock, Predicate ready) const {
-    constexpr std::chrono::milliseconds kPollInterval(20);
-    while (!changed.wait_until(lock, std::min(deadline, Clock::now() + kPollInterval), ready)) {
-      lock.unlock();
-      absl::Status status = CheckStop();
-      lock.lock();
-      if (!status.ok()) return status;
-    }
     return absl::OkStatus();
   }
 

@@ -1,19 +1,64 @@
 #pragma once
+
+#include <chrono>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "core/engine/caller.h"
 #include "core/engine/program.h"
+#include "core/engine/replay_log.h"
+#include "core/engine/resident_store.h"
+#include "core/engine/resources.h"
 #include "core/ops/backend.h"
+
 namespace linalg {
+
 struct EngineOptions {
   int64_t host_memory_bytes = int64_t{4} << 30;
-  int64_t max_reply_bytes = int64_t{1} << 30;
+  int64_t max_reply_bytes = int64_t{1} << 30;  // Of the tensors that one program returns.
+  double max_flops = 1e15;                     // Of one program.
+  int64_t max_queued = 256;                    // Calls waiting for one share of memory.
+  ResidentStore::Options store;
 };
+
+struct AllocateSpec {
+  DType dtype = DType::kFloat64;
+  Dims shape;
+  Layout layout = Layout::kRowMajor;
+  std::optional<Device> device;
+  std::optional<std::chrono::seconds> idle_expiry;
+  std::string request_id;
+};
+
+// Runs programs and holds resident tensors. Thread-safe: each call runs on its caller's thread. It outlives every
+// buffer that it returns.
 class Engine {
  public:
   // `gpu` may be null.
   static absl::StatusOr<std::unique_ptr<Engine>> Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
                                                         const EngineOptions& options);
+  Engine(Resources resources, const EngineOptions& options);
+
+  // Checks, places, admits and runs. A program that fails keeps, writes and releases nothing.
   absl::StatusOr<Outcome> Run(const Caller& caller, const Program& program);
+
+  // The outcome has one output: the new tensor, unwritten.
+  absl::StatusOr<Outcome> Allocate(const Caller& caller, const AllocateSpec& spec);
+
+  const EngineOptions& options() const { return options_; }
+  const Resources& resources() const { return resources_; }
+  ResidentStore& store() { return store_; }
+
+ private:
+  absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
+                                    const std::shared_ptr<const void>& record);
+
+  const EngineOptions options_;
+  const Resources resources_;
+  ReplayLog replays_;
+  ResidentStore store_;
 };
+
 }  // namespace linalg

@@ -52,6 +52,8 @@ struct Binding {
   std::vector<BoundResult> results;
   std::optional<IndexRule> index_rule;
   double item_flops = 0;  // LAPACK's count, in real operations.
+  // The part of `item_flops` that depends on the first operand alone, and need not be repeated where it is broadcast.
+  double first_operand_flops = 0;
 };
 
 struct Operation {

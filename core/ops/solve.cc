@@ -9,7 +9,8 @@ namespace {
 
 absl::Status Complete(const Attributes& /*attributes*/, Binding& binding) {
   const int64_t n = binding.size('n');
-  binding.item_flops = FactorFlops(binding.dtype, n, n) + SubstitutionFlops(binding.dtype, n, binding.size('k'));
+  binding.first_operand_flops = FactorFlops(binding.dtype, n, n);
+  binding.item_flops = binding.first_operand_flops + SubstitutionFlops(binding.dtype, n, binding.size('k'));
   return absl::OkStatus();
 }
 

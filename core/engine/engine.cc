@@ -1,0 +1,137 @@
+#include "core/engine/engine.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/engine/execution.h"
+#include "core/engine/transfer.h"
+
+namespace linalg {
+namespace {
+
+absl::Status CheckLimits(const Plan& plan, const EngineOptions& options) {
+  if (plan.reply_bytes > options.max_reply_bytes) {
+    return Error(Reason::kOutputTooLarge,
+                 "a reply may carry {} of tensors (--max-message), but this would carry {}; split the batch, or keep "
+                 "the result and Download it",
+                 FormatBytes(options.max_reply_bytes), FormatBytes(plan.reply_bytes));
+  }
+  if (plan.flops > options.max_flops) {
+    return Error(Reason::kTooLarge, "a call may take {:.3g} flops (--max-flops), but this takes {:.3g}",
+                 options.max_flops, plan.flops);
+  }
+  return absl::OkStatus();
+}
+
+// An outcome with shapes and costs but no results.
+Outcome Forecast(const Plan& plan, const Placement& placement) {
+  Outcome outcome{.device = placement.device,
+                  .cost = {.flops = plan.flops,
+                           .working_bytes = placement.host_bytes + placement.device_bytes,
+                           .resident_bytes = placement.kept_bytes,
+                           .reply_bytes = plan.reply_bytes}};
+  for (const PlannedOutput& output : plan.outputs) {
+    OutputTensor& tensor = outcome.outputs.emplace_back(OutputTensor{output.request.ref, output.value.view});
+    const auto* write = std::get_if<WriteOutput>(&output.request.destination);
+    tensor.view.offset = write != nullptr ? write->offset : 0;
+  }
+  return outcome;
+}
+
+// The plan's outputs are the program's own, then the infos.
+Outcome SplitOffInfos(Outcome outcome, const Program& program) {
+  const auto first_info = outcome.outputs.begin() + std::ssize(program.outputs);
+  outcome.infos.assign(std::make_move_iterator(first_info), std::make_move_iterator(outcome.outputs.end()));
+  outcome.outputs.erase(first_info, outcome.outputs.end());
+  return outcome;
+}
+
+// A remembered reply must not pin working memory, so it moves into `memory`, which is charged as resident.
+void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
+  int64_t used = 0;
+  for (Buffer& buffer : returned) {
+    if (buffer.size() == 0) continue;
+    std::memcpy(memory.data() + used, buffer.data(), buffer.size());
+    buffer = memory.Slice(used, buffer.size());
+    used += buffer.size();
+  }
+}
+
+absl::StatusOr<Buffer> AllocateLasting(int64_t bytes, const Resources& resources) {
+  LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(bytes, Reason::kResidentFull));
+  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(bytes));
+  return memory.Cover(buffer, bytes);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
+                                                       const EngineOptions& options) {
+  Resources resources;
+  LINALG_ASSIGN_OR_RETURN(resources.cpu, DeviceResources::Create(Device::kCpu, std::move(cpu),
+                                                                 options.host_memory_bytes, options.max_queued));
+  if (gpu) {
+    const int64_t memory_bytes = gpu->info().device_memory_bytes;
+    LINALG_ASSIGN_OR_RETURN(resources.gpu,
+                            DeviceResources::Create(Device::kGpu, std::move(gpu), memory_bytes, options.max_queued));
+  }
+  return std::make_unique<Engine>(std::move(resources), options);
+}
+
+Engine::Engine(Resources resources, const EngineOptions& options)
+    : options_(options), resources_(std::move(resources)), store_(options.store) {}
+
+absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program) {
+  const bool creates_handles =
+      !program.dry_run && std::any_of(program.outputs.begin(), program.outputs.end(), [](const Output& output) {
+        return std::holds_alternative<KeepOutput>(output.destination);
+      });
+  if (!creates_handles) return RunAfresh(caller, program, nullptr);
+  return replays_.Once(caller, program.request_id, Fingerprint(program),
+                       [&](const std::shared_ptr<const void>& record) { return RunAfresh(caller, program, record); });
+}
+
+absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& program,
+                                          const std::shared_ptr<const void>& record) {
+  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, caller.name, store_));
+  if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
+  LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_));
+  Outcome outcome = Forecast(plan, placement);
+  if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
+
+  LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
+  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, AllocateLasting(record ? plan.returned_bytes : 0, resources_));
+  LINALG_ASSIGN_OR_RETURN(Executed executed, Execute(plan, placement, resources_, caller));
+
+  // Nothing below can fail.
+  if (record) MoveToLastingMemory(executed.returned, lasting);
+  outcome.timing = executed.timing;
+  for (size_t i = 0; i < plan.outputs.size(); ++i) {
+    OutputTensor& tensor = outcome.outputs[i];
+    tensor.data = std::move(executed.returned[i]);
+    const auto& destination = plan.outputs[i].request.destination;
+    if (const auto* keep = std::get_if<KeepOutput>(&destination)) {
+      tensor.handle = store_.Add(caller.name, std::move(executed.kept[i]), keep->idle_expiry, record);
+    } else if (const auto* write = std::get_if<WriteOutput>(&destination)) {
+      tensor.handle = write->handle;
+    }
+  }
+  // Another call may have released one of them meanwhile.
+  for (const std::string& handle : program.release) store_.Release(caller.name, handle).IgnoreError();
+  return SplitOffInfos(std::move(outcome), program);
+}
+
+absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpec& spec) {
+  LINALG_RETURN_IF_ERROR(CheckShape(spec.shape));
+  const View view = View::Dense(spec.dtype, spec.shape, spec.layout);
+  const auto allocate = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
+    LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, AllocateResident(view, spec.device, resources_));
+    Outcome outcome{.device = tensor->device};
+    outcome.outputs.push_back({.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
+    return outcome;
+  };
+  const std::string description = FormatDims(view.shape) + FormatDims(view.strides) + std::string(NameOf(view.dtype));
+  return replays_.Once(caller, spec.request_id, std::hash<std::string>()(description), allocate);
+}
+
+}  // namespace linalg

@@ -1,0 +1,63 @@
+// A program after checking: every name resolved, every shape known, and nothing yet allocated or placed.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/engine/program.h"
+#include "core/engine/resident_store.h"
+
+namespace linalg {
+
+// One block of memory that the program reads or fills.
+struct Slot {
+  bool is_computed() const { return inline_data == nullptr && !resident; }
+
+  int64_t bytes = 0;
+  const InlineData* inline_data = nullptr;
+  std::shared_ptr<ResidentTensor> resident;  // The slot is its bytes from `resident_begin` on.
+  int64_t resident_begin = 0;
+  bool kept = false;  // It becomes a resident tensor.
+};
+
+struct Value {
+  size_t slot = 0;
+  View view;
+};
+
+struct PlannedStep {
+  std::string context;  // Which step an error is about; empty in a program of one.
+  const Operation* operation = nullptr;
+  const Attributes* attributes = nullptr;
+  Binding binding;
+  std::vector<size_t> operand_slots;  // Meaningless for an absent operand.
+  std::vector<Value> results;
+};
+
+struct PlannedOutput {
+  Output request;
+  Value value;                             // Dense, in the layout asked for.
+  std::shared_ptr<ResidentTensor> target;  // Of a WriteOutput.
+};
+
+// Points into the Program it was made from.
+struct Plan {
+  std::vector<Slot> slots;
+  std::vector<PlannedStep> steps;
+  std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
+
+  double flops = 0;
+  double touched_bytes = 0;  // Read or written by the steps.
+  int64_t returned_bytes = 0;
+  int64_t reply_bytes = 0;  // The same tensors as they will be sent.
+};
+
+inline constexpr size_t kMaxSteps = 1024;
+inline constexpr size_t kMaxInputs = 1024;
+inline constexpr size_t kMaxOutputs = 1024;
+
+absl::StatusOr<Plan> MakePlan(const Program& program, const std::string& owner, ResidentStore& store);
+
+}  // namespace linalg

@@ -1,0 +1,85 @@
+#include "core/engine/replay_log.h"
+
+#include <fmt/format.h>
+
+#include <iterator>
+
+namespace linalg {
+namespace {
+
+constexpr size_t kMaxRequestIdLength = 128;
+
+void Describe(const TensorSpec& spec, std::string& text) {
+  text += FormatDims(spec.shape) + FormatDims(spec.strides) + std::to_string(spec.offset.value_or(0));
+  if (spec.dtype) text += NameOf(*spec.dtype);
+  if (const auto* source = std::get_if<HandleSource>(&spec.source)) text += source->handle;
+  if (const auto* source = std::get_if<RefSource>(&spec.source)) text += source->ref;
+}
+
+}  // namespace
+
+ReplayLog::Record::~Record() {
+  const std::lock_guard lock(log->mutex_);
+  // A new record may already have taken this one's place.
+  if (const auto at = log->records_.find(key); at != log->records_.end() && at->second.expired())
+    log->records_.erase(at);
+}
+
+absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string& request_id, size_t fingerprint,
+                                        const Call& call) {
+  if (request_id.empty()) return call(nullptr);
+  if (request_id.size() > kMaxRequestIdLength) {
+    return Error(Reason::kInvalidParameter, "request_id may have {} bytes, but has {}", kMaxRequestIdLength,
+                 request_id.size());
+  }
+  std::shared_ptr<Record> record;  // Before the lock, which its destructor takes.
+  std::unique_lock lock(mutex_);
+  const Key key{caller.name, request_id};
+  record = records_[key].lock();
+  if (!record) {
+    records_[key] = record = std::make_shared<Record>();
+    record->log = this;
+    record->key = key;
+  }
+  LINALG_RETURN_IF_ERROR(record->repeats.WaitForTurn(caller, lock, [&] { return !record->running; }));
+  if (record->outcome) {
+    if (record->fingerprint == fingerprint) return *record->outcome;
+    return Error(Reason::kRequestIdReused, "request_id {} was already used for a different call", Quoted(request_id));
+  }
+  record->running = true;
+  lock.unlock();
+  absl::StatusOr<Outcome> outcome = call(record);
+  lock.lock();
+  record->running = false;
+  record->fingerprint = fingerprint;
+  if (outcome.ok()) record->outcome = *outcome;
+  record->repeats.WakeNext();
+  return outcome;
+}
+
+size_t Fingerprint(const Program& program) {
+  std::string text = fmt::format("{} {}", program.omit_info, fmt::join(program.release, " "));
+  const auto out = std::back_inserter(text);
+  for (const Input& input : program.inputs) Describe(input.tensor, text += " " + input.name);
+  for (const Step& step : program.steps) {
+    fmt::format_to(out, " {}={}", step.name, step.operation->name);
+    for (const std::optional<TensorSpec>& operand : step.operands) {
+      text += ',';
+      if (operand) Describe(*operand, text);
+    }
+    for (const auto& [name, value] : step.attributes.entries()) {
+      const auto* integer = std::get_if<int64_t>(&value);
+      const std::complex<double> number = integer != nullptr ? *integer : std::get<std::complex<double>>(value);
+      fmt::format_to(out, ",{}={} {}", name, number.real(), number.imag());
+    }
+  }
+  for (const Output& output : program.outputs) {
+    fmt::format_to(out, " {} {} {}", output.ref, static_cast<int>(output.layout), output.destination.index());
+    if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
+      fmt::format_to(out, " {} {}", write->handle, write->offset);
+    }
+  }
+  return std::hash<std::string>()(text);
+}
+
+}  // namespace linalg

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "core/engine/plan.h"
+#include "core/ops/backend.h"
+
+namespace linalg {
+
+// A step fitted to one back end: its batch flattened, and cut into tiles that a kernel takes in one call.
+//
+// Batch axes are merged where the strides allow. Kernels run along the longest that is left, and any others are loops
+// round them, so broadcasting never copies.
+class TiledStep {
+ public:
+  // Tiles shrink until they need no more than `scratch_limit` bytes of scratch, or hold one item.
+  static absl::StatusOr<TiledStep> Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit);
+
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+
+  // Checks the step's indices, then launches its tiles. The lane is never more than about a tile ahead of the last
+  // call of `check_stop`; `backlog`, in tiles, carries that count from step to step.
+  absl::Status Run(Lane& lane, std::span<const Buffer> slots, std::byte* scratch,
+                   const std::function<absl::Status()>& check_stop, double& backlog) const;
+
+ private:
+  using Batches = absl::InlinedVector<MatrixBatch, 6>;
+
+  TiledStep(const PlannedStep& step, const Kernel& kernel);
+
+  void ChooseTileSize(const BackendInfo& info, int64_t scratch_limit);
+  int64_t ScratchFor(int64_t count) const;
+  // The operands and then the results, from the item at `index`. Without `slots`, they have no data.
+  Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const;
+  KernelCall CallFor(const Batches& batches, int64_t count) const;
+  absl::Status CheckIndices(const IndexRule& rule, Lane& lane, std::span<const Buffer> slots) const;
+
+  const PlannedStep* step_;
+  const Kernel* kernel_;
+  std::vector<View> views_;  // The operands that are present, then the results; batch axes, rows and columns.
+  Dims outer_shape_;         // The batch, with 1 for the axis that kernels run along.
+  size_t axis_ = 0;
+  int64_t items_ = 0;  // Along that axis; 0 if there is nothing to compute.
+  int64_t tile_items_ = 1;
+  double tiles_per_item_ = 0;
+  int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace linalg
