@@ -1,0 +1,11 @@
+linalgd_backend(cpu
+  SOURCES
+    backend.cc dense_lu.cc eigen_product.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc thread_pool.cc
+  PRIVATE absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
+
+target_compile_options(linalgd_cpu PRIVATE -march=${LINALGD_CPU_ARCH})
+# x86-64-v3 and v4 lack the cryptographic instructions, without which Highway would fall back to SSSE3.
+target_compile_definitions(linalgd_cpu PRIVATE EIGEN_DONT_PARALLELIZE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+# These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
+set_source_files_properties(dense_lu.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc
+  PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,0 +1,117 @@
+// The CPU back end and its module's entry point.
+#include <cstring>
+#include <memory>
+
+#include "core/cpu/kernels.h"
+#include "core/cpu/lane_solve.h"
+#include "core/cpu/thread_pool.h"
+#include "core/ops/module.h"
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cpu {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+// All work is done by the time a method returns.
+class CpuLane final : public Lane {
+ public:
+  absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
+    if (bytes > 0) std::memcpy(destination, source, bytes);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::optional<IndexFault>> FindIndexFault(const MatrixBatch& indices, int64_t count, int64_t lowest,
+                                                           int64_t highest) override {
+    if (indices.item_stride == 0) count = std::min<int64_t>(count, 1);
+    for (int64_t item = 0; item < count; ++item) {
+      const auto vector = Matrix<const int32_t>::Item(indices, item);
+      for (int64_t position = 0; position < vector.rows; ++position) {
+        const int64_t value = vector(position, 0);
+        if (value < lowest || value > highest) return IndexFault{item, position, value};
+      }
+    }
+    return std::nullopt;
+  }
+
+  absl::Status Wait() override { return absl::OkStatus(); }
+};
+
+// Host memory that runs out is an error like any other.
+template <class Make>
+auto Allocating(const Make& make) -> decltype(make()) {
+  try {
+    return make();
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
+  }
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads)
+      : pool_(threads),
+        info_{.description = fmt::format("Eigen and Highway ({}), {} thread{}", SimdTargetName(), threads,
+                                         threads == 1 ? "" : "s"),
+              .lanes = threads,
+              .tile_flops = kTileFlops * threads,
+              .tile_bytes = kTileBytes * threads} {
+    Register(AddOperation(), AddKernel);
+    Register(CopyOperation(), CopyKernel);
+    Register(DgmmOperation(), DgmmKernel);
+    Register(GemmOperation(), ProductKernel);
+    Register(GemvOperation(), ProductKernel);
+    Register(LuFactorOperation(), LuFactorKernel);
+    Register(LuSolveOperation(), LuSolveKernel);
+    Register(SolveOperation(), SolveKernel);
+    Register(SwapRowsOperation(), SwapRowsKernel);
+  }
+
+  const BackendInfo& info() const override { return info_; }
+  const KernelTable& kernels() const override { return kernels_; }
+
+  absl::StatusOr<Buffer> Allocate(int64_t bytes) override {
+    return Allocating([&] { return AllocateHost(bytes); });
+  }
+
+  absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return Allocate(bytes); }
+
+  absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority /*priority*/) override {
+    return Allocating([]() -> absl::StatusOr<std::unique_ptr<Lane>> { return std::make_unique<CpuLane>(); });
+  }
+
+ private:
+  void Register(const Operation& operation, TeamKernel (*kernel_for)(DType)) {
+    for (const DType dtype : operation.dtypes) {
+      const TeamKernel kernel = kernel_for(dtype);
+      Kernel& entry = kernels_[{operation.name, dtype}];
+      entry.run = [this, kernel](Lane& /*lane*/, const KernelCall& call) {
+        return pool_.Run(call.check_stop, [&](Team& team) { kernel.run(team, call); });
+      };
+      if (kernel.scratch_bytes == nullptr) continue;
+      entry.scratch_bytes = [this, kernel](const KernelCall& call) {
+        return kernel.scratch_bytes(pool_.threads(), call);
+      };
+    }
+  }
+
+  ThreadPool pool_;
+  BackendInfo info_;
+  KernelTable kernels_;
+};
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(const BackendConfig& config) {
+  if (config.threads < 1 || config.threads > kMostThreads) {
+    return Error(Reason::kInvalidParameter, "threads must be from 1 to {}, but is {}", kMostThreads, config.threads);
+  }
+  return std::make_unique<CpuBackend>(config.threads);
+}
+
+}  // namespace
+}  // namespace linalg::cpu
+
+linalg::Backend* linalgd_create_backend(const char* build_id, const linalg::BackendConfig* config, char* error,
+                                        size_t error_size) {
+  return linalg::CreateBackendOrExplain(linalg::cpu::CreateCpuBackend, build_id, config, error, error_size);
+}

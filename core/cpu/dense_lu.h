@@ -1,0 +1,26 @@
+// LU of one matrix of any size, with the semantics of core/ops/lu.h whatever it holds.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cpu/matrix.h"
+#include "core/cpu/team.h"
+#include "core/ops/attributes.h"
+
+namespace linalg::cpu {
+
+// Instantiated for the four full-precision types.
+template <class T>
+struct DenseLu {
+  // Writes the factors of `a` to `lu`, whose columns are contiguous, and min(rows, cols) pivots. Returns `info`.
+  static int32_t Factor(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots);
+
+  // The `info` of factors.
+  static int32_t Inspect(Team& team, Matrix<const T> lu);
+
+  // Solves op(A) x = b, or fills x with NaN if `info` is not 0. x has contiguous rows or columns.
+  static void Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, int32_t info,
+                         Transpose transpose, Matrix<const T> b, Matrix<T> x);
+};
+
+}  // namespace linalg::cpu

@@ -1,0 +1,43 @@
+// The CPU's kernels, by operation.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/cpu/team.h"
+#include "core/ops/backend.h"
+#include "core/tensor/dtype.h"
+
+namespace linalg::cpu {
+
+struct TeamKernel {
+  void (*run)(Team&, const KernelCall&) = nullptr;
+  int64_t (*scratch_bytes)(int threads, const KernelCall&) = nullptr;
+};
+
+// Each takes one of the dtypes that its operation lists.
+TeamKernel AddKernel(DType dtype);
+TeamKernel CopyKernel(DType dtype);
+TeamKernel DgmmKernel(DType dtype);
+TeamKernel LuFactorKernel(DType dtype);
+TeamKernel LuSolveKernel(DType dtype);
+TeamKernel ProductKernel(DType dtype);
+TeamKernel SolveKernel(DType dtype);
+TeamKernel SwapRowsKernel(DType dtype);
+
+// As WithScalar, but instantiates `make` only for the types in kDTypes.
+template <const auto& kDTypes, class Make>
+TeamKernel KernelFor(DType dtype, const Make& make) {
+  return WithScalar(dtype, [&]<class T>() {
+    if constexpr (std::find(kDTypes.begin(), kDTypes.end(), DTypeOf<T>()) != kDTypes.end()) {
+      return make.template operator()<T>();
+    } else {
+      return TeamKernel{};
+    }
+  });
+}
+
+// Of reading or writing one item.
+inline double PassCost(const MatrixBatch& batch) { return kElementCost * batch.rows * batch.cols; }
+
+}  // namespace linalg::cpu

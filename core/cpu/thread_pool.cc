@@ -1,0 +1,178 @@
+#include "core/cpu/thread_pool.h"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <new>
+#include <optional>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+#include <utility>
+
+#include "core/tensor/error.h"
+
+namespace linalg::cpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kPollInterval{1};
+
+}  // namespace
+
+absl::Status OutOfMemory() {
+  try {
+    return Error(Reason::kOutOfMemory, "the CPU back end ran out of host memory");
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("");  // Without a text, it needs no memory.
+  }
+}
+
+class Helpers {
+ public:
+  explicit Helpers(int count) : pool_(count) {}
+
+  // Drops the task if many are waiting: Eigen would run it on this thread once a queue was full.
+  template <class Task>
+  void Offer(Task task) {
+    if (waiting_ >= kMostWaiting) return;
+    pool_.Schedule([this, task = std::move(task)] {
+      --waiting_;
+      task();
+    });
+    ++waiting_;
+  }
+
+ private:
+  static constexpr int kMostWaiting = 512;
+
+  std::atomic<int> waiting_ = 0;
+  Eigen::ThreadPool pool_;
+};
+
+// What the threads of one call share. Only the calling thread may poll.
+class CallState {
+ public:
+  CallState(Helpers* helpers, const std::function<absl::Status()>* check_stop)
+      : helpers_(helpers), check_stop_(check_stop) {}
+
+  Helpers& helpers() const { return *helpers_; }
+  bool stopped() const { return stopped_.load(std::memory_order_acquire); }
+
+  template <class Work>
+  void StopIfOutOfMemory(const Work& work) {
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      stopped_ = true;
+    }
+  }
+
+  void PollAfter(double cost) {
+    cost_since_poll_ += cost;
+    if (cost_since_poll_ >= kPieceCost) Poll();
+  }
+
+  void Poll() {
+    cost_since_poll_ = 0;
+    if (check_stop_ == nullptr || !*check_stop_ || stopped()) return;
+    const Clock::time_point now = Clock::now();
+    if (now < next_poll_) return;
+    next_poll_ = now + kPollInterval;
+    StopIfOutOfMemory([&] { stop_status_ = (*check_stop_)(); });
+    if (!stop_status_.ok()) stopped_ = true;
+  }
+
+  absl::Status status() const { return stopped() && stop_status_.ok() ? OutOfMemory() : stop_status_; }
+
+ private:
+  Helpers* helpers_;
+  const std::function<absl::Status()>* check_stop_;
+  std::atomic<bool> stopped_ = false;
+  absl::Status stop_status_;
+  double cost_since_poll_ = 0;
+  Clock::time_point next_poll_;
+};
+
+namespace {
+
+// Lets helpers into a split for as long as it lasts. Those who come late hold this, and touch nothing else.
+class Door {
+ public:
+  // The helper's seat, or nothing if the split is over.
+  std::optional<int> Enter() {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return std::nullopt;
+    ++inside_;
+    return ++last_seat_;
+  }
+
+  void Leave() {
+    const std::lock_guard lock(mutex_);
+    if (--inside_ == 0) emptied_.notify_one();
+  }
+
+  // False if helpers are still inside after `patience`.
+  bool CloseAndWait(Clock::duration patience) {
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    return emptied_.wait_for(lock, patience, [&] { return inside_ == 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  bool closed_ = false;
+  int inside_ = 0;
+  int last_seat_ = 0;
+};
+
+}  // namespace
+
+bool Team::Proceed(double cost) {
+  if (seat_ == 0) call_.PollAfter(cost);
+  return !call_.stopped();
+}
+
+void Team::RunPieces(int64_t count, int64_t piece_size, double unit_cost,
+                     absl::FunctionRef<void(Interval, Team&)> body) {
+  std::atomic<int64_t> next = 0;
+  const auto take_pieces = [&](int seat) {
+    Team alone(call_, 1, seat);
+    call_.StopIfOutOfMemory([&] {
+      for (int64_t begin = next.fetch_add(piece_size); begin < count; begin = next.fetch_add(piece_size)) {
+        if (!alone.Proceed(piece_size * unit_cost)) return;
+        body({begin, std::min(begin + piece_size, count)}, alone);
+      }
+    });
+  };
+  const int64_t helper_count = std::min<int64_t>(size_, CeilDiv(count, piece_size)) - 1;
+  if (helper_count == 0 || call_.stopped()) return take_pieces(seat_);
+
+  const auto door = std::make_shared<Door>();
+  call_.StopIfOutOfMemory([&] {
+    for (int64_t i = 0; i < helper_count; ++i) {
+      call_.helpers().Offer([door, &take_pieces] {
+        if (const std::optional<int> seat = door->Enter()) {
+          take_pieces(*seat);
+          door->Leave();
+        }
+      });
+    }
+  });
+  take_pieces(seat_);
+  while (!door->CloseAndWait(kPollInterval)) call_.Poll();
+}
+
+ThreadPool::ThreadPool(int threads)
+    : threads_(threads), helpers_(threads > 1 ? std::make_unique<Helpers>(threads - 1) : nullptr) {}
+
+ThreadPool::~ThreadPool() = default;
+
+absl::Status ThreadPool::Run(const std::function<absl::Status()>* check_stop, absl::FunctionRef<void(Team&)> work) {
+  CallState call(helpers_.get(), check_stop);
+  Team team(call, threads_, 0);
+  call.StopIfOutOfMemory([&] { work(team); });
+  return call.status();
+}
+
+}  // namespace linalg::cpu

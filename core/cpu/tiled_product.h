@@ -1,0 +1,104 @@
+// Products of any size, cut into tiles that bound both working memory and the time between polls.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <type_traits>
+
+#include "absl/container/fixed_array.h"
+#include "core/cpu/eigen_product.h"
+#include "core/cpu/transform.h"
+#include "core/cpu/widen.h"
+
+namespace linalg::cpu {
+
+// Uninitialized room for one tile, on the stack if it is small.
+template <class T>
+class TileBuffer {
+ public:
+  explicit TileBuffer(int64_t size) : parts_(size * (kIsComplex<T> ? 2 : 1)) {}
+
+  T* data() { return reinterpret_cast<T*>(parts_.data()); }
+
+ private:
+  absl::FixedArray<Real<T>, 2048> parts_;
+};
+
+// A tile of an operand as Eigen needs it: where it lies if that will do, otherwise widened, conjugated or gathered.
+template <class T>
+class EigenOperand {
+ public:
+  EigenOperand(Team& team, Matrix<const T> tile) : buffer_(IsUsable(tile) ? 0 : tile.size()) {
+    if constexpr (std::is_same_v<T, Wide<T>>) {
+      matrix_ = tile;
+      if (IsUsable(tile)) return;
+    }
+    const auto dense = Matrix<Wide<T>>::DenseLike(buffer_.data(), tile);
+    const auto widen = [](T x) { return Widen(x); };
+    Transform(team, dense, widen, tile);
+    matrix_ = dense.Const();
+  }
+
+  Matrix<const Wide<T>> matrix() const { return matrix_; }
+
+ private:
+  static bool IsUsable(Matrix<const T> tile) {
+    return std::is_same_v<T, Wide<T>> && !tile.conjugate && (tile.HasContiguousColumns() || tile.HasContiguousRows());
+  }
+
+  TileBuffer<Wide<T>> buffer_;
+  Matrix<const Wide<T>> matrix_;
+};
+
+// Of an m x k by k x n product.
+template <class T>
+double ProductCost(double m, double n, double k) {
+  return kTermFlops<T> * m * n * k + kElementCost * (m * k + k * n + m * n);
+}
+
+inline bool IsDirectProduct(double m, double n, double k) { return m * n * k <= kDirectProductTerms; }
+
+template <class T>
+Wide<T> RowTimesColumn(const Matrix<const T>& a, int64_t i, const Matrix<const T>& b, int64_t j) {
+  Wide<T> sum = 0;
+  for (int64_t p = 0; p < a.cols; ++p) sum += Times(Widen(a.Value(i, p)), Widen(b.Value(p, j)));
+  return sum;
+}
+
+// Calls body(rows, cols, team) for the tiles of an m x n result, not empty, whose inner axis has length k.
+template <class T, class Body>
+void ForEachProductTile(Team& team, int64_t m, int64_t n, int64_t k, const Body& body) {
+  const double cost = ProductCost<T>(m, n, k);
+  const auto wanted = static_cast<int64_t>(std::clamp<double>(cost / kPieceCost, 1, team.size()));
+  int64_t down = CeilDiv(m, kProductTileSide);
+  int64_t across = CeilDiv(n, kProductTileSide);
+  // A few tiles must come out even, or some threads would idle through the last round.
+  while (down * across < 4 * wanted && down * across % wanted != 0) ++(m / down >= n / across ? down : across);
+  if (down * across == 1) return body(Interval{0, m}, Interval{0, n}, team);
+  ForEachBlock(team, m, n, RoundUp(CeilDiv(m, down), kProductTileStep), RoundUp(CeilDiv(n, across), kProductTileStep),
+               cost / m / n, body);
+}
+
+// c += alpha a b, for one tile.
+template <class T>
+void AddTileProduct(Team& team, Wide<T> alpha, Matrix<const T> a, Matrix<const T> b, Matrix<Wide<T>> c) {
+  const int64_t depth = kProductTileElements / std::max({c.rows, c.cols, kProductTileStep});
+  for (int64_t begin = 0; begin < a.cols; begin += depth) {
+    const Interval inner{begin, std::min(begin + depth, a.cols)};
+    if (!team.Proceed(ProductCost<T>(c.rows, c.cols, inner.size()))) return;
+    const EigenOperand<T> left(team, a.Columns(inner));
+    const EigenOperand<T> right(team, b.Rows(inner));
+    AddEigenProduct(alpha, left.matrix(), right.matrix(), c);
+  }
+}
+
+// c -= a b, where c has contiguous rows or columns.
+template <class T>
+void SubtractProduct(Team& team, Matrix<const T> a, Matrix<const T> b, Matrix<T> c) {
+  if (c.size() == 0) return;
+  ForEachProductTile<T>(team, c.rows, c.cols, a.cols, [&](Interval rows, Interval cols, Team& member) {
+    AddTileProduct(member, T(-1), a.Rows(rows), b.Columns(cols), c.Block(rows, cols));
+  });
+}
+
+}  // namespace linalg::cpu
