@@ -9,3 +9,6 @@ target_compile_definitions(linalgd_cpu PRIVATE EIGEN_DONT_PARALLELIZE HWY_COMPIL
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 set_source_files_properties(dense_lu.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc
   PROPERTIES COMPILE_OPTIONS -O3)
+# With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
+set_source_files_properties(eigen_product.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
