@@ -18,8 +18,9 @@ void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer);
 
 // Serves `operation`, in all its dtypes, with a class like this:
 //
-//   Plan(const KernelCall&, Scratch&, Context&...);  // Chooses the way and takes scratch, from sizes and strides
-//   alone. absl::Status Run(CudaLane&) const;
+//   // Chooses the way and takes scratch, from sizes and strides alone.
+//   Plan(const KernelCall&, Scratch&, Context&...);
+//   absl::Status Run(CudaLane&) const;
 template <class Plan, class... Context>
 void AddKernels(KernelTable& table, const Operation& operation, Context&... context) {
   Kernel kernel;

@@ -29,8 +29,9 @@ int64_t PerCall(std::initializer_list<int64_t> strides) {
 // Calls f(first, size) for pieces that cover [0, total).
 template <class F>
 absl::Status InPieces(int64_t total, int64_t piece, F f) {
-  for (int64_t first = 0; first < total; first += piece)
+  for (int64_t first = 0; first < total; first += piece) {
     LINALG_RETURN_IF_ERROR(f(first, std::min(piece, total - first)));
+  }
   return absl::OkStatus();
 }
 

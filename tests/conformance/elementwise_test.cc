@@ -127,11 +127,12 @@ TEST_P(Add, ZeroCoefficientDropsItsTerm) {
 }
 
 // Multiplying by a complex 1 would turn the other part of an infinity into NaN.
-TEST_P(Add, AbsentCoefficientAddsItsOperandAsItIs) {
+TEST_P(Add, CoefficientOfOneAddsItsOperandAsItIs) {
   const Tensor infinite = Full({3, 37}, {kInf, 1});
   const Tensor one = Full({}, 1);
   EXPECT_TRUE(Matches(Run(AddOperation(), {infinite, one})[0], infinite));
   EXPECT_TRUE(Matches(Run(AddOperation(), {one, infinite, one})[0], infinite));
+  EXPECT_TRUE(Matches(Run(AddOperation(), {one, infinite, one, one})[0], infinite));
 }
 
 TEST_P(Add, LeavesItsOperandsUnchanged) {

@@ -1,4 +1,4 @@
-// Offsets past 2^31 bytes and 2^31 elements. These tests need about 12 GiB of memory.
+// Offsets past 2^31 bytes and 2^31 elements. These tests need about 8 GiB of memory.
 #include <algorithm>
 #include <cstring>
 #include <list>
@@ -15,7 +15,7 @@ constexpr int64_t kPastInt32 = 46341;  // The first size whose square passes 2^3
 class Huge : public Conformance {
  protected:
   void SetUp() override {
-    if (!IsRequested(kHugeVariable)) GTEST_SKIP() << "needs about 12 GiB of memory; set " << kHugeVariable << "=1";
+    if (!IsRequested(kHugeVariable)) GTEST_SKIP() << "needs about 8 GiB of memory; set " << kHugeVariable << "=1";
     Conformance::SetUp();
   }
 

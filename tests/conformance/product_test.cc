@@ -127,8 +127,9 @@ TEST_P(Product, LargeSizes) {
 
 TEST_P(Product, BatchCounts) {
   for (const int64_t count : kBatchCounts) {
-    for (const Extents e : {Extents{2, 2, 2}, {4, 1, 4}, {4, 4, 8}, {3, 1, 43}, {7, 9, 5}, {17, 17, 17}})
+    for (const Extents e : {Extents{2, 2, 2}, {4, 1, 4}, {4, 4, 8}, {3, 1, 43}, {7, 9, 5}, {17, 17, 17}}) {
       ExpectAccurate(Varied({count}, e));
+    }
   }
 }
 

@@ -70,8 +70,9 @@ TEST_P(SwapRows, RangesAndIncrementsOnBroadcastAndScatteredOperands) {
     const Dims batch = random().Batch();
     Tensor pivots = Tensor::Full(DType::kInt32, Join(random().Narrowed(batch), {length}), -9);
     for (int64_t start = 0; start < std::ssize(pivots.values); start += length) {
-      for (int k = k1; k <= k2; ++k)
+      for (int k = k1; k <= k2; ++k) {
         pivots.values[start + k1 - 1 + (k - k1) * std::abs(increment)] = random().Between(1, m);
+      }
     }
     const Dims shape = Join(random().Narrowed(batch), {m, random().Between(1, 40)});
     ExpectAsLaswp(random().WithRepeats(Uniform(shape), shape.size()), pivots, {k1, k2, increment});

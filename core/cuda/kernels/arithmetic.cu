@@ -18,7 +18,7 @@ struct AddElement {
     const T value = values.Load(t, i, j);
     if (!coefficients.present) return value;
     const T coefficient = coefficients.Load(t, i, j);
-    return IsZero(coefficient) ? T{} : coefficient * value;
+    return IsZero(coefficient) ? T{} : Scaled(coefficient, value);
   }
 
   __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
@@ -28,13 +28,14 @@ struct AddElement {
   Batch<T> a, b, alpha, beta, result;
 };
 
-template <class T>
+template <class T, class Result>
 struct MultiplyElement {
   __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
     StoreRounded(Widen(a.Load(t, i, j)) * Widen(b.Load(t, i, j)), result[t](i, j));
   }
 
-  Batch<T> a, b, result;
+  Batch<T> a, b;
+  Batch<Result> result;
 };
 
 template <class T, class Result>
@@ -69,7 +70,10 @@ cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, 
 cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                            const MatrixBatch& result) {
   return WithDeviceScalar<kProductDTypes>(a.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, result, MultiplyElement<typename decltype(tag)::Type>{a, b, result});
+    using T = typename decltype(tag)::Type;
+    return result.dtype == a.dtype
+               ? ForEachElement(stream, count, result, MultiplyElement<T, T>{a, b, result})
+               : ForEachElement(stream, count, result, MultiplyElement<T, Widened<T>>{a, b, result});
   });
 }
 

@@ -3,8 +3,8 @@
 // The warp stages its matrices in shared memory with wide, coalesced loads, and each lane takes a few rows into
 // registers. Rows never move: each tracks the position that LAPACK's swaps would have given it. A pivot row reaches the
 // other lanes through its place in the shared tile, which thereby comes to hold U, while L stays in registers. Every
-// loop is unrolled, so that register arrays see only constant indices, and nothing branches: an item with a pivot that
-// is not moderate yields garbage and is reported, for the careful code to redo.
+// loop is unrolled, so that register arrays see only constant indices, and no pivot gets special treatment: an item
+// with a pivot that is not moderate yields garbage and is reported, for the careful code to redo.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
@@ -46,6 +46,10 @@ __device__ T Quotient(T a, [[maybe_unused]] T b, T reciprocal) {
   } else {
     return isfinite(quotient) ? fma(fma(-quotient, b, a), reciprocal, quotient) : quotient;
   }
+}
+
+__host__ __device__ constexpr int PowerOfTwoFrom(int least) {
+  return least <= 1 ? 1 : 2 * PowerOfTwoFrom((least + 1) / 2);
 }
 
 // One lane's share of a matrix padded to kN x kN with the identity. All lanes of the warp make every call together.
@@ -129,24 +133,34 @@ class SmallLu {
 
   __device__ static int Lane() { return threadIdx.x % kLanes; }
 
-  // Neighbouring lanes take neighbouring units of a line, which is a row or a column.
+  // The warp covers a box of units along a line (a row or a column), of lines and of items, and moves it by constant
+  // steps, which keeps the arithmetic on addresses to one addition for each copy.
   template <class Unit>
   __device__ static void StageBy(const T* source, int64_t item_stride, int64_t line_stride, int64_t element_stride,
                                  bool lines_are_rows, int n, int items, Tile* tiles) {
-    constexpr unsigned kUnitWidth = sizeof(Unit) / sizeof(T);
-    constexpr unsigned kUnitsPerLine = kN / kUnitWidth;
-#pragma unroll 8
-    for (unsigned step = 0; step < kRows * kUnitsPerLine; ++step) {
-      const unsigned unit = step * kWarpSize + threadIdx.x % kWarpSize;
-      const int item = unit / kUnitsPerLine / kN;
-      const int line = unit / kUnitsPerLine % kN;
-      const int along = unit % kUnitsPerLine * kUnitWidth;
-      T* destination = &tiles[item](lines_are_rows ? line : along, lines_are_rows ? along : line);
-      if (item < items && line < n && along < n) {
-        __pipeline_memcpy_async(destination, source + item * item_stride + line * line_stride + along * element_stride,
-                                sizeof(Unit));
-      } else {
-        *reinterpret_cast<Unit*>(destination) = Unit{};
+    constexpr int kUnitWidth = sizeof(Unit) / sizeof(T);
+    constexpr int kBoxUnits = PowerOfTwoFrom(kN / kUnitWidth);
+    constexpr int kBoxLines = PowerOfTwoFrom(kN < kWarpSize / kBoxUnits ? kN : kWarpSize / kBoxUnits);
+    constexpr int kBoxItems = kWarpSize / kBoxUnits / kBoxLines;
+    const int along = threadIdx.x % kBoxUnits * kUnitWidth;
+    const int first_line = threadIdx.x / kBoxUnits % kBoxLines;
+    const int first_item = threadIdx.x / kBoxUnits / kBoxLines % kBoxItems;
+    if (along >= kN) return;
+    source += first_item * item_stride + first_line * line_stride + along * element_stride;
+    T* const start = lines_are_rows ? &tiles[first_item](first_line, along) : &tiles[first_item](along, first_line);
+    const int line_pitch = lines_are_rows ? Tile::kPitch * kWidth : 1;
+#pragma unroll 4
+    for (int item = 0; item < kItemsPerWarp; item += kBoxItems, source += kBoxItems * item_stride) {
+      const int lines_left = along < n && first_item + item < items ? n - first_line : 0;
+      const T* from = source;
+#pragma unroll
+      for (int line = 0; line < kN; line += kBoxLines, from += kBoxLines * line_stride) {
+        T* to = start + item * (sizeof(Tile) / sizeof(T)) + line * line_pitch;
+        if (line < lines_left) {
+          __pipeline_memcpy_async(to, from, sizeof(Unit));
+        } else if (first_line + line < kN) {
+          *reinterpret_cast<Unit*>(to) = Unit{};
+        }
       }
     }
   }
