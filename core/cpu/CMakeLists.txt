@@ -11,4 +11,4 @@ set_source_files_properties(dense_lu.cc elementwise.cc lane_solve.cc lu.cc produ
   PROPERTIES COMPILE_OPTIONS -O3)
 # With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
 set_source_files_properties(eigen_product.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")

@@ -2,16 +2,8 @@
 // compile in a fraction of the time.
 #include "core/cpu/eigen_product.h"
 
-#include <complex>
-
-// GCC 12 warns about the vectors that its own AVX-512 intrinsics leave undefined on purpose.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <Eigen/Core>
-#pragma GCC diagnostic pop
+#include <complex>
 
 namespace linalg::cpu {
 namespace {

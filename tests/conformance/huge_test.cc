@@ -123,5 +123,19 @@ TEST_P(HugeProduct, OneMatrixPast2To31Elements) {
 
 INSTANTIATE_TEST_SUITE_P(, HugeProduct, testing::ValuesIn(Targets(kProductDTypes)), testing::PrintToStringParamName());
 
+using HugeGpuProduct = Huge;
+
+// The GPU cuts this much work into pieces, between which it looks at the deadline.
+TEST_P(HugeGpuProduct, OneMatrixInSeveralPieces) {
+  constexpr int64_t kSize = 16384;
+  const Dims shape = {kSize, kSize};
+  ExpectRepeated(GemmOperation(), {Repeated(Steps(1, kSize), shape), Repeated(Full({kSize}, 1.0 / kSize), shape)},
+                 Steps(1, kSize), shape);
+}
+
+INSTANTIATE_TEST_SUITE_P(, HugeGpuProduct,
+                         testing::Values(Target{Device::kGpu, DType::kFloat16}, Target{Device::kGpu, DType::kFloat32}),
+                         testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace linalg::conformance

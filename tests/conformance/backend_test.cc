@@ -1,0 +1,153 @@
+// What the back-end interface promises besides results: memory, independent lanes, and kernels that can be stopped.
+#include <algorithm>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "core/engine/backend_loader.h"
+#include "core/tensor/error.h"
+#include "tests/conformance/harness.h"
+
+namespace linalg::conformance {
+namespace {
+
+constexpr int64_t kDeviceBytes = 64 << 20;
+constexpr int64_t kStagingBytes = 1 << 20;
+
+template <class T>
+std::span<T> ElementsOf(const Buffer& buffer) {
+  return {reinterpret_cast<T*>(buffer.data()), buffer.size() / sizeof(T)};
+}
+
+class BackendInterface : public Conformance {
+ protected:
+  void SetUp() override {
+    Conformance::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    const BackendConfig config{.threads = 4, .device_memory_bytes = kDeviceBytes, .staging_bytes = kStagingBytes};
+    backend_ = LoadBackend(GetParam().device == Device::kCpu ? "cpu" : "cuda", config).value();
+  }
+
+  Backend& backend() const { return *backend_; }
+  std::unique_ptr<Lane> NewLane(LanePriority priority) const { return backend_->CreateLane(priority).value(); }
+
+  Buffer Upload(Lane& lane, const std::vector<double>& values) const {
+    Buffer buffer = backend_->Allocate(std::ssize(values) * sizeof(double)).value();
+    EXPECT_TRUE(lane.Copy(buffer.data(), reinterpret_cast<const std::byte*>(values.data()), buffer.size()).ok());
+    EXPECT_TRUE(lane.Wait().ok());
+    return buffer;
+  }
+
+  // Of one row-major float64 system, straight through the kernel table.
+  absl::StatusOr<std::vector<double>> Solve(Lane& lane, const std::vector<double>& a, const std::vector<double>& b,
+                                            const std::function<absl::Status()>& check_stop) const {
+    const int64_t n = std::ssize(b);
+    const std::array buffers = {Upload(lane, a), Upload(lane, b), backend_->Allocate(n * sizeof(double)).value(),
+                                backend_->Allocate(sizeof(int32_t)).value()};
+    const auto dense = [&](size_t i, DType dtype, int64_t rows, int64_t cols) {
+      return MatrixBatch{buffers[i].data(), dtype, rows, cols, rows * cols, cols, 1};
+    };
+    const std::array operands = {dense(0, dtype(), n, n), dense(1, dtype(), n, 1)};
+    const std::array results = {dense(2, dtype(), n, 1), dense(3, DType::kInt32, 1, 1)};
+    const Attributes attributes;
+    KernelCall call{1, operands, results, &attributes, nullptr, &check_stop};
+    const Kernel& kernel = backend_->kernels().at({SolveOperation().name, dtype()});
+    const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
+    call.scratch = scratch.data();
+
+    std::vector<double> x(n);
+    absl::Status status = kernel.run(lane, call);
+    if (status.ok()) status = lane.Copy(reinterpret_cast<std::byte*>(x.data()), buffers[2].data(), buffers[2].size());
+    status.Update(lane.Wait());
+    if (!status.ok()) return status;
+    return x;
+  }
+
+  // The matrix is `scale` times the reversal, so every row is swapped and the answer is exact.
+  void ExpectSolves(Lane& lane, int64_t n, double scale) const {
+    std::vector<double> a(n * n);
+    std::vector<double> b(n);
+    std::vector<double> expected(n);
+    for (int64_t i = 0; i < n; ++i) {
+      a[i * n + n - 1 - i] = scale;
+      b[i] = i;
+      expected[n - 1 - i] = i / scale;
+    }
+    const absl::StatusOr<std::vector<double>> x = Solve(lane, a, b, absl::OkStatus);
+    ASSERT_TRUE(x.ok()) << x.status();
+    EXPECT_EQ(*x, expected);
+  }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+};
+
+TEST_P(BackendInterface, MemoryIsAligned) {
+  const uintptr_t alignment = GetParam().device == Device::kCpu ? 64 : 256;
+  std::vector<Buffer> held;
+  for (const int64_t bytes : {0, 1, 63, 257, 100001}) {
+    const Buffer& buffer = held.emplace_back(backend().Allocate(bytes).value());
+    EXPECT_EQ(buffer.size(), bytes);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(buffer.data()) % alignment, 0);
+  }
+}
+
+TEST_P(BackendInterface, StagingBuffersStayApartWithinAndPastTheCap) {
+  std::vector<std::pair<Buffer, uint8_t>> held(16);
+  for (int round = 0; round < 250; ++round) {
+    auto& [buffer, mark] = held[random().Between(0, std::ssize(held) - 1)];
+    const std::span<uint8_t> before = ElementsOf<uint8_t>(buffer);
+    ASSERT_EQ(std::count(before.begin(), before.end(), mark), buffer.size()) << "in round " << round;
+
+    const int64_t bytes = random().Between(0, 2 * kStagingBytes >> random().Between(0, 12));
+    buffer = backend().AllocateStaging(bytes).value();
+    ASSERT_EQ(buffer.size(), bytes);
+    mark = round;
+    std::fill_n(buffer.data(), bytes, std::byte{mark});
+  }
+}
+
+TEST_P(BackendInterface, LanesWorkSideBySide) {
+  std::vector<std::jthread> threads;
+  for (const double scale : {1, 2, 4, 8}) {
+    threads.emplace_back([this, scale] {
+      const std::unique_ptr<Lane> lane = NewLane(scale == 1 ? LanePriority::kUrgent : LanePriority::kNormal);
+      for (int round = 0; round < 3; ++round) {
+        for (const int64_t n : {8, 40, 300}) ExpectSolves(*lane, n, scale);
+      }
+    });
+  }
+}
+
+// The matrix is singular, which on a GPU leads to the slow and therefore interruptible kernel.
+TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
+  constexpr int64_t kOrder = 600;
+  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  const auto check_stop = [&, caller = std::this_thread::get_id()]() -> const absl::Status& {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    return given_up;
+  };
+  EXPECT_EQ(Solve(*lane, std::vector<double>(kOrder * kOrder), std::vector<double>(kOrder), check_stop).status(),
+            given_up);
+  ExpectSolves(*lane, kOrder, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, BackendInterface, testing::ValuesIn(Targets(std::array{DType::kFloat64})),
+                         testing::PrintToStringParamName());
+
+using DeviceMemory = BackendInterface;
+
+TEST_P(DeviceMemory, RefusesFarMoreThanItsCapAndThenGivesAllOfIt) {
+  ASSERT_EQ(backend().info().device_memory_bytes, kDeviceBytes);
+  const absl::Status status = backend().Allocate(16 * kDeviceBytes).status();
+  EXPECT_TRUE(HasReason(status, Reason::kOutOfMemory)) << status;
+  for (int round = 0; round < 16; ++round) EXPECT_TRUE(backend().Allocate(kDeviceBytes).ok());
+  ExpectSolves(*NewLane(LanePriority::kNormal), 8, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, DeviceMemory, testing::Values(Target{Device::kGpu, DType::kFloat64}),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace linalg::conformance
