@@ -1,0 +1,115 @@
+#include <google/protobuf/message.h>
+#include <grpcpp/support/byte_buffer.h>
+
+#include "proto/wire/codec.h"
+#include "proto/wire/format.h"
+
+namespace linalg::wire {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::io::CodedInputStream;
+using google::protobuf::io::CodedOutputStream;
+
+// Below this a copy is cheaper than a slice.
+constexpr int64_t kSmallestShared = 4 << 10;
+
+// Replaces the tickets in a serialized message with what they stand for.
+class Splicer {
+ public:
+  explicit Splicer(const Attachments& attachments) : attachments_(attachments) {}
+
+  void Append(const Descriptor* type, std::string_view message) {
+    ForEachField(type, message, [&](std::string_view verbatim, const FieldDescriptor* field, std::string_view body) {
+      pending_ += verbatim;
+      if (field == nullptr) return;
+      AppendVarint(BodySize(*field, body), pending_);
+      if (field->message_type() != nullptr) {
+        Append(field->message_type(), body);
+      } else {
+        AppendContents(attachments_.Of(body));
+      }
+    });
+  }
+
+  grpc::ByteBuffer Finish() {
+    Flush();
+    return {slices_.data(), slices_.size()};
+  }
+
+ private:
+  // Calls visit(tag, field, body) for a field that may change, and visit(whole field, null, "") for any other.
+  template <class Visit>
+  static void ForEachField(const Descriptor* type, std::string_view message, Visit visit) {
+    CodedInputStream in(reinterpret_cast<const uint8_t*>(message.data()), static_cast<int>(message.size()));
+    for (int start = 0; start < std::ssize(message); start = in.CurrentPosition()) {
+      const uint32_t tag = in.ReadTag();
+      const int tag_end = in.CurrentPosition();
+      const WireType wire_type = WireTypeOf(tag);
+      uint64_t number = 0;
+      if (wire_type == WireType::kVarint || wire_type == WireType::kLengthDelimited) in.ReadVarint64(&number);
+      if (wire_type == WireType::kFixed64) in.Skip(8);
+      if (wire_type == WireType::kFixed32) in.Skip(4);
+      const bool has_body = wire_type == WireType::kLengthDelimited && number > 0;
+      if (has_body) in.Skip(static_cast<int>(number));
+
+      const FieldDescriptor* field = has_body ? FieldOf(type, tag) : nullptr;
+      if (field != nullptr && (field->message_type() != nullptr || field->type() == FieldDescriptor::TYPE_BYTES)) {
+        visit(message.substr(start, tag_end - start), field, message.substr(in.CurrentPosition() - number, number));
+      } else {
+        visit(message.substr(start, in.CurrentPosition() - start), nullptr, std::string_view());
+      }
+    }
+  }
+
+  size_t BodySize(const FieldDescriptor& field, std::string_view body) const {
+    if (field.message_type() == nullptr) return attachments_.Of(body).size();
+    size_t size = 0;
+    ForEachField(field.message_type(), body,
+                 [&](std::string_view verbatim, const FieldDescriptor* inner, std::string_view inner_body) {
+                   size += verbatim.size();
+                   if (inner == nullptr) return;
+                   const size_t inner_size = BodySize(*inner, inner_body);
+                   size += CodedOutputStream::VarintSize64(inner_size) + inner_size;
+                 });
+    return size;
+  }
+
+  void AppendContents(const Buffer& contents) {
+    if (contents.size() < kSmallestShared) {
+      pending_.append(reinterpret_cast<const char*>(contents.data()), contents.size());
+      return;
+    }
+    Flush();
+    const auto let_go = [](void* held) { delete static_cast<Buffer*>(held); };
+    slices_.emplace_back(contents.data(), contents.size(), let_go, new Buffer(contents));
+  }
+
+  void Flush() {
+    if (!pending_.empty()) slices_.emplace_back(pending_);
+    pending_.clear();
+  }
+
+  const Attachments& attachments_;
+  std::vector<grpc::Slice> slices_;
+  std::string pending_;
+};
+
+}  // namespace
+
+std::string Attachments::Add(Buffer contents) {
+  if (contents.size() == 0) return "";
+  buffers_.push_back(std::move(contents));
+  return Ticket(buffers_.size() - 1);
+}
+
+const Buffer& Attachments::Of(std::string_view ticket) const { return buffers_.at(IndexOf(ticket)); }
+
+grpc::ByteBuffer Encode(const google::protobuf::Message& message, const Attachments& attachments) {
+  Splicer splicer(attachments);
+  splicer.Append(message.GetDescriptor(), message.SerializeAsString());
+  return splicer.Finish();
+}
+
+}  // namespace linalg::wire

@@ -1,0 +1,79 @@
+// The google.rpc messages are written and read by field number. Generating them would clash with the copies that a
+// program using the client library may already link.
+#include "proto/wire/status.h"
+
+#include <google/protobuf/unknown_field_set.h>
+#include <grpcpp/support/status.h>
+
+#include "core/tensor/error.h"
+
+namespace linalg::wire {
+namespace {
+
+using google::protobuf::UnknownField;
+using google::protobuf::UnknownFieldSet;
+
+constexpr char kErrorInfoUrl[] = "type.googleapis.com/google.rpc.ErrorInfo";
+constexpr int kStatusCode = 1;
+constexpr int kStatusMessage = 2;
+constexpr int kStatusDetails = 3;
+constexpr int kAnyUrl = 1;
+constexpr int kAnyValue = 2;
+constexpr int kErrorInfoReason = 1;
+constexpr int kErrorInfoDomain = 2;
+
+// The text travels twice, and clients refuse trailers of more than 8 KiB.
+constexpr size_t kLongestText = 1500;
+
+std::string StringField(const std::string& message, int number) {
+  UnknownFieldSet fields;
+  if (!fields.ParseFromString(message)) return "";
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const UnknownField& field = fields.field(i);
+    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED) return field.length_delimited();
+  }
+  return "";
+}
+
+}  // namespace
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  const std::string text(status.message().substr(0, kLongestText));
+  UnknownFieldSet info;
+  info.AddLengthDelimited(kErrorInfoReason, ReasonName(status));
+  info.AddLengthDelimited(kErrorInfoDomain, "linalgd");
+  UnknownFieldSet any;
+  any.AddLengthDelimited(kAnyUrl, kErrorInfoUrl);
+  info.SerializeToString(any.AddLengthDelimited(kAnyValue));
+  UnknownFieldSet whole;
+  whole.AddVarint(kStatusCode, status.raw_code());
+  whole.AddLengthDelimited(kStatusMessage, text);
+  any.SerializeToString(whole.AddLengthDelimited(kStatusDetails));
+  std::string details;
+  whole.SerializeToString(&details);
+  return {static_cast<grpc::StatusCode>(status.code()), text, details};
+}
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  const std::string any = StringField(status.error_details(), kStatusDetails);
+  const std::string reason =
+      StringField(any, kAnyUrl) == kErrorInfoUrl ? StringField(StringField(any, kAnyValue), kErrorInfoReason) : "";
+  return ErrorWithReasonName(static_cast<absl::StatusCode>(status.error_code()), reason, status.error_message());
+}
+
+v1::Failure ToFailure(const absl::Status& status) {
+  v1::Failure failure;
+  failure.set_code(status.raw_code());
+  failure.set_reason(ReasonName(status));
+  failure.set_message(std::string(status.message()));
+  return failure;
+}
+
+absl::Status FromFailure(const v1::Failure& failure) {
+  const auto code = failure.code() == 0 ? absl::StatusCode::kUnknown : static_cast<absl::StatusCode>(failure.code());
+  return ErrorWithReasonName(code, failure.reason(), failure.message());
+}
+
+}  // namespace linalg::wire
