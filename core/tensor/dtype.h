@@ -12,7 +12,7 @@
 
 namespace linalg {
 
-// Numbered as linalg.v1.DType.
+// Numbered as linalg.v1.Dtype.
 enum class DType { kFloat32 = 1, kFloat64, kComplex64, kComplex128, kFloat16, kBfloat16, kInt32, kInt64 };
 
 inline constexpr std::array kFullPrecisionDTypes = {DType::kFloat32, DType::kFloat64, DType::kComplex64,
