@@ -1,1 +1,2 @@
 add_subdirectory(conformance)
+add_subdirectory(core)

@@ -46,6 +46,8 @@ Outcome SplitOffInfos(Outcome outcome, const Program& program) {
   return outcome;
 }
 
+int64_t Padded(int64_t bytes) { return (bytes + kHostAlignment - 1) / kHostAlignment * kHostAlignment; }
+
 // A remembered reply must not pin working memory, so it moves into `memory`, which is charged as resident.
 void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
   int64_t used = 0;
@@ -53,11 +55,15 @@ void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
     if (buffer.size() == 0) continue;
     std::memcpy(memory.data() + used, buffer.data(), buffer.size());
     buffer = memory.Slice(used, buffer.size());
-    used += buffer.size();
+    used += Padded(buffer.size());
   }
 }
 
-absl::StatusOr<Buffer> AllocateLasting(int64_t bytes, const Resources& resources) {
+absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources) {
+  int64_t bytes = 0;
+  for (const PlannedOutput& output : plan.outputs) {
+    if (std::holds_alternative<ReturnOutput>(output.request.destination)) bytes += Padded(output.value.view.bytes());
+  }
   LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(bytes, Reason::kResidentFull));
   LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(bytes));
   return memory.Cover(buffer, bytes);
@@ -86,7 +92,7 @@ absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program
       !program.dry_run && std::any_of(program.outputs.begin(), program.outputs.end(), [](const Output& output) {
         return std::holds_alternative<KeepOutput>(output.destination);
       });
-  if (!creates_handles) return RunAfresh(caller, program, nullptr);
+  if (!creates_handles || program.request_id.empty()) return RunAfresh(caller, program, nullptr);
   return replays_.Once(caller, program.request_id, Fingerprint(program),
                        [&](const std::shared_ptr<const void>& record) { return RunAfresh(caller, program, record); });
 }
@@ -100,7 +106,7 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
-  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, AllocateLasting(record ? plan.returned_bytes : 0, resources_));
+  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, record ? AllocateLasting(plan, resources_) : Buffer());
   LINALG_ASSIGN_OR_RETURN(Executed executed, Execute(plan, placement, resources_, caller));
 
   // Nothing below can fail.
@@ -123,6 +129,8 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
 
 absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpec& spec) {
   LINALG_RETURN_IF_ERROR(CheckShape(spec.shape));
+  LINALG_RETURN_IF_ERROR(CheckIdleExpiry(spec.idle_expiry));
+  LINALG_RETURN_IF_ERROR(caller.CheckStop());
   const View view = View::Dense(spec.dtype, spec.shape, spec.layout);
   const auto allocate = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
     LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, AllocateResident(view, spec.device, resources_));
@@ -130,8 +138,7 @@ absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpe
     outcome.outputs.push_back({.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
     return outcome;
   };
-  const std::string description = FormatDims(view.shape) + FormatDims(view.strides) + std::string(NameOf(view.dtype));
-  return replays_.Once(caller, spec.request_id, std::hash<std::string>()(description), allocate);
+  return replays_.Once(caller, spec.request_id, Fingerprint(view, spec.device, spec.idle_expiry), allocate);
 }
 
 }  // namespace linalg

@@ -1,6 +1,5 @@
 #include "core/engine/execution.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace linalg {
@@ -25,7 +24,6 @@ class Execution {
     LINALG_RETURN_IF_ERROR(Timed(timing.queue, &Execution::Admit));
     // Gathering is the slow part, so it is done before a lane is taken.
     LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::AllocateAndGather));
-    LINALG_RETURN_IF_ERROR(Timed(timing.queue, &Execution::TakeLanes));
     LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::CopyIn));
     LINALG_RETURN_IF_ERROR(Timed(timing.compute, &Execution::Compute));
     LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::Deliver));
@@ -44,16 +42,31 @@ class Execution {
   bool IsElsewhere(const std::shared_ptr<ResidentTensor>& tensor) const {
     return tensor && tensor->device != placement_.device;
   }
-  // Only a GPU lane reaches both memories.
-  Lane& CopyLane() { return transfer_lane_ ? *transfer_lane_ : *lane_; }
 
-  // Every call takes budgets and lanes in the same order, so none can wait for another in a circle.
+  // A call holds one lane at a time. Only the GPU's reach both memories, so a call on the CPU borrows one for its
+  // copies, and does not hold it while it computes.
+  absl::Status UseLaneOf(Device device) {
+    if (lane_ && lane_device_ == device) return absl::OkStatus();
+    LINALG_RETURN_IF_ERROR(WaitForLane());
+    lane_.reset();
+    const Clock::time_point start = Clock::now();
+    LINALG_ASSIGN_OR_RETURN(lane_, resources_.on(device).lanes(placement_.size).Acquire(caller_));
+    lane_device_ = device;
+    const Clock::duration waited = Clock::now() - start;
+    executed_.timing.queue += waited;
+    phase_start_ += waited;
+    return absl::OkStatus();
+  }
+
+  absl::Status WaitForLane() { return lane_ ? lane_->Wait() : absl::OkStatus(); }
+
+  // Every call takes the budgets in the same order and then a lane, so none can wait for another in a circle.
   absl::Status Admit() {
     LINALG_ASSIGN_OR_RETURN(kept_memory_, where_.resident().ReserveNow(placement_.kept_bytes, Reason::kResidentFull));
     LINALG_ASSIGN_OR_RETURN(host_memory_,
                             resources_.cpu->working(placement_.size).Reserve(placement_.host_bytes, caller_));
     LINALG_ASSIGN_OR_RETURN(device_memory_, where_.working(placement_.size).Reserve(placement_.device_bytes, caller_));
-    return absl::OkStatus();
+    return caller_.CheckStop();
   }
 
   absl::Status AllocateAndGather() {
@@ -65,7 +78,11 @@ class Execution {
         continue;
       }
       LINALG_ASSIGN_OR_RETURN(slots_[i], backend.Allocate(slot.bytes));
-      if (slot.kept) slots_[i] = kept_memory_.Cover(slots_[i], ResidentCharge(slot.bytes));
+      if (slot.kept) {
+        slots_[i] = kept_memory_.Cover(slots_[i], ResidentCharge(slot.bytes));
+      } else if (slot.returned && !on_gpu()) {
+        slots_[i] = host_memory_.Cover(slots_[i], slot.bytes);
+      }
       if (slot.inline_data == nullptr || slot.bytes == 0) continue;
       if (on_gpu()) {
         LINALG_ASSIGN_OR_RETURN(staged_[i], backend.AllocateStaging(slot.bytes));
@@ -76,35 +93,25 @@ class Execution {
     return absl::OkStatus();
   }
 
-  absl::Status TakeLanes() {
-    LINALG_ASSIGN_OR_RETURN(lane_, where_.lanes(placement_.size).Acquire(caller_));
-    const bool crosses =
-        std::any_of(plan_.slots.begin(), plan_.slots.end(), [&](const Slot& s) { return IsElsewhere(s.resident); }) ||
-        std::any_of(plan_.outputs.begin(), plan_.outputs.end(), [&](const auto& o) { return IsElsewhere(o.target); });
-    if (crosses && !on_gpu()) {
-      LINALG_ASSIGN_OR_RETURN(transfer_lane_, resources_.gpu->lanes(placement_.size).Acquire(caller_));
-    }
-    return absl::OkStatus();
-  }
-
   absl::Status CopyIn() {
     for (size_t i = 0; i < slots_.size(); ++i) {
       const Slot& slot = plan_.slots[i];
       const std::byte* source =
           IsElsewhere(slot.resident) ? slot.resident->buffer.data() + slot.resident_begin : staged_[i].data();
       if (source != nullptr && slot.bytes > 0) {
-        LINALG_RETURN_IF_ERROR(CopyLane().Copy(slots_[i].data(), source, slot.bytes));
+        LINALG_RETURN_IF_ERROR(UseLaneOf(Device::kGpu));
+        LINALG_RETURN_IF_ERROR(lane_->Copy(slots_[i].data(), source, slot.bytes));
       }
     }
-    return CopyLane().Wait();
+    return WaitForLane();
   }
 
   absl::Status Compute() {
-    const std::function<absl::Status()> check_stop = [this] { return caller_.CheckStop(); };
-    double backlog = 0;
+    LINALG_RETURN_IF_ERROR(UseLaneOf(placement_.device));
+    Pace pace(*lane_, [this] { return caller_.CheckStop(); });
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      LINALG_RETURN_IF_ERROR(WithContext(placement_.steps[i].Run(*lane_, slots_, scratch_.data(), check_stop, backlog),
-                                         plan_.steps[i].context));
+      LINALG_RETURN_IF_ERROR(
+          WithContext(placement_.steps[i].Run(pace, slots_, scratch_.data()), plan_.steps[i].context));
     }
     return lane_->Wait();
   }
@@ -115,37 +122,38 @@ class Execution {
   }
 
   absl::Status Deliver() {
-    bool lasts = placement_.kept_bytes > 0;
+    bool writes_elsewhere = false;
     for (size_t i = 0; i < plan_.outputs.size(); ++i) {
       const PlannedOutput& output = plan_.outputs[i];
       if (std::holds_alternative<ReturnOutput>(output.request.destination)) {
-        LINALG_RETURN_IF_ERROR(Return(output.value, executed_.returned[i]));
+        LINALG_RETURN_IF_ERROR(Return(output, executed_.returned[i]));
       } else if (std::holds_alternative<KeepOutput>(output.request.destination)) {
         executed_.kept[i] = Keep(output.value);
       }
-      lasts = lasts || output.target;
+      writes_elsewhere = writes_elsewhere || IsElsewhere(output.target);
     }
+    if (writes_elsewhere) LINALG_RETURN_IF_ERROR(UseLaneOf(Device::kGpu));
     LINALG_RETURN_IF_ERROR(lane_->Wait());
     // What outlasts the call comes last, and only if someone is still there to be told of it.
-    if (lasts) LINALG_RETURN_IF_ERROR(caller_.CheckStop());
+    LINALG_RETURN_IF_ERROR(caller_.CheckStop());
     for (const PlannedOutput& output : plan_.outputs) {
       if (!output.target) continue;
       const Buffer bytes = BytesOf(output.value);
       const int64_t begin = std::get<WriteOutput>(output.request.destination).offset * SizeOf(output.value.view.dtype);
-      LINALG_RETURN_IF_ERROR(WriteOnce(CopyLane(), bytes.data(), *output.target, {begin, begin + bytes.size()}));
+      LINALG_RETURN_IF_ERROR(WriteOnce(*lane_, bytes.data(), *output.target, {begin, begin + bytes.size()}));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Return(const Value& value, Buffer& returned) {
-    const Buffer bytes = BytesOf(value);
+  absl::Status Return(const PlannedOutput& output, Buffer& returned) {
+    const Buffer bytes = BytesOf(output.value);
     if (bytes.size() == 0) return absl::OkStatus();
     if (!on_gpu()) {
-      returned = host_memory_.Cover(bytes, plan_.slots[value.slot].bytes);
+      returned = output.doubles_bytes > 0 ? host_memory_.Cover(bytes, output.doubles_bytes) : bytes;
       return absl::OkStatus();
     }
     LINALG_ASSIGN_OR_RETURN(const Buffer staging, where_.backend().AllocateStaging(bytes.size()));
-    returned = host_memory_.Cover(staging.Slice(0, bytes.size()), bytes.size());
+    returned = host_memory_.Cover(staging.Slice(0, bytes.size()), bytes.size() + output.doubles_bytes);
     return lane_->Copy(returned.data(), bytes.data(), bytes.size());
   }
 
@@ -162,7 +170,7 @@ class Execution {
   DeviceResources& where_;
   Clock::time_point phase_start_ = Clock::now();
 
-  // Destroyed from the bottom up: the lanes drain, then memory is freed, then its accounting.
+  // Destroyed from the bottom up: the lane drains, then memory is freed, then its accounting.
   Reservation kept_memory_;
   Reservation host_memory_;
   Reservation device_memory_;
@@ -171,7 +179,7 @@ class Execution {
   Buffer scratch_;
   Executed executed_;
   LanePool::Lease lane_;
-  LanePool::Lease transfer_lane_;
+  Device lane_device_ = Device::kCpu;
 };
 
 }  // namespace

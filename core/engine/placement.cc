@@ -25,8 +25,9 @@ double EstimateSeconds(const Plan& plan, Device device, const Resources& resourc
     }
   }
   for (const PlannedOutput& output : plan.outputs) {
-    if ((output.target ? output.target->device : Device::kCpu) != device)
+    if ((output.target ? output.target->device : Device::kCpu) != device) {
       seconds += transfer(output.value.view.bytes());
+    }
   }
   const Rates& rates = device == Device::kGpu ? kGpu : kCpuCore;
   // Streams share the cores, so only long work can count on more than one.
@@ -61,18 +62,20 @@ absl::StatusOr<Placement> PlaceOn(const Plan& plan, Device device, const Resourc
   }
   placement.host_bytes = device == Device::kGpu ? staging_bytes : working_bytes;
   placement.device_bytes = device == Device::kGpu ? working_bytes : 0;
-  // A reply that carries doubles is built beside the results.
-  if (plan.reply_bytes != plan.returned_bytes) placement.host_bytes += plan.reply_bytes;
+  for (const PlannedOutput& output : plan.outputs) placement.host_bytes += output.doubles_bytes;
   placement.size = resources.SizeOf(
       std::max<double>({plan.touched_bytes, 1.0 * placement.host_bytes, 1.0 * placement.device_bytes}), plan.flops);
   return placement;
 }
 
-bool FitsNow(const absl::StatusOr<Placement>& placement, const Resources& resources) {
-  if (!placement.ok() || !CheckFits(*placement, resources).ok()) return false;
-  if (placement->kept_bytes == 0) return true;
+// From worst to best.
+enum class Fit { kNever, kAfterARelease, kNow };
+
+Fit FitOf(const absl::StatusOr<Placement>& placement, const Resources& resources) {
+  if (!placement.ok() || !CheckFits(*placement, resources).ok()) return Fit::kNever;
+  if (placement->kept_bytes == 0) return Fit::kNow;
   const BudgetUsage resident = resources.on(placement->device).resident().usage();
-  return resident.used_bytes + placement->kept_bytes <= resident.capacity_bytes;
+  return resident.used_bytes + placement->kept_bytes <= resident.capacity_bytes ? Fit::kNow : Fit::kAfterARelease;
 }
 
 }  // namespace
@@ -83,9 +86,10 @@ absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, c
       std::any_of(plan.slots.begin(), plan.slots.end(), [](const Slot& slot) { return slot.kept; }) ||
       EstimateSeconds(plan, Device::kGpu, resources) < EstimateSeconds(plan, Device::kCpu, resources);
   absl::StatusOr<Placement> preferred = PlaceOn(plan, prefers_gpu ? Device::kGpu : Device::kCpu, resources);
-  if (FitsNow(preferred, resources)) return preferred;
+  const Fit fit = FitOf(preferred, resources);
+  if (fit == Fit::kNow) return preferred;
   absl::StatusOr<Placement> other = PlaceOn(plan, prefers_gpu ? Device::kCpu : Device::kGpu, resources);
-  return FitsNow(other, resources) ? other : preferred;
+  return FitOf(other, resources) > fit ? other : preferred;
 }
 
 absl::Status CheckFits(const Placement& placement, const Resources& resources) {

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -27,6 +29,17 @@ double DistinctItems(const View& operand) {
     count *= operand.strides[axis] == 0 ? std::min<int64_t>(operand.shape[axis], 1) : operand.shape[axis];
   }
   return count;
+}
+
+// As a double, since an operand broadcast over the batch may have more elements than 64 bits can count.
+double LogicalBytes(const View& view) {
+  return std::accumulate(view.shape.begin(), view.shape.end(), 1.0 * SizeOf(view.dtype), std::multiplies<>());
+}
+
+// Whether two dense views hold matrices of one size in opposite orders.
+bool LayoutsClash(const View& a, const View& b) {
+  return a.rank() >= 2 && b.rank() >= 2 && std::equal(a.shape.end() - 2, a.shape.end(), b.shape.end() - 2) &&
+         a.count() > 0 && a.IsDense(Layout::kRowMajor) != b.IsDense(Layout::kRowMajor);
 }
 
 class Planner {
@@ -53,8 +66,9 @@ class Planner {
       LINALG_RETURN_IF_ERROR(WithContext(AddStep(step, context), context));
     }
     for (const Output& output : program_.outputs) {
-      if (absl::Status status = AddOutput(output); !status.ok())
+      if (absl::Status status = AddOutput(output); !status.ok()) {
         return WithContext(status, "output " + Quoted(output.ref));
+      }
     }
     for (const Step& step : program_.steps) {
       if (program_.omit_info || !FindParameter(step.operation->signature.results, "info")) continue;
@@ -119,7 +133,10 @@ class Planner {
     if (NamesWhole(spec, value.view)) return value;
     // The view indexes the logical row-major order, whatever the value's own strides.
     if (!value.view.IsDense(Layout::kRowMajor)) {
-      LINALG_ASSIGN_OR_RETURN(value, AddCopy(value, Layout::kRowMajor));
+      if (!row_major_copies_.contains(source.ref)) {
+        LINALG_ASSIGN_OR_RETURN(row_major_copies_[source.ref], AddCopy(value, Layout::kRowMajor));
+      }
+      value = row_major_copies_[source.ref];
     }
     LINALG_ASSIGN_OR_RETURN(value.view, ViewOfStored(spec, value.view));
     return value;
@@ -133,10 +150,12 @@ class Planner {
     for (const std::optional<Value>& operand : operands) {
       views.push_back(operand ? std::optional(operand->view) : std::nullopt);
       step.operand_slots.push_back(operand ? operand->slot : 0);
-      if (operand) plan_.touched_bytes += std::min(operand->view.bytes(), operand->view.ByteReach().size());
     }
     LINALG_ASSIGN_OR_RETURN(step.binding, Bind(operation, views, attributes));
     const Binding& binding = step.binding;
+    for (const std::optional<BoundOperand>& operand : binding.operands) {
+      if (operand) plan_.touched_bytes += LogicalBytes(operand->view);
+    }
     plan_.flops += binding.first_operand_flops * DistinctItems(binding.operands[0]->view) +
                    (binding.item_flops - binding.first_operand_flops) * ElementCount(binding.batch);
     return &plan_.steps.emplace_back(std::move(step));
@@ -180,22 +199,26 @@ class Planner {
     PlannedOutput planned{.request = output};
     Value& value = planned.value;
     LINALG_ASSIGN_OR_RETURN(value, Lookup(output.ref));
-    const bool keep = std::holds_alternative<KeepOutput>(output.destination);
+    const auto* keep = std::get_if<KeepOutput>(&output.destination);
     const Slot& slot = plan_.slots[value.slot];
     const bool can_keep_slot = slot.is_computed() && !slot.kept && slot.bytes == value.view.bytes();
-    if (!value.view.IsDense(output.layout) || (keep && !can_keep_slot)) {
+    if (!value.view.IsDense(output.layout) || (keep != nullptr && !can_keep_slot)) {
       LINALG_ASSIGN_OR_RETURN(value, AddCopy(value, output.layout));
     }
     value.view.strides = View::Dense(value.view.dtype, value.view.shape, output.layout).strides;
 
-    if (keep) {
+    if (keep != nullptr) {
+      LINALG_RETURN_IF_ERROR(CheckIdleExpiry(keep->idle_expiry));
       plan_.slots[value.slot].kept = true;
     } else if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
       LINALG_ASSIGN_OR_RETURN(planned.target, FindTarget(*write, value.view));
+      plan_.touched_bytes += value.view.bytes();
     } else {
       const int64_t parts = IsComplex(value.view.dtype) ? 2 : 1;
+      if (program_.reply_as_doubles) planned.doubles_bytes = value.view.count() * parts * SizeOf(DType::kFloat64);
+      plan_.slots[value.slot].returned = true;
       plan_.returned_bytes += value.view.bytes();
-      plan_.reply_bytes += program_.reply_as_doubles ? value.view.count() * parts * 8 : value.view.bytes();
+      plan_.reply_bytes += program_.reply_as_doubles ? planned.doubles_bytes : value.view.bytes();
       if (plan_.reply_bytes > kMaxTotalBytes) return TooLarge();
     }
     plan_.outputs.push_back(std::move(planned));
@@ -211,6 +234,10 @@ class Planner {
     if (write.offset < 0 || write.offset > target->view.count() - view.count()) {
       return Error(Reason::kInvalidParameter, "{} elements at offset {} do not fit a tensor of {} elements",
                    view.count(), write.offset, target->view.count());
+    }
+    if (LayoutsClash(view, target->view)) {
+      return Error(Reason::kInvalidParameter, "layout must be {}-major like the tensor to write into, but is not",
+                   target->view.IsDense(Layout::kRowMajor) ? "row" : "column");
     }
     return target;
   }
@@ -236,6 +263,7 @@ class Planner {
   std::set<std::string_view> names_;
   std::set<std::string_view> wanted_column_major_;  // Refs to compute in that layout, which saves a copy.
   std::map<std::string, Value> values_;             // By ref.
+  std::map<std::string, Value> row_major_copies_;   // By ref; its views share one.
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ struct Slot {
   const InlineData* inline_data = nullptr;
   std::shared_ptr<ResidentTensor> resident;  // The slot is its bytes from `resident_begin` on.
   int64_t resident_begin = 0;
-  bool kept = false;  // It becomes a resident tensor.
+  bool kept = false;      // It becomes a resident tensor.
+  bool returned = false;  // The reply holds some of it.
 };
 
 struct Value {
@@ -40,6 +41,7 @@ struct PlannedOutput {
   Output request;
   Value value;                             // Dense, in the layout asked for.
   std::shared_ptr<ResidentTensor> target;  // Of a WriteOutput.
+  int64_t doubles_bytes = 0;               // Of the copy that a reply of doubles makes beside the result.
 };
 
 // Points into the Program it was made from.
@@ -49,7 +51,7 @@ struct Plan {
   std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
 
   double flops = 0;
-  double touched_bytes = 0;  // Read or written by the steps.
+  double touched_bytes = 0;  // Read or written, counting an element as often as strides repeat it.
   int64_t returned_bytes = 0;
   int64_t reply_bytes = 0;  // The same tensors as they will be sent.
 };

@@ -9,8 +9,11 @@ namespace {
 
 constexpr size_t kMaxRequestIdLength = 128;
 
+int Code(std::optional<Device> device) { return device ? static_cast<int>(*device) : -1; }
+int64_t Code(std::optional<std::chrono::seconds> idle_expiry) { return idle_expiry ? idle_expiry->count() : -1; }
+
 void Describe(const TensorSpec& spec, std::string& text) {
-  text += FormatDims(spec.shape) + FormatDims(spec.strides) + std::to_string(spec.offset.value_or(0));
+  text += FormatDims(spec.shape) + FormatDims(spec.strides) + (spec.offset ? std::to_string(*spec.offset) : "");
   if (spec.dtype) text += NameOf(*spec.dtype);
   if (const auto* source = std::get_if<HandleSource>(&spec.source)) text += source->handle;
   if (const auto* source = std::get_if<RefSource>(&spec.source)) text += source->ref;
@@ -21,8 +24,9 @@ void Describe(const TensorSpec& spec, std::string& text) {
 ReplayLog::Record::~Record() {
   const std::lock_guard lock(log->mutex_);
   // A new record may already have taken this one's place.
-  if (const auto at = log->records_.find(key); at != log->records_.end() && at->second.expired())
+  if (const auto at = log->records_.find(key); at != log->records_.end() && at->second.expired()) {
     log->records_.erase(at);
+  }
 }
 
 absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string& request_id, size_t fingerprint,
@@ -58,7 +62,8 @@ absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string&
 }
 
 size_t Fingerprint(const Program& program) {
-  std::string text = fmt::format("{} {}", program.omit_info, fmt::join(program.release, " "));
+  std::string text = fmt::format("{} {} {} {}", Code(program.device), program.omit_info, program.reply_as_doubles,
+                                 fmt::join(program.release, " "));
   const auto out = std::back_inserter(text);
   for (const Input& input : program.inputs) Describe(input.tensor, text += " " + input.name);
   for (const Step& step : program.steps) {
@@ -77,9 +82,16 @@ size_t Fingerprint(const Program& program) {
     fmt::format_to(out, " {} {} {}", output.ref, static_cast<int>(output.layout), output.destination.index());
     if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
       fmt::format_to(out, " {} {}", write->handle, write->offset);
+    } else if (const auto* keep = std::get_if<KeepOutput>(&output.destination)) {
+      fmt::format_to(out, " {}", Code(keep->idle_expiry));
     }
   }
   return std::hash<std::string>()(text);
+}
+
+size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry) {
+  return std::hash<std::string>()(fmt::format("{} {} {} {} {}", NameOf(view.dtype), FormatDims(view.shape),
+                                              FormatDims(view.strides), Code(device), Code(idle_expiry)));
 }
 
 }  // namespace linalg

@@ -45,5 +45,7 @@ class ReplayLog {
 
 // Of everything in `program` but its inline data.
 size_t Fingerprint(const Program& program);
+// Of an allocation.
+size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry);
 
 }  // namespace linalg

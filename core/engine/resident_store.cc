@@ -1,7 +1,10 @@
 #include "core/engine/resident_store.h"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <condition_variable>
-#include <random>
+#include <cstdlib>
 
 namespace linalg {
 namespace {
@@ -9,14 +12,19 @@ namespace {
 constexpr size_t kInstanceDigits = 16;
 constexpr size_t kSecretDigits = 32;
 
+// Opens no file, so it still works when connections have used up the descriptors.
 std::string RandomHex(size_t digits) {
-  thread_local std::random_device source("/dev/urandom");
-  std::string text;
-  while (text.size() < digits) text += fmt::format("{:08x}", source());
-  return text;
+  std::vector<unsigned char> bytes(digits / 2);
+  if (getentropy(bytes.data(), bytes.size()) != 0) std::abort();
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 }  // namespace
+
+absl::Status CheckIdleExpiry(std::optional<std::chrono::seconds> idle_expiry) {
+  if (!idle_expiry || idle_expiry->count() >= 0) return absl::OkStatus();
+  return Error(Reason::kInvalidParameter, "an idle expiry must not be negative, but is {} s", idle_expiry->count());
+}
 
 ResidentStore::ResidentStore(Options options)
     : options_(std::move(options)), instance_id_(RandomHex(kInstanceDigits)), sweeper_([this](std::stop_token stop) {

@@ -32,6 +32,8 @@ struct ResidentTensor {
 // What a tensor of so many bytes is charged. The floor bounds the number of tensors.
 inline int64_t ResidentCharge(int64_t bytes) { return std::max<int64_t>(bytes, 1024); }
 
+absl::Status CheckIdleExpiry(std::optional<std::chrono::seconds> idle_expiry);
+
 struct ResidentSummary {
   std::string handle;
   View view;
@@ -46,7 +48,7 @@ class ResidentStore {
  public:
   struct Options {
     std::chrono::seconds default_idle_expiry = std::chrono::hours(1);  // 0 is never, here and in Add().
-    std::function<Clock::time_point()> now = Clock::now;
+    std::function<Clock::time_point()> now = Clock::now;               // Called from any thread.
   };
 
   explicit ResidentStore(Options options);

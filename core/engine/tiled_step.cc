@@ -5,12 +5,15 @@
 namespace linalg {
 namespace {
 
+// Not by count(), which can overflow for an operand broadcast over the batch.
+bool IsEmpty(const View& view) { return std::find(view.shape.begin(), view.shape.end(), 0) != view.shape.end(); }
+
 // `view` has batch axes, then rows and columns.
 MatrixBatch BatchOf(const View& view, size_t axis, std::span<const int64_t> index, std::byte* storage) {
   int64_t offset = view.offset;
   for (size_t i = 0; i < index.size(); ++i) offset += index[i] * view.strides[i];
   const size_t rows = view.rank() - 2;
-  return {.data = storage == nullptr || view.count() == 0 ? storage : storage + offset * SizeOf(view.dtype),
+  return {.data = storage == nullptr || IsEmpty(view) ? storage : storage + offset * SizeOf(view.dtype),
           .dtype = view.dtype,
           .rows = view.shape[rows],
           .cols = view.shape[rows + 1],
@@ -57,6 +60,18 @@ Dims UnmergedIndex(std::span<const int64_t> index, std::span<const int64_t> merg
 
 }  // namespace
 
+absl::Status Pace::Allow(double tiles) {
+  constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
+  tiles = std::max(tiles, kLaunchCost);
+  if (backlog_ > 0 && backlog_ + tiles > 1) {
+    LINALG_RETURN_IF_ERROR(lane_.Wait());
+    LINALG_RETURN_IF_ERROR(check_stop_());
+    backlog_ = 0;
+  }
+  backlog_ += tiles;
+  return absl::OkStatus();
+}
+
 absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit) {
   const auto kernel = backend.kernels().find({step.operation->name, step.binding.dtype});
   if (kernel == backend.kernels().end()) {
@@ -64,6 +79,7 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
                  backend.info().description, NameOf(step.binding.dtype));
   }
   TiledStep tiled(step, kernel->second);
+  tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
   if (tiled.items_ > 0) tiled.ChooseTileSize(backend.info(), scratch_limit);
   return tiled;
 }
@@ -97,8 +113,9 @@ void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit) {
     const int64_t tiles = (items_ + tile_items_ - 1) / tile_items_;
     tile_items_ = (items_ + tiles - 1) / tiles;  // Evenly, so that the last is not a runt.
     scratch_bytes_ = ScratchFor(tile_items_);
-    if (const int64_t last = items_ % tile_items_; last > 0)
+    if (const int64_t last = items_ % tile_items_; last > 0) {
       scratch_bytes_ = std::max(scratch_bytes_, ScratchFor(last));
+    }
     if (scratch_bytes_ <= scratch_limit || tile_items_ == 1) return;
     tile_items_ /= 2;
   }
@@ -134,59 +151,57 @@ KernelCall TiledStep::CallFor(const Batches& batches, int64_t count) const {
           .attributes = step_->attributes};
 }
 
-absl::Status TiledStep::CheckIndices(const IndexRule& rule, Lane& lane, std::span<const Buffer> slots) const {
+absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const {
   View view = step_->binding.operands[rule.operand]->view;
   const size_t entries = view.rank() - 2;
   view = view.Sliced(entries, {rule.first, rule.first + rule.count});
-  if (view.count() == 0) return absl::OkStatus();
+  if (IsEmpty(view)) return absl::OkStatus();
   if (rule.count > 1) view.strides[entries] *= rule.step;
-  for (size_t axis = 0; axis < entries; ++axis) {
+  for (size_t axis = 0; axis <= entries; ++axis) {
     if (view.strides[axis] == 0) view.shape[axis] = 1;  // What is broadcast is checked once.
   }
   const Dims batch(view.shape.begin(), view.shape.end() - 2);
   const size_t axis = FlattenBatch({&view, 1});
   const Dims outer_shape = OuterShape(view, axis);
-  Dims index(outer_shape.size(), 0);
+  // Overlapping strides can make a few bytes into any number of indices, so these go by tiles too.
+  const int64_t per_item = view.shape[view.rank() - 2];
+  const int64_t tile_items = std::max<int64_t>(tile_indices_ / per_item, 1);
+  Dims outer(outer_shape.size(), 0);
   do {
-    const MatrixBatch indices = BatchOf(view, axis, index, slots[step_->operand_slots[rule.operand]].data());
-    LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
-                            lane.FindIndexFault(indices, view.shape[axis], rule.lowest, rule.highest));
-    if (fault) {
-      index[axis] = fault->item;
+    for (Dims index = outer; index[axis] < view.shape[axis]; index[axis] += tile_items) {
+      const int64_t count = std::min(tile_items, view.shape[axis] - index[axis]);
+      LINALG_RETURN_IF_ERROR(pace.Allow(1.0 * count * per_item / tile_indices_));
+      const MatrixBatch indices = BatchOf(view, axis, index, slots[step_->operand_slots[rule.operand]].data());
+      LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
+                              pace.lane().FindIndexFault(indices, count, rule.lowest, rule.highest));
+      if (!fault) continue;
+      index[axis] += fault->item;
       Dims position = UnmergedIndex(index, view.shape, batch);
       position.push_back(rule.first + fault->position * rule.step);
       const std::string_view name = step_->operation->signature.operands[rule.operand].name;
       return Error(Reason::kIndexOutOfRange, "{}: {} must be from {} to {}, but {}{} is {}", step_->operation->name,
                    name, rule.lowest, rule.highest, name, FormatDims(position), fault->value);
     }
-  } while (NextIndex(index, outer_shape));
+  } while (NextIndex(outer, outer_shape));
   return absl::OkStatus();
 }
 
-absl::Status TiledStep::Run(Lane& lane, std::span<const Buffer> slots, std::byte* scratch,
-                            const std::function<absl::Status()>& check_stop, double& backlog) const {
+absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const {
   if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
-    LINALG_RETURN_IF_ERROR(CheckIndices(*rule, lane, slots));
+    LINALG_RETURN_IF_ERROR(CheckIndices(*rule, pace, slots));
   }
   if (items_ == 0) return absl::OkStatus();
 
-  constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
   Dims outer(outer_shape_.size(), 0);
   do {
     for (Dims index = outer; index[axis_] < items_; index[axis_] += tile_items_) {
       const int64_t count = std::min(tile_items_, items_ - index[axis_]);
-      const double size = std::max(count * tiles_per_item_, kLaunchCost);
-      if (backlog > 0 && backlog + size > 1) {
-        LINALG_RETURN_IF_ERROR(lane.Wait());
-        LINALG_RETURN_IF_ERROR(check_stop());
-        backlog = 0;
-      }
-      backlog += size;
+      LINALG_RETURN_IF_ERROR(pace.Allow(count * tiles_per_item_));
       const Batches batches = BatchesAt(index, slots);
       KernelCall call = CallFor(batches, count);
       call.scratch = scratch;
-      call.check_stop = &check_stop;
-      LINALG_RETURN_IF_ERROR(kernel_->run(lane, call));
+      call.check_stop = &pace.check_stop();
+      LINALG_RETURN_IF_ERROR(kernel_->run(pace.lane(), call));
     }
   } while (NextIndex(outer, outer_shape_));
   return absl::OkStatus();

@@ -3,12 +3,30 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/engine/plan.h"
 #include "core/ops/backend.h"
 
 namespace linalg {
+
+// Keeps a lane no more than about a tile ahead of the last look at whether the caller has given up.
+class Pace {
+ public:
+  Pace(Lane& lane, std::function<absl::Status()> check_stop) : lane_(lane), check_stop_(std::move(check_stop)) {}
+
+  // Call before queueing so many tiles' worth of work.
+  absl::Status Allow(double tiles);
+
+  Lane& lane() const { return lane_; }
+  const std::function<absl::Status()>& check_stop() const { return check_stop_; }
+
+ private:
+  Lane& lane_;
+  std::function<absl::Status()> check_stop_;
+  double backlog_ = 0;  // In tiles.
+};
 
 // A step fitted to one back end: its batch flattened, and cut into tiles that a kernel takes in one call.
 //
@@ -21,10 +39,8 @@ class TiledStep {
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
-  // Checks the step's indices, then launches its tiles. The lane is never more than about a tile ahead of the last
-  // call of `check_stop`; `backlog`, in tiles, carries that count from step to step.
-  absl::Status Run(Lane& lane, std::span<const Buffer> slots, std::byte* scratch,
-                   const std::function<absl::Status()>& check_stop, double& backlog) const;
+  // Checks the step's indices, then launches its tiles.
+  absl::Status Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const;
 
  private:
   using Batches = absl::InlinedVector<MatrixBatch, 6>;
@@ -36,7 +52,7 @@ class TiledStep {
   // The operands and then the results, from the item at `index`. Without `slots`, they have no data.
   Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const;
   KernelCall CallFor(const Batches& batches, int64_t count) const;
-  absl::Status CheckIndices(const IndexRule& rule, Lane& lane, std::span<const Buffer> slots) const;
+  absl::Status CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const;
 
   const PlannedStep* step_;
   const Kernel* kernel_;
@@ -46,6 +62,7 @@ class TiledStep {
   int64_t items_ = 0;  // Along that axis; 0 if there is nothing to compute.
   int64_t tile_items_ = 1;
   double tiles_per_item_ = 0;
+  int64_t tile_indices_ = 1;  // How many indices are checked in the time of a tile.
   int64_t scratch_bytes_ = 0;
 };
 

@@ -35,7 +35,7 @@ absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateResident(const View& vie
   auto on_gpu = AllocateOn(view, Device::kGpu, resources);
   if (on_gpu.status().code() != absl::StatusCode::kResourceExhausted) return on_gpu;
   auto on_cpu = AllocateOn(view, Device::kCpu, resources);
-  return on_cpu.ok() ? on_cpu : on_gpu;
+  return HasReason(on_cpu.status(), Reason::kTooLarge) ? on_gpu : on_cpu;
 }
 
 absl::StatusOr<Range> ByteRangeOf(const ResidentTensor& tensor, int64_t offset, std::optional<int64_t> count) {

@@ -1,0 +1,204 @@
+// Admission by bytes, and calls that are given up. The fixture checks that every budget ends at zero.
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "tests/core/fixture.h"
+
+namespace linalg::test {
+namespace {
+
+using std::chrono::milliseconds;
+
+void AwaitWaiting(const MemoryBudget& budget, int64_t count) {
+  while (budget.usage().waiting != count) std::this_thread::sleep_for(milliseconds(1));
+}
+
+// Too big to be a small call.
+constexpr int64_t kLargeCount = 40'000;
+Program LargeCall() { return Call("add", {Ones({kLargeCount}), Ones({1})}); }
+
+TEST(MemoryBudgetTest, ServesInOrderOfArrival) {
+  MemoryBudget budget("test", "--test", 100, 2);
+  Reservation held = Must(budget.Reserve(60, {}));
+  auto large = std::async(std::launch::async, [&] { return Must(budget.Reserve(100, {})); });
+  AwaitWaiting(budget, 1);
+  auto small = std::async(std::launch::async, [&] { return Must(budget.Reserve(10, {})); });
+  AwaitWaiting(budget, 2);  // Although it would fit.
+  EXPECT_TRUE(Fails(budget.Reserve(1, {}), Reason::kOverloaded, "--max-queued"));
+  EXPECT_TRUE(Fails(budget.Reserve(101, {}), Reason::kTooLarge, "--test"));
+
+  held = Reservation();
+  held = large.get();
+  EXPECT_EQ(budget.usage().used_bytes, 100);
+  EXPECT_EQ(budget.usage().waiting, 1);
+  held = Reservation();
+  held = small.get();
+  EXPECT_EQ(budget.usage().used_bytes, 10);
+}
+
+TEST(MemoryBudgetTest, CallerWhoGivesUpLetsTheNextThrough) {
+  MemoryBudget budget("test", "--test", 100, 2);
+  const Reservation held = Must(budget.Reserve(60, {}));
+  std::atomic<bool> cancelled = false;
+  const Caller impatient{.cancelled = [&] { return cancelled.load(); }};
+  auto large = std::async(std::launch::async, [&] { return budget.Reserve(100, impatient).status(); });
+  AwaitWaiting(budget, 1);
+  auto small = std::async(std::launch::async, [&] { return budget.Reserve(10, {}).status(); });
+  AwaitWaiting(budget, 2);
+  cancelled = true;
+  EXPECT_TRUE(Fails(large.get(), Reason::kCancelled));
+  EXPECT_EQ(small.get(), absl::OkStatus());
+  EXPECT_EQ(budget.usage().used_bytes, 60);
+}
+
+class AdmissionTest : public DeviceTest {
+ protected:
+  void SetUp() override {
+    options.max_queued = 1;
+    DeviceTest::SetUp();
+  }
+
+  MemoryBudget& large() { return on(device()).working(CallSize::kLarge); }
+  Reservation TakeAllLargeMemory() { return Must(large().Reserve(large().capacity(), {})); }
+};
+
+TEST_P(AdmissionTest, LargeCallsQueueWhileSmallOnesPass) {
+  Reservation held = TakeAllLargeMemory();
+  auto waiting = std::async(std::launch::async, [&] { return Compute(LargeCall()); });
+  AwaitWaiting(large(), 1);
+  EXPECT_TRUE(Fails(Try(LargeCall()), Reason::kOverloaded));
+  EXPECT_TRUE(Fails(Try(Echo(Ones({kMemoryBytes / 8}))), Reason::kTooLarge, "-memory"));
+  EXPECT_EQ(Compute(Call("add", {Ones({2}), Ones({1})})), Full({2}, 2));
+  held = Reservation();
+  EXPECT_EQ(waiting.get(), Full({kLargeCount}, 2));
+}
+
+TEST_P(AdmissionTest, GivingUpInTheQueueFreesEverything) {
+  const Reservation held = TakeAllLargeMemory();
+  Program program = LargeCall();
+  program.steps.push_back(MakeStep("t", "add", {Ref("s.c"), Ref("s.c")}));
+  program.outputs.push_back({.ref = "t.c", .destination = KeepOutput{}});
+  caller.deadline = Clock::now() + milliseconds(5);
+  EXPECT_TRUE(Fails(Try(program), Reason::kDeadlineExceeded));
+  caller = {.name = caller.name, .cancelled = [] { return true; }};
+  EXPECT_TRUE(Fails(Try(program), Reason::kCancelled));
+  EXPECT_EQ(large().usage().waiting, 0);
+  EXPECT_EQ(WorkingBytes(), large().capacity());
+  EXPECT_EQ(ResidentBytes(), 0);
+}
+
+TEST_P(AdmissionTest, GivingUpOnALaneFreesEverything) {
+  const LanePool::Lease only_lane = Must(on(device()).lanes(CallSize::kLarge).Acquire({}));
+  caller.cancelled = [polls = 0]() mutable { return ++polls > 1; };
+  EXPECT_TRUE(Fails(Try(LargeCall()), Reason::kCancelled));
+  EXPECT_EQ(WorkingBytes(), 0);
+}
+
+TEST_P(AdmissionTest, CallAlreadyGivenUpDoesNothing) {
+  TensorSpec unread = Ones({2});
+  std::get<InlineData>(unread.source).gather = [](std::byte*) { ADD_FAILURE() << "gathered"; };
+  caller.deadline = Clock::now();
+  EXPECT_TRUE(Fails(Try(Echo(unread)), Reason::kDeadlineExceeded));
+  EXPECT_TRUE(Fails(engine->Allocate(caller, {}), Reason::kDeadlineExceeded));
+}
+
+TEST_P(AdmissionTest, CallGivenUpAtAnyPointLeavesNoTrace) {
+  const std::string input = Put(Counting({600, 1, 1}));
+  const std::string target = Allocate({.shape = {600}});
+  Program release_only = Call("gemm", {Handle(input), Ones({1, 1})});
+  release_only.release = {input};
+  Program everything = release_only;
+  everything.outputs.push_back({.ref = "s.c", .destination = KeepOutput{}});
+  everything.outputs.push_back({.ref = "s.c", .destination = WriteOutput{target}});
+  const int64_t before = ResidentBytes();
+
+  for (const Program& program : {release_only, everything}) {
+    int polls = 0;
+    caller.cancelled = [&] { return ++polls < 0; };
+    Program rehearsal = release_only;
+    rehearsal.release.clear();
+    Must(Try(rehearsal));
+    ASSERT_GE(polls, 2);  // On admission, and before anything lasts.
+    for (int allowed = 0; allowed < polls; ++allowed) {
+      caller.cancelled = [left = allowed]() mutable { return left-- <= 0; };
+      ASSERT_TRUE(Fails(Try(program), Reason::kCancelled)) << allowed;
+      EXPECT_EQ(WorkingBytes(), 0);
+      EXPECT_EQ(ResidentBytes(), before);
+      EXPECT_EQ(Find(target)->written.written_bytes(), 0);
+    }
+  }
+}
+
+TEST_P(AdmissionTest, EndlessCheckOfOverlappingPivotsCanBeStopped) {
+  // 3^28 pivots in 57 stored ones, and then 2^36 in one batch axis.
+  const TensorSpec nested = Viewed(Inline(Full({57}, 1, DType::kInt32)), Dims(28, 3), Dims(28, 1));
+  const TensorSpec square = Viewed(Inline(Full({1 << 19}, 1, DType::kInt32)), {1 << 18, 1 << 18}, {1, 1});
+  for (const TensorSpec& pivots : {nested, square}) {
+    caller.cancelled = [polls = 0]() mutable { return ++polls > 1; };
+    EXPECT_TRUE(Fails(Try(Call("swap_rows", {Ones({pivots.shape.back(), 0}), pivots})), Reason::kCancelled));
+  }
+}
+
+TEST_P(AdmissionTest, MuchWorkOnFewBytesIsNotASmallCall) {
+  const std::string source = Put(Counting({kLargeCount}));
+  Program write = Echo(Handle(source));
+  write.outputs[0].destination = WriteOutput{Allocate({.shape = {kLargeCount}})};
+  const TensorSpec pivots = Viewed(Inline(Int32s({1}, {1})), {1000}, {0});
+  const LanePool::Lease only_lane = Must(on(device()).lanes(CallSize::kLarge).Acquire({}));
+  for (const Program& program : {write, Call("lu_solve", {Ones({1000, 1000}), pivots, Ones({1000, 0})})}) {
+    caller.deadline = Clock::now() + milliseconds(30);
+    EXPECT_TRUE(Fails(Try(program), Reason::kDeadlineExceeded));
+  }
+}
+
+TEST_P(AdmissionTest, ReplyHoldsExactlyItsOwnMemoryUntilDropped) {
+  Program program = Call("add", {Inline(Counting({100})), Ones({1})});
+  program.outputs.push_back({.ref = "s.c"});
+  program.steps.push_back(MakeStep("t", "add", {Ref("s.c"), Ones({2, 1})}));
+  program.outputs.push_back({.ref = "t.c"});
+  Outcome outcome = Must(Try(program));
+  EXPECT_EQ(WorkingBytes(), 1600 + (device() == Device::kCpu ? 800 : 2 * 800));  // Only the CPU shares one result.
+  outcome.outputs[0] = outcome.outputs[1] = {};
+  EXPECT_EQ(WorkingBytes(), 1600);
+  outcome = {};
+  EXPECT_EQ(WorkingBytes(), 0);
+}
+
+TEST_P(AdmissionTest, ReplyOfDoublesHoldsRoomForThem) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    Program program = Echo(Inline(Counting({100}, dtype)));
+    program.reply_as_doubles = true;
+    const Outcome outcome = Must(Try(program));
+    EXPECT_EQ(outcome.cost.reply_bytes, 800);
+    EXPECT_EQ(WorkingBytes(), 100 * SizeOf(dtype) + 800);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Core, AdmissionTest, BothDevices(), testing::PrintToStringParamName());
+
+using ContentionTest = EngineTest;
+
+TEST_F(ContentionTest, CallsThatCrossDevicesNeverDeadlock) {
+  options.host_memory_bytes = 2'000'000;
+  Start(2'000'000);
+  constexpr int64_t kCount = 15'000;  // Few such calls fit at once.
+  const std::string homes[] = {Put(Full({kCount}, 1), Device::kCpu), Put(Full({kCount}, 1), Device::kGpu)};
+  std::vector<std::jthread> threads;
+  threads.reserve(8);
+  for (int t = 0; t < 8; ++t) {
+    threads.emplace_back([&, t] {
+      Program program = Call("add", {Handle(homes[t % 2]), Inline(Full({kCount}, t))});
+      program.device = t / 2 % 2 == 0 ? Device::kCpu : Device::kGpu;
+      const std::vector<std::byte> expected = Encode(Full({kCount}, t + 1));
+      for (int i = 0; i < 10; ++i) {
+        const Buffer got = Must(Try(program)).outputs[0].data;
+        EXPECT_TRUE(std::equal(expected.begin(), expected.end(), got.data(), got.data() + got.size()));
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace linalg::test

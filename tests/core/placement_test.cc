@@ -1,0 +1,149 @@
+// Where calls run, what crosses between the devices, and failures of the GPU.
+#include "core/engine/backend_loader.h"
+#include "tests/core/fixture.h"
+
+namespace linalg::test {
+namespace {
+
+constexpr int64_t kSide = 200;
+
+Program Tiny() { return Call("add", {Inline(Counting({4})), Ones({1})}); }
+Program Heavy() { return Call("gemm", {Ones({kSide, kSide}), Ones({kSide, kSide})}); }
+
+class PlacementTest : public EngineTest {
+ protected:
+  Device Where(const Program& program) { return Must(Try(program)).device; }
+  void Fill(Device device) { Allocate({.shape = {on(device).resident().capacity() / 8}, .device = device}); }
+};
+
+TEST_F(PlacementTest, WithoutAGpuEverythingRunsOnTheCpuUnlessItInsists) {
+  Start();
+  EXPECT_EQ(Where(Keeping(Heavy())), Device::kCpu);
+  EXPECT_TRUE(Fails(Try(On(Device::kGpu, Tiny())), Reason::kNoGpu));
+  EXPECT_TRUE(Fails(engine->Allocate(caller, {.device = Device::kGpu}), Reason::kNoGpu));
+}
+
+TEST_F(PlacementTest, SizeChoosesUnlessTheCallerDoes) {
+  Start(kMemoryBytes);
+  EXPECT_EQ(Where(Tiny()), Device::kCpu);
+  EXPECT_EQ(Where(On(Device::kCpu, Heavy())), Device::kCpu);
+  EXPECT_EQ(gpu->launches, 0);
+  EXPECT_EQ(Where(Heavy()), Device::kGpu);
+  EXPECT_EQ(Where(On(Device::kGpu, Tiny())), Device::kGpu);
+  EXPECT_EQ(gpu->launches, 2);
+}
+
+TEST_F(PlacementTest, WhatIsKeptStaysOnTheGpu) {
+  Start(kMemoryBytes);
+  const std::string kept = Must(Try(Keeping(Heavy()))).outputs[0].handle;
+  EXPECT_EQ(Find(kept)->device, Device::kGpu);
+  EXPECT_EQ(gpu->bytes_out, 0);
+  gpu->bytes_in = 0;
+  EXPECT_EQ(Compute(Call("gemv", {Handle(kept), Inline(Full({kSide}, 1))})), Full({kSide}, kSide * kSide));
+  EXPECT_EQ(gpu->bytes_in, kSide * 8);
+  EXPECT_EQ(gpu->bytes_out, kSide * 8);
+  EXPECT_EQ(Where(Keeping(Tiny())), Device::kGpu);
+}
+
+TEST_F(PlacementTest, OnlyWhatAViewReachesCrosses) {
+  Start(kMemoryBytes);
+  const auto part = [&](Device home) {
+    return Call("add", {Viewed(Handle(Put(Counting({1000}), home)), {3}, {-2}, 504), Ones({1})});
+  };
+  const Program from_gpu = On(Device::kCpu, part(Device::kGpu));
+  const Program from_cpu = On(Device::kGpu, part(Device::kCpu));
+  gpu->bytes_in = 0;
+  EXPECT_EQ(Compute(from_gpu), (Array{{3}, {505, 503, 501}}));
+  EXPECT_EQ(gpu->bytes_out, 5 * 8);
+  EXPECT_EQ(Compute(from_cpu), (Array{{3}, {505, 503, 501}}));
+  EXPECT_EQ(gpu->bytes_in, 5 * 8 + 8);
+}
+
+TEST_F(PlacementTest, CallOnTheCpuHoldsNoGpuLaneWhileItComputes) {
+  Start(kMemoryBytes);
+  Program program = On(Device::kCpu, Call("add", {Handle(Put(Counting({40'000}), Device::kGpu)), Ones({1})}));
+  const std::string target = Allocate({.shape = {40'000}, .device = Device::kGpu});
+  program.outputs[0].destination = WriteOutput{target};
+
+  // While the CPU's only lane is taken, the call polls from its queue, having copied its operand.
+  LanePool::Lease cpu_lane = Must(on(Device::kCpu).lanes(CallSize::kLarge).Acquire({}));
+  caller.cancelled = [&] {
+    if (cpu_lane && gpu->bytes_out > 0) {
+      EXPECT_EQ(on(Device::kGpu).lanes(CallSize::kLarge).Acquire({.deadline = Clock::now()}).status(),
+                absl::OkStatus());
+      cpu_lane.reset();
+    }
+    return false;
+  };
+  caller.deadline = Clock::now() + std::chrono::seconds(30);
+  Must(Try(program));
+  caller.cancelled = nullptr;
+  EXPECT_EQ(Get(target).values.back(), Number(40'000));
+}
+
+TEST_F(PlacementTest, WhatDoesNotFitTheGpuRunsOnTheCpu) {
+  Start(100'000);
+  EXPECT_EQ(Where(Heavy()), Device::kCpu);
+  EXPECT_TRUE(Fails(Try(On(Device::kGpu, Heavy())), Reason::kTooLarge, "--device-memory"));
+  Fill(Device::kGpu);
+  EXPECT_EQ(Where(Keeping(Tiny())), Device::kCpu);
+  EXPECT_EQ(Find(Allocate({}))->device, Device::kCpu);
+}
+
+TEST_F(PlacementTest, RefusalSaysWhetherReleasingWouldHelp) {
+  Start(100'000);
+  Fill(Device::kCpu);
+  EXPECT_TRUE(Fails(Try(Keeping(Heavy())), Reason::kResidentFull));
+  EXPECT_TRUE(Fails(engine->Allocate(caller, {.shape = {kSide, kSide}}), Reason::kResidentFull));
+  EXPECT_TRUE(Fails(Try(Keeping(Echo(Ones({kMemoryBytes})))), Reason::kTooLarge));
+  EXPECT_TRUE(Fails(engine->Allocate(caller, {.shape = {kMemoryBytes}}), Reason::kTooLarge));
+}
+
+TEST_F(PlacementTest, OperationThatTheGpuLacksRunsOnTheCpu) {
+  Start(kMemoryBytes);
+  gpu->RemoveKernel("gemm", DType::kFloat64);
+  EXPECT_EQ(Where(Heavy()), Device::kCpu);
+  EXPECT_TRUE(Fails(Try(On(Device::kGpu, Heavy())), Reason::kUnknownOperation, "no kernel for float64"));
+}
+
+TEST_F(PlacementTest, BatchIsCutIntoTilesAndStopsBetweenThem) {
+  Start(kMemoryBytes);
+  constexpr int64_t kTiles = 10;
+  const Array a = Counting({kTiles, FakeGpu::kTileBytes / 16, 1, 1});
+  const Program program = On(Device::kGpu, Call("gemm", {Inline(a), Ones({1, 1})}));
+  EXPECT_EQ(Compute(program), a);
+  EXPECT_EQ(gpu->launches.exchange(0), kTiles);
+  caller.cancelled = [&] { return gpu->launches >= 3; };
+  EXPECT_TRUE(Fails(Try(program), Reason::kCancelled));
+  EXPECT_EQ(gpu->launches, 3);
+}
+
+TEST_F(PlacementTest, FailureAtAnyAllocationOrLaunchFreesEverything) {
+  Start(kMemoryBytes);
+  Program program = On(Device::kGpu, Keeping(Tiny()));
+  program.steps.push_back(MakeStep("t", "solve", {Inline(Full({1, 1}, 2)), Viewed(Ref("s.c"), {4, 1, 1}, {})}));
+  program.outputs.push_back({.ref = "t.x"});
+  int left = 0;
+  gpu->on_allocate =
+      gpu->on_launch = [&] { return left-- == 0 ? Error(Reason::kDeviceLost, "lost") : absl::OkStatus(); };
+  int failures = 0;
+  for (;; ++failures) {
+    left = failures;
+    const absl::Status status = Try(program).status();
+    if (status.ok()) break;
+    ASSERT_TRUE(Fails(status, Reason::kDeviceLost));
+    EXPECT_EQ(WorkingBytes() + ResidentBytes() + gpu->live_bytes, 0);
+  }
+  EXPECT_GE(failures, 8);  // Six tensors and two steps.
+}
+
+TEST(LoaderTest, SaysWhyABackendIsMissing) {
+  const auto why = [](const absl::StatusOr<std::unique_ptr<Backend>>& backend) {
+    return std::string(backend.status().message());
+  };
+  EXPECT_NE(why(LoadBackend("abacus", {})).find("has no abacus back end"), std::string::npos);
+  EXPECT_NE(why(LoadBackend("cpu", {.threads = 0})).find("could not start: threads"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace linalg::test
