@@ -103,7 +103,8 @@ class Lifter {
     AppendVarint(ticket.size(), remainder_);
     remainder_ += ticket;
     Payload& payload = payloads_.emplace_back();
-    while (payload.size < size) payload.size += std::ssize(payload.pieces.emplace_back(reader_.Take(size - payload.size)));
+    while (payload.size < size)
+      payload.size += std::ssize(payload.pieces.emplace_back(reader_.Take(size - payload.size)));
     return true;
   }
 

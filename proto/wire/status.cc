@@ -30,7 +30,8 @@ std::string StringField(const std::string& message, int number) {
   if (!fields.ParseFromString(message)) return "";
   for (int i = 0; i < fields.field_count(); ++i) {
     const UnknownField& field = fields.field(i);
-    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED) return field.length_delimited();
+    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED)
+      return field.length_delimited();
   }
   return "";
 }

@@ -1,0 +1,51 @@
+// What a method sees of its call, and of the server.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/engine/engine.h"
+#include "proto/wire/codec.h"
+
+namespace linalg {
+
+// The bulk of a request, and its charge against the memory for received messages.
+struct RequestBody {
+  Reservation memory;
+  wire::Payloads payloads;
+};
+
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  virtual const Caller& caller() const = 0;
+
+  // Nothing once the caller has sent its last request. An error concerns this request alone.
+  virtual std::optional<absl::StatusOr<RequestBody>> Read(google::protobuf::Message& request) = 0;
+
+  // For a method that takes exactly one request.
+  absl::StatusOr<RequestBody> ReadOne(google::protobuf::Message& request) {
+    std::optional<absl::StatusOr<RequestBody>> body = Read(request);
+    if (!body) return Error(Reason::kMalformedRequest, "the call ended without a request");
+    return *std::move(body);
+  }
+
+  // Waits until the transport has taken the reply, so a caller that does not read holds back its own stream.
+  virtual absl::Status Write(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
+
+  // The last reply, which leaves in one packet with the call's status.
+  virtual absl::Status WriteLast(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
+
+  // For an error that goes into a reply. One that the method returns is noted without this.
+  virtual void NoteFailure(const absl::Status& status) = 0;
+};
+
+using Method = std::function<absl::Status(Call&)>;
+
+// By their names in the service.
+using Methods = std::map<std::string, Method>;
+
+}  // namespace linalg

@@ -1,0 +1,84 @@
+#include "linalg/v1/service.pb.h"
+#include "proto/wire/status.h"
+#include "server/methods.h"
+#include "server/replies.h"
+#include "server/requests.h"
+
+namespace linalg {
+namespace {
+
+using google::protobuf::Message;
+
+// Each of these takes `body` by value, to free it before the reply is written, however slowly that goes.
+
+absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, const Caller& caller, const v1::RunRequest& request,
+                                             absl::StatusOr<RequestBody> body, v1::RunResponse& response) {
+  if (!body.ok()) return std::move(body).status();
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads));
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
+  return FillRunResponse(program, outcome, response);
+}
+
+absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, const Caller& caller, const Operation& operation,
+                                               const Message& request, absl::StatusOr<RequestBody> body,
+                                               Message& response) {
+  if (!body.ok()) return std::move(body).status();
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(operation, request, body->payloads));
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
+  return FillOperationResponse(program, outcome, response);
+}
+
+absl::Status Run(Engine& engine, Call& call) {
+  v1::RunRequest request;
+  v1::RunResponse response;
+  LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments,
+                          RunProgram(engine, call.caller(), request, call.ReadOne(request), response));
+  return call.WriteLast(response, attachments);
+}
+
+// Failures travel in replies, because the status of a stream could overtake the replies before it.
+absl::Status Stream(Engine& engine, Call& call) {
+  v1::StreamRequest request;
+  while (std::optional<absl::StatusOr<RequestBody>> body = call.Read(request)) {
+    v1::StreamResponse response;
+    const absl::StatusOr<wire::Attachments> attachments =
+        RunProgram(engine, call.caller(), request.run(), *std::move(body), *response.mutable_result());
+    if (!attachments.ok()) {
+      call.NoteFailure(attachments.status());
+      *response.mutable_failure() = wire::ToFailure(attachments.status());
+    }
+    LINALG_RETURN_IF_ERROR(call.Write(response, attachments.value_or(wire::Attachments())));
+  }
+  return absl::OkStatus();
+}
+
+Method OperationMethod(Engine& engine, const Operation& operation, const google::protobuf::MethodDescriptor& method) {
+  auto* factory = google::protobuf::MessageFactory::generated_factory();
+  const Message* request_type = factory->GetPrototype(method.input_type());
+  const Message* response_type = factory->GetPrototype(method.output_type());
+  return [&engine, &operation, request_type, response_type](Call& call) -> absl::Status {
+    const std::unique_ptr<Message> request(request_type->New());
+    const std::unique_ptr<Message> response(response_type->New());
+    LINALG_ASSIGN_OR_RETURN(
+        const wire::Attachments attachments,
+        RunOperation(engine, call.caller(), operation, *request, call.ReadOne(*request), *response));
+    return call.WriteLast(*response, attachments);
+  };
+}
+
+}  // namespace
+
+Methods ComputeMethods(Engine& engine) {
+  Methods methods = {{"Run", std::bind_front(Run, std::ref(engine))},
+                     {"Stream", std::bind_front(Stream, std::ref(engine))}};
+  const auto& service = *v1::GetServerInfoRequest::descriptor()->file()->service(0);
+  for (int i = 0; i < service.method_count(); ++i) {
+    const auto& method = *service.method(i);
+    if (const Operation* operation = OperationOfRequest(*method.input_type())) {
+      methods[method.name()] = OperationMethod(engine, *operation, method);
+    }
+  }
+  return methods;
+}
+
+}  // namespace linalg

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace linalg {
+
+// One value of --listen: HOST:PORT or unix:PATH.
+class ListenAddress {
+ public:
+  static absl::StatusOr<ListenAddress> Parse(const std::string& text);
+
+  const std::string& text() const { return text_; }
+  // Whether only this machine can connect to it.
+  bool is_local() const { return is_local_; }
+
+  // As clients should write it, once the system has chosen `port`.
+  std::string Bound(int port) const;
+
+  // An error if another process is listening on this Unix socket, which gRPC would silently take from it.
+  absl::Status CheckNotTaken() const;
+
+ private:
+  ListenAddress(std::string text, bool is_local) : text_(std::move(text)), is_local_(is_local) {}
+
+  std::string text_;
+  bool is_local_;
+};
+
+}  // namespace linalg

@@ -1,0 +1,113 @@
+// linalgd: starts the back ends, the engine and the transport, and serves until it is told to stop.
+#include <malloc.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+
+#include "core/engine/backend_loader.h"
+#include "server/methods.h"
+#include "server/transport.h"
+
+namespace linalg {
+namespace {
+
+// By default glibc gives each freed chunk's pages back to the system, and faulting them in again costs a third of the
+// throughput.
+void KeepFreedPages(const Settings& settings) {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)));
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> StartBackend(std::string_view name, const Settings& settings) {
+  const BackendConfig config{.threads = settings.threads,
+                             .device_index = settings.gpu_index,
+                             .device_memory_bytes = settings.device_memory_bytes,
+                             .staging_bytes = std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)};
+  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, LoadBackend(name, config));
+  spdlog::info("{} back end: {}", name, backend->info().description);
+  for (const std::string& warning : backend->info().warnings) spdlog::warn("{}", warning);
+  return backend;
+}
+
+// Null if the daemon is to serve without one.
+absl::StatusOr<std::unique_ptr<Backend>> StartGpu(const Settings& settings) {
+  if (settings.gpu_use == Settings::GpuUse::kNever) return nullptr;
+  absl::StatusOr<std::unique_ptr<Backend>> gpu = StartBackend("cuda", settings);
+  if (gpu.ok()) return gpu;
+  if (settings.gpu_use == Settings::GpuUse::kRequired) return WithContext(gpu.status(), "--device asks for a GPU");
+  spdlog::warn("serving on the CPU alone: {}", std::string(gpu.status().message()));
+  return nullptr;
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Settings& settings) {
+  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> cpu, StartBackend("cpu", settings));
+  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> gpu, StartGpu(settings));
+  return Engine::Create(std::move(cpu), std::move(gpu),
+                        {.host_memory_bytes = settings.host_memory_bytes,
+                         .max_reply_bytes = settings.max_message_bytes,
+                         .max_flops = settings.max_flops,
+                         .max_queued = settings.max_queued,
+                         .store = {.default_idle_expiry = std::chrono::seconds(settings.idle_expiry_seconds)}});
+}
+
+// Call before any thread starts, so that they all inherit the mask.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+absl::Status Serve(const Settings& settings) {
+  const sigset_t stop_signals = BlockStopSignals();
+  KeepFreedPages(settings);
+  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(settings));
+  MemoryBudget receive_memory("host receive", "--host-memory", ReceiveShare(settings.host_memory_bytes), 0);
+
+  Methods methods = ComputeMethods(*engine);
+  methods.merge(ResidentMethods(*engine));
+  methods["GetServerInfo"] = ServerInfoMethod(*engine, receive_memory, settings);
+  std::atomic<bool> device_lost = false;
+  const auto on_device_lost = [&] {
+    if (!device_lost.exchange(true)) kill(getpid(), SIGTERM);
+  };
+  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport,
+                          Transport::Start(settings, std::move(methods), receive_memory, on_device_lost));
+
+  spdlog::info("linalgd {}, instance {}: {} of host memory, messages up to {}", LINALGD_VERSION,
+               engine->store().instance_id(), FormatBytes(settings.host_memory_bytes),
+               FormatBytes(settings.max_message_bytes));
+  for (const std::string& address : transport->addresses()) fmt::print("listening on {}\n", address);
+  std::fflush(stdout);
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  const std::chrono::seconds grace(device_lost ? 1 : settings.drain_seconds);
+  spdlog::info("stopping; open calls have {} s to finish", grace.count());
+  transport->Drain(grace);
+  return device_lost ? absl::UnavailableError("the GPU failed, and only a new process can use it") : absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace linalg
+
+int main(int argc, char** argv) try {
+  const auto read = linalg::ReadSettings(argc, argv);
+  if (const auto* exit = std::get_if<linalg::ExitStatus>(&read)) return exit->code;
+  const auto& settings = std::get<linalg::Settings>(read);
+  spdlog::set_default_logger(spdlog::stderr_color_mt("linalgd"));
+  spdlog::set_level(spdlog::level::from_str(settings.log_level));
+  const absl::Status status = linalg::Serve(settings);
+  if (!status.ok()) spdlog::critical("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "linalgd: %s\n", error.what());
+  return 1;
+}

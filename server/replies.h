@@ -1,0 +1,22 @@
+// From the engine's outcomes to reply messages.
+#pragma once
+
+#include "core/engine/program.h"
+#include "linalg/v1/program.pb.h"
+#include "proto/wire/codec.h"
+
+namespace linalg {
+
+wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response);
+
+// `program` is from ProgramOfOperation(), and `response` is that operation's.
+wire::Attachments FillOperationResponse(const Program& program, const Outcome& outcome,
+                                        google::protobuf::Message& response);
+
+void FillExecution(Device device, const Timing& timing, v1::Execution& execution);
+
+v1::Device ToProto(Device device);
+
+inline double Seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace linalg

@@ -1,0 +1,32 @@
+// From request messages to the engine's programs. A program refers to its request and payloads.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "core/engine/program.h"
+#include "linalg/v1/program.pb.h"
+#include "proto/wire/codec.h"
+
+namespace linalg {
+
+absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads);
+
+// `request` is the message of `operation`. The program has one step, and an output for each result but `info`.
+absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const google::protobuf::Message& request,
+                                           const wire::Payloads& payloads);
+
+// The operation whose request has this type, or null.
+const Operation* OperationOfRequest(const google::protobuf::Descriptor& type);
+
+InlineData DataOf(const wire::Payload& payload);
+
+std::optional<Device> FromProto(v1::Device device);
+
+template <class Message>
+std::optional<std::chrono::seconds> IdleExpiryOf(const Message& message) {
+  if (!message.has_idle_expiry_seconds()) return std::nullopt;
+  return std::chrono::seconds(message.idle_expiry_seconds());
+}
+
+}  // namespace linalg

@@ -1,0 +1,161 @@
+#include "server/settings.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "core/engine/resources.h"
+#include "core/tensor/error.h"
+#include "server/machine.h"
+
+namespace linalg {
+namespace {
+
+constexpr int kUsageError = 2;
+constexpr int64_t kLeastMemory = 16 << 20;
+constexpr int64_t kLeastMessage = 1 << 20;
+constexpr int64_t kMostMessage = 1 << 30;  // Well inside protobuf's 2 GiB.
+
+std::string VariableOf(const std::string& name) {
+  return "LINALGD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
+}
+
+// Empty if it is not set.
+std::string ValueOf(const std::string& variable) {
+  const char* value = std::getenv(variable.c_str());
+  return value == nullptr ? "" : value;
+}
+
+// CLI11 would let the file beat the environment, and take a byte-order mark for part of the first key.
+class ConfigFile : public CLI::ConfigTOML {
+ public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& in) const override {
+    std::string text(std::istreambuf_iterator<char>(in), {});
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    std::istringstream rest(text);
+    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(rest);
+    std::erase_if(items, [](const CLI::ConfigItem& item) { return !ValueOf(VariableOf(item.name)).empty(); });
+    return items;
+  }
+};
+
+// The flags that Settings holds in another form.
+struct RawFlags {
+  std::vector<std::string> listen = {"127.0.0.1:50051"};
+  std::string device = "auto";
+  bool allow_unauthenticated = false;
+};
+
+void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
+  const auto option = [&](const std::string& name, auto& value, const std::string& type, const std::string& help) {
+    return app.add_option("--" + name, value, help)->type_name(type)->envname(VariableOf(name));
+  };
+  const auto size = [&](const std::string& name, int64_t& value, const std::string& help) {
+    option(name, value, "SIZE", help)->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""));
+  };
+  option("listen", raw.listen, "ADDRESS", "HOST:PORT (port 0 picks one) or unix:PATH; may be repeated")
+      ->delimiter(',')
+      ->default_str(raw.listen[0]);
+  app.add_flag("--allow-unauthenticated", raw.allow_unauthenticated, "Let anyone who can connect use the server")
+      ->envname(VariableOf("allow-unauthenticated"));
+  option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one")
+      ->capture_default_str();
+  option("threads", settings.threads, "N", "Threads for arithmetic on the CPU")->capture_default_str();
+  size("host-memory", settings.host_memory_bytes, "For tensors, such as 2GiB; by default half of the cgroup's");
+  size("device-memory", settings.device_memory_bytes, "Of the GPU; by default most of what is free");
+  size("max-message", settings.max_message_bytes, "Largest request or reply; by default 1/16 of --host-memory");
+  option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
+  option("max-calls", settings.max_calls, "N", "Most calls and streams open at once")->capture_default_str();
+  option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory")->capture_default_str();
+  option("idle-expiry", settings.idle_expiry_seconds, "SECONDS",
+         "Release resident tensors unused for so long; 0: never")
+      ->capture_default_str();
+  option("drain", settings.drain_seconds, "SECONDS", "How long open calls may go on after SIGTERM")
+      ->capture_default_str();
+  option("log-level", settings.log_level, "LEVEL", "debug (logs each failed call), info, warn, error or off")
+      ->capture_default_str();
+
+  const std::string config = ValueOf(VariableOf("config"));
+  app.set_config("--config", config, "TOML file whose keys are these flags (Env:LINALGD_CONFIG)", !config.empty())
+      ->type_name("FILE");
+  app.config_formatter(std::make_shared<ConfigFile>());
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  app.set_version_flag("--version", "linalgd " LINALGD_VERSION);
+}
+
+template <class... Args>
+absl::Status Require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+  return holds ? absl::OkStatus() : absl::InvalidArgumentError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+absl::Status SetDevice(const std::string& device, Settings& settings) {
+  if (device == "auto") return absl::OkStatus();
+  settings.gpu_use = device == "cpu" ? Settings::GpuUse::kNever : Settings::GpuUse::kRequired;
+  const bool indexed =
+      device.starts_with("gpu:") && absl::SimpleAtoi(device.substr(4), &settings.gpu_index) && settings.gpu_index >= 0;
+  return Require(device == "cpu" || device == "gpu" || indexed, "--device takes auto, cpu, gpu or gpu:N, but is {}",
+                 Quoted(device));
+}
+
+absl::Status SetMemory(const CLI::App& app, Settings& settings) {
+  LINALG_RETURN_IF_ERROR(Require(settings.host_memory_bytes >= kLeastMemory,
+                                 "--host-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
+                                 FormatBytes(settings.host_memory_bytes)));
+  LINALG_RETURN_IF_ERROR(Require(app.count("--device-memory") == 0 || settings.device_memory_bytes >= kLeastMemory,
+                                 "--device-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
+                                 FormatBytes(settings.device_memory_bytes)));
+  if (app.count("--max-message") == 0) {
+    settings.max_message_bytes = std::min(settings.host_memory_bytes / 16, kMostMessage);
+  }
+  const int64_t most = std::min(ReceiveShare(settings.host_memory_bytes), kMostMessage);
+  return Require(settings.max_message_bytes >= kLeastMessage && settings.max_message_bytes <= most,
+                 "--max-message must be from {} to {} (a fifth of --host-memory, and 1 GiB at most), but is {}",
+                 FormatBytes(kLeastMessage), FormatBytes(most), FormatBytes(settings.max_message_bytes));
+}
+
+absl::Status Complete(const CLI::App& app, const RawFlags& raw, Settings& settings) {
+  for (const std::string& text : raw.listen) {
+    LINALG_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text));
+    LINALG_RETURN_IF_ERROR(Require(address.is_local() || raw.allow_unauthenticated,
+                                   "{} is open to other machines, and linalgd does not check who calls; add "
+                                   "--allow-unauthenticated if you trust that network",
+                                   text));
+    settings.listen.push_back(address);
+  }
+  LINALG_RETURN_IF_ERROR(SetDevice(raw.device, settings));
+  LINALG_RETURN_IF_ERROR(SetMemory(app, settings));
+  constexpr int kMostThreads = 1024;
+  constexpr std::array kLevels = {"debug", "info", "warn", "error", "off"};
+  absl::Status status = Require(settings.threads >= 1 && settings.threads <= kMostThreads,
+                                "--threads must be from 1 to {}, but is {}", kMostThreads, settings.threads);
+  status.Update(Require(settings.max_flops > 0, "--max-flops must be positive, but is {}", settings.max_flops));
+  status.Update(Require(settings.max_calls > 0, "--max-calls must be positive, but is {}", settings.max_calls));
+  status.Update(Require(settings.max_queued >= 0, "--max-queued cannot be negative, but is {}", settings.max_queued));
+  status.Update(Require(std::count(kLevels.begin(), kLevels.end(), settings.log_level) == 1,
+                        "--log-level takes debug, info, warn, error or off, but is {}", Quoted(settings.log_level)));
+  return status;
+}
+
+}  // namespace
+
+std::variant<Settings, ExitStatus> ReadSettings(int argc, char** argv) {
+  Settings settings{.threads = UsableCores(), .host_memory_bytes = UsableMemoryBytes() / 2};
+  RawFlags raw;
+  CLI::App app("Serves batched linear algebra over gRPC, on one GPU or on the CPU.", "linalgd");
+  DeclareFlags(app, settings, raw);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return ExitStatus{app.exit(error) == 0 ? 0 : kUsageError};
+  }
+  if (const absl::Status status = Complete(app, raw, settings); !status.ok()) {
+    fmt::print(stderr, "{}\n", std::string(status.message()));
+    return ExitStatus{kUsageError};
+  }
+  return settings;
+}
+
+}  // namespace linalg

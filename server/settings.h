@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "server/listen_address.h"
+
+namespace linalg {
+
+// The daemon's flags, checked, with every default filled in. docs/configuration.md describes them.
+struct Settings {
+  enum class GpuUse { kIfPresent, kNever, kRequired };
+
+  std::vector<ListenAddress> listen;
+  GpuUse gpu_use = GpuUse::kIfPresent;
+  int gpu_index = 0;
+  int threads = 1;
+  int64_t host_memory_bytes = 0;
+  int64_t device_memory_bytes = 0;  // 0 follows the device.
+  int64_t max_message_bytes = 0;
+  double max_flops = 1e15;
+  int max_calls = 1024;
+  int max_queued = 256;
+  uint32_t idle_expiry_seconds = 3600;
+  uint32_t drain_seconds = 25;
+  std::string log_level = "info";
+};
+
+struct ExitStatus {
+  int code = 0;
+};
+
+// A flag beats its LINALGD_* variable, which beats its key in the config file. Gives a status to exit with if it has
+// printed help, the version or an error.
+std::variant<Settings, ExitStatus> ReadSettings(int argc, char** argv);
+
+}  // namespace linalg

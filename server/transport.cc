@@ -1,0 +1,209 @@
+// The synchronous API, because the callback API of gRPC 1.51 delays a call by up to 100 ms after a second of quiet.
+// Every method is registered as a stream of raw bytes, so that a call can be refused before its body is read.
+#include "server/transport.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/support/method_handler.h>
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <list>
+
+#include "proto/wire/status.h"
+#include "proto/wire/unknown_fields.h"
+
+namespace linalg {
+namespace {
+
+using google::protobuf::Message;
+using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+constexpr char kServiceName[] = "linalg.v1.LinearAlgebra";
+
+// --max-calls bounds what these hold. Leaving them uncharged keeps bulk requests from crowding them out.
+constexpr int64_t kUnchargedRequestBytes = 16 << 10;
+
+// What all calls share.
+struct CallLimits {
+  MemoryBudget& receive_memory;
+  const int max_calls;
+  const std::function<void()> on_device_lost;
+  std::atomic<int> open_calls = 0;
+};
+
+Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
+  constexpr std::chrono::years kNever{10};
+  const auto left = context.deadline() - std::chrono::system_clock::now();
+  return left > kNever ? Clock::time_point::max() : Clock::now() + left;
+}
+
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(std::string_view method, grpc::ServerContext& context, RawStream& stream, CallLimits& limits)
+      : method_(method),
+        context_(context),
+        stream_(stream),
+        limits_(limits),
+        admitted_(++limits.open_calls <= limits.max_calls),
+        caller_{.deadline = DeadlineOf(context), .cancelled = [&context] { return context.IsCancelled(); }} {}
+  GrpcCall(const GrpcCall&) = delete;
+  GrpcCall& operator=(const GrpcCall&) = delete;
+  ~GrpcCall() override { --limits_.open_calls; }
+
+  grpc::Status Serve(const Method& method) {
+    const absl::Status status = Attempt(method);
+    if (status.ok()) return grpc::Status::OK;
+    NoteFailure(status);
+    context_.AddTrailingMetadata(wire::kReasonTrailer, ReasonName(status));
+    return wire::ToGrpc(status);
+  }
+
+  const Caller& caller() const override { return caller_; }
+
+  std::optional<absl::StatusOr<RequestBody>> Read(Message& request) override {
+    grpc::ByteBuffer bytes;
+    if (!stream_.Read(&bytes)) return std::nullopt;
+    return Admit(bytes, request);
+  }
+
+  absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
+    if (stream_.Write(wire::Encode(reply, attachments))) return absl::OkStatus();
+    return Error(Reason::kCancelled, "the caller went away before its reply was sent");
+  }
+
+  absl::Status WriteLast(const Message& reply, const wire::Attachments& attachments) override {
+    stream_.WriteLast(wire::Encode(reply, attachments), {});
+    return absl::OkStatus();
+  }
+
+  void NoteFailure(const absl::Status& status) override {
+    const bool device_lost = HasReason(status, Reason::kDeviceLost);
+    const auto level = device_lost || HasReason(status, Reason::kInternal) ? spdlog::level::err : spdlog::level::debug;
+    if (spdlog::should_log(level)) {
+      spdlog::log(level, "{} from {} failed with {}: {}", method_, context_.peer(), ReasonName(status),
+                  std::string(status.message()));
+    }
+    if (device_lost) limits_.on_device_lost();
+  }
+
+ private:
+  absl::Status Attempt(const Method& method) {
+    if (!admitted_) {
+      return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)", limits_.max_calls);
+    }
+    try {
+      return method(*this);
+    } catch (const std::bad_alloc&) {
+      return Error(Reason::kOutOfMemory, "the host ran out of memory");
+    }
+  }
+
+  // A request that finds its share full is refused, since waiting would hold the very bytes that there is no room for.
+  absl::StatusOr<RequestBody> Admit(const grpc::ByteBuffer& bytes, Message& request) {
+    RequestBody body;
+    if (const auto size = static_cast<int64_t>(bytes.Length()); size > kUnchargedRequestBytes) {
+      LINALG_ASSIGN_OR_RETURN(body.memory, limits_.receive_memory.ReserveNow(size, Reason::kOverloaded));
+    }
+    LINALG_ASSIGN_OR_RETURN(body.payloads, wire::Decode(bytes, request));
+    LINALG_RETURN_IF_ERROR(wire::CheckAllKnown(request));
+    return body;
+  }
+
+  const std::string_view method_;
+  grpc::ServerContext& context_;
+  RawStream& stream_;
+  CallLimits& limits_;
+  const bool admitted_;
+  const Caller caller_;
+};
+
+class RawService : public grpc::Service {
+ public:
+  RawService(Methods methods, CallLimits& limits) : methods_(std::move(methods)) {
+    using Handler = grpc::internal::BidiStreamingHandler<RawService, grpc::ByteBuffer, grpc::ByteBuffer>;
+    for (const Methods::value_type& method : methods_) {
+      const auto serve = [&method, &limits](RawService*, grpc::ServerContext* context, RawStream* stream) {
+        return GrpcCall(method.first, *context, *stream, limits).Serve(method.second);
+      };
+      const std::string& path = paths_.emplace_back(fmt::format("/{}/{}", kServiceName, method.first));
+      AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                     new Handler(serve, this)));
+    }
+  }
+
+ private:
+  const Methods methods_;
+  std::list<std::string> paths_;  // gRPC keeps pointers to them.
+};
+
+void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
+  builder.SetMaxReceiveMessageSize(static_cast<int>(settings.max_message_bytes));
+  // Otherwise a second daemon would silently share the port.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Clients ping to notice a server that has vanished in the middle of a long call.
+  constexpr int kShortestPingIntervalMs = 5000;
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kShortestPingIntervalMs);
+  // With the default of 2, most calls of a busy server would start a thread and end it.
+  constexpr int kIdleThreads = 64;
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kIdleThreads);
+  // A backstop for messages that are still arriving, and so not yet charged.
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(settings.host_memory_bytes));
+}
+
+class GrpcTransport final : public Transport {
+ public:
+  GrpcTransport(const Settings& settings, Methods methods, MemoryBudget& receive_memory,
+                std::function<void()> on_device_lost)
+      : limits_{receive_memory, settings.max_calls, std::move(on_device_lost)}, service_(std::move(methods), limits_) {}
+
+  absl::Status Listen(const Settings& settings) {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    Configure(builder, settings);
+    builder.RegisterService(&service_);
+    std::vector<int> ports(settings.listen.size());
+    for (size_t i = 0; i < ports.size(); ++i) {
+      LINALG_RETURN_IF_ERROR(settings.listen[i].CheckNotTaken());
+      builder.AddListeningPort(settings.listen[i].text(), grpc::InsecureServerCredentials(), &ports[i]);
+    }
+    server_ = builder.BuildAndStart();
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (ports[i] == 0) {
+        return absl::UnavailableError(
+            fmt::format("cannot listen on {}: it is in use, or not this process's to bind", settings.listen[i].text()));
+      }
+      addresses_.push_back(settings.listen[i].Bound(ports[i]));
+    }
+    if (!server_) return absl::InternalError("gRPC could not start its server");
+    server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+    return absl::OkStatus();
+  }
+
+  const std::vector<std::string>& addresses() const override { return addresses_; }
+
+  void Drain(std::chrono::seconds grace) override {
+    server_->GetHealthCheckService()->Shutdown();
+    server_->Shutdown(std::chrono::system_clock::now() + grace);
+  }
+
+ private:
+  CallLimits limits_;
+  RawService service_;
+  std::vector<std::string> addresses_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, Methods methods,
+                                                            MemoryBudget& receive_memory,
+                                                            std::function<void()> on_device_lost) {
+  auto transport =
+      std::make_unique<GrpcTransport>(settings, std::move(methods), receive_memory, std::move(on_device_lost));
+  LINALG_RETURN_IF_ERROR(transport->Listen(settings));
+  return transport;
+}
+
+}  // namespace linalg
