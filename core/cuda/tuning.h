@@ -25,8 +25,10 @@ inline constexpr int64_t kLargestPlainProduct = 8;
 inline constexpr int64_t kLoopedFactorRatio = 32;
 inline constexpr int64_t kLoopedSubstitutionRatio = 128;
 
-// Up to this many rows and swaps, each row follows the swaps by itself; beyond, one thread makes them in turn.
-inline constexpr int64_t kLargestTracedSwaps = 1 << 15;
+// Each row follows the swaps by itself while they, or the rows of the whole batch, are no more than this. Otherwise one
+// thread for each item makes them in turn.
+inline constexpr int64_t kMostTracedSwaps = 1 << 10;
+inline constexpr int64_t kMostTracedRows = 1 << 15;
 
 inline constexpr int kLanes = 4;
 // A few milliseconds of work.

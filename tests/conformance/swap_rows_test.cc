@@ -51,6 +51,11 @@ TEST_P(SwapRows, Sizes) {
   }
   ExpectAsLaswp(Uniform({1100, 300}), random().Integers({1100}, 1, 1100));
   for (const int64_t m : {32768, 32769}) ExpectAsLaswp(Uniform({m, 1}), random().Integers({m}, 1, m));
+  for (const int64_t m : {1024, 1025}) {
+    for (const int increment : {1, -1}) {
+      ExpectAsLaswp(Uniform({33, m, 2}), random().Integers({33, m}, 1, m), {.increment = increment});
+    }
+  }
 }
 
 TEST_P(SwapRows, BatchCounts) {

@@ -80,7 +80,7 @@ cudaError_t LaunchRowOrigins(cudaStream_t stream, int64_t count, const MatrixBat
                              int64_t row_step, const MatrixBatch& origins) {
   const Swaps swaps{pivots, first_row, row_step};
   // Tracing is parallel, but its work is the product of rows and swaps. Through no swaps, it numbers the rows.
-  const bool traced = origins.rows <= tuning::kLargestTracedSwaps;
+  const bool traced = pivots.rows <= tuning::kMostTracedSwaps || count * origins.rows <= tuning::kMostTracedRows;
   const cudaError_t error =
       ForEachIndex(stream, count, origins.rows, TraceRow{swaps, traced ? pivots.rows : 0, origins});
   if (traced || error != cudaSuccess) return error;
