@@ -23,7 +23,8 @@ class ByteBuffer;
 
 namespace linalg::wire {
 
-// Of all that a message holds besides `bytes` fields and doubles. Parsing can multiply it fiftyfold.
+// Of all that a message holds besides `bytes` fields, doubles and the contents of unknown fields. Parsing can
+// multiply it fiftyfold.
 inline constexpr int64_t kMaxStructureBytes = 1 << 20;
 
 // The contents of one received `bytes` field, in pieces of any size and alignment.

@@ -96,7 +96,8 @@ class Lifter {
       return true;
     }
     if (field == nullptr || field->type() != FieldDescriptor::TYPE_BYTES || size == 0) {
-      return CopyBytes(size, end, doubles);
+      // An unknown field is parsed as one string, and may hold a newer peer's tensors.
+      return CopyBytes(size, end, doubles || field == nullptr);
     }
     const std::string ticket = Ticket(payloads_.size());
     remainder_.resize(length_at);
@@ -128,9 +129,9 @@ class Lifter {
     return std::nullopt;
   }
 
-  bool CopyBytes(int64_t count, int64_t end, bool doubles) {
+  bool CopyBytes(int64_t count, int64_t end, bool is_bulk) {
     if (count > end - reader_.position()) return false;
-    if (!doubles) structure_bytes_ += count;
+    if (!is_bulk) structure_bytes_ += count;
     if (too_large()) return false;
     while (count > 0) {
       const auto piece = reader_.Take(count);

@@ -43,6 +43,7 @@ class Splicer {
   template <class Visit>
   static void ForEachField(const Descriptor* type, std::string_view message, Visit visit) {
     CodedInputStream in(reinterpret_cast<const uint8_t*>(message.data()), static_cast<int>(message.size()));
+    int open_groups = 0;  // No known field is a group, so nothing inside one is known.
     for (int start = 0; start < std::ssize(message); start = in.CurrentPosition()) {
       const uint32_t tag = in.ReadTag();
       const int tag_end = in.CurrentPosition();
@@ -51,10 +52,12 @@ class Splicer {
       if (wire_type == WireType::kVarint || wire_type == WireType::kLengthDelimited) in.ReadVarint64(&number);
       if (wire_type == WireType::kFixed64) in.Skip(8);
       if (wire_type == WireType::kFixed32) in.Skip(4);
+      if (wire_type == WireType::kStartGroup) ++open_groups;
+      if (wire_type == WireType::kEndGroup) --open_groups;
       const bool has_body = wire_type == WireType::kLengthDelimited && number > 0;
       if (has_body) in.Skip(static_cast<int>(number));
 
-      const FieldDescriptor* field = has_body ? FieldOf(type, tag) : nullptr;
+      const FieldDescriptor* field = has_body && open_groups == 0 ? FieldOf(type, tag) : nullptr;
       if (field != nullptr && (field->message_type() != nullptr || field->type() == FieldDescriptor::TYPE_BYTES)) {
         visit(message.substr(start, tag_end - start), field, message.substr(in.CurrentPosition() - number, number));
       } else {

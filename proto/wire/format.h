@@ -30,9 +30,10 @@ inline void AppendVarint(uint64_t value, std::string& out) {
 
 inline std::string Ticket(uint32_t index) { return {reinterpret_cast<const char*>(&index), sizeof index}; }
 
+// Out of any range if it is not a ticket.
 inline uint32_t IndexOf(std::string_view ticket) {
-  uint32_t index = 0;
-  std::memcpy(&index, ticket.data(), sizeof index);
+  uint32_t index = UINT32_MAX;
+  if (ticket.size() == sizeof index) std::memcpy(&index, ticket.data(), sizeof index);
   return index;
 }
 

@@ -5,6 +5,10 @@
 #include <google/protobuf/unknown_field_set.h>
 #include <grpcpp/support/status.h>
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "core/tensor/error.h"
 
 namespace linalg::wire {
@@ -25,13 +29,36 @@ constexpr int kErrorInfoDomain = 2;
 // The text travels twice, and clients refuse trailers of more than 8 KiB.
 constexpr size_t kLongestText = 1500;
 
-std::string StringField(const std::string& message, int number) {
+// Between characters, since a google.rpc.Status whose text is not UTF-8 cannot be parsed.
+std::string Shortened(std::string text) {
+  size_t size = std::min(text.size(), kLongestText);
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;
+  text.resize(size);
+  return text;
+}
+
+std::vector<std::string> StringFields(const std::string& message, int number) {
+  std::vector<std::string> found;
   UnknownFieldSet fields;
-  if (!fields.ParseFromString(message)) return "";
+  if (!fields.ParseFromString(message)) return found;
   for (int i = 0; i < fields.field_count(); ++i) {
     const UnknownField& field = fields.field(i);
-    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED)
-      return field.length_delimited();
+    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
+      found.push_back(field.length_delimited());
+    }
+  }
+  return found;
+}
+
+std::string StringField(const std::string& message, int number) {
+  const std::vector<std::string> found = StringFields(message, number);
+  return found.empty() ? "" : found.back();
+}
+
+// A proxy may have added details of its own.
+std::string ReasonIn(const std::string& details) {
+  for (const std::string& any : StringFields(details, kStatusDetails)) {
+    if (StringField(any, kAnyUrl) == kErrorInfoUrl) return StringField(StringField(any, kAnyValue), kErrorInfoReason);
   }
   return "";
 }
@@ -40,7 +67,7 @@ std::string StringField(const std::string& message, int number) {
 
 grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
-  const std::string text(status.message().substr(0, kLongestText));
+  const std::string text = Shortened(std::string(status.message()));
   UnknownFieldSet info;
   info.AddLengthDelimited(kErrorInfoReason, ReasonName(status));
   info.AddLengthDelimited(kErrorInfoDomain, "linalgd");
@@ -58,9 +85,7 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 absl::Status FromGrpc(const grpc::Status& status) {
   if (status.ok()) return absl::OkStatus();
-  const std::string any = StringField(status.error_details(), kStatusDetails);
-  const std::string reason =
-      StringField(any, kAnyUrl) == kErrorInfoUrl ? StringField(StringField(any, kAnyValue), kErrorInfoReason) : "";
+  const std::string reason = ReasonIn(status.error_details());
   return ErrorWithReasonName(static_cast<absl::StatusCode>(status.error_code()), reason, status.error_message());
 }
 

@@ -34,8 +34,13 @@ Finding FindInValue(const Message& message, const FieldDescriptor* field, int in
 Finding FindIn(const Message& message) {
   const auto* reflection = message.GetReflection();
   const auto& unknown = reflection->GetUnknownFields(message);
-  if (!unknown.empty()) return fmt::format(" has a field number {}", unknown.field(0).number());
   const auto* type = message.GetDescriptor();
+  if (!unknown.empty()) {
+    const int number = unknown.field(0).number();
+    const FieldDescriptor* field = type->FindFieldByNumber(number);
+    if (field != nullptr) return fmt::format(".{} has another wire type", field->name());
+    return fmt::format(" has a field number {}", number);
+  }
   for (int i = 0; i < type->field_count(); ++i) {
     const FieldDescriptor* field = type->field(i);
     if (field->message_type() == nullptr && field->enum_type() == nullptr) continue;
