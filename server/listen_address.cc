@@ -6,8 +6,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <filesystem>
 #include <memory>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "core/tensor/error.h"
 
@@ -24,18 +27,63 @@ bool IsLoopback(const addrinfo& address) {
          IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address.ai_addr)->sin6_addr);
 }
 
-absl::StatusOr<bool> IsLoopback(std::string host) {
+using AddressList = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+// `text` is HOST:PORT.
+absl::StatusOr<AddressList> Resolve(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  std::string host = text.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), nullptr, nullptr, &first); error != 0) {
+  if (const int error = getaddrinfo(host.c_str(), text.substr(colon + 1).c_str(), &hints, &first); error != 0) {
     return absl::InvalidArgumentError(
-        fmt::format("--listen: cannot resolve {}: {}", Quoted(host), gai_strerror(error)));
+        fmt::format("--listen: cannot resolve {}: {}", Quoted(text), gai_strerror(error)));
   }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, &freeaddrinfo);
-  for (const addrinfo* address = first; address != nullptr; address = address->ai_next) {
-    if (!IsLoopback(*address)) return false;
+  return AddressList(first, &freeaddrinfo);
+}
+
+// The errno of binding `address`, or 0.
+int TryToBind(const addrinfo& address) {
+  const int probe = socket(address.ai_family, SOCK_STREAM, 0);
+  if (probe < 0) return errno;
+  const absl::Cleanup closer = [probe] { close(probe); };
+  const int on = 1;
+  setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  return bind(probe, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
+}
+
+// These give why an address cannot be bound, or nothing.
+
+std::string ObstacleAt(const addrinfo* first) {
+  int error = 0;
+  bool some_are_free = false;
+  for (const addrinfo* address = first; address != nullptr && error != EADDRINUSE; address = address->ai_next) {
+    error = TryToBind(*address);
+    some_are_free = some_are_free || error == 0;
   }
-  return true;
+  if (error == EADDRINUSE) return "the port is in use";
+  // A name such as localhost may have an IPv6 address on a machine without IPv6.
+  return some_are_free ? "" : std::generic_category().message(error);
+}
+
+std::string ObstacleAt(const std::filesystem::path& path) {
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  if (access(folder.c_str(), W_OK) != 0) {
+    const int error = errno;
+    return fmt::format("{}: {}", folder.string(), std::generic_category().message(error));
+  }
+  std::error_code ignored;
+  if (!exists(path, ignored)) return "";
+  if (!is_socket(path, ignored)) return "a file that is not a socket is there";
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.string().copy(address.sun_path, sizeof address.sun_path - 1);
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+  const absl::Cleanup closer = [probe] { close(probe); };
+  // EAGAIN is a listener whose backlog is full.
+  const bool taken =
+      connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 || errno == EAGAIN;
+  return taken ? "another process is listening there" : "";
 }
 
 }  // namespace
@@ -55,7 +103,11 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
     return absl::InvalidArgumentError(
         fmt::format("--listen takes HOST:PORT, [IPV6]:PORT or unix:PATH, but is {}", Quoted(text)));
   }
-  LINALG_ASSIGN_OR_RETURN(const bool is_local, IsLoopback(host));
+  LINALG_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(text));
+  bool is_local = true;
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+    is_local = is_local && IsLoopback(*address);
+  }
   return ListenAddress(text, is_local);
 }
 
@@ -63,15 +115,16 @@ std::string ListenAddress::Bound(int port) const {
   return text_.starts_with(kUnixPrefix) ? text_ : fmt::format("{}:{}", text_.substr(0, text_.rfind(':')), port);
 }
 
-absl::Status ListenAddress::CheckNotTaken() const {
-  if (!text_.starts_with(kUnixPrefix)) return absl::OkStatus();
-  sockaddr_un address{.sun_family = AF_UNIX};
-  text_.copy(address.sun_path, sizeof address.sun_path - 1, kUnixPrefix.size());
-  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  const bool taken = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  close(probe);
-  if (!taken) return absl::OkStatus();
-  return absl::AlreadyExistsError(fmt::format("cannot listen on {}: another process is listening there", text_));
+absl::Status ListenAddress::CheckAvailable() const {
+  std::string obstacle;
+  if (text_.starts_with(kUnixPrefix)) {
+    obstacle = ObstacleAt(text_.substr(kUnixPrefix.size()));
+  } else {
+    LINALG_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(text_));
+    obstacle = ObstacleAt(addresses.get());
+  }
+  if (obstacle.empty()) return absl::OkStatus();
+  return absl::UnavailableError(fmt::format("cannot listen on {}: {}", text_, obstacle));
 }
 
 }  // namespace linalg

@@ -18,8 +18,9 @@ class ListenAddress {
   // As clients should write it, once the system has chosen `port`.
   std::string Bound(int port) const;
 
-  // An error if another process is listening on this Unix socket, which gRPC would silently take from it.
-  absl::Status CheckNotTaken() const;
+  // Says why the address cannot be bound, which gRPC does not. gRPC would also take a Unix socket from another process,
+  // and make do with those of a name's addresses that are free.
+  absl::Status CheckAvailable() const;
 
  private:
   ListenAddress(std::string text, bool is_local) : text_(std::move(text)), is_local_(is_local) {}

@@ -36,7 +36,10 @@ absl::StatusOr<std::unique_ptr<Backend>> StartBackend(std::string_view name, con
 
 // Null if the daemon is to serve without one.
 absl::StatusOr<std::unique_ptr<Backend>> StartGpu(const Settings& settings) {
-  if (settings.gpu_use == Settings::GpuUse::kNever) return nullptr;
+  if (settings.gpu_use == Settings::GpuUse::kNever) {
+    spdlog::info("serving on the CPU alone, as --device asks");
+    return nullptr;
+  }
   absl::StatusOr<std::unique_ptr<Backend>> gpu = StartBackend("cuda", settings);
   if (gpu.ok()) return gpu;
   if (settings.gpu_use == Settings::GpuUse::kRequired) return WithContext(gpu.status(), "--device asks for a GPU");
@@ -65,7 +68,17 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+// So that a second Ctrl-C need not wait for the drain. A second SIGTERM still does: some supervisors send two.
+void DieOnInterrupt() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  std::signal(SIGINT, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
 absl::Status Serve(const Settings& settings) {
+  std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   const sigset_t stop_signals = BlockStopSignals();
   KeepFreedPages(settings);
   LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(settings));
@@ -89,6 +102,7 @@ absl::Status Serve(const Settings& settings) {
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
+  DieOnInterrupt();
   const std::chrono::seconds grace(device_lost ? 1 : settings.drain_seconds);
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
   transport->Drain(grace);

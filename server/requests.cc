@@ -58,6 +58,27 @@ Output OutputOf(const v1::Output& message) {
   return output;
 }
 
+// By blocks of a fixed size, because a repeat of a request may arrive in other pieces.
+size_t HashOf(const wire::Payload& payload) {
+  constexpr size_t kBlockBytes = 16 << 10;
+  size_t hash = 0;
+  std::string block;
+  const auto absorb = [&] {
+    hash = std::hash<std::string>()(block.append(reinterpret_cast<const char*>(&hash), sizeof hash));
+    block.clear();
+  };
+  for (std::span<const std::byte> piece : payload.pieces) {
+    while (!piece.empty()) {
+      const size_t count = std::min(piece.size(), kBlockBytes - block.size());
+      block.append(reinterpret_cast<const char*>(piece.data()), count);
+      piece = piece.subspan(count);
+      if (block.size() == kBlockBytes) absorb();
+    }
+  }
+  absorb();
+  return hash;
+}
+
 class RequestReader {
  public:
   RequestReader(const wire::Payloads& payloads, bool dry_run) : payloads_(payloads) { program_.dry_run = dry_run; }
@@ -93,7 +114,8 @@ class RequestReader {
       if (result.name == "info") continue;
       Output& output = program_.outputs.emplace_back();
       output.ref = fmt::format("{}.{}", operation.name, result.name);
-      if (result.axes.size() == 2) output.layout = wire::FromProto(options.layout());
+      output.layout = wire::FromProto(options.layout());
+      output.layout_only_if_matrices = true;
       if (options.keep()) output.destination = KeepOutput{IdleExpiryOf(options)};
     }
     return Finish(options);
@@ -192,7 +214,8 @@ const Operation* OperationOfRequest(const google::protobuf::Descriptor& type) {
 }
 
 InlineData DataOf(const wire::Payload& payload) {
-  return {payload.size, [&payload](std::byte* destination) { payload.CopyTo(destination); }};
+  return {payload.size, [&payload](std::byte* destination) { payload.CopyTo(destination); },
+          [&payload] { return HashOf(payload); }};
 }
 
 std::optional<Device> FromProto(v1::Device device) {

@@ -23,7 +23,7 @@ absl::Status Allocate(Engine& engine, Call& call) {
   v1::AllocateRequest request;
   LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
   const std::optional<DType> dtype = wire::FromProto(request.dtype());
-  if (!dtype) return Error(Reason::kInvalidTensor, "allocate: dtype is required, but is missing");
+  if (!dtype) return Error(Reason::kInvalidTensor, "dtype is required, but is missing");
   const absl::StatusOr<Outcome> outcome =
       engine.Allocate(call.caller(), {.dtype = *dtype,
                                       .shape = {request.shape().begin(), request.shape().end()},
@@ -31,7 +31,7 @@ absl::Status Allocate(Engine& engine, Call& call) {
                                       .device = FromProto(request.device()),
                                       .idle_expiry = IdleExpiryOf(request),
                                       .request_id = request.request_id()});
-  if (!outcome.ok()) return WithContext(outcome.status(), "allocate");
+  if (!outcome.ok()) return outcome.status();
   v1::AllocateResponse response;
   DescribeResident(outcome->outputs[0].handle, outcome->outputs[0].view, *response.mutable_tensor());
   FillExecution(outcome->device, outcome->timing, *response.mutable_execution());
@@ -48,8 +48,7 @@ absl::Status Upload(Engine& engine, Call& call) {
     LINALG_ASSIGN_OR_RETURN(const auto tensor, engine.store().Find(call.caller().name, request.handle()));
     const InlineData data = DataOf(body.payloads.Of(request.data()));
     const Clock::time_point start = Clock::now();
-    LINALG_RETURN_IF_ERROR(
-        WithContext(UploadChunk(*tensor, request.byte_offset(), data, engine.resources(), call.caller()), "upload"));
+    LINALG_RETURN_IF_ERROR(UploadChunk(*tensor, request.byte_offset(), data, engine.resources(), call.caller()));
     timing.copy += Clock::now() - start;
     device = tensor->device;
     response.set_received_bytes(response.received_bytes() + data.bytes);
@@ -73,22 +72,21 @@ absl::Status Download(Engine& engine, Call& call) {
   v1::DownloadRequest request;
   LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
   LINALG_ASSIGN_OR_RETURN(const auto tensor, engine.store().Find(call.caller().name, request.handle()));
-  const absl::StatusOr<Range> range = RangeToSend(*tensor, request);
-  if (!range.ok()) return WithContext(range.status(), "download");
+  LINALG_ASSIGN_OR_RETURN(const Range range, RangeToSend(*tensor, request));
   const int64_t chunk_bytes = std::min({request.chunk_bytes() == 0 ? kDefaultChunkBytes : request.chunk_bytes(),
                                         kLargestChunkBytes, engine.options().max_reply_bytes});
 
-  for (int64_t begin = range->begin;; begin += chunk_bytes) {
-    const Range chunk{begin, std::min(begin + chunk_bytes, range->end)};
+  for (int64_t begin = range.begin;; begin += chunk_bytes) {
+    const Range chunk{begin, std::min(begin + chunk_bytes, range.end)};
     const Clock::time_point start = Clock::now();
     LINALG_ASSIGN_OR_RETURN(Buffer bytes, DownloadChunk(*tensor, chunk, engine.resources(), call.caller()));
     v1::DownloadResponse response;
     wire::Attachments attachments;
     response.set_byte_offset(begin);
     response.set_data(attachments.Add(std::move(bytes)));
-    if (begin == range->begin) DescribeResident(request.handle(), tensor->view, *response.mutable_tensor());
+    if (begin == range.begin) DescribeResident(request.handle(), tensor->view, *response.mutable_tensor());
     FillExecution(tensor->device, {.copy = Clock::now() - start}, *response.mutable_execution());
-    if (chunk.end == range->end) return call.WriteLast(response, attachments);
+    if (chunk.end == range.end) return call.WriteLast(response, attachments);
     LINALG_RETURN_IF_ERROR(call.Write(response, attachments));
   }
 }
@@ -133,12 +131,14 @@ absl::Status ListTensors(Engine& engine, Call& call) {
 }  // namespace
 
 Methods ResidentMethods(Engine& engine) {
-  const auto bound = [&](auto method) { return std::bind_front(method, std::ref(engine)); };
-  return {{"Allocate", bound(Allocate)},
-          {"Upload", bound(Upload)},
-          {"Download", bound(Download)},
-          {"Release", bound(Release)},
-          {"ListTensors", bound(ListTensors)}};
+  const auto bound = [&engine](auto method, const char* context) -> Method {
+    return [&engine, method, context](Call& call) { return WithContext(method(engine, call), context); };
+  };
+  return {{"Allocate", bound(Allocate, "allocate")},
+          {"Upload", bound(Upload, "upload")},
+          {"Download", bound(Download, "download")},
+          {"Release", bound(Release, "release")},
+          {"ListTensors", bound(ListTensors, "list_tensors")}};
 }
 
 }  // namespace linalg

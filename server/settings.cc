@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr int kUsageError = 2;
 constexpr int64_t kLeastMemory = 16 << 20;
+constexpr int64_t kMostMemory = int64_t{1} << 50;
 constexpr int64_t kLeastMessage = 1 << 20;
 constexpr int64_t kMostMessage = 1 << 30;  // Well inside protobuf's 2 GiB.
 
@@ -32,14 +35,27 @@ std::string ValueOf(const std::string& variable) {
 // CLI11 would let the file beat the environment, and take a byte-order mark for part of the first key.
 class ConfigFile : public CLI::ConfigTOML {
  public:
+  explicit ConfigFile(const CLI::App& app) : app_(app) {}
+
   std::vector<CLI::ConfigItem> from_config(std::istream& in) const override {
     std::string text(std::istreambuf_iterator<char>(in), {});
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     std::istringstream rest(text);
     std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(rest);
+    for (const CLI::ConfigItem& item : items) {
+      const CLI::Option* flag = app_.get_option_no_throw("--" + item.fullname());
+      if (flag != nullptr && !flag->get_envname().empty()) continue;
+      throw CLI::ConfigError(
+          fmt::format("--config: keys are flags without the dashes before them, such as host-memory, "
+                      "in no section, but the file has {}",
+                      Quoted(item.parents.empty() ? item.name : "[" + item.parents[0] + "]")));
+    }
     std::erase_if(items, [](const CLI::ConfigItem& item) { return !ValueOf(VariableOf(item.name)).empty(); });
     return items;
   }
+
+ private:
+  const CLI::App& app_;
 };
 
 // The flags that Settings holds in another form.
@@ -47,14 +63,15 @@ struct RawFlags {
   std::vector<std::string> listen = {"127.0.0.1:50051"};
   std::string device = "auto";
   bool allow_unauthenticated = false;
+  // CLI11's own sizes take no fractions, and some of its versions ignore a variable that fails their check.
+  std::optional<std::string> host_memory;
+  std::optional<std::string> device_memory;
+  std::optional<std::string> max_message;
 };
 
 void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   const auto option = [&](const std::string& name, auto& value, const std::string& type, const std::string& help) {
     return app.add_option("--" + name, value, help)->type_name(type)->envname(VariableOf(name));
-  };
-  const auto size = [&](const std::string& name, int64_t& value, const std::string& help) {
-    option(name, value, "SIZE", help)->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""));
   };
   option("listen", raw.listen, "ADDRESS", "HOST:PORT (port 0 picks one) or unix:PATH; may be repeated")
       ->delimiter(',')
@@ -64,9 +81,9 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one")
       ->capture_default_str();
   option("threads", settings.threads, "N", "Threads for arithmetic on the CPU")->capture_default_str();
-  size("host-memory", settings.host_memory_bytes, "For tensors, such as 2GiB; by default half of the cgroup's");
-  size("device-memory", settings.device_memory_bytes, "Of the GPU; by default most of what is free");
-  size("max-message", settings.max_message_bytes, "Largest request or reply; by default 1/16 of --host-memory");
+  option("host-memory", raw.host_memory, "SIZE", "For tensors, such as 2GiB; by default half of the cgroup's");
+  option("device-memory", raw.device_memory, "SIZE", "Of the GPU; by default most of what is free");
+  option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
   option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
   option("max-calls", settings.max_calls, "N", "Most calls and streams open at once")->capture_default_str();
   option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory")->capture_default_str();
@@ -81,8 +98,7 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   const std::string config = ValueOf(VariableOf("config"));
   app.set_config("--config", config, "TOML file whose keys are these flags (Env:LINALGD_CONFIG)", !config.empty())
       ->type_name("FILE");
-  app.config_formatter(std::make_shared<ConfigFile>());
-  app.allow_config_extras(CLI::config_extras_mode::error);
+  app.config_formatter(std::make_shared<ConfigFile>(app));
   app.set_version_flag("--version", "linalgd " LINALGD_VERSION);
 }
 
@@ -100,23 +116,44 @@ absl::Status SetDevice(const std::string& device, Settings& settings) {
                  Quoted(device));
 }
 
-absl::Status SetMemory(const CLI::App& app, Settings& settings) {
+// Leaves `bytes` alone if the flag was not given. GiB and Gi count by 1024, GB and G by 1000.
+absl::Status SetSize(std::string_view flag, const std::optional<std::string>& text, int64_t& bytes) {
+  if (!text) return absl::OkStatus();
+  const size_t digits = std::min(text->find_first_not_of("0123456789."), text->size());
+  std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text->substr(digits)));
+  if (unit.ends_with('b')) unit.pop_back();
+  const bool binary = unit.size() == 2 && unit[1] == 'i';
+  const size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+  double number = 0;
+  const bool readable = absl::SimpleAtod(text->substr(0, digits), &number) &&
+                        (unit.empty() || (power > 0 && (binary || unit.size() == 1)));
+  number *= std::pow(binary ? 1024 : 1000, power);
+  LINALG_RETURN_IF_ERROR(Require(readable && number <= kMostMemory,
+                                 "{} takes a size such as 512MiB or 1.5GB, up to {}, but is {}", flag,
+                                 FormatBytes(kMostMemory), Quoted(*text)));
+  bytes = std::llround(number);
+  return absl::OkStatus();
+}
+
+absl::Status SetMemory(const RawFlags& raw, Settings& settings) {
+  LINALG_RETURN_IF_ERROR(SetSize("--host-memory", raw.host_memory, settings.host_memory_bytes));
+  LINALG_RETURN_IF_ERROR(SetSize("--device-memory", raw.device_memory, settings.device_memory_bytes));
+  settings.max_message_bytes = std::min(settings.host_memory_bytes / 16, kMostMessage);
+  LINALG_RETURN_IF_ERROR(SetSize("--max-message", raw.max_message, settings.max_message_bytes));
   LINALG_RETURN_IF_ERROR(Require(settings.host_memory_bytes >= kLeastMemory,
                                  "--host-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
                                  FormatBytes(settings.host_memory_bytes)));
-  LINALG_RETURN_IF_ERROR(Require(app.count("--device-memory") == 0 || settings.device_memory_bytes >= kLeastMemory,
+  LINALG_RETURN_IF_ERROR(Require(!raw.device_memory || settings.device_memory_bytes >= kLeastMemory,
                                  "--device-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
                                  FormatBytes(settings.device_memory_bytes)));
-  if (app.count("--max-message") == 0) {
-    settings.max_message_bytes = std::min(settings.host_memory_bytes / 16, kMostMessage);
-  }
   const int64_t most = std::min(ReceiveShare(settings.host_memory_bytes), kMostMessage);
   return Require(settings.max_message_bytes >= kLeastMessage && settings.max_message_bytes <= most,
                  "--max-message must be from {} to {} (a fifth of --host-memory, and 1 GiB at most), but is {}",
                  FormatBytes(kLeastMessage), FormatBytes(most), FormatBytes(settings.max_message_bytes));
 }
 
-absl::Status Complete(const CLI::App& app, const RawFlags& raw, Settings& settings) {
+absl::Status Complete(const RawFlags& raw, Settings& settings) {
+  LINALG_RETURN_IF_ERROR(Require(!raw.listen.empty(), "--listen needs an address, but has none"));
   for (const std::string& text : raw.listen) {
     LINALG_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text));
     LINALG_RETURN_IF_ERROR(Require(address.is_local() || raw.allow_unauthenticated,
@@ -126,7 +163,7 @@ absl::Status Complete(const CLI::App& app, const RawFlags& raw, Settings& settin
     settings.listen.push_back(address);
   }
   LINALG_RETURN_IF_ERROR(SetDevice(raw.device, settings));
-  LINALG_RETURN_IF_ERROR(SetMemory(app, settings));
+  LINALG_RETURN_IF_ERROR(SetMemory(raw, settings));
   constexpr int kMostThreads = 1024;
   constexpr std::array kLevels = {"debug", "info", "warn", "error", "off"};
   absl::Status status = Require(settings.threads >= 1 && settings.threads <= kMostThreads,
@@ -151,7 +188,7 @@ std::variant<Settings, ExitStatus> ReadSettings(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return ExitStatus{app.exit(error) == 0 ? 0 : kUsageError};
   }
-  if (const absl::Status status = Complete(app, raw, settings); !status.ok()) {
+  if (const absl::Status status = Complete(raw, settings); !status.ok()) {
     fmt::print(stderr, "{}\n", std::string(status.message()));
     return ExitStatus{kUsageError};
   }

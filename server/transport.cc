@@ -2,6 +2,7 @@
 // Every method is registered as a stream of raw bytes, so that a call can be refused before its body is read.
 #include "server/transport.h"
 
+#include <google/protobuf/stubs/logging.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/method_handler.h>
@@ -96,6 +97,8 @@ class GrpcCall final : public Call {
       return method(*this);
     } catch (const std::bad_alloc&) {
       return Error(Reason::kOutOfMemory, "the host ran out of memory");
+    } catch (const std::exception& error) {
+      return Error(Reason::kInternal, "the server failed unexpectedly: {}", Quoted(error.what()));
     }
   }
 
@@ -158,6 +161,11 @@ class GrpcTransport final : public Transport {
       : limits_{receive_memory, settings.max_calls, std::move(on_device_lost)}, service_(std::move(methods), limits_) {}
 
   absl::Status Listen(const Settings& settings) {
+    // Protobuf would write to standard error for each request that has a string which is not UTF-8.
+    google::protobuf::SetLogHandler([](google::protobuf::LogLevel level, const char*, int, const std::string& text) {
+      spdlog::log(level == google::protobuf::LOGLEVEL_FATAL ? spdlog::level::critical : spdlog::level::debug, "{}",
+                  text);
+    });
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -165,7 +173,7 @@ class GrpcTransport final : public Transport {
     builder.RegisterService(&service_);
     std::vector<int> ports(settings.listen.size());
     for (size_t i = 0; i < ports.size(); ++i) {
-      LINALG_RETURN_IF_ERROR(settings.listen[i].CheckNotTaken());
+      LINALG_RETURN_IF_ERROR(settings.listen[i].CheckAvailable());
       builder.AddListeningPort(settings.listen[i].text(), grpc::InsecureServerCredentials(), &ports[i]);
     }
     server_ = builder.BuildAndStart();

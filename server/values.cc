@@ -51,7 +51,10 @@ absl::StatusOr<InlineData> DataFromValues(std::span<const double> values, DType 
                      [](double value) { return static_cast<T>(value); });
     });
   };
-  return InlineData{std::ssize(values) * SizeOf(PartOf(dtype)), gather};
+  const auto hash = [values] {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  };
+  return InlineData{std::ssize(values) * SizeOf(PartOf(dtype)), gather, hash};
 }
 
 bool SetValues(const Buffer& elements, DType dtype, v1::Tensor& tensor) {

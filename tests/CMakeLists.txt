@@ -1,2 +1,4 @@
 add_subdirectory(conformance)
 add_subdirectory(core)
+add_subdirectory(wire)
+add_subdirectory(server)

@@ -190,12 +190,14 @@ class Planner {
     planned->context = context;
     for (const Parameter& result : signature.results) {
       const std::string ref = fmt::format("{}.{}", step.name, result.name);
+      if (planned->binding.results[planned->results.size()].core_rank < 2) not_matrices_.insert(ref);
       values_[ref] = AddResult(*planned, wanted_column_major_.contains(ref) ? Layout::kColumnMajor : Layout::kRowMajor);
     }
     return absl::OkStatus();
   }
 
-  absl::Status AddOutput(const Output& output) {
+  absl::Status AddOutput(Output output) {
+    if (output.layout_only_if_matrices && not_matrices_.contains(output.ref)) output.layout = Layout::kRowMajor;
     PlannedOutput planned{.request = output};
     Value& value = planned.value;
     LINALG_ASSIGN_OR_RETURN(value, Lookup(output.ref));
@@ -262,6 +264,7 @@ class Planner {
   Plan plan_;
   std::set<std::string_view> names_;
   std::set<std::string_view> wanted_column_major_;  // Refs to compute in that layout, which saves a copy.
+  std::set<std::string> not_matrices_;              // Refs of results whose items are vectors or scalars.
   std::map<std::string, Value> values_;             // By ref.
   std::map<std::string, Value> row_major_copies_;   // By ref; its views share one.
 };

@@ -23,6 +23,7 @@ enum class Device { kCpu, kGpu };
 struct InlineData {
   int64_t bytes = 0;
   std::function<void(std::byte* destination)> gather;  // Unset in a dry run that sent no data.
+  std::function<size_t()> hash;  // Tells a repeated request from another of the same shape. May be unset.
 };
 
 struct HandleSource {
@@ -71,6 +72,7 @@ struct Output {
   std::string ref;
   Layout layout = Layout::kRowMajor;
   std::variant<ReturnOutput, KeepOutput, WriteOutput> destination;
+  bool layout_only_if_matrices = false;  // A result that is a batch of vectors then stays row-major.
 };
 
 struct Program {

@@ -4,6 +4,8 @@
 
 #include <iterator>
 
+#include "absl/cleanup/cleanup.h"
+
 namespace linalg {
 namespace {
 
@@ -15,6 +17,9 @@ int64_t Code(std::optional<std::chrono::seconds> idle_expiry) { return idle_expi
 void Describe(const TensorSpec& spec, std::string& text) {
   text += FormatDims(spec.shape) + FormatDims(spec.strides) + (spec.offset ? std::to_string(*spec.offset) : "");
   if (spec.dtype) text += NameOf(*spec.dtype);
+  if (const auto* data = std::get_if<InlineData>(&spec.source); data != nullptr && data->hash) {
+    text += std::to_string(data->hash());
+  }
   if (const auto* source = std::get_if<HandleSource>(&spec.source)) text += source->handle;
   if (const auto* source = std::get_if<RefSource>(&spec.source)) text += source->ref;
 }
@@ -52,12 +57,15 @@ absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string&
   }
   record->running = true;
   lock.unlock();
+  const absl::Cleanup finish = [&] {  // Even if the call throws, or its repeats would wait for ever.
+    if (!lock.owns_lock()) lock.lock();
+    record->running = false;
+    record->repeats.WakeNext();
+  };
   absl::StatusOr<Outcome> outcome = call(record);
   lock.lock();
-  record->running = false;
   record->fingerprint = fingerprint;
   if (outcome.ok()) record->outcome = *outcome;
-  record->repeats.WakeNext();
   return outcome;
 }
 

@@ -43,7 +43,7 @@ class ReplayLog {
   std::map<Key, std::weak_ptr<Record>> records_;
 };
 
-// Of everything in `program` but its inline data.
+// Of everything in `program`, its inline data included.
 size_t Fingerprint(const Program& program);
 // Of an allocation.
 size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
@@ -27,13 +28,16 @@ absl::Status WrittenRanges::Write(Range range, const std::function<absl::Status(
   }
   const auto claim = being_written_.insert(being_written_.end(), range);
   lock.unlock();
+  const absl::Cleanup finish = [&] {  // Even if `fill` throws, or later writers would wait for ever.
+    if (!lock.owns_lock()) lock.lock();
+    being_written_.erase(claim);
+    writer_finished_.notify_all();
+  };
   absl::Status status = fill(gaps);
   lock.lock();
   if (status.ok()) {
     for (const Range gap : gaps) Mark(gap);
   }
-  being_written_.erase(claim);
-  writer_finished_.notify_all();
   return status;
 }
 

@@ -219,6 +219,13 @@ TEST(WrittenRangesTest, FailedWriteLeavesItsBytesUnwritten) {
   EXPECT_TRUE(Fails(written.CheckWritten({0, 8}), Reason::kNotWritten));
 }
 
+TEST(WrittenRangesTest, WriteThatThrowsGivesUpItsClaim) {
+  WrittenRanges written;
+  EXPECT_THROW(written.Write({0, 8}, [](const auto&) -> absl::Status { throw std::bad_alloc(); }).IgnoreError(),
+               std::bad_alloc);
+  EXPECT_EQ(written.Write({0, 8}, [](const auto&) { return absl::OkStatus(); }), absl::OkStatus());
+}
+
 TEST(WrittenRangesTest, BoundsItsFragmentsButLetsThemJoin) {
   constexpr int64_t kMost = 1 << 16;
   WrittenRanges written;

@@ -1,0 +1,22 @@
+# End-to-end tests, whose client is made only of stock generated stubs. Without CMake, run
+#   LINALGD_BINARY=PREFIX/bin/linalgd PYTHONPATH=STUBS python3 -m pytest tests/server
+
+# The system's Python comes first, since that is the one that its packages are installed for.
+find_program(LINALGD_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
+
+set(stubs ${PROJECT_BINARY_DIR}/tests/stubs)
+file(MAKE_DIRECTORY ${stubs})
+file(GLOB protos RELATIVE ${PROJECT_SOURCE_DIR}/proto CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/linalg/v1/*.proto)
+list(TRANSFORM protos REPLACE "(.*)\\.proto" "${stubs}/\\1_pb2.py" OUTPUT_VARIABLE modules)
+list(TRANSFORM protos PREPEND ${PROJECT_SOURCE_DIR}/proto/)
+add_custom_command(
+  OUTPUT ${modules} ${stubs}/linalg/v1/service_pb2_grpc.py
+  COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR}/proto --python_out=${stubs} --grpc_python_out=${stubs}
+          --plugin=protoc-gen-grpc_python=${GRPC_PYTHON_PLUGIN} ${protos}
+  DEPENDS ${protos}
+  COMMENT "Generating Python stubs")
+add_custom_target(python_stubs ALL DEPENDS ${modules})
+
+add_test(NAME server_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(server_test PROPERTIES ENVIRONMENT "LINALGD_BINARY=$<TARGET_FILE:linalgd>;PYTHONPATH=${stubs}")

@@ -1,0 +1,116 @@
+"""Deadlines, cancellation, and the limits that flags set."""
+
+import grpc
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from linalgd_process import PATIENCE_SECONDS, wait_until
+from stock_client import array, assert_error, long_solve, solve_program
+
+MIB = 2**20
+
+
+def start_long_solve(client):
+    """Returns once the call holds its working memory."""
+    future = client.stub.Solve.future(client.request("Solve", **long_solve()), timeout=PATIENCE_SECONDS)
+    wait_until(lambda: future.done() or any(s.used_bytes > 0 for s in shares(client, "working")))
+    return future
+
+
+def shares(client, use):
+    return [share for share in client.call("GetServerInfo").memory if share.name.endswith(use)]
+
+
+def assert_left_nothing(client):
+    wait_until(lambda: client.used_bytes() == 0)
+    assert client.handles() == []
+    client.assert_serves()
+
+
+def test_deadline_stops_the_work_and_frees_everything(la):
+    with pytest.raises(grpc.RpcError) as caught:
+        la.call("Solve", timeout=0.3, **long_solve())
+    assert caught.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+    assert_left_nothing(la)
+
+
+def test_cancelling_stops_the_work_and_frees_everything(la):
+    future = start_long_solve(la)
+    la.assert_serves()  # A small call does not wait for it.
+    assert future.cancel()
+    assert_left_nothing(la)
+
+
+def test_call_waits_for_memory_in_a_bounded_queue(start_daemon, connect):
+    client = connect(start_daemon("--host-memory=1400MiB", "--max-queued=1", "--threads=1").address)
+    # Its 312 MiB of results are more than half of the working share, and nothing asks for them.
+    operands = {name: value for name, value in long_solve().items() if name != "options"}
+    long_run = client.request("Run", program={"steps": [{"name": "s", "solve": operands}]})
+
+    def state():
+        (share,) = shares(client, "working")
+        return share.used_bytes > 0, share.waiting_calls
+
+    running = client.stub.Run.future(long_run)
+    wait_until(lambda: state() == (True, 0))
+    waiting = client.stub.Run.future(long_run)
+    wait_until(lambda: state() == (True, 1))
+    with client.refusal("UNAVAILABLE", "OVERLOADED", "(--max-queued)"):
+        client.stub.Run(long_run, timeout=PATIENCE_SECONDS)
+    assert running.cancel()
+    wait_until(lambda: state() == (True, 0))
+    assert waiting.cancel()
+    assert_left_nothing(client)
+
+
+def test_open_calls_are_capped(start_daemon, connect):
+    client = connect(start_daemon("--max-calls=1").address)
+    with client.stream() as (send, replies):
+        send(program=solve_program(np.eye(2), np.ones(2)))
+        next(replies)
+        with pytest.raises(grpc.RpcError) as caught:
+            client.assert_serves()
+        assert_error(caught.value, "UNAVAILABLE", "OVERLOADED", "its limit (--max-calls)")
+    assert list(replies) == []
+    client.assert_serves()
+
+
+def test_what_exceeds_a_message_goes_in_pieces(start_daemon, connect):
+    client = connect(start_daemon("--max-message=1MiB").address)
+    with client.refusal("RESOURCE_EXHAUSTED", None, str(MIB)):
+        client.call("LuFactor", a=np.eye(400))
+    outer = {"a": np.ones((400, 1)), "b": np.ones((1, 400))}
+    with client.refusal("RESOURCE_EXHAUSTED", "OUTPUT_TOO_LARGE", "keep the result and Download it"):
+        client.call("Gemm", **outer)
+    kept = client.call("Gemm", **outer, options={"keep": True}).c
+    assert max(len(chunk.data) for chunk in client.download(kept.handle, chunk_bytes=2**62)) == MIB
+    assert_array_equal(client.get(kept), np.ones((400, 400)))
+
+
+def test_reply_is_judged_as_it_will_be_sent(start_daemon, connect):
+    client = connect(start_daemon("--max-message=1MiB").address)
+    outer = {"a": np.ones((512, 1), np.float32), "b": np.ones((1, 512), np.float32)}
+    assert array(client.call("Gemm", **outer).c).nbytes == MIB
+    with client.refusal("RESOURCE_EXHAUSTED", "OUTPUT_TOO_LARGE", "would carry 2 MiB"):
+        client.call("Gemm", **outer, options={"encoding": "ENCODING_VALUES"})
+
+
+def test_full_store_refuses_until_something_is_released(start_daemon, connect):
+    client = connect(start_daemon("--host-memory=16MiB").address)
+    half = {"dtype": "DTYPE_FLOAT64", "shape": [shares(client, "resident")[0].capacity_bytes // 16 + 1]}
+    client.call("Allocate", **half)
+    with client.refusal("RESOURCE_EXHAUSTED", "RESIDENT_FULL", "(its share of --host-memory)"):
+        client.call("Allocate", **half)
+    client.release_all()
+    assert client.call("Allocate", **half).tensor.handle in client.handles()
+
+
+def test_batch_larger_than_memory_streams_through(start_daemon, connect):
+    client = connect(start_daemon("--host-memory=16MiB").address)
+    b = np.ones((4, 30_000))
+    with client.stream() as (send, replies):
+        for chunk in range(64):
+            send(program=solve_program(np.eye(4), chunk * b))
+            assert_array_equal(array(next(replies).result.outputs[0].tensor), chunk * b)
+    assert_left_nothing(client)
