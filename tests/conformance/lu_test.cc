@@ -1,6 +1,7 @@
 // lu_factor, lu_solve and solve on finite matrices, judged by their residuals.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/tensor/error.h"
 #include "tests/conformance/harness.h"
@@ -173,6 +174,34 @@ TEST_P(Lu, IllConditionedMatrices) {
       Tensor a = Full({CountFor(n), n, n}, 0);
       for (int64_t t = 0; t < a.items(); ++t) a.SetItem(t, WithCondition(n, condition));
       ExpectSolves(a, Uniform({n, 1}), random().Pick(kTransposes));
+    }
+  }
+}
+
+// The inverses of these triangles are large, while the solutions, all ones, are not. A substitution that multiplies by
+// inverted blocks then leaves a large residual, which the large solution of a random b would hide.
+TEST_P(Lu, SmallSolutionsOfIllConditionedTriangles) {
+  constexpr int64_t kBlock = 32;
+  for (const int64_t n : {16, 32, 33, 64, 130, 300}) {
+    for (const bool upper : {false, true}) {
+      const Tensor entries = Uniform({n, n});
+      const Tensor a = Tensor::Generate(dtype(), {n, n}, [&](int64_t, int64_t i, int64_t j) {
+        if (i == j) return 1.0;
+        return (i < j) == upper && i / kBlock == j / kBlock ? -std::abs(entries.at(0, i, j).real()) : 0.0;
+      });
+      for (const Transpose trans : {Transpose::kNone, Transpose::kTranspose}) {
+        const Tensor op_a = a.After(trans);
+        const Tensor b = Tensor::Generate(dtype(), {n, 1}, [&](int64_t, int64_t i, int64_t) {
+          return std::accumulate(op_a.values.begin() + i * n, op_a.values.begin() + (i + 1) * n, Scalar(0));
+        });
+        for (const int64_t count : {1, 3}) {
+          const Tensor batch = a.WithBatch({count});
+          const std::vector<Tensor> factors = Run(LuFactorOperation(), {batch});
+          for (const int64_t columns : {1, 40}) {
+            ExpectSolves(batch, {factors[0], factors[1]}, b.BroadcastTo({n, columns}), trans);
+          }
+        }
+      }
     }
   }
 }
