@@ -8,6 +8,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "core/engine/backend_loader.h"
 #include "server/methods.h"
@@ -77,6 +78,7 @@ void DieOnInterrupt() {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
+// Returns only if the daemon cannot start.
 absl::Status Serve(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   const sigset_t stop_signals = BlockStopSignals();
@@ -106,7 +108,9 @@ absl::Status Serve(const Settings& settings) {
   const std::chrono::seconds grace(device_lost ? 1 : settings.drain_seconds);
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
   transport->Drain(grace);
-  return device_lost ? absl::UnavailableError("the GPU failed, and only a new process can use it") : absl::OkStatus();
+  if (device_lost) spdlog::critical("the GPU failed, and only a new process can use it");
+  // Without destructors: nothing needs saving, and gRPC's would wait up to 10 s for a thread that polls.
+  std::quick_exit(device_lost ? 1 : 0);
 }
 
 }  // namespace
@@ -118,9 +122,9 @@ int main(int argc, char** argv) try {
   const auto& settings = std::get<linalg::Settings>(read);
   spdlog::set_default_logger(spdlog::stderr_color_mt("linalgd"));
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
-  const absl::Status status = linalg::Serve(settings);
-  if (!status.ok()) spdlog::critical("{}", std::string(status.message()));
-  return status.ok() ? 0 : 1;
+  // Not through the log, which may be off.
+  fmt::print(stderr, "{}\n", std::string(linalg::Serve(settings).message()));
+  return 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "linalgd: %s\n", error.what());
   return 1;

@@ -3,12 +3,14 @@
 #include "server/transport.h"
 
 #include <google/protobuf/stubs/logging.h>
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
+#include <future>
 #include <list>
 
 #include "proto/wire/status.h"
@@ -31,6 +33,7 @@ struct CallLimits {
   const int max_calls;
   const std::function<void()> on_device_lost;
   std::atomic<int> open_calls = 0;
+  std::atomic<int> unfinished_calls = 0;  // Also those whose method has returned and whose last reply is on its way.
 };
 
 Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
@@ -121,17 +124,34 @@ class GrpcCall final : public Call {
   const Caller caller_;
 };
 
+// Counts a call until gRPC has sent all of it.
+class CountingHandler final : public grpc::internal::MethodHandler {
+ public:
+  using Serve = std::function<grpc::Status(grpc::ServerContext*, RawStream*)>;
+
+  CountingHandler(Serve serve, std::atomic<int>& count) : handler_(std::move(serve)), count_(count) {}
+
+  void RunHandler(const HandlerParameter& parameter) override {
+    ++count_;
+    handler_.RunHandler(parameter);
+    --count_;
+  }
+
+ private:
+  grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false> handler_;
+  std::atomic<int>& count_;
+};
+
 class RawService : public grpc::Service {
  public:
   RawService(Methods methods, CallLimits& limits) : methods_(std::move(methods)) {
-    using Handler = grpc::internal::BidiStreamingHandler<RawService, grpc::ByteBuffer, grpc::ByteBuffer>;
     for (const Methods::value_type& method : methods_) {
-      const auto serve = [&method, &limits](RawService*, grpc::ServerContext* context, RawStream* stream) {
+      const auto serve = [&method, &limits](grpc::ServerContext* context, RawStream* stream) {
         return GrpcCall(method.first, *context, *stream, limits).Serve(method.second);
       };
       const std::string& path = paths_.emplace_back(fmt::format("/{}/{}", kServiceName, method.first));
       AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                     new Handler(serve, this)));
+                                                     new CountingHandler(serve, limits.unfinished_calls)));
     }
   }
 
@@ -193,7 +213,16 @@ class GrpcTransport final : public Transport {
 
   void Drain(std::chrono::seconds grace) override {
     server_->GetHealthCheckService()->Shutdown();
-    server_->Shutdown(std::chrono::system_clock::now() + grace);
+    const std::future<void> stopped =
+        std::async(std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
+    // gRPC would also wait for those who watch health, and up to 20 s for each idle client to answer a ping.
+    constexpr std::chrono::milliseconds kPollInterval{50};
+    constexpr std::chrono::seconds kTimeToDeliver{1};  // For replies that are still in the system's buffers.
+    Clock::time_point last_busy = Clock::now();
+    while (stopped.wait_for(kPollInterval) != std::future_status::ready) {
+      if (limits_.unfinished_calls > 0) last_busy = Clock::now();
+      if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(server_->c_server());
+    }
   }
 
  private:

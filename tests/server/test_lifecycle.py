@@ -4,6 +4,7 @@ import shutil
 import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import grpc
@@ -13,6 +14,7 @@ import pytest
 from linalgd_process import PATIENCE_SECONDS, wait_until
 from stock_client import field, long_solve, solve_program, tensor
 
+SERVING, NOT_SERVING = b"\x08\x01", b"\x08\x02"
 PROGRAM = solve_program(2 * np.eye(2), np.ones(2))
 
 
@@ -26,6 +28,12 @@ def taken_port():
 def socket_path():
     with tempfile.TemporaryDirectory() as folder:  # Not tmp_path, which may be too long for a socket.
         yield Path(folder) / "socket"
+
+
+def watch_health(client):
+    changes = client.channel.unary_stream("/grpc.health.v1.Health/Watch")(field(1, b""))
+    assert next(changes) == SERVING
+    return changes
 
 
 def assert_fails(daemon, status, text):
@@ -65,6 +73,10 @@ def test_unix_socket_needs_a_folder_and_replaces_no_file(launch, socket_path):
 def test_port_of_another_daemon_is_not_shared(launch, start_daemon, host):
     address = start_daemon().address.replace("127.0.0.1", host)
     assert_fails(launch("--device=cpu", f"--listen={address}"), 1, f"cannot listen on {address}: the port is in use")
+
+
+def test_failure_to_start_is_explained_even_with_the_log_off(launch, taken_port):
+    assert_fails(launch("--device=cpu", "--log-level=off", f"--listen=127.0.0.1:{taken_port}"), 1, "the port is in use")
 
 
 def test_restarts_on_the_same_port_at_once(launch, start_daemon, connect):
@@ -131,14 +143,12 @@ def test_serves_on_the_cpu_if_the_cuda_module_cannot_load(binary, tmp_path, star
 def test_open_stream_outlives_the_signal_but_new_calls_are_refused(start_daemon, connect, stop):
     daemon = start_daemon(f"--drain={2 * PATIENCE_SECONDS}")
     client = connect(daemon.address)
-    health = client.channel.unary_stream("/grpc.health.v1.Health/Watch")(field(1, b""), timeout=PATIENCE_SECONDS)
-    assert next(health) == b"\x08\x01"  # SERVING
+    health = watch_health(client)
     with client.stream() as (send, replies):
         send(program=PROGRAM)
         next(replies)
         daemon.process.send_signal(stop)
-        assert next(health) == b"\x08\x02"  # NOT_SERVING
-        health.cancel()
+        assert next(health) == NOT_SERVING
         wait_until(lambda: connect(daemon.address).stub.Release.future(client.request("Release")).exception())
         send(program=PROGRAM)
         assert next(replies).result.outputs[0].tensor == tensor([0.5, 0.5])
@@ -167,8 +177,23 @@ def test_second_interrupt_ends_the_drain(start_daemon, connect):
         assert daemon.wait() == -signal.SIGINT
 
 
-def test_idle_connection_does_not_hold_up_the_end(start_daemon, connect):
+def test_slow_reader_gets_its_last_reply(start_daemon, connect):
+    daemon = start_daemon()
+    client = connect(daemon.address)
+    b = np.ones((1, 2048))
+    kept = client.call("Gemm", a=b.T, b=b, options={"keep": True}).c
+    chunks = client.stub.Download(client.request("Download", handle=kept.handle, chunk_bytes=2**24))
+    first = next(chunks)
+    daemon.process.terminate()
+    time.sleep(1.5)  # Longer than a daemon with no calls lingers.
+    assert [chunk.data for chunk in chunks] == [first.data]
+    assert daemon.wait() == 0
+
+
+def test_idle_client_and_health_watcher_do_not_hold_up_the_end(start_daemon, connect):
     daemon = start_daemon(f"--drain={2 * PATIENCE_SECONDS}")
     connect(daemon.address).assert_serves()
+    health = watch_health(connect(daemon.address))
     daemon.process.terminate()
+    assert next(health) == NOT_SERVING
     assert daemon.wait() == 0
