@@ -9,6 +9,7 @@ target_compile_definitions(linalgd_cpu PRIVATE EIGEN_DONT_PARALLELIZE HWY_COMPIL
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 set_source_files_properties(dense_lu.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc
   PROPERTIES COMPILE_OPTIONS -O3)
-# With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
+# With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose. Clang, and so
+# clang-tidy, does not know the last of these warnings.
 set_source_files_properties(eigen_product.cc
-  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+  PROPERTIES COMPILE_OPTIONS "-Wno-unknown-warning-option;-Wno-uninitialized;-Wno-maybe-uninitialized")

@@ -115,6 +115,18 @@ class LuEdge : public Conformance {
   }
 };
 
+// Every size class, full and padded, on its fast and its careful path, in few enough calls for a race checker.
+TEST_P(LuEdge, EveryKernelBriefly) {
+  const double tiny = IsSingle() ? 0x1p-135 : 0x1p-1030;
+  const Case swapped{.a = Of({2, 2}, {0, tiny, tiny, 0}), .b = Of({2}, {tiny, 2 * tiny}), .x = Of({2}, {2, 1})};
+  for (const int64_t n : {3, 4, 7, 8, 11, 12, 15, 16, 23, 24, 31, 32, 40}) {
+    const int64_t count = n <= 8 ? 35 : n <= 24 ? 9 : 5;
+    ExpectInBatch(Embed(swapped, n, n / 2), count, count / 2);
+    const Tensor infos = Run(SolveOperation(), {Full({count, n, n}, 1), Full({n}, 1)})[1];
+    EXPECT_TRUE(Matches(infos, Tensor::Full(DType::kInt32, {count}, 2)));
+  }
+}
+
 TEST_P(LuEdge, MatrixOfNan) {
   ExpectEverywhere({.a = Full({8, 8}, kComplexNan), .info = kInfoNotFinite});
   for (const int64_t n : kFewSizes) {
