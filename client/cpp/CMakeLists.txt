@@ -1,0 +1,12 @@
+linalgd_library(linalgd_client
+  SOURCES
+    chunk_plan.cc client.cc cluster.cc connection.cc daemon.cc dispatch.cc host_array.cc job.cc program.cc resident.cc
+    scope.cc step_message.cc tiling.cc transfer.cc
+  PUBLIC linalgd_ops
+  PRIVATE linalgd_wire PkgConfig::grpc Threads::Threads)
+target_include_directories(linalgd_client PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(linalgd_client PUBLIC cxx_std_20)
+add_library(linalgd::client ALIAS linalgd_client)
+
+add_executable(linalg-demo examples/demo.cc)
+target_link_libraries(linalg-demo PRIVATE linalgd::client CLI11::CLI11 Eigen3::Eigen)

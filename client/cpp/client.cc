@@ -1,0 +1,152 @@
+#include "linalgd/client.h"
+
+#include "client/cpp/dispatch.h"
+
+namespace linalgd {
+namespace {
+
+using internal::Daemon;
+using internal::HostArray;
+using linalg::Error;
+
+absl::Status CheckOptions(const CallOptions& call) {
+  if (!call.idle_expiry || call.idle_expiry->count() >= 0) return absl::OkStatus();
+  return Error(Reason::kInvalidParameter, "idle_expiry cannot be negative, but is {} s", call.idle_expiry->count());
+}
+
+// Runs the program that stores what `step` computes.
+template <class Step>
+absl::StatusOr<Report> RunOne(const Client& client, Output destination, const CallOptions& call, Step step) {
+  Program program;
+  program.Store(step(program), std::move(destination));
+  return client.Run(program, call);
+}
+
+ServerInfo InfoOf(const std::string& address, const linalg::v1::GetServerInfoResponse& reply) {
+  ServerInfo info{.address = address, .version = reply.version(), .instance_id = reply.instance_id()};
+  for (const linalg::v1::DeviceInfo& device : reply.devices()) {
+    (device.device() == linalg::v1::DEVICE_GPU ? info.gpu.emplace() : info.cpu) = device.description();
+  }
+  for (const linalg::v1::MemoryShare& share : reply.memory()) {
+    info.memory.push_back({share.name(), share.used_bytes(), share.capacity_bytes()});
+  }
+  return info;
+}
+
+}  // namespace
+
+const std::vector<int32_t>& Report::info() const {
+  static const std::vector<int32_t> kNone;
+  return infos.empty() ? kNone : infos.back();
+}
+
+absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
+  LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options));
+  return Client(std::move(cluster));
+}
+
+absl::StatusOr<Report> Client::Gemm(const Input& a, const Input& b, Output c, const GemmOptions& options,
+                                    const CallOptions& call) const {
+  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Gemm(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::Gemv(const Input& a, const Input& x, Output y, const GemvOptions& options,
+                                    const CallOptions& call) const {
+  return RunOne(*this, std::move(y), call, [&](Program& program) { return program.Gemv(a, x, options); });
+}
+
+absl::StatusOr<Report> Client::Dgmm(const Input& a, const Input& d, Output c, const DgmmOptions& options,
+                                    const CallOptions& call) const {
+  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Dgmm(a, d, options); });
+}
+
+absl::StatusOr<Report> Client::Add(const Input& a, const Input& b, Output c, const AddOptions& options,
+                                   const CallOptions& call) const {
+  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Add(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::LuFactor(const Input& a, Output lu, Output pivots, const CallOptions& call) const {
+  Program program;
+  const Factors factors = program.LuFactor(a);
+  program.Store(factors.lu, std::move(lu));
+  program.Store(factors.pivots, std::move(pivots));
+  return Run(program, call);
+}
+
+absl::StatusOr<Report> Client::LuSolve(const Input& lu, const Input& pivots, const Input& b, Output x,
+                                       const SolveOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.LuSolve(lu, pivots, b, options); });
+}
+
+absl::StatusOr<Report> Client::Solve(const Input& a, const Input& b, Output x, const SolveOptions& options,
+                                     const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.Solve(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::SwapRows(const Input& a, const Input& pivots, Output swapped,
+                                        const SwapRowsOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(swapped), call,
+                [&](Program& program) { return program.SwapRows(a, pivots, options); });
+}
+
+absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& call) const {
+  LINALG_RETURN_IF_ERROR(CheckOptions(call));
+  const internal::Scope scope = cluster_->ScopeOf(call);
+  LINALG_ASSIGN_OR_RETURN(const auto job, internal::Job::Create(program.graph(), cluster_->budgets(), call));
+  LINALG_RETURN_IF_ERROR(Dispatch(*job, *cluster_, scope));
+  return std::move(*job).Commit();
+}
+
+absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call) const {
+  LINALG_RETURN_IF_ERROR(CheckOptions(call));
+  Resident tensor;
+  const auto* host = std::get_if<HostArray>(&array.source());
+  if (host == nullptr) {
+    LINALG_RETURN_IF_ERROR(RunOne(*this, tensor, call, [&](Program&) { return array; }).status());
+    return tensor;
+  }
+  LINALG_RETURN_IF_ERROR(host->status);
+  const internal::Scope scope = cluster_->ScopeOf(call);
+  const internal::Lodging lodging{call.device, call.idle_expiry, internal::RandomId()};
+  const auto upload = [&](const std::shared_ptr<Daemon>& daemon) -> absl::Status {
+    LINALG_ASSIGN_OR_RETURN(
+        tensor, Upload(daemon, *host, internal::Box::Whole(host->view.shape), lodging, cluster_->budgets(), scope));
+    cluster_->SetHome(*daemon);
+    return absl::OkStatus();
+  };
+  LINALG_RETURN_IF_ERROR(internal::Retrier(cluster_->HomeFirst(), scope).Run(upload));
+  return tensor;
+}
+
+absl::Status Client::Get(const Resident& tensor, Output destination, const CallOptions& call) const {
+  LINALG_RETURN_IF_ERROR(internal::CheckNotEmpty(tensor));
+  const linalg::View& view = tensor.view();
+  const auto* prepare = std::get_if<Output::Prepare>(&destination.destination());
+  // Download moves runs of bytes; a program can gather any view.
+  if (prepare == nullptr || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
+    return RunOne(*this, std::move(destination), call, [&](Program&) { return tensor; }).status();
+  }
+  const internal::Scope scope = cluster_->ScopeOf(call);
+  const Output::Target target = (*prepare)(view.shape);
+  LINALG_ASSIGN_OR_RETURN(const HostArray array, internal::AsDestination(target.array, view));
+  LINALG_RETURN_IF_ERROR(internal::Retrier({tensor.lease()->daemon()}, scope).Run([&](const std::shared_ptr<Daemon>&) {
+    return Download(tensor, array, internal::Box::Whole(view.shape), cluster_->budgets(), scope);
+  }));
+  if (target.commit) target.commit();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<ServerInfo>> Client::GetServerInfo(const CallOptions& call) const {
+  const internal::Scope scope = cluster_->ScopeOf(call);
+  std::vector<ServerInfo> infos;
+  absl::Status failure;
+  for (const std::shared_ptr<Daemon>& daemon : cluster_->daemons()) {
+    const auto reply = daemon->Probe(scope);
+    failure.Update(reply.status());
+    if (reply.ok()) infos.push_back(InfoOf(daemon->address(), *reply));
+  }
+  if (infos.empty()) return failure;
+  return infos;
+}
+
+}  // namespace linalgd

@@ -1,0 +1,190 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/client_unary_call.h>
+
+#include "core/tensor/error.h"
+#include "proto/wire/status.h"
+
+namespace linalgd::internal {
+namespace {
+
+using linalg::Error;
+using linalg::Reason;
+
+std::string PathOf(std::string_view method) { return std::string("/linalg.v1.LinearAlgebra/").append(method); }
+
+grpc::ChannelArguments Arguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  // Otherwise channels to one address would share one socket.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // The client retries by itself, and gRPC's retries would hold on to the caller's memory.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A web proxy from the environment is no way to a daemon, and a lookup of its service config only delays.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Pings find a daemon that has vanished without closing its sockets.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return arguments;
+}
+
+}  // namespace
+
+class Connection::Context {
+ public:
+  Context(const Connection& connection, const Scope& scope)
+      : address_(connection.address_), scope_(scope), on_stop_(scope.stop, Cancel{&grpc_}) {
+    grpc_.set_deadline(scope.deadline);
+    grpc_.AddMetadata("linalg-affinity", connection.affinity_);
+  }
+
+  grpc::ClientContext& grpc() { return grpc_; }
+
+  // Gives gRPC's own errors a reason.
+  absl::Status Explain(const grpc::Status& ended) const {
+    absl::Status status = linalg::wire::FromGrpc(ended);
+    if (status.ok()) return status;
+    LINALG_RETURN_IF_ERROR(scope_.Check());
+    const bool from_daemon = !linalg::ReasonName(status).empty();
+    // A daemon that is stopping cancels the calls that it cannot finish.
+    if (absl::IsCancelled(status) ||
+        (!from_daemon && (absl::IsUnavailable(status) || absl::IsUnknown(status) || absl::IsInternal(status)))) {
+      return Error(Reason::kUnreachable, "cannot reach linalgd at {}: {}", address_, ended.error_message());
+    }
+    if (from_daemon) return status;
+    if (absl::IsDeadlineExceeded(status)) return Scope{.deadline = Clock::time_point::min()}.Check();
+    return linalg::WithContext(status, address_);
+  }
+
+ private:
+  struct Cancel {
+    void operator()() const { context->TryCancel(); }
+    grpc::ClientContext* context;
+  };
+
+  const std::string& address_;
+  const Scope& scope_;
+  grpc::ClientContext grpc_;
+  std::stop_callback<Cancel> on_stop_;
+};
+
+Connection::Connection(std::string address, std::string affinity)
+    : address_(std::move(address)),
+      affinity_(std::move(affinity)),
+      channel_(grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), Arguments())) {}
+
+absl::StatusOr<Payloads> Connection::Call(std::string_view method, const Scope& scope, const Message& request,
+                                          Message& reply, const Attachments& attachments) const {
+  Context context(*this, scope);
+  const std::string path = PathOf(method);
+  grpc::ByteBuffer bytes;
+  LINALG_RETURN_IF_ERROR(context.Explain(
+      grpc::internal::BlockingUnaryCall(channel_.get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
+                                        &context.grpc(), linalg::wire::Encode(request, attachments), &bytes)));
+  return linalg::wire::Decode(bytes, reply);
+}
+
+struct Duplex::State {
+  State(const Connection& connection, const Scope& scope) : context(connection, scope) {}
+
+  // Each operation's tag is the flag that says it is under way. Returns that flag, or null if the operation failed.
+  bool* Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    *static_cast<bool*>(tag) = false;
+    return ok ? static_cast<bool*>(tag) : nullptr;
+  }
+
+  grpc::CompletionQueue queue;
+  Connection::Context context;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
+  grpc::ByteBuffer reply;
+  bool writing = false;
+  bool reading = false;
+  bool started = false;
+  bool closed = false;  // No more can be written.
+  bool finished = false;
+};
+
+Duplex::Duplex(const Connection& connection, std::string_view method, const Scope& scope)
+    : state_(std::make_unique<State>(connection, scope)) {
+  // The headers leave with the first request, so starting has no event of its own.
+  state_->context.grpc().set_initial_metadata_corked(true);
+  state_->stream =
+      grpc::GenericStub(connection.channel_).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
+  state_->stream->StartCall(nullptr);
+}
+
+Duplex::~Duplex() {
+  if (state_->started && !state_->finished) {
+    state_->context.grpc().TryCancel();
+    state_->closed = true;
+    Finish().IgnoreError();
+  }
+  state_->queue.Shutdown();
+  void* tag = nullptr;
+  for (bool ok = false; state_->queue.Next(&tag, &ok);) continue;
+}
+
+bool Duplex::writing() const { return state_->writing; }
+bool Duplex::reading() const { return state_->reading; }
+
+void Duplex::StartWrite(const Message& request, const Attachments& attachments, bool last) {
+  state_->writing = state_->started = true;
+  state_->closed = last;
+  grpc::WriteOptions options;
+  if (last) options.set_last_message();
+  state_->stream->Write(linalg::wire::Encode(request, attachments), options, &state_->writing);
+}
+
+void Duplex::StartRead() {
+  state_->reading = true;
+  state_->stream->Read(&state_->reply, &state_->reading);
+}
+
+Duplex::Event Duplex::Next() {
+  const bool* done = state_->Await();
+  if (done != nullptr) return done == &state_->writing ? Event::kWritten : Event::kRead;
+  state_->closed = true;
+  return Event::kEnded;
+}
+
+absl::StatusOr<Payloads> Duplex::TakeReply(Message& reply) {
+  grpc::ByteBuffer bytes;
+  bytes.Swap(&state_->reply);
+  return linalg::wire::Decode(bytes, reply);
+}
+
+absl::Status Duplex::Finish() {
+  State& state = *state_;
+  if (!state.started) return absl::OkStatus();
+  while (state.writing) state.Await();
+  if (!state.closed) {
+    state.writing = true;
+    state.stream->WritesDone(&state.writing);
+  }
+  while (state.writing || state.reading) state.Await();
+  // gRPC withholds the status until every reply has been read.
+  do {
+    StartRead();
+  } while (state.Await() != nullptr);
+  grpc::Status status;
+  state.stream->Finish(&status, &state.reading);
+  state.Await();
+  state.finished = true;
+  return state.context.Explain(status);
+}
+
+absl::Status Duplex::FinishEarly() {
+  LINALG_RETURN_IF_ERROR(Finish());
+  return Error(Reason::kInternal, "the daemon ended a call without error, but with replies missing");
+}
+
+}  // namespace linalgd::internal

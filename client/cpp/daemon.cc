@@ -1,0 +1,51 @@
+#include "client/cpp/daemon.h"
+
+#include "core/tensor/error.h"
+
+namespace linalgd::internal {
+
+Daemon::Daemon(std::string address, const ClientOptions& options)
+    : address_(std::move(address)), connect_timeout_(options.connect_timeout) {
+  const std::string affinity = RandomId();
+  for (int i = 0; i < options.connections; ++i) {
+    bulk_.emplace_back(address_, affinity);
+    quick_.emplace_back(address_, affinity);
+  }
+}
+
+// gRPC handles a connection's traffic on one thread at a time, so many callers need several.
+const Connection& Daemon::Quick() const {
+  static std::atomic<size_t> threads_seen = 0;
+  thread_local const size_t thread_number = threads_seen++;
+  return quick_[thread_number % quick_.size()];
+}
+
+absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const Scope& scope) {
+  v1::GetServerInfoResponse info;
+  absl::Status status =
+      Quick().Call("GetServerInfo", scope.LimitedTo(connect_timeout_), v1::GetServerInfoRequest(), info).status();
+  if (absl::IsDeadlineExceeded(status) && scope.Check().ok()) {
+    status = Error(linalg::Reason::kUnreachable, "cannot reach linalgd at {}: no answer within {} ms", address_,
+                   connect_timeout_.count());
+  }
+  if (HasReason(status, linalg::Reason::kUnreachable)) NoteLost();
+  LINALG_RETURN_IF_ERROR(status);
+  const std::lock_guard lock(mutex_);
+  instance_id_ = info.instance_id();
+  lost_at_ = kNever;
+  return info;
+}
+
+std::string Daemon::instance_id() const {
+  const std::lock_guard lock(mutex_);
+  return instance_id_;
+}
+
+void Daemon::NoteLost() { lost_at_ = std::chrono::steady_clock::now(); }
+
+bool Daemon::shunned() const {
+  constexpr std::chrono::seconds kShunnedFor{5};
+  return std::chrono::steady_clock::now() < lost_at_.load() + kShunnedFor;
+}
+
+}  // namespace linalgd::internal

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "client/cpp/connection.h"
+#include "linalg/v1/service.pb.h"
+#include "linalgd/options.h"
+
+namespace linalgd::internal {
+
+namespace v1 = linalg::v1;
+
+// One address, the connections to it, and what is known of the process behind it. Thread-safe.
+class Daemon {
+ public:
+  Daemon(std::string address, const ClientOptions& options);
+
+  const std::string& address() const { return address_; }
+
+  // Successive calls take turns among the connections for bulk data.
+  const Connection& Bulk() { return bulk_[next_bulk_++ % bulk_.size()]; }
+  // One that no bulk data can hold up.
+  const Connection& Quick() const;
+
+  // Asks who is there now.
+  absl::StatusOr<v1::GetServerInfoResponse> Probe(const Scope& scope);
+  // As of the last probe that was answered.
+  std::string instance_id() const;
+
+  void NoteLost();
+  // Lost, and not heard from since.
+  bool suspect() const { return lost_at_.load() != kNever; }
+  // Lost so lately that others should be tried first.
+  bool shunned() const;
+
+ private:
+  using Instant = std::chrono::steady_clock::time_point;
+  static constexpr Instant kNever = Instant::min();
+
+  const std::string address_;
+  const std::chrono::milliseconds connect_timeout_;
+  std::vector<Connection> bulk_;
+  std::vector<Connection> quick_;
+  std::atomic<size_t> next_bulk_ = 0;
+  std::atomic<Instant> lost_at_ = kNever;
+
+  mutable std::mutex mutex_;
+  std::string instance_id_;
+};
+
+inline v1::Device ToProto(Device device) {
+  if (device == Device::kAuto) return v1::DEVICE_UNSPECIFIED;
+  return device == Device::kGpu ? v1::DEVICE_GPU : v1::DEVICE_CPU;
+}
+
+}  // namespace linalgd::internal

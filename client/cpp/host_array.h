@@ -1,0 +1,63 @@
+// Moving boxes of the caller's arrays to and from the dense bytes that travel.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "client/cpp/tiling.h"
+#include "core/tensor/buffer.h"
+#include "linalgd/adapters.h"
+
+namespace linalgd::internal {
+
+using linalg::Buffer;
+
+// The same elements under `shape`, if that differs from the array's own only by axes of size 1.
+std::optional<HostArray> Reshaped(HostArray array, const Dims& shape);
+
+// `array` as the destination of a result that `result` describes.
+absl::StatusOr<HostArray> AsDestination(const HostArray& array, const View& result);
+
+// The layout that it is quickest to copy to and from.
+Layout NaturalLayout(const View& view);
+
+// Where the box starts, if it lies in memory densely in `layout`. Otherwise null.
+std::byte* DenseData(const HostArray& array, const Box& box, Layout layout);
+
+// The box, densely. It points into the array if it can.
+absl::StatusOr<Buffer> Pack(const HostArray& array, const Box& box, Layout layout);
+
+// Fills a box of an array from its dense bytes, which arrive in order in pieces of any size.
+class Unpacker {
+ public:
+  Unpacker(const HostArray& array, Box box, Layout layout);
+
+  int64_t missing_bytes() const { return view_.bytes() - filled_; }
+  // Takes no more than are missing.
+  absl::Status Append(std::span<const std::byte> bytes);
+
+ private:
+  const HostArray& array_;
+  Box box_;
+  View view_;
+  std::byte* direct_;
+  Buffer gathered_;
+  int64_t filled_ = 0;
+};
+
+// The memory of some arrays, to test others against.
+class Footprint {
+ public:
+  explicit Footprint(std::span<const HostArray* const> arrays);
+
+  // May be true of arrays that only interleave.
+  bool Overlaps(const HostArray& array) const;
+
+ private:
+  std::vector<linalg::Range> ranges_;  // Sorted and disjoint.
+};
+
+// A copy that owns its memory.
+absl::StatusOr<HostArray> Cloned(const HostArray& array);
+
+}  // namespace linalgd::internal

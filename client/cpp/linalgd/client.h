@@ -1,0 +1,72 @@
+// The C++ client of linalgd.
+//
+//   absl::StatusOr<linalgd::Client> client = linalgd::Client::Connect("127.0.0.1:50051");
+//   Eigen::VectorXd x;
+//   absl::StatusOr<linalgd::Report> report = client->Solve(a, b, x);
+//
+// arguments.h lists what may stand for `a`, `b` and `x`. Errors have a stable reason; see HasReason.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "linalgd/options.h"
+#include "linalgd/program.h"
+
+namespace linalgd {
+
+namespace internal {
+class Cluster;
+}
+
+// Thread-safe, and cheap to copy. Calls block. A batch of any size is cut into chunks, which are spread over the
+// connections and daemons and retried if a daemon is lost.
+class Client {
+ public:
+  // `addresses` are HOST:PORT or unix:PATH, separated by commas; a name stands for every daemon that it resolves to.
+  // Fails unless at least one answers.
+  static absl::StatusOr<Client> Connect(std::string_view addresses, const ClientOptions& options = {});
+
+  // c = alpha op(a) op(b) + beta options.c
+  absl::StatusOr<Report> Gemm(const Input& a, const Input& b, Output c, const GemmOptions& options = {},
+                              const CallOptions& call = {}) const;
+  // y = alpha op(a) x + beta options.y
+  absl::StatusOr<Report> Gemv(const Input& a, const Input& x, Output y, const GemvOptions& options = {},
+                              const CallOptions& call = {}) const;
+  // c = a diag(d), or diag(d) a
+  absl::StatusOr<Report> Dgmm(const Input& a, const Input& d, Output c, const DgmmOptions& options = {},
+                              const CallOptions& call = {}) const;
+  // c = alpha a + beta b
+  absl::StatusOr<Report> Add(const Input& a, const Input& b, Output c, const AddOptions& options = {},
+                             const CallOptions& call = {}) const;
+  // P a = L U. Pivots are int32 and count from 1, as LAPACK's.
+  absl::StatusOr<Report> LuFactor(const Input& a, Output lu, Output pivots, const CallOptions& call = {}) const;
+  // op(A) x = b, from the factors of A.
+  absl::StatusOr<Report> LuSolve(const Input& lu, const Input& pivots, const Input& b, Output x,
+                                 const SolveOptions& options = {}, const CallOptions& call = {}) const;
+  // op(a) x = b. As in NumPy, `b` is a vector only if it has one axis: a batch of vectors is (count, n, 1).
+  absl::StatusOr<Report> Solve(const Input& a, const Input& b, Output x, const SolveOptions& options = {},
+                               const CallOptions& call = {}) const;
+  absl::StatusOr<Report> SwapRows(const Input& a, const Input& pivots, Output swapped,
+                                  const SwapRowsOptions& options = {}, const CallOptions& call = {}) const;
+
+  absl::StatusOr<Report> Run(const Program& program, const CallOptions& call = {}) const;
+
+  // Copies an array to a daemon. All tensors that a client puts or keeps go to the same daemon while it lives, so that
+  // they can be used together.
+  absl::StatusOr<Resident> Put(const Input& array, const CallOptions& call = {}) const;
+  absl::Status Get(const Resident& tensor, Output destination, const CallOptions& call = {}) const;
+
+  // One for each daemon that answers now. Fails if none does.
+  absl::StatusOr<std::vector<ServerInfo>> GetServerInfo(const CallOptions& call = {}) const;
+
+ private:
+  explicit Client(std::shared_ptr<internal::Cluster> cluster) : cluster_(std::move(cluster)) {}
+
+  std::shared_ptr<internal::Cluster> cluster_;
+};
+
+}  // namespace linalgd

@@ -1,0 +1,46 @@
+// The bounds of one call, and the threads and pauses that respect them.
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace linalgd::internal {
+
+// gRPC's deadlines are on this clock.
+using Clock = std::chrono::system_clock;
+
+struct Scope {
+  // The same, but ending no later than `timeout` from now.
+  Scope LimitedTo(std::chrono::milliseconds timeout) const;
+  // An error once the call is cancelled or out of time.
+  absl::Status Check() const;
+
+  Clock::time_point deadline = Clock::time_point::max();
+  std::stop_token stop;
+  std::chrono::milliseconds retry_for{0};
+};
+
+// Runs work(0) on this thread and the rest on their own. The first error stops the others, and is returned.
+absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl::Status(int, const Scope&)> work);
+
+// Pauses between attempts, each longer than the last.
+class Backoff {
+ public:
+  // After an attempt that failed with `failure`: OK to try again, or the error to give up with.
+  absl::Status Pause(const Scope& scope, const absl::Status& failure);
+
+ private:
+  std::chrono::steady_clock::time_point first_failure_;
+  std::chrono::microseconds pause_{0};
+};
+
+// Repeats `attempt` while the daemon is overloaded.
+absl::Status WhileOverloaded(const Scope& scope, absl::FunctionRef<absl::Status()> attempt);
+
+// 128 random bits, in hexadecimal.
+std::string RandomId();
+
+}  // namespace linalgd::internal
