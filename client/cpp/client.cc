@@ -16,7 +16,7 @@ absl::Status CheckOptions(const CallOptions& call) {
 
 // Runs the program that stores what `step` computes.
 template <class Step>
-absl::StatusOr<Report> RunOne(const Client& client, Output destination, const CallOptions& call, Step step) {
+absl::StatusOr<Report> RunOne(const Client& client, Output&& destination, const CallOptions& call, Step step) {
   Program program;
   program.Store(step(program), std::move(destination));
   return client.Run(program, call);

@@ -33,7 +33,7 @@ absl::Status CheckOptions(const ClientOptions& options) {
 
 // The numeric addresses behind `address`; or itself if there is only one, so that gRPC looks it up again when it moves.
 absl::StatusOr<std::set<std::string>> Resolve(const std::string& address) {
-  if (address.starts_with("unix:")) return std::set{address};
+  if (address.starts_with("unix:") && address != "unix:") return std::set{address};
   const size_t colon = address.rfind(':');
   int port = 0;
   if (colon == 0 || colon == std::string::npos || address.find('/') != std::string::npos ||

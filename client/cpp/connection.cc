@@ -25,8 +25,6 @@ grpc::ChannelArguments Arguments() {
   // A web proxy from the environment is no way to a daemon, and a lookup of its service config only delays.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Pings find a daemon that has vanished without closing its sockets.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
@@ -75,9 +73,16 @@ class Connection::Context {
 };
 
 Connection::Connection(std::string address, std::string affinity)
-    : address_(std::move(address)),
-      affinity_(std::move(affinity)),
-      channel_(grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), Arguments())) {}
+    : address_(std::move(address)), affinity_(std::move(affinity)) {}
+
+// A channel that once failed to connect refuses calls for seconds after its daemon is back. A new one tries at once.
+std::shared_ptr<grpc::Channel> Connection::Channel() const {
+  const std::lock_guard lock(mutex_);
+  if (!channel_ || channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+    channel_ = grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), Arguments());
+  }
+  return channel_;
+}
 
 absl::StatusOr<Payloads> Connection::Call(std::string_view method, const Scope& scope, const Message& request,
                                           Message& reply, const Attachments& attachments) const {
@@ -85,7 +90,7 @@ absl::StatusOr<Payloads> Connection::Call(std::string_view method, const Scope& 
   const std::string path = PathOf(method);
   grpc::ByteBuffer bytes;
   LINALG_RETURN_IF_ERROR(context.Explain(
-      grpc::internal::BlockingUnaryCall(channel_.get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
+      grpc::internal::BlockingUnaryCall(Channel().get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
                                         &context.grpc(), linalg::wire::Encode(request, attachments), &bytes)));
   return linalg::wire::Decode(bytes, reply);
 }
@@ -118,7 +123,7 @@ Duplex::Duplex(const Connection& connection, std::string_view method, const Scop
   // The headers leave with the first request, so starting has no event of its own.
   state_->context.grpc().set_initial_metadata_corked(true);
   state_->stream =
-      grpc::GenericStub(connection.channel_).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
+      grpc::GenericStub(connection.Channel()).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
   state_->stream->StartCall(nullptr);
 }
 

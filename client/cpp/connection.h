@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "client/cpp/scope.h"
@@ -33,9 +34,12 @@ class Connection {
   friend class Duplex;
   class Context;
 
-  std::string address_;
-  std::string affinity_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<grpc::Channel> Channel() const;
+
+  const std::string address_;
+  const std::string affinity_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<grpc::Channel> channel_;
 };
 
 // A streaming call that one thread drives, with at most one write and one read under way. The first thing to start is

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <mutex>
-#include <vector>
 
 #include "client/cpp/connection.h"
 #include "linalg/v1/service.pb.h"
@@ -41,8 +41,8 @@ class Daemon {
 
   const std::string address_;
   const std::chrono::milliseconds connect_timeout_;
-  std::vector<Connection> bulk_;
-  std::vector<Connection> quick_;
+  std::deque<Connection> bulk_;
+  std::deque<Connection> quick_;
   std::atomic<size_t> next_bulk_ = 0;
   std::atomic<Instant> lost_at_ = kNever;
 

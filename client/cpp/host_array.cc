@@ -72,6 +72,35 @@ std::optional<int64_t> EvenSpacing(const ItemList& list, int64_t width) {
   return gap(1) / width;
 }
 
+// In floating point, which no strides can overflow.
+double ElementsSpanned(const View& view) {
+  double span = 1;
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    span += std::abs(static_cast<double>(view.strides[axis])) * std::max<int64_t>(view.shape[axis] - 1, 0);
+  }
+  return span;
+}
+
+// Refuses a view whose finest axes hold more elements than they span, as when a leading dimension is too small.
+absl::Status CheckPlaceForEach(const View& view) {
+  absl::InlinedVector<std::pair<int64_t, int64_t>, 6> strides_and_sizes;
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] > 1) strides_and_sizes.emplace_back(std::abs(view.strides[axis]), view.shape[axis]);
+  }
+  std::sort(strides_and_sizes.begin(), strides_and_sizes.end());
+  int64_t places = 1;
+  int64_t elements = 1;
+  for (const auto& [stride, size] : strides_and_sizes) {
+    places += stride * (size - 1);
+    elements *= size;
+    if (elements <= places) continue;
+    return Error(Reason::kInvalidTensor,
+                 "a destination needs a place for each element, but has shape {} and strides {}",
+                 FormatDims(view.shape), FormatDims(view.strides));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Buffer> Gather(const HostArray& array, const Box& box, Layout layout) {
   const View dense = View::Dense(array.view.dtype, box.shape, layout);
   LINALG_ASSIGN_OR_RETURN(const Buffer buffer, linalg::AllocateHost(dense.bytes()));
@@ -90,6 +119,9 @@ HostArray DescribeMemory(DType dtype, const void* data, const Dims& shape, const
   if (array.view.strides.size() != shape.size()) {
     array.status = Error(Reason::kInvalidTensor, "shape {} needs {} strides, but has {}", FormatDims(shape),
                          shape.size(), strides.size());
+  } else if (ElementsSpanned(array.view) > linalg::kMaxElements) {
+    array.status = Error(Reason::kInvalidTensor, "shape {} with strides {} reaches beyond any memory",
+                         FormatDims(shape), FormatDims(strides));
   } else if (data == nullptr && array.view.count() > 0) {
     array.status = Error(Reason::kInvalidTensor, "an array of shape {} needs memory, but is null", FormatDims(shape));
   }
@@ -152,11 +184,10 @@ absl::StatusOr<HostArray> AsDestination(const HostArray& array, const View& resu
     return Error(Reason::kShapeMismatch, "the result has shape {}, which its destination of shape {} cannot take",
                  FormatDims(result.shape), FormatDims(view.shape));
   }
-  for (size_t axis = 0; axis < view.rank(); ++axis) {
-    if (view.strides[axis] != 0 || view.shape[axis] == 1) continue;
-    return Error(Reason::kInvalidTensor, "a destination needs a place for each element, but has strides {}",
-                 FormatDims(view.strides));
-  }
+  absl::Status status;
+  ForEachPart(array, Box::Whole(view.shape), view,
+              [&](const std::byte*, const View& part, const View&) { status.Update(CheckPlaceForEach(part)); });
+  LINALG_RETURN_IF_ERROR(status);
   return *std::move(reshaped);
 }
 

@@ -35,6 +35,12 @@ absl::StatusOr<HostArray> ScalarOf(std::complex<double> number, DType dtype) {
   });
 }
 
+// The type of a number that has no tensor to go by.
+DType OwnDType(const Input& input) {
+  const auto* number = std::get_if<std::complex<double>>(&input.source());
+  return number != nullptr && number->imag() != 0 ? DType::kComplex128 : DType::kFloat64;
+}
+
 // An input as a node that has yet to join the graph. A number takes `dtype`.
 absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype) {
   if (const auto* array = std::get_if<HostArray>(&input.source())) {
@@ -50,7 +56,8 @@ absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype)
     return Node{.view = resident->view(), .source = *resident};
   }
   const auto* value = std::get_if<Value>(&input.source());
-  if (value == nullptr || value->program != graph.id) {
+  if (value == nullptr) return Error(Reason::kInvalidParameter, "an input is needed, but is absent");
+  if (value->program != graph.id) {
     return Error(Reason::kInvalidProgram, "a value must be a result of this program, but is not");
   }
   return graph.nodes.at(value->node);
@@ -105,6 +112,7 @@ absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, 
   }
   std::vector<std::optional<Node>> operands(parameters.size());
   DType dtype = DType::kFloat64;
+  for (const Input& input : inputs) dtype = IsComplex(dtype) ? dtype : OwnDType(input);
   // Numbers come second, to take the type of the tensors.
   for (const bool numbers : {false, true}) {
     for (size_t i = inputs.size(); i-- > 0;) {
@@ -246,7 +254,7 @@ std::vector<Value> Program::Apply(std::string_view name, const std::vector<Input
 
 void Program::Store(const Input& value, Output destination) {
   if (!graph_->status.ok() || std::holds_alternative<std::monostate>(destination.destination())) return;
-  absl::StatusOr<Node> node = NodeOf(*graph_, value, DType::kFloat64);
+  absl::StatusOr<Node> node = NodeOf(*graph_, value, OwnDType(value));
   graph_->status = node.status();
   if (node.ok()) graph_->stored.push_back({Join(*graph_, *std::move(node)), std::move(destination)});
 }

@@ -36,8 +36,9 @@ class Input {
   Input(std::complex<T> number) : source_(std::complex<double>(number)) {}
 
   template <class T, class Plain = std::remove_cvref_t<T>>
-  requires internal::Readable<Plain> || internal::EigenExpression<Plain> Input(
-      T&& array) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+  requires internal::Readable<Plain> || internal::EigenExpression<Plain>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): it is constrained.
+  Input(T&& array) {
     if constexpr (!internal::Readable<Plain>) {
       Own<typename Plain::PlainObject>(array);
     } else if constexpr (!std::is_reference_v<T> && (internal::EigenMatrix<Plain> || internal::Sequence<Plain>)) {
@@ -81,8 +82,9 @@ class Output {
   Output(Resident& resident) : destination_(&resident) {}
 
   template <class T, class Container = std::remove_reference_t<T>>
-  requires internal::Writable<Container> Output(
-      T&& container) {  // NOLINT(bugprone-forwarding-reference-overload): it is constrained.
+  requires internal::Writable<Container>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): it is constrained.
+  Output(T&& container) {
     if constexpr (internal::Resizable<Container>) {
       static_assert(std::is_reference_v<T>, "a result written to a temporary would be lost");
       destination_ = [&container](const Dims& shape) -> Target {

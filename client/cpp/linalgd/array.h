@@ -1,8 +1,6 @@
 // Arrays in the caller's own memory.
 #pragma once
 
-#include <utility>
-
 #include "core/tensor/error.h"
 #include "core/tensor/view.h"
 
@@ -29,15 +27,15 @@ struct Array {
 
 // `layout` orders the last two axes; any before them are the batch, and are row-major.
 template <class T>
-Array<T> Dense(T* data, Dims shape, Layout layout = Layout::kRowMajor) {
-  return {.data = data, .shape = std::move(shape), .layout = layout};
+Array<T> Dense(T* data, const Dims& shape, Layout layout = Layout::kRowMajor) {
+  return {.data = data, .shape = shape, .layout = layout};
 }
 
 // Element (i, j, ...) is data[i * strides[0] + j * strides[1] + ...]. Strides may be padded or negative, and in an
 // input zero. A batch of column-major matrices with leading dimension ld is Strided(p, {count, m, n}, {ld * n, 1, ld}).
 template <class T>
-Array<T> Strided(T* data, Dims shape, Dims strides) {
-  return {.data = data, .shape = std::move(shape), .strides = std::move(strides)};
+Array<T> Strided(T* data, const Dims& shape, const Dims& strides) {
+  return {.data = data, .shape = shape, .strides = strides};
 }
 
 }  // namespace linalgd

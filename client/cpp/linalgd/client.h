@@ -39,7 +39,7 @@ class Client {
   // c = a diag(d), or diag(d) a
   absl::StatusOr<Report> Dgmm(const Input& a, const Input& d, Output c, const DgmmOptions& options = {},
                               const CallOptions& call = {}) const;
-  // c = alpha a + beta b
+  // c = alpha a + beta b, broadcast as in NumPy: a vector, even an Eigen column, is added to each row of a matrix.
   absl::StatusOr<Report> Add(const Input& a, const Input& b, Output c, const AddOptions& options = {},
                              const CallOptions& call = {}) const;
   // P a = L U. Pivots are int32 and count from 1, as LAPACK's.

@@ -85,7 +85,7 @@ class Program {
   Value SwapRows(const Input& a, const Input& pivots, const SwapRowsOptions& options = {});
 
   // Any operation, by its name in Step. Operands and results are in the order of its messages.
-  std::vector<Value> Apply(std::string_view operation, const std::vector<Input>& operands, Attributes attributes = {});
+  std::vector<Value> Apply(std::string_view name, const std::vector<Input>& operands, Attributes attributes = {});
 
   // One value may be stored in several places.
   void Store(const Input& value, Output destination);
