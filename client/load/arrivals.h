@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "client/load/random.h"
+
+namespace linalgd::load {
+
+enum class Spacing { kPoisson, kConstant };
+
+// When the calls of an open loop are due: `count` rising times from 0 to `seconds`. Poisson times are those of a
+// Poisson process that has exactly `count` events, so the rate is exact and the calls never sent can be counted.
+class Arrivals {
+ public:
+  Arrivals(Spacing spacing, int64_t count, double seconds, Random random)
+      : spacing_(spacing), count_(count), seconds_(seconds), random_(random) {}
+
+  // Nothing after the last.
+  std::optional<double> Next();
+
+  // Calls that Next has not given yet, taken to be evenly spaced.
+  struct Backlog {
+    int64_t count = 0;
+    double first = 0;
+    double last = 0;
+  };
+  // Those due by `now`. It takes no longer for billions than for one.
+  Backlog DueBy(double now) const;
+
+ private:
+  Spacing spacing_;
+  int64_t count_;
+  double seconds_;
+  Random random_;
+  int64_t given_ = 0;
+  double latest_ = 0;
+};
+
+}  // namespace linalgd::load

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/load/recipes.h"
+#include "client/load/settings.h"
+#include "core/tensor/buffer.h"
+#include "core/tensor/shape.h"
+
+namespace linalgd::load {
+
+// An operand or a result, as a dense row-major batch.
+struct Port {
+  int64_t item_bytes() const { return linalg::ElementCount(item_shape) * SizeOf(dtype); }
+  linalg::Dims Shape(int64_t items) const;
+  Matrix Item(const linalg::Buffer& batch, int64_t item) const;
+
+  linalg::DType dtype = linalg::DType::kFloat64;
+  linalg::Dims item_shape;
+};
+
+int64_t ItemBytes(const std::vector<Port>& ports);
+
+// One buffer for each port.
+using Buffers = std::vector<linalg::Buffer>;
+
+// The mathematics of a workload, worked out from its operation's signature. It knows of no daemon.
+struct Problem {
+  static absl::StatusOr<Problem> From(const WorkloadSpec& spec);
+
+  int64_t operand_bytes() const { return batch * ItemBytes(operands); }
+  int64_t result_bytes() const { return batch * ItemBytes(results); }
+
+  absl::StatusOr<Buffers> MakeOperands(Random& random) const;
+
+  // Whether `answer`, one item's results, is right for that item of `inputs`. Of a large item, it checks random
+  // columns.
+  bool IsRight(const Buffers& inputs, int64_t item, const Buffers& answer, Random& random) const;
+  // About how many multiplications that takes.
+  int64_t CheckCost() const;
+
+  const Recipe* recipe = nullptr;
+  std::map<char, int64_t> axes;
+  int64_t batch = 1;
+  std::vector<Port> operands;  // Without the optional ones.
+  std::vector<Port> results;   // Without `info`.
+  double flops = 0;
+};
+
+}  // namespace linalgd::load

@@ -1,0 +1,181 @@
+// Each check costs one matrix-vector product, and shares no code with a back end.
+#include "client/load/recipes.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+
+namespace linalgd::load {
+namespace {
+
+using linalg::DType;
+
+double Abs1(Scalar z) { return std::abs(z.real()) + std::abs(z.imag()); }
+
+// Unlike std::max, it keeps NaN.
+double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
+
+// Of the arithmetic, which for half types is float32's.
+double Epsilon(DType dtype) {
+  const bool wide = dtype == DType::kFloat64 || dtype == DType::kComplex128;
+  return wide ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
+}
+
+// A sum, and the sum of the sizes of its terms, in proportion to which it is rounded.
+struct Sum {
+  Sum& Add(Scalar term) {
+    value += term;
+    gauge += Abs1(term);
+    return *this;
+  }
+
+  Scalar value;
+  double gauge = 0;
+};
+
+// Of columns [begin, end) of one row.
+Sum Dot(const Matrix& a, int64_t row, const std::vector<Scalar>& x, int64_t begin, int64_t end) {
+  Sum sum;
+  for (int64_t k = begin; k < end; ++k) sum.Add(a(row, k) * x[k]);
+  return sum;
+}
+
+// Judges each entry of a column by itself; `expected(row)` is a Sum of `terms` products.
+template <class Expected>
+double EntryError(const Matrix& result, int64_t column, int64_t terms, Expected expected) {
+  const double tolerance = 16 * std::max(1.0, std::sqrt(terms / 256.0)) * Epsilon(result.dtype);
+  double worst = 0;
+  for (int64_t row = 0; row < result.rows; ++row) {
+    const Sum sum = expected(row);
+    double allowed = tolerance * sum.gauge + std::numeric_limits<float>::min();
+    // Half types are rounded once more, and float16 soon underflows.
+    if (result.dtype == DType::kFloat16) allowed += 0x1p-10 * Abs1(sum.value) + 0x1p-24;
+    if (result.dtype == DType::kBfloat16) allowed += 0x1p-7 * Abs1(sum.value);
+    worst = Worse(worst, Abs1(result(row, column) - sum.value) / allowed);
+  }
+  return worst;
+}
+
+// Judges a column as a whole, which is all that elimination promises; `rebuilt(row)` should give `wanted[row]`.
+template <class Rebuilt>
+double ResidualError(DType dtype, const std::vector<Scalar>& wanted, Rebuilt rebuilt) {
+  double residual = 0;
+  double gauge = std::numeric_limits<float>::min();
+  for (int64_t row = 0; row < std::ssize(wanted); ++row) {
+    const Sum sum = rebuilt(row);
+    residual = Worse(residual, Abs1(sum.value - wanted[row]));
+    gauge = Worse(gauge, sum.gauge);
+  }
+  return residual / (30 * std::max(1.0, std::sqrt(wanted.size() / 16.0)) * Epsilon(dtype) * gauge);
+}
+
+// Nothing if a pivot is not one of the rows from its own on.
+std::optional<std::vector<Scalar>> Swapped(std::vector<Scalar> column, const Matrix& pivots) {
+  for (int64_t k = 0; k < pivots.rows; ++k) {
+    const auto other = static_cast<int64_t>(pivots(k).real()) - 1;
+    if (other < k || other >= std::ssize(column)) return std::nullopt;
+    std::swap(column[k], column[other]);
+  }
+  return column;
+}
+
+// One row of L y, where L is the unit lower triangle of `lu`.
+Sum LowerDot(const Matrix& lu, int64_t row, const std::vector<Scalar>& y) {
+  Sum sum = Dot(lu, row, y, 0, std::min(row, std::ssize(y)));
+  return row < std::ssize(y) ? sum.Add(y[row]) : sum;
+}
+
+double ProductError(Matrices in, Matrices out, int64_t column) {
+  const std::vector<Scalar> b = in[1].Column(column);
+  return EntryError(out[0], column, in[0].cols, [&](int64_t row) { return Dot(in[0], row, b, 0, in[0].cols); });
+}
+
+double DgmmError(Matrices in, Matrices out, int64_t column) {
+  return EntryError(out[0], column, 1, [&](int64_t row) { return Sum().Add(in[0](row, column) * in[1](column)); });
+}
+
+double AddError(Matrices in, Matrices out, int64_t column) {
+  return EntryError(out[0], column, 2,
+                    [&](int64_t row) { return Sum().Add(in[0](row, column)).Add(in[1](row, column)); });
+}
+
+double LuFactorError(Matrices in, Matrices out, int64_t column) {
+  const Matrix& lu = out[0];
+  const auto a = Swapped(in[0].Column(column), out[1]);
+  if (!a) return INFINITY;
+  std::vector<Scalar> u = lu.Column(column);
+  u.resize(std::min(column + 1, lu.rows));
+  return ResidualError(lu.dtype, *a, [&](int64_t row) { return LowerDot(lu, row, u); });
+}
+
+double LuSolveError(Matrices in, Matrices out, int64_t column) {
+  const Matrix& lu = in[0];
+  const std::vector<Scalar> x = out[0].Column(column);
+  std::vector<Scalar> y(lu.rows);
+  for (int64_t row = 0; row < lu.rows; ++row) y[row] = Dot(lu, row, x, row, lu.cols).value;
+  return ResidualError(lu.dtype, Swapped(in[2].Column(column), in[1]).value(),
+                       [&](int64_t row) { return LowerDot(lu, row, y); });
+}
+
+double SolveError(Matrices in, Matrices out, int64_t column) {
+  const std::vector<Scalar> x = out[0].Column(column);
+  return ResidualError(in[0].dtype, in[1].Column(column),
+                       [&](int64_t row) { return Dot(in[0], row, x, 0, in[0].cols); });
+}
+
+double SwapRowsError(Matrices in, Matrices out, int64_t column) {
+  return Swapped(in[0].Column(column), in[1]) == out[0].Column(column) ? 0 : INFINITY;
+}
+
+// Gives each column one dominant entry, in a row of its own. Elimination then exchanges rows as it does in a plain
+// random matrix, but no item in a billion is singular.
+void HidePivots(Matrices in, Random& random) {
+  const Matrix& a = in[0];
+  std::vector<int64_t> rows(a.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (int64_t k = 0; k < std::min(a.rows, a.cols); ++k) {
+    std::swap(rows[k], rows[k + random.Below(a.rows - k)]);
+    const Scalar entry = a(rows[k], k);
+    a.Set(rows[k], k, entry + std::copysign(1.5 * a.rows, entry.real()));
+  }
+}
+
+void DrawPivots(Matrices in, Random& random) {
+  for (int64_t k = 0; k < in[1].rows; ++k) in[1].Set(k, 0, k + 1 + random.Below(in[0].rows - k));
+}
+
+// Random triangles are so ill-conditioned that solutions overflow, unless their diagonals dominate.
+void MakeFactors(Matrices in, Random& random) {
+  const Matrix& lu = in[0];
+  for (int64_t row = 0; row < lu.rows; ++row) {
+    for (int64_t col = 0; col < lu.cols; ++col) {
+      lu.Set(row, col, row == col ? lu(row, col) + 3.0 : lu(row, col) / (2.0 * lu.rows));
+    }
+  }
+  DrawPivots(in, random);
+}
+
+constexpr std::array kRecipes = {
+    Recipe{.operation = "gemm", .error = ProductError},
+    Recipe{.operation = "gemv", .error = ProductError},
+    Recipe{.operation = "dgmm", .error = DgmmError, .tied_axes = "kn"},
+    Recipe{.operation = "add", .error = AddError},
+    Recipe{.operation = "lu_factor", .error = LuFactorError, .prepare = HidePivots},
+    Recipe{.operation = "lu_solve", .error = LuSolveError, .prepare = MakeFactors},
+    Recipe{.operation = "solve", .error = SolveError, .prepare = HidePivots},
+    Recipe{.operation = "swap_rows", .error = SwapRowsError, .prepare = DrawPivots, .tied_axes = "pm"},
+};
+
+}  // namespace
+
+const Recipe* FindRecipe(std::string_view operation) {
+  for (const Recipe& recipe : kRecipes) {
+    if (recipe.operation == operation) return &recipe;
+  }
+  return nullptr;
+}
+
+}  // namespace linalgd::load

@@ -1,0 +1,76 @@
+// What a load test is asked to do. Durations are in seconds; docs/load-testing.md explains the rest.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/load/arrivals.h"
+#include "core/tensor/dtype.h"
+#include "linalgd/options.h"
+
+namespace linalgd::load {
+
+// kAuto is unary or streamed, as the client sees fit.
+enum class Operands { kAuto, kUnary, kStreamed, kResident };
+
+// In the order of their enums.
+inline constexpr std::array<std::string_view, 4> kOperandsNames = {"auto", "unary", "streamed", "resident"};
+inline constexpr std::array<std::string_view, 3> kDeviceNames = {"auto", "cpu", "gpu"};
+inline constexpr std::array<std::string_view, 2> kSpacingNames = {"poisson", "constant"};
+
+// One kind of call.
+struct WorkloadSpec {
+  std::string operation = "solve";
+  linalg::DType dtype = linalg::DType::kFloat64;
+  int64_t size = 8;
+  std::map<char, int64_t> axes;  // Those that differ from `size`, by the signature's letters.
+  int64_t batch = 1;
+  std::optional<int64_t> bytes;  // If set, the batch is as many items as have so many bytes of operands.
+  Operands operands = Operands::kAuto;
+  Device device = Device::kAuto;
+  double weight = 1;
+  bool beside = false;  // It has one caller of its own, and is left out of totals and thresholds.
+};
+
+struct Thresholds {
+  std::optional<double> max_p50;
+  std::optional<double> max_p99;
+  std::optional<double> max_p999;
+  double max_error_fraction = 0;
+  std::optional<double> min_calls_per_second;
+  std::optional<double> min_items_per_second;
+  std::optional<double> min_gb_per_second;
+  std::optional<double> min_gflop_per_second;
+};
+
+struct Settings {
+  std::string server = "127.0.0.1:50051";
+  // A refusal that the client retried would pass for a slow call.
+  ClientOptions client = {.retry_for = std::chrono::milliseconds(0)};
+  std::optional<double> timeout;
+
+  std::vector<WorkloadSpec> workloads;
+  uint64_t seed = 1;
+  int checks = 100;
+
+  std::vector<int> concurrency = {1, 4, 16, 64};
+  std::vector<double> rates;  // If there are any, the loop is open.
+  bool search = false;
+  Spacing spacing = Spacing::kPoisson;
+  int max_in_flight = 64;
+  double warmup = 0.25;
+  double duration = 1;
+  std::optional<int64_t> count;
+
+  Thresholds thresholds;
+
+  std::string json_path;
+  std::string csv_path;
+  std::string html_path;
+};
+
+}  // namespace linalgd::load

@@ -1,0 +1,259 @@
+#include "client/load/workload.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace linalgd::load {
+namespace {
+
+using linalg::Buffer;
+using linalg::Error;
+using linalg::FormatBytes;
+
+// An Input or an Output.
+template <class Argument>
+Argument ArgumentOf(const Port& port, const Buffer& buffer) {
+  const Dims shape = port.Shape(buffer.size() / port.item_bytes());
+  return WithScalar(port.dtype, [&]<class T>() { return Argument(Dense(reinterpret_cast<T*>(buffer.data()), shape)); });
+}
+
+Buffer ItemOf(const Port& port, const Buffer& batch, int64_t item) {
+  return batch.Slice(item * port.item_bytes(), port.item_bytes());
+}
+
+// NaN in every dtype, and no valid pivot, so that a result which is never written cannot pass.
+void Spoil(const Buffer& buffer) { std::memset(buffer.data(), 0xff, buffer.size()); }
+
+absl::StatusOr<Buffers> SpoiledResults(const Problem& problem, int64_t items) {
+  Buffers buffers;
+  for (const Port& port : problem.results) {
+    LINALG_ASSIGN_OR_RETURN(buffers.emplace_back(), linalg::AllocateHost(items * port.item_bytes()));
+    Spoil(buffers.back());
+  }
+  return buffers;
+}
+
+// `item` counts from the answer's first.
+absl::StatusOr<Buffers> ResultsOfItem(const Client& client, const Problem& problem, const Answer& answer,
+                                      int64_t item) {
+  Buffers results;
+  for (size_t i = 0; i < answer.host.size(); ++i) results.push_back(ItemOf(problem.results[i], answer.host[i], item));
+  if (answer.resident.empty()) return results;
+  LINALG_ASSIGN_OR_RETURN(results, SpoiledResults(problem, 1));
+  for (size_t i = 0; i < results.size(); ++i) {
+    LINALG_ASSIGN_OR_RETURN(const Resident slice, answer.resident[i].Slice(item, item + 1));
+    LINALG_RETURN_IF_ERROR(client.Get(slice, ArgumentOf<Output>(problem.results[i], results[i])));
+  }
+  return results;
+}
+
+// Fewer than asked for if they would take more than a moment.
+int64_t ItemsToCheck(const Problem& problem, int asked) {
+  constexpr int64_t kBudgetOfOneCheck = 1 << 18;
+  return std::clamp<int64_t>(asked * kBudgetOfOneCheck / problem.CheckCost(), 1, asked);
+}
+
+int64_t ReservoirSize(const Problem& problem, bool resident, int64_t items_to_check) {
+  constexpr int64_t kMostKeptBytes = 1 << 20;
+  constexpr int64_t kMostCopiedBytes = 64 << 10;
+  if (resident) return std::clamp<int64_t>(kMostKeptBytes / problem.result_bytes(), 1, items_to_check);
+  return ItemBytes(problem.results) <= kMostCopiedBytes ? items_to_check : 0;
+}
+
+}  // namespace
+
+Workload::Workload(const WorkloadSpec& spec, Problem problem, const Settings& settings, Client client, Random random)
+    : info_{.spec = spec,
+            .bytes_per_call = problem.operand_bytes() + problem.result_bytes(),
+            .flops_per_call = problem.flops},
+      problem_(std::move(problem)),
+      client_(std::move(client)),
+      options_{.device = spec.device},
+      random_(random),
+      items_to_check_(ItemsToCheck(problem_, settings.checks)),
+      reservoir_(ReservoirSize(problem_, resident(), items_to_check_)) {
+  info_.spec.axes = problem_.axes;
+  info_.spec.batch = problem_.batch;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> Workload::Create(const WorkloadSpec& spec, const Settings& settings,
+                                                           const Client& client, Random random,
+                                                           const std::stop_token& stop) {
+  LINALG_ASSIGN_OR_RETURN(Problem problem, Problem::From(spec));
+  Client chosen = client;
+  // The size of a chunk belongs to the client, so a larger unary call needs one of its own.
+  const int64_t room = 2 * (problem.operand_bytes() + problem.result_bytes());
+  if (spec.operands == Operands::kUnary && room > settings.client.chunk_bytes) {
+    ClientOptions options = settings.client;
+    options.chunk_bytes = room;
+    LINALG_ASSIGN_OR_RETURN(chosen, Client::Connect(settings.server, options));
+  }
+  auto workload = std::make_unique<Workload>(spec, std::move(problem), settings, std::move(chosen), random);
+  absl::Status status = workload->MakeOperands(stop);
+  if (status.ok()) status = workload->TryOneCall(stop);
+  if (!status.ok()) return linalg::WithContext(status, workload->info().Name());
+  // Only now, so that a timeout that is too short shows as errors in the figures.
+  if (settings.timeout) {
+    workload->options_.timeout =
+        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(*settings.timeout));
+  }
+  return workload;
+}
+
+absl::Status Workload::MakeOperands(const std::stop_token& stop) {
+  constexpr int64_t kMostSets = 16;
+  constexpr int64_t kBytesOfAllSets = 8 << 20;
+  operand_sets_.resize(resident() ? 1 : std::clamp<int64_t>(kBytesOfAllSets / problem_.operand_bytes(), 1, kMostSets));
+  for (Buffers& set : operand_sets_) {
+    LINALG_ASSIGN_OR_RETURN(set, problem_.MakeOperands(random_));
+  }
+  for (size_t i = 0; resident() && i < problem_.operands.size(); ++i) {
+    const auto operand = ArgumentOf<Input>(problem_.operands[i], operand_sets_[0][i]);
+    LINALG_ASSIGN_OR_RETURN(resident_operands_.emplace_back(),
+                            client_.Put(operand, {.device = options_.device, .stop = stop}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Workload::TryOneCall(const std::stop_token& stop) {
+  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Caller> caller, Caller::Create(*this, 0, Random(random_.Bits())));
+  caller->Prepare();
+  const auto start = std::chrono::steady_clock::now();
+  LINALG_ASSIGN_OR_RETURN(const Report report, caller->Call(stop));
+  first_call_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  Tally unreported;
+  caller->Count(report, unreported);
+  caller->Finish();
+  caller->Retire();
+  CheckSample(unreported);
+
+  const int64_t chunks = report.cpu_chunks + report.gpu_chunks;
+  Operands& operands = info_.spec.operands;
+  if (operands == Operands::kAuto) operands = chunks == 1 ? Operands::kUnary : Operands::kStreamed;
+  if (operands == Operands::kUnary && chunks > 1) {
+    return Error(Reason::kTooLarge, "a unary call is one chunk, but the daemon's limits cut these {} into {}",
+                 FormatBytes(info_.bytes_per_call), chunks);
+  }
+  if (operands == Operands::kStreamed && chunks == 1) {
+    return Error(Reason::kInvalidParameter,
+                 "a streamed call has several chunks, but these {} make one; raise the batch or lower --chunk-bytes",
+                 FormatBytes(info_.bytes_per_call));
+  }
+  return absl::OkStatus();
+}
+
+void Workload::Check(const Answer& answer, int64_t most_items, Tally& tally) {
+  const int64_t count = std::min(answer.items, most_items);
+  for (int64_t i = 0; i < count; ++i) {
+    // One from each stretch of the batch; and its very last, where a short chunk or tile would go wrong.
+    const int64_t item = i > 0 && i == count - 1 ? answer.items - 1 : (i + random_.Fraction()) * answer.items / count;
+    const absl::StatusOr<Buffers> results = ResultsOfItem(client_, problem_, answer, item);
+    if (!results.ok()) return tally.AddError(linalg::WithContext(results.status(), "fetching an answer to check"));
+    ++tally.checked;
+    if (problem_.IsRight(operand_sets_[answer.operand_set], answer.first_item + item, *results, random_)) continue;
+    ++tally.wrong;
+    ++wrong_;
+  }
+}
+
+void Workload::CheckSample(Tally& tally) {
+  std::vector<Answer> answers = std::exchange(last_answers_, {});
+  for (Answer& answer : reservoir_) {
+    if (answer.items > 0) answers.push_back(std::exchange(answer, {}));
+  }
+  calls_seen_ = 0;
+  // Whole batches share one allowance, besides the single items.
+  const int64_t batches = std::count_if(answers.begin(), answers.end(), [](const Answer& a) { return a.items > 1; });
+  const int64_t items_each = std::max<int64_t>(items_to_check_ / std::max<int64_t>(batches, 1), 1);
+  for (const Answer& answer : answers) Check(answer, items_each, tally);
+}
+
+absl::StatusOr<std::unique_ptr<Caller>> Caller::Create(Workload& workload, size_t number, Random random) {
+  const Problem& problem = workload.problem_;
+  Answer answer{.operand_set = number % workload.operand_sets_.size(), .items = problem.batch};
+  if (workload.resident()) {
+    answer.resident.resize(problem.results.size());
+  } else {
+    LINALG_ASSIGN_OR_RETURN(answer.host, SpoiledResults(problem, problem.batch));
+  }
+  return std::make_unique<Caller>(workload, std::move(answer), random);
+}
+
+Caller::Caller(Workload& workload, Answer answer, Random random)
+    : workload_(workload), answer_(std::move(answer)), random_(random), options_(workload.options_) {
+  const Problem& problem = workload.problem_;
+  std::vector<Input> operands(workload.resident_operands_.begin(), workload.resident_operands_.end());
+  for (size_t i = operands.size(); i < problem.operands.size(); ++i) {
+    operands.push_back(ArgumentOf<Input>(problem.operands[i], workload.operand_sets_[answer_.operand_set][i]));
+  }
+  const std::vector<Value> values = program_.Apply(problem.recipe->operation, operands);
+  for (size_t i = 0; i < problem.results.size(); ++i) {
+    program_.Store(values[i], workload.resident() ? Output(answer_.resident[i])
+                                                  : ArgumentOf<Output>(problem.results[i], answer_.host[i]));
+  }
+}
+
+void Caller::Prepare() {
+  const int64_t seen = workload_.calls_seen_++;
+  const int64_t slots = std::ssize(workload_.reservoir_);
+  const int64_t slot = seen < slots ? seen : random_.Below(seen + 1);
+  slot_ = slot < slots ? std::optional<size_t>(slot) : std::nullopt;
+  if (!slot_) return;
+  sampled_item_ = random_.Below(answer_.items);
+  for (size_t i = 0; i < answer_.host.size(); ++i) {
+    Spoil(ItemOf(workload_.problem_.results[i], answer_.host[i], sampled_item_));
+  }
+  answered_ = false;
+}
+
+absl::StatusOr<Report> Caller::Call(const std::stop_token& stop) {
+  options_.stop = stop;
+  absl::StatusOr<Report> report = workload_.client_.Run(program_, options_);
+  answered_ = report.ok();
+  return report;
+}
+
+void Caller::Count(const Report& report, Tally& tally) const {
+  ++tally.calls;
+  tally.items += answer_.items;
+  tally.bytes += workload_.info_.bytes_per_call;
+  tally.flops += workload_.info_.flops_per_call;
+  tally.cpu_chunks += report.cpu_chunks;
+  tally.gpu_chunks += report.gpu_chunks;
+  tally.queue_seconds += report.queue_seconds;
+  tally.copy_seconds += report.copy_seconds;
+  tally.compute_seconds += report.compute_seconds;
+  // No item that this program makes is singular.
+  if (report.failed_items == 0) return;
+  tally.wrong += report.failed_items;
+  workload_.wrong_ += report.failed_items;
+}
+
+void Caller::Finish() {
+  if (answered_ && slot_) {
+    Answer sample = answer_;
+    if (!workload_.resident()) {
+      sample.first_item = sampled_item_;
+      sample.items = 1;
+    }
+    for (size_t i = 0; i < sample.host.size(); ++i) {
+      const Buffer item = ItemOf(workload_.problem_.results[i], answer_.host[i], sampled_item_);
+      const auto copy = std::make_shared<std::vector<std::byte>>(item.data(), item.data() + item.size());
+      sample.host[i] = Buffer({copy, copy->data()}, item.size());
+    }
+    // The answer that it displaces is released after the lock.
+    const std::lock_guard lock(workload_.mutex_);
+    std::swap(sample, workload_.reservoir_[*slot_]);
+  }
+  for (Resident& result : answer_.resident) result = {};
+}
+
+void Caller::Retire() {
+  constexpr size_t kMostLastAnswers = 4;
+  const std::lock_guard lock(workload_.mutex_);
+  if (answered_ && !workload_.resident() && workload_.last_answers_.size() < kMostLastAnswers) {
+    workload_.last_answers_.push_back(answer_);
+  }
+}
+
+}  // namespace linalgd::load
