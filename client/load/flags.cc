@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
@@ -64,8 +65,8 @@ void AddChoice(CLI::App& app, const std::string& name, Enum& value, std::span<co
     value = static_cast<Enum>(first + std::find(choices.begin(), choices.end(), text) - choices.begin());
   };
   app.add_option_function<std::string>(name, read, help)
-      ->check(CLI::IsMember(choices))
-      ->type_name("")
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")))
       ->default_str(choices.at(static_cast<int>(value) - first));
 }
 
@@ -80,8 +81,8 @@ void SetAxis(const std::string& text, WorkloadSpec& spec) {
 
 // These are also the keys of --mix and --beside.
 void DeclareWorkload(CLI::App& app, WorkloadSpec& spec) {
-  std::vector<std::string_view> dtypes(linalg::kAllDTypes.size());
-  std::transform(linalg::kAllDTypes.begin(), linalg::kAllDTypes.end(), dtypes.begin(),
+  std::vector<std::string_view> dtypes(linalg::kProductDTypes.size());
+  std::transform(linalg::kProductDTypes.begin(), linalg::kProductDTypes.end(), dtypes.begin(),
                  [](linalg::DType dtype) { return NameOf(dtype); });
   const auto set_axes = [&spec](const std::vector<std::string>& axes) {
     for (const std::string& axis : axes) SetAxis(axis, spec);
@@ -90,9 +91,7 @@ void DeclareWorkload(CLI::App& app, WorkloadSpec& spec) {
     spec.batch = batch;
     spec.bytes.reset();
   };
-  app.add_option("--op", spec.operation, "The operation, such as gemm or lu_factor")
-      ->type_name("NAME")
-      ->capture_default_str();
+  app.add_option("--op", spec.operation, "One of " + OperationNames())->type_name("NAME")->capture_default_str();
   AddChoice(app, "--dtype", spec.dtype, dtypes, "The type of the operands", 1);
   app.add_option("--size", spec.size, "The length of every axis; solves have one right-hand side")
       ->check(Between(1, 1e9))
@@ -192,7 +191,18 @@ void DeclareReports(CLI::App& app, Settings& settings) {
   app.add_option("--html", settings.html_path, "A page that plots latency against throughput")->type_name("FILE");
 }
 
-void CheckTogether(const Settings& settings) {
+void CheckTogether(const CLI::App& app, const Settings& settings) {
+  for (const char* flag : {"--arrivals", "--max-in-flight"}) {
+    if (app.count(flag) > 0 && settings.rates.empty() && !settings.search) {
+      throw CLI::ValidationError(fmt::format("{} is for an open loop, so it needs --rate or --search", flag));
+    }
+  }
+  std::set<std::string> paths;
+  for (const std::string& path : {settings.json_path, settings.csv_path, settings.html_path}) {
+    if (!path.empty() && !paths.insert(path).second) {
+      throw CLI::ValidationError("two reports cannot go to the same file, " + Quoted(path));
+    }
+  }
   const Thresholds& limits = settings.thresholds;
   if (settings.search && !limits.max_p50 && !limits.max_p99 && !limits.max_p999) {
     throw CLI::ValidationError("--search needs a limit: --max-p50, --max-p99 or --max-p999");
@@ -218,15 +228,15 @@ std::variant<Settings, ExitStatus> ReadFlags(int argc, char** argv) {
   app.option_defaults()->group("Workload");
   DeclareWorkload(app, defaults);
   app.add_option("--mix", mix,
-                 "One kind of call in a mix, such as op=gemm,size=64,k=8,weight=2; repeat it. The keys are the flags "
-                 "above, the letters of axes, and weight")
+                 "One kind of call in a mix, such as op=gemm,size=64,k=8,weight=2; repeat it.\n"
+                 "The keys are the flags above, the letters of axes, and weight")
       ->type_name("KEY=VALUE,...")
       ->allow_extra_args(false);
   app.add_option("--beside", beside, "Calls by one more caller, left out of the totals; the same keys, but no weight")
       ->type_name("KEY=VALUE,...")
       ->allow_extra_args(false);
   app.add_option("--seed", settings.seed, "Of operands and arrivals")->capture_default_str();
-  app.add_option("--checks", settings.checks, "Calls to check, for each workload and step")
+  app.add_option("--checks", settings.checks, "About how many items to check, for each workload and step")
       ->check(Between(1, 1e5))
       ->capture_default_str();
   app.option_defaults()->group("Load");
@@ -244,7 +254,7 @@ std::variant<Settings, ExitStatus> ReadFlags(int argc, char** argv) {
     for (const std::string& text : mix) settings.workloads.push_back(ReadWorkload("--mix", text, defaults));
     defaults.beside = true;
     for (const std::string& text : beside) settings.workloads.push_back(ReadWorkload("--beside", text, defaults));
-    CheckTogether(settings);
+    CheckTogether(app, settings);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::kPassed : ExitStatus::kBadFlags;
   }

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "client/load/flags.h"
-#include "client/load/load_test.h"
 #include "client/load/reports.h"
+#include "client/load/runner.h"
 
 namespace linalgd::load {
 namespace {
@@ -85,8 +85,8 @@ ExitStatus Run(const Settings& settings) {
   }();
   ExitStatus status = results.exit_status;
   for (const ReportFile& file : files) {
-    if (!Write(file.path, "w", file.render(results)) && status == ExitStatus::kPassed)
-      status = ExitStatus::kCouldNotRun;
+    const bool written = Write(file.path, "w", file.render(results));
+    if (!written && status == ExitStatus::kPassed) status = ExitStatus::kCouldNotRun;
   }
   std::fputs(TextReport(results).c_str(), table);
   std::fflush(table);

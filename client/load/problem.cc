@@ -18,15 +18,6 @@ using linalg::Operation;
 using linalg::Parameter;
 using linalg::Reason;
 
-absl::Status UnknownOperation(std::string_view name) {
-  std::vector<std::string_view> known;
-  for (const Operation* operation : linalg::AllOperations()) {
-    if (FindRecipe(operation->name) != nullptr) known.push_back(operation->name);
-  }
-  return Error(Reason::kUnknownOperation, "the operation must be one of {}, but is {}", fmt::join(known, ", "),
-               linalg::Quoted(name));
-}
-
 absl::StatusOr<std::map<char, int64_t>> AxesOf(const WorkloadSpec& spec, const Operation& operation,
                                                const Recipe& recipe) {
   std::map<char, int64_t> axes;
@@ -101,7 +92,10 @@ int64_t ItemBytes(const std::vector<Port>& ports) {
 absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
   const Operation* operation = linalg::FindOperation(spec.operation);
   Problem problem{.recipe = FindRecipe(spec.operation)};
-  if (operation == nullptr || problem.recipe == nullptr) return UnknownOperation(spec.operation);
+  if (operation == nullptr || problem.recipe == nullptr) {
+    return Error(Reason::kUnknownOperation, "the operation must be one of {}, but is {}", OperationNames(),
+                 linalg::Quoted(spec.operation));
+  }
   const linalg::Signature& signature = operation->signature;
   LINALG_ASSIGN_OR_RETURN(problem.axes, AxesOf(spec, *operation, *problem.recipe));
 

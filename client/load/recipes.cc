@@ -178,4 +178,10 @@ const Recipe* FindRecipe(std::string_view operation) {
   return nullptr;
 }
 
+std::string OperationNames() {
+  std::string names;
+  for (const Recipe& recipe : kRecipes) names.append(names.empty() ? "" : ", ").append(recipe.operation);
+  return names;
+}
+
 }  // namespace linalgd::load

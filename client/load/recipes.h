@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "client/load/matrix.h"
@@ -24,5 +25,8 @@ struct Recipe {
 
 // Null if there is none.
 const Recipe* FindRecipe(std::string_view operation);
+
+// Of those that have one, as "gemm, gemv, ...".
+std::string OperationNames();
 
 }  // namespace linalgd::load

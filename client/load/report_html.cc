@@ -28,12 +28,15 @@ p { margin: .25rem 0; overflow-wrap: anywhere; }
 .wide { overflow-x: auto; margin-bottom: .75rem; }
 table { width: 100%; border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { padding: .35rem .5rem; text-align: right; white-space: nowrap; }
-th:first-child, td:first-child { text-align: left; }
+tr { background: var(--page); }
+th:first-child, td:first-child { text-align: left; position: sticky; left: 0; background: inherit; }
 .step { border-top: 1px solid var(--rule); } .best { background: var(--band); font-weight: 600; }
-svg { display: block; width: 100%; min-width: 640px; font-size: 13px; }
+svg { display: block; width: 100%; font-size: 13px; }
+.phone { display: none; max-width: 440px; }
+@media (max-width: 760px) { .phone { display: block; } .desk { display: none; } }
 svg text { fill: var(--soft); }
 svg .note { fill: var(--ink); font-size: 12px; stroke: var(--page); stroke-width: 4; paint-order: stroke; }
-.grid { stroke: var(--rule); }
+.grid { stroke: var(--rule); } .limit { stroke: currentColor; stroke-dasharray: none; }
 polyline { fill: none; stroke: currentColor; stroke-width: 2; } circle { fill: currentColor; }
 .p50 { color: var(--p50); } .p99 { color: var(--p99); stroke-dasharray: 7 4; }
 .p999 { color: var(--p999); stroke-dasharray: 2 4; }
@@ -73,8 +76,11 @@ std::string HtmlReport(const Results& results) {
   html += results.failures.empty() ? Paragraphs("passed", {"Passed."}) : Paragraphs("failed", results.failures);
   if (results.steps.empty()) return html + "</html>\n";
   html += Paragraphs("finding", Findings(results));
-  if (const std::string chart = LatencyChart(results); !chart.empty()) {
-    html += "<h2>Latency against throughput</h2>\n<div class=\"wide\">" + chart + "</div>\n";
+  if (const std::string chart = LatencyChart(results, 960); !chart.empty()) {
+    // Scaled down to a phone, the first could not be read.
+    html += fmt::format(
+        "<h2>Latency against throughput</h2>\n<div class=\"desk\">{}</div>\n<div class=\"phone\">{}</div>\n", chart,
+        LatencyChart(results, 350));
   }
   html += "<h2>Steps</h2>\n" + Table(results);
   return html +

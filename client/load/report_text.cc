@@ -47,6 +47,16 @@ std::string Aligned(const std::vector<std::vector<std::string>>& table) {
   return text;
 }
 
+// As "p50 within 1 ms and p99 within 5 ms".
+std::string LatencyLimits(const Thresholds& limits) {
+  std::string text;
+  for (const auto& [name, limit] :
+       {std::pair("p50", limits.max_p50), {"p99", limits.max_p99}, {"p99.9", limits.max_p999}}) {
+    if (limit) text += fmt::format("{}{} within {}", text.empty() ? "" : " and ", name, FormatSeconds(*limit));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string LiveLine(const StepResult& step) {
@@ -98,6 +108,9 @@ std::vector<std::string> Findings(const Results& results) {
     if (step.total.missed > 0) {
       lines.push_back(fmt::format("Overloaded at {}: {} calls had no answer by the end, so latencies are lower bounds.",
                                   step.load.Name(), step.total.missed));
+    } else if (!results.searched && step.total.send_delay_p99_seconds > step.total.p99_seconds / 2) {
+      lines.push_back(fmt::format("At {}, calls left up to {} late (p99), for want of a free caller or core.",
+                                  step.load.Name(), FormatSeconds(step.total.send_delay_p99_seconds)));
     }
     for (const Figures& figures : step.workloads) {
       checked += figures.checked;
@@ -110,9 +123,10 @@ std::vector<std::string> Findings(const Results& results) {
   for (const auto& [code, those] : errors) {
     lines.push_back(fmt::format("{} x {}, such as: {}", those.count, code, those.example));
   }
-  lines.push_back(fmt::format("Checked {} items: {} wrong.", checked, wrong));
+  lines.push_back(fmt::format("Items checked: {}. Wrong: {}.", checked, wrong));
   if (results.searched && results.best_step) {
-    lines.push_back(fmt::format("Highest rate within the limits: {}.", results.steps[*results.best_step].load.Name()));
+    lines.push_back(fmt::format("Highest rate with {}: {}.", LatencyLimits(results.thresholds),
+                                results.steps[*results.best_step].load.Name()));
   }
   return lines;
 }

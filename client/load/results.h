@@ -1,7 +1,6 @@
 // What a load test measured.
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -114,6 +113,7 @@ struct Results {
   std::vector<WorkloadInfo> workloads;
   std::vector<StepResult> steps;
   bool searched = false;
+  Thresholds thresholds;
   // The step with the most calls a second; of a search, the one at the highest rate that passed.
   std::optional<size_t> best_step;
   std::vector<std::string> failures;

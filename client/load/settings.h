@@ -33,7 +33,7 @@ struct WorkloadSpec {
   Operands operands = Operands::kAuto;
   Device device = Device::kAuto;
   double weight = 1;
-  bool beside = false;  // It has one caller of its own, and is left out of totals and thresholds.
+  bool beside = false;  // It has one caller of its own, and is left out of the totals.
 };
 
 struct Thresholds {

@@ -19,7 +19,10 @@ std::string Scaled(double value, std::span<const std::string_view> units) {
 
 }  // namespace
 
-std::string FormatNumber(double value) { return Scaled(value, std::array<std::string_view, 4>{"", "k", "M", "G"}); }
+std::string FormatNumber(double value) {
+  if (value > 0 && value < 0.001) return "<0.001";
+  return Scaled(value, std::array<std::string_view, 4>{"", "k", "M", "G"});
+}
 
 std::string FormatSeconds(double seconds) {
   return Scaled(seconds * 1e6, std::array<std::string_view, 3>{" us", " ms", " s"});

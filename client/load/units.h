@@ -5,7 +5,7 @@
 
 namespace linalgd::load {
 
-// As "0.0123", "456" or "78.9k".
+// As "<0.001", "0.0123", "456" or "78.9k".
 std::string FormatNumber(double value);
 
 // As "85.2 us" or "1.5 s".

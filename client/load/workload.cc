@@ -251,7 +251,8 @@ void Caller::Finish() {
 void Caller::Retire() {
   constexpr size_t kMostLastAnswers = 4;
   const std::lock_guard lock(workload_.mutex_);
-  if (answered_ && !workload_.resident() && workload_.last_answers_.size() < kMostLastAnswers) {
+  const bool sampled = slot_ && answer_.items == 1;
+  if (answered_ && !sampled && !workload_.resident() && workload_.last_answers_.size() < kMostLastAnswers) {
     workload_.last_answers_.push_back(answer_);
   }
 }

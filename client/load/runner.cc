@@ -1,4 +1,4 @@
-#include "client/load/load_test.h"
+#include "client/load/runner.h"
 
 #include <unistd.h>
 
@@ -41,7 +41,10 @@ absl::Status CheckMemory(const Settings& settings) {
 class LoadTest {
  public:
   LoadTest(const Settings& settings, const std::stop_token& interrupt, const Progress& progress)
-      : settings_(settings), interrupt_(interrupt), progress_(progress), results_{.searched = settings.search} {}
+      : settings_(settings),
+        interrupt_(interrupt),
+        progress_(progress),
+        results_{.searched = settings.search, .thresholds = settings.thresholds} {}
 
   Results Run() && {
     absl::Status status = Prepare();
@@ -104,11 +107,25 @@ class LoadTest {
     HighestPassingRate(ceiling / 128, ceiling, [&](double rate) {
       status = AddStep({.callers = settings_.max_in_flight, .rate = rate});
       if (!status.ok()) return Trial::kAbandoned;
-      if (!MissedCeilings(settings_.thresholds, results_.steps.back().total).empty()) return Trial::kFailed;
+      if (!MissedLimits(results_.steps.back()).empty()) return Trial::kFailed;
       results_.best_step = results_.steps.size() - 1;
       return Trial::kPassed;
     });
     return status;
+  }
+
+  std::vector<std::string> MissedLimits(const StepResult& step) const {
+    std::vector<std::string> missed = MissedCeilings(settings_.thresholds, step.total);
+    // Latency beside calls that fail is not the latency that was asked for.
+    const Thresholds only_errors{.max_error_fraction = settings_.thresholds.max_error_fraction};
+    for (size_t i = 0; i < workloads_.size(); ++i) {
+      const WorkloadInfo& workload = workloads_[i]->info();
+      if (!workload.spec.beside) continue;
+      for (const std::string& text : MissedCeilings(only_errors, step.workloads[i])) {
+        missed.push_back(workload.Name() + ": " + text);
+      }
+    }
+    return missed;
   }
 
   void ApplyThresholds() {
@@ -116,14 +133,14 @@ class LoadTest {
       for (const std::string& text : missed) Fail(ExitStatus::kThresholdMissed, step.load.Name() + ": " + text);
     };
     for (const StepResult& step : results_.steps) {
-      if (!settings_.search) fail(step, MissedCeilings(settings_.thresholds, step.total));
+      if (!settings_.search) fail(step, MissedLimits(step));
     }
     if (results_.best_step) {
       const StepResult& best = results_.steps[*results_.best_step];
       fail(best, MissedFloors(settings_.thresholds, best.total));
     } else {
       Fail(ExitStatus::kThresholdMissed, "no rate met the limits");
-      fail(results_.steps.back(), MissedCeilings(settings_.thresholds, results_.steps.back().total));
+      fail(results_.steps.back(), MissedLimits(results_.steps.back()));
     }
   }
 

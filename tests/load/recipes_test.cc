@@ -1,0 +1,180 @@
+// The right answers come from textbook loops here; the executable's tests give the recipes the daemon's.
+#include "client/load/recipes.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "client/load/problem.h"
+#include "core/ops/registry.h"
+
+namespace linalgd::load {
+namespace {
+
+using linalg::DType;
+using Rows = std::vector<std::vector<Scalar>>;
+
+template <class Entry>
+Rows Tabulate(int64_t rows, int64_t cols, Entry entry) {
+  Rows table(rows, std::vector<Scalar>(cols));
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t col = 0; col < cols; ++col) table[row][col] = entry(row, col);
+  }
+  return table;
+}
+
+Rows RowsOf(const Matrix& matrix) { return Tabulate(matrix.rows, matrix.cols, matrix); }
+
+Rows Swapped(Rows rows, const Rows& pivots) {
+  for (size_t k = 0; k < pivots.size(); ++k) std::swap(rows[k], rows[static_cast<size_t>(pivots[k][0].real()) - 1]);
+  return rows;
+}
+
+void Subtract(std::vector<Scalar>& row, Scalar factor, const std::vector<Scalar>& other, size_t first = 0) {
+  for (size_t col = first; col < row.size(); ++col) row[col] -= factor * other[col];
+}
+
+// The factors and the pivots.
+std::vector<Rows> Factor(Rows a) {
+  Rows pivots;
+  for (size_t k = 0; k < std::min(a.size(), a[0].size()); ++k) {
+    size_t best = k;
+    for (size_t row = k; row < a.size(); ++row) best = std::abs(a[row][k]) > std::abs(a[best][k]) ? row : best;
+    pivots.push_back({best + 1.0});
+    std::swap(a[k], a[best]);
+    for (size_t row = k + 1; row < a.size(); ++row) Subtract(a[row], a[row][k] /= a[k][k], a[k], k + 1);
+  }
+  return {a, pivots};
+}
+
+Rows Substitute(const Rows& lu, const Rows& pivots, const Rows& b) {
+  Rows x = Swapped(b, pivots);
+  for (size_t row = 0; row < x.size(); ++row) {
+    for (size_t k = 0; k < row; ++k) Subtract(x[row], lu[row][k], x[k]);
+  }
+  for (size_t row = x.size(); row-- > 0;) {
+    for (size_t k = row + 1; k < x.size(); ++k) Subtract(x[row], lu[row][k], x[k]);
+    for (Scalar& entry : x[row]) entry /= lu[row][row];
+  }
+  return x;
+}
+
+// Empty for an operation that it does not know.
+std::vector<Rows> Reference(std::string_view operation, Matrices in) {
+  const Matrix& a = in[0];
+  if (operation == "gemm" || operation == "gemv") {
+    return {Tabulate(a.rows, in[1].cols, [&](int64_t row, int64_t col) {
+      Scalar sum;
+      for (int64_t k = 0; k < a.cols; ++k) sum += a(row, k) * in[1](k, col);
+      return sum;
+    })};
+  }
+  if (operation == "dgmm") return {Tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(i, j) * in[1](j); })};
+  if (operation == "add")
+    return {Tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(i, j) + in[1](i, j); })};
+  if (operation == "swap_rows") return {Swapped(RowsOf(a), RowsOf(in[1]))};
+  if (operation == "lu_factor") return Factor(RowsOf(a));
+  if (operation == "lu_solve") return {Substitute(RowsOf(a), RowsOf(in[1]), RowsOf(in[2]))};
+  if (operation == "solve") {
+    const std::vector<Rows> factors = Factor(RowsOf(a));
+    return {Substitute(factors[0], factors[1], RowsOf(in[1]))};
+  }
+  return {};
+}
+
+// Far below any entry's size, but beyond rounding.
+double Nudge(DType dtype) {
+  if (dtype == DType::kInt32) return 1;
+  if (IsHalf(dtype)) return 0.1;
+  return dtype == DType::kFloat64 || dtype == DType::kComplex128 ? 1e-11 : 1e-3;
+}
+
+// Every operation and dtype, with axes that all differ.
+std::vector<WorkloadSpec> EverySpec() {
+  const std::map<std::string_view, std::vector<std::map<char, int64_t>>> axes = {
+      {"gemm", {{{'m', 3}, {'k', 4}}}}, {"lu_factor", {{{'m', 3}}, {{'n', 3}}}}, {"lu_solve", {{{'k', 2}}}},
+      {"solve", {{{'k', 2}}}},          {"swap_rows", {{{'n', 3}, {'p', 4}}}},
+  };
+  const std::vector<std::map<char, int64_t>> usual = {{{'m', 3}}};
+  std::vector<WorkloadSpec> specs;
+  for (const linalg::Operation* operation : linalg::AllOperations()) {
+    for (const DType dtype : operation->dtypes) {
+      for (const auto& some : axes.contains(operation->name) ? axes.at(operation->name) : usual) {
+        specs.push_back(
+            {.operation = std::string(operation->name), .dtype = dtype, .size = 5, .axes = some, .batch = 2});
+      }
+    }
+  }
+  return specs;
+}
+
+class RecipeTest : public testing::TestWithParam<WorkloadSpec> {
+ protected:
+  // Leaves the right answer for item 1 in `answer_`.
+  void SetUp() override {
+    const absl::StatusOr<Problem> problem = Problem::From(GetParam());
+    ASSERT_TRUE(problem.ok()) << problem.status();
+    problem_ = *problem;
+    operands_ = problem_.MakeOperands(random_).value();
+    std::vector<Matrix> in;
+    for (size_t i = 0; i < operands_.size(); ++i) in.push_back(problem_.operands[i].Item(operands_[i], 1));
+    const std::vector<Rows> right = Reference(GetParam().operation, in);
+    ASSERT_EQ(right.size(), problem_.results.size()) << "Reference lacks this operation";
+    for (const Port& port : problem_.results) answer_.push_back(linalg::AllocateHost(port.item_bytes()).value());
+    ForEachEntry([&](size_t i, const Matrix& result, int64_t row, int64_t col) {
+      result.Set(row, col, right[i].at(row).at(col));
+    });
+  }
+
+  template <class Visit>
+  void ForEachEntry(Visit visit) {
+    for (size_t i = 0; i < answer_.size(); ++i) {
+      const Matrix result = problem_.results[i].Item(answer_[i], 0);
+      for (int64_t k = 0; k < result.rows * result.cols; ++k) visit(i, result, k / result.cols, k % result.cols);
+    }
+  }
+
+  bool IsRightFor(int64_t item) { return problem_.IsRight(operands_, item, answer_, random_); }
+
+ private:
+  Random random_{1};
+  Problem problem_;
+  Buffers operands_;
+  Buffers answer_;
+};
+
+TEST_P(RecipeTest, AcceptsAnAnswerOnlyForItsOwnItem) {
+  EXPECT_TRUE(IsRightFor(1));
+  EXPECT_FALSE(IsRightFor(0));
+}
+
+TEST_P(RecipeTest, RejectsAnAnswerWithAnyOneEntryCorrupted) {
+  ForEachEntry([&](size_t i, const Matrix& result, int64_t row, int64_t col) {
+    const Scalar right = result(row, col);
+    const double nudge = Nudge(result.dtype);
+    std::vector<Scalar> wrongs = {right + nudge, right - nudge};
+    if (IsComplex(result.dtype)) wrongs.push_back(right + Scalar(0, nudge));
+    if (result.dtype != DType::kInt32) wrongs.insert(wrongs.end(), {Scalar(NAN), Scalar(INFINITY)});
+    for (const Scalar wrong : wrongs) {
+      result.Set(row, col, wrong);
+      EXPECT_FALSE(IsRightFor(1)) << "result " << i << " (" << row << ", " << col << "): " << wrong << " for " << right;
+    }
+    result.Set(row, col, right);
+  });
+  EXPECT_TRUE(IsRightFor(1));
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, RecipeTest, testing::ValuesIn(EverySpec()), [](const auto& info) {
+  return info.param.operation + "_" + std::string(NameOf(info.param.dtype)) + "_" + std::to_string(info.index);
+});
+
+TEST(RecipesTest, EveryRegisteredOperationHasOne) {
+  for (const linalg::Operation* operation : linalg::AllOperations()) {
+    EXPECT_NE(FindRecipe(operation->name), nullptr) << "add " << operation->name << " to client/load/recipes.cc";
+  }
+}
+
+}  // namespace
+}  // namespace linalgd::load

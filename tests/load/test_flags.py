@@ -1,0 +1,45 @@
+import re
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--nonsense", "--nonsense"),
+        ("--op invert", "lu_factor"),
+        ("--dtype int32", "float32"),
+        ("--op solve --dtype float16", "float16"),
+        ("--size 0", "--size"),
+        ("--size 1000000000 --batch 1000000000", "shape"),
+        ("--axes k", "such as k=4"),
+        ("--axes z=3", "no axis z"),
+        ("--batch 2 --bytes 1MiB", "excludes"),
+        ("--mix op=gemm,colour=red", "colour=red"),
+        ("--mix weight=0", "weight"),
+        ("--beside weight=2", "weight=2"),
+        ("--concurrency 1,0", "--concurrency"),
+        ("--rate nan", "--rate"),
+        ("--rate 10 --concurrency 2", "excludes"),
+        ("--arrivals constant", "--rate or --search"),
+        ("--max-in-flight 3", "--rate or --search"),
+        ("--search", "needs a limit"),
+        ("--duration 5", "such as 500us"),
+        ("--duration 1s --count 5", "excludes"),
+        ("--max-errors 2", "from 0 to 1"),
+        ("--json - --csv -", "the same file"),
+    ],
+)
+def test_a_bad_flag_is_explained(load, flags, complaint):
+    done = load.run(flags, status=2)
+    assert complaint in done.stderr
+    assert done.stdout == ""
+
+
+def test_the_manual_has_just_the_flags_of_the_help(load):
+    def flags_in(text):
+        return set(re.findall(r"--[a-z][a-z0-9-]+", text))
+
+    manual = (Path(__file__).parents[2] / "docs/load-testing.md").read_text()
+    assert flags_in(manual) == flags_in(load.run("--help").stdout)

@@ -1,0 +1,91 @@
+"""What the calls are: operations, dtypes, shapes, kinds of operands, and mixes."""
+
+import threading
+
+import pytest
+from load_process import BRIEFLY
+
+from linalgd_process import PATIENCE_SECONDS
+
+FULL = ["float32", "float64", "complex64", "complex128"]
+DTYPES = dict.fromkeys(["gemm", "gemv", "dgmm"], (*FULL, "float16", "bfloat16")) | dict.fromkeys(
+    ["add", "lu_factor", "lu_solve", "solve", "swap_rows"], FULL
+)
+
+
+@pytest.mark.parametrize("operands", ["unary", "streamed", "resident"])
+@pytest.mark.parametrize("op", DTYPES)
+def test_every_operation_and_dtype_gets_right_answers(load, device, op, operands):
+    mix = " ".join(f"--mix dtype={dtype}" for dtype in DTYPES[op])
+    report = load.report(
+        f"--op {op} --size 13 --bytes 64KiB --chunk-bytes 32KiB --operands {operands} --device {device} {mix} "
+        "--concurrency 2 --count 60 --warmup 0 --checks 10"
+    )
+    assert [(w["op"], w["dtype"], w["operands"]) for w in report["workloads"]] == [
+        (op, dtype, operands) for dtype in DTYPES[op]
+    ]
+    (step,) = report["steps"]
+    assert (step["calls"], step["wrong"]) == (60, 0)
+    assert all(workload["checked"] > 0 for workload in step["workloads"])
+    assert step[f"{device}_chunks"] == step["cpu_chunks"] + step["gpu_chunks"]
+    assert (step[f"{device}_chunks"] > 60) == (operands == "streamed")
+
+
+def test_rates_follow_from_the_shapes(load):
+    step = load.step(f"--op gemm --dtype float32 --size 4 --axes m=2,k=3 --batch 5 {BRIEFLY}")
+    calls_per_second = 10 / step["seconds"]
+    assert step["calls_per_second"] == pytest.approx(calls_per_second)
+    assert step["items_per_second"] == pytest.approx(calls_per_second * 5)
+    assert step["gb_per_second"] == pytest.approx(calls_per_second * 5 * (2 * 3 + 3 * 4 + 2 * 4) * 4 / 1e9)
+    assert step["gflop_per_second"] == pytest.approx(calls_per_second * 5 * (2 * 2 * 3 * 4) / 1e9)
+
+
+@pytest.mark.parametrize(("size", "batch", "operands"), [("1KiB", 1, "unary"), ("1MiB", 2**20 // 576, "streamed")])
+def test_bytes_decide_the_batch_and_the_batch_the_kind_of_call(load, size, batch, operands):
+    (workload,) = load.report(f"--bytes {size} --chunk-bytes 256KiB {BRIEFLY}")["workloads"]
+    assert (workload["batch"], workload["operands"]) == (batch, operands)
+
+
+def test_a_call_too_small_to_stream_is_refused(load):
+    assert "lower --chunk-bytes" in load.run("--operands streamed", status=1).stderr
+
+
+def test_a_workload_too_large_for_this_machine_is_refused(load):
+    assert "this machine has" in load.run("--size 1000 --batch 10000000", status=1).stderr
+
+
+def test_a_mix_follows_its_weights_and_inherits_flags(load):
+    report = load.report(
+        "--size 3 --mix op=gemm,k=5,weight=3 --mix op=solve,batch=2 --concurrency 1 --count 600 --warmup 0"
+    )
+    assert [(w["axes"], w["batch"]) for w in report["workloads"]] == [
+        ({"m": 3, "k": 5, "n": 3}, 1),
+        ({"n": 3, "k": 1}, 2),
+    ]
+    gemm, solve = report["steps"][0]["workloads"]
+    assert gemm["calls"] + solve["calls"] == report["steps"][0]["calls"] == 600
+    assert gemm["calls"] == pytest.approx(450, abs=50)
+
+
+def test_calls_beside_stay_out_of_the_totals(load, proxy):
+    others = threading.Semaphore(0)
+
+    def let_others_through_first(number, reply, _):
+        if reply.outputs[0].tensor.shape[0] == 7:
+            others.release()
+        elif number > 1:
+            while others.acquire(blocking=False):
+                pass
+            # The second reply from now shows that the first has been counted.
+            assert all(others.acquire(timeout=PATIENCE_SECONDS) for _ in range(2))
+
+    step = load.step("--beside batch=7 --concurrency 1 --count 3 --warmup 0", proxy(let_others_through_first))
+    main, beside = step["workloads"]
+    assert step["calls"] == main["calls"] == 3
+    assert step["items_per_second"] == step["calls_per_second"]
+    assert beside["calls"] >= 3
+
+
+def test_every_daemon_is_reported(load, daemon, start_daemon):
+    servers = [daemon.address, start_daemon().address]
+    assert [server["address"] for server in load.report(BRIEFLY, ",".join(servers))["servers"]] == servers

@@ -1,0 +1,55 @@
+#include "client/load/thresholds.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace linalgd::load {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(ThresholdsTest, EachLatencyLimitJudgesItsOwnQuantileAndMayBeReached) {
+  const Figures figures{.calls = 1, .p50_seconds = 1e-3, .p99_seconds = 2e-3, .p999_seconds = 3e-3};
+  EXPECT_THAT(MissedCeilings({}, figures), IsEmpty());
+  EXPECT_THAT(MissedCeilings({.max_p50 = 1e-3, .max_p99 = 2e-3, .max_p999 = 3e-3}, figures), IsEmpty());
+  EXPECT_THAT(MissedCeilings({.max_p50 = 0.9e-3, .max_p99 = 1.9e-3, .max_p999 = 2.9e-3}, figures),
+              ElementsAre("1 ms is above --max-p50 900 us", "2 ms is above --max-p99 1.9 ms",
+                          "3 ms is above --max-p999 2.9 ms"));
+}
+
+TEST(ThresholdsTest, EachFloorJudgesItsOwnRateAndMayBeReached) {
+  const Figures figures{.calls_per_second = 1, .items_per_second = 2, .gb_per_second = 3, .gflop_per_second = 4};
+  const auto above_by = [](double margin) {
+    return Thresholds{.min_calls_per_second = 1 + margin,
+                      .min_items_per_second = 2 + margin,
+                      .min_gb_per_second = 3 + margin,
+                      .min_gflop_per_second = 4 + margin};
+  };
+  EXPECT_THAT(MissedFloors(above_by(0), figures), IsEmpty());
+  EXPECT_THAT(MissedFloors(above_by(0.5), figures),
+              ElementsAre("1 is below --min-calls 1.5", "2 is below --min-items 2.5", "3 is below --min-gb 3.5",
+                          "4 is below --min-gflop 4.5"));
+}
+
+TEST(ThresholdsTest, FailedAndMissedCallsShareOneAllowance) {
+  const Figures figures{.calls = 75, .errors = 15, .missed = 10};
+  EXPECT_THAT(MissedCeilings({.max_error_fraction = 0.25}, figures), IsEmpty());
+  EXPECT_THAT(MissedCeilings({.max_error_fraction = 0.24}, figures),
+              ElementsAre(HasSubstr("of 100 calls, 15 failed and 10 were missed")));
+}
+
+TEST(ThresholdsTest, ByDefaultNoCallMayFail) {
+  EXPECT_THAT(MissedCeilings({}, {.calls = 1'000'000, .errors = 1}), ElementsAre(HasSubstr("--max-errors 0")));
+}
+
+TEST(ThresholdsTest, NoLatencyMeetsNoLimit) {
+  Tally tally;
+  tally.AddError(absl::UnavailableError("gone"));
+  EXPECT_THAT(MissedCeilings({.max_p99 = 1, .max_error_fraction = 1}, Figures::Of(tally, 1)),
+              ElementsAre(HasSubstr("no call succeeded")));
+}
+
+}  // namespace
+}  // namespace linalgd::load
