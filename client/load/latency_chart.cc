@@ -117,7 +117,7 @@ std::string DrawLimit(const Series& series, const Thresholds& thresholds, const 
   const std::optional<double> limit = thresholds.*series.limit;
   if (!limit || !axes.Shows(*limit)) return "";
   return fmt::format(R"(<g class="{0}"><path class="limit" d="M{1} {2:.1f}H{3}"/>)"
-                     R"(<text class="note" x="{3}" y="{2:.1f}" dx="-4" dy="14" text-anchor="end">{4} limit</text></g>)",
+                     R"(<text class="note" x="{1}" y="{2:.1f}" dx="4" dy="-5">{4} limit</text></g>)",
                      series.style, kLeft, axes.Y(*limit), axes.right(), series.name);
 }
 

@@ -100,17 +100,22 @@ class LoadTest {
   }
 
   absl::Status Search() {
-    // No rate above a closed loop's can last, though a short step might not show it.
     absl::Status status = AddStep(LoadsOf(settings_)[0]);
     if (!status.ok() || results_.steps[0].total.calls == 0) return status;
     const double ceiling = results_.steps[0].total.calls_per_second;
-    HighestPassingRate(ceiling / 128, ceiling, [&](double rate) {
+    const auto attempt = [&](double rate) {
       status = AddStep({.callers = settings_.max_in_flight, .rate = rate});
       if (!status.ok()) return Trial::kAbandoned;
-      if (!MissedLimits(results_.steps.back()).empty()) return Trial::kFailed;
+      const StepResult& step = results_.steps.back();
+      // A backlog that grows might not break a loose limit within one step.
+      const bool fell_behind = rate > ceiling && step.total.calls_per_second < 0.98 * rate;
+      if (fell_behind || !MissedLimits(step).empty()) return Trial::kFailed;
       results_.best_step = results_.steps.size() - 1;
       return Trial::kPassed;
-    });
+    };
+    // The closed loop may have run at a bad moment, so its rate is no firm ceiling.
+    if (HighestPassingRate(ceiling / 128, ceiling, attempt) == ceiling)
+      HighestPassingRate(ceiling, 2 * ceiling, attempt);
     return status;
   }
 

@@ -73,6 +73,7 @@ class Step {
   // Returns for how long it measured.
   double RunThreads(const Progress& progress) {
     std::vector<std::jthread> threads;
+    threads.reserve(workers_.size());
     // Also lets the threads go if one of them cannot be started.
     const absl::Cleanup release = [&] {
       for (Phase* phase : {&warmup_, &measured_}) {

@@ -79,6 +79,15 @@ def test_a_search_closes_in_below_a_rate_that_failed(load, proxy):
     assert best < min(s["offered_rate"] for s in tried if s["calls"] < 10) <= 1.05 * best
 
 
+def test_a_search_goes_above_a_closed_loop_only_while_answers_keep_up(load, proxy):
+    slow_at_first = proxy(lambda number, *_: 1 <= number <= 5 and time.sleep(0.02))
+    report = load.report(f"--search --max-p99 1m --count 5 --max-in-flight 1 {OPEN}", slow_at_first)
+    closed, first, second, *_ = steps = report["steps"]
+    assert second["offered_rate"] == 2 * first["offered_rate"] == 2 * closed["calls_per_second"]
+    kept_up = [s["offered_rate"] for s in steps[1:] if s["calls_per_second"] >= 0.98 * s["offered_rate"]]
+    assert steps[report["best_step"]]["offered_rate"] == max([first["offered_rate"], *kept_up])
+
+
 def test_a_search_that_finds_no_rate_fails(load):
     report = load.report("--search --max-p50 1ns --duration 20ms --max-in-flight 2 --warmup 0", status=3)
     assert report["best_step"] is None
