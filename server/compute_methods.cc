@@ -9,47 +9,57 @@ namespace {
 
 using google::protobuf::Message;
 
-// Each of these takes `body` by value, to free it before the reply is written, however slowly that goes.
-
 absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, const Caller& caller, const v1::RunRequest& request,
-                                             absl::StatusOr<RequestBody> body, v1::RunResponse& response) {
-  if (!body.ok()) return std::move(body).status();
+                                             const absl::StatusOr<RequestBody>& body, v1::RunResponse& response) {
+  LINALG_RETURN_IF_ERROR(body.status());
   LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads));
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
   return FillRunResponse(program, outcome, response);
 }
 
-absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, const Caller& caller, const Operation& operation,
-                                               const Message& request, absl::StatusOr<RequestBody> body,
-                                               Message& response) {
-  if (!body.ok()) return std::move(body).status();
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(operation, request, body->payloads));
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
+// Each of these holds a request, and returns before the reply is written, however slowly that goes.
+
+// Nothing once the caller has sent its last request.
+std::optional<absl::StatusOr<wire::Attachments>> RunNextOfStream(Engine& engine, Call& call,
+                                                                 v1::RunResponse& response) {
+  v1::StreamRequest request;
+  const std::optional<absl::StatusOr<RequestBody>> body = call.Read(request);
+  if (!body) return std::nullopt;
+  return RunProgram(engine, call.caller(), request.run(), *body, response);
+}
+
+absl::StatusOr<wire::Attachments> RunOnly(Engine& engine, Call& call, v1::RunResponse& response) {
+  v1::RunRequest request;
+  return RunProgram(engine, call.caller(), request, call.ReadOne(request), response);
+}
+
+absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const Operation& operation,
+                                               const Message& request_type, Message& response) {
+  const std::unique_ptr<Message> request(request_type.New());
+  LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(*request));
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(operation, *request, body.payloads));
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(call.caller(), program));
   return FillOperationResponse(program, outcome, response);
 }
 
 absl::Status Run(Engine& engine, Call& call) {
-  v1::RunRequest request;
   v1::RunResponse response;
-  LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments,
-                          RunProgram(engine, call.caller(), request, call.ReadOne(request), response));
+  LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments, RunOnly(engine, call, response));
   return call.WriteLast(response, attachments);
 }
 
 // Failures travel in replies, because the status of a stream could overtake the replies before it.
 absl::Status Stream(Engine& engine, Call& call) {
-  v1::StreamRequest request;
-  while (std::optional<absl::StatusOr<RequestBody>> body = call.Read(request)) {
+  while (true) {
     v1::StreamResponse response;
-    const absl::StatusOr<wire::Attachments> attachments =
-        RunProgram(engine, call.caller(), request.run(), *std::move(body), *response.mutable_result());
-    if (!attachments.ok()) {
-      call.NoteFailure(attachments.status());
-      *response.mutable_failure() = wire::ToFailure(attachments.status());
+    const auto attachments = RunNextOfStream(engine, call, *response.mutable_result());
+    if (!attachments) return absl::OkStatus();
+    if (!attachments->ok()) {
+      call.NoteFailure(attachments->status());
+      *response.mutable_failure() = wire::ToFailure(attachments->status());
     }
-    LINALG_RETURN_IF_ERROR(call.Write(response, attachments.value_or(wire::Attachments())));
+    LINALG_RETURN_IF_ERROR(call.Write(response, attachments->value_or(wire::Attachments())));
   }
-  return absl::OkStatus();
 }
 
 Method OperationMethod(Engine& engine, const Operation& operation, const google::protobuf::MethodDescriptor& method) {
@@ -57,11 +67,9 @@ Method OperationMethod(Engine& engine, const Operation& operation, const google:
   const Message* request_type = factory->GetPrototype(method.input_type());
   const Message* response_type = factory->GetPrototype(method.output_type());
   return [&engine, &operation, request_type, response_type](Call& call) -> absl::Status {
-    const std::unique_ptr<Message> request(request_type->New());
     const std::unique_ptr<Message> response(response_type->New());
-    LINALG_ASSIGN_OR_RETURN(
-        const wire::Attachments attachments,
-        RunOperation(engine, call.caller(), operation, *request, call.ReadOne(*request), *response));
+    LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments,
+                            RunOperation(engine, call, operation, *request_type, *response));
     return call.WriteLast(*response, attachments);
   };
 }

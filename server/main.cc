@@ -18,8 +18,9 @@ namespace linalg {
 namespace {
 
 // By default glibc gives each freed chunk's pages back to the system, and faulting them in again costs a third of the
-// throughput.
+// throughput. Each arena keeps pages of its own, so there are few.
 void KeepFreedPages(const Settings& settings) {
+  mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)));
 }
@@ -28,7 +29,7 @@ absl::StatusOr<std::unique_ptr<Backend>> StartBackend(std::string_view name, con
   const BackendConfig config{.threads = settings.threads,
                              .device_index = settings.gpu_index,
                              .device_memory_bytes = settings.device_memory_bytes,
-                             .staging_bytes = std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)};
+                             .staging_bytes = std::min(settings.host_memory_bytes / 8, int64_t{4} << 30)};
   LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, LoadBackend(name, config));
   spdlog::info("{} back end: {}", name, backend->info().description);
   for (const std::string& warning : backend->info().warnings) spdlog::warn("{}", warning);

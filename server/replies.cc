@@ -11,7 +11,9 @@ void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& 
   wire::Describe(output.view, tensor);
   if (!output.handle.empty()) {
     tensor.set_handle(output.handle);
-  } else if (!program.reply_as_doubles || !SetValues(output.data, output.view.dtype, tensor)) {
+  } else if (program.reply_as_doubles && SetValues(output.data, output.view.dtype, tensor)) {
+    attachments.Hold(output.data);
+  } else {
     tensor.set_data(attachments.Add(output.data));
   }
 }
@@ -33,7 +35,12 @@ wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome
   };
   for (size_t i = 0; i < outcome.outputs.size(); ++i) {
     v1::Tensor& tensor = fill(outcome.outputs[i], *response.add_outputs());
-    if (const auto* write = std::get_if<WriteOutput>(&program.outputs[i].destination)) tensor.set_offset(write->offset);
+    if (const auto* write = std::get_if<WriteOutput>(&program.outputs[i].destination)) {
+      // A view of a column-major tensor needs its strides even if they are the usual ones.
+      const Dims& strides = outcome.outputs[i].view.strides;
+      tensor.mutable_strides()->Assign(strides.begin(), strides.end());
+      tensor.set_offset(write->offset);
+    }
   }
   for (const OutputTensor& info : outcome.infos) fill(info, *response.add_infos());
 

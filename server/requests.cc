@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/engine/plan.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 #include "proto/wire/tensors.h"
@@ -90,6 +91,7 @@ class RequestReader {
                    "a program's outputs say what to keep, for how long and in which layout, but its options do too");
     }
     const v1::Program& program = request.program();
+    LINALG_RETURN_IF_ERROR(CheckCounts(program.inputs_size(), program.steps_size(), program.outputs_size()));
     for (const v1::NamedTensor& input : program.inputs()) {
       absl::StatusOr<TensorSpec> tensor = ReadTensor(input.tensor());
       if (!tensor.ok()) return WithContext(tensor.status(), "input " + Quoted(input.name()));

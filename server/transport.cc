@@ -109,7 +109,9 @@ class GrpcCall final : public Call {
   absl::StatusOr<RequestBody> Admit(const grpc::ByteBuffer& bytes, Message& request) {
     RequestBody body;
     if (const auto size = static_cast<int64_t>(bytes.Length()); size > kUnchargedRequestBytes) {
-      LINALG_ASSIGN_OR_RETURN(body.memory, limits_.receive_memory.ReserveNow(size, Reason::kOverloaded));
+      MemoryBudget& share = limits_.receive_memory;
+      const int64_t left_for_small = size > kSmallCallBytes ? share.capacity() / 20 : 0;
+      LINALG_ASSIGN_OR_RETURN(body.memory, share.ReserveNow(size, Reason::kOverloaded, left_for_small));
     }
     LINALG_ASSIGN_OR_RETURN(body.payloads, wire::Decode(bytes, request));
     LINALG_RETURN_IF_ERROR(wire::CheckAllKnown(request));
@@ -162,6 +164,9 @@ class RawService : public grpc::Service {
 
 void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.SetMaxReceiveMessageSize(static_cast<int>(settings.max_message_bytes));
+  // gRPC inflates a message whole before it looks at its size, and floating-point numbers hardly shrink anyway.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   // Otherwise a second daemon would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping to notice a server that has vanished in the middle of a long call.

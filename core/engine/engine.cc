@@ -1,7 +1,6 @@
 #include "core/engine/engine.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/engine/execution.h"
 #include "core/engine/transfer.h"
@@ -52,21 +51,48 @@ int64_t Padded(int64_t bytes) { return (bytes + kHostAlignment - 1) / kHostAlign
 void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
   int64_t used = 0;
   for (Buffer& buffer : returned) {
-    if (buffer.size() == 0) continue;
-    std::memcpy(memory.data() + used, buffer.data(), buffer.size());
+    std::copy_n(buffer.data(), buffer.size(), memory.data() + used);
     buffer = memory.Slice(used, buffer.size());
     used += Padded(buffer.size());
   }
 }
 
-absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources) {
+// Of the results that a reply carries.
+int64_t LastingBytes(const Plan& plan) {
   int64_t bytes = 0;
   for (const PlannedOutput& output : plan.outputs) {
     if (std::holds_alternative<ReturnOutput>(output.request.destination)) bytes += Padded(output.value.view.bytes());
   }
-  LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(bytes, Reason::kResidentFull));
-  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(bytes));
-  return memory.Cover(buffer, bytes);
+  return bytes;
+}
+
+// A kept output's own charge covers its description.
+int64_t LastingCharge(const Plan& plan) {
+  const auto described = std::count_if(plan.outputs.begin(), plan.outputs.end(), [](const PlannedOutput& output) {
+    return !std::holds_alternative<KeepOutput>(output.request.destination);
+  });
+  return LastingBytes(plan) + described * ResidentCharge(0);
+}
+
+absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources) {
+  const int64_t charge = LastingCharge(plan);
+  LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
+  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(LastingBytes(plan)));
+  return memory.Cover(buffer, charge);
+}
+
+absl::StatusOr<Executed> ExecuteAndLearn(const Plan& plan, const Placement& placement, const Resources& resources,
+                                         const Caller& caller, CostModel& costs) {
+  if (!placement.work) return Execute(plan, placement, resources, caller);
+  const Clock::time_point start = Clock::now();
+  absl::StatusOr<Executed> executed = Execute(plan, placement, resources, caller);
+  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  if (executed.ok()) {
+    costs.Note(*placement.work, placement.device, seconds);
+  } else if (!caller.CheckStop().ok()) {
+    costs.NoteUnfinished(*placement.work, placement.device, seconds);
+  }
+  return executed;
 }
 
 }  // namespace
@@ -101,13 +127,14 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
                                           const std::shared_ptr<const void>& record) {
   LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, caller.name, store_));
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
-  LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_));
+  LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
   Outcome outcome = Forecast(plan, placement);
+  if (record) outcome.cost.resident_bytes += LastingCharge(plan);
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
   LINALG_ASSIGN_OR_RETURN(const Buffer lasting, record ? AllocateLasting(plan, resources_) : Buffer());
-  LINALG_ASSIGN_OR_RETURN(Executed executed, Execute(plan, placement, resources_, caller));
+  LINALG_ASSIGN_OR_RETURN(Executed executed, ExecuteAndLearn(plan, placement, resources_, caller, costs_));
 
   // Nothing below can fail.
   if (record) MoveToLastingMemory(executed.returned, lasting);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/engine/caller.h"
+#include "core/engine/cost_model.h"
 #include "core/engine/program.h"
 #include "core/engine/replay_log.h"
 #include "core/engine/resident_store.h"
@@ -57,6 +58,7 @@ class Engine {
 
   const EngineOptions options_;
   const Resources resources_;
+  CostModel costs_;
   ReplayLog replays_;
   ResidentStore store_;
 };

@@ -38,13 +38,14 @@ absl::StatusOr<Reservation> MemoryBudget::Reserve(int64_t bytes, const Caller& c
   return Reservation(this, bytes);
 }
 
-absl::StatusOr<Reservation> MemoryBudget::ReserveNow(int64_t bytes, Reason when_full) {
+absl::StatusOr<Reservation> MemoryBudget::ReserveNow(int64_t bytes, Reason when_full, int64_t left_for_others) {
   if (bytes == 0) return Reservation();
   LINALG_RETURN_IF_ERROR(CheckCapacity(bytes));
   const std::lock_guard lock(mutex_);
-  if (used_ + bytes > capacity_) {
+  const int64_t free = std::max<int64_t>(capacity_ - used_ - left_for_others, 0);
+  if (used_ > 0 && bytes > free) {
     return Error(when_full, "the call needs {} of {} memory, but only {} of {} is free (its share of {})",
-                 FormatBytes(bytes), name_, FormatBytes(capacity_ - used_), FormatBytes(capacity_), flag_);
+                 FormatBytes(bytes), name_, FormatBytes(free), FormatBytes(capacity_), flag_);
   }
   used_ += bytes;
   return Reservation(this, bytes);

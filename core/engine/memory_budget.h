@@ -51,8 +51,9 @@ class MemoryBudget {
   // fit, and any call that finds the queue full.
   absl::StatusOr<Reservation> Reserve(int64_t bytes, const Caller& caller);
 
-  // Never waits: fails with `when_full` if the bytes are not free now.
-  absl::StatusOr<Reservation> ReserveNow(int64_t bytes, Reason when_full);
+  // Never waits: fails with `when_full` if the bytes are not free now. Unless the budget is all free, so many
+  // bytes as `left_for_others` do not count as free.
+  absl::StatusOr<Reservation> ReserveNow(int64_t bytes, Reason when_full, int64_t left_for_others = 0);
 
   // An error if `bytes` could never fit.
   absl::Status CheckCapacity(int64_t bytes) const;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/engine/cost_model.h"
 #include "core/engine/plan.h"
 #include "core/engine/resources.h"
 #include "core/engine/tiled_step.h"
@@ -19,12 +20,15 @@ struct Placement {
   int64_t host_bytes = 0;    // While it runs.
   int64_t device_bytes = 0;  // While it runs.
   int64_t kept_bytes = 0;    // Afterwards, on `device`.
+
+  std::optional<Work> work;  // If the cost model was asked, and so should be told how long it took.
 };
 
-// With no device asked for: the GPU if the plan keeps anything, since later calls will want it there, and otherwise
-// whichever should finish first, transfers included. If the plan fits only the other, it goes there. Whether it fits
-// is still to be checked with CheckFits().
-absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, const Resources& resources);
+// With no device asked for: the GPU if the plan keeps a large tensor, since later calls will want it there, and
+// otherwise whichever should finish first, transfers included. If the plan fits only the other, it goes there. Whether
+// it fits is still to be checked with CheckFits().
+absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, const Resources& resources,
+                                CostModel& costs);
 
 // An error if the placement could never be admitted.
 absl::Status CheckFits(const Placement& placement, const Resources& resources);

@@ -48,9 +48,7 @@ class Planner {
       : program_(program), owner_(owner), store_(store) {}
 
   absl::StatusOr<Plan> Make() && {
-    LINALG_RETURN_IF_ERROR(CheckCount("inputs", program_.inputs.size(), kMaxInputs));
-    LINALG_RETURN_IF_ERROR(CheckCount("steps", program_.steps.size(), kMaxSteps));
-    LINALG_RETURN_IF_ERROR(CheckCount("outputs", program_.outputs.size(), kMaxOutputs));
+    LINALG_RETURN_IF_ERROR(CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
     for (const Output& output : program_.outputs) {
       if (output.layout == Layout::kColumnMajor) wanted_column_major_.insert(output.ref);
     }
@@ -217,11 +215,13 @@ class Planner {
       plan_.touched_bytes += value.view.bytes();
     } else {
       const int64_t parts = IsComplex(value.view.dtype) ? 2 : 1;
-      if (program_.reply_as_doubles) planned.doubles_bytes = value.view.count() * parts * SizeOf(DType::kFloat64);
+      const int64_t as_doubles = value.view.count() * parts * SizeOf(DType::kFloat64);
       plan_.slots[value.slot].returned = true;
       plan_.returned_bytes += value.view.bytes();
-      plan_.reply_bytes += program_.reply_as_doubles ? planned.doubles_bytes : value.view.bytes();
+      plan_.reply_bytes += program_.reply_as_doubles ? as_doubles : value.view.bytes();
       if (plan_.reply_bytes > kMaxTotalBytes) return TooLarge();
+      constexpr int64_t kCopies = 3;  // In the message, serialized, and spliced.
+      if (program_.reply_as_doubles) planned.doubles_bytes = kCopies * as_doubles;
     }
     plan_.outputs.push_back(std::move(planned));
     return absl::OkStatus();
@@ -270,6 +270,12 @@ class Planner {
 };
 
 }  // namespace
+
+absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs) {
+  LINALG_RETURN_IF_ERROR(CheckCount("inputs", inputs, kMaxInputs));
+  LINALG_RETURN_IF_ERROR(CheckCount("steps", steps, kMaxSteps));
+  return CheckCount("outputs", outputs, kMaxOutputs);
+}
 
 absl::StatusOr<Plan> MakePlan(const Program& program, const std::string& owner, ResidentStore& store) {
   return Planner(program, owner, store).Make();

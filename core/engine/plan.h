@@ -41,7 +41,7 @@ struct PlannedOutput {
   Output request;
   Value value;                             // Dense, in the layout asked for.
   std::shared_ptr<ResidentTensor> target;  // Of a WriteOutput.
-  int64_t doubles_bytes = 0;               // Of the copy that a reply of doubles makes beside the result.
+  int64_t doubles_bytes = 0;               // Of the copies that a reply of doubles makes beside the result.
 };
 
 // Points into the Program it was made from.
@@ -59,6 +59,7 @@ struct Plan {
 inline constexpr size_t kMaxSteps = 1024;
 inline constexpr size_t kMaxInputs = 1024;
 inline constexpr size_t kMaxOutputs = 1024;
+absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs);
 
 absl::StatusOr<Plan> MakePlan(const Program& program, const std::string& owner, ResidentStore& store);
 

@@ -10,7 +10,6 @@ constexpr int64_t kReceivePercent = 20;  // The host's only.
 constexpr int64_t kLargePercent = 38;
 constexpr int64_t kSmallPercent = 2;
 
-constexpr int64_t kSmallCallBytes = 256 << 10;
 constexpr double kSmallCallFlops = 4e6;
 constexpr int kUrgentGpuLanes = 2;
 

@@ -13,6 +13,11 @@ namespace linalg {
 
 // Small calls have memory and lanes of their own, so that they never queue behind bulk work.
 enum class CallSize { kSmall, kLarge };
+inline constexpr int64_t kSmallCallBytes = 256 << 10;
+
+// A larger resident tensor belongs on the GPU. Calls on a smaller one are mostly done on the CPU before a kernel
+// starts.
+inline constexpr int64_t kLargestHostResidentBytes = 64 << 10;
 
 // A back end, its lanes and the shares of its memory. Shares are separate so that none can starve or deadlock another.
 class DeviceResources {

@@ -32,10 +32,11 @@ absl::StatusOr<LanePool::Lease> LaneFor(int64_t bytes, Device device, const Reso
 absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateResident(const View& view, std::optional<Device> asked,
                                                                  const Resources& resources) {
   if (asked || !resources.gpu) return AllocateOn(view, asked.value_or(Device::kCpu), resources);
-  auto on_gpu = AllocateOn(view, Device::kGpu, resources);
-  if (on_gpu.status().code() != absl::StatusCode::kResourceExhausted) return on_gpu;
-  auto on_cpu = AllocateOn(view, Device::kCpu, resources);
-  return HasReason(on_cpu.status(), Reason::kTooLarge) ? on_gpu : on_cpu;
+  const bool prefers_gpu = view.bytes() > kLargestHostResidentBytes;
+  auto preferred = AllocateOn(view, prefers_gpu ? Device::kGpu : Device::kCpu, resources);
+  if (preferred.status().code() != absl::StatusCode::kResourceExhausted) return preferred;
+  auto other = AllocateOn(view, prefers_gpu ? Device::kCpu : Device::kGpu, resources);
+  return HasReason(other.status(), Reason::kTooLarge) ? preferred : other;
 }
 
 absl::StatusOr<Range> ByteRangeOf(const ResidentTensor& tensor, int64_t offset, std::optional<int64_t> count) {

@@ -9,7 +9,7 @@
 
 namespace linalg {
 
-// An unwritten tensor. With no device asked for it goes to the GPU, if there is one and it has room.
+// An unwritten tensor. With no device asked for a large one goes to the GPU and a small one to the host, room allowing.
 absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateResident(const View& view, std::optional<Device> asked,
                                                                  const Resources& resources);
 

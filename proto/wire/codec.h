@@ -59,10 +59,15 @@ class Attachments {
   // Returns what to put in the field. `contents` is held until the transport has sent it.
   std::string Add(Buffer contents);
 
+  // For a buffer that was copied into the message, and whose accounting must last until a large copy has been sent.
+  void Hold(Buffer original) { held_.push_back(std::move(original)); }
+
   const Buffer& Of(std::string_view ticket) const;
+  const std::vector<Buffer>& held() const { return held_; }
 
  private:
   std::vector<Buffer> buffers_;
+  std::vector<Buffer> held_;
 };
 
 // Gives the bytes that the generated serializer would. The caller keeps the total under 2 GiB.

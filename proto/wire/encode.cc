@@ -90,7 +90,14 @@ class Splicer {
   }
 
   void Flush() {
-    if (!pending_.empty()) slices_.emplace_back(pending_);
+    if (std::ssize(pending_) >= kSmallestShared) {
+      using Held = std::pair<std::vector<Buffer>, std::string>;
+      auto* held = new Held(attachments_.held(), std::move(pending_));
+      slices_.emplace_back(
+          held->second.data(), held->second.size(), [](void* sent) { delete static_cast<Held*>(sent); }, held);
+    } else if (!pending_.empty()) {
+      slices_.emplace_back(pending_);
+    }
     pending_.clear();
   }
 

@@ -172,7 +172,7 @@ TEST_P(AdmissionTest, ReplyOfDoublesHoldsRoomForThem) {
     program.reply_as_doubles = true;
     const Outcome outcome = Must(Try(program));
     EXPECT_EQ(outcome.cost.reply_bytes, 800);
-    EXPECT_EQ(WorkingBytes(), 100 * SizeOf(dtype) + 800);
+    EXPECT_EQ(WorkingBytes(), 100 * SizeOf(dtype) + 3 * 800);
   }
 }
 
@@ -198,6 +198,15 @@ TEST_F(ContentionTest, CallsThatCrossDevicesNeverDeadlock) {
       }
     });
   }
+}
+
+TEST(MemoryBudget, LeavesRoomForOthersUnlessItIsAllFree) {
+  MemoryBudget budget("test", "--test", 100, 0);
+  EXPECT_TRUE(budget.ReserveNow(100, Reason::kOverloaded, 10).ok());
+  const absl::StatusOr<Reservation> first = budget.ReserveNow(50, Reason::kOverloaded, 10);
+  EXPECT_TRUE(HasReason(budget.ReserveNow(41, Reason::kOverloaded, 10).status(), Reason::kOverloaded));
+  EXPECT_TRUE(budget.ReserveNow(40, Reason::kOverloaded, 10).ok());
+  EXPECT_TRUE(budget.ReserveNow(50, Reason::kOverloaded).ok());
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Where calls run, what crosses between the devices, and failures of the GPU.
+#include <thread>
+
 #include "core/engine/backend_loader.h"
 #include "tests/core/fixture.h"
 
@@ -33,7 +35,7 @@ TEST_F(PlacementTest, SizeChoosesUnlessTheCallerDoes) {
   EXPECT_EQ(gpu->launches, 2);
 }
 
-TEST_F(PlacementTest, WhatIsKeptStaysOnTheGpu) {
+TEST_F(PlacementTest, WhatIsKeptStaysOnTheGpuUnlessItIsSmall) {
   Start(kMemoryBytes);
   const std::string kept = Must(Try(Keeping(Heavy()))).outputs[0].handle;
   EXPECT_EQ(Find(kept)->device, Device::kGpu);
@@ -42,7 +44,20 @@ TEST_F(PlacementTest, WhatIsKeptStaysOnTheGpu) {
   EXPECT_EQ(Compute(Call("gemv", {Handle(kept), Inline(Full({kSide}, 1))})), Full({kSide}, kSide * kSide));
   EXPECT_EQ(gpu->bytes_in, kSide * 8);
   EXPECT_EQ(gpu->bytes_out, kSide * 8);
-  EXPECT_EQ(Where(Keeping(Tiny())), Device::kGpu);
+  EXPECT_EQ(Where(Keeping(Tiny())), Device::kCpu);
+  EXPECT_EQ(Find(Allocate({.shape = {4}}))->device, Device::kCpu);
+  EXPECT_EQ(Find(Allocate({.shape = {kSide, kSide}}))->device, Device::kGpu);
+}
+
+TEST_F(PlacementTest, AGpuThatProvesSlowLosesItsCalls) {
+  Start(kMemoryBytes);
+  gpu->on_launch = [] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return absl::OkStatus();
+  };
+  std::vector<Device> devices(4);
+  for (Device& device : devices) device = Where(Heavy());
+  EXPECT_EQ(devices, (std::vector{Device::kGpu, Device::kGpu, Device::kGpu, Device::kCpu}));
 }
 
 TEST_F(PlacementTest, OnlyWhatAViewReachesCrosses) {
@@ -85,9 +100,15 @@ TEST_F(PlacementTest, WhatDoesNotFitTheGpuRunsOnTheCpu) {
   Start(100'000);
   EXPECT_EQ(Where(Heavy()), Device::kCpu);
   EXPECT_TRUE(Fails(Try(On(Device::kGpu, Heavy())), Reason::kTooLarge, "--device-memory"));
-  Fill(Device::kGpu);
-  EXPECT_EQ(Where(Keeping(Tiny())), Device::kCpu);
-  EXPECT_EQ(Find(Allocate({}))->device, Device::kCpu);
+}
+
+TEST_F(PlacementTest, WhatOneDeviceHasNoRoomToKeepGoesToTheOther) {
+  for (const auto& [full, other] : {std::pair{Device::kGpu, Device::kCpu}, std::pair{Device::kCpu, Device::kGpu}}) {
+    Start(kMemoryBytes);
+    Fill(full);
+    for (const Program& program : {Tiny(), Heavy()}) EXPECT_EQ(Where(Keeping(program)), other);
+    for (const int64_t side : {int64_t{1}, kSide}) EXPECT_EQ(Find(Allocate({.shape = {side, side}}))->device, other);
+  }
 }
 
 TEST_F(PlacementTest, RefusalSaysWhetherReleasingWouldHelp) {

@@ -134,7 +134,7 @@ TEST_P(ResidentTest, HandleFromAnEarlierLifeIsWrongInstance) {
 }
 
 TEST_P(ResidentTest, ListsInPages) {
-  for (int i = 0; i < 5; ++i) Must(Upload(Allocate({.shape = {4}}), 0, Counting({3})));
+  for (int i = 0; i < 5; ++i) Must(Upload(Allocate({.shape = {4}, .device = device()}), 0, Counting({3})));
   Advance(7);
   const std::vector<ResidentSummary> first = engine->store().List(caller.name, "", 3);
   ASSERT_EQ(first.size(), 3);

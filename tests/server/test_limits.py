@@ -1,12 +1,18 @@
 """Deadlines, cancellation, and the limits that flags set."""
 
+import contextlib
+import queue
+import re
+import time
+from pathlib import Path
+
 import grpc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from linalgd_process import PATIENCE_SECONDS, wait_until
-from stock_client import array, assert_error, long_solve, solve_program
+from stock_client import array, assert_error, field, long_solve, solve_program
 
 MIB = 2**20
 
@@ -114,3 +120,54 @@ def test_batch_larger_than_memory_streams_through(start_daemon, connect):
             send(program=solve_program(np.eye(4), chunk * b))
             assert_array_equal(array(next(replies).result.outputs[0].tensor), chunk * b)
     assert_left_nothing(client)
+
+
+def resident_mib(daemon):
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[0]) / 1024
+
+
+def test_idle_streams_hold_no_requests(start_daemon, connect):
+    daemon = start_daemon("--host-memory=1GiB")
+    client = connect(daemon.address)
+    program = {"inputs": [{"name": "a", "tensor": {"shape": [5_000_000]}}]}
+    body = client.request("Stream", run={"program": program})
+    body.run.program.inputs[0].tensor.MergeFromString(field(5, bytes(8 * 5_000_000)))
+    before = resident_mib(daemon)
+    with contextlib.ExitStack() as streams:
+        for _ in range(10):
+            requests = queue.SimpleQueue()
+            streams.callback(requests.put, None)
+            replies = client.stub.Stream(iter(requests.get, None))
+            streams.callback(replies.cancel)
+            requests.put(body)
+            assert next(replies).HasField("result")
+        assert resident_mib(daemon) - before < 300  # Together, the requests are 380 MiB.
+
+
+def test_unread_reply_of_values_stays_charged(start_daemon, connect):
+    client = connect(start_daemon("--host-memory=1GiB").address)
+    repeated = {"shape": [5_000_000], "strides": [0], "values": [1]}
+    with client.stream() as (send, replies):
+        send(program={"inputs": [{"name": "a", "tensor": repeated}], "outputs": [{"ref": "a"}]})
+        wait_until(lambda: client.used_bytes() > 0)
+        time.sleep(1)  # For the reply to be made and get stuck.
+        assert client.used_bytes() >= 2 * 8 * 5_000_000
+        replies.cancel()
+    assert_left_nothing(client)
+
+
+def test_remembered_reply_is_charged_and_reported(start_daemon, connect):
+    client = connect(start_daemon().address)
+    outputs = [{"ref": "a", "keep": {}}] + [{"ref": "a"}] * 100
+    program = {"inputs": [{"name": "a", "tensor": np.zeros(0)}], "outputs": outputs}
+    cost = client.call("Run", program=program, options={"request_id": "once"}).cost
+    assert shares(client, "resident")[0].used_bytes == cost.resident_bytes == 101 * 1024
+    client.release_all()
+    assert_left_nothing(client)
+
+
+def test_compressed_requests_are_refused_uninflated(la):
+    with pytest.raises(grpc.RpcError) as caught:
+        la.stub.Solve(la.request("Solve", a=np.eye(100), b=np.ones(100)), compression=grpc.Compression.Gzip)
+    assert caught.value.code() == grpc.StatusCode.UNIMPLEMENTED
+    assert "gzip" in caught.value.details()

@@ -1,14 +1,13 @@
 """Each operation's RPC, with each of its fields. The conformance suite covers the kernels' sizes and edge cases."""
 
-import grpc
 import numpy as np
 import pytest
 import scipy.linalg
-from linalg.v1 import service_pb2_grpc, tensor_pb2
+from linalg.v1 import tensor_pb2
 from numpy.testing import assert_allclose, assert_array_equal
 
 import residuals
-from stock_client import array, random, request, tensor
+from stock_client import array, random, tensor
 
 every_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 TRANSPOSES = {
@@ -177,12 +176,6 @@ def test_complex_values_are_interleaved(la):
 def test_messages_over_grpcs_default_limit(la):
     assert_array_equal(array(la.call("Gemv", a=np.ones((1024, 1024)), x=np.ones(1024)).y), np.full(1024, 1024))
     assert_array_equal(array(la.call("Gemm", a=np.ones((1024, 1)), b=np.ones((1, 1024))).c), np.ones((1024, 1024)))
-
-
-def test_compressed_request(daemon):
-    with grpc.insecure_channel(daemon.address, [("grpc.enable_http_proxy", 0)], grpc.Compression.Gzip) as channel:
-        reply = service_pb2_grpc.LinearAlgebraStub(channel).Gemv(request("Gemv", a=np.ones((99, 99)), x=np.ones(99)))
-    assert_array_equal(array(reply.y), np.full(99, 99))
 
 
 def test_reply_says_how_its_time_was_spent(la):

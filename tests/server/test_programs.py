@@ -116,3 +116,11 @@ def test_streams_on_several_connections_answer_in_order(connect, daemon, device,
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(run_stream, range(4)))
+
+
+def test_vector_written_into_a_column_major_tensor_is_usable_as_it_comes_back(la):
+    target = la.call("Allocate", dtype="DTYPE_FLOAT64", shape=[3, 2], layout="LAYOUT_COLUMN_MAJOR").tensor
+    outputs = [{"ref": "a", "write": {"handle": target.handle, "offset": 3}}]
+    reply = la.call("Run", program={"inputs": [{"name": "a", "tensor": np.arange(3.0)}], "outputs": outputs})
+    written = reply.outputs[0].tensor
+    assert array(la.call("Add", a=written, b=written).c).tolist() == [0, 2, 4]

@@ -1,0 +1,60 @@
+#include "core/engine/cost_model.h"
+
+#include <algorithm>
+
+namespace linalg {
+namespace {
+
+constexpr double kBestError = 0.25;  // No device is expected to beat its guess by more.
+constexpr size_t kEnoughTimes = 3;   // The first of them pays for loading kernels and growing pools.
+constexpr double kTrialShare = 0.02;
+constexpr size_t kMostKinds = 1 << 14;
+
+}  // namespace
+
+void CostModel::History::Add(double error) { errors_[count_++ % errors_.size()] = error; }
+
+double CostModel::History::ExpectedError() const {
+  if (count_ < kEnoughTimes) return kBestError;
+  auto errors = errors_;
+  const size_t known = std::min(count_, errors.size());
+  const size_t middle = (known - 1) / 2;
+  std::nth_element(errors.begin(), errors.begin() + middle, errors.begin() + known);
+  return errors[middle];
+}
+
+Device CostModel::Choose(const Work& work) {
+  const std::lock_guard lock(mutex_);
+  const auto found = kinds_.find(work.kind);
+  Kind unknown;
+  Kind& kind = found == kinds_.end() ? unknown : found->second;
+  const auto expected = [&](Device device) { return work.guess(device) * kind.on(device).ExpectedError(); };
+  const Device faster = expected(Device::kGpu) < expected(Device::kCpu) ? Device::kGpu : Device::kCpu;
+  const Device slower = faster == Device::kGpu ? Device::kCpu : Device::kGpu;
+  if (work.guess(slower) * kBestError >= expected(faster)) return faster;
+
+  kind.spare_seconds += kTrialShare * expected(faster);
+  if (kind.spare_seconds < expected(slower) - expected(faster)) return faster;
+  kind.spare_seconds = 0;
+  return slower;
+}
+
+CostModel::History& CostModel::HistoryOf(const Work& work, Device device) {
+  // Callers choose the kinds, so there can be any number. Those in use are soon learnt again.
+  if (kinds_.size() == kMostKinds) kinds_.clear();
+  return kinds_[work.kind].on(device);
+}
+
+void CostModel::Note(const Work& work, Device device, double seconds) {
+  const std::lock_guard lock(mutex_);
+  HistoryOf(work, device).Add(seconds / work.guess(device));
+}
+
+void CostModel::NoteUnfinished(const Work& work, Device device, double seconds) {
+  const std::lock_guard lock(mutex_);
+  History& history = HistoryOf(work, device);
+  // Only an overdue call tells anything. It is taken to have been half done.
+  if (const double error = seconds / work.guess(device); error > history.ExpectedError()) history.Add(2 * error);
+}
+
+}  // namespace linalg

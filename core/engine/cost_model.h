@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/engine/program.h"
+
+namespace linalg {
+
+// What can be said of a call before it runs.
+struct Work {
+  double guess(Device device) const { return device == Device::kGpu ? gpu_seconds : cpu_seconds; }
+
+  size_t kind = 0;  // Equal for calls that differ so little that the time of one predicts that of another.
+  // Rough guesses.
+  double cpu_seconds = 0;
+  double gpu_seconds = 0;
+};
+
+// Learns which device finishes each kind of call sooner, from the calls that the daemon serves. Thread-safe.
+//
+// A device is tried unless it is guessed to be hopeless, and after that judged by the median of its latest times. The
+// loser is tried again now and then, so that the choice follows the load, but only as often as costs 2% of the time.
+class CostModel {
+ public:
+  Device Choose(const Work& work);
+  void Note(const Work& work, Device device, double seconds);
+  // Of a call that was stopped after so long.
+  void NoteUnfinished(const Work& work, Device device, double seconds);
+
+ private:
+  // Of one kind on one device.
+  class History {
+   public:
+    void Add(double error);
+    // The factor by which the guess is expected to be off. Hopeful until there is enough to go by.
+    double ExpectedError() const;
+
+   private:
+    std::array<double, 5> errors_{};
+    size_t count_ = 0;
+  };
+
+  struct Kind {
+    History& on(Device device) { return device == Device::kGpu ? gpu : cpu; }
+
+    History cpu;
+    History gpu;
+    double spare_seconds = 0;  // What may be lost on trying the slower device.
+  };
+
+  History& HistoryOf(const Work& work, Device device);
+
+  std::mutex mutex_;
+  std::unordered_map<size_t, Kind> kinds_;
+};
+
+}  // namespace linalg
