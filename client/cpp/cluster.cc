@@ -80,6 +80,8 @@ bool IsLoss(const absl::Status& status) {
   return HasReason(status, Reason::kUnreachable) || HasReason(status, Reason::kDeviceLost);
 }
 
+bool MayPass(const absl::Status& status) { return IsLoss(status) || HasReason(status, Reason::kOverloaded); }
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addresses, const ClientOptions& options) {
@@ -97,17 +99,18 @@ absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addre
   if (candidates.empty()) return failure;
 
   std::vector<absl::StatusOr<v1::GetServerInfoResponse>> answers(candidates.size());
-  LINALG_RETURN_IF_ERROR(InParallel(static_cast<int>(candidates.size()), {}, [&](int i, const Scope& scope) {
-    answers[i] = candidates[i]->Probe(scope);
-    return absl::OkStatus();
-  }));
+  LINALG_RETURN_IF_ERROR(
+      InParallel(static_cast<int>(candidates.size()), {.retry_for = options.retry_for}, [&](int i, const Scope& scope) {
+        WhileOverloaded(scope, [&] { return (answers[i] = candidates[i]->Probe(scope)).status(); }).IgnoreError();
+        return absl::OkStatus();
+      }));
   // One that does not answer may yet come up, but one daemon under two addresses counts once.
   Daemons daemons;
   std::set<std::string> instances;
   std::vector<v1::Limits> limits;
   for (size_t i = 0; i < candidates.size(); ++i) {
     failure.Update(answers[i].status());
-    if (answers[i].ok() ? instances.insert(answers[i]->instance_id()).second : IsLoss(answers[i].status())) {
+    if (answers[i].ok() ? instances.insert(answers[i]->instance_id()).second : MayPass(answers[i].status())) {
       daemons.push_back(candidates[i]);
     }
     if (answers[i].ok()) limits.push_back(answers[i]->limits());
@@ -147,7 +150,9 @@ Daemons Cluster::StartingAt(size_t first) const {
   Daemons order = daemons_;
   if (order.size() == 1) return order;
   std::rotate(order.begin(), order.begin() + static_cast<int64_t>(first % order.size()), order.end());
-  std::stable_partition(order.begin(), order.end(), [](const auto& daemon) { return !daemon->shunned(); });
+  const auto suspects =
+      std::stable_partition(order.begin(), order.end(), [](const auto& daemon) { return !daemon->suspect(); });
+  std::for_each(suspects, order.end(), [](const auto& daemon) { daemon->ProbeInBackground(); });
   return order;
 }
 
@@ -167,12 +172,13 @@ absl::Status Retrier::Run(Attempt attempt) {
         lost_instance_ = instance;
       }
     }
-    if (!IsLoss(status) && !HasReason(status, Reason::kOverloaded)) return status;
+    if (!MayPass(status)) return status;
     if (tries % daemons_.size() == 0) LINALG_RETURN_IF_ERROR(backoff_.Pause(scope_, status));
   }
 }
 
 void Retrier::NoteProgress() {
+  scope_.NoteProgress();
   backoff_ = {};
   lost_instance_.reset();
 }

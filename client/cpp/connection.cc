@@ -4,6 +4,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
+#include "client/cpp/heap_fence.h"
 #include "core/tensor/error.h"
 #include "proto/wire/status.h"
 
@@ -107,6 +108,7 @@ struct Duplex::State {
     return ok ? static_cast<bool*>(tag) : nullptr;
   }
 
+  const std::shared_ptr<HeapFence> fence = HeapFence::Shared();
   grpc::CompletionQueue queue;
   Connection::Context context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
@@ -164,6 +166,7 @@ Duplex::Event Duplex::Next() {
 absl::StatusOr<Payloads> Duplex::TakeReply(Message& reply) {
   grpc::ByteBuffer bytes;
   bytes.Swap(&state_->reply);
+  state_->fence->RaiseAbove(bytes);
   return linalg::wire::Decode(bytes, reply);
 }
 

@@ -32,7 +32,7 @@ absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const Scope& scope) {
   LINALG_RETURN_IF_ERROR(status);
   const std::lock_guard lock(mutex_);
   instance_id_ = info.instance_id();
-  lost_at_ = kNever;
+  suspect_ = false;
   return info;
 }
 
@@ -41,11 +41,16 @@ std::string Daemon::instance_id() const {
   return instance_id_;
 }
 
-void Daemon::NoteLost() { lost_at_ = std::chrono::steady_clock::now(); }
-
-bool Daemon::shunned() const {
-  constexpr std::chrono::seconds kShunnedFor{5};
-  return std::chrono::steady_clock::now() < lost_at_.load() + kShunnedFor;
+void Daemon::ProbeInBackground() {
+  const auto now = std::chrono::steady_clock::now();
+  const std::lock_guard lock(mutex_);
+  if (probing_ || now < next_probe_) return;
+  probing_ = true;
+  next_probe_ = now + std::chrono::seconds(1);
+  prober_ = std::jthread([this](std::stop_token stop) {
+    Probe({.stop = std::move(stop)}).IgnoreError();
+    probing_ = false;
+  });
 }
 
 }  // namespace linalgd::internal

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "client/cpp/connection.h"
 #include "linalg/v1/service.pb.h"
@@ -29,25 +30,25 @@ class Daemon {
   // As of the last probe that was answered.
   std::string instance_id() const;
 
-  void NoteLost();
+  void NoteLost() { suspect_ = true; }
   // Lost, and not heard from since.
-  bool suspect() const { return lost_at_.load() != kNever; }
-  // Lost so lately that others should be tried first.
-  bool shunned() const;
+  bool suspect() const { return suspect_; }
+  // So that no call has to wait to learn whether it is back. Does nothing if such a probe began lately.
+  void ProbeInBackground();
 
  private:
-  using Instant = std::chrono::steady_clock::time_point;
-  static constexpr Instant kNever = Instant::min();
-
   const std::string address_;
   const std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> bulk_;
   std::deque<Connection> quick_;
   std::atomic<size_t> next_bulk_ = 0;
-  std::atomic<Instant> lost_at_ = kNever;
+  std::atomic<bool> suspect_ = false;
 
   mutable std::mutex mutex_;
   std::string instance_id_;
+  std::atomic<bool> probing_ = false;
+  std::chrono::steady_clock::time_point next_probe_;
+  std::jthread prober_;
 };
 
 inline v1::Device ToProto(Device device) {

@@ -88,7 +88,7 @@ absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
   const int64_t streams_each =
       oversized ? 1 : std::clamp<int64_t>(budgets.in_flight_bytes / message_bytes, 1, budgets.connections);
   const Daemons daemons = Candidates(job, cluster);
-  const int64_t awake = std::count_if(daemons.begin(), daemons.end(), [](const auto& d) { return !d->shunned(); });
+  const int64_t awake = std::count_if(daemons.begin(), daemons.end(), [](const auto& d) { return !d->suspect(); });
   const int64_t starts = std::max<int64_t>(awake, 1);
   const int64_t workers = std::min(job.plan().count(), streams_each * starts);
   // Enough ahead to cover the round trip, but not so many that one worker takes a short batch for itself.

@@ -1,7 +1,5 @@
 #include "client/cpp/host_array.h"
 
-#include <cstring>
-
 #include "core/tensor/strided_copy.h"
 
 namespace linalgd::internal {
@@ -212,25 +210,9 @@ absl::StatusOr<Buffer> Pack(const HostArray& array, const Box& box, Layout layou
   return Gather(array, box, layout);
 }
 
-Unpacker::Unpacker(const HostArray& array, Box box, Layout layout)
-    : array_(array),
-      box_(std::move(box)),
-      view_(View::Dense(array.view.dtype, box_.shape, layout)),
-      direct_(view_.count() == 0 ? nullptr : DenseData(array, box_, layout)) {}
-
-absl::Status Unpacker::Append(std::span<const std::byte> bytes) {
-  if (bytes.empty()) return absl::OkStatus();
-  if (direct_ == nullptr && filled_ == 0) {
-    LINALG_ASSIGN_OR_RETURN(gathered_, linalg::AllocateHost(view_.bytes()));
-  }
-  std::memcpy((direct_ != nullptr ? direct_ : gathered_.data()) + filled_, bytes.data(), bytes.size());
-  filled_ += std::ssize(bytes);
-  if (direct_ == nullptr && missing_bytes() == 0) {
-    ForEachPart(array_, box_, view_, [&](std::byte* data, const View& to, const View& from) {
-      linalg::StridedCopy(gathered_.data(), from, data, to);
-    });
-  }
-  return absl::OkStatus();
+void Scatter(const std::byte* source, const View& from, const HostArray& array, const Box& box) {
+  ForEachPart(array, box, from,
+              [&](std::byte* data, const View& to, const View& part) { linalg::StridedCopy(source, part, data, to); });
 }
 
 Footprint::Footprint(std::span<const HostArray* const> arrays) {

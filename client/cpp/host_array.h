@@ -27,23 +27,8 @@ std::byte* DenseData(const HostArray& array, const Box& box, Layout layout);
 // The box, densely. It points into the array if it can.
 absl::StatusOr<Buffer> Pack(const HostArray& array, const Box& box, Layout layout);
 
-// Fills a box of an array from its dense bytes, which arrive in order in pieces of any size.
-class Unpacker {
- public:
-  Unpacker(const HostArray& array, Box box, Layout layout);
-
-  int64_t missing_bytes() const { return view_.bytes() - filled_; }
-  // Takes no more than are missing.
-  absl::Status Append(std::span<const std::byte> bytes);
-
- private:
-  const HostArray& array_;
-  Box box_;
-  View view_;
-  std::byte* direct_;
-  Buffer gathered_;
-  int64_t filled_ = 0;
-};
+// Copies what `from` views at `source` into the box.
+void Scatter(const std::byte* source, const View& from, const HostArray& array, const Box& box);
 
 // The memory of some arrays, to test others against.
 class Footprint {

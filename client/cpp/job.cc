@@ -1,6 +1,7 @@
 #include "client/cpp/job.h"
 
 #include "client/cpp/step_message.h"
+#include "client/cpp/unpacker.h"
 #include "proto/wire/tensors.h"
 
 namespace linalgd::internal {
@@ -21,7 +22,7 @@ absl::Status Unpack(const linalg::wire::Payload& payload, const HostArray& array
     return Error(Reason::kInternal, "the daemon sent {} bytes for a result of {}", payload.size,
                  unpacker.missing_bytes());
   }
-  for (const std::span<const std::byte> piece : payload.pieces) LINALG_RETURN_IF_ERROR(unpacker.Append(piece));
+  for (const std::span<const std::byte> piece : payload.pieces) unpacker.Append(piece);
   return absl::OkStatus();
 }
 

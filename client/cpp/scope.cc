@@ -4,6 +4,7 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/tensor/error.h"
@@ -28,12 +29,18 @@ absl::Status Scope::Check() const {
   return absl::OkStatus();
 }
 
+void Scope::NoteProgress() const {
+  if (progress != nullptr) ++*progress;
+}
+
 absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl::Status(int, const Scope&)> work) {
   if (workers == 1) return work(0, scope);
   std::stop_source abort;
   const std::stop_callback pass_on(scope.stop, [&] { abort.request_stop(); });
   Scope inner = scope;
   inner.stop = abort.get_token();
+  std::atomic<int64_t> progress = 0;
+  if (inner.progress == nullptr) inner.progress = &progress;
   std::mutex mutex;
   absl::Status first_error;
   const auto run = [&](int worker) {
@@ -55,8 +62,9 @@ absl::Status Backoff::Pause(const Scope& scope, const absl::Status& failure) {
   constexpr std::chrono::microseconds kShortest = std::chrono::milliseconds(5);
   constexpr std::chrono::microseconds kLongest = std::chrono::milliseconds(500);
   const auto now = std::chrono::steady_clock::now();
-  if (pause_.count() == 0) first_failure_ = now;
-  if (std::chrono::duration_cast<std::chrono::milliseconds>(now - first_failure_) >= scope.retry_for) return failure;
+  const int64_t progress = scope.progress != nullptr ? scope.progress->load() : 0;
+  if (std::exchange(progress_seen_, progress) != progress || pause_.count() == 0) stalled_since_ = now;
+  if (std::chrono::duration_cast<std::chrono::milliseconds>(now - stalled_since_) >= scope.retry_for) return failure;
   pause_ = std::clamp(2 * pause_, kShortest, kLongest);
 
   // At random, so that callers who were refused together do not return together.

@@ -1,6 +1,7 @@
 // The bounds of one call, and the threads and pauses that respect them.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <stop_token>
 
@@ -17,10 +18,13 @@ struct Scope {
   Scope LimitedTo(std::chrono::milliseconds timeout) const;
   // An error once the call is cancelled or out of time.
   absl::Status Check() const;
+  // Tells the call's other threads that part of its work is done, so that they go on retrying theirs.
+  void NoteProgress() const;
 
   Clock::time_point deadline = Clock::time_point::max();
   std::stop_token stop;
   std::chrono::milliseconds retry_for{0};
+  std::atomic<int64_t>* progress = nullptr;  // Null while the call has one thread.
 };
 
 // Runs work(0) on this thread and the rest on their own. The first error stops the others, and is returned.
@@ -33,7 +37,8 @@ class Backoff {
   absl::Status Pause(const Scope& scope, const absl::Status& failure);
 
  private:
-  std::chrono::steady_clock::time_point first_failure_;
+  std::chrono::steady_clock::time_point stalled_since_;
+  int64_t progress_seen_ = 0;
   std::chrono::microseconds pause_{0};
 };
 

@@ -1,5 +1,6 @@
 #include "client/cpp/transfer.h"
 
+#include "client/cpp/unpacker.h"
 #include "proto/wire/tensors.h"
 
 namespace linalgd::internal {
@@ -59,6 +60,7 @@ absl::Status Stripe(Daemon& daemon, int64_t pieces, const Budgets& budgets, cons
     for (int64_t first = 0; (first = next.fetch_add(run)) < pieces;) {
       const Range range{first, std::min(first + run, pieces)};
       LINALG_RETURN_IF_ERROR(WhileOverloaded(inner, [&] { return move(connection, range, inner); }));
+      inner.NoteProgress();
     }
     return absl::OkStatus();
   });
@@ -104,7 +106,7 @@ absl::Status DownloadRun(const Resident& tensor, const HostArray& array, const P
       while (!bytes.empty() && piece < run.end) {
         if (!unpacker) unpacker.emplace(array, pieces.BoxOf(piece), pieces.layout());
         const int64_t taken = std::min(std::ssize(bytes), unpacker->missing_bytes());
-        LINALG_RETURN_IF_ERROR(unpacker->Append(bytes.first(taken)));
+        unpacker->Append(bytes.first(taken));
         bytes = bytes.subspan(taken);
         if (unpacker->missing_bytes() > 0) continue;
         unpacker.reset();

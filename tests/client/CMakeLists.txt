@@ -4,8 +4,9 @@ linalgd_test(client_test
   SOURCES
     daemon_process.cc fixture.cc
     chunking_test.cc eigen_test.cc faults_test.cc operations_test.cc resident_test.cc size_test.cc
+    unpacker_test.cc
   PRIVATE linalgd::client Eigen3::Eigen)
 add_dependencies(client_test linalgd)
 
-add_test(NAME demo_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(client_test demo_test PROPERTIES ENVIRONMENT LINALGD_BINARY=$<TARGET_FILE:linalgd>)
+add_test(NAME programs_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(client_test programs_test PROPERTIES ENVIRONMENT LINALGD_BINARY=$<TARGET_FILE:linalgd>)

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <future>
 
+#include "client/cpp/scope.h"
 #include "tests/client/fixture.h"
 
 namespace linalgd::test {
@@ -179,6 +180,32 @@ TEST_F(Faults, TimeoutsAndStopTokensEndStuckCalls) {
     EXPECT_TRUE(Fails(client.Put(1, {.stop = stop.get_token()}), Reason::kCancelled));
     Must(Multiply(client, count));
   }
+}
+
+TEST_F(Faults, CallsAvoidAFrozenDaemonUntilItAnswers) {
+  const DaemonProcess frozen = Start();
+  DaemonProcess healthy = Start();
+  frozen.Freeze();
+  const Client client = Must(Client::Connect(frozen.address() + "," + healthy.address(), {.connect_timeout = 1000ms}));
+  for (int i = 0; i < 20; ++i) Must(Multiply(client, 1));
+  frozen.Thaw();
+  healthy.Kill();
+  Must(Multiply(client, 1));
+}
+
+TEST(Retries, GoOnWhileAnotherThreadOfTheCallMakesProgress) {
+  const absl::Status refusal = linalg::Error(Reason::kOverloaded, "busy");
+  const auto outlast_retry_for = [&](bool with_progress) {
+    std::atomic<int64_t> progress = 0;
+    const internal::Scope scope{.retry_for = 1ms, .progress = &progress};
+    int attempts = 0;
+    return internal::WhileOverloaded(scope, [&] {
+      if (with_progress) scope.NoteProgress();
+      return ++attempts < 5 ? refusal : absl::OkStatus();
+    });
+  };
+  EXPECT_EQ(outlast_retry_for(false), refusal);
+  EXPECT_EQ(outlast_retry_for(true), absl::OkStatus());
 }
 
 }  // namespace
