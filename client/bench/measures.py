@@ -1,0 +1,142 @@
+"""Each measure takes linalgd and its rivals side by side, and says which targets hold."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rig import Rig, medians
+
+GPU_TILE_FLOPS = 1e11
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    value: float
+    limit: float
+    at_least: bool = False
+
+    @property
+    def met(self) -> bool:
+        return self.value >= self.limit if self.at_least else self.value <= self.limit
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    unit: str
+    figures: dict[str, float]
+    targets: list[Target] = field(default_factory=list)
+
+
+def solve(rig: Rig, peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        ours = statistics.median(rig.probe(daemon, "solve")["solve"]) * 1e3
+    measure = Measure(f"Solve {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", {"linalgd": ours})
+    if peers:
+        local = medians(rig.peer("peer_torch.py", "in-process"))["solve"] * 1e3
+        with rig.peer_server("peer_torch.py") as server:
+            remote = medians(rig.peer("peer_torch.py", "bulk", server))
+        measure.figures["PyTorch in process"] = local
+        measure.figures["grpcio service, in chunks"] = remote["chunked"] * 1e3
+        measure.figures["grpcio service"] = remote["plain"] * 1e3
+        measure.targets.append(Target("speed-up on PyTorch in process", local / ours, 1.7, at_least=True))
+        measure.targets.append(
+            Target("speed-up on the grpcio service", remote["plain"] * 1e3 / ours, 35, at_least=True)
+        )
+    return measure
+
+
+def transfer(rig: Rig, peers: bool) -> Measure:
+    size = 2 * rig.batch_bytes
+    with rig.daemon() as daemon:
+        ours = medians(rig.probe(daemon, "transfer", size))
+    ways = ("upload", "download")
+    seconds = {"bare sockets": ours["sockets"]} | {f"linalgd {way}": ours[way] for way in ways}
+    if peers:
+        with rig.peer_server("peer_flight.py") as server:
+            theirs = medians(rig.peer("peer_flight.py", "transfer", server, size))
+        seconds |= {f"Arrow Flight {way}": theirs[way] for way in ways}
+    return Measure(
+        f"Move {size >> 20} MiB on {rig.connections} connections",
+        "GB/s",
+        {name: size / 1e9 / time for name, time in seconds.items()},
+        [Target(f"{way}, share of bare sockets", ours["sockets"] / ours[way], 0.6, at_least=True) for way in ways],
+    )
+
+
+def latency(rig: Rig, _peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        samples = rig.probe(daemon, "latency")
+    typical = medians(samples)
+    after_quiet = max(samples["after quiet"])
+    return Measure(
+        "One 8 x 8 solve, one caller",
+        "us",
+        {"empty RPC": typical["empty"] * 1e6, "solve": typical["solve"] * 1e6, "worst after quiet": after_quiet * 1e6},
+        [
+            Target("times an empty RPC", typical["solve"] / typical["empty"], 1.25),
+            Target("ms after 1 to 2 s of quiet", after_quiet * 1e3, 5),
+        ],
+    )
+
+
+def callers(rig: Rig, peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        ours = max(step["calls_per_second"] for step in rig.load(daemon, "--concurrency=4,16,64")["steps"])
+    measure = Measure("8 x 8 solves, best number of callers", "calls/s", {"linalgd": ours})
+    if peers:
+        with rig.peer_server("peer_torch.py") as server:
+            theirs = 1 / min(medians(rig.peer("peer_torch.py", "small", server)).values())
+        measure.figures["grpcio service"] = theirs
+        measure.targets.append(Target("times the grpcio service", ours / theirs, 15, at_least=True))
+    return measure
+
+
+def isolation(rig: Rig, _peers: bool) -> Measure:
+    one_caller = ("--concurrency=1", "--duration=2s")
+    with rig.daemon() as daemon:
+        idle = rig.load(daemon, *one_caller)
+        busy = rig.load(daemon, *one_caller, f"--beside=size=32,bytes={rig.batch_bytes}")
+        p99 = {"idle": idle, "beside a bulk stream": busy}
+        if idle["servers"][0]["gpu"]:
+            p99["on the GPU, idle"] = rig.load(daemon, *one_caller, "--device=gpu")
+            work = f"--beside=op=gemm,size={rig.largest_order},operands=resident"
+            p99["on the GPU, beside resident products"] = rig.load(daemon, *one_caller, "--device=gpu", work)
+    figures = {name: report["steps"][0]["p99_seconds"] * 1e6 for name, report in p99.items()}
+    targets = [Target("beside a bulk stream, times idle", figures["beside a bulk stream"] / figures["idle"], 5)]
+    if report := p99.get("on the GPU, beside resident products"):
+        tiles = max(report["workloads"][1]["flops_per_call"] / GPU_TILE_FLOPS, 1)
+        figures["one tile"] = report["steps"][0]["workloads"][1]["compute_seconds"] / tiles * 1e6
+        added = figures["on the GPU, beside resident products"] - figures["on the GPU, idle"]
+        targets.append(Target("beside resident products, tiles added", added / figures["one tile"], 1))
+    return Measure("p99 of 8 x 8 solves", "us", figures, targets)
+
+
+def growth(rig: Rig, _peers: bool) -> Measure:
+    figures = {}
+    with rig.daemon() as daemon:
+        for size in (rig.batch_bytes // 2, rig.batch_bytes * 5):
+            figures[f"{size >> 20} MiB, ms"] = statistics.median(rig.probe(daemon, "solve", size)["solve"]) * 1e3
+            figures[f"{size >> 20} MiB, server's peak MiB"] = daemon.peak_memory_bytes() / 2**20
+    time, memory, tenfold_time, tenfold_memory = figures.values()
+    targets = [
+        Target("times the time", tenfold_time / time, 11),
+        Target("times the memory", tenfold_memory / memory, 1.1),
+    ]
+    return Measure("Ten times the batch", "", figures, targets)
+
+
+def placement(rig: Rig, _peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        seconds = medians(rig.probe(daemon, "placement"))
+    cases = [name.removesuffix("/auto") for name in seconds if name.endswith("/auto")]
+    ratios = {case: seconds[f"{case}/auto"] / min(seconds[f"{case}/cpu"], seconds[f"{case}/gpu"]) for case in cases}
+    worst = max(ratios, key=ratios.__getitem__)
+    figures = {name: time * 1e6 for name, time in seconds.items()}
+    return Measure("Placement", "us", figures, [Target(f"auto over the better device, {worst}", ratios[worst], 1.15)])
+
+
+MEASURES: dict[str, Callable[[Rig, bool], Measure]] = {
+    measure.__name__: measure for measure in (solve, transfer, latency, callers, isolation, growth, placement)
+}
