@@ -3,5 +3,5 @@ add_executable(linalgd
   settings.cc transport.cc values.cc)
 target_compile_definitions(linalgd PRIVATE LINALGD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(linalgd PRIVATE
-  linalgd_engine linalgd_wire CLI11::CLI11 spdlog::spdlog ${GRPC_REFLECTION_LIBRARY} PkgConfig::grpc)
+  linalgd_engine linalgd_wire absl::synchronization CLI11::CLI11 spdlog::spdlog ${GRPC_REFLECTION_LIBRARY} PkgConfig::grpc)
 add_dependencies(linalgd backends)

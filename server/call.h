@@ -36,7 +36,7 @@ class Call {
   // Waits until the transport has taken the reply, so a caller that does not read holds back its own stream.
   virtual absl::Status Write(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
 
-  // The last reply, which leaves in one packet with the call's status.
+  // The last reply. A small one leaves in one packet with the call's status.
   virtual absl::Status WriteLast(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
 
   // For an error that goes into a reply. One that the method returns is noted without this.

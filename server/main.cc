@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "absl/synchronization/mutex.h"
 #include "core/engine/backend_loader.h"
 #include "server/methods.h"
 #include "server/transport.h"
@@ -84,6 +85,8 @@ absl::Status Serve(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   const sigset_t stop_signals = BlockStopSignals();
   KeepFreedPages(settings);
+  // Distributions build Abseil with this check on, and gRPC would pay for it at every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(settings));
   MemoryBudget receive_memory("host receive", "--host-memory", ReceiveShare(settings.host_memory_bytes), 0);
 

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <future>
 #include <list>
+#include <thread>
 
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
@@ -27,6 +28,8 @@ constexpr char kServiceName[] = "linalg.v1.LinearAlgebra";
 // --max-calls bounds what these hold. Leaving them uncharged keeps bulk requests from crowding them out.
 constexpr int64_t kUnchargedRequestBytes = 16 << 10;
 
+constexpr std::chrono::milliseconds kTimeToDeliver{1000};  // For replies that are still in the system's buffers.
+
 // What all calls share.
 struct CallLimits {
   MemoryBudget& receive_memory;
@@ -34,6 +37,7 @@ struct CallLimits {
   const std::function<void()> on_device_lost;
   std::atomic<int> open_calls = 0;
   std::atomic<int> unfinished_calls = 0;  // Also those whose method has returned and whose last reply is on its way.
+  std::atomic<bool> draining = false;
 };
 
 Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
@@ -57,6 +61,8 @@ class GrpcCall final : public Call {
 
   grpc::Status Serve(const Method& method) {
     const absl::Status status = Attempt(method);
+    // A server that drains closes a connection with its last call, and what the system has yet to send may be lost.
+    if (sent_bulk_ && limits_.draining) std::this_thread::sleep_for(kTimeToDeliver / 2);
     if (status.ok()) return grpc::Status::OK;
     NoteFailure(status);
     context_.AddTrailingMetadata(wire::kReasonTrailer, ReasonName(status));
@@ -72,13 +78,11 @@ class GrpcCall final : public Call {
   }
 
   absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
-    if (stream_.Write(wire::Encode(reply, attachments))) return absl::OkStatus();
-    return Error(Reason::kCancelled, "the caller went away before its reply was sent");
+    return Send(wire::Encode(reply, attachments), /*last=*/false);
   }
 
   absl::Status WriteLast(const Message& reply, const wire::Attachments& attachments) override {
-    stream_.WriteLast(wire::Encode(reply, attachments), {});
-    return absl::OkStatus();
+    return Send(wire::Encode(reply, attachments), /*last=*/true);
   }
 
   void NoteFailure(const absl::Status& status) override {
@@ -92,6 +96,16 @@ class GrpcCall final : public Call {
   }
 
  private:
+  absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
+    sent_bulk_ = sent_bulk_ || bytes.Length() > kSmallCallBytes;
+    if (last && !sent_bulk_) {
+      stream_.WriteLast(bytes, {});
+    } else if (!stream_.Write(bytes)) {
+      return Error(Reason::kCancelled, "the caller went away before its reply was sent");
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Attempt(const Method& method) {
     if (!admitted_) {
       return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)", limits_.max_calls);
@@ -124,6 +138,7 @@ class GrpcCall final : public Call {
   CallLimits& limits_;
   const bool admitted_;
   const Caller caller_;
+  bool sent_bulk_ = false;
 };
 
 // Counts a call until gRPC has sent all of it.
@@ -217,12 +232,12 @@ class GrpcTransport final : public Transport {
   const std::vector<std::string>& addresses() const override { return addresses_; }
 
   void Drain(std::chrono::seconds grace) override {
+    limits_.draining = true;
     server_->GetHealthCheckService()->Shutdown();
     const std::future<void> stopped =
         std::async(std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
     // gRPC would also wait for those who watch health, and up to 20 s for each idle client to answer a ping.
     constexpr std::chrono::milliseconds kPollInterval{50};
-    constexpr std::chrono::seconds kTimeToDeliver{1};  // For replies that are still in the system's buffers.
     Clock::time_point last_busy = Clock::now();
     while (stopped.wait_for(kPollInterval) != std::future_status::ready) {
       if (limits_.unfinished_calls > 0) last_busy = Clock::now();

@@ -108,7 +108,7 @@ struct Duplex::State {
     return ok ? static_cast<bool*>(tag) : nullptr;
   }
 
-  const std::shared_ptr<HeapFence> fence = HeapFence::Shared();
+  std::shared_ptr<HeapFence> fence;  // From the first large reply on.
   grpc::CompletionQueue queue;
   Connection::Context context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
@@ -166,7 +166,11 @@ Duplex::Event Duplex::Next() {
 absl::StatusOr<Payloads> Duplex::TakeReply(Message& reply) {
   grpc::ByteBuffer bytes;
   bytes.Swap(&state_->reply);
-  state_->fence->RaiseAbove(bytes);
+  constexpr size_t kLargeReplyBytes = 128 << 10;
+  if (bytes.Length() > kLargeReplyBytes) {
+    if (!state_->fence) state_->fence = HeapFence::Shared();
+    state_->fence->RaiseAbove(bytes);
+  }
   return linalg::wire::Decode(bytes, reply);
 }
 

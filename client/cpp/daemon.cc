@@ -3,22 +3,29 @@
 #include "core/tensor/error.h"
 
 namespace linalgd::internal {
+namespace {
+
+// gRPC handles a connection's traffic on one thread at a time, so many callers need several.
+size_t ThreadNumber() {
+  static std::atomic<size_t> threads_seen = 0;
+  thread_local const size_t number = threads_seen++;
+  return number;
+}
+
+}  // namespace
 
 Daemon::Daemon(std::string address, const ClientOptions& options)
     : address_(std::move(address)), connect_timeout_(options.connect_timeout) {
   const std::string affinity = RandomId();
   for (int i = 0; i < options.connections; ++i) {
     bulk_.emplace_back(address_, affinity);
-    quick_.emplace_back(address_, affinity);
+    warm_.emplace_back(quick_.emplace_back(address_, affinity));
   }
 }
 
-// gRPC handles a connection's traffic on one thread at a time, so many callers need several.
-const Connection& Daemon::Quick() const {
-  static std::atomic<size_t> threads_seen = 0;
-  thread_local const size_t thread_number = threads_seen++;
-  return quick_[thread_number % quick_.size()];
-}
+const Connection& Daemon::Quick() const { return quick_[ThreadNumber() % quick_.size()]; }
+
+WarmStreams& Daemon::Warm() { return warm_[ThreadNumber() % warm_.size()]; }
 
 absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const Scope& scope) {
   v1::GetServerInfoResponse info;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "client/cpp/connection.h"
+#include "client/cpp/warm_streams.h"
 #include "linalg/v1/service.pb.h"
 #include "linalgd/options.h"
 
@@ -24,6 +25,8 @@ class Daemon {
   const Connection& Bulk() { return bulk_[next_bulk_++ % bulk_.size()]; }
   // One that no bulk data can hold up.
   const Connection& Quick() const;
+  // Over that connection.
+  WarmStreams& Warm();
 
   // Asks who is there now.
   absl::StatusOr<v1::GetServerInfoResponse> Probe(const Scope& scope);
@@ -41,6 +44,7 @@ class Daemon {
   const std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> bulk_;
   std::deque<Connection> quick_;
+  std::deque<WarmStreams> warm_;
   std::atomic<size_t> next_bulk_ = 0;
   std::atomic<bool> suspect_ = false;
 

@@ -12,14 +12,23 @@ Daemons Candidates(const Job& job, Cluster& cluster) {
   return job.keeps() ? cluster.HomeFirst() : cluster.InTurn();
 }
 
-// A lone chunk needs no stream and no thread.
-absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Daemon& daemon, const Scope& scope,
+                                   v1::RunResponse& reply) {
   constexpr int64_t kLargestQuickBytes = 64 << 10;
+  const bool quick = job.plan().message_bytes() <= kLargestQuickBytes;
+  if (quick && job.IsBrief()) {
+    if (auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments))
+      return *std::move(payloads);
+  }
+  return (quick ? daemon.Quick() : daemon.Bulk())
+      .Call("Run", scope, exchange.request.run(), reply, exchange.attachments);
+}
+
+// A lone chunk needs no thread.
+absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
   LINALG_ASSIGN_OR_RETURN(const Exchange exchange, job.Begin(0, daemon, scope));
-  const Connection& connection = job.plan().message_bytes() <= kLargestQuickBytes ? daemon->Quick() : daemon->Bulk();
   v1::RunResponse reply;
-  const absl::StatusOr<Payloads> payloads =
-      connection.Call("Run", scope, exchange.request.run(), reply, exchange.attachments);
+  const absl::StatusOr<Payloads> payloads = SendWhole(job, exchange, *daemon, scope, reply);
   if (!payloads.ok()) return job.Explain(exchange, payloads.status());
   return job.Complete(exchange, reply, *payloads, daemon, scope);
 }

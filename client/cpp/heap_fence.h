@@ -16,7 +16,7 @@ namespace linalgd::internal {
 // reused instead.
 class HeapFence {
  public:
-  // The one that all open streams share. With the last of them it ends, and the pages go back.
+  // The one that all streams of large replies share. With the last of them it ends, and the pages go back.
   static std::shared_ptr<HeapFence> Shared();
 
   void RaiseAbove(const grpc::ByteBuffer& reply);

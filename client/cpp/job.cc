@@ -98,6 +98,14 @@ absl::Status Job::CopyOverlappedInputs() {
 
 bool Job::IsOneMessage() const { return plan_->count() == 1 && plan_->message_bytes() <= budgets_.inline_bytes; }
 
+bool Job::IsBrief() const {
+  constexpr double kMostWork = 4e6;  // Flops and bytes.
+  double work = 0;
+  for (const Step& step : graph_.steps) work += step.flops;
+  for (const Node& node : graph_.nodes) work += node.view.bytes();
+  return IsOneMessage() && work <= kMostWork;
+}
+
 bool Job::keeps() const {
   return std::any_of(sinks_.begin(), sinks_.end(), [](const Sink& sink) { return sink.keep != nullptr; });
 }

@@ -30,6 +30,8 @@ class Job {
   // The daemon that every chunk must go to, if there is one.
   const std::shared_ptr<Daemon>& pinned() const { return pinned_; }
   bool keeps() const;
+  // One message, and work that takes a daemon no longer than that does.
+  bool IsBrief() const;
 
   // Before several chunks: makes the tensors that they fill together, and so pins the job.
   absl::Status AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope);

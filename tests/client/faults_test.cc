@@ -1,6 +1,7 @@
 // Daemons that are missing, frozen, killed or restarted.
 #include <filesystem>
 #include <future>
+#include <thread>
 
 #include "client/cpp/scope.h"
 #include "tests/client/fixture.h"
@@ -206,6 +207,31 @@ TEST(Retries, GoOnWhileAnotherThreadOfTheCallMakesProgress) {
   };
   EXPECT_EQ(outlast_retry_for(false), refusal);
   EXPECT_EQ(outlast_retry_for(true), absl::OkStatus());
+}
+
+TEST_F(Faults, CallsInQuickSuccessionOutliveTheirStreams) {
+  const DaemonProcess daemon = Start();
+  const Client client = Must(Client::Connect(daemon.address(), {.retry_for = 0ms}));
+  const auto in_quick_succession = [&] {
+    for (int count = 1; count < 50; ++count) Must(Multiply(client, count));
+  };
+  in_quick_succession();
+  daemon.Freeze();
+  std::jthread thaw([&] {
+    std::this_thread::sleep_for(800ms);  // Past the stream's deadline.
+    daemon.Thaw();
+  });
+  in_quick_succession();
+  thaw.join();
+
+  daemon.Freeze();
+  EXPECT_TRUE(Fails(Multiply(client, 1, {.timeout = 20ms}), Reason::kDeadlineExceeded));
+  std::stop_source stop;
+  std::future<absl::Status> call = StuckMultiply(client, 1, {.stop = stop.get_token()});
+  stop.request_stop();
+  EXPECT_TRUE(Fails(call.get(), Reason::kCancelled));
+  daemon.Thaw();
+  in_quick_succession();
 }
 
 }  // namespace

@@ -127,21 +127,21 @@ def resident_mib(daemon):
 
 
 def test_idle_streams_hold_no_requests(start_daemon, connect):
-    daemon = start_daemon("--host-memory=1GiB")
+    daemon = start_daemon("--host-memory=256MiB")
     client = connect(daemon.address)
-    program = {"inputs": [{"name": "a", "tensor": {"shape": [5_000_000]}}]}
+    program = {"inputs": [{"name": "a", "tensor": {"shape": [1_000_000]}}]}
     body = client.request("Stream", run={"program": program})
-    body.run.program.inputs[0].tensor.MergeFromString(field(5, bytes(8 * 5_000_000)))
+    body.run.program.inputs[0].tensor.MergeFromString(field(5, bytes(8 * 1_000_000)))
     before = resident_mib(daemon)
     with contextlib.ExitStack() as streams:
-        for _ in range(10):
+        for _ in range(50):
             requests = queue.SimpleQueue()
             streams.callback(requests.put, None)
             replies = client.stub.Stream(iter(requests.get, None))
             streams.callback(replies.cancel)
             requests.put(body)
             assert next(replies).HasField("result")
-        assert resident_mib(daemon) - before < 300  # Together, the requests are 380 MiB.
+        assert resident_mib(daemon) - before < 200  # Together, the requests are 380 MiB.
 
 
 def test_unread_reply_of_values_stays_charged(start_daemon, connect):
