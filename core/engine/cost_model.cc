@@ -7,6 +7,8 @@ namespace {
 
 constexpr double kBestError = 0.25;  // No device is expected to beat its guess by more.
 constexpr size_t kEnoughTimes = 3;   // The first of them pays for loading kernels and growing pools.
+// Calls that arrive together all pay for that, so these later ones give the slower device another chance.
+constexpr std::array<int64_t, 2> kRetrials = {32, 128};
 constexpr double kTrialShare = 0.02;
 constexpr size_t kMostKinds = 1 << 14;
 
@@ -16,11 +18,7 @@ void CostModel::History::Add(double error) { errors_[count_++ % errors_.size()] 
 
 double CostModel::History::ExpectedError() const {
   if (count_ < kEnoughTimes) return kBestError;
-  auto errors = errors_;
-  const size_t known = std::min(count_, errors.size());
-  const size_t middle = (known - 1) / 2;
-  std::nth_element(errors.begin(), errors.begin() + middle, errors.begin() + known);
-  return errors[middle];
+  return *std::min_element(errors_.begin(), errors_.begin() + std::min(count_, errors_.size()));
 }
 
 Device CostModel::Choose(const Work& work) {
@@ -33,6 +31,7 @@ Device CostModel::Choose(const Work& work) {
   const Device slower = faster == Device::kGpu ? Device::kCpu : Device::kGpu;
   if (work.guess(slower) * kBestError >= expected(faster)) return faster;
 
+  if (std::count(kRetrials.begin(), kRetrials.end(), ++kind.calls) > 0) return slower;
   kind.spare_seconds += kTrialShare * expected(faster);
   if (kind.spare_seconds < expected(slower) - expected(faster)) return faster;
   kind.spare_seconds = 0;

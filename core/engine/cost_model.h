@@ -21,8 +21,9 @@ struct Work {
 
 // Learns which device finishes each kind of call sooner, from the calls that the daemon serves. Thread-safe.
 //
-// A device is tried unless it is guessed to be hopeless, and after that judged by the median of its latest times. The
-// loser is tried again now and then, so that the choice follows the load, but only as often as costs 2% of the time.
+// A device is tried unless it is guessed to be hopeless, and after that judged by the best of its latest times, since
+// chance only adds to a time. The loser is tried again now and then, so that the choice follows the load, but only as
+// often as costs 2% of the time.
 class CostModel {
  public:
   Device Choose(const Work& work);
@@ -48,6 +49,7 @@ class CostModel {
 
     History cpu;
     History gpu;
+    int64_t calls = 0;
     double spare_seconds = 0;  // What may be lost on trying the slower device.
   };
 

@@ -31,7 +31,7 @@ TEST_F(CostModelTest, StaysWithinAFewPercentOfTheBetterDeviceWhateverTheGuess) {
   for (const double cpu : {0.6, 1.0, 1.3, 2.0, 50.0}) {
     for (const double gpu : {0.3, 1.0, 1.2, 4.0, 50.0}) {
       ++work.kind;
-      Serve(work, kCallsToLearn, cpu, gpu);
+      Serve(work, 128, cpu, gpu);
       EXPECT_LT(Serve(work, 10'000, cpu, gpu), 1.03 * std::min(cpu, gpu)) << "cpu " << cpu << ", gpu " << gpu;
     }
   }
@@ -79,6 +79,12 @@ TEST_F(CostModelTest, LeavesADeviceOnWhichCallsRunOutOfTime) {
     }
   }
   EXPECT_LE(timeouts, 5);
+}
+
+TEST_F(CostModelTest, ADeviceThatWasColdForManyCallsAtOnceIsSoonTriedAgain) {
+  for (int i = 0; i < 8; ++i) model_.Note(kSeemsForTheGpu, Device::kGpu, 100);
+  Serve(kSeemsForTheGpu, 32, 2, 1);
+  EXPECT_LT(Serve(kSeemsForTheGpu, 1000, 2, 1), 1.05);
 }
 
 }  // namespace
