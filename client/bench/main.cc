@@ -8,6 +8,7 @@
 int main(int argc, char** argv) try {
   namespace bench = linalgd::bench;
   const std::map<std::string, decltype(&bench::ProbeSolve)> probes = {{"solve", bench::ProbeSolve},
+                                                                      {"flood", bench::ProbeFlood},
                                                                       {"transfer", bench::ProbeTransfer},
                                                                       {"latency", bench::ProbeLatency},
                                                                       {"placement", bench::ProbePlacement}};

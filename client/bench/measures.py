@@ -96,15 +96,16 @@ def callers(rig: Rig, peers: bool) -> Measure:
 def isolation(rig: Rig, _peers: bool) -> Measure:
     one_caller = ("--concurrency=1", "--duration=2s")
     with rig.daemon() as daemon:
-        idle = rig.load(daemon, *one_caller)
-        busy = rig.load(daemon, *one_caller, f"--beside=size=32,bytes={rig.batch_bytes}")
-        p99 = {"idle": idle, "beside a bulk stream": busy}
-        if idle["servers"][0]["gpu"]:
+        p99 = {"idle": rig.load(daemon, *one_caller)}
+        with rig.flood(daemon):
+            p99["beside another client's bulk stream"] = rig.load(daemon, *one_caller)
+        p99["beside its own bulk stream"] = rig.load(daemon, *one_caller, f"--beside=size=32,bytes={rig.batch_bytes}")
+        if p99["idle"]["servers"][0]["gpu"]:
             p99["on the GPU, idle"] = rig.load(daemon, *one_caller, "--device=gpu")
             work = f"--beside=op=gemm,size={rig.largest_order},operands=resident"
             p99["on the GPU, beside resident products"] = rig.load(daemon, *one_caller, "--device=gpu", work)
     figures = {name: report["steps"][0]["p99_seconds"] * 1e6 for name, report in p99.items()}
-    targets = [Target("beside a bulk stream, times idle", figures["beside a bulk stream"] / figures["idle"], 5)]
+    targets = [Target(f"{name}, times idle", figures[name] / figures["idle"], 5) for name in figures if "bulk" in name]
     if report := p99.get("on the GPU, beside resident products"):
         tiles = max(report["workloads"][1]["flops_per_call"] / GPU_TILE_FLOPS, 1)
         figures["one tile"] = report["steps"][0]["workloads"][1]["compute_seconds"] / tiles * 1e6

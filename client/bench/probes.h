@@ -25,6 +25,8 @@ using Samples = std::map<std::string, std::vector<double>>;
 
 // `bytes` of float64 matrices of order 32, from host arrays to host arrays.
 Samples ProbeSolve(const Client& client, const Settings& settings);
+// The same, again and again until it is killed or a minute has passed. It prints a line once it is under way.
+Samples ProbeFlood(const Client& client, const Settings& settings);
 // Put and Get of `bytes`, and the same bytes through bare sockets.
 Samples ProbeTransfer(const Client& client, const Settings& settings);
 // One 8 x 8 solve beside an empty RPC, and then `repeats` times after 1 to 2 s of quiet.

@@ -34,16 +34,25 @@ class Server:
 
 
 @contextmanager
-def _serving(*command: object) -> Iterator[Server]:
+def _running(*command: object) -> Iterator[tuple[str, int]]:
+    """Gives the first line that a program prints, and its process id."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None
             announced = process.stdout.readline()
-            if not announced.startswith("listening on "):
+            if not announced:
                 raise RuntimeError(f"{command[0]} did not start")
-            yield Server(announced.split()[-1], process.pid)
+            yield announced, process.pid
+            if process.poll() is not None:
+                raise RuntimeError(f"{command[0]} ended too soon")
         finally:
             process.kill()
+
+
+@contextmanager
+def _serving(*command: object) -> Iterator[Server]:
+    with _running(*command) as (announced, pid):
+        yield Server(announced.removeprefix("listening on ").strip(), pid)
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,11 @@ class Rig:
             self.programs / "linalg-probe", name, *flags, f"--largest-order={self.largest_order}"
         )
         return samples
+
+    @contextmanager
+    def flood(self, daemon: Server) -> Iterator[None]:
+        with _running(self.programs / "linalg-probe", "flood", *self._flags(daemon.address, None)):
+            yield
 
     def load(self, daemon: Server, *flags: str) -> Any:
         command = [self.programs / "linalg-load", f"--server={daemon.address}", "--json=-", *flags]
