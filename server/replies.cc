@@ -27,7 +27,7 @@ Field& MutableField(google::protobuf::Message& message, const std::string& name)
 }  // namespace
 
 wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response) {
-  wire::Attachments attachments;
+  wire::Attachments attachments(outcome.cost.reply_bytes);
   const auto fill = [&](const OutputTensor& output, v1::NamedTensor& named) -> v1::Tensor& {
     named.set_name(output.ref);
     FillTensor(program, output, *named.mutable_tensor(), attachments);
@@ -55,7 +55,7 @@ wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome
 
 wire::Attachments FillOperationResponse(const Program& program, const Outcome& outcome,
                                         google::protobuf::Message& response) {
-  wire::Attachments attachments;
+  wire::Attachments attachments(outcome.cost.reply_bytes);
   for (const auto* outputs : {&outcome.outputs, &outcome.infos}) {
     for (const OutputTensor& output : *outputs) {
       const std::string result = output.ref.substr(output.ref.find('.') + 1);

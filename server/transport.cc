@@ -54,7 +54,7 @@ class GrpcCall final : public Call {
         stream_(stream),
         limits_(limits),
         admitted_(++limits.open_calls <= limits.max_calls),
-        caller_{.deadline = DeadlineOf(context), .cancelled = [&context] { return context.IsCancelled(); }} {}
+        caller_{.deadline = DeadlineOf(context), .cancelled = [this] { return IsCancelled(); }} {}
   GrpcCall(const GrpcCall&) = delete;
   GrpcCall& operator=(const GrpcCall&) = delete;
   ~GrpcCall() override { --limits_.open_calls; }
@@ -74,6 +74,7 @@ class GrpcCall final : public Call {
   std::optional<absl::StatusOr<RequestBody>> Read(Message& request) override {
     grpc::ByteBuffer bytes;
     if (!stream_.Read(&bytes)) return std::nullopt;
+    last_heard_ = Clock::now();
     return Admit(bytes, request);
   }
 
@@ -96,6 +97,15 @@ class GrpcCall final : public Call {
   }
 
  private:
+  // Asking gRPC polls the sockets, which takes longer than a small call's work.
+  bool IsCancelled() {
+    const Clock::time_point now = Clock::now();
+    if (now - last_heard_ < std::chrono::milliseconds(1)) return false;
+    if (context_.IsCancelled()) return true;
+    last_heard_ = now;
+    return false;
+  }
+
   absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
     sent_bulk_ = sent_bulk_ || bytes.Length() > kSmallCallBytes;
     if (last && !sent_bulk_) {
@@ -138,6 +148,7 @@ class GrpcCall final : public Call {
   CallLimits& limits_;
   const bool admitted_;
   const Caller caller_;
+  Clock::time_point last_heard_;  // When the caller was last known to be there.
   bool sent_bulk_ = false;
 };
 

@@ -101,7 +101,7 @@ absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
   const int64_t starts = std::max<int64_t>(awake, 1);
   const int64_t workers = std::min(job.plan().count(), streams_each * starts);
   // Enough ahead to cover the round trip, but not so many that one worker takes a short batch for itself.
-  constexpr int64_t kDeepest = 4;
+  constexpr int64_t kDeepest = 2;
   const int64_t depth = oversized ? 1 : std::min(kDeepest, job.plan().count() / workers);
 
   std::atomic<int64_t> next_chunk = 0;

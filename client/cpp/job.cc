@@ -213,6 +213,7 @@ void Job::AddOutputs(Exchange& exchange) const {
 
 absl::StatusOr<Exchange> Job::Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
   Exchange exchange{.chunk = (*plan_)[chunk]};
+  exchange.attachments = Attachments(plan_->message_bytes());
   v1::RunRequest& request = *exchange.request.mutable_run();
   request.mutable_options()->set_device(ToProto(options_.device));
   request.mutable_options()->set_omit_info(true);

@@ -56,6 +56,10 @@ absl::StatusOr<Payloads> Decode(const grpc::ByteBuffer& bytes, google::protobuf:
 // The contents of the `bytes` fields of a message to send.
 class Attachments {
  public:
+  Attachments() = default;
+  // For contents of about so many bytes in all. If they are few, fields hold the contents themselves, which is quicker.
+  explicit Attachments(int64_t expected_bytes);
+
   // Returns what to put in the field. `contents` is held until the transport has sent it.
   std::string Add(Buffer contents);
 
@@ -63,9 +67,11 @@ class Attachments {
   void Hold(Buffer original) { held_.push_back(std::move(original)); }
 
   const Buffer& Of(std::string_view ticket) const;
+  bool has_tickets() const { return !buffers_.empty(); }
   const std::vector<Buffer>& held() const { return held_; }
 
  private:
+  bool in_place_ = false;
   std::vector<Buffer> buffers_;
   std::vector<Buffer> held_;
 };

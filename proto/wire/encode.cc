@@ -33,6 +33,8 @@ class Splicer {
     });
   }
 
+  void Adopt(std::string message_without_tickets) { pending_ = std::move(message_without_tickets); }
+
   grpc::ByteBuffer Finish() {
     Flush();
     return {slices_.data(), slices_.size()};
@@ -108,8 +110,11 @@ class Splicer {
 
 }  // namespace
 
+Attachments::Attachments(int64_t expected_bytes) : in_place_(expected_bytes < kSmallestShared) {}
+
 std::string Attachments::Add(Buffer contents) {
   if (contents.size() == 0) return "";
+  if (in_place_) return {reinterpret_cast<const char*>(contents.data()), static_cast<size_t>(contents.size())};
   buffers_.push_back(std::move(contents));
   return Ticket(buffers_.size() - 1);
 }
@@ -118,7 +123,11 @@ const Buffer& Attachments::Of(std::string_view ticket) const { return buffers_.a
 
 grpc::ByteBuffer Encode(const google::protobuf::Message& message, const Attachments& attachments) {
   Splicer splicer(attachments);
-  splicer.Append(message.GetDescriptor(), message.SerializeAsString());
+  if (attachments.has_tickets()) {
+    splicer.Append(message.GetDescriptor(), message.SerializeAsString());
+  } else {
+    splicer.Adopt(message.SerializeAsString());
+  }
   return splicer.Finish();
 }
 

@@ -219,7 +219,8 @@ TEST(EncodeTest, WritesWhatTheSerializerWrites) {
       ASSERT_TRUE(message->ParseFromString(random.Scrambled(*message)));
     }
     const std::string expected = message->SerializeAsString();
-    wire::Attachments attachments;
+    // Some expect few bytes, which is only a hint.
+    wire::Attachments attachments = seed % 9 == 0 ? wire::Attachments(/*expected_bytes=*/1) : wire::Attachments();
     ReplaceBytes(*message, [&](const std::string& contents) { return attachments.Add(BufferOf(contents)); });
     const grpc::ByteBuffer bytes = wire::Encode(*message, attachments);
     ASSERT_TRUE(Joined(bytes) == expected) << "seed " << seed;
