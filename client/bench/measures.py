@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rig import Rig, medians
 
@@ -97,15 +97,20 @@ def isolation(rig: Rig, _peers: bool) -> Measure:
     one_caller = ("--concurrency=1", "--duration=2s")
     with rig.daemon() as daemon:
         p99 = {"idle": rig.load(daemon, *one_caller)}
-        with rig.flood(daemon):
-            p99["beside another client's bulk stream"] = rig.load(daemon, *one_caller)
         p99["beside its own bulk stream"] = rig.load(daemon, *one_caller, f"--beside=size=32,bytes={rig.batch_bytes}")
+        for connections in (rig.connections, 4, 2):
+            with replace(rig, connections=connections).flood(daemon):
+                p99[f"beside another client's, on {connections} connections"] = rig.load(daemon, *one_caller)
+        # These share only the host, so they show how much of the delay is none of the daemon's doing.
+        with rig.daemon() as other, rig.flood(other):
+            p99["beside one to another daemon"] = rig.load(daemon, *one_caller)
         if p99["idle"]["servers"][0]["gpu"]:
             p99["on the GPU, idle"] = rig.load(daemon, *one_caller, "--device=gpu")
             work = f"--beside=op=gemm,size={rig.largest_order},operands=resident"
             p99["on the GPU, beside resident products"] = rig.load(daemon, *one_caller, "--device=gpu", work)
     figures = {name: report["steps"][0]["p99_seconds"] * 1e6 for name, report in p99.items()}
-    targets = [Target(f"{name}, times idle", figures[name] / figures["idle"], 5) for name in figures if "bulk" in name]
+    streams = ("beside its own bulk stream", f"beside another client's, on {rig.connections} connections")
+    targets = [Target("beside a bulk stream, times idle", max(figures[name] for name in streams) / figures["idle"], 5)]
     if report := p99.get("on the GPU, beside resident products"):
         tiles = max(report["workloads"][1]["flops_per_call"] / GPU_TILE_FLOPS, 1)
         figures["one tile"] = report["steps"][0]["workloads"][1]["compute_seconds"] / tiles * 1e6
