@@ -6,8 +6,7 @@ namespace linalg {
 namespace {
 
 constexpr double kBestError = 0.25;  // No device is expected to beat its guess by more.
-constexpr size_t kEnoughTimes = 3;   // The first of them pays for loading kernels and growing pools.
-// Calls that arrive together all pay for that, so these later ones give the slower device another chance.
+// Calls that arrive together all find a device cold, so these later ones give the slower device another chance.
 constexpr std::array<int64_t, 2> kRetrials = {32, 128};
 constexpr double kTrialShare = 0.02;
 constexpr size_t kMostKinds = 1 << 14;
@@ -17,8 +16,9 @@ constexpr size_t kMostKinds = 1 << 14;
 void CostModel::History::Add(double error) { errors_[count_++ % errors_.size()] = error; }
 
 double CostModel::History::ExpectedError() const {
-  if (count_ < kEnoughTimes) return kBestError;
-  return *std::min_element(errors_.begin(), errors_.begin() + std::min(count_, errors_.size()));
+  if (count_ == 0) return 1;
+  const double best = *std::min_element(errors_.begin(), errors_.begin() + std::min(count_, errors_.size()));
+  return count_ <= cold_calls_ ? std::min(best, 1.0) : best;
 }
 
 Device CostModel::Choose(const Work& work) {

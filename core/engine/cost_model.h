@@ -21,9 +21,9 @@ struct Work {
 
 // Learns which device finishes each kind of call sooner, from the calls that the daemon serves. Thread-safe.
 //
-// A device is tried unless it is guessed to be hopeless, and after that judged by the best of its latest times, since
-// chance only adds to a time. The loser is tried again now and then, so that the choice follows the load, but only as
-// often as costs 2% of the time.
+// A device is judged by its guess until it has been timed, and then by the best of its latest times, since chance only
+// adds to a time. Unless its guess is hopeless, the loser is tried now and then, so that the choice follows the load,
+// but only as often as costs 2% of the time.
 class CostModel {
  public:
   Device Choose(const Work& work);
@@ -35,11 +35,15 @@ class CostModel {
   // Of one kind on one device.
   class History {
    public:
+    // So many first calls may be slow, for loading kernels and growing pools.
+    explicit History(size_t cold_calls) : cold_calls_(cold_calls) {}
+
     void Add(double error);
-    // The factor by which the guess is expected to be off. Hopeful until there is enough to go by.
+    // The factor by which the guess is expected to be off.
     double ExpectedError() const;
 
    private:
+    size_t cold_calls_;
     std::array<double, 5> errors_{};
     size_t count_ = 0;
   };
@@ -47,8 +51,8 @@ class CostModel {
   struct Kind {
     History& on(Device device) { return device == Device::kGpu ? gpu : cpu; }
 
-    History cpu;
-    History gpu;
+    History cpu{0};
+    History gpu{2};
     int64_t calls = 0;
     double spare_seconds = 0;  // What may be lost on trying the slower device.
   };

@@ -81,6 +81,11 @@ TEST_F(CostModelTest, LeavesADeviceOnWhichCallsRunOutOfTime) {
   EXPECT_LE(timeouts, 5);
 }
 
+TEST_F(CostModelTest, TheFirstCallsAreNotSpentOnADeviceGuessedSlowerThanTheOtherIs) {
+  const Work work{.kind = 1, .cpu_seconds = 20, .gpu_seconds = 1};
+  EXPECT_EQ(Serve(work, 8, 60, 10), 10);
+}
+
 TEST_F(CostModelTest, ADeviceThatWasColdForManyCallsAtOnceIsSoonTriedAgain) {
   for (int i = 0; i < 8; ++i) model_.Note(kSeemsForTheGpu, Device::kGpu, 100);
   Serve(kSeemsForTheGpu, 32, 2, 1);
