@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "core/engine/backend_loader.h"
@@ -80,6 +81,13 @@ void DieOnInterrupt() {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
+void StopWhenInputEnds() {
+  std::thread([] {
+    while (std::getchar() != EOF) continue;
+    kill(getpid(), SIGTERM);
+  }).detach();
+}
+
 // Returns only if the daemon cannot start.
 absl::Status Serve(const Settings& settings) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
@@ -106,6 +114,7 @@ absl::Status Serve(const Settings& settings) {
   for (const std::string& address : transport->addresses()) fmt::print("listening on {}\n", address);
   std::fflush(stdout);
 
+  if (settings.stop_on_eof) StopWhenInputEnds();
   int signal = 0;
   sigwait(&stop_signals, &signal);
   DieOnInterrupt();

@@ -47,7 +47,7 @@ class ConfigFile : public CLI::ConfigTOML {
       if (flag != nullptr && !flag->get_envname().empty()) continue;
       throw CLI::ConfigError(
           fmt::format("--config: keys are flags without the dashes before them, such as host-memory, "
-                      "in no section, but the file has {}",
+                      "each on one line with its value and in no section, but the file has {}",
                       Quoted(item.parents.empty() ? item.name : "[" + item.parents[0] + "]")));
     }
     std::erase_if(items, [](const CLI::ConfigItem& item) { return !ValueOf(VariableOf(item.name)).empty(); });
@@ -92,6 +92,8 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
       ->capture_default_str();
   option("drain", settings.drain_seconds, "SECONDS", "How long open calls may go on after SIGTERM")
       ->capture_default_str();
+  app.add_flag("--stop-on-eof", settings.stop_on_eof, "Stop when standard input ends, as a parent's pipe does with it")
+      ->envname(VariableOf("stop-on-eof"));
   option("log-level", settings.log_level, "LEVEL", "debug (logs each failed call), info, warn, error or off")
       ->capture_default_str();
 

@@ -25,6 +25,7 @@ struct Settings {
   int max_queued = 256;
   uint32_t idle_expiry_seconds = 3600;
   uint32_t drain_seconds = 25;
+  bool stop_on_eof = false;
   std::string log_level = "info";
 };
 

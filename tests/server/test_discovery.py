@@ -52,3 +52,13 @@ def test_grpcurl(daemon):
     body = '{"a": {"shape": [2,2], "values": [0,2,4,0]}, "b": {"shape": [2], "values": [2,8]}}'
     command = ["grpcurl", "-plaintext", "-d", body, daemon.address, "linalg.v1.LinearAlgebra/Solve"]
     assert json.loads(subprocess.check_output(command, timeout=PATIENCE_SECONDS))["x"]["values"] == [2, 1]
+
+
+@pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not on PATH")
+def test_grpcurl_checks_health_and_shows_an_errors_reason(daemon):
+    def grpcurl(method):
+        command = ["grpcurl", "-plaintext", daemon.address, method]
+        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+
+    assert json.loads(grpcurl("grpc.health.v1.Health/Check").stdout) == {"status": "SERVING"}
+    assert '"reason": "INVALID_PARAMETER"' in grpcurl("linalg.v1.LinearAlgebra/Solve").stderr
