@@ -27,6 +27,9 @@ Samples ProbeLatency(const Client& client, const Settings& settings) {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   const auto channel = grpc::CreateCustomChannel(settings.server, grpc::InsecureChannelCredentials(), arguments);
+  ClientOptions options = settings.client;
+  options.reuse_streams = false;
+  const Client unary = Must(Client::Connect(settings.server, options));
   Problem problem(Problem::Kind::kSolve, 1, 8);
   constexpr int kTurns = 20;
   constexpr int kCallsInATurn = 200;
@@ -35,6 +38,7 @@ Samples ProbeLatency(const Client& client, const Settings& settings) {
     if (turn == 1) samples.clear();
     for (int i = 0; i < kCallsInATurn; ++i) samples["empty"].push_back(SecondsOf([&] { CallEmpty(*channel); }));
     for (int i = 0; i < kCallsInATurn; ++i) samples["solve"].push_back(problem.Time(client));
+    for (int i = 0; i < kCallsInATurn; ++i) samples["unary solve"].push_back(problem.Time(unary));
   }
   for (int i = 0; i < settings.repeats; ++i) {
     std::this_thread::sleep_for(std::chrono::duration<double>(1 + (i + 0.1) / settings.repeats));

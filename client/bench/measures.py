@@ -73,7 +73,12 @@ def latency(rig: Rig, _peers: bool) -> Measure:
     return Measure(
         "One 8 x 8 solve, one caller",
         "us",
-        {"empty RPC": typical["empty"] * 1e6, "solve": typical["solve"] * 1e6, "worst after quiet": after_quiet * 1e6},
+        {
+            "empty RPC": typical["empty"] * 1e6,
+            "solve": typical["solve"] * 1e6,
+            "solve, an RPC each": typical["unary solve"] * 1e6,
+            "worst after quiet": after_quiet * 1e6,
+        },
         [
             Target("times an empty RPC", typical["solve"] / typical["empty"], 1.25),
             Target("ms after 1 to 2 s of quiet", after_quiet * 1e3, 5),
@@ -88,26 +93,29 @@ def callers(rig: Rig, peers: bool) -> Measure:
     if peers:
         with rig.peer_server("peer_torch.py") as server:
             theirs = 1 / min(medians(rig.peer("peer_torch.py", "small", server)).values())
+            on_its_cpu = 1 / min(medians(rig.peer("peer_torch.py", "small-on-cpu", server)).values())
         measure.figures["grpcio service"] = theirs
+        measure.figures["grpcio service, on the CPU"] = on_its_cpu
         measure.targets.append(Target("times the grpcio service", ours / theirs, 15, at_least=True))
     return measure
 
 
 def isolation(rig: Rig, _peers: bool) -> Measure:
-    one_caller = ("--concurrency=1", "--duration=2s")
+    # An open loop, since a closed one would count a stall as one slow call.
+    small_calls = ("--rate=1000", "--duration=2s")
     with rig.daemon() as daemon:
-        p99 = {"idle": rig.load(daemon, *one_caller)}
-        p99["beside its own bulk stream"] = rig.load(daemon, *one_caller, f"--beside=size=32,bytes={rig.batch_bytes}")
+        p99 = {"idle": rig.load(daemon, *small_calls)}
+        p99["beside its own bulk stream"] = rig.load(daemon, *small_calls, f"--beside=size=32,bytes={rig.batch_bytes}")
         for connections in (rig.connections, 4, 2):
             with replace(rig, connections=connections).flood(daemon):
-                p99[f"beside another client's, on {connections} connections"] = rig.load(daemon, *one_caller)
+                p99[f"beside another client's, on {connections} connections"] = rig.load(daemon, *small_calls)
         # These share only the host, so they show how much of the delay is none of the daemon's doing.
         with rig.daemon() as other, rig.flood(other):
-            p99["beside one to another daemon"] = rig.load(daemon, *one_caller)
+            p99["beside one to another daemon"] = rig.load(daemon, *small_calls)
         if p99["idle"]["servers"][0]["gpu"]:
-            p99["on the GPU, idle"] = rig.load(daemon, *one_caller, "--device=gpu")
+            p99["on the GPU, idle"] = rig.load(daemon, *small_calls, "--device=gpu")
             work = f"--beside=op=gemm,size={rig.largest_order},operands=resident"
-            p99["on the GPU, beside resident products"] = rig.load(daemon, *one_caller, "--device=gpu", work)
+            p99["on the GPU, beside resident products"] = rig.load(daemon, *small_calls, "--device=gpu", work)
     figures = {name: report["steps"][0]["p99_seconds"] * 1e6 for name, report in p99.items()}
     streams = ("beside its own bulk stream", f"beside another client's, on {rig.connections} connections")
     targets = [Target("beside a bulk stream, times idle", max(figures[name] for name in streams) / figures["idle"], 5)]

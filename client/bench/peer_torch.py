@@ -40,10 +40,10 @@ def check(a: Array, b: Array, x: Array) -> None:
         raise RuntimeError("PyTorch's answer is wrong")
 
 
-def torch_solver() -> Solver:
+def torch_solver(on_cpu: bool = False) -> Solver:
     import torch  # Here, so that the many callers need not load it.
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = "cuda" if torch.cuda.is_available() and not on_cpu else "cpu"
 
     def solve(a: Array, b: Array) -> Array:
         x: Array = torch.linalg.solve(torch.from_numpy(a).to(device), torch.from_numpy(b).to(device)).cpu().numpy()
@@ -60,18 +60,21 @@ def from_message(tensor: Any) -> Array:
     return np.frombuffer(tensor.data).reshape(tensor.shape)
 
 
-def serve() -> None:
-    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-    solve = torch_solver()
+def handler_for(solve: Solver) -> Any:
     solve(*random_systems(CHUNK_ITEMS, 32))
-    handler = grpc.unary_unary_rpc_method_handler(
+    return grpc.unary_unary_rpc_method_handler(
         lambda request, _: operations_pb2.SolveResponse(
             x=to_message(solve(from_message(request.a), from_message(request.b)))
         ),
         operations_pb2.SolveRequest.FromString,
         operations_pb2.SolveResponse.SerializeToString,
     )
-    handlers = [grpc.method_handlers_generic_handler(SERVICE, {"Solve": handler})]
+
+
+def serve() -> None:
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+    methods = {"Solve": handler_for(torch_solver()), "SolveOnCpu": handler_for(torch_solver(on_cpu=True))}
+    handlers = [grpc.method_handlers_generic_handler(SERVICE, methods)]
     server = grpc.server(ThreadPoolExecutor(16), handlers, options=UNLIMITED)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
@@ -79,9 +82,9 @@ def serve() -> None:
     server.wait_for_termination()
 
 
-def remote_solver(address: str) -> Solver:
+def remote_solver(address: str, method: str = "Solve") -> Solver:
     call = grpc.insecure_channel(address, [*UNLIMITED, ("grpc.use_local_subchannel_pool", 1)]).unary_unary(
-        f"/{SERVICE}/Solve", operations_pb2.SolveRequest.SerializeToString, operations_pb2.SolveResponse.FromString
+        f"/{SERVICE}/{method}", operations_pb2.SolveRequest.SerializeToString, operations_pb2.SolveResponse.FromString
     )
     return lambda a, b: from_message(call(operations_pb2.SolveRequest(a=to_message(a), b=to_message(b))).x)
 
@@ -111,9 +114,9 @@ def bulk(flags: argparse.Namespace) -> Samples:
     }
 
 
-def count_calls(address: str, start: float, end: float) -> int:
+def count_calls(address: str, method: str, start: float, end: float) -> int:
     a, b = random_systems(1, 8)
-    solve = remote_solver(address)
+    solve = remote_solver(address, method)
     check(a, b, solve(a, b))
     calls = 0
     while (now := time.monotonic()) < end:
@@ -122,16 +125,17 @@ def count_calls(address: str, start: float, end: float) -> int:
     return calls
 
 
-def small(flags: argparse.Namespace) -> Samples:
+def small(method: str, flags: argparse.Namespace) -> Samples:
     """Seconds for each call served, by the number of callers. They are processes, so that no lock holds them back."""
     samples = {}
     for callers in (1, 4, 16):
         start = time.monotonic() + 0.5
         with multiprocessing.get_context("fork").Pool(callers) as pool:
-            calls = sum(pool.starmap(count_calls, [(flags.server, start, start + 1)] * callers, chunksize=1))
+            calls = sum(pool.starmap(count_calls, [(flags.server, method, start, start + 1)] * callers, chunksize=1))
         samples[str(callers)] = [1 / calls]
     return samples
 
 
 if __name__ == "__main__":
-    peer.main(serve, {"in-process": in_process, "bulk": bulk, "small": small})
+    small_calls = {"small": partial(small, "Solve"), "small-on-cpu": partial(small, "SolveOnCpu")}
+    peer.main(serve, {"in-process": in_process, "bulk": bulk, **small_calls})

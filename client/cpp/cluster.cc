@@ -61,10 +61,12 @@ Budgets BudgetsFor(const std::vector<v1::Limits>& all, const ClientOptions& opti
   int64_t message = INT64_MAX;
   int64_t working = INT64_MAX;
   double flops = HUGE_VAL;
+  int64_t calls = INT64_MAX;
   for (const v1::Limits& limits : all) {
     message = std::min(message, limits.max_message_bytes());
     working = std::min(working, limits.max_working_bytes());
     flops = std::min(flops, limits.max_flops());
+    calls = std::min(calls, limits.max_calls());
   }
   // The fractions leave room for the rest of a message, for kernels' scratch, and for other callers.
   const int64_t chunk = std::min(options.chunk_bytes, message / 4);
@@ -73,7 +75,8 @@ Budgets BudgetsFor(const std::vector<v1::Limits>& all, const ClientOptions& opti
           .inline_bytes = std::min(8 * chunk, message / 2),
           .in_flight_bytes = 2 * message,
           .working_bytes = working / 4,
-          .flops = flops / 2};
+          .flops = flops / 2,
+          .warm_streams = options.reuse_streams ? calls / 16 / options.connections : 0};
 }
 
 bool IsLoss(const absl::Status& status) {

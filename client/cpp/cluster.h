@@ -18,6 +18,7 @@ struct Budgets {
   int64_t in_flight_bytes = 0;  // Of the requests that one call has a daemon working on at once.
   int64_t working_bytes = 0;    // Of one chunk.
   double flops = 0;             // Of one chunk.
+  int64_t warm_streams = 0;     // On one connection.
 };
 
 // The daemons of one client. Thread-safe.

@@ -39,6 +39,9 @@ class Daemon {
   // So that no call has to wait to learn whether it is back. Does nothing if such a probe began lately.
   void ProbeInBackground();
 
+  void NoteReleaseTimedOut() { release_timed_out_at_ = Clock::now(); }
+  Clock::time_point release_timed_out_at() const { return release_timed_out_at_; }
+
  private:
   const std::string address_;
   const std::chrono::milliseconds connect_timeout_;
@@ -47,6 +50,7 @@ class Daemon {
   std::deque<WarmStreams> warm_;
   std::atomic<size_t> next_bulk_ = 0;
   std::atomic<bool> suspect_ = false;
+  std::atomic<Clock::time_point> release_timed_out_at_;
 
   mutable std::mutex mutex_;
   std::string instance_id_;

@@ -17,8 +17,8 @@ absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Dae
   constexpr int64_t kLargestQuickBytes = 64 << 10;
   const bool quick = job.plan().message_bytes() <= kLargestQuickBytes;
   if (quick && job.IsBrief()) {
-    if (auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments))
-      return *std::move(payloads);
+    auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments, job.budgets().warm_streams);
+    if (payloads) return *std::move(payloads);
   }
   return (quick ? daemon.Quick() : daemon.Bulk())
       .Call("Run", scope, exchange.request.run(), reply, exchange.attachments);

@@ -27,6 +27,7 @@ class Job {
       : graph_(graph), budgets_(budgets), options_(options) {}
 
   const ChunkPlan& plan() const { return *plan_; }
+  const Budgets& budgets() const { return budgets_; }
   // The daemon that every chunk must go to, if there is one.
   const std::shared_ptr<Daemon>& pinned() const { return pinned_; }
   bool keeps() const;

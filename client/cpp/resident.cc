@@ -8,13 +8,15 @@ using linalg::FormatDims;
 // If the daemon cannot be told, the tensor's idle expiry frees it.
 internal::Lease::~Lease() {
   constexpr std::chrono::seconds kPatience{2};
+  // Many tensors often go at once, and each would wait as long.
+  if (Clock::now() - daemon_->release_timed_out_at() < kPatience) return;
   v1::ReleaseRequest request;
   request.add_handles(handle_);
   v1::ReleaseResponse reply;
   const Scope scope = Scope{.retry_for = kPatience}.LimitedTo(kPatience);
-  WhileOverloaded(scope, [&] {
-    return daemon_->Quick().Call("Release", scope, request, reply).status();
-  }).IgnoreError();
+  const absl::Status status =
+      WhileOverloaded(scope, [&] { return daemon_->Quick().Call("Release", scope, request, reply).status(); });
+  if (absl::IsDeadlineExceeded(status)) daemon_->NoteReleaseTimedOut();
 }
 
 absl::Status internal::CheckNotEmpty(const Resident& tensor) {

@@ -12,9 +12,15 @@ constexpr std::chrono::milliseconds kLeastLifeLeft{250};
 }  // namespace
 
 struct WarmStreams::Stream {
-  Stream(const Connection& connection, Clock::time_point deadline)
-      : scope{.deadline = deadline, .stop = cancel.get_token()}, call(connection, "Stream", scope) {}
+  Stream(const Connection& connection, Clock::time_point deadline, std::atomic<int64_t>& count)
+      : open(count), scope{.deadline = deadline, .stop = cancel.get_token()}, call(connection, "Stream", scope) {
+    ++open;
+  }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { --open; }
 
+  std::atomic<int64_t>& open;
   std::stop_source cancel;
   const Scope scope;
   Duplex call;
@@ -23,7 +29,7 @@ struct WarmStreams::Stream {
 WarmStreams::WarmStreams(const Connection& connection) : connection_(connection) {}
 WarmStreams::~WarmStreams() = default;
 
-std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const Scope& scope) {
+std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const Scope& scope, int64_t most_open) {
   const Clock::time_point now = Clock::now();
   const bool frequent = now - last_call_.exchange(now) < kLongestGap;
   // The stream's deadline stands in for the call's.
@@ -36,13 +42,13 @@ std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const Scope& scope) {
     lock.unlock();
     if (stream->scope.deadline > now + kLeastLifeLeft) return stream;
   }
-  return frequent ? std::make_unique<Stream>(connection_, now + kLife) : nullptr;
+  return frequent && open_ < most_open ? std::make_unique<Stream>(connection_, now + kLife, open_) : nullptr;
 }
 
 std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, const linalg::v1::StreamRequest& request,
-                                                         linalg::v1::RunResponse& reply,
-                                                         const Attachments& attachments) {
-  std::unique_ptr<Stream> stream = Take(scope);
+                                                         linalg::v1::RunResponse& reply, const Attachments& attachments,
+                                                         int64_t most_open) {
+  std::unique_ptr<Stream> stream = Take(scope, most_open);
   if (!stream) return std::nullopt;
   Duplex& call = stream->call;
   {
@@ -58,10 +64,15 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, con
   }
   linalg::v1::StreamResponse response;
   absl::StatusOr<Payloads> payloads = call.TakeReply(response);
-  if (response.has_failure()) return linalg::wire::FromFailure(response.failure());
+  if (response.has_failure()) {
+    const absl::Status status = linalg::wire::FromFailure(response.failure());
+    // The daemon may be the first to see that the stream's time is up.
+    if (absl::IsDeadlineExceeded(status) || absl::IsCancelled(status)) return std::nullopt;
+    return status;
+  }
   reply.Swap(response.mutable_result());
   const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(stream));
+  if (!stream->cancel.stop_requested()) idle_.push_back(std::move(stream));
   return payloads;
 }
 

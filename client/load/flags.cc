@@ -186,9 +186,14 @@ void DeclareClient(CLI::App& app, Settings& settings) {
 }
 
 void DeclareReports(CLI::App& app, Settings& settings) {
-  app.add_option("--json", settings.json_path, "Every figure; - is standard output")->type_name("FILE");
-  app.add_option("--csv", settings.csv_path, "A row for each step and workload")->type_name("FILE");
-  app.add_option("--html", settings.html_path, "A page that plots latency against throughput")->type_name("FILE");
+  const auto not_a_flag = [](const std::string& path) { return path.starts_with("--") ? "needs a file name" : ""; };
+  app.add_option("--json", settings.json_path, "Every figure; - is standard output")
+      ->type_name("FILE")
+      ->check(not_a_flag);
+  app.add_option("--csv", settings.csv_path, "A row for each step and workload")->type_name("FILE")->check(not_a_flag);
+  app.add_option("--html", settings.html_path, "A page that plots latency against throughput")
+      ->type_name("FILE")
+      ->check(not_a_flag);
 }
 
 void CheckTogether(const CLI::App& app, const Settings& settings) {

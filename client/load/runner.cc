@@ -70,6 +70,11 @@ class LoadTest {
     LINALG_RETURN_IF_ERROR(CheckMemory(settings_));
     LINALG_ASSIGN_OR_RETURN(const Client client, Client::Connect(settings_.server, settings_.client));
     LINALG_ASSIGN_OR_RETURN(results_.servers, client.GetServerInfo({.stop = interrupt_}));
+    const auto named = std::count(settings_.server.begin(), settings_.server.end(), ',') + 1;
+    if (std::ssize(results_.servers) < named) {
+      return absl::UnavailableError(fmt::format("--server has {} addresses, but only {} distinct daemons answer", named,
+                                                results_.servers.size()));
+    }
     for (const WorkloadSpec& spec : settings_.workloads) {
       const Random random(settings_.seed, workloads_.size() + 1);
       LINALG_ASSIGN_OR_RETURN(auto workload, Workload::Create(spec, settings_, client, random, interrupt_));
@@ -107,6 +112,10 @@ class LoadTest {
       status = AddStep({.callers = settings_.max_in_flight, .rate = rate});
       if (!status.ok()) return Trial::kAbandoned;
       const StepResult& step = results_.steps.back();
+      if (step.total.calls == 0 && step.total.errors_by_code.contains("UNAVAILABLE")) {
+        status = absl::UnavailableError("the search was given up, since the daemon no longer takes calls");
+        return Trial::kAbandoned;
+      }
       // A backlog that grows might not break a loose limit within one step.
       const bool fell_behind = rate > ceiling && step.total.calls_per_second < 0.98 * rate;
       if (fell_behind || !MissedLimits(step).empty()) return Trial::kFailed;

@@ -34,15 +34,15 @@ absl::StatusOr<Buffers> SpoiledResults(const Problem& problem, int64_t items) {
 }
 
 // `item` counts from the answer's first.
-absl::StatusOr<Buffers> ResultsOfItem(const Client& client, const Problem& problem, const Answer& answer,
-                                      int64_t item) {
+absl::StatusOr<Buffers> ResultsOfItem(const Client& client, const Problem& problem, const Answer& answer, int64_t item,
+                                      const CallOptions& options) {
   Buffers results;
   for (size_t i = 0; i < answer.host.size(); ++i) results.push_back(ItemOf(problem.results[i], answer.host[i], item));
   if (answer.resident.empty()) return results;
   LINALG_ASSIGN_OR_RETURN(results, SpoiledResults(problem, 1));
   for (size_t i = 0; i < results.size(); ++i) {
     LINALG_ASSIGN_OR_RETURN(const Resident slice, answer.resident[i].Slice(item, item + 1));
-    LINALG_RETURN_IF_ERROR(client.Get(slice, ArgumentOf<Output>(problem.results[i], results[i])));
+    LINALG_RETURN_IF_ERROR(client.Get(slice, ArgumentOf<Output>(problem.results[i], results[i]), options));
   }
   return results;
 }
@@ -81,11 +81,12 @@ absl::StatusOr<std::unique_ptr<Workload>> Workload::Create(const WorkloadSpec& s
                                                            const std::stop_token& stop) {
   LINALG_ASSIGN_OR_RETURN(Problem problem, Problem::From(spec));
   Client chosen = client;
-  // The size of a chunk belongs to the client, so a larger unary call needs one of its own.
+  // How calls travel belongs to the client, so unary calls need one of their own.
   const int64_t room = 2 * (problem.operand_bytes() + problem.result_bytes());
-  if (spec.operands == Operands::kUnary && room > settings.client.chunk_bytes) {
+  if (spec.operands == Operands::kUnary) {
     ClientOptions options = settings.client;
-    options.chunk_bytes = room;
+    options.chunk_bytes = std::max(options.chunk_bytes, room);
+    options.reuse_streams = false;
     LINALG_ASSIGN_OR_RETURN(chosen, Client::Connect(settings.server, options));
   }
   auto workload = std::make_unique<Workload>(spec, std::move(problem), settings, std::move(chosen), random);
@@ -142,18 +143,22 @@ absl::Status Workload::TryOneCall(const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
-void Workload::Check(const Answer& answer, int64_t most_items, Tally& tally) {
+absl::Status Workload::Check(const Answer& answer, int64_t most_items, Tally& tally) {
+  // A timeout that suits the calls may be too short to fetch their results.
+  constexpr std::chrono::milliseconds kLeastTimeToFetch = std::chrono::seconds(5);
+  CallOptions fetch;
+  if (options_.timeout) fetch.timeout = std::max(*options_.timeout, kLeastTimeToFetch);
   const int64_t count = std::min(answer.items, most_items);
   for (int64_t i = 0; i < count; ++i) {
     // One from each stretch of the batch; and its very last, where a short chunk or tile would go wrong.
     const int64_t item = i > 0 && i == count - 1 ? answer.items - 1 : (i + random_.Fraction()) * answer.items / count;
-    const absl::StatusOr<Buffers> results = ResultsOfItem(client_, problem_, answer, item);
-    if (!results.ok()) return tally.AddError(linalg::WithContext(results.status(), "fetching an answer to check"));
+    LINALG_ASSIGN_OR_RETURN(const Buffers results, ResultsOfItem(client_, problem_, answer, item, fetch));
     ++tally.checked;
-    if (problem_.IsRight(operand_sets_[answer.operand_set], answer.first_item + item, *results, random_)) continue;
+    if (problem_.IsRight(operand_sets_[answer.operand_set], answer.first_item + item, results, random_)) continue;
     ++tally.wrong;
     ++wrong_;
   }
+  return absl::OkStatus();
 }
 
 void Workload::CheckSample(Tally& tally) {
@@ -165,7 +170,10 @@ void Workload::CheckSample(Tally& tally) {
   // Whole batches share one allowance, besides the single items.
   const int64_t batches = std::count_if(answers.begin(), answers.end(), [](const Answer& a) { return a.items > 1; });
   const int64_t items_each = std::max<int64_t>(items_to_check_ / std::max<int64_t>(batches, 1), 1);
-  for (const Answer& answer : answers) Check(answer, items_each, tally);
+  for (const Answer& answer : answers) {
+    const absl::Status status = Check(answer, items_each, tally);
+    if (!status.ok()) return tally.AddError(linalg::WithContext(status, "fetching an answer to check"));
+  }
 }
 
 absl::StatusOr<std::unique_ptr<Caller>> Caller::Create(Workload& workload, size_t number, Random random) {

@@ -46,7 +46,7 @@ class Workload {
   bool resident() const { return info_.spec.operands == Operands::kResident; }
   absl::Status MakeOperands(const std::stop_token& stop);
   absl::Status TryOneCall(const std::stop_token& stop);
-  void Check(const Answer& answer, int64_t most_items, Tally& tally);
+  absl::Status Check(const Answer& answer, int64_t most_items, Tally& tally);
 
   WorkloadInfo info_;
   const Problem problem_;

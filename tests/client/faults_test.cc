@@ -9,7 +9,7 @@
 namespace linalgd::test {
 namespace {
 
-using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""ms;  // NOLINT(misc-unused-using-decls): clang-tidy 14 overlooks literals.
 
 class Faults : public testing::Test {
  protected:
@@ -232,6 +232,21 @@ TEST_F(Faults, CallsInQuickSuccessionOutliveTheirStreams) {
   EXPECT_TRUE(Fails(call.get(), Reason::kCancelled));
   daemon.Thaw();
   in_quick_succession();
+}
+
+TEST_F(Faults, ACancellationThatComesLateSparesTheNextCall) {
+  const DaemonProcess daemon = Start();
+  const Client client = Must(Client::Connect(daemon.address(), {.retry_for = 0ms}));
+  for (int delay = 0; delay < 1000; ++delay) {
+    std::stop_source stop;
+    const std::jthread canceller([&] {
+      std::this_thread::sleep_for(std::chrono::microseconds(delay / 2));
+      stop.request_stop();
+    });
+    const absl::Status status = Multiply(client, 1, {.stop = stop.get_token()});
+    ASSERT_TRUE(status.ok() || Fails(status, Reason::kCancelled));
+    Must(Multiply(client, 1));
+  }
 }
 
 }  // namespace

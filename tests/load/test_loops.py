@@ -92,3 +92,17 @@ def test_a_search_that_finds_no_rate_fails(load):
     report = load.report("--search --max-p50 1ns --duration 20ms --max-in-flight 2 --warmup 0", status=3)
     assert report["best_step"] is None
     assert "no rate met the limits" in report["failures"]
+
+
+def test_idle_streams_do_not_fill_a_daemon_that_allows_few_calls(load, start_daemon):
+    flags = "--concurrency 6 --mix size=8,weight=10 --mix size=32,batch=100 --count 2000 --warmup 0"
+    assert load.step(flags, start_daemon("--max-calls=12").address)["errors"] == 0
+
+
+def test_an_address_that_does_not_answer_stops_the_test(load, daemon, tmp_path):
+    done = load.run("", f"{daemon.address},unix:{tmp_path}/none", status=1)
+    assert "--server has 2 addresses, but only 1" in done.stderr
+
+
+def test_a_flag_is_not_taken_for_a_report_s_name(load):
+    assert "--json: needs a file name" in load.run("--json --html", status=2).stderr

@@ -21,6 +21,8 @@ struct ClientOptions {
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(5);
   // How long a call goes on trying while daemons are unreachable or overloaded and it makes no progress.
   std::chrono::milliseconds retry_for = std::chrono::seconds(10);
+  // Small calls that follow one another closely go down an open stream, which costs less than an RPC each.
+  bool reuse_streams = true;
 };
 
 struct CallOptions {
