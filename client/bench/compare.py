@@ -10,7 +10,7 @@ from pathlib import Path
 from measures import MEASURES, Measure
 from rig import Rig
 
-PLOTTED = ("solve", "transfer", "callers")
+PLOTTED = ("solve", "python", "transfer", "callers")
 
 
 def read_flags() -> argparse.Namespace:
@@ -38,7 +38,8 @@ def show(measure: Measure) -> None:
 
 def main() -> int:
     flags = read_flags()
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(flags.build / "tests/stubs"), os.environ.get("PYTHONPATH", "")])
+    packages = [flags.build / "tests/stubs", Path(__file__).resolve().parents[1] / "python"]
+    os.environ["PYTHONPATH"] = os.pathsep.join([*map(str, packages), os.environ.get("PYTHONPATH", "")])
     rig = Rig(flags.build / "bin", flags.mib << 20, flags.repeats, flags.largest_order)
     with rig.daemon() as daemon:
         machine = rig.load(daemon, "--concurrency=1", "--count=1")["servers"][0]

@@ -1,10 +1,11 @@
 """Each measure takes linalgd and its rivals side by side, and says which targets hold."""
 
+import functools
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rig import Rig, medians
+from rig import Rig, Samples, medians
 
 GPU_TILE_FLOPS = 1e11
 
@@ -29,14 +30,19 @@ class Measure:
     targets: list[Target] = field(default_factory=list)
 
 
+@functools.cache
+def _grpcio_service(rig: Rig) -> Samples:
+    with rig.peer_server("peer_torch.py") as server:
+        return rig.peer("peer_torch.py", "bulk", server)
+
+
 def solve(rig: Rig, peers: bool) -> Measure:
     with rig.daemon() as daemon:
         ours = statistics.median(rig.probe(daemon, "solve")["solve"]) * 1e3
     measure = Measure(f"Solve {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", {"linalgd": ours})
     if peers:
         local = medians(rig.peer("peer_torch.py", "in-process"))["solve"] * 1e3
-        with rig.peer_server("peer_torch.py") as server:
-            remote = medians(rig.peer("peer_torch.py", "bulk", server))
+        remote = medians(_grpcio_service(rig))
         measure.figures["PyTorch in process"] = local
         measure.figures["grpcio service, in chunks"] = remote["chunked"] * 1e3
         measure.figures["grpcio service"] = remote["plain"] * 1e3
@@ -45,6 +51,23 @@ def solve(rig: Rig, peers: bool) -> Measure:
             Target("speed-up on the grpcio service", remote["plain"] * 1e3 / ours, 35, at_least=True)
         )
     return measure
+
+
+def python(rig: Rig, peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        ours = medians(rig.peer("python_client.py", "linalgd", daemon))
+    numpy = statistics.median(rig.peer("python_client.py", "numpy")["solve"])
+    seconds = {"linalgd solve": ours["solve"], "linalgd lu_solve, resident factors": ours["lu_solve"], "NumPy": numpy}
+    targets = [
+        Target("solve, speed-up on NumPy", numpy / ours["solve"], 1.5, at_least=True),
+        Target("lu_solve, speed-up on NumPy's solve", numpy / ours["lu_solve"], 15, at_least=True),
+        Target("client's MiB beyond inputs and outputs", ours["extra bytes"] / 2**20, 256),
+    ]
+    if peers:
+        theirs = seconds["grpcio service"] = statistics.median(_grpcio_service(rig)["plain"])
+        targets.append(Target("solve, speed-up on the grpcio service", theirs / ours["solve"], 5, at_least=True))
+    figures = {name: time * 1e3 for name, time in seconds.items()}
+    return Measure(f"From Python: {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
 
 
 def transfer(rig: Rig, peers: bool) -> Measure:
@@ -152,5 +175,5 @@ def placement(rig: Rig, _peers: bool) -> Measure:
 
 
 MEASURES: dict[str, Callable[[Rig, bool], Measure]] = {
-    measure.__name__: measure for measure in (solve, transfer, latency, callers, isolation, growth, placement)
+    measure.__name__: measure for measure in (solve, python, transfer, latency, callers, isolation, growth, placement)
 }

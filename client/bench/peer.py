@@ -19,17 +19,18 @@ def timed(work: Callable[[], Result], check: Callable[[Result], None], repeats: 
         result = work()
         seconds.append(time.perf_counter() - start)
         check(result)
+        del result
     return seconds
 
 
-def main(serve: Callable[[], None], roles: Mapping[str, Callable[[argparse.Namespace], Samples]]) -> None:
+def main(serve: Callable[[], None] | None, roles: Mapping[str, Callable[[argparse.Namespace], Samples]]) -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("role", choices=["serve", *roles])
+    parser.add_argument("role", choices=["serve", *roles] if serve else list(roles))
     parser.add_argument("--server")
     for name in ("--bytes", "--repeats", "--connections"):
         parser.add_argument(name, type=int)
     flags = parser.parse_args()
-    if flags.role == "serve":
+    if serve and flags.role == "serve":
         serve()
     else:
         print(json.dumps(roles[flags.role](flags)))

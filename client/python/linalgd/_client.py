@@ -1,0 +1,142 @@
+"""The client, and the ways to get one."""
+
+import os
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _job
+from ._calls import Calls
+from ._cluster import Cluster, split_addresses
+from ._daemon import is_forked
+from ._dtypes import FLOAT64, INT32, DType, as_array, can_cast, checked, requested, wire_code
+from ._errors import DTypeError
+from ._graph import Graph
+from ._leases import Ledger
+from ._local import LocalDaemon
+from ._options import CallOptions, ClientOptions, Settings
+from ._program import Program
+from ._reports import ServerInfo
+from ._resident import Resident
+from ._routes import Route
+from ._scope import Scope
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+
+
+class Client(Calls):
+    """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used."""
+
+    def __init__(self, addresses: tuple[str, ...], settings: Settings, private: LocalDaemon | None = None) -> None:
+        self._settings = settings
+        self._cluster = Cluster(addresses, settings)
+        self._ledger = Ledger(self._cluster)
+        self._private = private
+        weakref.finalize(self, self._ledger.abandon)
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return self._cluster.addresses
+
+    def program(self, **options: "Unpack[CallOptions]") -> Program:
+        """Records operations in a `with` block, and runs them as one call when it ends."""
+        return Program(self._ledger, self._settings.updated(options), self)
+
+    def put(
+        self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: "Unpack[CallOptions]"
+    ) -> Resident:
+        """Copies an array to a daemon, in its own type or in `dtype`. Booleans and small integers are widened."""
+        source = a._stored if isinstance(a, Resident) else as_array(a, "put: a")
+        own = checked(source.dtype, "put: a")
+        kept = _storable(own if dtype is None else requested(dtype, "put: dtype"))
+        if not (np.can_cast if kept.kind == "i" else can_cast)(own, kept):
+            raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
+        # An int32 is most likely a pivot, and so is stored ready for use as one.
+        graph = Graph.moving(source, kept, one_based=kept == INT32)
+        settings = self._settings.updated(options)
+        _job.run(graph, self._ledger, settings)
+        return Resident(graph.sinks[0].kept, settings, self)
+
+    def info(self) -> list[ServerInfo]:
+        """Of each daemon that answers now, by address."""
+        scope = Scope.lasting(self._settings.timeout)
+        self._cluster.search(scope)
+        daemons = Route(self._cluster).persist(lambda _: self._cluster.daemons(scope), scope)
+        return sorted((daemon.info for daemon in daemons), key=lambda info: info.address)
+
+    def close(self) -> None:
+        """Releases its resident tensors, cancels its calls, and stops its private daemon."""
+        if is_forked():  # All of those are the parent's.
+            return
+        self._ledger.close()
+        self._cluster.close()
+        if self._private:
+            self._private.stop()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Client, (self.addresses, self._settings)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return "linalgd.Client", self.addresses, repr(self._settings)
+
+    def __repr__(self) -> str:
+        return f"linalgd.Client({','.join(self.addresses)!r})"
+
+
+def _storable(dtype: DType) -> DType:
+    if wire_code(dtype) is not None:
+        return dtype
+    return next((wider for wider in (INT32, np.dtype(np.int64)) if np.can_cast(dtype, wider)), FLOAT64)
+
+
+def _connected(client: Client) -> Client:
+    try:
+        client.info()
+    except BaseException:
+        client.close()
+        raise
+    return client
+
+
+def connect(address: str | Sequence[str] | None = None, **options: "Unpack[ClientOptions]") -> Client:
+    """Connects to HOST:PORT or unix:PATH, or to several; by default to LINALGD_SERVER, or else 127.0.0.1:50051.
+
+    A name stands for every daemon that it resolves to. At least one daemon must answer.
+
+    Each call may also give these, whose values here are its defaults:
+        device: "auto", "cpu" or "gpu".
+        timeout: seconds for a whole call; by default none.
+        progress: shows a bar on standard error.
+        idle_expiry: seconds after which an unused resident tensor is released; 0 is never; by default the daemon's.
+
+    These belong to the client:
+        connections: to each daemon, for large calls; 4.
+        chunk_bytes: what a chunk carries each way; 4 MiB.
+        connect_timeout: seconds that a daemon has to say who it is; 5.
+        retry_for: seconds that a call goes on trying while daemons are lost or overloaded; 10.
+    """
+    if address is None:
+        address = os.environ.get("LINALGD_SERVER") or DEFAULT_ADDRESS
+    return _connected(Client(split_addresses(address), Settings().updated(options, ClientOptions.__optional_keys__)))
+
+
+def local(*flags: str, **options: "Unpack[ClientOptions]") -> Client:
+    """Starts a private daemon, from LINALGD_BINARY or the PATH, which stops when the client closes.
+
+    `flags` are linalgd's, such as "--threads=4". The options are those of `connect`.
+    """
+    settings = Settings().updated(options, ClientOptions.__optional_keys__)
+    daemon = LocalDaemon(flags)
+    return _connected(Client((daemon.address,), settings, daemon))

@@ -1,0 +1,147 @@
+"""The connections to one address."""
+
+import itertools
+import os
+import secrets
+import threading
+import time
+from typing import Any
+
+import grpc
+
+from . import _wire
+from ._errors import Error, from_status
+from ._options import Settings
+from ._reports import ServerInfo, server_info
+from ._scope import Scope
+
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),  # Otherwise channels to one address would share one socket.
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.service_config_disable_resolution", 1),
+    # Pings find a daemon that has vanished without closing its sockets.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_LARGEST_QUICK_BYTES = 64 << 10
+
+_grpc_process: int | None = None  # The one in which this package first used gRPC.
+
+
+def is_forked() -> bool:
+    return _grpc_process not in (None, os.getpid())
+
+
+def check_not_forked() -> None:
+    if is_forked():
+        raise Error(
+            "this process was forked from one that had used linalgd, and gRPC does not work after a fork. Start "
+            'workers with multiprocessing.get_context("spawn"), to which clients can be pickled, or use threads',
+            "FORKED",
+        )
+
+
+class Retryable(Exception):
+    """A failure that another attempt may not meet. Callers see an UnavailableError instead."""
+
+
+class Overloaded(Retryable):
+    pass
+
+
+class Lost(Retryable):
+    pass
+
+
+class Daemon:
+    """Thread-safe. It stands for whichever instance of linalgd is at its address."""
+
+    info: ServerInfo  # As of the last probe that was answered.
+
+    def __init__(self, address: str, settings: Settings) -> None:
+        self.address = address
+        self.last_success = 0.0  # By time.monotonic().
+        self._settings = settings
+        self._metadata = (("linalg-affinity", secrets.token_hex(16)),)
+        self._turns = itertools.count()
+        self._lock = threading.Lock()
+        self._channels: dict[int, grpc.Channel] = {}
+        self._closed = False
+
+    def call(self, method: str, request: bytes, scope: Scope, *, size: int = 0, patience: float | None = None) -> bytes:
+        """`size` is the most that travels either way. A daemon that outlasts `patience` counts as lost."""
+        check_not_forked()
+        # Small calls have a connection of their own, so that no bulk data holds them up.
+        number = -1 if size <= _LARGEST_QUICK_BYTES else next(self._turns) % self._settings.connections
+        timeout = min((limit for limit in (scope.time_left(), patience) if limit is not None), default=None)
+        reply: bytes
+        try:
+            rpc = self._channel(number).unary_unary(_wire.SERVICE + method)
+            if scope.cancellable:
+                future = rpc.future(request, timeout, self._metadata)
+                with scope.on_cancel(future.cancel):
+                    reply = future.result()
+            else:
+                reply = rpc(request, timeout, self._metadata)
+        except (grpc.FutureCancelledError, ValueError):  # The latter is for a closed channel.
+            self._check_open()
+            scope.time_left()
+            raise
+        except grpc.RpcError as error:
+            failure = (error.code().name, dict(error.trailing_metadata() or ()), error.details())
+            # gRPC's error refers to itself through its traceback, which would hold the request until a collection.
+            error.__traceback__ = None
+        else:
+            self.last_success = time.monotonic()
+            return reply
+        self._check_open()
+        scope.time_left()
+        raise self._explain(*failure, timed_out_means_lost=timeout == patience)
+
+    def probe(self, scope: Scope) -> ServerInfo:
+        reply = self.call("GetServerInfo", b"", scope, patience=self._settings.connect_timeout)
+        self.info = server_info(self.address, _wire.parse("GetServerInfoResponse", reply))
+        return self.info
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for channel in list(self._channels.values()):
+            channel.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise closed_error() from None
+
+    def _channel(self, number: int) -> grpc.Channel:
+        global _grpc_process
+        with self._lock:
+            self._check_open()
+            if number not in self._channels:
+                _grpc_process = os.getpid()
+                self._channels[number] = grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+            return self._channels[number]
+
+    def _explain(self, code: str, trailers: dict[str, Any], text: str, *, timed_out_means_lost: bool) -> Exception:
+        reason = trailers.get("linalg-reason", "")
+        if reason == "OVERLOADED":
+            return Overloaded(f"linalgd at {self.address} is overloaded: {text}")
+        if code == "DEADLINE_EXCEEDED" and timed_out_means_lost:
+            text = "it did not answer in time"
+        elif code == "UNIMPLEMENTED" and not reason:
+            text = "another kind of gRPC server is there"
+        # A daemon that is stopping cancels the calls that it cannot finish.
+        elif code not in ("UNAVAILABLE", "CANCELLED") and (reason or code not in ("UNKNOWN", "INTERNAL")):
+            return from_status(code, reason, text)
+        # A channel that failed to connect refuses calls for seconds after its daemon is back; a new one tries at once.
+        with self._lock:
+            self._channels = {}
+        return Lost(f"cannot reach linalgd at {self.address}: {text.rpartition(': ')[2]}")
+
+
+def closed_error() -> Error:
+    return Error("the client is closed", "CLOSED")

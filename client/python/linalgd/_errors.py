@@ -1,0 +1,75 @@
+"""The exceptions that callers see."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Error(Exception):
+    """The base of all this package's errors. `reason` is stable, as service.proto lists them; the text is not."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has the wrong shape, type or value."""
+
+
+class DTypeError(ArgumentError, TypeError):
+    """An array's type is not one that the operation takes."""
+
+
+class LimitError(Error):
+    """The call is beyond one of the daemon's limits, which the text names."""
+
+
+class ReleasedError(Error):
+    """A resident tensor is gone: it was released or expired, or its daemon restarted."""
+
+
+class UnavailableError(Error, ConnectionError):
+    """No daemon could take the call."""
+
+
+class DeadlineError(Error, TimeoutError):
+    """The call's timeout passed."""
+
+
+class SingularError(Error, np.linalg.LinAlgError):
+    """Items of a batch are singular. `result` has NaN for those, and the solutions of the others.
+
+    `info` has the batch's shape: 0 for success, k > 0 if the k-th pivot is exactly zero, -1 for NaN or Inf.
+    """
+
+    info: NDArray[np.int32]
+    result: Any
+
+
+class SingularWarning(RuntimeWarning):
+    """A matrix was factored, but is singular."""
+
+
+def name_items(chosen: NDArray[np.bool_], most: int = 10) -> str:
+    """Such as "2 of 100 items (3, 17)"."""
+    if chosen.ndim == 0:
+        return "the matrix"
+    places = np.argwhere(chosen)
+    names = [str(place[0] if len(place) == 1 else place) for place in places[:most].tolist()]
+    more = ", ..." if len(places) > most else ""
+    return f"{len(places)} of {chosen.size} items ({', '.join(names)}{more})"
+
+
+def from_status(code: str, reason: str, message: str) -> Error:
+    """The error for a gRPC code's name and a daemon's reason."""
+    if reason == "UNSUPPORTED_DTYPE":
+        return DTypeError(message, reason)
+    if reason in ("UNKNOWN_HANDLE", "WRONG_INSTANCE"):
+        return ReleasedError(message, reason)
+    if reason == "INDEX_OUT_OF_RANGE":
+        # The daemon's text counts rows from 1, and items from the start of a chunk.
+        return ArgumentError("a pivot is not a row of its matrix; rows count from 0", reason)
+    kinds = {"INVALID_ARGUMENT": ArgumentError, "RESOURCE_EXHAUSTED": LimitError, "DEADLINE_EXCEEDED": DeadlineError}
+    return kinds.get(code, Error)(message, reason or code)

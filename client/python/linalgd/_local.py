@@ -1,0 +1,58 @@
+"""A daemon that lives only as long as its owner."""
+
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+
+from ._errors import UnavailableError
+
+_START_SECONDS = 120  # CUDA's libraries can be slow to load.
+
+
+def _find_binary() -> str:
+    named = os.environ.get("LINALGD_BINARY")
+    if found := shutil.which(named or "linalgd"):
+        return found
+    if named:
+        raise UnavailableError(f"LINALGD_BINARY is {named!r}, which is not a program", "NO_BINARY")
+    raise UnavailableError("linalgd is not on the PATH; put it there, or set LINALGD_BINARY to it", "NO_BINARY")
+
+
+def _stop(process: "subprocess.Popen[bytes]", folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's daemon alone.
+        with process:
+            process.kill()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class LocalDaemon:
+    """It listens on a socket that only this user can reach. It ends with `stop`, collection, or this process."""
+
+    def __init__(self, flags: Sequence[str]) -> None:
+        binary = _find_binary()
+        folder = Path(tempfile.mkdtemp(prefix="linalgd-"))
+        self.address = f"unix:{folder}/socket"
+        with open(folder / "log", "wb") as log:
+            try:
+                process = subprocess.Popen(
+                    [binary, f"--listen={self.address}", "--stop-on-eof", *flags],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    start_new_session=True,  # Ctrl-C should cancel a call, not end the daemon.
+                )
+            except OSError as error:
+                shutil.rmtree(folder)
+                raise UnavailableError(f"cannot run {binary}: {error.strerror}", "NO_BINARY") from None
+        self.stop = weakref.finalize(self, _stop, process, folder, os.getpid())
+        assert process.stdout
+        ready, _, _ = select.select([process.stdout], [], [], _START_SECONDS)
+        if not (ready and process.stdout.readline().startswith(b"listening on ")):
+            said = (folder / "log").read_text(errors="replace").strip()
+            self.stop()
+            raise UnavailableError(f"{binary} did not start: {said or 'it said nothing'}", "DID_NOT_START")

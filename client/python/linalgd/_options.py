@@ -1,0 +1,68 @@
+"""How to connect, and how to call."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from . import _wire
+from ._errors import ArgumentError
+
+Device = Literal["auto", "cpu", "gpu"]
+
+
+class CallOptions(TypedDict, total=False):
+    device: Device
+    timeout: float | None
+    progress: bool
+    idle_expiry: float | None
+
+
+class ClientOptions(CallOptions, total=False):
+    connections: int
+    chunk_bytes: int
+    connect_timeout: float
+    retry_for: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`connect` describes them."""
+
+    device: Device = "auto"
+    timeout: float | None = None
+    progress: bool = False
+    idle_expiry: float | None = None
+    connections: int = 4
+    chunk_bytes: int = 4 << 20
+    connect_timeout: float = 5
+    retry_for: float = 10
+
+    def __post_init__(self) -> None:
+        choose("device", self.device, _wire.DEVICES)
+        year = 365 * 86400
+        _require_between("connections", self.connections, 1, 256, numbers.Integral)
+        _require_between("chunk_bytes", self.chunk_bytes, 1, 1 << 30, numbers.Integral)
+        _require_between("connect_timeout", self.connect_timeout, 0.001, year)
+        _require_between("retry_for", self.retry_for, 0, math.inf)
+        for name, seconds in (("timeout", self.timeout), ("idle_expiry", self.idle_expiry)):
+            if seconds is not None:
+                _require_between(name, seconds, 0, year)
+
+    def updated(self, options: CallOptions, known: frozenset[str] = CallOptions.__optional_keys__) -> "Settings":
+        if unknown := sorted(options.keys() - known):
+            raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
+        return Settings(**{**vars(self), **options}) if options else self
+
+
+def _require_between(name: str, value: Any, least: float, most: float, kind: type = numbers.Real) -> None:
+    if not (isinstance(value, kind) and least <= value <= most):  # type: ignore[operator]
+        raise ArgumentError(f"{name} must be a number from {least} to {most}, but is {value!r}", "INVALID_PARAMETER")
+
+
+def choose(name: str, value: Any, choices: dict[Any, int]) -> int:
+    try:
+        return choices[value]
+    except (KeyError, TypeError):
+        listed = ", ".join(map(repr, choices))
+        raise ArgumentError(f"{name} must be one of {listed}, but is {value!r}", "INVALID_PARAMETER") from None

@@ -1,0 +1,87 @@
+"""The command line."""
+
+import argparse
+import codecs
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from .._client import DEFAULT_ADDRESS
+
+_EPILOG = """\
+files:
+  .npy .npz .mtx .mtx.gz .mat .csv .tsv .txt; FILE:NAME chooses an array of an .npz or .mat
+  Axes before the last two are a batch, as in NumPy.
+
+exit status:
+  0 success; 1 some items failed, and the rest were written; 2 bad input; 3 no server could do the work
+"""
+
+_COMMANDS = {
+    "solve": ("solve A X = B", ("A", "B")),
+    "matmul": ("multiply A and B", ("A", "B")),
+    "lu": ("factor P A = L U, giving lu, piv and info as SciPy does", ("A",)),
+    "dgmm": ("multiply A and the diagonal matrix of the vector D", ("A", "D")),
+    "info": ("describe the servers", ()),
+}
+_DEFAULTS = {"server": None, "local": False, "timeout": None, "device": "auto"}
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError
+    return int(text)
+
+
+def encoding(text: str) -> str:
+    try:
+        return codecs.lookup(text).name
+    except LookupError:
+        raise ValueError from None
+
+
+def _connection_flags() -> argparse.ArgumentParser:
+    # With no defaults, they may stand before or after the command.
+    parser = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    group = parser.add_argument_group("server")
+    where = group.add_mutually_exclusive_group()
+    help = f"HOST:PORT or unix:PATH, or several with commas (default: LINALGD_SERVER, or {DEFAULT_ADDRESS})"
+    where.add_argument("--server", metavar="ADDRESS", help=help)
+    where.add_argument("--local", action="store_true", help="start a private daemon, from LINALGD_BINARY or the PATH")
+    group.add_argument("--device", choices=("auto", "cpu", "gpu"), help="where to compute (default: auto)")
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="give up after so long")
+    return parser
+
+
+def _add_file_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="its extension is its format (default: print)"
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no summary, and compute no residual")
+    group = parser.add_argument_group("reading")
+    help = "the largest matrix to make from a sparse or .mtx file (default: %(default)s)"
+    group.add_argument("--max-dense", type=count, default=2048, metavar="MIB", help=help)
+    group.add_argument("--decimal-comma", action="store_true", help="text tables write 1.5 as 1,5")
+    group.add_argument("--skip-rows", type=count, default=0, metavar="N", help="ignore text tables' first N lines")
+    group.add_argument("--encoding", type=encoding, default="utf-8-sig", help="of text tables (default: UTF-8)")
+
+
+def read_flags(arguments: list[str] | None) -> argparse.Namespace:
+    shared: dict[str, Any] = {
+        "parents": [_connection_flags()],
+        "epilog": _EPILOG,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
+    parser = argparse.ArgumentParser("linalg", description="Linear algebra on files, by a linalgd daemon.", **shared)
+    parser.add_argument("--version", action="version", version=f"linalg {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (purpose, operands) in _COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, **shared)
+        for operand in operands:
+            command.add_argument("files", action="append", metavar=operand)
+        if operands:
+            _add_file_flags(command)
+        if name == "dgmm":
+            help = "right scales columns, and left rows (default: right)"
+            command.add_argument("--side", choices=("left", "right"), default="right", help=help)
+    return argparse.Namespace(**_DEFAULTS | vars(parser.parse_args(arguments)))

@@ -1,0 +1,105 @@
+"""Checks results in this process, with work and memory that grow no faster than the arrays.
+
+Each gives, for the worst item that is finite, the largest error over the largest sum of magnitudes that went into it.
+A right answer has a small multiple of its type's epsilon. Products and factors are checked against a random vector.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._chunks import Tiling
+from .._dtypes import Array
+
+_ELEMENTS_AT_ONCE = 1 << 20
+
+# Vectors in columns, and a bound on the magnitudes of the terms of each element.
+Product = tuple[Array, Array]
+
+
+def _wide(array: Array) -> Array:
+    return np.asarray(array, np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def _exact(array: Array) -> Product:
+    return _wide(array), np.abs(_wide(array))
+
+
+def _probe(size: int) -> Product:
+    return _exact(np.random.default_rng(0).uniform(1, 2, (size, 1)))
+
+
+def _times(matrix: Array, right: Product, keep: Callable[[Array, int], Array] = lambda rows, _: rows) -> Product:
+    """`keep` takes a block of rows and the number of its first."""
+    step = max(_ELEMENTS_AT_ONCE // max(matrix.shape[-1], 1), 1)
+    values, bounds = [], []
+    for first in range(0, matrix.shape[-2], step):
+        rows = keep(_wide(matrix[..., first : first + step, :]), first)
+        values.append(rows @ right[0])
+        bounds.append(np.abs(rows) @ right[1])
+    return np.concatenate(values, -2), np.concatenate(bounds, -2)
+
+
+def _worst(sides: Callable[..., tuple[Product, Product]], *arrays: Array) -> float | None:
+    if not all(array.size for array in arrays):
+        return None
+    batch = np.broadcast_shapes(*(array.shape[:-2] for array in arrays))
+    items = _ELEMENTS_AT_ONCE // max(math.prod(array.shape[-2:]) for array in arrays)
+    chunks = Tiling(batch, lambda shape: math.prod(shape) <= items)
+    worst = []
+    for number in range(len(chunks)):
+        with np.errstate(all="ignore"):
+            one, other = sides(*(np.broadcast_to(a, batch + a.shape[-2:])[chunks[number]] for a in arrays))
+            error = np.abs(one[0] - other[0]).max((-2, -1))
+            ratios = np.where(error == 0, 0, error / (one[1] + other[1]).max((-2, -1)))
+        worst += [ratios[np.isfinite(ratios)].max()] if np.isfinite(ratios).any() else []
+    return float(max(worst)) if worst else None
+
+
+def of_solve(a: Array, b: Array, x: Array) -> float | None:
+    def sides(a: Array, b: Array, x: Array) -> tuple[Product, Product]:
+        probe = _probe(x.shape[-1])
+        return _times(a, _times(x, probe)), _times(b, probe)
+
+    return _worst(sides, a, *((b[..., None], x[..., None]) if b.ndim == 1 else (b, x)))
+
+
+def of_matmul(a: Array, b: Array, c: Array) -> float | None:
+    if b.ndim == 1:
+        b, c = b[..., None], c[..., None]
+    if a.ndim == 1:
+        a, c = a[None], c[..., None, :]
+
+    def sides(a: Array, b: Array, c: Array) -> tuple[Product, Product]:
+        probe = _probe(c.shape[-1])
+        return _times(a, _times(b, probe)), _times(c, probe)
+
+    return _worst(sides, a, b, c)
+
+
+def of_dgmm(a: Array, d: Array, c: Array, side: str) -> float | None:
+    def sides(a: Array, d: Array, c: Array) -> tuple[Product, Product]:
+        probe = _probe(c.shape[-1])
+        return _times(a, _exact(_wide(d) * probe[0])), _times(c, probe)
+
+    if side == "left":
+        a, c = a.swapaxes(-1, -2), c.swapaxes(-1, -2)
+    return _worst(sides, a, d[..., None], c)
+
+
+def of_lu(a: Array, lu: Array, piv: Array) -> float | None:
+    def unit_lower(rows: Array, first: int) -> Array:
+        return np.tril(rows, first - 1) + np.eye(rows.shape[-2], rows.shape[-1], first)
+
+    def sides(a: Array, lu: Array, piv: Array) -> tuple[Product, Product]:
+        probe, rank = _probe(a.shape[-1]), piv.shape[-2]
+        permuted, bound = _times(a, probe)
+        for row in range(rank):
+            places = piv[..., row : row + 1, :].astype(np.intp)
+            moved = np.take_along_axis(permuted, places, -2)
+            np.put_along_axis(permuted, places, permuted[..., row : row + 1, :].copy(), -2)
+            permuted[..., row : row + 1, :] = moved
+        return (permuted, bound), _times(lu[..., :rank], _times(lu[..., :rank, :], probe, np.triu), unit_lower)
+
+    return _worst(sides, a, lu, piv[..., None])

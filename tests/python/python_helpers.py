@@ -1,0 +1,59 @@
+"""What the Python client's tests share."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+from linalgd_process import PATIENCE_SECONDS
+
+
+def resident_bytes(la):
+    return sum(share.used_bytes for info in la.info() for share in info.memory if "resident" in share.name)
+
+
+def working_bytes(la):
+    return sum(share.used_bytes for info in la.info() for share in info.memory if "working" in share.name)
+
+
+def normal(random, shape, dtype=np.float64):
+    numbers = random.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        numbers = numbers + 1j * random.standard_normal(shape)
+    return np.asarray(numbers * 5 if np.dtype(dtype).kind in "iu" else numbers).astype(dtype)
+
+
+def invertible(random, shape, dtype=np.float64):
+    """Well conditioned, with rows shuffled so that every pivot has to be found, and wins clearly."""
+    order = shape[-1]
+    a = normal(random, shape, dtype)
+    a = (a + (2 * np.abs(a).sum((-2, -1), keepdims=True) + 1) * np.eye(order)).astype(dtype)
+    return a[..., random.permutation(order), :]
+
+
+def assert_close(actual, expected):
+    """In shape and type too."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    tolerance = 200 * np.finfo(expected.dtype).eps
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(initial=1e-3))
+
+
+def start_python(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    paths = os.pathsep.join(map(os.path.abspath, sys.path))
+    return subprocess.Popen(
+        [sys.executable, "-B", *map(str, arguments)], env=os.environ | {"PYTHONPATH": paths}, **pipes | options
+    )
+
+
+def finish(process, status=0):
+    """Its standard output and error."""
+    with process:
+        try:
+            output, errors = process.communicate(timeout=PATIENCE_SECONDS)
+        finally:
+            process.kill()
+    assert process.returncode == status, errors
+    return output, errors

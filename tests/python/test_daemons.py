@@ -1,0 +1,250 @@
+"""Daemons that are many, absent, overloaded, frozen or dying; and threads, forks and Ctrl-C."""
+
+import os
+import pickle
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import linalgd
+import numpy as np
+import pytest
+
+from linalgd_process import wait_until
+from python_helpers import assert_close, finish, normal, resident_bytes, start_python, working_bytes
+
+
+def places_of_a_product(la, a, b):
+    with la.program() as p:
+        c = p.fetch(p.matmul(a, b))
+    assert_close(c.get(), a @ b)
+    return {address for address, _ in p.report.chunks}
+
+
+@pytest.fixture
+def operands(random):
+    """The second is large enough to be uploaded once to each daemon."""
+    return normal(random, (400, 2, 48)), normal(random, (48, 48))
+
+
+@pytest.fixture
+def on_call(monkeypatch):
+    """Gives on_call(count, act), which calls act(address) just before the client sends that many more programs."""
+
+    def arrange(count, act):
+        call, left = linalgd._daemon.Daemon.call, iter(range(count, -(10**9), -1))
+
+        def meddling(daemon, method, *rest, **options):
+            if method == "Run" and next(left) == 1:
+                act(daemon.address)
+            return call(daemon, method, *rest, **options)
+
+        monkeypatch.setattr(linalgd._daemon.Daemon, "call", meddling)
+
+    return arrange
+
+
+def kill(daemon):
+    daemon.process.kill()
+    daemon.wait()
+
+
+def test_no_daemon_is_a_message_with_the_address_and_a_remedy(tmp_path):
+    with pytest.raises(ConnectionError, match=f"cannot reach linalgd at unix:{tmp_path}/none.*run `linalgd`"):
+        linalgd.connect(f"unix:{tmp_path}/none")
+
+
+def test_a_listener_that_says_nothing_is_given_up():
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(linalgd.UnavailableError, match="not answer"):
+        linalgd.connect(f"127.0.0.1:{mute.getsockname()[1]}", connect_timeout=0.2)
+
+
+@pytest.mark.parametrize("address", ["", [], "http://127.0.0.1:1", "127.0.0.1:port", "127.0.0.1:65536", "::1", 50051])
+def test_a_malformed_address(address):
+    with pytest.raises(linalgd.ArgumentError, match="an address is"):
+        linalgd.connect(address)
+
+
+def test_the_default_address_is_a_variable(daemon, monkeypatch):
+    monkeypatch.setenv("LINALGD_SERVER", daemon.address)
+    with linalgd.connect() as la:
+        assert la.info()[0].address == daemon.address
+        assert la.info()[0].version == linalgd.__version__
+
+
+def test_chunks_spread_over_all_that_a_name_resolves_to(start_daemon, launch, operands, monkeypatch):
+    first = start_daemon()
+    port = int(first.address.rpartition(":")[2])
+    second = launch(f"--listen=127.0.0.2:{port}", "--device=cpu").wait_until_listening()
+    found = [(socket.AF_INET, 0, 0, "", (host, port)) for host in ("127.0.0.1", "127.0.0.2")]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+    with linalgd.connect(f"pool.invalid:{port}", chunk_bytes=4096) as la:
+        assert places_of_a_product(la, *operands) == {first.address, second.address}
+        wait_until(lambda: resident_bytes(la) == 0)
+        assert len({la.put([1.0]).address for _ in range(10)}) == 1
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_daemon_that_dies_mid_batch_costs_only_a_retry(start_daemon, operands, on_call, keep):
+    daemons = {daemon.address: daemon for daemon in (start_daemon(), start_daemon())}
+    with linalgd.connect(list(daemons), chunk_bytes=4096) as la:
+        on_call(20, lambda address: kill(daemons[address]))
+        assert_close(la.matmul(*operands, keep=keep), np.matmul(*operands))
+        assert len(la.info()) == 1
+
+
+def test_daemons_that_died_while_idle_are_not_blamed_on_a_chunk(start_daemon, operands):
+    daemons = [start_daemon() for _ in range(4)]
+    with linalgd.connect([daemon.address for daemon in daemons], chunk_bytes=4096) as la:
+        for daemon in daemons[1:]:
+            kill(daemon)
+        assert places_of_a_product(la, *operands) == {daemons[0].address}
+
+
+def test_a_chunk_that_takes_two_daemons_with_it_is_given_up(start_daemon, on_call):
+    daemons = {daemon.address: daemon for daemon in (start_daemon() for _ in range(3))}
+    with linalgd.connect(list(daemons)) as la:
+        on_call(1, lambda address: kill(daemons[address]))
+        on_call(2, lambda address: kill(daemons[address]))
+        with pytest.raises(linalgd.UnavailableError, match="two daemons"):
+            la.add(1, 2)
+        assert la.add(1, 2) == 3
+
+
+def test_a_daemon_that_restarts(launch, tmp_path, operands, on_call):
+    def start():
+        return launch(f"--listen=unix:{tmp_path}/s", "--device=cpu").wait_until_listening()
+
+    first = start()
+    with linalgd.connect(first.address, chunk_bytes=4096) as la:
+        tensor = la.put([1.0])
+        on_call(20, lambda _: (kill(first), start()))
+        assert_close(la.matmul(*operands), np.matmul(*operands))
+        with pytest.raises(linalgd.ReleasedError) as caught:
+            tensor.get()
+        assert caught.value.reason == "WRONG_INSTANCE"
+
+
+def test_a_daemon_that_comes_late_is_used(start_daemon, launch, tmp_path, operands):
+    late = f"unix:{tmp_path}/late"
+    with linalgd.connect([start_daemon().address, late], chunk_bytes=4096) as la:
+        launch(f"--listen={late}", "--device=cpu").wait_until_listening()
+        wait_until(lambda: late in places_of_a_product(la, *operands))
+
+
+def test_the_only_daemon_is_given_up_in_the_end(start_daemon):
+    daemon = start_daemon()
+    with linalgd.connect(daemon.address, retry_for=0.1) as la:
+        tensor = la.put([1.0])
+        kill(daemon)
+        for call in (tensor.get, lambda: la.add(1, 2)):
+            with pytest.raises(linalgd.UnavailableError, match=daemon.address):
+                call()
+
+
+def test_timeout(start_daemon, operands):
+    daemon = start_daemon()
+    with linalgd.connect(daemon.address, chunk_bytes=4096) as la:
+        daemon.process.send_signal(signal.SIGSTOP)
+        os.waitpid(daemon.process.pid, os.WUNTRACED)
+        for arrays in (operands, ([1], [1])):
+            with pytest.raises(TimeoutError):
+                la.matmul(*arrays, timeout=0.1)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert la.add(1, 2) == 3
+
+
+def test_many_threads_share_a_client_of_an_overloaded_daemon(start_daemon):
+    def work(number):
+        tensor = la.put(np.full((300, 2, 2), float(number)))
+        return la.matmul(tensor, np.ones((300, 2, 2))).mean()
+
+    with linalgd.connect(start_daemon("--max-calls=3").address, chunk_bytes=2048) as la, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(40))) == list(range(0, 80, 2))
+
+
+def test_a_client_can_be_pickled(la):
+    with pickle.loads(pickle.dumps(la)) as copy:
+        assert copy.add(1, 2) == 3
+
+
+LONG_WORK = """
+import sys, linalgd, numpy as np
+with linalgd.connect(sys.argv[1]) as la:
+    a = la.put(np.ones((1500, 1500), np.float32))
+    try:
+        with la.program() as p:
+            c = p.matmul(np.ones((int(sys.argv[2]), 1500, 1), np.float32), np.ones((1, 1500), np.float32))
+            for _ in range(1000):
+                c = p.matmul(c, a)
+            p.fetch(p.matmul(c, a[0]))
+    except KeyboardInterrupt:
+        print(la.add(1, 2), flush=True)
+        input()
+"""
+
+
+@pytest.mark.parametrize("items", [1, 4])
+def test_ctrl_c_cancels_the_work_on_the_daemon(start_daemon, items):
+    """The work would take many minutes, and the client lives on until the daemon has stopped it."""
+    with linalgd.connect(start_daemon("--host-memory=32GiB", "--threads=1").address) as la:
+        process = start_python("-c", LONG_WORK, la.addresses[0], items, stdin=-1)
+        try:
+            wait_until(lambda: working_bytes(la) > 1 << 30)
+            process.send_signal(signal.SIGINT)
+            assert process.stdout.readline() == "3.0\n"
+            wait_until(lambda: working_bytes(la) == 0)
+            print(file=process.stdin, flush=True)
+        finally:
+            finish(process)
+
+
+def test_a_forked_child_is_told_why_and_spares_its_parent():
+    script = """
+import os, sys, linalgd
+with linalgd.local("--device=cpu") as la:
+    tensor = la.put([1.0])
+    if (child := os.fork()) == 0:
+        try:
+            la.add(1, 2)
+        except linalgd.Error as error:
+            print(error, flush=True)
+        del tensor
+        la.close()
+        os._exit(0)
+    os.waitpid(child, 0)
+    print(tensor.get())
+"""
+    output, _ = finish(start_python("-c", script))
+    assert '"spawn"' in output
+    assert output.endswith("[1.]\n")
+
+
+def test_tensors_are_released_when_python_exits(la):
+    finish(start_python("-c", f"import linalgd; kept = linalgd.connect('{la.addresses[0]}').put([1.0])"))
+    assert resident_bytes(la) == 0
+
+
+def test_a_private_daemon_ends_with_its_block():
+    with linalgd.local("--threads=1", "--device=cpu") as la:
+        assert la.info()[0].cpu.endswith("1 thread")
+        address = la.addresses[0]
+    assert not Path(address.removeprefix("unix:")).parent.exists()
+
+
+def test_a_private_daemon_ends_with_a_process_that_is_killed(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
+    script = "import os, linalgd; la = linalgd.local('--device=cpu'); print(*la.addresses, flush=True)"
+    script += "; os.kill(os.getpid(), 9)"
+    address, _ = finish(start_python("-c", script), -signal.SIGKILL)
+    wait_until(lambda: "stopping" in Path(address.strip().removeprefix("unix:")).with_name("log").read_text())
+
+
+def test_a_private_daemon_that_cannot_start(monkeypatch, tmp_path):
+    with pytest.raises(linalgd.UnavailableError, match=r"(?s)did not start.*--threads"):
+        linalgd.local("--threads=0")
+    monkeypatch.delenv("LINALGD_BINARY")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(linalgd.UnavailableError, match=r"not on the PATH.*LINALGD_BINARY"):
+        linalgd.local()

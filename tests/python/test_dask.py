@@ -1,0 +1,71 @@
+"""linalgd.dask, on worker processes and two daemons."""
+
+import linalgd
+import numpy as np
+import pytest
+
+from linalgd_process import Daemon
+from python_helpers import assert_close, invertible, normal
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+import linalgd.dask  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def workers():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def daemons(binary):
+    flags = ["--listen=127.0.0.1:0", "--device=cpu"]
+    with Daemon(binary, flags) as first, Daemon(binary, flags) as second:
+        yield first.wait_until_listening(), second.wait_until_listening()
+
+
+@pytest.fixture
+def pool(workers, daemons):
+    with linalgd.connect([daemon.address for daemon in daemons]) as la:
+        yield la
+
+
+@pytest.mark.parametrize("b_shape", [(40, 6, 3), (6, 3), (6,), (2, 1, 6, 1)])
+def test_solve(pool, random, b_shape):
+    a, b = invertible(random, (40, 6, 6), "f4"), normal(random, b_shape)
+    x = linalgd.dask.solve(pool, da.from_array(a, (7, 6, 6)), da.from_array(b, 4))
+    expected = pool.solve(a, b)
+    assert (x.shape, x.dtype) == (expected.shape, expected.dtype)
+    assert_close(x.compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((9, 7, 5), (9, 5, 6)),
+        ((7, 5), (5, 6)),
+        ((3, 1, 7, 5), (9, 5, 6)),
+        ((5,), (9, 5, 6)),
+        ((7, 5), (5,)),
+        ((5,), (5,)),
+    ],
+)
+def test_matmul(pool, random, shapes):
+    a, b = (normal(random, shape) for shape in shapes)
+    assert_close(linalgd.dask.matmul(pool, da.from_array(a, 4), da.from_array(b, 3)).compute(), a @ b)
+
+
+def test_either_daemon_can_do_it_all(pool, daemons):
+    daemons[0].process.kill()
+    assert linalgd.dask.matmul(pool, da.ones((40, 2, 2), chunks=4), np.eye(2)).sum().compute() == 160
+
+
+def test_errors(pool):
+    a = da.from_array(np.arange(8.0).reshape(8, 1, 1), 4)
+    with pytest.raises(linalgd.SingularError, match="within one block"):
+        linalgd.dask.solve(pool, a, [1]).compute()
+    assert np.isnan(linalgd.dask.solve(pool, a, [1], check=False).compute()).sum() == 1
+    with pytest.raises(linalgd.ArgumentError, match="needs 1 entries"):
+        linalgd.dask.solve(pool, a, [1, 2])
