@@ -23,4 +23,4 @@ def draw(measures: list[Measure], path: Path) -> None:
         axes.set_xticks([])
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path)
+        figure.savefig(path, bbox_inches="tight")

@@ -103,6 +103,16 @@ def test_a_tensor_on_another_daemon_is_still_an_operand(la, start_daemon):
         assert la.add(la.put([1.0]), other.put([2.0])).tolist() == [3]
 
 
+def test_a_tensor_is_not_read_on_the_device_that_the_call_asks_for(start_daemon):
+    """The call does fail, as neither daemon has a GPU; but not before the other's tensor has been read."""
+    holder, worker = (start_daemon("--log-level=debug") for _ in range(2))
+    with linalgd.connect(holder.address) as other, linalgd.connect(worker.address) as la:
+        tensor = other.put([2.0])
+        with pytest.raises(linalgd.Error, match="GPU"):
+            la.add(tensor, 1, device="gpu")
+    assert ("NO_GPU" in holder.log, "NO_GPU" in worker.log) == (False, True)
+
+
 def test_a_resident_tensor_says_why_it_cannot_be_pickled(la):
     with pytest.raises(TypeError, match=r"get\(\) it first"):
         pickle.dumps(la.put([1.0]))

@@ -133,7 +133,9 @@ class Exchange:
 
     def _move(self, graph: Graph, ledger: Ledger, route: Route, scope: Scope) -> None:
         shown = self._settings.progress and self._is_whole
-        settings = replace(self._settings, idle_expiry=_TEMPORARY_SECONDS, progress=shown)
+        # A tensor is read wherever it lies, which may be on a daemon that lacks the call's device.
+        device = self._settings.device if graph.sinks[0].array is None else "auto"
+        settings = replace(self._settings, device=device, idle_expiry=_TEMPORARY_SECONDS, progress=shown)
         self._runner(graph, ledger, settings, route, scope)
 
     def _upload(self, node: Node, part: Array | Stored, daemon: Daemon, scope: Scope) -> Stored:
