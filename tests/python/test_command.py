@@ -85,6 +85,9 @@ TABLES = {
     "comments": b"# x y\n0 2.5\n% more\n-4 1\n",
     "a typographic minus": "0,2.5\n\N{MINUS SIGN}4,1\n".encode(),
     "--decimal-comma": b"0;2,5\n-4;1\n",
+    "--decimal-comma --quiet": b'"0,0","2,5"\n-4,"1,0"\n',
+    "--encoding=UTF8": b"\xef\xbb\xbf0,2.5\n-4,1\n",
+    "a banner": b"####\n#Matrix A\n0,2.5\n#second row\n-4,1\n",
     "--skip-rows=1": b"2024,2025\n0,2.5\n-4,1\n",
     "--encoding=utf-16": "0\t2.5\n-4\t1\n".encode("utf-16"),
 }
@@ -116,11 +119,26 @@ BAD_FILES = [
     ("a.csv", b"0,\n-4,1\n", "line 1, column 2: the cell is empty or missing"),
     ("a.csv", b"O,2.5\n-4,1\n", "line 1, column 1: 'O' is not a number"),
     ("a.csv", b"#N/A,#N/A\n0,2.5\n-4,1\n", "'#N/A' is not a number"),
-    ("a.csv", b",0,1\n0,0,2.5\n1,-4,1\n", "only names the rows"),
+    ("a.csv", b",0,1\n0,0,2.5\n1,-4,1\n", "line 1, column 1: the cell is empty.*no index"),
     ("a.csv", b"0,1\n0.0,2.5\n-4.0,1.0\n", "numbers the columns"),
     ("a.csv", b"1,\x1b[2J\n", r"\\x1b\[2J"),
     ("a.csv", "0,1".encode("utf-16"), "not UTF-8"),
     ("a.csv", b"x,y\n", "no numbers"),
+    ("a.csv", b"1;2\n#NV;5\n3;4\n", "line 2, column 1: '#NV' is not a number"),
+    ("a.csv", b",x\n0,1.5\n1,2.5\n", "may be an index"),
+    ("a.csv", b"x,y,z\n1,,2\n3,,4\n", "names column 2, which holds no numbers"),
+    ("a.csv", b'x\n1.0\n""\n2.0\n', "line 3: the cell is empty"),
+    ("a.csv", b"0\n1.0\n2.5\n", "numbers the columns"),
+    ("a.csv", b"Price\n1,5\n2,5\n", "names one column, but there seem to be two"),
+    ("a.csv", b"1 234\n2 000\n", "may be one number or several"),
+    ("a.csv", b"1.5,(2.25)\n3,4\n", r"'\(2.25\)' is not a number"),
+    ("a.tsv", b"1,5\n2,5\n", "--decimal-comma"),
+    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1.5D+03\n", "1.5D"),
+    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1,5\n", "1,5"),
+    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1 5\n", "fields|cannot be read"),
+    ("a.mtx", COORDINATE.replace(b"real", b"integer") + b"2 2 1\n1 1 1.5\n", "fraction|cannot be read"),
+    ("a.mtx", COORDINATE.replace(b"general", b"symmetric") + b"2 2 2\n1 2 5\n2 1 5\n", "both sides"),
+    ("a.mtx", b"%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "has 2 entries|cannot be read"),
     ("a.txt", b"", "empty"),
     ("a.xlsx", b"PK", "must end in"),
     ("a.npy", npy_of(A)[:-1], "cannot be read as .npy"),
@@ -141,7 +159,7 @@ def test_a_bad_file_is_named_with_the_cause_and_the_old_output_survives(linalg, 
     (tmp_path / name).write_bytes(contents)
     (tmp_path / "x.txt").write_text("old")
     before = set(tmp_path.iterdir())
-    assert re.fullmatch(f"linalg: (?={name}: ).*{cause}.*\n", linalg(f"solve {name} b.npy -o x.txt", 2).err)
+    assert re.search(f"linalg: (?={name}: ).*({cause}).*\n", linalg(f"solve {name} b.npy -o x.txt", 2).err)
     assert ((tmp_path / "x.txt").read_text(), set(tmp_path.iterdir())) == ("old", before)
 
 
@@ -179,7 +197,7 @@ def test_the_output_may_replace_an_input(linalg):
     assert np.load("b.npy").tolist() == [2, 1]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_file_and_no_traceback(linalg, start_daemon, tmp_path, stop):
     frozen = start_daemon()
     frozen.process.send_signal(signal.SIGSTOP)

@@ -121,9 +121,10 @@ def test_a_daemon_that_restarts(launch, tmp_path, operands, on_call):
         tensor = la.put([1.0])
         on_call(20, lambda _: (kill(first), start()))
         assert_close(la.matmul(*operands), np.matmul(*operands))
-        with pytest.raises(linalgd.ReleasedError) as caught:
-            tensor.get()
-        assert caught.value.reason == "WRONG_INSTANCE"
+        for use in (tensor.get, lambda: la.add(tensor, 1j)):
+            with pytest.raises(linalgd.ReleasedError) as caught:
+                use()
+            assert caught.value.reason == "WRONG_INSTANCE"
 
 
 def test_a_daemon_that_comes_late_is_used(start_daemon, launch, tmp_path, operands):
@@ -131,6 +132,16 @@ def test_a_daemon_that_comes_late_is_used(start_daemon, launch, tmp_path, operan
     with linalgd.connect([start_daemon().address, late], chunk_bytes=4096) as la:
         launch(f"--listen={late}", "--device=cpu").wait_until_listening()
         wait_until(lambda: late in places_of_a_product(la, *operands))
+        for _ in range(10):
+            assert len(la.info()) == 2
+            assert la.put([1.0]).address != late
+
+
+def test_a_silent_daemon_leaves_time_for_the_others(daemon):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        addresses = [daemon.address, f"127.0.0.1:{mute.getsockname()[1]}"]
+        with linalgd.connect(addresses, timeout=3) as la:
+            assert la.add(1, 2) == 3
 
 
 def test_the_only_daemon_is_given_up_in_the_end(start_daemon):

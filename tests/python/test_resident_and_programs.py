@@ -164,3 +164,10 @@ def test_a_value_is_good_only_within_its_program(la):
         la.add(value, 1)
     with pytest.raises(linalgd.Error, match="has ended"):
         p.add(1, 1)
+
+
+def test_a_calls_options_do_not_stick_to_its_result(la, capsys):
+    tensor = la.put([1.0], progress=True)
+    assert capsys.readouterr().err
+    tensor.get()
+    assert not capsys.readouterr().err

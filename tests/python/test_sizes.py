@@ -2,6 +2,7 @@
 
 import os
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import linalgd
 import numpy as np
@@ -62,3 +63,17 @@ def test_one_matrix_of_3_gib(start_daemon):
     with linalgd.connect(start_daemon("--host-memory=10GiB").address) as la:
         assert (la.matmul(np.repeat(rows[:, None], 20480, 1), np.ones(20480)) == 20480 * rows).all()
         assert (la.matmul(rows[:, None], np.ones((1, 20480))) == rows[:, None]).all()
+
+
+def test_threads_take_turns_with_items_that_fill_the_daemon(start_daemon):
+    a = np.ones((1000, 1000))
+    with linalgd.connect(start_daemon("--host-memory=128MiB").address) as la, ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(lambda scale: la.dgmm(a, scale * a[0]).mean(), range(6))) == list(range(6))
+
+
+def test_an_item_waits_for_room_but_not_for_ever(start_daemon):
+    a = np.ones((1000, 1000))
+    with linalgd.connect(start_daemon("--host-memory=128MiB").address, retry_for=0.1) as la:
+        with la.put(np.ones((5, 1000, 1000))), pytest.raises(linalgd.LimitError, match="resident memory"):
+            la.dgmm(a, a[0])
+        assert la.dgmm(a, a[0]).mean() == 1

@@ -1,5 +1,7 @@
 """The operations, each as a call of its own."""
 
+from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
+
 import abc
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -43,7 +45,7 @@ class Calls(abc.ABC):
     """Each takes `out`, an array for the result, or `keep`, which leaves the result on the daemon."""
 
     @abc.abstractmethod
-    def program(self, **options: "Unpack[CallOptions]") -> Program: ...
+    def program(self, **options: Unpack[CallOptions]) -> Program: ...
 
     @overload
     def matmul(
@@ -54,7 +56,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def matmul(
@@ -64,7 +66,7 @@ class Calls(abc.ABC):
         *,
         dtype: DTypeLike | None = None,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def matmul(
         self,
@@ -74,7 +76,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """As `numpy.matmul`. `dtype` is the result's type: float32 keeps the sums of float16 or bfloat16 operands."""
         p = self.program(**options)
@@ -94,7 +96,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def gemm(
@@ -109,7 +111,7 @@ class Calls(abc.ABC):
         *,
         dtype: DTypeLike | None = None,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def gemm(
         self,
@@ -124,7 +126,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """alpha op(a) op(b) + beta c. With beta = 0, the elements of c are ignored, even NaN."""
         p = self.program(**options)
@@ -143,7 +145,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def gemv(
@@ -157,7 +159,7 @@ class Calls(abc.ABC):
         *,
         dtype: DTypeLike | None = None,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def gemv(
         self,
@@ -171,7 +173,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """alpha op(a) x + beta y, for x of shape (..., k)."""
         p = self.program(**options)
@@ -187,7 +189,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def dgmm(
@@ -198,7 +200,7 @@ class Calls(abc.ABC):
         *,
         dtype: DTypeLike | None = None,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def dgmm(
         self,
@@ -209,7 +211,7 @@ class Calls(abc.ABC):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """a diag(d), which scales columns; or on the left, diag(d) a, which scales rows."""
         p = self.program(**options)
@@ -225,7 +227,7 @@ class Calls(abc.ABC):
         *,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def add(
@@ -236,7 +238,7 @@ class Calls(abc.ABC):
         beta: Input = 1,
         *,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def add(
         self,
@@ -247,7 +249,7 @@ class Calls(abc.ABC):
         *,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """alpha a + beta b, with all four broadcast. A coefficient of 0 drops its term, even a NaN."""
         p = self.program(**options)
@@ -263,7 +265,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: Literal[False] = False,
         return_info: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def solve(
@@ -274,7 +276,7 @@ class Calls(abc.ABC):
         *,
         keep: Literal[True],
         return_info: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     @overload
     def solve(
@@ -286,7 +288,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: bool = False,
         return_info: bool,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any: ...
     def solve(
         self,
@@ -297,7 +299,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: bool = False,
         return_info: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """As `numpy.linalg.solve` in NumPy 2, where b is a vector only if it has one axis.
 
@@ -314,11 +316,11 @@ class Calls(abc.ABC):
         out: tuple[Array | None, Array | None] | None = None,
         keep: Literal[False] = False,
         return_info: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> tuple[Array, Array]: ...
     @overload
     def lu_factor(
-        self, a: Input, *, keep: Literal[True], return_info: Literal[False] = False, **options: "Unpack[CallOptions]"
+        self, a: Input, *, keep: Literal[True], return_info: Literal[False] = False, **options: Unpack[CallOptions]
     ) -> tuple[Resident, Resident]: ...
     @overload
     def lu_factor(
@@ -328,7 +330,7 @@ class Calls(abc.ABC):
         out: tuple[Array | None, Array | None] | None = None,
         keep: bool = False,
         return_info: bool,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any: ...
     def lu_factor(
         self,
@@ -337,7 +339,7 @@ class Calls(abc.ABC):
         out: tuple[Array | None, Array | None] | None = None,
         keep: bool = False,
         return_info: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """As `scipy.linalg.lu_factor`: (lu, piv), with pivots that count from 0.
 
@@ -356,7 +358,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: Literal[False] = False,
         return_info: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def lu_solve(
@@ -367,7 +369,7 @@ class Calls(abc.ABC):
         *,
         keep: Literal[True],
         return_info: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     @overload
     def lu_solve(
@@ -379,7 +381,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: bool = False,
         return_info: bool,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any: ...
     def lu_solve(
         self,
@@ -390,7 +392,7 @@ class Calls(abc.ABC):
         out: Array | None = None,
         keep: bool = False,
         return_info: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """As `scipy.linalg.lu_solve`, with shapes and singular items as in `solve`."""
         p = self.program(**options)
@@ -407,7 +409,7 @@ class Calls(abc.ABC):
         *,
         out: Array | None = None,
         keep: Literal[False] = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
     def swap_rows(
@@ -419,7 +421,7 @@ class Calls(abc.ABC):
         reverse: bool = False,
         *,
         keep: Literal[True],
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Resident: ...
     def swap_rows(
         self,
@@ -431,7 +433,7 @@ class Calls(abc.ABC):
         *,
         out: Array | None = None,
         keep: bool = False,
-        **options: "Unpack[CallOptions]",
+        **options: Unpack[CallOptions],
     ) -> Any:
         """Exchanges row i with row piv[i], for each i in range(start, stop). `reverse` undoes that."""
         p = self.program(**options)

@@ -1,5 +1,7 @@
 """The client, and the ways to get one."""
 
+from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
+
 import os
 import weakref
 from collections.abc import Sequence
@@ -44,13 +46,11 @@ class Client(Calls):
     def addresses(self) -> tuple[str, ...]:
         return self._cluster.addresses
 
-    def program(self, **options: "Unpack[CallOptions]") -> Program:
+    def program(self, **options: Unpack[CallOptions]) -> Program:
         """Records operations in a `with` block, and runs them as one call when it ends."""
         return Program(self._ledger, self._settings.updated(options), self)
 
-    def put(
-        self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: "Unpack[CallOptions]"
-    ) -> Resident:
+    def put(self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]) -> Resident:
         """Copies an array to a daemon, in its own type or in `dtype`. Booleans and small integers are widened."""
         source = a._stored if isinstance(a, Resident) else as_array(a, "put: a")
         own = checked(source.dtype, "put: a")
@@ -59,9 +59,8 @@ class Client(Calls):
             raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
         # An int32 is most likely a pivot, and so is stored ready for use as one.
         graph = Graph.moving(source, kept, one_based=kept == INT32)
-        settings = self._settings.updated(options)
-        _job.run(graph, self._ledger, settings)
-        return Resident(graph.sinks[0].kept, settings, self)
+        _job.run(graph, self._ledger, self._settings.updated(options))
+        return Resident(graph.sinks[0].kept, self)
 
     def info(self) -> list[ServerInfo]:
         """Of each daemon that answers now, by address."""
@@ -79,7 +78,7 @@ class Client(Calls):
         if self._private:
             self._private.stop()
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -110,7 +109,7 @@ def _connected(client: Client) -> Client:
     return client
 
 
-def connect(address: str | Sequence[str] | None = None, **options: "Unpack[ClientOptions]") -> Client:
+def connect(address: str | Sequence[str] | None = None, **options: Unpack[ClientOptions]) -> Client:
     """Connects to HOST:PORT or unix:PATH, or to several; by default to LINALGD_SERVER, or else 127.0.0.1:50051.
 
     A name stands for every daemon that it resolves to. At least one daemon must answer.
@@ -132,7 +131,7 @@ def connect(address: str | Sequence[str] | None = None, **options: "Unpack[Clien
     return _connected(Client(split_addresses(address), Settings().updated(options, ClientOptions.__optional_keys__)))
 
 
-def local(*flags: str, **options: "Unpack[ClientOptions]") -> Client:
+def local(*flags: str, **options: Unpack[ClientOptions]) -> Client:
     """Starts a private daemon, from LINALGD_BINARY or the PATH, which stops when the client closes.
 
     `flags` are linalgd's, such as "--threads=4". The options are those of `connect`.

@@ -63,7 +63,6 @@ class Cluster:
         self._searching = threading.Lock()
         self._last_search = 0.0  # When the last that finished began.
         self._next_background_search = 0.0
-        self._shuffle = random.random()  # So that clients differ in the daemon that they prefer.
         self._closed = False
 
     @property
@@ -90,15 +89,11 @@ class Cluster:
         """Asks every address who is there now."""
         check_not_forked()
         asked = time.monotonic()
-        while not self._searching.acquire(timeout=0.05):
-            scope.time_left()
-        try:
+        with scope.holding(self._searching):
             if self._last_search <= asked:
                 began = time.monotonic()
                 self._failures, self._alive = self._probe_all(scope)
                 self._last_search = began
-        finally:
-            self._searching.release()
 
     def close(self) -> None:
         self._closed = True
@@ -131,6 +126,9 @@ class Cluster:
             answered.append(daemon)
 
         in_parallel([partial(probe, target) for target in targets], scope)
-        answered.sort(key=lambda daemon: hash((self._shuffle, daemon.address)))
-        # One daemon may be behind several addresses.
-        return failures, list({daemon.info.instance_id: daemon for daemon in answered}.values())
+        random.shuffle(answered)  # So that clients differ in the daemon that they prefer.
+        # Those that still answer keep their places, and one daemon behind several addresses counts once.
+        by_instance: dict[str, Daemon] = {}
+        for daemon in [*(daemon for daemon in self._alive if daemon in answered), *answered]:
+            by_instance.setdefault(daemon.info.instance_id, daemon)
+        return failures, list(by_instance.values())

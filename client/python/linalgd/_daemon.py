@@ -1,6 +1,7 @@
 """The connections to one address."""
 
 import itertools
+import math
 import os
 import secrets
 import threading
@@ -53,6 +54,10 @@ class Overloaded(Retryable):
     pass
 
 
+class Full(Retryable):
+    """There is no room for a call's temporary tensors, perhaps because of other calls'."""
+
+
 class Lost(Retryable):
     pass
 
@@ -65,6 +70,7 @@ class Daemon:
     def __init__(self, address: str, settings: Settings) -> None:
         self.address = address
         self.last_success = 0.0  # By time.monotonic().
+        self.oversized_turn = threading.Lock()  # Items too large for a message fill much of a daemon, so take turns.
         self._settings = settings
         self._metadata = (("linalg-affinity", secrets.token_hex(16)),)
         self._turns = itertools.count()
@@ -72,7 +78,16 @@ class Daemon:
         self._channels: dict[int, grpc.Channel] = {}
         self._closed = False
 
-    def call(self, method: str, request: bytes, scope: Scope, *, size: int = 0, patience: float | None = None) -> bytes:
+    def call(
+        self,
+        method: str,
+        request: bytes,
+        scope: Scope,
+        *,
+        size: int = 0,
+        keeps: bool = False,
+        patience: float | None = None,
+    ) -> bytes:
         """`size` is the most that travels either way. A daemon that outlasts `patience` counts as lost."""
         check_not_forked()
         # Small calls have a connection of their own, so that no bulk data holds them up.
@@ -81,10 +96,14 @@ class Daemon:
         reply: bytes
         try:
             rpc = self._channel(number).unary_unary(_wire.SERVICE + method)
-            if scope.cancellable:
+            # A blocking call is quicker, but sees Ctrl-C late, and would drop a reply that has a new handle.
+            if scope.cancellable or keeps:
                 future = rpc.future(request, timeout, self._metadata)
-                with scope.on_cancel(future.cancel):
-                    reply = future.result()
+                try:
+                    with scope.on_cancel(future.cancel):
+                        reply = future.result()
+                finally:
+                    future.cancel()
             else:
                 reply = rpc(request, timeout, self._metadata)
         except (grpc.FutureCancelledError, ValueError):  # The latter is for a closed channel.
@@ -103,7 +122,9 @@ class Daemon:
         raise self._explain(*failure, timed_out_means_lost=timeout == patience)
 
     def probe(self, scope: Scope) -> ServerInfo:
-        reply = self.call("GetServerInfo", b"", scope, patience=self._settings.connect_timeout)
+        # One daemon that is silent must leave the call some time for the others.
+        patience = min(self._settings.connect_timeout, (scope.time_left() or math.inf) / 2)
+        reply = self.call("GetServerInfo", b"", scope, patience=patience)
         self.info = server_info(self.address, _wire.parse("GetServerInfoResponse", reply))
         return self.info
 

@@ -1,5 +1,6 @@
 """Makes the request for each chunk of a program, and puts each reply in its place."""
 
+import contextlib
 import math
 import secrets
 import threading
@@ -13,7 +14,7 @@ import numpy as np
 
 from . import _wire
 from ._chunks import Budgets, Plan
-from ._daemon import Daemon, Lost
+from ._daemon import Daemon, Full, Lost
 from ._dtypes import Array, wire_code
 from ._errors import LimitError, ReleasedError
 from ._geometry import Box, Geometry, Shape
@@ -60,7 +61,8 @@ class Exchange:
         self.plan = Plan(graph, [node for node in self._sources if node not in self._resident], budgets)
         self.report = Report()
         self._is_whole = len(self.plan.chunks) == 1
-        self._is_one_message = self._is_whole and self.plan.message_bytes <= budgets.inline_bytes
+        self.is_oversized = self.plan.message_bytes > budgets.inline_bytes
+        self._is_one_message = self._is_whole and not self.is_oversized
         self._keeps = [sink for sink in graph.sinks if sink.array is None]
         self._request_id = secrets.token_hex(16) if self._keeps else ""
         self._lock = threading.Lock()
@@ -89,25 +91,39 @@ class Exchange:
 
     def send(self, chunk: Box, scope: Scope, daemon: Daemon) -> None:
         temporaries: list[Stored] = []
-        try:
-            request = _wire.message("RunRequest")
-            request.options.device = _wire.DEVICES[self._settings.device]
-            request.options.omit_info = True
-            if self._is_one_message:  # With inputs uploaded anew, a repeat would be a different request.
-                request.options.request_id = self._request_id
-            inline = self._add_inputs(request.program, chunk, daemon, scope, temporaries)
-            self._add_steps(request.program, chunk)
-            sinks = self._add_outputs(request.program, chunk)
-            body = b"".join([request.SerializeToString(), *inline])
-            outputs, execution = _wire.parse_run_response(daemon.call("Run", body, scope, size=self.plan.message_bytes))
-            self._deliver(zip(sinks, outputs, strict=True), chunk, daemon, scope, temporaries)
-        except ReleasedError as error:
-            # If only tensors that the program made for itself are gone, it can start over.
-            if error.reason == "WRONG_INSTANCE" and (self._route.nested or not self._route.pinned):
-                raise Lost(f"linalgd at {daemon.address} restarted") from None
-            raise
-        finally:
-            _drop(temporaries)
+        with scope.holding(daemon.oversized_turn) if self.is_oversized else contextlib.nullcontext():
+            try:
+                self._round_trip(chunk, scope, daemon, temporaries)
+            except ReleasedError as error:
+                if error.reason == "WRONG_INSTANCE" and self._can_start_over():
+                    raise Lost(f"linalgd at {daemon.address} restarted") from None
+                raise
+            except LimitError as error:
+                if error.reason == "RESIDENT_FULL" and self.is_oversized:
+                    raise Full(str(error)) from None
+                raise
+            finally:
+                _drop(temporaries)
+
+    def _can_start_over(self) -> bool:
+        """Whether the only tensors that a restart can have taken are those that the call made for itself."""
+        passed_through = any(isinstance(self._sources[node], Stored) for node in self._sources.keys() - self._resident)
+        return (self._route.nested or not self._route.pinned) and not passed_through
+
+    def _round_trip(self, chunk: Box, scope: Scope, daemon: Daemon, temporaries: list[Stored]) -> None:
+        request = _wire.message("RunRequest")
+        request.options.device = _wire.DEVICES[self._settings.device]
+        request.options.omit_info = True
+        if self._is_one_message:  # With inputs uploaded anew, a repeat would be a different request.
+            request.options.request_id = self._request_id
+        inline = self._add_inputs(request.program, chunk, daemon, scope, temporaries)
+        self._add_steps(request.program, chunk)
+        sinks = self._add_outputs(request.program, chunk)
+        body = b"".join([request.SerializeToString(), *inline])
+        keeps = bool(self._keeps) or self.is_oversized
+        reply = daemon.call("Run", body, scope, size=self.plan.message_bytes, keeps=keeps)
+        outputs, execution = _wire.parse_run_response(reply)
+        self._deliver(zip(sinks, outputs, strict=True), chunk, daemon, scope, temporaries)
         with self._lock:
             self.report.chunks[daemon.address, "gpu" if execution.device == _wire.DEVICES["gpu"] else "cpu"] += 1
             self.report.queue_seconds += execution.queue_seconds
@@ -128,7 +144,7 @@ class Exchange:
         node, device = sink.node, _wire.DEVICES[self._settings.device]
         fields = {"dtype": wire_code(node.dtype), "shape": node.shape, "device": device, "request_id": request_id}
         request = _wire.message("AllocateRequest", **fields, **self._expiry())
-        reply = _wire.parse("AllocateResponse", daemon.call("Allocate", request.SerializeToString(), scope))
+        reply = _wire.parse("AllocateResponse", daemon.call("Allocate", request.SerializeToString(), scope, keeps=True))
         sink.kept = self._adopt(daemon, reply.tensor.handle, node, node.shape)
 
     def _move(self, graph: Graph, ledger: Ledger, route: Route, scope: Scope) -> None:

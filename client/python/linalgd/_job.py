@@ -58,8 +58,7 @@ def _run_on(graph: Graph, ledger: Ledger, settings: Settings, route: Route, scop
                 progress.advance(chunk)
 
         # Items too large for a message are spread over the connections themselves.
-        oversized = plan.message_bytes > budgets.inline_bytes
-        each = 1 if oversized else _calls_for_each(daemons, plan.message_bytes, settings)
+        each = 1 if exchange.is_oversized else _calls_for_each(daemons, plan.message_bytes, settings)
         with Progress(plan.batch, "items" if graph.steps else "numbers", shown=settings.progress) as progress:
             in_parallel([partial(work, worker) for worker in range(min(each * len(daemons), len(plan.chunks)))], scope)
     return exchange.report

@@ -1,7 +1,7 @@
 """A daemon that lives only as long as its owner."""
 
 import os
-import select
+import selectors
 import shutil
 import subprocess
 import tempfile
@@ -51,7 +51,9 @@ class LocalDaemon:
                 raise UnavailableError(f"cannot run {binary}: {error.strerror}", "NO_BINARY") from None
         self.stop = weakref.finalize(self, _stop, process, folder, os.getpid())
         assert process.stdout
-        ready, _, _ = select.select([process.stdout], [], [], _START_SECONDS)
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            ready = selector.select(_START_SECONDS)
         if not (ready and process.stdout.readline().startswith(b"listening on ")):
             said = (folder / "log").read_text(errors="replace").strip()
             self.stop()

@@ -1,5 +1,7 @@
 """The operations, as steps of a program. `Client` documents their arguments."""
 
+from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
+
 import operator
 from typing import Any, Literal, overload
 

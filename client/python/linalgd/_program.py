@@ -83,7 +83,7 @@ class Program(Operations):
             return tuple(self.keep(one) for one in value)
         graph = self._graph_of(value)
         graph.sinks.append(Sink(value._node))
-        resident = Resident(None, self._settings, self._owner)
+        resident = Resident(None, self._owner)
         self._kept.append((resident, graph.sinks[-1], value))
         return resident
 

@@ -1,5 +1,7 @@
 """Arrays that stay on a daemon."""
 
+from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
+
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -12,7 +14,7 @@ from ._errors import ArgumentError, Error
 from ._geometry import Shape, swapped
 from ._graph import Graph
 from ._leases import Stored
-from ._options import CallOptions, Settings
+from ._options import CallOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,9 +31,8 @@ class Resident:
     last view is collected, or when the client closes.
     """
 
-    def __init__(self, stored: Stored | None, settings: Settings, owner: object) -> None:
+    def __init__(self, stored: Stored | None, owner: object) -> None:
         self._promised = stored  # Absent until its program has run.
-        self._settings = settings
         self._owner = owner  # Keeps the client, and a private daemon, alive.
 
     @property
@@ -66,16 +67,17 @@ class Resident:
         return self._stored.lease.daemon.address
 
     @property
-    def mT(self) -> "Resident":
+    def mT(self) -> Resident:
         """With the last two axes exchanged."""
-        return Resident(self._stored.arranged(swapped(self.ndim)), self._settings, self._owner)
+        return Resident(self._stored.arranged(swapped(self.ndim)), self._owner)
 
-    def get(self, out: Array | None = None, **options: "Unpack[CallOptions]") -> Array:
+    def get(self, out: Array | None = None, **options: Unpack[CallOptions]) -> Array:
         """Copies the elements to this process."""
         stored = self._stored
         array = destination(out, stored.shape, stored.dtype)
         graph = Graph.moving(stored, stored.dtype, np.asarray(array), one_based=stored.one_based)
-        _job.run(graph, stored.lease.ledger, replace(self._settings, device="auto").updated(options))
+        ledger = stored.lease.ledger
+        _job.run(graph, ledger, replace(ledger.cluster.settings, device="auto").updated(options))
         return array
 
     def release(self) -> None:
@@ -84,14 +86,14 @@ class Resident:
             lease = self._promised.lease
             lease.ledger.flush([lease.handle])
 
-    def __enter__(self) -> "Resident":
+    def __enter__(self) -> Resident:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.release()
 
-    def __getitem__(self, key: Any) -> "Resident":
-        return Resident(self._stored[key], self._settings, self._owner)
+    def __getitem__(self, key: Any) -> Resident:
+        return Resident(self._stored[key], self._owner)
 
     def __len__(self) -> int:
         if not self.shape:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ._cluster import Cluster
-from ._daemon import Daemon, Lost, Overloaded, Retryable
-from ._errors import UnavailableError
+from ._daemon import Daemon, Full, Lost, Overloaded, Retryable
+from ._errors import LimitError, UnavailableError
 from ._scope import Scope
 
 T = TypeVar("T")
@@ -46,9 +46,11 @@ class Route:
                 instance = daemon.info.instance_id
                 return work(daemon)
             except Retryable as error:
-                overloaded, text = isinstance(error, Overloaded), str(error)
+                kind, text = type(error), str(error)
             stalled_since = stalled_since or time.monotonic()
-            if overloaded:
+            if kind is Full:
+                preference += 1
+            elif kind is Overloaded:
                 preference += 1
                 stalled_since = max(stalled_since, daemon.last_success if daemon else 0)
             elif self.nested:
@@ -64,6 +66,8 @@ class Route:
             has_another = attempt == 0 and len(daemons) > 1
             if not has_another:
                 if time.monotonic() - stalled_since >= patience:
-                    raise UnavailableError(text, "OVERLOADED" if overloaded else "UNREACHABLE")
+                    if kind is Full:
+                        raise LimitError(text, "RESIDENT_FULL")
+                    raise UnavailableError(text, "OVERLOADED" if kind is Overloaded else "UNREACHABLE")
                 scope.pause(min(_SHORTEST_PAUSE * 2 ** min(attempt, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1))
         raise AssertionError

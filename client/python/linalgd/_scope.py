@@ -39,6 +39,15 @@ class Scope:
         self._cancelled.wait(min(seconds, self.time_left() or seconds))
         self.time_left()
 
+    @contextlib.contextmanager
+    def holding(self, lock: threading.Lock) -> Iterator[None]:
+        while not lock.acquire(timeout=0.05):
+            self.time_left()
+        try:
+            yield
+        finally:
+            lock.release()
+
     def cancel(self) -> None:
         self._cancelled.set()
         for callback in self._callbacks.copy():

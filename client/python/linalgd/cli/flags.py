@@ -63,7 +63,7 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-dense", type=count, default=2048, metavar="MIB", help=help)
     group.add_argument("--decimal-comma", action="store_true", help="text tables write 1.5 as 1,5")
     group.add_argument("--skip-rows", type=count, default=0, metavar="N", help="ignore text tables' first N lines")
-    group.add_argument("--encoding", type=encoding, default="utf-8-sig", help="of text tables (default: UTF-8)")
+    group.add_argument("--encoding", type=encoding, default="utf-8", help="of text tables (default: UTF-8)")
 
 
 def read_flags(arguments: list[str] | None) -> argparse.Namespace:

@@ -13,6 +13,7 @@ import scipy.sparse
 
 from .._dtypes import Array, as_array
 from .._errors import Error
+from .matrix_market import check_entries
 from .problems import BadInput
 from .tables import TableFormat, read_table
 
@@ -73,9 +74,11 @@ class Reader:
             name = _choose(path, [variable for variable, *_ in scipy.io.whosmat(str(path))], name)
             return self._dense(scipy.io.loadmat(str(path), variable_names=[name])[name])
         if extension in (".mtx", ".mtx.gz"):
-            rows, columns, _, _, field, _ = scipy.io.mminfo(str(path))
+            rows, columns, _, layout, field, symmetry = scipy.io.mminfo(str(path))
             self._check_size((rows, columns), 16 if field == "complex" else 8)
-            return self._dense(scipy.io.mmread(str(path)))
+            matrix = scipy.io.mmread(str(path))
+            check_entries(path, rows, columns, layout, field, symmetry)
+            return self._dense(matrix)
         return read_table(path, self.table_format, lambda text: self.note(f"{path}: {text}"))
 
     def _dense(self, matrix: Any) -> Any:
@@ -99,4 +102,5 @@ def _choose(path: Path, names: Sequence[str], name: str | None) -> str:
         return name or names[0]
     if not names:
         raise BadInput("it holds no arrays")
-    raise BadInput(f"it holds {', '.join(map(repr, names))}; choose one, as in {path}:{names[0]}")
+    lacks = "" if name is None else f", but no {name!r}"
+    raise BadInput(f"it holds {', '.join(map(repr, names))}{lacks}; choose one, as in {path}:{names[0]}")

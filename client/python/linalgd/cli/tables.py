@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,72 +11,90 @@ import numpy as np
 from .._dtypes import Array
 from .problems import BadInput
 
-# Either is a value that went wrong, and so no heading.
+# Either is a value that went wrong, and so no heading. Spreadsheets' errors are in capitals, in every language.
 _BEGINS_AS_A_NUMBER = re.compile(r"[-+(\N{MINUS SIGN}$€£]*[.,]?\d")
-_STANDS_FOR_A_VALUE = re.compile(r"#[A-Z/0]+[!?]?|N/?A|NULL|NONE|TRUE|FALSE|[-?.]", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]{3,}))")  # Not a spreadsheet's #N/A or #DIV/0!.
+_STANDS_FOR_A_VALUE = re.compile(r"#(?!#*$)[^a-z ]+|(?i:N/?A|NULL|NONE|TRUE|FALSE|[-+]?(NAN|INF|INFINITY))|[-?.]")
+_COMMENT = re.compile(r"\s*(%|#+(\s+[^\d\s]|\s*[A-Z]?[a-z])|#(\s|$))")
+_IN_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})+([.,]\d+)?")
 
-Row = tuple[int, list[str]]  # With its line's number.
+Line = tuple[int, str]  # With its number.
+Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class TableFormat:
     decimal_comma: bool = False
     skip_rows: int = 0
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
 
 
 def read_table(path: Path, form: TableFormat, note: Callable[[str], None]) -> Array:
     """Has two axes. Empty rows and columns, comments, and headings above the numbers are left out."""
     try:
-        lines = list(enumerate(path.read_text(form.encoding).split("\n"), 1))[form.skip_rows :]
+        text = path.read_text(form.encoding).removeprefix("\N{BYTE ORDER MARK}")
     except UnicodeError:
-        raise BadInput("it is not UTF-8 text; save it as UTF-8, or name its encoding with --encoding") from None
-    rows = list(_split([(number, line) for number, line in lines if line.strip() and not _COMMENT.match(line)], form))
-    headings = next((place for place, (_, cells) in enumerate(rows) if not _is_heading(cells)), len(rows))
-    if headings == len(rows):
-        raise BadInput("it holds no numbers")
-    for number, _ in rows[:headings]:
+        raise BadInput(f"it is not {form.encoding.upper()} text; name the tables' encoding with --encoding") from None
+    lines = list(enumerate(text.split("\n"), 1))[form.skip_rows :]
+    lines = [(number, line) for number, line in lines if line.strip() and not _COMMENT.match(line)]
+    delimiter = _delimiter(lines, path.suffix.lower(), form)
+    rows = [(number, _cells(line, delimiter)) for number, line in lines]
+    first = next((place for place, (_, cells) in enumerate(rows) if not _is_heading(cells)), None)
+    if first is None:
+        raise BadInput("it holds no numbers" + (" below the lines that --skip-rows skips" if form.skip_rows else ""))
+    headings, body = ([row for row in part if any(row[1])] for part in (rows[:first], rows[first:]))
+    for number, _ in headings:
         note(f"line {number} is taken for a heading")
-    rows = rows[headings:]
-    used = sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
-    table = np.array([_numbers(row, used, form) for row in rows])
-    _refuse_numbered_columns(rows, table)
+    for number, line in lines[max(first - 1, 0) :]:
+        if line.strip() == '""':  # As pandas writes NaN in a single column.
+            raise BadInput(f"line {number}: the cell is empty")
+    for number, cells in rows[first:]:
+        if not any(cells) and number < body[-1][0]:
+            note(f"line {number} is empty, and left out")
+
+    used = sorted({column for _, cells in body for column, cell in enumerate(cells) if cell})
+    table = np.array([_numbers(row, used, form) for row in body])
+    if headings:
+        _check_heading(headings[-1], body, used, delimiter, form)
+    else:
+        _check_first_row(body, note)
     return table
 
 
-def _split(lines: list[tuple[int, str]], form: TableFormat) -> Iterator[Row]:
+def _delimiter(lines: list[Line], extension: str, form: TableFormat) -> str:
+    if extension == ".tsv":
+        return "\t"
     # The rows of numbers tell, since a title may hold anything.
-    texts = [line for _, line in lines]
-    sample = "".join(text for text in texts[-100:] if _BEGINS_AS_A_NUMBER.match(text.lstrip(' \t;,"'))) or "".join(
-        texts[-1:]
-    )
-    delimiter = next((mark for mark in (";\t" if form.decimal_comma else ";\t,") if mark in sample), None)
-    for number, line in lines:
-        cells = next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
-        if any(cells := [cell.strip() for cell in cells]):
-            yield number, cells
+    texts = [line.strip(" ") for _, line in lines[-100:]]
+    texts = [text for text in texts if _BEGINS_AS_A_NUMBER.match(text.lstrip('\t;,"'))] or texts[-1:]
+    sample = "\n".join(texts)
+    commas_separate = not form.decimal_comma or '",' in sample or ',"' in sample
+    if delimiter := next((mark for mark in (";\t," if commas_separate else ";\t") if mark in sample), None):
+        return delimiter
+    spaced = [text for text in texts if " " in text]
+    if extension == ".csv" and spaced and all(map(_IN_THOUSANDS.fullmatch, spaced)):
+        raise BadInput(
+            f"{spaced[0][:40]!r} may be one number or several. If it is one, save it without spaces; "
+            "if not, name the file .txt"
+        )
+    return " "
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def _is_heading(cells: list[str]) -> bool:
+    return not any(_BEGINS_AS_A_NUMBER.match(cell) or _STANDS_FOR_A_VALUE.fullmatch(cell) for cell in cells)
 
 
 def _number(cell: str, form: TableFormat) -> float | complex:
     if form.decimal_comma and "." in cell:
         raise ValueError
-    text = cell.replace(",", ".") if form.decimal_comma else cell
-    text = text.replace("\N{MINUS SIGN}", "-")
-    try:
-        return float(text)
-    except ValueError:
-        if not any(character.isdigit() for character in text) and "nan" not in text:
-            raise  # Python would take a heading "j" for a number.
+    text = (cell.replace(",", ".") if form.decimal_comma else cell).replace("\N{MINUS SIGN}", "-")
+    # Python would take "j" for a number, and an accountant's (2.5) for a positive one.
+    if re.search(r"(\d\.?|nan|inf)[ij]\)?$", text):
         return complex(re.sub(r"i(\)?)$", r"j\1", text))
-
-
-def _is_heading(cells: list[str]) -> bool:
-    values = ("nan", "inf", "infinity")
-    return not any(
-        _BEGINS_AS_A_NUMBER.match(cell) or _STANDS_FOR_A_VALUE.fullmatch(cell) or cell.lower().lstrip("+-(") in values
-        for cell in cells
-    )
+    return float(text)
 
 
 def _numbers(row: Row, columns: list[int], form: TableFormat) -> Array:
@@ -87,30 +105,51 @@ def _numbers(row: Row, columns: list[int], form: TableFormat) -> Array:
         try:
             numbers.append(_number(cell, form))
         except ValueError:
-            raise BadInput(f"line {line}, column {column + 1}: {_why_not(cell, column, form)}") from None
+            raise BadInput(f"line {line}, column {column + 1}: {_why_not(cell, form)}") from None
     return np.array(numbers)
 
 
-def _why_not(cell: str, column: int, form: TableFormat) -> str:
+def _why_not(cell: str, form: TableFormat) -> str:
     if not cell:
-        corner = "; if the first column only names the rows, remove it" if column == 0 else ""
-        return f"the cell is empty or missing, though other rows have one there{corner}"
+        return "the cell is empty or missing, though other rows have one there; a table has no index or labels"
     problem = f"{cell[:40]!r} is not a number"
     if form.decimal_comma and "." in cell:
         return f"{problem}, since --decimal-comma allows no point"
-    if "," in cell and not form.decimal_comma:
-        return f"{problem}; if its comma is a decimal mark, pass --decimal-comma, and if not, save it without one"
-    if " " in cell and not form.decimal_comma and _BEGINS_AS_A_NUMBER.match(cell):
+    if not form.decimal_comma and re.fullmatch(r"-?\d+( -?|,)\d+", cell):
         return f"{problem}; if the file's commas are decimal marks, pass --decimal-comma"
-    return problem + ("; if the first column only names the rows, remove it" if column == 0 else "")
+    return problem
 
 
-def _refuse_numbered_columns(rows: list[Row], table: Array) -> None:
-    """pandas heads columns that have no names with 0, 1, 2, and writes a point in every other number."""
-    line, first = rows[0]
-    numbered = len(first) > 1 and first == [str(column) for column in range(len(first))]
-    if numbered and len(table) > 1 and all("." in cell or "e" in cell for _, cells in rows[1:] for cell in cells):
+def _check_heading(heading: Row, body: list[Row], used: list[int], delimiter: str, form: TableFormat) -> None:
+    """Refuses one which shows that the columns are not what they were taken for."""
+    line, cells = heading
+    named = [column for column, cell in enumerate(cells) if cell]
+    if delimiter != " " and named == used[1:]:
         raise BadInput(
-            f"line {line} may be a heading that numbers the columns. If it is, remove it or pass --skip-rows {line}; "
-            "if not, write its 0 as 0.0"
+            f"line {line} names every column but the first, which may be an index. If it is, save the table without "
+            "it; if not, name it"
         )
+    if delimiter != " " and set(used) < set(named):
+        raise BadInput(f"line {line} names column {min(set(named) - set(used)) + 1}, which holds no numbers")
+    if form.decimal_comma and len(used) == 1 and any("," in cell for cell in cells):
+        raise BadInput(f"line {line} has commas between its names, but --decimal-comma makes each row one number")
+    halves = all(re.fullmatch(r"-?\d+,\d+", ",".join(cells)) for _, cells in body)
+    if delimiter == "," and len(cells) == 1 and len(used) == 2 and halves:
+        raise BadInput(
+            f"line {line} names one column, but there seem to be two. If the commas are decimal marks, pass "
+            f"--decimal-comma; if not, pass --skip-rows {line}"
+        )
+
+
+def _check_first_row(body: list[Row], note: Callable[[str], None]) -> None:
+    """pandas heads columns that have no names with 0, 1, 2, and writes a point in every other number."""
+    (line, first), *rest = body
+    numbered = first == [str(column) for column in range(len(first))]
+    if not (numbered and rest and all("." in cell or "e" in cell for _, cells in rest for cell in cells)):
+        return
+    doubt = f"line {line} may be a heading that numbers the columns. If it is, remove it or pass --skip-rows {line}"
+    # Many a vector begins with 0, and one with an entry too many will hardly fit its matrix.
+    if len(first) == 1 and not any(cells[0].endswith(".0") for _, cells in rest):
+        note(doubt)
+    else:
+        raise BadInput(f"{doubt}; if not, write its 0 as 0.0")

@@ -99,7 +99,7 @@ def writer_for(path: Path | None, *, several_results: bool) -> Iterator[Printer]
         return
     if extension_of(path) not in _NAMED_FORMATS and several_results:
         raise BadInput(f"{path}: there are several results, so the name must end in .npz or .mat")
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise BadInput(f"{path}: it is not a regular file")
     draft = target.with_name(f".linalg-{secrets.token_hex(6)}.part")
