@@ -52,6 +52,8 @@ def read_table(path: Path, form: TableFormat, note: Callable[[str], None]) -> Ar
             note(f"line {number} is empty, and left out")
 
     used = sorted({column for _, cells in body for column, cell in enumerate(cells) if cell})
+    for column in sorted(set(range(used[0], used[-1])) - set(used)):
+        note(f"column {column + 1} is empty, and left out")
     table = np.array([_numbers(row, used, form) for row in body])
     if headings:
         _check_heading(headings[-1], body, used, delimiter, form)
