@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from certificates import Authority
 from linalgd_process import Daemon
 
 
@@ -55,6 +56,11 @@ def device(request, daemon):
         give_up = pytest.fail if os.environ.get("LINALGD_REQUIRE_GPU") == "1" else pytest.skip
         give_up(f"the daemon is {why[0]}")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,7 @@ ReasonInfo Describe(Reason reason) {
     case Reason::kCancelled:        return {"CANCELLED", Code::kCancelled};
     case Reason::kDeadlineExceeded: return {"DEADLINE_EXCEEDED", Code::kDeadlineExceeded};
     case Reason::kInternal:         return {"INTERNAL", Code::kInternal};
+    case Reason::kUnauthenticated:  return {"UNAUTHENTICATED", Code::kUnauthenticated};
   }
   // clang-format on
   std::abort();

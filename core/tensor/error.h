@@ -38,6 +38,7 @@ enum class Reason {
   kCancelled,
   kDeadlineExceeded,
   kInternal,
+  kUnauthenticated,
 };
 
 // The name on the wire, such as "SHAPE_MISMATCH".
