@@ -4,12 +4,14 @@
 function(linalgd_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(${name} STATIC ${arg_SOURCES})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
 # Building this builds every back end; programs that load them depend on it.
-add_custom_target(backends)
+if(LINALGD_PROGRAMS)
+  add_custom_target(backends)
+endif()
 
 # The back-end module lib/linalgd/<name>.so, as target linalgd_<name>. It exports its factory and nothing else, so
 # code built with other -march flags can never be picked up by the rest of the process.
@@ -22,4 +24,5 @@ function(linalgd_backend name)
   set_target_properties(linalgd_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/linalgd)
   add_dependencies(backends linalgd_${name})
+  set_property(GLOBAL APPEND PROPERTY LINALGD_BACKENDS linalgd_${name})
 endfunction()

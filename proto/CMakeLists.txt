@@ -12,7 +12,7 @@ add_custom_command(
   COMMENT "Generating messages")
 
 add_library(linalgd_messages STATIC ${sources})
-target_include_directories(linalgd_messages SYSTEM PUBLIC ${generated})
+target_include_directories(linalgd_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(linalgd_messages PUBLIC protobuf::libprotobuf)
 
 linalgd_library(linalgd_wire

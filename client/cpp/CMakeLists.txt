@@ -4,9 +4,11 @@ linalgd_library(linalgd_client
     program.cc resident.cc scope.cc step_message.cc tiling.cc transfer.cc unpacker.cc warm_streams.cc
   PUBLIC linalgd_ops
   PRIVATE linalgd_wire PkgConfig::grpc Threads::Threads)
-target_include_directories(linalgd_client PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(linalgd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(linalgd_client PUBLIC cxx_std_20)
 add_library(linalgd::client ALIAS linalgd_client)
 
-add_executable(linalg-demo examples/demo.cc)
-target_link_libraries(linalg-demo PRIVATE linalgd::client CLI11::CLI11 Eigen3::Eigen)
+if(LINALGD_PROGRAMS)
+  add_executable(linalg-demo examples/demo.cc)
+  target_link_libraries(linalg-demo PRIVATE linalgd::client CLI11::CLI11 Eigen3::Eigen)
+endif()

@@ -1,11 +1,22 @@
-linalgd_backend(cpu
-  SOURCES
-    backend.cc dense_lu.cc eigen_product.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc thread_pool.cc
-  PRIVATE absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
+# One architecture gives cpu.so. Several give cpu-<architecture>.so each, and LoadBackend chooses.
+foreach(arch IN LISTS LINALGD_CPU_ARCH)
+  if(arch STREQUAL LINALGD_CPU_ARCH)
+    set(name cpu)
+  elseif(arch MATCHES "^x86-64-v[34]$")
+    set(name cpu-${arch})
+  else()
+    message(FATAL_ERROR "A list in LINALGD_CPU_ARCH may hold x86-64-v3 and x86-64-v4, but not ${arch}")
+  endif()
+  linalgd_backend(${name}
+    SOURCES
+      backend.cc dense_lu.cc eigen_product.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc thread_pool.cc
+    PRIVATE absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
+  target_compile_options(linalgd_${name} PRIVATE -march=${arch})
+  # x86-64-v3 and v4 lack the cryptographic instructions, without which Highway would fall back to SSSE3.
+  target_compile_definitions(linalgd_${name} PRIVATE
+    EIGEN_DONT_PARALLELIZE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+endforeach()
 
-target_compile_options(linalgd_cpu PRIVATE -march=${LINALGD_CPU_ARCH})
-# x86-64-v3 and v4 lack the cryptographic instructions, without which Highway would fall back to SSSE3.
-target_compile_definitions(linalgd_cpu PRIVATE EIGEN_DONT_PARALLELIZE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 set_source_files_properties(dense_lu.cc elementwise.cc lane_solve.cc lu.cc product.cc swap_rows.cc
   PROPERTIES COMPILE_OPTIONS -O3)
