@@ -8,6 +8,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
+#include "client/cpp/read_credentials.h"
 #include "core/tensor/error.h"
 
 namespace linalgd::internal {
@@ -89,14 +90,17 @@ bool MayPass(const absl::Status& status) { return IsLoss(status) || HasReason(st
 
 absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addresses, const ClientOptions& options) {
   LINALG_RETURN_IF_ERROR(CheckOptions(options));
+  LINALG_ASSIGN_OR_RETURN(const Credentials credentials, ReadCredentials(options));
   Daemons candidates;
   absl::Status failure;
-  for (const auto address : absl::StrSplit(std::string(addresses), ',')) {
-    const auto resolved = Resolve(std::string(absl::StripAsciiWhitespace(address)));
+  for (const auto listed : absl::StrSplit(std::string(addresses), ',')) {
+    const std::string address(absl::StripAsciiWhitespace(listed));
+    const std::string name = address.starts_with("unix:") ? "localhost" : address;
+    const auto resolved = Resolve(address);
     if (absl::IsInvalidArgument(resolved.status())) return resolved.status();
     failure.Update(resolved.status());
     for (const std::string& target : resolved.value_or(std::set<std::string>())) {
-      candidates.push_back(std::make_shared<Daemon>(target, options));
+      candidates.push_back(std::make_shared<Daemon>(Endpoint{target, name, credentials}, options));
     }
   }
   if (candidates.empty()) return failure;
@@ -112,6 +116,9 @@ absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addre
   std::set<std::string> instances;
   std::vector<v1::Limits> limits;
   for (size_t i = 0; i < candidates.size(); ++i) {
+    if (HasReason(answers[i].status(), Reason::kUnauthenticated)) return answers[i].status();
+    // That says more than another address of the same name where nothing listens.
+    if (BlamesTls(answers[i].status())) failure = answers[i].status();
     failure.Update(answers[i].status());
     if (answers[i].ok() ? instances.insert(answers[i]->instance_id()).second : MayPass(answers[i].status())) {
       daemons.push_back(candidates[i]);
@@ -121,7 +128,7 @@ absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addre
   if (!limits.empty()) {
     return std::make_shared<Cluster>(std::move(daemons), BudgetsFor(limits, options), options.retry_for);
   }
-  if (!IsLoss(failure)) return failure;
+  if (!IsLoss(failure) || BlamesTls(failure)) return failure;
   return Error(Reason::kUnreachable, "{}. To start a daemon, run `linalgd`, or `./run serve` in its source",
                std::string(failure.message()));
 }

@@ -4,6 +4,8 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "client/cpp/heap_fence.h"
 #include "core/tensor/error.h"
 #include "proto/wire/status.h"
@@ -13,6 +15,8 @@ namespace {
 
 using linalg::Error;
 using linalg::Reason;
+
+constexpr const char* kLikelyCause = "; likely cause: ";
 
 std::string PathOf(std::string_view method) { return std::string("/linalg.v1.LinearAlgebra/").append(method); }
 
@@ -33,14 +37,51 @@ grpc::ChannelArguments Arguments() {
   return arguments;
 }
 
+std::shared_ptr<grpc::Channel> NewChannel(const Endpoint& endpoint) {
+  const Credentials& own = endpoint.credentials;
+  grpc::ChannelArguments arguments = Arguments();
+  if (!own.tls) return grpc::CreateCustomChannel(endpoint.address, grpc::InsecureChannelCredentials(), arguments);
+  arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, endpoint.name);
+  const grpc::SslCredentialsOptions pem{
+      .pem_root_certs = own.ca, .pem_private_key = own.key, .pem_cert_chain = own.cert};
+  return grpc::CreateCustomChannel(endpoint.address, grpc::SslCredentials(pem), arguments);
+}
+
+// What about TLS may lie behind gRPC's text of a failure; or nothing.
+std::string LikelyCause(const Endpoint& endpoint, std::string text) {
+  absl::AsciiStrToLower(&text);
+  std::replace(text.begin(), text.end(), '_', ' ');
+  const auto says = [&](const char* part) { return absl::StrContains(text, part); };
+  const Credentials& own = endpoint.credentials;
+  if (!text.starts_with("failed to connect")) return "";
+  if (says("certificate verify failed")) {
+    return fmt::format("its TLS certificate has expired, or is not signed by {}",
+                       own.ca.empty() ? "an authority that the system trusts; give its own as ca" : "the ca given");
+  }
+  if (says("not in peer certificate") || says("hostname verification")) {
+    return "its TLS certificate is not for the host of " + endpoint.name;
+  }
+  if (says("wrong version number")) return "it does not use TLS; give no ca, cert or tls";
+  // A daemon that does not like a handshake just hangs up.
+  if (!says("socket closed") && !says("reset by peer") && !says("broken pipe") && !says("handshake failed")) return "";
+  if (!own.tls) return "it expects TLS; give ca or tls";
+  return own.cert.empty() ? "it expects a TLS client certificate; give cert and key"
+                          : "it does not trust this client's TLS certificate";
+}
+
 }  // namespace
+
+bool BlamesTls(const absl::Status& status) { return absl::StrContains(status.message(), kLikelyCause); }
 
 class Connection::Context {
  public:
   Context(const Connection& connection, const Scope& scope)
-      : address_(connection.address_), scope_(scope), on_stop_(scope.stop, Cancel{&grpc_}) {
+      : endpoint_(connection.endpoint_), scope_(scope), on_stop_(scope.stop, Cancel{&grpc_}) {
     grpc_.set_deadline(scope.deadline);
     grpc_.AddMetadata("linalg-affinity", connection.affinity_);
+    // gRPC's own call credentials would refuse to travel without TLS.
+    const std::string& token = endpoint_.credentials.token;
+    if (!token.empty()) grpc_.AddMetadata("authorization", "Bearer " + token);
   }
 
   grpc::ClientContext& grpc() { return grpc_; }
@@ -50,15 +91,21 @@ class Connection::Context {
     absl::Status status = linalg::wire::FromGrpc(ended);
     if (status.ok()) return status;
     LINALG_RETURN_IF_ERROR(scope_.Check());
+    if (absl::IsUnauthenticated(status)) {
+      return Error(Reason::kUnauthenticated, "linalgd at {} refused {}: {}", endpoint_.address,
+                   endpoint_.credentials.token.empty() ? "a call without a token" : "the token", ended.error_message());
+    }
     const bool from_daemon = !linalg::ReasonName(status).empty();
     // A daemon that is stopping cancels the calls that it cannot finish.
     if (absl::IsCancelled(status) ||
         (!from_daemon && (absl::IsUnavailable(status) || absl::IsUnknown(status) || absl::IsInternal(status)))) {
-      return Error(Reason::kUnreachable, "cannot reach linalgd at {}: {}", address_, ended.error_message());
+      const std::string cause = LikelyCause(endpoint_, ended.error_message());
+      return Error(Reason::kUnreachable, "cannot reach linalgd at {}: {}{}{}", endpoint_.address, ended.error_message(),
+                   cause.empty() ? "" : kLikelyCause, cause);
     }
     if (from_daemon) return status;
     if (absl::IsDeadlineExceeded(status)) return Scope{.deadline = Clock::time_point::min()}.Check();
-    return linalg::WithContext(status, address_);
+    return linalg::WithContext(status, endpoint_.address);
   }
 
  private:
@@ -67,20 +114,20 @@ class Connection::Context {
     grpc::ClientContext* context;
   };
 
-  const std::string& address_;
+  const Endpoint& endpoint_;
   const Scope& scope_;
   grpc::ClientContext grpc_;
   std::stop_callback<Cancel> on_stop_;
 };
 
-Connection::Connection(std::string address, std::string affinity)
-    : address_(std::move(address)), affinity_(std::move(affinity)) {}
+Connection::Connection(const Endpoint& endpoint, std::string affinity)
+    : endpoint_(endpoint), affinity_(std::move(affinity)) {}
 
 // A channel that once failed to connect refuses calls for seconds after its daemon is back. A new one tries at once.
 std::shared_ptr<grpc::Channel> Connection::Channel() const {
   const std::lock_guard lock(mutex_);
   if (!channel_ || channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-    channel_ = grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), Arguments());
+    channel_ = NewChannel(endpoint_);
   }
   return channel_;
 }

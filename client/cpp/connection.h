@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "client/cpp/credentials.h"
 #include "client/cpp/scope.h"
 #include "proto/wire/codec.h"
 
@@ -23,8 +24,8 @@ using linalg::wire::Payloads;
 // A call that ends because the daemon or the way to it is gone has the reason UNREACHABLE.
 class Connection {
  public:
-  // `affinity` lets a balancer send all connections of one client to one daemon.
-  Connection(std::string address, std::string affinity);
+  // `endpoint` must outlive it. `affinity` lets a balancer send all connections of one client to one daemon.
+  Connection(const Endpoint& endpoint, std::string affinity);
 
   // `method` is a literal, such as "Run". Returns the reply's bulk data.
   absl::StatusOr<Payloads> Call(std::string_view method, const Scope& scope, const Message& request, Message& reply,
@@ -36,11 +37,14 @@ class Connection {
 
   std::shared_ptr<grpc::Channel> Channel() const;
 
-  const std::string address_;
+  const Endpoint& endpoint_;
   const std::string affinity_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<grpc::Channel> channel_;
 };
+
+// Whether an UNREACHABLE error says that something listens there, but disagrees about TLS.
+bool BlamesTls(const absl::Status& status);
 
 // A streaming call that one thread drives, with at most one write and one read under way. The first thing to start is
 // a write. Destroying it before Finish cancels it.

@@ -14,12 +14,12 @@ size_t ThreadNumber() {
 
 }  // namespace
 
-Daemon::Daemon(std::string address, const ClientOptions& options)
-    : address_(std::move(address)), connect_timeout_(options.connect_timeout) {
+Daemon::Daemon(Endpoint endpoint, const ClientOptions& options)
+    : endpoint_(std::move(endpoint)), connect_timeout_(options.connect_timeout) {
   const std::string affinity = RandomId();
   for (int i = 0; i < options.connections; ++i) {
-    bulk_.emplace_back(address_, affinity);
-    warm_.emplace_back(quick_.emplace_back(address_, affinity));
+    bulk_.emplace_back(endpoint_, affinity);
+    warm_.emplace_back(quick_.emplace_back(endpoint_, affinity));
   }
 }
 
@@ -32,7 +32,7 @@ absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const Scope& scope) {
   absl::Status status =
       Quick().Call("GetServerInfo", scope.LimitedTo(connect_timeout_), v1::GetServerInfoRequest(), info).status();
   if (absl::IsDeadlineExceeded(status) && scope.Check().ok()) {
-    status = Error(linalg::Reason::kUnreachable, "cannot reach linalgd at {}: no answer within {} ms", address_,
+    status = Error(linalg::Reason::kUnreachable, "cannot reach linalgd at {}: no answer within {} ms", address(),
                    connect_timeout_.count());
   }
   if (HasReason(status, linalg::Reason::kUnreachable)) NoteLost();

@@ -17,9 +17,9 @@ namespace v1 = linalg::v1;
 // One address, the connections to it, and what is known of the process behind it. Thread-safe.
 class Daemon {
  public:
-  Daemon(std::string address, const ClientOptions& options);
+  Daemon(Endpoint endpoint, const ClientOptions& options);
 
-  const std::string& address() const { return address_; }
+  const std::string& address() const { return endpoint_.address; }
 
   // Successive calls take turns among the connections for bulk data.
   const Connection& Bulk() { return bulk_[next_bulk_++ % bulk_.size()]; }
@@ -43,7 +43,7 @@ class Daemon {
   Clock::time_point release_timed_out_at() const { return release_timed_out_at_; }
 
  private:
-  const std::string address_;
+  const Endpoint endpoint_;
   const std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> bulk_;
   std::deque<Connection> quick_;

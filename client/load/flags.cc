@@ -171,6 +171,7 @@ void DeclareThresholds(CLI::App& app, Thresholds& limits) {
 void DeclareClient(CLI::App& app, Settings& settings) {
   app.add_option("--server", settings.server, "HOST:PORT or unix:PATH; several with commas")
       ->type_name("ADDRESS")
+      ->envname("LINALGD_SERVER")
       ->capture_default_str();
   app.add_option("--connections", settings.client.connections, "To each daemon")
       ->check(Between(1, 256))
@@ -183,6 +184,16 @@ void DeclareClient(CLI::App& app, Settings& settings) {
   };
   AddDuration(app, "--retry-for", set_retry_for, true, "How long to retry an overloaded or unreachable daemon")
       ->default_str("0");
+}
+
+void DeclareCredentials(CLI::App& app, ClientOptions& client) {
+  app.add_option("--token", client.token, "Other users can see a flag, so prefer the variable")
+      ->type_name("TOKEN")
+      ->envname("LINALGD_TOKEN");
+  app.add_flag("--tls", client.tls, "Use TLS, and trust the system's authorities")->envname("LINALGD_TLS");
+  app.add_option("--ca", client.ca, "Use TLS, and trust these authorities")->type_name("FILE")->envname("LINALGD_CA");
+  app.add_option("--cert", client.cert, "A certificate, for mutual TLS")->type_name("FILE")->envname("LINALGD_CERT");
+  app.add_option("--key", client.key, "The key of that certificate")->type_name("FILE")->envname("LINALGD_KEY");
 }
 
 void DeclareReports(CLI::App& app, Settings& settings) {
@@ -230,6 +241,8 @@ std::variant<Settings, ExitStatus> ReadFlags(int argc, char** argv) {
   app.get_formatter()->column_width(32);
   app.option_defaults()->group("Client");
   DeclareClient(app, settings);
+  app.option_defaults()->group("Credentials");
+  DeclareCredentials(app, settings.client);
   app.option_defaults()->group("Workload");
   DeclareWorkload(app, defaults);
   app.add_option("--mix", mix,

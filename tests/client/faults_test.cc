@@ -43,7 +43,7 @@ class Faults : public testing::Test {
     return status;
   }
 
-  static constexpr ClientOptions kSmallChunks{.chunk_bytes = 512};
+  static inline const ClientOptions kSmallChunks{.chunk_bytes = 512};
   static constexpr int64_t kMany = 5000;
 
  private:
@@ -83,6 +83,26 @@ TEST_F(Faults, ABatchOutlivesOneOfItsDaemons) {
     for (int i = 0; i < 4; ++i) Must(Multiply(client, 1));
     EXPECT_TRUE(HoldsNothing(client));
   }
+}
+
+TEST_F(Faults, ABatchOutlivesAKillAndARestartAmongThreeDaemons) {
+  DaemonProcess killed = Start(Socket("killed"));
+  DaemonProcess restarted = Start(Socket("restarted"));
+  const DaemonProcess steady = Start();
+  const Client client = Must(
+      Client::Connect(fmt::format("{},{},{}", killed.address(), restarted.address(), steady.address()), kSmallChunks));
+  // The steady daemon works through the batch, while the others sit on the chunks that they were sent.
+  killed.Freeze();
+  restarted.Freeze();
+  std::future<absl::Status> call = StuckMultiply(client, kMany);
+  steady.Freeze();
+  killed.Kill();
+  restarted.Kill();
+  const DaemonProcess successor = Start(restarted.address());
+  steady.Thaw();
+  Must(call.get());
+  EXPECT_EQ(Must(client.GetServerInfo()).size(), 2);
+  EXPECT_TRUE(HoldsNothing(client));
 }
 
 TEST_F(Faults, OneClientsTensorsShareADaemon) {

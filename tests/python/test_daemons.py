@@ -94,6 +94,24 @@ def test_a_daemon_that_dies_mid_batch_costs_only_a_retry(start_daemon, operands,
         assert len(la.info()) == 1
 
 
+def test_a_batch_outlives_a_kill_and_a_restart_among_three_daemons(launch, tmp_path, random, on_call):
+    def start(address):
+        return launch(f"--listen={address}", "--device=cpu").wait_until_listening()
+
+    def restart(address):
+        kill(daemons.pop(address))
+        start(address)
+
+    a, b = normal(random, (4000, 2, 48)), normal(random, (48, 48))
+    daemons = {daemon.address: daemon for daemon in (start(f"unix:{tmp_path}/{name}") for name in "abc")}
+    with linalgd.connect(list(daemons), chunk_bytes=2048) as la:
+        on_call(20, lambda address: kill(daemons.pop(address)))
+        on_call(400, restart)
+        assert_close(la.matmul(a, b), a @ b)
+        assert len(daemons) == 1
+        assert len(la.info()) == 2
+
+
 def test_daemons_that_died_while_idle_are_not_blamed_on_a_chunk(start_daemon, operands):
     daemons = [start_daemon() for _ in range(4)]
     with linalgd.connect([daemon.address for daemon in daemons], chunk_bytes=4096) as la:

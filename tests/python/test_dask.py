@@ -62,6 +62,16 @@ def test_either_daemon_can_do_it_all(pool, daemons):
     assert linalgd.dask.matmul(pool, da.ones((40, 2, 2), chunks=4), np.eye(2)).sum().compute() == 160
 
 
+def test_credentials_reach_the_workers_but_not_the_keys(workers, start_daemon, authority, tmp_path):
+    token = "s3cret-0123456789abcdef"
+    (tmp_path / "tokens").write_text(f"ada:{token}\n")
+    daemon = start_daemon(*authority.server_flags(), f"--token-file={tmp_path}/tokens")
+    with linalgd.connect(daemon.address, token=token, ca=authority.cert) as la:
+        c = linalgd.dask.matmul(la, da.ones((8, 2, 2), chunks=4), np.eye(2))
+        assert token not in repr(dict(c.dask))
+        assert c.sum().compute() == 32
+
+
 def test_errors(pool):
     a = da.from_array(np.arange(8.0).reshape(8, 1, 1), 4)
     with pytest.raises(linalgd.SingularError, match="within one block"):

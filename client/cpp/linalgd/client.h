@@ -27,7 +27,7 @@ class Cluster;
 class Client {
  public:
   // `addresses` are HOST:PORT or unix:PATH, separated by commas; a name stands for every daemon that it resolves to.
-  // Fails unless at least one answers.
+  // Fails unless at least one answers, or if any refuses the token. A certificate must bear the name given here.
   static absl::StatusOr<Client> Connect(std::string_view addresses, const ClientOptions& options = {});
 
   // c = alpha op(a) op(b) + beta options.c

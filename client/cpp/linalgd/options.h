@@ -23,6 +23,15 @@ struct ClientOptions {
   std::chrono::milliseconds retry_for = std::chrono::seconds(10);
   // Small calls that follow one another closely go down an open stream, which costs less than an RPC each.
   bool reuse_streams = true;
+
+  // Sent with every call, with or without TLS.
+  std::string token;
+  // With no `ca`, the daemon's certificate must come from an authority that the system trusts.
+  bool tls = false;
+  // Paths of PEM files, which are read once, by Connect. Each implies `tls`.
+  std::string ca;    // The authorities to trust, in place of the system's.
+  std::string cert;  // This client's certificate, for mutual TLS.
+  std::string key;   // Of `cert`, with no passphrase.
 };
 
 struct CallOptions {

@@ -7,6 +7,7 @@ with linalgd.connect("127.0.0.1:50051") as la:
 from ._client import Client, connect, local
 from ._errors import (
     ArgumentError,
+    AuthenticationError,
     DeadlineError,
     DTypeError,
     Error,
@@ -25,6 +26,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ArgumentError",
+    "AuthenticationError",
     "Client",
     "DTypeError",
     "DeadlineError",

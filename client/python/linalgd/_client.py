@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _job
 from ._calls import Calls
 from ._cluster import Cluster, split_addresses
+from ._credentials import from_environment
 from ._daemon import is_forked
 from ._dtypes import FLOAT64, INT32, DType, as_array, can_cast, checked, requested, wire_code
 from ._errors import DTypeError
 from ._graph import Graph
 from ._leases import Ledger
 from ._local import LocalDaemon
-from ._options import CallOptions, ClientOptions, Settings
+from ._options import CallOptions, ClientOptions, Settings, client_settings
 from ._program import Program
 from ._reports import ServerInfo
 from ._resident import Resident
@@ -125,17 +126,25 @@ def connect(address: str | Sequence[str] | None = None, **options: Unpack[Client
         chunk_bytes: what a chunk carries each way; 4 MiB.
         connect_timeout: seconds that a daemon has to say who it is; 5.
         retry_for: seconds that a call goes on trying while daemons are lost or overloaded; 10.
+
+    These default to LINALGD_TOKEN, LINALGD_TLS, LINALGD_CA, LINALGD_CERT and LINALGD_KEY. A pickled client carries the
+    token and the files' contents.
+        token: sent with every call, with or without TLS.
+        tls: True trusts the system's authorities, unless there is a `ca`.
+        ca: the path of a PEM file of the authorities to trust; it implies TLS.
+        cert, key: the paths of this client's certificate and key, for mutual TLS; they imply TLS.
     """
     if address is None:
         address = os.environ.get("LINALGD_SERVER") or DEFAULT_ADDRESS
-    return _connected(Client(split_addresses(address), Settings().updated(options, ClientOptions.__optional_keys__)))
+    return _connected(Client(split_addresses(address), client_settings({**from_environment(options), **options})))
 
 
 def local(*flags: str, **options: Unpack[ClientOptions]) -> Client:
     """Starts a private daemon, from LINALGD_BINARY or the PATH, which stops when the client closes.
 
-    `flags` are linalgd's, such as "--threads=4". The options are those of `connect`.
+    `flags` are linalgd's, such as "--threads=4". The options are those of `connect`, but no credentials come from
+    the environment.
     """
-    settings = Settings().updated(options, ClientOptions.__optional_keys__)
+    settings = client_settings(options)
     daemon = LocalDaemon(flags)
     return _connected(Client((daemon.address,), settings, daemon))

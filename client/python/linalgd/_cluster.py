@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from ._daemon import Daemon, Lost, Overloaded, Retryable, check_not_forked, closed_error
+from ._daemon import Daemon, Lost, Mismatched, Overloaded, Retryable, check_not_forked, closed_error
 from ._errors import ArgumentError, Error
 from ._options import Settings
 from ._scope import Scope, in_parallel
@@ -57,7 +57,7 @@ class Cluster:
     def __init__(self, addresses: tuple[str, ...], settings: Settings) -> None:
         self.addresses = addresses
         self.settings = settings
-        self.known: dict[str, Daemon] = {}  # By resolved address.
+        self.known: dict[tuple[str, str], Daemon] = {}  # By resolved address and the address as given.
         self._alive: list[Daemon] = []
         self._failures: list[Retryable] = []
         self._searching = threading.Lock()
@@ -82,7 +82,8 @@ class Cluster:
         if alive := self._alive:
             return alive
         failures = self._failures
-        kind = Overloaded if any(isinstance(failure, Overloaded) for failure in failures) else Lost
+        kinds = {type(failure) for failure in failures}
+        kind = Overloaded if Overloaded in kinds else Mismatched if Mismatched in kinds else Lost
         raise kind("; ".join(map(str, failures)))
 
     def search(self, scope: Scope) -> None:
@@ -107,16 +108,16 @@ class Cluster:
 
     def _probe_all(self, scope: Scope) -> tuple[list[Retryable], list[Daemon]]:
         failures: list[Retryable] = []
-        targets: set[str] = set()
+        targets: set[tuple[str, str]] = set()
         for address in self.addresses:
             try:
-                targets.update(_resolve(address))
+                targets.update((resolved, address) for resolved in _resolve(address))
             except Lost as failure:
                 failures.append(failure.with_traceback(None))
         answered: list[Daemon] = []
 
-        def probe(target: str, scope: Scope) -> None:
-            daemon = self.known.setdefault(target, Daemon(target, self.settings))
+        def probe(target: tuple[str, str], scope: Scope) -> None:
+            daemon = self.known.setdefault(target, Daemon(*target, self.settings))
             try:
                 daemon.probe(scope)
             except Retryable as failure:

@@ -11,7 +11,8 @@ from typing import Any
 import grpc
 
 from . import _wire
-from ._errors import Error, from_status
+from ._credentials import likely_cause
+from ._errors import AuthenticationError, Error, from_status
 from ._options import Settings
 from ._reports import ServerInfo, server_info
 from ._scope import Scope
@@ -62,17 +63,25 @@ class Lost(Retryable):
     pass
 
 
+class Mismatched(Lost):
+    """Something listens there, but disagrees about TLS."""
+
+
 class Daemon:
     """Thread-safe. It stands for whichever instance of linalgd is at its address."""
 
     info: ServerInfo  # As of the last probe that was answered.
 
-    def __init__(self, address: str, settings: Settings) -> None:
+    def __init__(self, address: str, name: str, settings: Settings) -> None:
+        """`name` is what the user gave, which the certificate must bear, whatever that resolved to."""
         self.address = address
+        self._name = "localhost" if name.startswith("unix:") else name
         self.last_success = 0.0  # By time.monotonic().
         self.oversized_turn = threading.Lock()  # Items too large for a message fill much of a daemon, so take turns.
         self._settings = settings
-        self._metadata = (("linalg-affinity", secrets.token_hex(16)),)
+        self._metadata: tuple[tuple[str, str], ...] = (("linalg-affinity", secrets.token_hex(16)),)
+        if token := settings.credentials.token:  # gRPC's own call credentials would refuse to travel without TLS.
+            self._metadata += (("authorization", f"Bearer {token}"),)
         self._turns = itertools.count()
         self._lock = threading.Lock()
         self._channels: dict[int, grpc.Channel] = {}
@@ -144,11 +153,21 @@ class Daemon:
             self._check_open()
             if number not in self._channels:
                 _grpc_process = os.getpid()
-                self._channels[number] = grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+                self._channels[number] = self._new_channel()
             return self._channels[number]
+
+    def _new_channel(self) -> grpc.Channel:
+        credentials = self._settings.credentials
+        if not credentials.tls:
+            return grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+        options = [*_CHANNEL_OPTIONS, ("grpc.default_authority", self._name)]
+        return grpc.secure_channel(self.address, credentials.for_grpc(), options)
 
     def _explain(self, code: str, trailers: dict[str, Any], text: str, *, timed_out_means_lost: bool) -> Exception:
         reason = trailers.get("linalg-reason", "")
+        if code == "UNAUTHENTICATED":
+            refused = "the token" if self._settings.credentials.token else "a call without a token"
+            return AuthenticationError(f"linalgd at {self.address} refused {refused}: {text}", code)
         if reason == "OVERLOADED":
             return Overloaded(f"linalgd at {self.address} is overloaded: {text}")
         if code == "DEADLINE_EXCEEDED" and timed_out_means_lost:
@@ -161,6 +180,8 @@ class Daemon:
         # A channel that failed to connect refuses calls for seconds after its daemon is back; a new one tries at once.
         with self._lock:
             self._channels = {}
+        if cause := likely_cause(text, self._settings.credentials, self._name):
+            return Mismatched(f"cannot reach linalgd at {self.address}; likely cause: {cause}")
         return Lost(f"cannot reach linalgd at {self.address}: {text.rpartition(': ')[2]}")
 
 

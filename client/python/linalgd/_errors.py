@@ -34,6 +34,10 @@ class UnavailableError(Error, ConnectionError):
     """No daemon could take the call."""
 
 
+class AuthenticationError(Error):
+    """A daemon refused the token, or the lack of one."""
+
+
 class DeadlineError(Error, TimeoutError):
     """The call's timeout passed."""
 

@@ -1,6 +1,7 @@
 """A daemon that lives only as long as its owner."""
 
 import os
+import re
 import selectors
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ from pathlib import Path
 from ._errors import UnavailableError
 
 _START_SECONDS = 120  # CUDA's libraries can be slow to load.
+# Variables that are meant for a shared daemon, and would lock this one's owner out or take that one's ports.
+_NOT_INHERITED = re.compile(r"LINALGD_(TLS.*|TOKEN.*|CA|CERT|KEY|.*LISTEN|CONFIG)")
 
 
 def _find_binary() -> str:
@@ -41,6 +44,7 @@ class LocalDaemon:
             try:
                 process = subprocess.Popen(
                     [binary, f"--listen={self.address}", "--stop-on-eof", *flags],
+                    env={name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

@@ -2,10 +2,13 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from . import _wire
+from ._credentials import NAMES, Credentials, read_credentials
 from ._errors import ArgumentError
 
 Device = Literal["auto", "cpu", "gpu"]
@@ -23,6 +26,11 @@ class ClientOptions(CallOptions, total=False):
     chunk_bytes: int
     connect_timeout: float
     retry_for: float
+    token: str | None
+    tls: bool | None
+    ca: str | os.PathLike[str] | None
+    cert: str | os.PathLike[str] | None
+    key: str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Settings:
     chunk_bytes: int = 4 << 20
     connect_timeout: float = 5
     retry_for: float = 10
+    credentials: Credentials = field(default_factory=Credentials, repr=False)
 
     def __post_init__(self) -> None:
         choose("device", self.device, _wire.DEVICES)
@@ -53,6 +62,11 @@ class Settings:
         if unknown := sorted(options.keys() - known):
             raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
         return Settings(**{**vars(self), **options}) if options else self
+
+
+def client_settings(options: Mapping[str, Any]) -> Settings:
+    rest: Any = {name: value for name, value in options.items() if name not in NAMES}
+    return Settings(credentials=read_credentials(options)).updated(rest, ClientOptions.__optional_keys__)
 
 
 def _require_between(name: str, value: Any, least: float, most: float, kind: type = numbers.Real) -> None:

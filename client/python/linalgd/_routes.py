@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ._cluster import Cluster
-from ._daemon import Daemon, Full, Lost, Overloaded, Retryable
+from ._daemon import Daemon, Full, Lost, Mismatched, Overloaded, Retryable
 from ._errors import LimitError, UnavailableError
 from ._scope import Scope
 
@@ -56,7 +56,7 @@ class Route:
             elif self.nested:
                 raise Lost(text)
             elif not self.cluster.has_connected:
-                raise UnavailableError(f"{text}. {HOW_TO_START}", "UNREACHABLE")
+                raise UnavailableError(text if kind is Mismatched else f"{text}. {HOW_TO_START}", "UNREACHABLE")
             elif daemon and not self.pinned:
                 lost_instances.add(instance)
                 if len(lost_instances) > 1:

@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 from .. import Client, Program, Report, Value, connect, local
+from .._credentials import NAMES
 from .._dtypes import Array
 from .._errors import name_items
 from . import residuals
@@ -25,7 +26,8 @@ def say(text: str) -> None:
 def _client(flags: argparse.Namespace) -> Client:
     if flags.local:
         return local(device=flags.device, timeout=flags.timeout)
-    return connect(flags.server, device=flags.device, timeout=flags.timeout)
+    credentials = {name: value for name, value in vars(flags).items() if name in NAMES}
+    return connect(flags.server, device=flags.device, timeout=flags.timeout, **credentials)
 
 
 def info(flags: argparse.Namespace) -> int:

@@ -14,7 +14,7 @@ files:
   Axes before the last two are a batch, as in NumPy.
 
 exit status:
-  0 success; 1 some items failed, and the rest were written; 2 bad input; 3 no server could do the work
+  0 success; 1 some items failed, and the rest were written; 2 bad input; 3 no server could or would do the work
 """
 
 _COMMANDS = {
@@ -50,6 +50,12 @@ def _connection_flags() -> argparse.ArgumentParser:
     where.add_argument("--local", action="store_true", help="start a private daemon, from LINALGD_BINARY or the PATH")
     group.add_argument("--device", choices=("auto", "cpu", "gpu"), help="where to compute (default: auto)")
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="give up after so long")
+    group = parser.add_argument_group("credentials", "Each is also a variable, such as LINALGD_CA; --local uses none.")
+    group.add_argument("--token", help="other users can see a flag, so prefer LINALGD_TOKEN")
+    group.add_argument("--tls", action="store_true", help="use TLS, and trust the system's authorities")
+    group.add_argument("--ca", metavar="FILE", help="use TLS, and trust these authorities")
+    group.add_argument("--cert", metavar="FILE", help="a certificate, for mutual TLS")
+    group.add_argument("--key", metavar="FILE", help="the key of that certificate")
     return parser
 
 
