@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Builds the CPU image and has it serve, as root, with no container engine or registry.
+# BASE_TREE names a Debian 12 tree to save making one, and CCACHE_DIR a compiler cache to share with the build.
+# shellcheck source=tests/deploy/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+need buildah debootstrap grpcurl openssl
+
+buildah=(buildah --root "$scratch/storage" --runroot "$scratch/state" --storage-driver vfs)
+export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker # The OCI format has no health check.
+
+[[ -n ${BASE_TREE:-} ]] || debootstrap --variant=minbase bookworm base >/dev/null
+container=$("${buildah[@]}" from scratch)
+"${buildah[@]}" add --quiet "$container" "${BASE_TREE:-base}" / >/dev/null
+"${buildah[@]}" config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+base=$("${buildah[@]}" commit --quiet --rm "$container" base)
+
+"${buildah[@]}" build --pull-never --file "$root/deploy/Dockerfile" --target cpu --tag linalgd \
+  --build-arg "CPU_BASE=$base" --build-arg "JOBS=${JOBS:-}" ${CCACHE_DIR:+--volume "$CCACHE_DIR:/root/.cache/ccache"} \
+  "$root"
+passed "built"
+
+# `buildah run` applies the image's user and variables, but leaves its entry point and health check to us.
+setting() { "${buildah[@]}" inspect --type image --format "{{.Docker.Config.$1}}" linalgd; }
+[[ $(setting Entrypoint) == '[linalgd-entrypoint]' ]] || fail "the entry point is $(setting Entrypoint)"
+[[ $(setting Healthcheck.Test) == '[CMD linalgd --check]' ]] || fail "the health check is $(setting Healthcheck.Test)"
+container=$("${buildah[@]}" from --pull-never linalgd)
+token=$(openssl rand -hex 32)
+echo "ada:$token" >tokens
+chown 10001 tokens
+# The container shares this machine's network, so every address is moved to a free port of the loopback.
+inside=("${buildah[@]}" run --volume "$scratch/tokens:/run/tokens:ro" "$container" --
+  env "LINALGD_HEALTH_LISTEN=127.0.0.1:$(free_port)")
+[[ $("${inside[@]}" id -u) == 10001 ]] || fail "the image does not run as user 10001"
+
+refuses 2 'docker run' "${inside[@]}" linalgd-entrypoint
+hint=$(grep -m1 'docker run' refusal.log)
+grep -qF -- "${hint#  }" "$root/README.md" || fail "the README lacks: $hint"
+passed "without credentials it prints: ${hint#  }"
+
+# serves DAEMON_FLAG [GRPCURL FLAGS]
+serves() {
+  # Signals to buildah do not reach the daemon, so a shell notes its process id and becomes it.
+  # shellcheck disable=SC2016
+  start_daemon "${inside[@]}" sh -c 'echo "pid $$" && exec linalgd-entrypoint "$@"' sh "$1"
+  local runner=${servers[-1]} daemon
+  daemon=$(sed -n 's/^pid //p' daemon.log)
+  servers+=("$daemon")
+  solve "${@:2}"
+  "${inside[@]}" linalgd --check || fail "the health check fails on a serving daemon"
+  kill "$daemon"
+  wait "$runner" || fail "the daemon ended with status $?"
+  servers=()
+  if "${inside[@]}" linalgd --check 2>/dev/null; then fail "the health check passes with no daemon"; fi
+  passed "with $1 it solves, is healthy, and stops"
+}
+
+serves --allow-unauthenticated
+serves --token-file=/run/tokens -H "authorization: Bearer $token"
