@@ -11,6 +11,8 @@
 
 namespace linalg {
 
+inline constexpr char kServiceName[] = "linalg.v1.LinearAlgebra";
+
 // The bulk of a request, and its charge against the memory for received messages.
 struct RequestBody {
   Reservation memory;
@@ -39,13 +41,16 @@ class Call {
   // The last reply. A small one leaves in one packet with the call's status.
   virtual absl::Status WriteLast(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
 
-  // For an error that goes into a reply. One that the method returns is noted without this.
-  virtual void NoteFailure(const absl::Status& status) = 0;
+  // For the metrics.
+  virtual void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) = 0;
+
+  // For a method that answers each request by itself. The status that a method returns is noted without this.
+  virtual void NoteAnswer(const absl::Status& status) = 0;
 };
 
 using Method = std::function<absl::Status(Call&)>;
 
-// By their names in the service.
+// By their names in the service; those of other services, by their paths.
 using Methods = std::map<std::string, Method>;
 
 }  // namespace linalg

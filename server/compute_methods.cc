@@ -9,11 +9,17 @@ namespace {
 
 using google::protobuf::Message;
 
-absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, const Caller& caller, const v1::RunRequest& request,
+absl::StatusOr<Outcome> RunAndNote(Engine& engine, Call& call, const Program& program) {
+  absl::StatusOr<Outcome> outcome = engine.Run(call.caller(), program);
+  call.NoteProgram(program, outcome);
+  return outcome;
+}
+
+absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, Call& call, const v1::RunRequest& request,
                                              const absl::StatusOr<RequestBody>& body, v1::RunResponse& response) {
   LINALG_RETURN_IF_ERROR(body.status());
   LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads));
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
   return FillRunResponse(program, outcome, response);
 }
 
@@ -25,12 +31,12 @@ std::optional<absl::StatusOr<wire::Attachments>> RunNextOfStream(Engine& engine,
   v1::StreamRequest request;
   const std::optional<absl::StatusOr<RequestBody>> body = call.Read(request);
   if (!body) return std::nullopt;
-  return RunProgram(engine, call.caller(), request.run(), *body, response);
+  return RunProgram(engine, call, request.run(), *body, response);
 }
 
 absl::StatusOr<wire::Attachments> RunOnly(Engine& engine, Call& call, v1::RunResponse& response) {
   v1::RunRequest request;
-  return RunProgram(engine, call.caller(), request, call.ReadOne(request), response);
+  return RunProgram(engine, call, request, call.ReadOne(request), response);
 }
 
 absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const Operation& operation,
@@ -38,7 +44,7 @@ absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const
   const std::unique_ptr<Message> request(request_type.New());
   LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(*request));
   LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(operation, *request, body.payloads));
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(call.caller(), program));
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
   return FillOperationResponse(program, outcome, response);
 }
 
@@ -54,10 +60,8 @@ absl::Status Stream(Engine& engine, Call& call) {
     v1::StreamResponse response;
     const auto attachments = RunNextOfStream(engine, call, *response.mutable_result());
     if (!attachments) return absl::OkStatus();
-    if (!attachments->ok()) {
-      call.NoteFailure(attachments->status());
-      *response.mutable_failure() = wire::ToFailure(attachments->status());
-    }
+    call.NoteAnswer(attachments->status());
+    if (!attachments->ok()) *response.mutable_failure() = wire::ToFailure(attachments->status());
     LINALG_RETURN_IF_ERROR(call.Write(response, attachments->value_or(wire::Attachments())));
   }
 }

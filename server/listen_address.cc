@@ -37,8 +37,7 @@ absl::StatusOr<AddressList> Resolve(const std::string& text) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   if (const int error = getaddrinfo(host.c_str(), text.substr(colon + 1).c_str(), &hints, &first); error != 0) {
-    return absl::InvalidArgumentError(
-        fmt::format("--listen: cannot resolve {}: {}", Quoted(text), gai_strerror(error)));
+    return absl::InvalidArgumentError(fmt::format("cannot resolve {}: {}", Quoted(text), gai_strerror(error)));
   }
   return AddressList(first, &freeaddrinfo);
 }
@@ -88,11 +87,11 @@ std::string ObstacleAt(const std::filesystem::path& path) {
 
 }  // namespace
 
-absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
+absl::StatusOr<ListenAddress> ListenAddress::Parse(std::string_view flag, const std::string& text) {
   if (text.starts_with(kUnixPrefix)) {
     const size_t length = text.size() - kUnixPrefix.size();
     if (length > 0 && length < sizeof sockaddr_un::sun_path) return ListenAddress(text, true);
-    return absl::InvalidArgumentError(fmt::format("--listen: a socket's path needs 1 to {} bytes, but has {}",
+    return absl::InvalidArgumentError(fmt::format("{}: a socket's path needs 1 to {} bytes, but has {}", flag,
                                                   sizeof sockaddr_un::sun_path - 1, length));
   }
   const size_t colon = text.rfind(':');
@@ -101,11 +100,12 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text) {
   if (colon == std::string::npos || host.empty() || (host.find(':') != std::string::npos && !host.ends_with(']')) ||
       !absl::SimpleAtoi(text.substr(colon + 1), &port) || port > UINT16_MAX) {
     return absl::InvalidArgumentError(
-        fmt::format("--listen takes HOST:PORT, [IPV6]:PORT or unix:PATH, but is {}", Quoted(text)));
+        fmt::format("{} takes HOST:PORT, [IPV6]:PORT or unix:PATH, but is {}", flag, Quoted(text)));
   }
-  LINALG_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(text));
+  const absl::StatusOr<AddressList> addresses = Resolve(text);
+  LINALG_RETURN_IF_ERROR(WithContext(addresses.status(), flag));
   bool is_local = true;
-  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+  for (const addrinfo* address = addresses->get(); address != nullptr; address = address->ai_next) {
     is_local = is_local && IsLoopback(*address);
   }
   return ListenAddress(text, is_local);

@@ -6,10 +6,10 @@
 
 namespace linalg {
 
-// One value of --listen: HOST:PORT or unix:PATH.
+// An address to listen on: HOST:PORT or unix:PATH.
 class ListenAddress {
  public:
-  static absl::StatusOr<ListenAddress> Parse(const std::string& text);
+  static absl::StatusOr<ListenAddress> Parse(std::string_view flag, const std::string& text);
 
   const std::string& text() const { return text_; }
   // Whether only this machine can connect to it.

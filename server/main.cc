@@ -1,6 +1,5 @@
 // linalgd: starts the back ends, the engine and the transport, and serves until it is told to stop.
 #include <malloc.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -13,6 +12,8 @@
 
 #include "absl/synchronization/mutex.h"
 #include "core/engine/backend_loader.h"
+#include "server/health.h"
+#include "server/log.h"
 #include "server/methods.h"
 #include "server/transport.h"
 
@@ -59,15 +60,17 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Settings& settings) {
                          .max_reply_bytes = settings.max_message_bytes,
                          .max_flops = settings.max_flops,
                          .max_queued = settings.max_queued,
+                         .resident_quota_bytes = settings.resident_quota_bytes,
                          .store = {.default_idle_expiry = std::chrono::seconds(settings.idle_expiry_seconds)}});
 }
 
 // Call before any thread starts, so that they all inherit the mask.
-sigset_t BlockStopSignals() {
+sigset_t BlockSignals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
@@ -88,10 +91,27 @@ void StopWhenInputEnds() {
   }).detach();
 }
 
+void ReloadUntilStopped(const sigset_t& signals, Access& access) {
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    if (const absl::Status status = access.Load(); status.ok()) {
+      spdlog::info("reloaded the credentials");
+    } else {
+      spdlog::error("keeping the old credentials: {}", std::string(status.message()));
+    }
+  }
+}
+
+void WarnOfBareTokens(const Settings& settings) {
+  if (settings.token_file.empty() || !settings.tls_cert.empty()) return;
+  for (const ListenAddress& address : settings.listen) {
+    if (!address.is_local()) spdlog::warn("without --tls-cert, tokens travel to {} in the clear", address.text());
+  }
+}
+
 // Returns only if the daemon cannot start.
-absl::Status Serve(const Settings& settings) {
+absl::Status Serve(const Settings& settings, Access& access) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
-  const sigset_t stop_signals = BlockStopSignals();
+  const sigset_t signals = BlockSignals();
   KeepFreedPages(settings);
   // Distributions build Abseil with this check on, and gRPC would pay for it at every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -100,26 +120,41 @@ absl::Status Serve(const Settings& settings) {
 
   Methods methods = ComputeMethods(*engine);
   methods.merge(ResidentMethods(*engine));
+  methods.merge(ReflectionMethods());
   methods["GetServerInfo"] = ServerInfoMethod(*engine, receive_memory, settings);
   std::atomic<bool> device_lost = false;
   const auto on_device_lost = [&] {
     if (!device_lost.exchange(true)) kill(getpid(), SIGTERM);
   };
+  Watchdog watchdog{std::chrono::seconds(settings.stall_seconds)};
+  std::unique_ptr<Metrics> metrics;
+  if (settings.metrics_listen) {
+    const auto open_calls = [&] { return watchdog.watched(); };
+    LINALG_ASSIGN_OR_RETURN(metrics, Metrics::Start(*settings.metrics_listen, {*engine, receive_memory, open_calls}));
+  }
   LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport,
-                          Transport::Start(settings, std::move(methods), receive_memory, on_device_lost));
+                          Transport::Start(settings, std::move(methods),
+                                           {access, receive_memory, watchdog, metrics.get(), on_device_lost}));
+  std::unique_ptr<HealthPort> health;
+  if (settings.health_listen) {
+    LINALG_ASSIGN_OR_RETURN(health, HealthPort::Start(*settings.health_listen));
+  }
 
+  WarnOfBareTokens(settings);
   spdlog::info("linalgd {}, instance {}: {} of host memory, messages up to {}", LINALGD_VERSION,
                engine->store().instance_id(), FormatBytes(settings.host_memory_bytes),
                FormatBytes(settings.max_message_bytes));
   for (const std::string& address : transport->addresses()) fmt::print("listening on {}\n", address);
+  if (health) fmt::print("health on {}\n", health->address());
+  if (metrics) fmt::print("metrics on {}\n", metrics->address());
   std::fflush(stdout);
 
   if (settings.stop_on_eof) StopWhenInputEnds();
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  ReloadUntilStopped(signals, access);
   DieOnInterrupt();
   const std::chrono::seconds grace(device_lost ? 1 : settings.drain_seconds);
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
+  if (health) health->StopServing();
   transport->Drain(grace);
   if (device_lost) spdlog::critical("the GPU failed, and only a new process can use it");
   // Without destructors: nothing needs saving, and gRPC's would wait up to 10 s for a thread that polls.
@@ -133,11 +168,16 @@ int main(int argc, char** argv) try {
   const auto read = linalg::ReadSettings(argc, argv);
   if (const auto* exit = std::get_if<linalg::ExitStatus>(&read)) return exit->code;
   const auto& settings = std::get<linalg::Settings>(read);
-  spdlog::set_default_logger(spdlog::stderr_color_mt("linalgd"));
-  spdlog::set_level(spdlog::level::from_str(settings.log_level));
   // Not through the log, which may be off.
-  fmt::print(stderr, "{}\n", std::string(linalg::Serve(settings).message()));
-  return 1;
+  const auto exit_with = [](const absl::Status& status, int failure) {
+    if (!status.ok()) fmt::print(stderr, "{}\n", std::string(status.message()));
+    return status.ok() ? 0 : failure;
+  };
+  if (settings.check) return exit_with(linalg::CheckHealth(settings), 1);
+  linalg::Access access(settings);
+  if (const absl::Status status = access.Load(); !status.ok()) return exit_with(status, 2);
+  linalg::StartLog(settings);
+  return exit_with(linalg::Serve(settings, access), 1);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "linalgd: %s\n", error.what());
   return 1;

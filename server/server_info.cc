@@ -9,8 +9,7 @@
 namespace linalg {
 namespace {
 
-void AddShare(const MemoryBudget& budget, v1::GetServerInfoResponse& info) {
-  const BudgetUsage usage = budget.usage();
+void AddShare(const BudgetUsage& usage, v1::GetServerInfoResponse& info) {
   v1::MemoryShare& share = *info.add_memory();
   share.set_name(usage.name);
   share.set_used_bytes(usage.used_bytes);
@@ -29,7 +28,8 @@ v1::GetServerInfoResponse Describe(Engine& engine, const MemoryBudget& receive_m
     for (const DType dtype : operation->dtypes) described.add_dtypes(wire::ToProto(dtype));
   }
 
-  AddShare(receive_memory, info);
+  AddShare(receive_memory.usage(), info);
+  for (const BudgetUsage& usage : engine.resources().Usage()) AddShare(usage, info);
   int64_t working_bytes = settings.host_memory_bytes;
   for (const Device device : {Device::kCpu, Device::kGpu}) {
     if (!engine.resources().CheckExists(device).ok()) continue;
@@ -37,9 +37,6 @@ v1::GetServerInfoResponse Describe(Engine& engine, const MemoryBudget& receive_m
     v1::DeviceInfo& described = *info.add_devices();
     described.set_device(ToProto(device));
     described.set_description(resources.backend().info().description);
-    AddShare(resources.working(CallSize::kLarge), info);
-    AddShare(resources.working(CallSize::kSmall), info);
-    AddShare(resources.resident(), info);
     working_bytes = std::min(working_bytes, resources.working(CallSize::kLarge).capacity());
   }
 

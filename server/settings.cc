@@ -67,6 +67,9 @@ struct RawFlags {
   std::optional<std::string> host_memory;
   std::optional<std::string> device_memory;
   std::optional<std::string> max_message;
+  std::optional<std::string> resident_quota;
+  std::string health_listen;
+  std::string metrics_listen;
 };
 
 void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
@@ -76,6 +79,12 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("listen", raw.listen, "ADDRESS", "HOST:PORT (port 0 picks one) or unix:PATH; may be repeated")
       ->delimiter(',')
       ->default_str(raw.listen[0]);
+  option("health-listen", raw.health_listen, "ADDRESS", "A plaintext port that offers only gRPC's health service");
+  option("metrics-listen", raw.metrics_listen, "HOST:PORT", "Serves Prometheus metrics at /metrics, to anyone");
+  option("tls-cert", settings.tls_cert, "FILE", "The server's certificate chain, as PEM; reloaded on SIGHUP");
+  option("tls-key", settings.tls_key, "FILE", "Its private key");
+  option("tls-client-ca", settings.tls_client_ca, "FILE", "Callers need a certificate from one of these authorities");
+  option("token-file", settings.token_file, "FILE", "Callers need one of its tokens; each line is name:token");
   app.add_flag("--allow-unauthenticated", raw.allow_unauthenticated, "Let anyone who can connect use the server")
       ->envname(VariableOf("allow-unauthenticated"));
   option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one")
@@ -84,11 +93,15 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("host-memory", raw.host_memory, "SIZE", "For tensors, such as 2GiB; by default half of the cgroup's");
   option("device-memory", raw.device_memory, "SIZE", "Of the GPU; by default most of what is free");
   option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
+  option("resident-quota", raw.resident_quota, "SIZE", "Most resident memory for one caller; by default all");
   option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
   option("max-calls", settings.max_calls, "N", "Most calls and streams open at once")->capture_default_str();
   option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory")->capture_default_str();
   option("idle-expiry", settings.idle_expiry_seconds, "SECONDS",
          "Release resident tensors unused for so long; 0: never")
+      ->capture_default_str();
+  option("stall-timeout", settings.stall_seconds, "SECONDS",
+         "Cancel a call whose caller takes longer to send or read a message; 0: never")
       ->capture_default_str();
   option("drain", settings.drain_seconds, "SECONDS", "How long open calls may go on after SIGTERM")
       ->capture_default_str();
@@ -96,6 +109,9 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
       ->envname(VariableOf("stop-on-eof"));
   option("log-level", settings.log_level, "LEVEL", "debug (logs each failed call), info, warn, error or off")
       ->capture_default_str();
+  option("log-format", settings.log_format, "FORMAT", "text or json")->capture_default_str();
+  app.add_flag("--check", settings.check,
+               "Start nothing, but exit 0 if the daemon that these flags describe is serving");
 
   const std::string config = ValueOf(VariableOf("config"));
   app.set_config("--config", config, "TOML file whose keys are these flags (Env:LINALGD_CONFIG)", !config.empty())
@@ -140,6 +156,7 @@ absl::Status SetSize(std::string_view flag, const std::optional<std::string>& te
 absl::Status SetMemory(const RawFlags& raw, Settings& settings) {
   LINALG_RETURN_IF_ERROR(SetSize("--host-memory", raw.host_memory, settings.host_memory_bytes));
   LINALG_RETURN_IF_ERROR(SetSize("--device-memory", raw.device_memory, settings.device_memory_bytes));
+  LINALG_RETURN_IF_ERROR(SetSize("--resident-quota", raw.resident_quota, settings.resident_quota_bytes));
   settings.max_message_bytes = std::min(settings.host_memory_bytes / 16, kMostMessage);
   LINALG_RETURN_IF_ERROR(SetSize("--max-message", raw.max_message, settings.max_message_bytes));
   LINALG_RETURN_IF_ERROR(Require(settings.host_memory_bytes >= kLeastMemory,
@@ -154,16 +171,32 @@ absl::Status SetMemory(const RawFlags& raw, Settings& settings) {
                  FormatBytes(kLeastMessage), FormatBytes(most), FormatBytes(settings.max_message_bytes));
 }
 
-absl::Status Complete(const RawFlags& raw, Settings& settings) {
+absl::Status SetAddresses(const RawFlags& raw, Settings& settings) {
   LINALG_RETURN_IF_ERROR(Require(!raw.listen.empty(), "--listen needs an address, but has none"));
+  const bool authenticates = !settings.token_file.empty() || !settings.tls_client_ca.empty();
   for (const std::string& text : raw.listen) {
-    LINALG_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text));
-    LINALG_RETURN_IF_ERROR(Require(address.is_local() || raw.allow_unauthenticated,
-                                   "{} is open to other machines, and linalgd does not check who calls; add "
-                                   "--allow-unauthenticated if you trust that network",
+    LINALG_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse("--listen", text));
+    LINALG_RETURN_IF_ERROR(Require(address.is_local() || authenticates || raw.allow_unauthenticated || settings.check,
+                                   "{} is open to other machines, so callers need credentials: add --token-file or "
+                                   "--tls-client-ca, or --allow-unauthenticated if you trust that network",
                                    text));
     settings.listen.push_back(address);
   }
+  if (!raw.health_listen.empty()) {
+    LINALG_ASSIGN_OR_RETURN(settings.health_listen, ListenAddress::Parse("--health-listen", raw.health_listen));
+  }
+  if (!raw.metrics_listen.empty()) {
+    LINALG_ASSIGN_OR_RETURN(settings.metrics_listen, ListenAddress::Parse("--metrics-listen", raw.metrics_listen));
+  }
+  return Require(!raw.metrics_listen.starts_with("unix:"), "--metrics-listen takes HOST:PORT, not a Unix socket");
+}
+
+absl::Status Complete(const RawFlags& raw, Settings& settings) {
+  LINALG_RETURN_IF_ERROR(
+      Require(settings.tls_cert.empty() == settings.tls_key.empty(), "--tls-cert and --tls-key need each other"));
+  LINALG_RETURN_IF_ERROR(Require(settings.tls_client_ca.empty() || !settings.tls_cert.empty(),
+                                 "--tls-client-ca needs --tls-cert and --tls-key"));
+  LINALG_RETURN_IF_ERROR(SetAddresses(raw, settings));
   LINALG_RETURN_IF_ERROR(SetDevice(raw.device, settings));
   LINALG_RETURN_IF_ERROR(SetMemory(raw, settings));
   constexpr int kMostThreads = 1024;
@@ -175,6 +208,8 @@ absl::Status Complete(const RawFlags& raw, Settings& settings) {
   status.Update(Require(settings.max_queued >= 0, "--max-queued cannot be negative, but is {}", settings.max_queued));
   status.Update(Require(std::count(kLevels.begin(), kLevels.end(), settings.log_level) == 1,
                         "--log-level takes debug, info, warn, error or off, but is {}", Quoted(settings.log_level)));
+  status.Update(Require(settings.log_format == "text" || settings.log_format == "json",
+                        "--log-format takes text or json, but is {}", Quoted(settings.log_format)));
   return status;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -14,19 +15,30 @@ struct Settings {
   enum class GpuUse { kIfPresent, kNever, kRequired };
 
   std::vector<ListenAddress> listen;
+  std::optional<ListenAddress> health_listen;
+  std::optional<ListenAddress> metrics_listen;
+  // Paths, or empty.
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string token_file;
   GpuUse gpu_use = GpuUse::kIfPresent;
   int gpu_index = 0;
   int threads = 1;
   int64_t host_memory_bytes = 0;
   int64_t device_memory_bytes = 0;  // 0 follows the device.
   int64_t max_message_bytes = 0;
+  int64_t resident_quota_bytes = 0;  // 0 is none.
   double max_flops = 1e15;
   int max_calls = 1024;
   int max_queued = 256;
   uint32_t idle_expiry_seconds = 3600;
+  uint32_t stall_seconds = 60;
   uint32_t drain_seconds = 25;
   bool stop_on_eof = false;
   std::string log_level = "info";
+  std::string log_format = "text";
+  bool check = false;
 };
 
 struct ExitStatus {

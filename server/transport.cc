@@ -4,182 +4,46 @@
 
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
-#include <atomic>
 #include <future>
 #include <list>
-#include <thread>
 
-#include "proto/wire/status.h"
-#include "proto/wire/unknown_fields.h"
+#include "server/grpc_call.h"
 
 namespace linalg {
 namespace {
 
-using google::protobuf::Message;
-using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
-
-constexpr char kServiceName[] = "linalg.v1.LinearAlgebra";
-
-// --max-calls bounds what these hold. Leaving them uncharged keeps bulk requests from crowding them out.
-constexpr int64_t kUnchargedRequestBytes = 16 << 10;
-
-constexpr std::chrono::milliseconds kTimeToDeliver{1000};  // For replies that are still in the system's buffers.
-
-// What all calls share.
-struct CallLimits {
-  MemoryBudget& receive_memory;
-  const int max_calls;
-  const std::function<void()> on_device_lost;
-  std::atomic<int> open_calls = 0;
-  std::atomic<int> unfinished_calls = 0;  // Also those whose method has returned and whose last reply is on its way.
-  std::atomic<bool> draining = false;
-};
-
-Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
-  constexpr std::chrono::years kNever{10};
-  const auto left = context.deadline() - std::chrono::system_clock::now();
-  return left > kNever ? Clock::time_point::max() : Clock::now() + left;
-}
-
-class GrpcCall final : public Call {
+// Keeps a watch on a call until gRPC has sent all of it, which is after its method has returned.
+class WatchedHandler final : public grpc::internal::MethodHandler {
  public:
-  GrpcCall(std::string_view method, grpc::ServerContext& context, RawStream& stream, CallLimits& limits)
-      : method_(method),
-        context_(context),
-        stream_(stream),
-        limits_(limits),
-        admitted_(++limits.open_calls <= limits.max_calls),
-        caller_{.deadline = DeadlineOf(context), .cancelled = [this] { return IsCancelled(); }} {}
-  GrpcCall(const GrpcCall&) = delete;
-  GrpcCall& operator=(const GrpcCall&) = delete;
-  ~GrpcCall() override { --limits_.open_calls; }
-
-  grpc::Status Serve(const Method& method) {
-    const absl::Status status = Attempt(method);
-    // A server that drains closes a connection with its last call, and what the system has yet to send may be lost.
-    if (sent_bulk_ && limits_.draining) std::this_thread::sleep_for(kTimeToDeliver / 2);
-    if (status.ok()) return grpc::Status::OK;
-    NoteFailure(status);
-    context_.AddTrailingMetadata(wire::kReasonTrailer, ReasonName(status));
-    return wire::ToGrpc(status);
-  }
-
-  const Caller& caller() const override { return caller_; }
-
-  std::optional<absl::StatusOr<RequestBody>> Read(Message& request) override {
-    grpc::ByteBuffer bytes;
-    if (!stream_.Read(&bytes)) return std::nullopt;
-    last_heard_ = Clock::now();
-    return Admit(bytes, request);
-  }
-
-  absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/false);
-  }
-
-  absl::Status WriteLast(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/true);
-  }
-
-  void NoteFailure(const absl::Status& status) override {
-    const bool device_lost = HasReason(status, Reason::kDeviceLost);
-    const auto level = device_lost || HasReason(status, Reason::kInternal) ? spdlog::level::err : spdlog::level::debug;
-    if (spdlog::should_log(level)) {
-      spdlog::log(level, "{} from {} failed with {}: {}", method_, context_.peer(), ReasonName(status),
-                  std::string(status.message()));
-    }
-    if (device_lost) limits_.on_device_lost();
-  }
-
- private:
-  // Asking gRPC polls the sockets, which takes longer than a small call's work.
-  bool IsCancelled() {
-    const Clock::time_point now = Clock::now();
-    if (now - last_heard_ < std::chrono::milliseconds(1)) return false;
-    if (context_.IsCancelled()) return true;
-    last_heard_ = now;
-    return false;
-  }
-
-  absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
-    sent_bulk_ = sent_bulk_ || bytes.Length() > kSmallCallBytes;
-    if (last && !sent_bulk_) {
-      stream_.WriteLast(bytes, {});
-    } else if (!stream_.Write(bytes)) {
-      return Error(Reason::kCancelled, "the caller went away before its reply was sent");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Attempt(const Method& method) {
-    if (!admitted_) {
-      return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)", limits_.max_calls);
-    }
-    try {
-      return method(*this);
-    } catch (const std::bad_alloc&) {
-      return Error(Reason::kOutOfMemory, "the host ran out of memory");
-    } catch (const std::exception& error) {
-      return Error(Reason::kInternal, "the server failed unexpectedly: {}", Quoted(error.what()));
-    }
-  }
-
-  // A request that finds its share full is refused, since waiting would hold the very bytes that there is no room for.
-  absl::StatusOr<RequestBody> Admit(const grpc::ByteBuffer& bytes, Message& request) {
-    RequestBody body;
-    if (const auto size = static_cast<int64_t>(bytes.Length()); size > kUnchargedRequestBytes) {
-      MemoryBudget& share = limits_.receive_memory;
-      const int64_t left_for_small = size > kSmallCallBytes ? share.capacity() / 20 : 0;
-      LINALG_ASSIGN_OR_RETURN(body.memory, share.ReserveNow(size, Reason::kOverloaded, left_for_small));
-    }
-    LINALG_ASSIGN_OR_RETURN(body.payloads, wire::Decode(bytes, request));
-    LINALG_RETURN_IF_ERROR(wire::CheckAllKnown(request));
-    return body;
-  }
-
-  const std::string_view method_;
-  grpc::ServerContext& context_;
-  RawStream& stream_;
-  CallLimits& limits_;
-  const bool admitted_;
-  const Caller caller_;
-  Clock::time_point last_heard_;  // When the caller was last known to be there.
-  bool sent_bulk_ = false;
-};
-
-// Counts a call until gRPC has sent all of it.
-class CountingHandler final : public grpc::internal::MethodHandler {
- public:
-  using Serve = std::function<grpc::Status(grpc::ServerContext*, RawStream*)>;
-
-  CountingHandler(Serve serve, std::atomic<int>& count) : handler_(std::move(serve)), count_(count) {}
+  WatchedHandler(const Methods::value_type& method, CallServices& services) : method_(method), services_(services) {}
 
   void RunHandler(const HandlerParameter& parameter) override {
-    ++count_;
-    handler_.RunHandler(parameter);
-    --count_;
+    Watchdog::Watch watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); });
+    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>([&](grpc::ServerContext* context,
+                                                                                        RawStream* stream) {
+      return ServeCall(method_, *context, *stream, watch, services_);
+    }).RunHandler(parameter);
   }
 
  private:
-  grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false> handler_;
-  std::atomic<int>& count_;
+  const Methods::value_type& method_;
+  CallServices& services_;
 };
 
 class RawService : public grpc::Service {
  public:
-  RawService(Methods methods, CallLimits& limits) : methods_(std::move(methods)) {
+  RawService(Methods methods, CallServices& services) : methods_(std::move(methods)) {
     for (const Methods::value_type& method : methods_) {
-      const auto serve = [&method, &limits](grpc::ServerContext* context, RawStream* stream) {
-        return GrpcCall(method.first, *context, *stream, limits).Serve(method.second);
-      };
-      const std::string& path = paths_.emplace_back(fmt::format("/{}/{}", kServiceName, method.first));
+      const std::string& name = method.first;
+      const std::string& path =
+          paths_.emplace_back(name.starts_with('/') ? name : fmt::format("/{}/{}", kServiceName, name));
       AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                     new CountingHandler(serve, limits.unfinished_calls)));
+                                                     new WatchedHandler(method, services)));
     }
   }
 
@@ -207,9 +71,10 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
 
 class GrpcTransport final : public Transport {
  public:
-  GrpcTransport(const Settings& settings, Methods methods, MemoryBudget& receive_memory,
-                std::function<void()> on_device_lost)
-      : limits_{receive_memory, settings.max_calls, std::move(on_device_lost)}, service_(std::move(methods), limits_) {}
+  GrpcTransport(const Settings& settings, Methods methods, Parts parts)
+      : services_{parts.access,  parts.receive_memory, parts.watchdog,
+                  parts.metrics, settings.max_calls,   std::move(parts.on_device_lost)},
+        service_(std::move(methods), services_) {}
 
   absl::Status Listen(const Settings& settings) {
     // Protobuf would write to standard error for each request that has a string which is not UTF-8.
@@ -218,14 +83,19 @@ class GrpcTransport final : public Transport {
                   text);
     });
     grpc::EnableDefaultHealthCheckService(true);
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    // gRPC would do the same for each handshake that fails.
+    gpr_set_log_function([](gpr_log_func_args* entry) {
+      const bool fatal = std::string_view(entry->message).starts_with("assertion failed");
+      spdlog::log(fatal ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}", entry->message);
+    });
     grpc::ServerBuilder builder;
     Configure(builder, settings);
     builder.RegisterService(&service_);
     std::vector<int> ports(settings.listen.size());
     for (size_t i = 0; i < ports.size(); ++i) {
       LINALG_RETURN_IF_ERROR(settings.listen[i].CheckAvailable());
-      builder.AddListeningPort(settings.listen[i].text(), grpc::InsecureServerCredentials(), &ports[i]);
+      builder.AddListeningPort(settings.listen[i].text(), credentials_.emplace_back(services_.access.Credentials()),
+                               &ports[i]);
     }
     server_ = builder.BuildAndStart();
     for (size_t i = 0; i < ports.size(); ++i) {
@@ -243,7 +113,7 @@ class GrpcTransport final : public Transport {
   const std::vector<std::string>& addresses() const override { return addresses_; }
 
   void Drain(std::chrono::seconds grace) override {
-    limits_.draining = true;
+    services_.draining = true;
     server_->GetHealthCheckService()->Shutdown();
     const std::future<void> stopped =
         std::async(std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
@@ -251,13 +121,14 @@ class GrpcTransport final : public Transport {
     constexpr std::chrono::milliseconds kPollInterval{50};
     Clock::time_point last_busy = Clock::now();
     while (stopped.wait_for(kPollInterval) != std::future_status::ready) {
-      if (limits_.unfinished_calls > 0) last_busy = Clock::now();
+      if (services_.watchdog.watched() > 0) last_busy = Clock::now();
       if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(server_->c_server());
     }
   }
 
  private:
-  CallLimits limits_;
+  CallServices services_;
+  std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;  // gRPC asks them at each handshake.
   RawService service_;
   std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Server> server_;
@@ -265,11 +136,8 @@ class GrpcTransport final : public Transport {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, Methods methods,
-                                                            MemoryBudget& receive_memory,
-                                                            std::function<void()> on_device_lost) {
-  auto transport =
-      std::make_unique<GrpcTransport>(settings, std::move(methods), receive_memory, std::move(on_device_lost));
+absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, Methods methods, Parts parts) {
+  auto transport = std::make_unique<GrpcTransport>(settings, std::move(methods), std::move(parts));
   LINALG_RETURN_IF_ERROR(transport->Listen(settings));
   return transport;
 }

@@ -1,4 +1,4 @@
-// The daemon's only contact with gRPC's server.
+// The gRPC server.
 #pragma once
 
 #include <functional>
@@ -6,18 +6,27 @@
 #include <string>
 #include <vector>
 
+#include "server/access.h"
 #include "server/call.h"
+#include "server/metrics.h"
 #include "server/settings.h"
+#include "server/watchdog.h"
 
 namespace linalg {
 
-// Serves `methods`, health and reflection. Each call runs on a thread of its own.
+// Serves `methods` and health. Each call runs on a thread of its own.
 class Transport {
  public:
-  // Requests are charged to `receive_memory` while they are held. `on_device_lost` may be called on any thread.
-  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, Methods methods,
-                                                          MemoryBudget& receive_memory,
-                                                          std::function<void()> on_device_lost);
+  // They outlive it.
+  struct Parts {
+    const Access& access;
+    MemoryBudget& receive_memory;  // Requests are charged to it while they are held.
+    Watchdog& watchdog;
+    Metrics* metrics;                      // May be null.
+    std::function<void()> on_device_lost;  // May be called on any thread.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, Methods methods, Parts parts);
   virtual ~Transport() = default;
 
   // One for each of the settings', with port 0 replaced.

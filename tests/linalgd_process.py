@@ -60,6 +60,12 @@ class Daemon:
             self.addresses.append(line.removeprefix("listening on ").rstrip("\n"))
         return self
 
+    def next_announced(self, kind):
+        """The address of its health or metrics, which it prints in that order."""
+        line = self.process.stdout.readline().decode()
+        assert line.startswith(f"{kind} on "), line
+        return line.split()[-1]
+
     def wait(self):
         """Its exit status."""
         return self.process.wait(PATIENCE_SECONDS)

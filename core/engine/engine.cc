@@ -74,11 +74,11 @@ int64_t LastingCharge(const Plan& plan) {
   return LastingBytes(plan) + described * ResidentCharge(0);
 }
 
-absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources) {
+absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources, Reservation& quota) {
   const int64_t charge = LastingCharge(plan);
   LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
   LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(LastingBytes(plan)));
-  return memory.Cover(buffer, charge);
+  return quota.Cover(memory.Cover(buffer, charge), charge);
 }
 
 absl::StatusOr<Executed> ExecuteAndLearn(const Plan& plan, const Placement& placement, const Resources& resources,
@@ -111,7 +111,10 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::unique_ptr<Backend> 
 }
 
 Engine::Engine(Resources resources, const EngineOptions& options)
-    : options_(options), resources_(std::move(resources)), store_(options.store) {}
+    : options_(options),
+      resources_(std::move(resources)),
+      quotas_(options.resident_quota_bytes),
+      store_(options.store) {}
 
 absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program) {
   const bool creates_handles =
@@ -133,7 +136,8 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
-  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, record ? AllocateLasting(plan, resources_) : Buffer());
+  LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, outcome.cost.resident_bytes));
+  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, record ? AllocateLasting(plan, resources_, quota) : Buffer());
   LINALG_ASSIGN_OR_RETURN(Executed executed, ExecuteAndLearn(plan, placement, resources_, caller, costs_));
 
   // Nothing below can fail.
@@ -144,6 +148,7 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
     tensor.data = std::move(executed.returned[i]);
     const auto& destination = plan.outputs[i].request.destination;
     if (const auto* keep = std::get_if<KeepOutput>(&destination)) {
+      executed.kept[i]->quota = quota.Split(ResidentCharge(tensor.view.bytes()));
       tensor.handle = store_.Add(caller.name, std::move(executed.kept[i]), keep->idle_expiry, record);
     } else if (const auto* write = std::get_if<WriteOutput>(&destination)) {
       tensor.handle = write->handle;
@@ -160,7 +165,9 @@ absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpe
   LINALG_RETURN_IF_ERROR(caller.CheckStop());
   const View view = View::Dense(spec.dtype, spec.shape, spec.layout);
   const auto allocate = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
+    LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, ResidentCharge(view.bytes())));
     LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, AllocateResident(view, spec.device, resources_));
+    tensor->quota = std::move(quota);
     Outcome outcome{.device = tensor->device};
     outcome.outputs.push_back({.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
     return outcome;

@@ -9,6 +9,7 @@
 #include "core/engine/caller.h"
 #include "core/engine/cost_model.h"
 #include "core/engine/program.h"
+#include "core/engine/quotas.h"
 #include "core/engine/replay_log.h"
 #include "core/engine/resident_store.h"
 #include "core/engine/resources.h"
@@ -21,6 +22,7 @@ struct EngineOptions {
   int64_t max_reply_bytes = int64_t{1} << 30;  // Of the tensors that one program returns.
   double max_flops = 1e15;                     // Of one program.
   int64_t max_queued = 256;                    // Calls waiting for one share of memory.
+  int64_t resident_quota_bytes = 0;            // For each caller; 0 is none.
   ResidentStore::Options store;
 };
 
@@ -50,6 +52,7 @@ class Engine {
 
   const EngineOptions& options() const { return options_; }
   const Resources& resources() const { return resources_; }
+  const Quotas& quotas() const { return quotas_; }
   ResidentStore& store() { return store_; }
 
  private:
@@ -58,6 +61,7 @@ class Engine {
 
   const EngineOptions options_;
   const Resources resources_;
+  Quotas quotas_;
   CostModel costs_;
   ReplayLog replays_;
   ResidentStore store_;

@@ -10,12 +10,16 @@ void Reservation::GiveBack::operator()(MemoryBudget* budget) const {
   budget->waiting_.WakeNext();
 }
 
-Buffer Reservation::Cover(const Buffer& buffer, int64_t bytes) {
-  if (!budget_) return buffer;
+Reservation Reservation::Split(int64_t bytes) {
+  if (!budget_) return {};
   int64_t& left = budget_.get_deleter().bytes;
   bytes = std::min(bytes, left);
   left -= bytes;
-  return buffer.Holding(std::make_shared<Reservation>(Reservation(budget_.get(), bytes)));
+  return {budget_.get(), bytes};
+}
+
+Buffer Reservation::Cover(const Buffer& buffer, int64_t bytes) {
+  return budget_ ? buffer.Holding(std::make_shared<Reservation>(Split(bytes))) : buffer;
 }
 
 absl::Status MemoryBudget::CheckCapacity(int64_t bytes) const {

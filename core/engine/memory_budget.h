@@ -17,6 +17,9 @@ class Reservation {
  public:
   Reservation() = default;
 
+  // Moves up to `bytes` into a reservation of their own.
+  Reservation Split(int64_t bytes);
+
   // Hands up to `bytes` over to the last copy of the returned buffer, which may outlive this.
   Buffer Cover(const Buffer& buffer, int64_t bytes);
 

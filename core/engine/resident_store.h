@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/engine/caller.h"
+#include "core/engine/memory_budget.h"
 #include "core/engine/program.h"
 #include "core/engine/written_ranges.h"
 
@@ -27,6 +28,7 @@ struct ResidentTensor {
   const Device device;
   const Buffer buffer;
   WrittenRanges written;
+  Reservation quota;  // Its owner's.
 };
 
 // What a tensor of so many bytes is charged. The floor bounds the number of tensors.

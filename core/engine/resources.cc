@@ -52,6 +52,17 @@ absl::Status Resources::CheckExists(Device device) const {
   return Error(Reason::kNoGpu, "the call asks for the GPU, but this server runs without one; its log says why");
 }
 
+std::vector<BudgetUsage> Resources::Usage() const {
+  std::vector<BudgetUsage> usage;
+  for (DeviceResources* device : {cpu.get(), gpu.get()}) {
+    if (device == nullptr) continue;
+    usage.push_back(device->working(CallSize::kLarge).usage());
+    usage.push_back(device->working(CallSize::kSmall).usage());
+    usage.push_back(device->resident().usage());
+  }
+  return usage;
+}
+
 CallSize Resources::SizeOf(double bytes, double flops) const {
   int64_t limit = std::min(kSmallCallBytes, cpu->working(CallSize::kSmall).capacity());
   if (gpu) limit = std::min(limit, gpu->working(CallSize::kSmall).capacity());

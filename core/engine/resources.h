@@ -50,6 +50,9 @@ struct Resources {
 
   absl::Status CheckExists(Device device) const;
 
+  // Of every share.
+  std::vector<BudgetUsage> Usage() const;
+
   // Of a call that works on so many bytes and flops.
   CallSize SizeOf(double bytes, double flops) const;
 

@@ -70,12 +70,34 @@ def field(number, body):
     return varint(number << 3 | 2) + varint(len(body)) + body
 
 
+class _WithHeaders(
+    grpc.UnaryUnaryClientInterceptor,
+    grpc.UnaryStreamClientInterceptor,
+    grpc.StreamUnaryClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
+):
+    def __init__(self, headers):
+        self._headers = list(headers.items())
+
+    def _intercept(self, proceed, details, requests):
+        return proceed(details._replace(metadata=self._headers), requests)
+
+    intercept_unary_unary = intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept
+
+
 class Client:
     """With a `device`, it asks for that device in every call and checks that the reply came from there."""
 
-    def __init__(self, address, device=None):
+    def __init__(self, address, device=None, credentials=None, headers=()):
         options = {"grpc.max_receive_message_length": -1, "grpc.enable_http_proxy": 0}
-        self.channel = grpc.insecure_channel(address, [*options.items(), ("grpc.use_local_subchannel_pool", 1)])
+        options = [*options.items(), ("grpc.use_local_subchannel_pool", 1)]
+        self.channel = (
+            grpc.secure_channel(address, credentials, options)
+            if credentials
+            else grpc.insecure_channel(address, options)
+        )
+        if headers:
+            self.channel = grpc.intercept_channel(self.channel, _WithHeaders(headers))
         self.stub = service_pb2_grpc.LinearAlgebraStub(self.channel)
         self.device = DEVICES[device]
 

@@ -153,5 +153,5 @@ def test_help_gives_the_default_address_and_each_flags_variable(launch):
     text = daemon.process.stdout.read().decode()
     assert daemon.wait() == 0
     assert "127.0.0.1:50051" in text
-    flags = set(re.findall(r"^ +--([a-z-]+)", text, re.MULTILINE)) - {"version"}
+    flags = set(re.findall(r"^ +--([a-z-]+)", text, re.MULTILINE)) - {"version", "check"}
     assert {variable(flag) for flag in flags} == set(re.findall(r"LINALGD_\w+", text)) >= {"LINALGD_HOST_MEMORY"}

@@ -1,0 +1,75 @@
+#include "server/health.h"
+
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/client_unary_call.h>
+
+#include "server/call.h"
+#include "standard/health.pb.h"
+
+namespace linalg {
+namespace {
+
+class GrpcHealthPort final : public HealthPort {
+ public:
+  absl::Status Listen(const ListenAddress& address) {
+    LINALG_RETURN_IF_ERROR(address.CheckAvailable());
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::ServerBuilder builder;
+    int port = 0;
+    builder.AddListeningPort(address.text(), grpc::InsecureServerCredentials(), &port);
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    constexpr int kLargestRequestBytes = 1024;
+    builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    builder.RegisterCallbackGenericService(&refuser_);
+    server_ = builder.BuildAndStart();
+    if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address.text()));
+    server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+    address_ = address.Bound(port);
+    return absl::OkStatus();
+  }
+
+  const std::string& address() const override { return address_; }
+  void StopServing() override { server_->GetHealthCheckService()->Shutdown(); }
+
+ private:
+  grpc::CallbackGenericService refuser_;  // Every other method is UNIMPLEMENTED.
+  std::unique_ptr<grpc::Server> server_;
+  std::string address_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<HealthPort>> HealthPort::Start(const ListenAddress& address) {
+  auto port = std::make_unique<GrpcHealthPort>();
+  LINALG_RETURN_IF_ERROR(port->Listen(address));
+  return port;
+}
+
+absl::Status CheckHealth(const Settings& settings) {
+  if (!settings.health_listen && !settings.tls_cert.empty()) {
+    return absl::InvalidArgumentError("--check speaks no TLS, so it and the daemon need --health-listen");
+  }
+  const std::string listened = settings.health_listen.value_or(settings.listen[0]).text();
+  const bool wildcard = listened.starts_with("0.0.0.0:") || listened.starts_with("[::]:");
+  const std::string target = wildcard ? "127.0.0.1" + listened.substr(listened.rfind(':')) : listened;
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  const auto channel = grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
+  const grpc::Slice nothing;
+  grpc::ByteBuffer bytes;
+  const grpc::Status status = grpc::internal::BlockingUnaryCall(
+      channel.get(), {"/grpc.health.v1.Health/Check", grpc::internal::RpcMethod::NORMAL_RPC}, &context,
+      grpc::ByteBuffer(&nothing, 1), &bytes);
+  if (!status.ok()) return absl::UnavailableError(fmt::format("no answer from {}: {}", target, status.error_message()));
+  grpc::health::v1::HealthCheckResponse reply;
+  LINALG_RETURN_IF_ERROR(wire::Decode(bytes, reply).status());
+  if (reply.status() == grpc::health::v1::HealthCheckResponse::SERVING) return absl::OkStatus();
+  return absl::UnavailableError(fmt::format("the daemon at {} is not serving", target));
+}
+
+}  // namespace linalg

@@ -1,0 +1,136 @@
+#include "server/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <algorithm>
+#include <span>
+
+#include "server/replies.h"
+
+namespace linalg {
+namespace {
+
+using prometheus::MetricFamily;
+
+// Those of which the reply tells.
+int64_t FailedItems(const Outcome& outcome) {
+  int64_t failed = 0;
+  for (const OutputTensor& output : outcome.infos.empty() ? outcome.outputs : outcome.infos) {
+    if (!output.ref.ends_with(".info")) continue;
+    const std::span info(reinterpret_cast<const int32_t*>(output.data.data()), output.data.size() / sizeof(int32_t));
+    failed += std::ssize(info) - std::count(info.begin(), info.end(), 0);
+  }
+  return failed;
+}
+
+class Gauges final : public prometheus::Collectable {
+ public:
+  explicit Gauges(Metrics::Sources sources) : sources_(std::move(sources)) {}
+
+  std::vector<MetricFamily> Collect() const override {
+    MetricFamily build = Family("build_info", "Always 1");
+    MetricFamily open = Family("open_calls", "Calls and streams that are open");
+    MetricFamily used = Family("memory_used_bytes", "Reserved, of a share of memory");
+    MetricFamily capacity = Family("memory_capacity_bytes", "The size of a share of memory");
+    MetricFamily queued = Family("queued_calls", "Calls that wait for a share of memory");
+    MetricFamily resident = Family("resident_bytes", "Held by a caller's resident tensors");
+    Add(build, {{"version", LINALGD_VERSION}}, 1);
+    Add(open, {}, sources_.open_calls());
+    std::vector<BudgetUsage> shares = sources_.engine.resources().Usage();
+    shares.push_back(sources_.receive_memory.usage());
+    for (const BudgetUsage& share : shares) {
+      Add(used, {{"share", share.name}}, share.used_bytes);
+      Add(capacity, {{"share", share.name}}, share.capacity_bytes);
+      Add(queued, {{"share", share.name}}, share.waiting);
+    }
+    for (const auto& [caller, bytes] : sources_.engine.quotas().UsedBytes()) Add(resident, {{"caller", caller}}, bytes);
+    return {build, open, used, capacity, queued, resident};
+  }
+
+ private:
+  static MetricFamily Family(const std::string& name, std::string help) {
+    return {"linalgd_" + name, std::move(help), prometheus::MetricType::Gauge, {}};
+  }
+
+  static void Add(MetricFamily& family, std::vector<prometheus::ClientMetric::Label> labels, int64_t value) {
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.gauge.value = static_cast<double>(value);
+  }
+
+  const Metrics::Sources sources_;
+};
+
+class PrometheusMetrics final : public Metrics {
+ public:
+  PrometheusMetrics(ListenAddress address, Sources sources)
+      : address_(std::move(address)), gauges_(std::make_shared<Gauges>(std::move(sources))) {
+    exposer_.RegisterCollectable(registry_);
+    exposer_.RegisterCollectable(gauges_);
+  }
+
+  std::string address() const override { return address_.Bound(exposer_.GetListeningPorts().at(0)); }
+
+  void CountCall(const CallLabels& labels, absl::StatusCode code) override {
+    calls_
+        .Add({{"method", std::string(labels.method)},
+              {"operation", std::string(labels.operation)},
+              {"device", std::string(labels.device)},
+              {"code", absl::StatusCodeToString(code)}})
+        .Increment();
+  }
+
+  void CountWork(const Outcome& outcome) override {
+    static const prometheus::Histogram::BucketBoundaries kBuckets = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
+                                                                     0.03, 0.1,  0.3,  1,    3,    10,   30};
+    const std::string device(LabelOf(outcome.device));
+    const Timing& timing = outcome.timing;
+    for (const auto& [stage, time] :
+         {std::pair("queue", timing.queue), {"copy", timing.copy}, {"compute", timing.compute}}) {
+      stages_.Add({{"stage", stage}, {"device", device}}, kBuckets).Observe(Seconds(time));
+    }
+    flops_.Add({{"device", device}}).Increment(outcome.cost.flops);
+    failed_items_.Increment(static_cast<double>(FailedItems(outcome)));
+  }
+
+  void CountReceived(int64_t bytes) override { received_.Increment(static_cast<double>(bytes)); }
+  void CountSent(int64_t bytes) override { sent_.Increment(static_cast<double>(bytes)); }
+
+ private:
+  using Counters = prometheus::Family<prometheus::Counter>;
+
+  Counters& NewCounters(const std::string& name, const std::string& help) {
+    return prometheus::BuildCounter().Name("linalgd_" + name).Help(help).Register(*registry_);
+  }
+
+  const ListenAddress address_;
+  const std::shared_ptr<Gauges> gauges_;
+  const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
+  Counters& calls_ = NewCounters("calls_total", "Calls, and programs of streams, that have ended");
+  Counters& flops_ = NewCounters("flops_total", "Floating-point operations of programs that succeeded");
+  Counters& bytes_ = NewCounters("bytes_total", "In messages");
+  prometheus::Counter& received_ = bytes_.Add({{"direction", "received"}});
+  prometheus::Counter& sent_ = bytes_.Add({{"direction", "sent"}});
+  prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info was not 0").Add({});
+  prometheus::Family<prometheus::Histogram>& stages_ = prometheus::BuildHistogram()
+                                                           .Name("linalgd_stage_seconds")
+                                                           .Help("A program's time in a stage")
+                                                           .Register(*registry_);
+  prometheus::Exposer exposer_{address_.text()};
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const ListenAddress& address, Sources sources) {
+  LINALG_RETURN_IF_ERROR(address.CheckAvailable());
+  try {
+    return std::make_unique<PrometheusMetrics>(address, std::move(sources));
+  } catch (const std::exception& error) {
+    return absl::UnavailableError(fmt::format("cannot serve metrics on {}: {}", address.text(), error.what()));
+  }
+}
+
+}  // namespace linalg
