@@ -46,8 +46,8 @@ def refusal(load, monkeypatch):
 
 @pytest.mark.parametrize("operands", ["auto", "unary", "streamed", "resident"])
 def test_every_kind_of_call_carries_them_and_no_report_does(load, strict, mine, tmp_path, operands):
-    flags = " ".join(f"--{name}={value}" for name, value in mine.items())
-    done = load.run(f"{BRIEFLY} {flags} --batch 50 --operands {operands} --json - --csv r.csv --html r.html", strict)
+    flags = " ".join(f"--{name}={value}" for name, value in mine.items()) + " --batch 50 --chunk-bytes 8KiB"
+    done = load.run(f"{BRIEFLY} {flags} --operands {operands} --json - --csv r.csv --html r.html", strict)
     assert TOKEN not in done.stdout + done.stderr + (tmp_path / "r.csv").read_text() + (tmp_path / "r.html").read_text()
 
 
