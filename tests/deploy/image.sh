@@ -11,7 +11,9 @@ export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker # The OCI format has no he
 [[ -n ${BASE_TREE:-} ]] || debootstrap --variant=minbase bookworm base >/dev/null
 container=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$container" "${BASE_TREE:-base}" / >/dev/null
-"${buildah[@]}" config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$container"
+# LANG is part of ccache's keys.
+"${buildah[@]}" config --env PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
+  ${LANG:+--env "LANG=$LANG"} "$container"
 base=$("${buildah[@]}" commit --quiet --rm "$container" base)
 
 "${buildah[@]}" build --pull-never --file "$root/deploy/Dockerfile" --target cpu --tag linalgd \
