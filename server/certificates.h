@@ -9,7 +9,7 @@ namespace linalg {
 
 // The PEM texts that TLS needs.
 struct Certificates {
-  // Also checks them, since gRPC would only fail to listen, or fail each handshake, without saying why.
+  // Also checks them.
   static absl::StatusOr<Certificates> Read(const Settings& settings);
 
   std::string chain;

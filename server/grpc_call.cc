@@ -27,6 +27,8 @@ std::string NewRequestId() {
   return fmt::format("{:016x}", next++);
 }
 
+absl::Status Withdrawn() { return Error(Reason::kUnauthenticated, "the token was withdrawn during the call"); }
+
 std::string_view OperationLabel(const Program& program) {
   if (program.steps.empty()) return "copy";
   return program.steps.size() == 1 ? program.steps[0].operation->name : "program";
@@ -53,6 +55,8 @@ class GrpcCall final : public Call {
 
   grpc::Status Serve(const Method& method) {
     absl::Status status = Attempt(method);
+    // A method cannot tell the end of its input from the loss of its caller.
+    if (input_ended_ && context_.IsCancelled()) status = Error(Reason::kCancelled, "the call was cancelled");
     if (watch_.stalled()) {
       status =
           Error(Reason::kCancelled, "the caller took more than {} s to send or to read a message (--stall-timeout)",
@@ -75,14 +79,13 @@ class GrpcCall final : public Call {
     watch_.BeginWaiting();
     const bool arrived = !revoked_ && stream_.Read(&bytes);
     watch_.EndWaiting();
-    if (!arrived) return std::nullopt;
+    if (!arrived) {
+      input_ended_ = true;
+      return std::nullopt;
+    }
     last_heard_ = Clock::now();
     if (services_.metrics != nullptr) services_.metrics->CountReceived(static_cast<int64_t>(bytes.Length()));
-    if (access_generation_ != services_.access.generation()) {
-      const std::string name = caller_.name;
-      revoked_ = !Authenticate().ok() || caller_.name != name;
-      if (revoked_) return std::nullopt;
-    }
+    if (IsRevoked()) return std::nullopt;
     return Admit(bytes, request);
   }
 
@@ -113,7 +116,7 @@ class GrpcCall final : public Call {
       const LoggedCall logged({RequestId(), std::string(labels_.method), caller_.name, context_.peer()});
       spdlog::log(level, "failed with {}: {}", ReasonName(status), std::string(status.message()));
     }
-    if (device_lost) services_.on_device_lost();
+    if (device_lost) services_.give_up("the GPU failed, and only a new process can use it");
   }
 
  private:
@@ -136,6 +139,14 @@ class GrpcCall final : public Call {
     return absl::OkStatus();
   }
 
+  bool IsRevoked() {
+    if (!revoked_ && access_generation_ != services_.access.generation()) {
+      const std::string name = caller_.name;
+      revoked_ = !Authenticate().ok() || caller_.name != name;
+    }
+    return revoked_;
+  }
+
   // Asking gRPC polls the sockets, which takes longer than a small call's work.
   bool IsCancelled() {
     const Clock::time_point now = Clock::now();
@@ -146,6 +157,7 @@ class GrpcCall final : public Call {
   }
 
   absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
+    if (IsRevoked()) return Withdrawn();
     sent_bulk_ = sent_bulk_ || bytes.Length() > kSmallCallBytes;
     if (services_.metrics != nullptr) services_.metrics->CountSent(static_cast<int64_t>(bytes.Length()));
     watch_.BeginWaiting();
@@ -161,12 +173,16 @@ class GrpcCall final : public Call {
   absl::Status Attempt(const Method& method) {
     LINALG_RETURN_IF_ERROR(Authenticate());
     const absl::Cleanup leave = [this] { --services_.admitted_calls; };
-    if (++services_.admitted_calls > services_.max_calls) {
+    // A call whose last reply is unread still has its thread. Some leeway keeps those that are just ending from
+    // counting.
+    constexpr int64_t kLeeway = 64;
+    if (++services_.admitted_calls > services_.max_calls ||
+        services_.watchdog.watched() > 2 * int64_t{services_.max_calls} + kLeeway) {
       return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)", services_.max_calls);
     }
     try {
       const absl::Status status = method(*this);
-      return revoked_ ? Error(Reason::kUnauthenticated, "the token was withdrawn during the call") : status;
+      return revoked_ ? Withdrawn() : status;
     } catch (const std::bad_alloc&) {
       return Error(Reason::kOutOfMemory, "the host ran out of memory");
     } catch (const std::exception& error) {
@@ -199,6 +215,7 @@ class GrpcCall final : public Call {
   bool sent_bulk_ = false;
   bool answered_ = false;
   bool revoked_ = false;
+  bool input_ended_ = false;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ struct CallServices {
   Watchdog& watchdog;  // It watches each call until gRPC has sent all of it.
   Metrics* metrics;    // May be null.
   const int max_calls;
-  const std::function<void()> on_device_lost;  // May be called on any thread.
+  const std::function<void(const char* cause)> give_up;  // May be called on any thread.
   std::atomic<int> admitted_calls = 0;
   std::atomic<bool> draining = false;
 };

@@ -19,6 +19,8 @@ class GrpcHealthPort final : public HealthPort {
     int port = 0;
     builder.AddListeningPort(address.text(), grpc::InsecureServerCredentials(), &port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    constexpr int kMostStreams = 16;
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostStreams);
     constexpr int kLargestRequestBytes = 1024;
     builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
     builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);

@@ -1,6 +1,7 @@
 // linalgd: starts the back ends, the engine and the transport, and serves until it is told to stop.
 #include <malloc.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +27,14 @@ void KeepFreedPages(const Settings& settings) {
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)));
+}
+
+// Each connection takes one, and the usual soft limit is only 1024.
+void AllowAllDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 absl::StatusOr<std::unique_ptr<Backend>> StartBackend(std::string_view name, const Settings& settings) {
@@ -113,6 +122,7 @@ absl::Status Serve(const Settings& settings, Access& access) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   const sigset_t signals = BlockSignals();
   KeepFreedPages(settings);
+  AllowAllDescriptors();
   // Distributions build Abseil with this check on, and gRPC would pay for it at every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(settings));
@@ -122,9 +132,9 @@ absl::Status Serve(const Settings& settings, Access& access) {
   methods.merge(ResidentMethods(*engine));
   methods.merge(ReflectionMethods());
   methods["GetServerInfo"] = ServerInfoMethod(*engine, receive_memory, settings);
-  std::atomic<bool> device_lost = false;
-  const auto on_device_lost = [&] {
-    if (!device_lost.exchange(true)) kill(getpid(), SIGTERM);
+  std::atomic<const char*> fatal_cause = nullptr;
+  const auto give_up = [&](const char* cause) {
+    if (fatal_cause.exchange(cause) == nullptr) kill(getpid(), SIGTERM);
   };
   Watchdog watchdog{std::chrono::seconds(settings.stall_seconds)};
   std::unique_ptr<Metrics> metrics;
@@ -132,9 +142,9 @@ absl::Status Serve(const Settings& settings, Access& access) {
     const auto open_calls = [&] { return watchdog.watched(); };
     LINALG_ASSIGN_OR_RETURN(metrics, Metrics::Start(*settings.metrics_listen, {*engine, receive_memory, open_calls}));
   }
-  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Transport> transport,
-                          Transport::Start(settings, std::move(methods),
-                                           {access, receive_memory, watchdog, metrics.get(), on_device_lost}));
+  LINALG_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Transport> transport,
+      Transport::Start(settings, std::move(methods), {access, receive_memory, watchdog, metrics.get(), give_up}));
   std::unique_ptr<HealthPort> health;
   if (settings.health_listen) {
     LINALG_ASSIGN_OR_RETURN(health, HealthPort::Start(*settings.health_listen));
@@ -152,13 +162,13 @@ absl::Status Serve(const Settings& settings, Access& access) {
   if (settings.stop_on_eof) StopWhenInputEnds();
   ReloadUntilStopped(signals, access);
   DieOnInterrupt();
-  const std::chrono::seconds grace(device_lost ? 1 : settings.drain_seconds);
+  const std::chrono::seconds grace(fatal_cause != nullptr ? 1 : settings.drain_seconds);
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
   if (health) health->StopServing();
   transport->Drain(grace);
-  if (device_lost) spdlog::critical("the GPU failed, and only a new process can use it");
+  if (fatal_cause != nullptr) spdlog::critical("{}", fatal_cause.load());
   // Without destructors: nothing needs saving, and gRPC's would wait up to 10 s for a thread that polls.
-  std::quick_exit(device_lost ? 1 : 0);
+  std::quick_exit(fatal_cause != nullptr ? 1 : 0);
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <climits>
 #include <future>
 #include <list>
 
@@ -59,6 +61,10 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   // Otherwise a second daemon would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Health is served by gRPC itself, outside --max-calls. The margin lets the daemon say why it refuses its own.
+  constexpr int64_t kStreamMargin = 128;
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             static_cast<int>(std::min<int64_t>(settings.max_calls + kStreamMargin, INT_MAX)));
   // Clients ping to notice a server that has vanished in the middle of a long call.
   constexpr int kShortestPingIntervalMs = 5000;
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kShortestPingIntervalMs);
@@ -73,7 +79,7 @@ class GrpcTransport final : public Transport {
  public:
   GrpcTransport(const Settings& settings, Methods methods, Parts parts)
       : services_{parts.access,  parts.receive_memory, parts.watchdog,
-                  parts.metrics, settings.max_calls,   std::move(parts.on_device_lost)},
+                  parts.metrics, settings.max_calls,   std::move(parts.give_up)},
         service_(std::move(methods), services_) {}
 
   absl::Status Listen(const Settings& settings) {
@@ -84,9 +90,13 @@ class GrpcTransport final : public Transport {
     });
     grpc::EnableDefaultHealthCheckService(true);
     // gRPC would do the same for each handshake that fails.
+    static const auto give_up = services_.give_up;
     gpr_set_log_function([](gpr_log_func_args* entry) {
-      const bool fatal = std::string_view(entry->message).starts_with("assertion failed");
-      spdlog::log(fatal ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}", entry->message);
+      const std::string_view text = entry->message;
+      spdlog::log(text.starts_with("assertion failed") ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}",
+                  text);
+      if (text.starts_with("Failed accept4"))
+        give_up("gRPC takes no more connections, as after running out of descriptors");
     });
     grpc::ServerBuilder builder;
     Configure(builder, settings);

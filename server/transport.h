@@ -22,8 +22,8 @@ class Transport {
     const Access& access;
     MemoryBudget& receive_memory;  // Requests are charged to it while they are held.
     Watchdog& watchdog;
-    Metrics* metrics;                      // May be null.
-    std::function<void()> on_device_lost;  // May be called on any thread.
+    Metrics* metrics;                                // May be null.
+    std::function<void(const char* cause)> give_up;  // For what only a new process can mend; on any thread.
   };
 
   static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, Methods methods, Parts parts);

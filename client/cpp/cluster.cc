@@ -8,7 +8,7 @@
 #include <set>
 
 #include "absl/strings/str_split.h"
-#include "client/cpp/read_credentials.h"
+#include "client/cpp/credentials.h"
 #include "core/tensor/error.h"
 
 namespace linalgd::internal {

@@ -84,6 +84,7 @@ class Product {
       const auto scale = [beta = beta_](Out x) { return Scaled(beta, Widen(x)); };
       Transform(team, sums, scale, Matrix<const Out>::Item(c_, item).Block(rows, cols));
     }
+    if (a_.cols == 0) return;  // The factors may then be null.
     AddTileProduct(team, alpha_, Matrix<const In>::Item(a_, item).Rows(rows),
                    Matrix<const In>::Item(b_, item).Columns(cols), sums);
   }

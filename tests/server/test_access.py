@@ -152,6 +152,17 @@ def test_sighup_reloads_tokens_and_ends_the_streams_of_a_withdrawn_one(guarded, 
     renewed.assert_serves()
 
 
+def test_a_withdrawn_token_ends_a_download(start_daemon, token_file, connect):
+    daemon = start_daemon(f"--token-file={token_file}")
+    bob = connect(daemon.address, headers=bearer(TOKENS["bob"]))
+    tensor = bob.call("Gemm", a=np.ones((4000, 1)), b=np.ones((1, 4000)), options={"keep": True}).c
+    chunks = bob.stub.Download(bob.request("Download", handle=tensor.handle), timeout=PATIENCE_SECONDS)
+    next(chunks)
+    token_file.write_text("ann:secret\n")
+    reload(daemon)
+    assert code_of(lambda: list(chunks)) == "UNAUTHENTICATED"
+
+
 def test_tls_and_its_reload(start_daemon, connect, authority, tmp_path):
     daemon = start_daemon(*(flags := Authority(tmp_path / "old").server_flags()))
     old = connect(

@@ -7,50 +7,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 
 #include "core/tensor/error.h"
 #include "linalg/v1/service.pb.h"
+#include "tests/wire/bytes_fields.h"
 #include "tests/wire/random_message.h"
 
 namespace linalg::test {
 namespace {
 
-using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using testing::HasSubstr;
 
 constexpr uint64_t kSeeds = 3000;
-
-// Replaces every `bytes` field that is not empty, at any depth.
-void ReplaceBytes(Message& message, const std::function<std::string(const std::string&)>& replace) {
-  const auto& reflection = *message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    if (field->type() == FieldDescriptor::TYPE_BYTES) {
-      reflection.SetString(&message, field, replace(reflection.GetString(message, field)));
-    } else if (field->message_type() != nullptr && field->is_repeated()) {
-      for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
-        ReplaceBytes(*reflection.MutableRepeatedMessage(&message, field, i), replace);
-      }
-    } else if (field->message_type() != nullptr) {
-      ReplaceBytes(*reflection.MutableMessage(&message, field), replace);
-    }
-  }
-}
-
-std::string ContentsOf(const wire::Payload& payload) {
-  std::string contents(payload.size, 0);
-  payload.CopyTo(reinterpret_cast<std::byte*>(contents.data()));
-  return contents;
-}
-
-Buffer BufferOf(const std::string& contents) {
-  Buffer buffer = AllocateHost(std::ssize(contents)).value();
-  std::copy(contents.begin(), contents.end(), reinterpret_cast<char*>(buffer.data()));
-  return buffer;
-}
 
 grpc::ByteBuffer InOneSlice(const std::string& bytes) {
   const grpc::Slice slice(bytes);

@@ -1,8 +1,4 @@
-// Checks credentials before gRPC sees them: it aborts on a bad token, and reports a bad file as a failure to connect.
-#pragma once
-
-#include <openssl/err.h>
-#include <openssl/pem.h>
+#include "client/cpp/credentials.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -11,19 +7,18 @@
 #include <memory>
 #include <system_error>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "client/cpp/credentials.h"
 #include "core/tensor/error.h"
-#include "linalgd/options.h"
+#include "proto/wire/pem.h"
 
 namespace linalgd::internal {
+namespace {
 
-inline absl::Status BadFile(std::string_view option, const std::string& path, std::string_view problem) {
+absl::Status BadFile(std::string_view option, const std::string& path, std::string_view problem) {
   return linalg::Error(linalg::Reason::kInvalidParameter, "the {} file {} {}", option, linalg::Quoted(path), problem);
 }
 
-inline absl::StatusOr<std::string> ReadPem(std::string_view option, const std::string& path) {
+absl::StatusOr<std::string> ReadPem(std::string_view option, const std::string& path) {
   constexpr size_t kMostBytes = 4 << 20;
   // Quoting this "path" would put a key in a log.
   if (path.find("-----BEGIN") != std::string::npos) {
@@ -39,15 +34,9 @@ inline absl::StatusOr<std::string> ReadPem(std::string_view option, const std::s
   return text.substr(0, size);
 }
 
-// The first object in `pem` that `read` accepts, or null. As for gRPC, the text ends at a NUL.
-template <class T>
-std::shared_ptr<T> ParsePem(const std::string& pem, T* (*read)(BIO*, T**, pem_password_cb*, void*), void (*free)(T*)) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> source(BIO_new_mem_buf(pem.c_str(), -1), BIO_free);
-  const auto no_passphrase = [](char*, int, int, void*) { return -1; };  // OpenSSL would ask on the terminal.
-  return {read(source.get(), nullptr, no_passphrase, nullptr), free};
-}
+}  // namespace
 
-inline absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
+absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
   using linalg::Reason;
   if (!std::ranges::all_of(options.token, absl::ascii_isgraph)) {
     return linalg::Error(Reason::kInvalidParameter, "a token must be printable ASCII, with no space or newline");
@@ -59,15 +48,13 @@ inline absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options)
   Credentials credentials{.token = options.token, .tls = options.tls || !options.ca.empty() || !options.cert.empty()};
   if (!credentials.tls) return credentials;
 
-  // Errors left in this thread's queue would be blamed on its next use of OpenSSL.
-  const absl::Cleanup forget_errors = [] { ERR_clear_error(); };
   // gRPC finds the system's roots by itself, but does not know OpenSSL's variable.
   const char* system_roots = std::getenv("SSL_CERT_FILE");
   const std::string ca = options.ca.empty() && system_roots != nullptr ? system_roots : options.ca;
   if (!ca.empty()) {
     const std::string_view option = options.ca.empty() ? "SSL_CERT_FILE" : "ca";
     LINALG_ASSIGN_OR_RETURN(credentials.ca, ReadPem(option, ca));
-    if (!ParsePem(credentials.ca, PEM_read_bio_X509_AUX, X509_free)) {
+    if (!linalg::wire::HasCertificate(credentials.ca)) {
       return BadFile(option, ca, "holds no PEM certificate");
     }
   }
@@ -75,11 +62,11 @@ inline absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options)
 
   LINALG_ASSIGN_OR_RETURN(credentials.cert, ReadPem("cert", options.cert));
   LINALG_ASSIGN_OR_RETURN(credentials.key, ReadPem("key", options.key));
-  const auto cert = ParsePem(credentials.cert, PEM_read_bio_X509_AUX, X509_free);
-  if (!cert) return BadFile("cert", options.cert, "holds no PEM certificate");
-  const auto key = ParsePem(credentials.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
-  if (!key) return BadFile("key", options.key, "holds no PEM private key without a passphrase");
-  if (X509_check_private_key(cert.get(), key.get()) != 1) {
+  if (!linalg::wire::HasCertificate(credentials.cert)) return BadFile("cert", options.cert, "holds no PEM certificate");
+  if (!linalg::wire::HasPrivateKey(credentials.key)) {
+    return BadFile("key", options.key, "holds no PEM private key without a passphrase");
+  }
+  if (!linalg::wire::IsKeyOf(credentials.key, credentials.cert)) {
     return BadFile("key", options.key, "does not belong to the certificate in " + linalg::Quoted(options.cert));
   }
   return credentials;

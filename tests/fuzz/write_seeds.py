@@ -1,0 +1,45 @@
+"""Writes valid requests into a folder, for the fuzzers to start from."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from stock_client import random, request, tensor
+
+
+def steps(dtype, n):
+    a, b = random((2, n, n), dtype), random((n,), dtype)
+    pivots = np.arange(n, 0, -1, dtype="int32")
+    viewed = tensor(random((2 * n,), dtype), shape=[3, n, n], strides=[0, -1, 1], offset=n)
+    scaled = {"alpha": {"real": 2}, "beta": {"real": 1}}
+    yield "gemm", "c", {"a": a[0], "b": viewed, "trans_a": 2}
+    yield "gemm", "c", {"a": a, "b": a, "c": a, **scaled}
+    yield "gemv", "y", {"a": a, "x": b, "y": b, **scaled}
+    yield "dgmm", "c", {"a": viewed, "d": b, "side": 1}
+    yield "add", "c", {"a": a, "b": b, "alpha": b}
+    yield "lu_factor", "lu", {"a": viewed}
+    yield "lu_solve", "x", {"lu": a, "pivots": pivots, "b": b, "trans": 3}
+    yield "solve", "x", {"a": a[0], "b": viewed}
+    yield "swap_rows", "a", {"a": a, "pivots": pivots, "k1": 1, "k2": 2, "increment": -1}
+
+
+def requests():
+    for dtype, n in [("float32", 2), ("float64", 5), ("complex64", 3), ("float16", 3), ("float32", 34)]:
+        for operation, result, fields in steps(dtype, n):
+            column = {"ref": f"s.{result}", "shape": [2, 1], "strides": [1, 0], "offset": 0}
+            one = {"dtype": f"DTYPE_{dtype.upper()}", "shape": [1], "values": [1, 0] if "complex" in dtype else [1]}
+            program = {
+                "inputs": [{"name": "v", "tensor": one}],
+                "steps": [{"name": "s", operation: fields}, {"name": "t", "dgmm": {"a": column, "d": {"ref": "v"}}}],
+                "outputs": [
+                    {"ref": f"s.{result}"},
+                    {"ref": "t.c", "layout": n % 3, "keep": {"idle_expiry_seconds": 9}},
+                ],
+            }
+            yield request("Run", program=program, options={"request_id": "id", "encoding": n % 3})
+
+
+if __name__ == "__main__":
+    for number, seed in enumerate(requests()):
+        (Path(sys.argv[1]) / f"seed{number}").write_bytes(seed.SerializeToString())

@@ -1,0 +1,135 @@
+"""Valid calls at twice the daemon's capacity, among bad ones, cancelled ones and clients that are killed.
+
+It lasts for LINALGD_SOAK_SECONDS, by default a few.
+"""
+
+import contextlib
+import json
+import os
+import random
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+
+from linalgd_process import PATIENCE_SECONDS, wait_until
+from stock_client import long_solve, request, solve_program
+
+SECONDS = float(os.environ.get("LINALGD_SOAK_SECONDS", "6"))
+HOST_MIB = 512
+MIX = [
+    "--mix=size=8,weight=20",
+    "--mix=op=lu_factor,size=40,batch=20,dtype=complex64,weight=4",
+    "--mix=op=gemm,size=200,weight=2",
+    "--mix=size=32,bytes=12MiB",
+]
+VICTIMS = [
+    ["--size=32", "--bytes=64MiB"],
+    ["--op=gemm", "--size=1200"],
+    ["--size=64", "--batch=200", "--operands=resident"],
+]
+# Anything else, such as INTERNAL, is a fault of the daemon's.
+EXPECTED_CODES = {
+    "INVALID_ARGUMENT",
+    "UNIMPLEMENTED",
+    "NOT_FOUND",
+    "RESOURCE_EXHAUSTED",
+    "UNAVAILABLE",
+    "DEADLINE_EXCEEDED",
+}
+
+
+def memory_mib(daemon, field):
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[0]) / 1024
+
+
+def step_of(command):
+    """linalg-load's status is 0 only if every answer that it checked was right."""
+    done = subprocess.run([*command, *MIX, "--max-errors=1", "--json=-"], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)["steps"][0]
+
+
+@contextlib.contextmanager
+def tolerating_refusal():
+    try:
+        yield
+    except grpc.RpcError as error:
+        assert error.code().name in EXPECTED_CODES, error.details()
+
+
+def send_damaged(client, chance):
+    body = bytearray(request("Run", program=solve_program(np.eye(3), np.ones((2, 3, 1)))).SerializeToString())
+    body[chance.randrange(len(body))] = chance.randrange(256)
+    with tolerating_refusal():
+        client.call_with_bytes("Run", bytes(body))
+    time.sleep(0.005)
+
+
+def cancel_long_work(client, chance):
+    work = client.stub.Solve.future(client.request("Solve", **long_solve()), timeout=PATIENCE_SECONDS)
+    time.sleep(chance.uniform(0, 0.1))
+    work.cancel()
+    with tolerating_refusal():
+        client.call("Gemm", a=np.ones((500, 500)), b=np.ones((500, 500)), timeout=chance.uniform(0, 0.02))
+    time.sleep(0.3)
+
+
+def kill_a_client(command, chance):
+    flags = [*chance.choice(VICTIMS), "--concurrency=2", "--duration=10s"]
+    with subprocess.Popen([*command, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as victim:
+        time.sleep(chance.uniform(0.2, 1.5))
+        victim.kill()
+
+
+def test_soak(start_daemon, connect, binary, device, record_property):
+    daemon = start_daemon(f"--host-memory={HOST_MIB}MiB", "--device-memory=2GiB", "--idle-expiry=3", device=device)
+    client = connect(daemon.address, device)
+    load = [binary.with_name("linalg-load"), f"--server={daemon.address}", f"--device={device}", "--retry-for=5s"]
+    capacity = step_of([*load, "--concurrency=8"])["calls_per_second"]
+    # CUDA's libraries are no part of any budget.
+    allowance = HOST_MIB + 256 + (memory_mib(daemon, "VmRSS") if device == "gpu" else 0)
+    end = time.monotonic() + SECONDS
+    resident_sizes = []
+
+    def overload(_):
+        step = step_of([*load, f"--rate={2 * capacity}", f"--duration={min(SECONDS / 3, 10)}s"])
+        assert step["checked"] > 0
+        assert set(step["errors_by_code"]) <= EXPECTED_CODES | {"MISSED"}
+
+    def watch(_):
+        resident_sizes.append(memory_mib(daemon, "VmRSS"))
+        time.sleep(0.2)
+
+    def repeat(act):
+        chance = random.Random(1)
+        while time.monotonic() < end:
+            act(chance)
+
+    acts = [
+        overload,
+        watch,
+        lambda c: send_damaged(client, c),
+        lambda c: cancel_long_work(client, c),
+        lambda c: kill_a_client(load, c),
+    ]
+    with ThreadPoolExecutor(len(acts)) as pool:
+        list(pool.map(repeat, acts))
+
+    client.assert_serves()
+    # A killed client's temporary tensors would take ten minutes to expire.
+    for left in client.call("ListTensors").tensors:
+        if left.idle_expiry_seconds == 600:
+            client.call("Release", handles=[left.tensor.handle])
+    wait_until(lambda: client.used_bytes() == 0)
+    assert "[error]" not in daemon.log
+    record_property("peak MiB of the soak", memory_mib(daemon, "VmHWM"))
+    assert memory_mib(daemon, "VmHWM") <= allowance
+    if SECONDS >= 60:  # A shorter one is all warm-up.
+        _, middle, last = (float(np.median(third)) for third in np.array_split(resident_sizes, 3))
+        record_property("growth of the soak's last third over its middle", last / middle)
+        assert last <= 1.1 * middle
