@@ -1,7 +1,7 @@
 linalgd_library(linalgd_ops
   SOURCES
-    add.cc attributes.cc bind.cc copy.cc dgmm.cc gemm.cc gemv.cc lu_factor.cc lu_solve.cc module.cc product.cc
-    registry.cc signature.cc solve.cc swap_rows.cc
+    add.cc attributes.cc bind.cc copy.cc dgmm.cc gemm.cc gemv.cc lu_factor.cc lu_solve.cc module.cc precision.cc
+    product.cc registry.cc signature.cc solve.cc swap_rows.cc
   PUBLIC linalgd_tensor)
 
 # A module is loaded only by a program built from the same version of the headers that they share.

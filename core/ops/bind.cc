@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/ops/operation.h"
+#include "core/ops/precision.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
@@ -20,6 +21,7 @@ class Binder {
 
   absl::StatusOr<Binding> Bind() && {
     LINALG_RETURN_IF_ERROR(BindDTypes());
+    LINALG_RETURN_IF_ERROR(CheckPrecision(PrecisionOf(attributes_), operation_.name, binding_.dtype));
     binding_.operands.resize(parameters_.size());
     for (size_t i = 0; i < parameters_.size(); ++i) {
       if (arguments_[i]) LINALG_RETURN_IF_ERROR(BindOperand(i));
