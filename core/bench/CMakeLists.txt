@@ -1,13 +1,18 @@
-add_executable(linalg-bench contender.cc main.cc openblas.cc workload.cc)
-target_link_libraries(linalg-bench PRIVATE linalgd_engine CLI11::CLI11 ${CMAKE_DL_LIBS})
-add_dependencies(linalg-bench backends)
-# No hot loop is in this file, and CLI11 is slow to optimize.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+linalgd_library(linalgd_bench
+  SOURCES accuracy.cc contender.cc machine.cc measure.cc openblas.cc problem.cc report.cc sample.cc
+  PUBLIC linalgd_engine
+  PRIVATE ${CMAKE_DL_LIBS})
 if(LINALGD_CUDA)
-  target_sources(linalg-bench PRIVATE cublas.cc)
-  target_compile_definitions(linalg-bench PRIVATE LINALGD_CUDA)
-  target_link_libraries(linalg-bench PRIVATE CUDA::cublas CUDA::cudart)
+  target_sources(linalgd_bench PRIVATE gpu_fill.cu nvidia.cc)
+  target_compile_definitions(linalgd_bench INTERFACE LINALGD_CUDA)
+  target_link_libraries(linalgd_bench PRIVATE CUDA::cublas CUDA::cudart_static CUDA::cusolver)
 endif()
+
+add_executable(linalg-bench main.cc)
+target_link_libraries(linalg-bench PRIVATE linalgd_bench CLI11::CLI11)
+add_dependencies(linalg-bench backends)
+# No hot loop is in these files, and they are slow to optimize.
+set_source_files_properties(main.cc problem.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 # The program fails on a bad residual, and never on speed.
 add_test(NAME bench_smoke

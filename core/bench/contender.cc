@@ -1,98 +1,90 @@
 #include "core/bench/contender.h"
 
+#include <optional>
+#include <utility>
+
+#include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
 namespace {
 
-MatrixBatch AsBatch(const Array& array, size_t core_rank) {
-  const View view = AsMatrices(array.view, core_rank);
-  return {array.data.data(), view.dtype,      view.shape[1],  view.shape[2],
-          view.strides[0],   view.strides[1], view.strides[2]};
+bool IsDense(const MatrixBatch& batch, Layout layout) {
+  const MatrixBatch lines = layout == Layout::kRowMajor ? batch : batch.Transposed();
+  return batch.item_stride == batch.rows * batch.cols && (batch.rows == 1 || batch.cols == 1 || lines.col_stride == 1);
 }
 
-// What a KernelCall points to.
-struct CallStorage {
-  KernelCall Call() const { return {count, operands, results, &attributes, scratch.data(), &never_stop}; }
+// The operand that LAPACK turns into the first result.
+std::optional<size_t> InPlaceOperand(const Problem& problem) {
+  if (problem.Is(LuFactorOperation()) || problem.Is(SwapRowsOperation())) return 0;
+  if (HasRightHandSides(*problem.operation)) return problem.stored.size() - 1;
+  return std::nullopt;
+}
 
-  int64_t count = 0;
-  std::vector<Array> resident;
-  std::vector<MatrixBatch> operands;
-  std::vector<MatrixBatch> results;
-  Attributes attributes;
-  Buffer scratch;
-  std::function<absl::Status()> never_stop = absl::OkStatus;
-};
+// Recycled memory often holds zeros, which would pass for an `info` that was never written.
+absl::Status Spoil(Machine& machine, MatrixBatch result, int64_t count) {
+  if (result.dtype != DType::kInt32) return absl::OkStatus();
+  result.dtype = DType::kFloat32;
+  return machine.Fill(result, count, /*seed=*/0);
+}
 
 }  // namespace
 
-absl::StatusOr<Array> Machine::Allocate(const View& view) const {
-  LINALG_ASSIGN_OR_RETURN(const Buffer data, backend.Allocate(view.bytes()));
-  return Array{view, data};
+absl::StatusOr<Contender> OwnContender(Machine& machine, const Problem& problem) {
+  Contender contender{.name = "linalgd"};
+  LINALG_ASSIGN_OR_RETURN(contender.results, TakeResults(machine, problem, problem.variant.layout));
+  for (const MatrixBatch& result : contender.results) LINALG_RETURN_IF_ERROR(Spoil(machine, result, problem.count));
+  LINALG_ASSIGN_OR_RETURN(contender.run, machine.PrepareKernel(problem.operation->name, problem.count, problem.operands,
+                                                               contender.results, problem.attributes));
+  return contender;
 }
 
-absl::Status Machine::Copy(const Array& destination, const Array& source) const {
-  LINALG_RETURN_IF_ERROR(lane.Copy(destination.data.data(), source.data.data(), source.view.bytes()));
-  return lane.Wait();
+absl::StatusOr<Batches> VendorContenders::OperandsIn(Layout layout) {
+  if (const auto known = operands_.find(layout); known != operands_.end()) return known->second;
+  Batches operands = problem_.stored;
+  for (MatrixBatch& operand : operands) {
+    if (!operand.present || IsDense(operand, layout)) continue;
+    const MatrixBatch source = operand;
+    LINALG_ASSIGN_OR_RETURN(operand,
+                            machine_.TakeMatrices(source.dtype, problem_.count, source.rows, source.cols, layout));
+    LINALG_RETURN_IF_ERROR(machine_.CopyMatrices(operand, source, problem_.count));
+  }
+  return operands_[layout] = operands;
 }
 
-absl::StatusOr<Array> Machine::Upload(const Array& array) const {
-  LINALG_ASSIGN_OR_RETURN(Array copy, Allocate(array.view));
-  LINALG_RETURN_IF_ERROR(Copy(copy, array));
-  return copy;
-}
+absl::StatusOr<Contender> VendorContenders::For(const Routine& routine) {
+  VendorJob job{machine_, problem_};
+  LINALG_ASSIGN_OR_RETURN(job.operands, OperandsIn(routine.layout));
+  LINALG_ASSIGN_OR_RETURN(job.results, TakeResults(machine_, problem_, routine.layout));
 
-absl::StatusOr<std::vector<Array>> Machine::Download(const std::vector<Array>& arrays) const {
-  std::vector<Array> copies;
-  for (const Array& array : arrays) {
-    LINALG_ASSIGN_OR_RETURN(const Buffer data, AllocateHost(array.view.bytes()));
-    copies.push_back({array.view, data});
-    LINALG_RETURN_IF_ERROR(Copy(copies.back(), array));
+  std::vector<std::pair<MatrixBatch, MatrixBatch>> overwritten;  // Each with its original.
+  if (const std::optional<size_t> operand = InPlaceOperand(problem_)) {
+    overwritten.emplace_back(job.results[0], job.operands[*operand]);
   }
-  return copies;
-}
+  if (problem_.Is(SolveOperation())) {
+    const MatrixBatch a = job.operands[0];
+    LINALG_ASSIGN_OR_RETURN(job.operands[0],
+                            machine_.TakeMatrices(a.dtype, problem_.count, a.rows, a.cols, routine.layout));
+    overwritten.emplace_back(job.operands[0], a);
+  }
+  const bool is_product = problem_.Is(GemmOperation()) || problem_.Is(GemvOperation());
+  const MatrixBatch addend = is_product ? job.operands[2] : MatrixBatch{.present = false};
 
-absl::StatusOr<Contender> OwnContender(const Machine& machine, const Problem& problem) {
-  const Binding& binding = problem.binding;
-  const auto found = machine.backend.kernels().find({problem.operation->name, binding.dtype});
-  if (found == machine.backend.kernels().end()) {
-    return Error(Reason::kUnknownOperation, "the back end has no {} for {}", problem.operation->name,
-                 NameOf(binding.dtype));
-  }
-  const Kernel& kernel = found->second;
-
-  Contender contender;
-  const auto storage = std::make_shared<CallStorage>();
-  storage->count = problem.count();
-  storage->operands.resize(binding.operands.size(), {.present = false});
-  for (size_t i = 0; i < problem.operands.size(); ++i) {
-    LINALG_ASSIGN_OR_RETURN(storage->resident.emplace_back(), machine.Upload(problem.operands[i]));
-    storage->operands[i] = AsBatch(storage->resident.back(), binding.operands[i]->core_rank);
-  }
-  for (const BoundResult& result : binding.results) {
-    LINALG_ASSIGN_OR_RETURN(contender.results.emplace_back(),
-                            machine.Allocate(View::Dense(result.dtype, result.shape)));
-    storage->results.push_back(AsBatch(contender.results.back(), result.core_rank));
-  }
-  if (kernel.scratch_bytes) {
-    LINALG_ASSIGN_OR_RETURN(storage->scratch, machine.backend.Allocate(kernel.scratch_bytes(storage->Call())));
-  }
-  contender.run = [&kernel, &lane = machine.lane, storage] {
-    absl::Status status = kernel.run(lane, storage->Call());
-    status.Update(lane.Wait());
+  LINALG_ASSIGN_OR_RETURN(const Enqueue enqueue, routine.prepare(job));
+  const auto restore = [&machine = machine_, overwritten](int64_t count) {
+    for (const auto& [copy, original] : overwritten) {
+      LINALG_RETURN_IF_ERROR(machine.CopyBytes(ItemData(copy, 0), ItemData(original, 0), count * ItemBytes(copy)));
+    }
+    return absl::OkStatus();
+  };
+  const auto run = [&vendor = vendor_, enqueue, addend, result = job.results[0]](int64_t count) {
+    // BLAS overwrites the addend, which our kernels leave alone.
+    if (addend.present) LINALG_RETURN_IF_ERROR(vendor.Copy(result.data, addend.data, count * ItemBytes(result)));
+    absl::Status status = enqueue(count);
+    status.Update(vendor.Wait());
     return status;
   };
-  return contender;
-}
-
-absl::StatusOr<Contender> InPlaceContender(const Machine& machine, const Problem& problem) {
-  Contender contender;
-  for (const Array& operand : problem.operands) {
-    LINALG_ASSIGN_OR_RETURN(const Array columns, ToColumnMajor(operand));
-    LINALG_ASSIGN_OR_RETURN(contender.originals.emplace_back(), machine.Upload(columns));
-    LINALG_ASSIGN_OR_RETURN(contender.overwritten.emplace_back(), machine.Allocate(columns.view));
-  }
-  return contender;
+  return Contender{addend.present ? "copy + " + routine.name : routine.name, restore, run, job.results};
 }
 
 }  // namespace linalg::bench

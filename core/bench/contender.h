@@ -2,50 +2,40 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <map>
 #include <string>
-#include <vector>
 
-#include "core/bench/workload.h"
-#include "core/ops/backend.h"
+#include "core/bench/vendor.h"
 
 namespace linalg::bench {
 
-// A back end's memory, and the lane that fills and reads it. Every method waits for its work.
-struct Machine {
-  absl::StatusOr<Array> Allocate(const View& view) const;
-  absl::Status Copy(const Array& destination, const Array& source) const;
-  absl::StatusOr<Array> Upload(const Array& array) const;
-  absl::StatusOr<std::vector<Array>> Download(const std::vector<Array>& arrays) const;
-
-  Backend& backend;
-  Lane& lane;
-};
-
-// One implementation with one problem's data resident. The machine and the problem outlive it.
+// One implementation with one problem's data resident.
 struct Contender {
-  std::function<absl::Status()> run;  // Timed. Returns once the results are complete.
-  std::vector<Array> results;         // In the machine's memory and the signature's order.
-  // For a library that works in place: before each run, and not timed, `overwritten[i]` gets `originals[i]` again.
-  std::vector<Array> originals;
-  std::vector<Array> overwritten;
+  std::string name;
+  // Not timed: puts back the inputs that a run overwrites.
+  std::function<absl::Status(int64_t count)> restore = [](int64_t /*count*/) { return absl::OkStatus(); };
+  Launch run;
+  Batches results;  // In the signature's order.
 };
 
-// The back end's kernel, called once for the whole batch, with row-major operands and results.
-absl::StatusOr<Contender> OwnContender(const Machine& machine, const Problem& problem);
+// The back end's kernel, called once for the whole batch.
+absl::StatusOr<Contender> OwnContender(Machine& machine, const Problem& problem);
 
-// The problem's operands in column-major order, as LAPACK wants them; `run` and `results` are left to the caller.
-absl::StatusOr<Contender> InPlaceContender(const Machine& machine, const Problem& problem);
+// Gives each of a vendor's routines the same operands in its own layout, and results of its own.
+class VendorContenders {
+ public:
+  VendorContenders(Machine& machine, const Problem& problem, Vendor& vendor)
+      : machine_(machine), problem_(problem), vendor_(vendor) {}
 
-struct Vendor {
-  std::string description;
-  std::function<absl::StatusOr<Contender>(const Machine&, const Problem&)> contender;
+  absl::StatusOr<Contender> For(const Routine& routine);
+
+ private:
+  absl::StatusOr<Batches> OperandsIn(Layout layout);
+
+  Machine& machine_;
+  const Problem& problem_;
+  Vendor& vendor_;
+  std::map<Layout, Batches> operands_;
 };
-
-// Loaded on demand, so that the benchmark also starts where OpenBLAS is not installed.
-absl::StatusOr<Vendor> LoadOpenBlas();
-
-// Only in builds with CUDA.
-absl::StatusOr<Vendor> LoadCublas();
 
 }  // namespace linalg::bench

@@ -1,49 +1,99 @@
 // linalg-bench: a back end's kernels beside the vendor's, on the same random data, resident in the back end's memory.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <fstream>
 #include <map>
 #include <optional>
 #include <random>
 
-#include "core/bench/contender.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "core/bench/report.h"
 #include "core/engine/backend_loader.h"
+#include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
 namespace {
 
+constexpr int64_t kLargestSize = 1 << 16;
+
 struct Options {
   bool on_gpu() const { return device == "gpu"; }
+  int64_t default_bytes() const { return int64_t{on_gpu() ? 1024 : 64} << 20; }
+  Effort effort() const { return {cold_runs, hot_runs, time_limit_ms.value_or(on_gpu() ? 20 : 2000) / 1e3}; }
 
-  std::string operation = "solve";
+  std::vector<std::string> operations = {"solve"};
   std::string device = "cpu";
   std::vector<std::string> dtypes = {"float32", "float64"};
-  std::vector<int64_t> sizes = {4, 8, 16, 32};
+  std::vector<std::string> sizes = {"4", "8", "16", "32"};
+  std::vector<int64_t> right_hand_sides = {1};
+  Variant variant;
   int64_t bytes = 0;  // 0 follows the device.
+  int64_t batch = 0;  // 0 follows the bytes.
   int threads = 1;
-  int repeats = 7;
+  std::optional<int> vendor_threads;
+  int cold_runs = 1;
+  int hot_runs = 7;
+  std::optional<double> time_limit_ms;
   uint64_t seed = std::random_device()();
   bool no_vendor = false;
-};
-
-struct Measurement {
-  double seconds = 0;
-  double ratio = 0;
+  bool csv = false;
 };
 
 std::map<std::string, DType> DTypesByName() {
   std::map<std::string, DType> dtypes;
-  for (const DType dtype : kFullPrecisionDTypes) dtypes.emplace(NameOf(dtype), dtype);
+  for (const DType dtype : kProductDTypes) dtypes.emplace(NameOf(dtype), dtype);
   return dtypes;
 }
 
-std::map<std::string, const Workload*> WorkloadsByName() {
-  std::map<std::string, const Workload*> workloads;
-  for (const Workload& workload : AllWorkloads()) workloads.emplace(workload.operation.name, &workload);
-  return workloads;
+std::vector<std::string> OperationNames() {
+  std::vector<std::string> names;
+  for (const Operation* operation : AllOperations()) names.emplace_back(operation->name);
+  return names;
+}
+
+absl::StatusOr<std::vector<int64_t>> ExpandSizes(const std::vector<std::string>& ranges) {
+  std::vector<int64_t> sizes;
+  for (const std::string& range : ranges) {
+    std::vector<int64_t> numbers;
+    bool valid = true;
+    for (const auto part : absl::StrSplit(range, ':')) {
+      int64_t& number = numbers.emplace_back();
+      valid = valid && absl::SimpleAtoi(part, &number) && number >= 1 && number <= kLargestSize;
+    }
+    if (numbers.size() == 1) numbers.push_back(numbers[0]);
+    if (numbers.size() == 2) numbers.push_back(1);
+    if (!valid || numbers.size() != 3 || numbers[1] < numbers[0]) {
+      return Error(Reason::kInvalidParameter,
+                   "--sizes takes N, FIRST:LAST or FIRST:LAST:STEP, rising and from 1 to {}, but got {}", kLargestSize,
+                   Quoted(range));
+    }
+    for (int64_t n = numbers[0]; n <= numbers[1]; n += numbers[2]) sizes.push_back(n);
+  }
+  return sizes;
+}
+
+// All are checked before the first is measured.
+absl::StatusOr<std::vector<Case>> ListCases(const Options& options) {
+  LINALG_ASSIGN_OR_RETURN(const std::vector<int64_t> sizes, ExpandSizes(options.sizes));
+  const int64_t bytes = options.bytes > 0 ? options.bytes : options.default_bytes();
+  std::vector<Case> cases;
+  for (const std::string& name : options.operations) {
+    const Operation* operation = FindOperation(name);
+    for (const std::string& dtype : options.dtypes) {
+      for (const int64_t columns : HasRightHandSides(*operation) ? options.right_hand_sides : std::vector<int64_t>{1}) {
+        for (const int64_t n : sizes) {
+          Case spec{operation, DTypesByName().at(dtype), n, columns, options.batch, options.variant};
+          if (options.batch == 0) spec.count = spec.ItemsIn(bytes);
+          LINALG_RETURN_IF_ERROR(BindCase(spec).status());
+          cases.push_back(spec);
+        }
+      }
+    }
+  }
+  return cases;
 }
 
 std::string ProcessorName() {
@@ -54,117 +104,117 @@ std::string ProcessorName() {
   return "unknown";
 }
 
-absl::StatusOr<Vendor> LoadVendor(const Options& options) {
-  if (options.no_vendor) return Error(Reason::kCancelled, "--no-vendor was given");
-  if (!options.on_gpu()) return LoadOpenBlas();
+absl::StatusOr<Machine> OpenMachine(const Options& options) {
+  Filler filler = FillOnHost;
 #ifdef LINALGD_CUDA
-  return LoadCublas();
+  if (options.on_gpu()) filler = FillOnDevice;
 #else
-  return Error(Reason::kNoGpu, "this program was built without CUDA");
+  if (options.on_gpu()) return Error(Reason::kNoGpu, "this program was built without CUDA");
 #endif
+  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend,
+                          LoadBackend(options.on_gpu() ? "cuda" : "cpu", {.threads = options.threads}));
+  return Machine::Create(std::move(backend), std::move(filler));
 }
 
-absl::StatusOr<double> TimeOnce(const Machine& machine, const Contender& contender) {
-  for (size_t i = 0; i < contender.originals.size(); ++i) {
-    LINALG_RETURN_IF_ERROR(machine.Copy(contender.overwritten[i], contender.originals[i]));
-  }
-  const auto start = std::chrono::steady_clock::now();
-  LINALG_RETURN_IF_ERROR(contender.run());
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-// Medians. The contenders take turns, so that a drift in clock speed or load falls on all of them alike.
-absl::StatusOr<std::vector<Measurement>> Measure(const Machine& machine, const Workload& workload,
-                                                 const Problem& problem, const std::vector<Contender>& contenders,
-                                                 int repeats) {
-  constexpr int kWarmUps = 2;
-  std::vector<std::vector<double>> times(contenders.size());
-  for (int round = -kWarmUps; round < repeats; ++round) {
-    for (size_t i = 0; i < contenders.size(); ++i) {
-      LINALG_ASSIGN_OR_RETURN(const double seconds, TimeOnce(machine, contenders[i]));
-      if (round >= 0) times[i].push_back(seconds);
-    }
-  }
-  std::vector<Measurement> measurements;
-  for (size_t i = 0; i < contenders.size(); ++i) {
-    std::sort(times[i].begin(), times[i].end());
-    LINALG_ASSIGN_OR_RETURN(const std::vector<Array> results, machine.Download(contenders[i].results));
-    measurements.push_back(
-        {(times[i][(repeats - 1) / 2] + times[i][repeats / 2]) / 2, WorstRatio(workload, problem, results)});
-  }
-  return measurements;
-}
-
-void PrintHeader() {
-  fmt::print("{:<10} {:>5} {:>10} {:>10} {:>9} {:>8} {:>8} {:>10} {:>9} {:>13}\n", "dtype", "n", "batch", "ms",
-             "GFLOP/s", "GB/s", "ratio", "vendor ms", "speed-up", "vendor ratio");
-}
-
-// Ours, then the vendor's if there is one.
-void PrintRow(const Problem& problem, int64_t n, const std::vector<Measurement>& measurements) {
-  const Measurement& own = measurements.front();
-  fmt::print("{:<10} {:>5} {:>10} {:>10.3f} {:>9.1f} {:>8.1f} {:>8.2f}", NameOf(problem.binding.dtype), n,
-             problem.count(), own.seconds * 1e3, problem.flops() / own.seconds / 1e9,
-             problem.bytes_moved() / own.seconds / 1e9, own.ratio);
-  if (measurements.size() > 1) {
-    const Measurement& vendor = measurements.back();
-    fmt::print(" {:>10.3f} {:>8.2f}x {:>13.2f}", vendor.seconds * 1e3, vendor.seconds / own.seconds, vendor.ratio);
-  }
-  fmt::print("\n");
-  std::fflush(stdout);
+absl::StatusOr<std::unique_ptr<Vendor>> LoadVendor(const Options& options) {
+  if (options.no_vendor) return Error(Reason::kCancelled, "--no-vendor was given");
+#ifdef LINALGD_CUDA
+  if (options.on_gpu()) return LoadNvidia();
+#endif
+  return LoadOpenBlas(options.vendor_threads.value_or(options.threads));
 }
 
 absl::Status Run(const Options& options) {
-  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
-                          LoadBackend(options.on_gpu() ? "cuda" : "cpu", {.threads = options.threads}));
-  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Lane> lane, backend->CreateLane(LanePriority::kNormal));
-  const Machine machine{*backend, *lane};
-  const absl::StatusOr<Vendor> vendor = LoadVendor(options);
-  const Workload& workload = *WorkloadsByName().at(options.operation);
-  const int64_t default_bytes = int64_t{options.on_gpu() ? 1024 : 64} << 20;
-  const int64_t bytes = options.bytes > 0 ? options.bytes : default_bytes;
+  LINALG_ASSIGN_OR_RETURN(const std::vector<Case> cases, ListCases(options));
+  LINALG_ASSIGN_OR_RETURN(Machine machine, OpenMachine(options));
+  const absl::StatusOr<std::unique_ptr<Vendor>> vendor = LoadVendor(options);
+  LINALG_ASSIGN_OR_RETURN(const double copy_rate, MeasureCopyRate(machine, options.default_bytes()));
+  const Effort effort = options.effort();
 
-  fmt::print("host:     {}\nback end: {}\n", ProcessorName(), backend->info().description);
-  fmt::print("vendor:   {}\n", vendor.ok() ? vendor->description : "none: " + std::string(vendor.status().message()));
-  fmt::print("work:     {} on {} of operands, median of {} runs, seed {}\n", options.operation, FormatBytes(bytes),
-             options.repeats, options.seed);
-  fmt::print("ratio:    LAPACK's scaled residual, the worst of a sample of items\n\n");
-  PrintHeader();
+  Report report(options.csv, copy_rate);
+  report.PrintNote(fmt::format("host:     {}\nback end: {}", ProcessorName(), machine.info().description));
+  report.PrintNote("vendor:   " +
+                   (vendor.ok() ? (*vendor)->description() : "none: " + std::string(vendor.status().message())));
+  report.PrintNote(fmt::format("floor:    {:.1f} GB/s, read and written by a copy of {}", copy_rate / 1e9,
+                               FormatBytes(options.default_bytes())));
+  report.PrintNote(fmt::format("runs:     {} cold, then the median of up to {} hot; seed {}\n", effort.cold_runs,
+                               effort.hot_runs, options.seed));
 
   int wrong_rows = 0;
-  uint64_t seed = options.seed;
-  for (const std::string& dtype : options.dtypes) {
-    for (const int64_t n : options.sizes) {
-      LINALG_ASSIGN_OR_RETURN(const Problem problem, MakeProblem(workload, DTypesByName().at(dtype), n, bytes, seed++));
-      std::vector<Contender> contenders;
-      LINALG_ASSIGN_OR_RETURN(contenders.emplace_back(), OwnContender(machine, problem));
-      if (vendor.ok()) {
-        LINALG_ASSIGN_OR_RETURN(contenders.emplace_back(), vendor->contender(machine, problem));
-      }
-      LINALG_ASSIGN_OR_RETURN(const auto measurements,
-                              Measure(machine, workload, problem, contenders, options.repeats));
-      PrintRow(problem, n, measurements);
-      if (!(measurements.front().ratio < workload.ratio_bound(n))) ++wrong_rows;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    const Case& spec = cases[i];
+    const absl::StatusOr<Measurement> measurement =
+        Measure(machine, vendor.ok() ? vendor->get() : nullptr, spec, effort, RandomBits(options.seed, i));
+    if (!measurement.ok()) {
+      return WithContext(measurement.status(),
+                         fmt::format("{} of {} at n = {}", spec.operation->name, NameOf(spec.dtype), spec.n));
     }
+    report.PrintRow(*measurement);
+    if (!measurement->right()) ++wrong_rows;
   }
-  if (wrong_rows > 0) return Error(Reason::kInternal, "our ratio is past its bound in {} of the rows", wrong_rows);
+  report.PrintSummary();
+  if (wrong_rows > 0) return Error(Reason::kInternal, "our result is wrong in {} of the rows", wrong_rows);
   return absl::OkStatus();
+}
+
+// A flag that takes one of some words. The first is what `value` starts as.
+template <class Enum>
+void AddChoice(CLI::App& app, const std::string& flag, Enum& value, const std::string& help,
+               const std::vector<std::pair<std::string, Enum>>& choices) {
+  const auto choose = [&value, choices](const std::string& word) {
+    value =
+        std::find_if(choices.begin(), choices.end(), [&](const auto& choice) { return choice.first == word; })->second;
+  };
+  app.add_option_function<std::string>(flag, choose, help)
+      ->check(CLI::IsMember(choices))
+      ->default_str(choices[0].first);
+}
+
+void AddVariantFlags(CLI::App& app, Variant& variant) {
+  const std::vector<std::pair<std::string, Transpose>> transposes = {
+      {"N", Transpose::kNone}, {"T", Transpose::kTranspose}, {"C", Transpose::kConjugateTranspose}};
+  AddChoice<Layout>(app, "--layout", variant.layout, "Of our operands and results",
+                    {{"row", Layout::kRowMajor}, {"column", Layout::kColumnMajor}});
+  app.add_option("--ld", variant.leading_dimension, "Leading dimension of our n x n operands; 0 is n")
+      ->check(CLI::Range(int64_t{0}, 16 * kLargestSize));
+  AddChoice(app, "--trans", variant.trans, "Of the first operand of products and solves", transposes);
+  AddChoice(app, "--trans-b", variant.trans_b, "Of gemm's second operand", transposes);
+  AddChoice<Side>(app, "--side", variant.side, "Of dgmm's diagonal", {{"right", Side::kRight}, {"left", Side::kLeft}});
+  app.add_option("--beta", variant.beta, "Of products; any but 0 adds a third operand");
+  AddChoice<Precision>(app, "--precision", variant.precision, "tf32 is for gemm, and refined for solve",
+                       {{"full", Precision::kFull}, {"tf32", Precision::kTf32}, {"refined", Precision::kRefined}});
 }
 
 void AddFlags(CLI::App& app, Options& options) {
   app.option_defaults()->always_capture_default();
-  app.add_option("--operation", options.operation, "What to measure")->check(CLI::IsMember(WorkloadsByName()));
+  app.add_option("--operation", options.operations, "What to measure")
+      ->delimiter(',')
+      ->check(CLI::IsMember(OperationNames()));
   app.add_option("--device", options.device, "Where")->check(CLI::IsMember({"cpu", "gpu"}));
   app.add_option("--dtype", options.dtypes, "Element types")->delimiter(',')->check(CLI::IsMember(DTypesByName()));
-  app.add_option("--sizes", options.sizes, "Matrix sizes n")->delimiter(',')->check(CLI::Range(1, 1 << 16));
-  app.add_option("--bytes", options.bytes,
-                 "Of one batch's operands, as 256MiB; 0 is 1GiB on a GPU and 64MiB on the CPU")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
-  app.add_option("--threads", options.threads, "Of our CPU kernels; the vendor always gets one")
+  app.add_option("--sizes", options.sizes, "Matrix sizes n, as 3,8:32,40:256:8")->delimiter(',');
+  app.add_option("--rhs", options.right_hand_sides, "Numbers of right-hand sides")
+      ->delimiter(',')
+      ->check(CLI::Range(int64_t{1}, 16 * kLargestSize));
+  AddVariantFlags(app, options.variant);
+  CLI::Option* bytes = app.add_option("--bytes", options.bytes,
+                                      "Of one batch's operands, as 256MiB; 0 is 1GiB on a GPU and 64MiB on the CPU")
+                           ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
+  app.add_option("--batch", options.batch, "Items in a batch")
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 40))
+      ->default_str("")
+      ->excludes(bytes);
+  app.add_option("--threads", options.threads, "Of our CPU kernels")->check(CLI::Range(1, 1024));
+  app.add_option("--vendor-threads", options.vendor_threads, "Of OpenBLAS; by default as --threads")
       ->check(CLI::Range(1, 1024));
-  app.add_option("--repeats", options.repeats, "Timed runs for each row")->check(CLI::Range(1, 100000));
+  app.add_option("--cold", options.cold_runs, "Runs before the hot ones")->check(CLI::Range(0, 100000));
+  app.add_option("--repeats", options.hot_runs, "The most hot runs for each row")->check(CLI::Range(1, 100000));
+  app.add_option("--time-limit", options.time_limit_ms,
+                 "Milliseconds of hot runs after which a call gets no more; by default 20 on a GPU and 2000 on the CPU")
+      ->check(CLI::Range(0.0, 1e9));
   app.add_option("--seed", options.seed, "Of the random operands")->default_str("random");
   app.add_flag("--no-vendor", options.no_vendor, "Run only our kernels, as under a profiler");
+  app.add_flag("--csv", options.csv, "Print the rows as CSV, and all else to standard error");
 }
 
 }  // namespace

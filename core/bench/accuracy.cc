@@ -1,0 +1,266 @@
+#include "core/bench/accuracy.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/bench/sample.h"
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
+
+namespace linalg::bench {
+namespace {
+
+using Wide = std::complex<long double>;
+using Lines = std::vector<Line>;
+
+constexpr int64_t kLargestWholeItem = 32;
+constexpr int64_t kSampledLines = 12;
+
+Indices SampledItems(const Problem& problem, uint64_t seed) {
+  return SpreadIndices(problem.count, problem.n <= kLargestWholeItem ? 12 : problem.n <= 512 ? 4 : 2, seed);
+}
+
+double Epsilon(const Case& spec) {
+  const DType dtype = spec.dtype;
+  if (spec.variant.precision == Precision::kTf32) return 0x1p-10;
+  if (IsHalf(dtype)) return dtype == DType::kFloat16 ? 0x1p-10 : 0x1p-7;
+  return dtype == DType::kFloat32 || dtype == DType::kComplex64 ? 0x1p-23 : 0x1p-52;
+}
+
+// As LAPACK measures a complex number.
+template <class Real>
+double Magnitude(std::complex<Real> value) {
+  return std::abs(value.real()) + std::abs(value.imag());
+}
+
+double Norm(const Line& line) {
+  return std::accumulate(line.begin(), line.end(), 0.0, [](double sum, auto value) { return sum + Magnitude(value); });
+}
+
+// Unlike std::max, it keeps a NaN.
+double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
+
+Wide Dot(const Line& a, const Line& b, int64_t terms) {
+  Wide sum = 0;
+  for (int64_t i = 0; i < terms; ++i) sum += Wide(a[i]) * Wide(b[i]);
+  return sum;
+}
+
+// One item of a problem and its results, and which of its rows and columns are looked at.
+class ItemCheck {
+ public:
+  ItemCheck(Machine& machine, const Problem& problem, const Batches& results, int64_t item, uint64_t seed)
+      : machine_(machine),
+        problem_(problem),
+        operands_(problem.operands),
+        results_(results),
+        item_(item),
+        epsilon_(Epsilon(problem)) {
+    const int64_t most = problem.n <= kLargestWholeItem ? kLargestWholeItem : kSampledLines;
+    rows_ = SpreadIndices(results[0].rows, most, RandomBits(seed, 0));
+    cols_ = SpreadIndices(results[0].cols, most, RandomBits(seed, 1));
+  }
+
+  absl::StatusOr<double> Ratio() const {
+    if (problem_.Is(GemmOperation()) || problem_.Is(GemvOperation())) return ProductRatio();
+    if (problem_.Is(DgmmOperation())) return ScalingRatio();
+    if (problem_.Is(AddOperation())) return SumRatio();
+    if (problem_.Is(SwapRowsOperation())) return MisplacedRows();
+    if (problem_.Is(LuFactorOperation())) return FactorRatio();
+    if (problem_.Is(SolveOperation())) return SolutionRatio(operands_[0], operands_[1]);
+    if (problem_.Is(LuSolveOperation())) {
+      const Transpose trans = problem_.variant.trans;
+      MatrixBatch a = trans == Transpose::kNone ? problem_.unfactored : problem_.unfactored.Transposed();
+      a.conjugate = trans == Transpose::kConjugateTranspose;
+      return SolutionRatio(a, operands_[2]);
+    }
+    return Error(Reason::kUnknownOperation, "there is no check for the results of {}", problem_.operation->name);
+  }
+
+ private:
+  absl::StatusOr<Lines> Rows(const MatrixBatch& batch) const { return FetchRows(machine_, batch, item_, rows_); }
+  absl::StatusOr<Lines> Columns(const MatrixBatch& batch) const {
+    return FetchRows(machine_, batch.Transposed(), item_, cols_);
+  }
+  absl::StatusOr<Line> Vector(const MatrixBatch& batch) const {
+    LINALG_ASSIGN_OR_RETURN(const Lines lines, FetchRows(machine_, batch.Transposed(), item_, {0}));
+    return lines[0];
+  }
+
+  // The rows of `a` that the swaps bring to the sampled rows. None if a pivot is not one that LU could give.
+  absl::StatusOr<Lines> SwappedRows(const MatrixBatch& a, const MatrixBatch& pivots) const {
+    LINALG_ASSIGN_OR_RETURN(const Line swaps, Vector(pivots));
+    Indices order(a.rows);
+    std::iota(order.begin(), order.end(), 0);
+    for (int64_t row = 0; row < a.rows; ++row) {
+      const int64_t other = static_cast<int64_t>(swaps[row].real()) - 1;
+      if (other < row || other >= a.rows) return Lines();
+      std::swap(order[row], order[other]);
+    }
+    const bool whole = std::ssize(rows_) == a.rows;
+    Indices sources;
+    for (const int64_t row : rows_) sources.push_back(order[row]);
+    LINALG_ASSIGN_OR_RETURN(const Lines fetched, FetchRows(machine_, a, item_, whole ? rows_ : sources));
+    if (!whole) return fetched;
+    Lines swapped;
+    for (const int64_t source : sources) swapped.push_back(fetched[source]);
+    return swapped;
+  }
+
+  struct Element {
+    Wide exact;
+    double scale;  // The sum of the magnitudes of its terms.
+  };
+
+  // The largest |result - exact| / (epsilon scale), where element(i, j) is that of rows_[i] and cols_[j].
+  template <class F>
+  absl::StatusOr<double> ElementRatio(const F& element) const {
+    LINALG_ASSIGN_OR_RETURN(const Lines result, Rows(results_[0]));
+    double worst = 0;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      for (size_t j = 0; j < cols_.size(); ++j) {
+        const auto [exact, scale] = element(i, j);
+        worst = Worse(worst, Magnitude(Wide(result[i][cols_[j]]) - exact) / (epsilon_ * scale));
+      }
+    }
+    return worst;
+  }
+
+  absl::StatusOr<double> ProductRatio() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(operands_[0]));
+    LINALG_ASSIGN_OR_RETURN(const Lines b, Columns(operands_[1]));
+    Lines c;
+    if (operands_[2].present) {
+      LINALG_ASSIGN_OR_RETURN(c, Rows(operands_[2]));
+    }
+    return ElementRatio([&](size_t i, size_t j) {
+      const Wide addend = c.empty() ? 0 : Wide(problem_.variant.beta) * Wide(c[i][cols_[j]]);
+      double scale = Magnitude(addend);
+      for (int64_t k = 0; k < problem_.n; ++k) scale += Magnitude(a[i][k]) * Magnitude(b[j][k]);
+      return Element{Dot(a[i], b[j], problem_.n) + addend, scale};
+    });
+  }
+
+  absl::StatusOr<double> ScalingRatio() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(operands_[0]));
+    LINALG_ASSIGN_OR_RETURN(const Line d, Vector(operands_[1]));
+    return ElementRatio([&](size_t i, size_t j) {
+      const Wide exact = Wide(a[i][cols_[j]]) * Wide(d[problem_.variant.side == Side::kLeft ? rows_[i] : cols_[j]]);
+      return Element{exact, Magnitude(exact)};
+    });
+  }
+
+  absl::StatusOr<double> SumRatio() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(operands_[0]));
+    LINALG_ASSIGN_OR_RETURN(const Lines b, Rows(operands_[1]));
+    return ElementRatio([&](size_t i, size_t j) {
+      const Wide left = a[i][cols_[j]];
+      const Wide right = b[i][cols_[j]];
+      return Element{left + right, Magnitude(left) + Magnitude(right)};
+    });
+  }
+
+  absl::StatusOr<double> MisplacedRows() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines expected, SwappedRows(operands_[0], operands_[1]));
+    LINALG_ASSIGN_OR_RETURN(const Lines result, Rows(results_[0]));
+    double misplaced = 0;
+    for (size_t i = 0; i < result.size(); ++i) misplaced += expected.empty() || result[i] != expected[i] ? 1 : 0;
+    return misplaced;
+  }
+
+  // |L U - P a| / (n |a| u), in the 1-norm of the sampled rows and columns.
+  absl::StatusOr<double> FactorRatio() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, SwappedRows(operands_[0], results_[1]));
+    if (a.empty()) return std::numeric_limits<double>::infinity();
+    LINALG_ASSIGN_OR_RETURN(Lines lower, Rows(results_[0]));
+    LINALG_ASSIGN_OR_RETURN(const Lines upper, Columns(results_[0]));
+    for (size_t i = 0; i < rows_.size(); ++i) lower[i][rows_[i]] = 1;
+    double residual_norm = 0;
+    double a_norm = 0;
+    for (size_t j = 0; j < cols_.size(); ++j) {
+      double residual_sum = 0;
+      double a_sum = 0;
+      for (size_t i = 0; i < rows_.size(); ++i) {
+        residual_sum += Magnitude(Dot(lower[i], upper[j], std::min(rows_[i], cols_[j]) + 1) - Wide(a[i][cols_[j]]));
+        a_sum += Magnitude(a[i][cols_[j]]);
+      }
+      residual_norm = Worse(residual_norm, residual_sum);
+      a_norm = std::max(a_norm, a_sum);
+    }
+    return residual_norm / (problem_.n * a_norm * epsilon_ / 2);
+  }
+
+  // The largest |b - a x| / (|a| |x| u) of any column, in the 1-norm of the sampled rows. Each of those meets all of x.
+  absl::StatusOr<double> SolutionRatio(const MatrixBatch& matrices, const MatrixBatch& right_hand_sides) const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(matrices));
+    LINALG_ASSIGN_OR_RETURN(const Lines b, Columns(right_hand_sides));
+    LINALG_ASSIGN_OR_RETURN(const Lines x, Columns(results_[0]));
+    double a_norm = 0;
+    for (int64_t k = 0; k < problem_.n; ++k) {
+      double column_sum = 0;
+      for (const Line& row : a) column_sum += Magnitude(row[k]);
+      a_norm = std::max(a_norm, column_sum);
+    }
+    // The largest of many short sums overstates a whole column's; their mean does not.
+    if (std::ssize(a) < problem_.n) {
+      a_norm = 0;
+      for (const Line& row : a) a_norm += Norm(row) / problem_.n;
+    }
+    double worst = 0;
+    for (size_t j = 0; j < cols_.size(); ++j) {
+      double residual = 0;
+      for (size_t i = 0; i < rows_.size(); ++i)
+        residual += Magnitude(Wide(b[j][rows_[i]]) - Dot(a[i], x[j], problem_.n));
+      worst = Worse(worst, residual / (a_norm * Norm(x[j]) * epsilon_ / 2));
+    }
+    return worst;
+  }
+
+  Machine& machine_;
+  const Problem& problem_;
+  const Batches& operands_;
+  const Batches& results_;
+  int64_t item_;
+  double epsilon_;
+  Indices rows_;
+  Indices cols_;
+};
+
+}  // namespace
+
+absl::StatusOr<double> WorstError(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed) {
+  double worst = 0;
+  for (const int64_t item : SampledItems(problem, seed)) {
+    LINALG_ASSIGN_OR_RETURN(const double ratio,
+                            ItemCheck(machine, problem, results, item, RandomBits(seed, item)).Ratio());
+    worst = Worse(worst, ratio);
+  }
+  return worst;
+}
+
+double ErrorLimit(const Case& spec) {
+  if (spec.Is(SwapRowsOperation())) return 1;
+  // Sums are in float32, so only one rounding counts: of the result, or of both factors and both their parts.
+  if (IsHalf(spec.dtype)) return 1;
+  if (spec.variant.precision == Precision::kTf32) return 4;
+  if (spec.Is(AddOperation()) || spec.Is(DgmmOperation())) return 16;
+  if (spec.Is(GemmOperation()) || spec.Is(GemvOperation())) return 16 * std::max(1.0, std::sqrt(spec.n / 256.0));
+  return 30 * std::max(1.0, spec.n / 1024.0);
+}
+
+absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed) {
+  const std::optional<size_t> position = FindParameter(problem.operation->signature.results, "info");
+  if (!position) return true;
+  const MatrixBatch& info = results[*position];
+  LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, problem.n));
+  if (fault) return false;
+  for (const int64_t item : SampledItems(problem, seed)) {
+    LINALG_ASSIGN_OR_RETURN(const Lines value, FetchRows(machine, info, item, {0}));
+    if (value[0][0] != 0.0) return false;
+  }
+  return true;
+}
+
+}  // namespace linalg::bench

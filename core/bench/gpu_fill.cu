@@ -1,0 +1,36 @@
+#include "core/bench/gpu_fill.h"
+
+namespace linalg::bench {
+namespace {
+
+constexpr int kBlocks = 4096;
+constexpr int kThreads = 256;
+
+__global__ void Fill(RandomFill fill) {
+  for (int64_t i = blockIdx.x * kThreads + threadIdx.x; i < fill.numbers; i += kBlocks * kThreads) fill.Write(i);
+}
+
+__global__ void Point(void** pointers, int64_t count, char* first, int64_t item_bytes) {
+  for (int64_t t = blockIdx.x * kThreads + threadIdx.x; t < count; t += kBlocks * kThreads) {
+    pointers[t] = first + t * item_bytes;
+  }
+}
+
+cudaError_t Finish() {
+  const cudaError_t launched = cudaGetLastError();
+  return launched == cudaSuccess ? cudaDeviceSynchronize() : launched;
+}
+
+}  // namespace
+
+cudaError_t FillOnGpu(const RandomFill& fill) {
+  Fill<<<kBlocks, kThreads>>>(fill);
+  return Finish();
+}
+
+cudaError_t PointToItems(void** pointers, int64_t count, void* first, int64_t item_bytes) {
+  Point<<<kBlocks, kThreads>>>(pointers, count, static_cast<char*>(first), item_bytes);
+  return Finish();
+}
+
+}  // namespace linalg::bench

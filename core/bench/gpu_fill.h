@@ -1,0 +1,17 @@
+// Inputs made on the GPU, since uploading them would take longer than all that is measured. Both wait for their work.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "core/bench/random.h"
+
+namespace linalg::bench {
+
+cudaError_t FillOnGpu(const RandomFill& fill);
+
+// pointers[t] = first + t * item_bytes.
+cudaError_t PointToItems(void** pointers, int64_t count, void* first, int64_t item_bytes);
+
+}  // namespace linalg::bench

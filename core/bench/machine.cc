@@ -1,0 +1,88 @@
+#include "core/bench/machine.h"
+
+#include <utility>
+
+#include "core/tensor/error.h"
+
+namespace linalg::bench {
+
+absl::Status FillOnHost(const RandomFill& fill) {
+  const RandomFill unaliased = fill;
+  for (int64_t i = 0; i < unaliased.numbers; ++i) unaliased.Write(i);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Machine> Machine::Create(std::unique_ptr<Backend> backend, Filler filler) {
+  Machine machine;
+  machine.backend_ = std::move(backend);
+  machine.filler_ = std::move(filler);
+  LINALG_ASSIGN_OR_RETURN(machine.lane_, machine.backend_->CreateLane(LanePriority::kNormal));
+  return machine;
+}
+
+absl::StatusOr<std::byte*> Machine::Take(int64_t bytes) {
+  constexpr int64_t kAlignment = 256;
+  const int64_t offset = taken_bytes_;
+  taken_bytes_ += (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  if (taken_bytes_ <= arena_.size()) return arena_.data() + offset;
+  LINALG_ASSIGN_OR_RETURN(overflow_.emplace_back(), backend_->Allocate(bytes));
+  return overflow_.back().data();
+}
+
+absl::StatusOr<MatrixBatch> Machine::TakeMatrices(DType dtype, int64_t count, int64_t rows, int64_t cols, Layout layout,
+                                                  int64_t leading_dimension) {
+  if (layout == Layout::kColumnMajor) std::swap(rows, cols);
+  const int64_t line = leading_dimension > 0 ? leading_dimension : cols;
+  LINALG_RETURN_IF_ERROR(CheckShape(Dims{count, rows, line}));
+  LINALG_ASSIGN_OR_RETURN(std::byte* const data, Take(count * rows * line * SizeOf(dtype)));
+  const MatrixBatch batch{data, dtype, rows, cols, rows * line, line, 1};
+  return layout == Layout::kColumnMajor ? batch.Transposed() : batch;
+}
+
+absl::Status Machine::Recycle() {
+  overflow_.clear();
+  const int64_t needed = std::exchange(taken_bytes_, 0);
+  if (needed <= arena_.size()) return absl::OkStatus();
+  arena_ = {};
+  LINALG_ASSIGN_OR_RETURN(arena_, backend_->Allocate(needed + needed / 4));
+  return absl::OkStatus();
+}
+
+absl::Status Machine::Fill(const MatrixBatch& batch, int64_t count, uint64_t seed) {
+  return filler_({.data = batch.data,
+                  .dtype = batch.dtype,
+                  .numbers = count * batch.item_stride * (IsComplex(batch.dtype) ? 2 : 1),
+                  .n = batch.rows,
+                  .seed = seed});
+}
+
+absl::Status Machine::CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes) {
+  LINALG_RETURN_IF_ERROR(lane_->Copy(destination, source, bytes));
+  return lane_->Wait();
+}
+
+absl::Status Machine::CopyMatrices(const MatrixBatch& destination, const MatrixBatch& source, int64_t count) {
+  LINALG_ASSIGN_OR_RETURN(const Launch copy, PrepareKernel("copy", count, {source}, {destination}));
+  return copy(count);
+}
+
+absl::StatusOr<Launch> Machine::PrepareKernel(std::string_view operation, int64_t count, Batches operands,
+                                              Batches results, Attributes attributes) {
+  const auto found = backend_->kernels().find({operation, operands[0].dtype});
+  if (found == backend_->kernels().end()) {
+    return Error(Reason::kUnknownOperation, "the back end has no {} for {}", operation, NameOf(operands[0].dtype));
+  }
+  const Kernel& kernel = found->second;
+  const int64_t scratch_bytes =
+      kernel.scratch_bytes ? kernel.scratch_bytes({count, operands, results, &attributes}) : 0;
+  LINALG_ASSIGN_OR_RETURN(std::byte* const scratch, Take(scratch_bytes));
+  return [&kernel, &lane = *lane_, operands = std::move(operands), results = std::move(results),
+          attributes = std::move(attributes), scratch](int64_t items) {
+    static const std::function<absl::Status()> kNeverStop = absl::OkStatus;
+    absl::Status status = kernel.run(lane, {items, operands, results, &attributes, scratch, &kNeverStop});
+    status.Update(lane.Wait());
+    return status;
+  };
+}
+
+}  // namespace linalg::bench

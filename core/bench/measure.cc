@@ -1,0 +1,153 @@
+#include "core/bench/measure.h"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/bench/accuracy.h"
+#include "core/bench/contender.h"
+#include "core/tensor/error.h"
+
+namespace linalg::bench {
+namespace {
+
+// A routine is given up once it looks this many times slower than the vendor's best so far.
+constexpr double kHopeless = 1.5;
+
+// A contender and its times so far.
+class Entry {
+ public:
+  Entry(Contender contender, int64_t count) : contender_(std::move(contender)), count_(count) {}
+
+  const Contender& contender() const { return contender_; }
+  double first_seconds() const { return first_seconds_; }
+  double median_seconds() const { return (hot_[(hot_.size() - 1) / 2] + hot_[hot_.size() / 2]) / 2; }
+
+  // The cold runs, and one hot run.
+  absl::Status Start(const Effort& effort) {
+    for (int run = 0; run <= effort.cold_runs; ++run) {
+      LINALG_ASSIGN_OR_RETURN(const double seconds, Time(count_));
+      if (run == 0) first_seconds_ = seconds;
+      hot_ = {seconds};
+    }
+    return absl::OkStatus();
+  }
+
+  // One more hot run, if there is time for it.
+  absl::Status Continue(const Effort& effort) {
+    if (std::accumulate(hot_.begin(), hot_.end(), 0.0) >= effort.hot_seconds) return absl::OkStatus();
+    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(count_));
+    hot_.insert(std::upper_bound(hot_.begin(), hot_.end(), seconds), seconds);
+    return absl::OkStatus();
+  }
+
+  // The whole batch's time, judged from its first items.
+  absl::StatusOr<double> Estimate(int64_t items) const {
+    LINALG_RETURN_IF_ERROR(Time(items).status());  // Cold.
+    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(items));
+    return seconds * count_ / items;
+  }
+
+ private:
+  absl::StatusOr<double> Time(int64_t items) const {
+    LINALG_RETURN_IF_ERROR(contender_.restore(items));
+    const auto start = std::chrono::steady_clock::now();
+    LINALG_RETURN_IF_ERROR(contender_.run(items));
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  Contender contender_;
+  int64_t count_;
+  double first_seconds_ = 0;
+  std::vector<double> hot_;  // Sorted.
+};
+
+// The fewest items whose time is in proportion to the whole batch's. A batched call has to fill the device.
+int64_t TrialItems(const Routine& routine, int64_t count) {
+  if (routine.looped) return count >= 32 ? 8 : count;
+  return count >= (1 << 20) ? count / 8 : count;
+}
+
+// Nothing if a trial shows that the routine cannot beat `best_seconds`.
+absl::StatusOr<std::optional<Entry>> StartRoutine(VendorContenders& contenders, const Routine& routine, int64_t count,
+                                                  const Effort& effort, std::optional<double> best_seconds) {
+  LINALG_ASSIGN_OR_RETURN(Contender contender, contenders.For(routine));
+  Entry entry(std::move(contender), count);
+  if (const int64_t items = TrialItems(routine, count); best_seconds && items < count) {
+    LINALG_ASSIGN_OR_RETURN(const double estimate, entry.Estimate(items));
+    if (estimate > kHopeless * *best_seconds) return std::nullopt;
+  }
+  LINALG_RETURN_IF_ERROR(entry.Start(effort));
+  return entry;
+}
+
+// Those of the vendor's routines that may yet win.
+std::vector<Entry> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem, const Effort& effort) {
+  VendorContenders contenders(machine, problem, vendor);
+  std::vector<Entry> rivals;
+  std::optional<double> best_seconds;
+  for (const Routine& routine : vendor.RoutinesFor(problem)) {
+    const auto started = StartRoutine(contenders, routine, problem.count, effort, best_seconds);
+    if (!started.ok()) {
+      fmt::print(stderr, "linalg-bench: {} is left out at n = {}: {}\n", routine.name, problem.n,
+                 std::string(started.status().message()));
+    } else if (*started) {
+      const double seconds = rivals.emplace_back(**started).median_seconds();
+      best_seconds = std::min(best_seconds.value_or(seconds), seconds);
+    }
+  }
+  std::erase_if(rivals, [&](const Entry& rival) { return rival.median_seconds() > kHopeless * *best_seconds; });
+  return rivals;
+}
+
+absl::StatusOr<Score> ScoreOf(Machine& machine, const Problem& problem, const Entry& entry, uint64_t seed) {
+  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, entry.contender().results, seed));
+  return Score{entry.contender().name, entry.first_seconds(), entry.median_seconds(), error};
+}
+
+}  // namespace
+
+absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort,
+                                    uint64_t seed) {
+  LINALG_RETURN_IF_ERROR(machine.Recycle());
+  LINALG_ASSIGN_OR_RETURN(const Problem problem, MakeProblem(machine, spec, seed));
+  LINALG_ASSIGN_OR_RETURN(Contender contender, OwnContender(machine, problem));
+  Entry own(std::move(contender), spec.count);
+  LINALG_RETURN_IF_ERROR(own.Start(effort));
+  std::vector<Entry> rivals;
+  if (vendor != nullptr) rivals = StartRivals(machine, *vendor, problem, effort);
+  // They take turns, so that a drift in clock speed or load falls on all alike.
+  for (int run = 1; run < effort.hot_runs; ++run) {
+    LINALG_RETURN_IF_ERROR(own.Continue(effort));
+    for (Entry& rival : rivals) LINALG_RETURN_IF_ERROR(rival.Continue(effort));
+  }
+
+  Measurement measurement{
+      .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
+  LINALG_ASSIGN_OR_RETURN(measurement.own, ScoreOf(machine, problem, own, seed));
+  LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.contender().results, seed));
+  if (!rivals.empty()) {
+    const Entry& best = *std::min_element(rivals.begin(), rivals.end(), [](const Entry& a, const Entry& b) {
+      return a.median_seconds() < b.median_seconds();
+    });
+    LINALG_ASSIGN_OR_RETURN(measurement.vendor, ScoreOf(machine, problem, best, seed));
+  }
+  return measurement;
+}
+
+absl::StatusOr<double> MeasureCopyRate(Machine& machine, int64_t bytes) {
+  constexpr Effort kEffort{.cold_runs = 3, .hot_runs = 9, .hot_seconds = std::numeric_limits<double>::infinity()};
+  LINALG_ASSIGN_OR_RETURN(const MatrixBatch source,
+                          machine.TakeMatrices(DType::kFloat64, bytes / sizeof(double), 1, 1, Layout::kRowMajor));
+  LINALG_ASSIGN_OR_RETURN(std::byte* const destination, machine.Take(bytes));
+  // Pages that were never written would all be read from one page of zeros.
+  LINALG_RETURN_IF_ERROR(machine.Fill(source, bytes / sizeof(double), /*seed=*/0));
+  Entry copy({.run = [&](int64_t size) { return machine.CopyBytes(destination, ItemData(source, 0), size); }}, bytes);
+  LINALG_RETURN_IF_ERROR(copy.Start(kEffort));
+  for (int run = 1; run < kEffort.hot_runs; ++run) LINALG_RETURN_IF_ERROR(copy.Continue(kEffort));
+  return 2 * bytes / copy.median_seconds();
+}
+
+}  // namespace linalg::bench

@@ -1,0 +1,44 @@
+// Times our kernel and the vendor's routines on one case, by one clock, each until its results are complete.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/bench/vendor.h"
+
+namespace linalg::bench {
+
+struct Effort {
+  int cold_runs = 1;
+  int hot_runs = 7;
+  double hot_seconds = 0;  // Hot runs stop early once they have taken this long together.
+};
+
+struct Score {
+  std::string name;
+  double first_seconds = 0;
+  double seconds = 0;  // The median of the hot runs.
+  double error = 0;
+};
+
+struct Measurement {
+  bool right() const { return own.error < error_limit && info_is_right; }
+
+  Case spec;
+  double flops = 0;
+  int64_t least_bytes = 0;
+  Score own;
+  double error_limit = 0;
+  bool info_is_right = false;
+  std::optional<Score> vendor;  // The fastest of its routines.
+};
+
+// `vendor` may be null. A routine of its that fails is left out, with a line on standard error.
+absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort,
+                                    uint64_t seed);
+
+// Bytes read and written each second by a plain copy of `bytes`.
+absl::StatusOr<double> MeasureCopyRate(Machine& machine, int64_t bytes);
+
+}  // namespace linalg::bench

@@ -1,0 +1,147 @@
+#include "core/bench/problem.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
+
+namespace linalg::bench {
+namespace {
+
+bool IsRightHandSide(const Parameter& parameter) { return parameter.last_axis_optional && parameter.name == "b"; }
+bool IsAddend(const Parameter& parameter) { return parameter.optional && parameter.type == Parameter::Type::kResult; }
+bool IsSquare(const Parameter& parameter) { return parameter.axes.size() == 2 && !IsRightHandSide(parameter); }
+
+// The dense view of each operand that the case passes.
+std::vector<std::optional<View>> OperandViews(const Case& spec, int64_t count) {
+  std::vector<std::optional<View>> views;
+  for (const Parameter& parameter : spec.operation->signature.operands) {
+    std::optional<View>& view = views.emplace_back();
+    if (parameter.optional && !(IsAddend(parameter) && spec.variant.beta != 0)) continue;
+    Dims shape(parameter.axes.size() + 1, spec.n);
+    shape.front() = count;
+    if (IsRightHandSide(parameter)) shape.back() = spec.right_hand_sides;
+    view = View::Dense(parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : spec.dtype, shape);
+  }
+  return views;
+}
+
+Attributes AttributesOf(const Case& spec) {
+  const Variant& variant = spec.variant;
+  Attributes attributes;
+  attributes.Set("trans", variant.trans).Set("trans_a", variant.trans).Set("trans_b", variant.trans_b);
+  attributes.Set("side", variant.side).Set("beta", variant.beta).Set("precision", variant.precision);
+  return attributes;
+}
+
+// Random triangles are so ill-conditioned that solutions overflow, so lu_solve gets the factors of random matrices.
+absl::Status FactorFirstOperand(Machine& machine, Problem& problem) {
+  const int64_t n = problem.n;
+  const Layout layout = problem.variant.layout;
+  problem.unfactored = problem.stored[0];
+  LINALG_ASSIGN_OR_RETURN(const MatrixBatch lu, machine.TakeMatrices(problem.dtype, problem.count, n, n, layout));
+  LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, machine.TakeMatrices(DType::kInt32, problem.count, 1, 1, layout));
+  LINALG_ASSIGN_OR_RETURN(const Launch factor,
+                          machine.PrepareKernel(LuFactorOperation().name, problem.count, {problem.unfactored},
+                                                {lu, problem.stored[1], info}));
+  LINALG_RETURN_IF_ERROR(factor(problem.count));
+  problem.stored[0] = lu;
+  const int64_t padded_line = problem.variant.leading_dimension;
+  if (padded_line <= n) return absl::OkStatus();
+
+  // Kernels write only dense items, so each line is copied as an item.
+  LINALG_ASSIGN_OR_RETURN(problem.stored[0],
+                          machine.TakeMatrices(problem.dtype, problem.count, n, n, layout, padded_line));
+  return machine.CopyMatrices({problem.stored[0].data, lu.dtype, 1, n, padded_line, n, 1},
+                              {lu.data, lu.dtype, 1, n, n, n, 1}, problem.count * n);
+}
+
+}  // namespace
+
+int64_t Case::ItemsIn(int64_t bytes) const {
+  int64_t item_bytes = 0;
+  for (const std::optional<View>& view : OperandViews(*this, 1)) item_bytes += view ? view->bytes() : 0;
+  return std::max<int64_t>(bytes / item_bytes, 1);
+}
+
+std::string Case::DescribeVariant() const {
+  const auto letter = [](Transpose transpose) { return transpose == Transpose::kTranspose ? 'T' : 'C'; };
+  const bool is_product = Is(GemmOperation()) || Is(GemvOperation());
+  std::vector<std::string> parts;
+  if (variant.layout == Layout::kColumnMajor) parts.emplace_back("column-major");
+  if (variant.leading_dimension > n) parts.push_back(fmt::format("ld={}", variant.leading_dimension));
+  if (variant.trans != Transpose::kNone && (is_product || HasRightHandSides(*operation))) {
+    parts.push_back(fmt::format("trans={}", letter(variant.trans)));
+  }
+  if (variant.trans_b != Transpose::kNone && Is(GemmOperation())) {
+    parts.push_back(fmt::format("trans-b={}", letter(variant.trans_b)));
+  }
+  if (variant.side == Side::kLeft && Is(DgmmOperation())) parts.emplace_back("side=left");
+  if (variant.beta != 0 && is_product) parts.push_back(fmt::format("beta={}", variant.beta));
+  if (variant.precision != Precision::kFull)
+    parts.emplace_back(variant.precision == Precision::kTf32 ? "tf32" : "refined");
+  return fmt::to_string(fmt::join(parts, " "));
+}
+
+bool HasRightHandSides(const Operation& operation) {
+  return std::any_of(operation.signature.operands.begin(), operation.signature.operands.end(), IsRightHandSide);
+}
+
+absl::StatusOr<Binding> BindCase(const Case& spec) {
+  const int64_t leading_dimension = spec.variant.leading_dimension;
+  if (leading_dimension != 0 && leading_dimension < spec.n) {
+    return Error(Reason::kInvalidParameter, "the leading dimension must be at least n = {}, but is {}", spec.n,
+                 leading_dimension);
+  }
+  LINALG_RETURN_IF_ERROR(CheckShape(Dims{spec.count, spec.n, std::max(spec.n, spec.right_hand_sides)}));
+  return Bind(*spec.operation, OperandViews(spec, spec.count), AttributesOf(spec));
+}
+
+int64_t Problem::least_bytes() const {
+  int64_t bytes = 0;
+  for (const MatrixBatch& operand : stored) bytes += count * operand.rows * operand.cols * SizeOf(operand.dtype);
+  for (const BoundResult& result : binding.results) bytes += ElementCount(result.shape) * SizeOf(result.dtype);
+  return bytes;
+}
+
+absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t seed) {
+  Problem problem{spec, AttributesOf(spec)};
+  LINALG_ASSIGN_OR_RETURN(problem.binding, BindCase(spec));
+  const std::vector<Parameter>& parameters = spec.operation->signature.operands;
+  problem.stored.resize(parameters.size(), {.present = false});
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (!problem.binding.operands[i]) continue;
+    const View& view = problem.binding.operands[i]->view;
+    LINALG_ASSIGN_OR_RETURN(
+        problem.stored[i],
+        machine.TakeMatrices(view.dtype, spec.count, view.shape[1], view.shape[2], spec.variant.layout,
+                             IsSquare(parameters[i]) ? spec.variant.leading_dimension : 0));
+    LINALG_RETURN_IF_ERROR(machine.Fill(problem.stored[i], spec.count, RandomBits(seed, i)));
+  }
+  if (spec.Is(LuSolveOperation())) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem));
+
+  problem.operands = problem.stored;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (problem.attributes.Get<Transpose>(parameters[i].transposed_by).value_or(Transpose::kNone) == Transpose::kNone) {
+      continue;
+    }
+    problem.operands[i] = problem.stored[i].Transposed();
+    problem.operands[i].conjugate = problem.binding.operands[i]->conjugate;
+  }
+  return problem;
+}
+
+absl::StatusOr<Batches> TakeResults(Machine& machine, const Problem& problem, Layout layout) {
+  Batches results;
+  for (const BoundResult& result : problem.binding.results) {
+    const Dims shape = AsMatrices(View::Dense(result.dtype, result.shape), result.core_rank).shape;
+    LINALG_ASSIGN_OR_RETURN(results.emplace_back(),
+                            machine.TakeMatrices(result.dtype, problem.count, shape[1], shape[2], layout));
+  }
+  return results;
+}
+
+}  // namespace linalg::bench

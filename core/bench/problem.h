@@ -1,0 +1,63 @@
+// What is measured: an operation and its random operands, whose shapes follow from its signature.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/bench/machine.h"
+#include "core/ops/operation.h"
+#include "core/ops/precision.h"
+
+namespace linalg::bench {
+
+// How the operands are stored and used. An operation ignores what it has no use for.
+struct Variant {
+  Layout layout = Layout::kRowMajor;  // Of operands and results.
+  int64_t leading_dimension = 0;      // Of the n x n operands; 0 is n.
+  Transpose trans = Transpose::kNone;
+  Transpose trans_b = Transpose::kNone;
+  Side side = Side::kRight;
+  double beta = 0;
+  Precision precision = Precision::kFull;
+};
+
+// One row of the report.
+struct Case {
+  bool Is(const Operation& other) const { return operation == &other; }
+  // The batch whose operands take about `bytes`, and at least one item.
+  int64_t ItemsIn(int64_t bytes) const;
+  // What is not the default in `variant` and matters to the operation, as "column-major trans=T".
+  std::string DescribeVariant() const;
+
+  const Operation* operation = nullptr;
+  DType dtype = DType::kFloat64;
+  int64_t n = 0;  // Every size but the number of right-hand sides.
+  int64_t right_hand_sides = 1;
+  int64_t count = 1;
+  Variant variant;
+};
+
+bool HasRightHandSides(const Operation& operation);
+
+// Refuses what the operation would refuse.
+absl::StatusOr<Binding> BindCase(const Case& spec);
+
+// A case with its operands in a machine's memory.
+struct Problem : Case {
+  double flops() const { return binding.item_flops * count; }
+  // Each operand read once, and each result written once.
+  int64_t least_bytes() const;
+
+  Attributes attributes;
+  Binding binding;
+  Batches stored;          // In the signature's order.
+  Batches operands;        // The same as a kernel gets them: transposed and conjugated.
+  MatrixBatch unfactored;  // For lu_solve, the matrices whose factors it is given.
+};
+
+absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t seed);
+
+// Uninitialized, in the signature's order.
+absl::StatusOr<Batches> TakeResults(Machine& machine, const Problem& problem, Layout layout);
+
+}  // namespace linalg::bench

@@ -1,0 +1,55 @@
+// Random operands. Each number depends only on the seed and its position, so the host and a GPU make the same ones.
+// Also included by .cu files, so this header stays C++17 and free of libraries.
+#pragma once
+
+#include <cstdint>
+
+#include "core/tensor/dtype.h"
+
+#ifdef __CUDACC__
+#define LINALG_HOST_DEVICE __host__ __device__
+#else
+#define LINALG_HOST_DEVICE
+#endif
+
+namespace linalg::bench {
+
+// SplitMix64.
+LINALG_HOST_DEVICE inline uint64_t RandomBits(uint64_t seed, uint64_t position) {
+  uint64_t bits = seed + (position + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+// Of either sign and from 1/16 to 1, so that no product of two is subnormal.
+LINALG_HOST_DEVICE inline uint16_t RandomHalf(uint64_t bits, int fraction_bits) {
+  const uint64_t exponent_bias = (1 << (14 - fraction_bits)) - 1;
+  const uint64_t exponent = exponent_bias - 1 - (bits >> 62);
+  return (bits & 0x8000) | (exponent << fraction_bits) | (bits & ((1 << fraction_bits) - 1));
+}
+
+// Memory to fill: floats uniform in [-1, 1], or int32 pivots as LU would give for matrices of order `n`.
+struct RandomFill {
+  LINALG_HOST_DEVICE void Write(int64_t position) const {
+    const uint64_t bits = RandomBits(seed, position);
+    if (dtype == DType::kFloat32 || dtype == DType::kComplex64) {
+      static_cast<float*>(data)[position] = static_cast<float>(static_cast<int64_t>(bits)) * 0x1p-63F;
+    } else if (dtype == DType::kFloat64 || dtype == DType::kComplex128) {
+      static_cast<double*>(data)[position] = static_cast<double>(static_cast<int64_t>(bits)) * 0x1p-63;
+    } else if (dtype == DType::kInt32) {
+      const int64_t row = position % n;
+      static_cast<int32_t*>(data)[position] = static_cast<int32_t>(row + 1 + bits % (n - row));
+    } else {
+      static_cast<uint16_t*>(data)[position] = RandomHalf(bits, dtype == DType::kFloat16 ? 10 : 7);
+    }
+  }
+
+  void* data = nullptr;
+  DType dtype = DType::kFloat64;
+  int64_t numbers = 0;  // Two for each complex element.
+  int64_t n = 0;
+  uint64_t seed = 0;
+};
+
+}  // namespace linalg::bench

@@ -1,0 +1,23 @@
+// Brings a few rows or columns of one item to the host, so that checking a result costs little at any size.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+#include "core/bench/machine.h"
+
+namespace linalg::bench {
+
+using Indices = std::vector<int64_t>;
+using Line = std::vector<std::complex<double>>;
+
+// All of 0 to size - 1 if those are at most `most`. Otherwise `most` of them: the first, the last, and a random one
+// from each of equal stretches between.
+Indices SpreadIndices(int64_t size, int64_t most, uint64_t seed);
+
+// Those rows of the item, conjugated if the batch says so. For columns, transpose the batch.
+absl::StatusOr<std::vector<Line>> FetchRows(Machine& machine, const MatrixBatch& batch, int64_t item,
+                                            const Indices& rows);
+
+}  // namespace linalg::bench

@@ -1,0 +1,82 @@
+// The libraries that our kernels are timed against.
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/bench/problem.h"
+
+namespace linalg::bench {
+
+// A problem's data as a routine wants it: dense, and not transposed. Where LAPACK works in place, `results[0]` already
+// holds the operand that it overwrites, and solve may overwrite `operands[0]`.
+struct VendorJob {
+  Machine& machine;
+  const Problem& problem;
+  Batches operands;
+  Batches results;
+};
+
+// Queues the work on the first `count` items.
+using Enqueue = std::function<absl::Status(int64_t count)>;
+
+// One way to do a problem with the vendor's calls.
+struct Routine {
+  std::string name;
+  // Not timed: makes workspaces and arrays of pointers.
+  std::function<absl::StatusOr<Enqueue>(const VendorJob&)> prepare;
+  bool looped = false;  // One call for each item.
+  Layout layout = Layout::kColumnMajor;
+};
+
+class Vendor {
+ public:
+  virtual ~Vendor() = default;
+
+  virtual std::string description() const = 0;
+  // The likeliest winner first; none if the library cannot do it.
+  virtual std::vector<Routine> RoutinesFor(const Problem& problem) = 0;
+
+  // Queued with the routines' work.
+  virtual absl::Status Copy(void* destination, const void* source, int64_t bytes) = 0;
+  virtual absl::Status Wait() = 0;
+};
+
+// Loaded on demand, so that the benchmark also starts where OpenBLAS is not installed.
+absl::StatusOr<std::unique_ptr<Vendor>> LoadOpenBlas(int threads);
+
+// Only in builds with CUDA: cuBLAS and cuSOLVER, and the filler for their device.
+absl::StatusOr<std::unique_ptr<Vendor>> LoadNvidia();
+absl::Status FillOnDevice(const RandomFill& fill);
+
+// The transpose that gives op(a) when BLAS reads a row-major `a` as column-major. There is none for a conjugate.
+inline Transpose Flipped(Transpose trans) {
+  return trans == Transpose::kNone ? Transpose::kTranspose : Transpose::kNone;
+}
+
+// The layout in which dgmm scales each stored line by one number.
+inline Layout LayoutWithScaledLines(Side side) {
+  return side == Side::kRight ? Layout::kColumnMajor : Layout::kRowMajor;
+}
+
+// A real alpha or beta for operands of `dtype`. One address serves for real and complex: the real part comes first.
+class BlasScalar {
+ public:
+  BlasScalar(double value, DType dtype)
+      : double_(value), single_(value), is_double_(dtype == DType::kFloat64 || dtype == DType::kComplex128) {}
+
+  template <class T = void>
+  const T* get() const {
+    return static_cast<const T*>(is_double_ ? static_cast<const void*>(&double_) : &single_);
+  }
+
+ private:
+  alignas(16) std::complex<double> double_;
+  alignas(8) std::complex<float> single_;
+  bool is_double_;
+};
+
+}  // namespace linalg::bench
