@@ -1,5 +1,12 @@
 find_package(GTest CONFIG REQUIRED)
 
+# Debian keeps Netlib's reference builds in these subfolders; the system's liblapack may be OpenBLAS in disguise.
+set(library_folders /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} /usr/lib64 /usr/lib)
+list(TRANSFORM library_folders APPEND /lapack OUTPUT_VARIABLE lapack_folders)
+list(TRANSFORM library_folders APPEND /blas OUTPUT_VARIABLE blas_folders)
+find_library(REFERENCE_LAPACK_LIBRARY liblapack.a PATHS ${lapack_folders} NO_DEFAULT_PATH REQUIRED)
+find_library(REFERENCE_BLAS_LIBRARY libblas.a PATHS ${blas_folders} NO_DEFAULT_PATH REQUIRED)
+
 # A GoogleTest program in the build's tests/ folder, registered with CTest as one test. Tests are built with -O1:
 # they compile faster, and the code under test keeps its own flags.
 function(linalgd_test name)

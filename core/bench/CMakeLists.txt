@@ -1,7 +1,7 @@
 linalgd_library(linalgd_bench
-  SOURCES accuracy.cc contender.cc machine.cc measure.cc openblas.cc problem.cc report.cc sample.cc
+  SOURCES accuracy.cc contender.cc machine.cc measure.cc openblas.cc problem.cc reference.cc report.cc sample.cc
   PUBLIC linalgd_engine
-  PRIVATE ${CMAKE_DL_LIBS})
+  PRIVATE ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY} ${CMAKE_DL_LIBS})
 if(LINALGD_CUDA)
   target_sources(linalgd_bench PRIVATE gpu_fill.cu nvidia.cc)
   target_compile_definitions(linalgd_bench INTERFACE LINALGD_CUDA)
@@ -13,7 +13,3 @@ target_link_libraries(linalg-bench PRIVATE linalgd_bench CLI11::CLI11)
 add_dependencies(linalg-bench backends)
 # No hot loop is in these files, and they are slow to optimize.
 set_source_files_properties(main.cc problem.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)
-
-# The program fails on a bad residual, and never on speed.
-add_test(NAME bench_smoke
-  COMMAND linalg-bench --dtype float32,float64,complex64,complex128 --sizes 3,32,40 --bytes 128KiB --repeats 1)

@@ -39,9 +39,6 @@ double Norm(const Line& line) {
   return std::accumulate(line.begin(), line.end(), 0.0, [](double sum, auto value) { return sum + Magnitude(value); });
 }
 
-// Unlike std::max, it keeps a NaN.
-double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
-
 Wide Dot(const Line& a, const Line& b, int64_t terms) {
   Wide sum = 0;
   for (int64_t i = 0; i < terms; ++i) sum += Wide(a[i]) * Wide(b[i]);

@@ -131,7 +131,10 @@ absl::Status Run(const Options& options) {
   LINALG_ASSIGN_OR_RETURN(const double copy_rate, MeasureCopyRate(machine, options.default_bytes()));
   const Effort effort = options.effort();
 
-  Report report(options.csv, copy_rate);
+  Report report({.csv = options.csv,
+                 .device = options.device,
+                 .threads = options.on_gpu() ? std::nullopt : std::optional(options.threads),
+                 .copy_bytes_per_second = copy_rate});
   report.PrintNote(fmt::format("host:     {}\nback end: {}", ProcessorName(), machine.info().description));
   report.PrintNote("vendor:   " +
                    (vendor.ok() ? (*vendor)->description() : "none: " + std::string(vendor.status().message())));
@@ -150,6 +153,9 @@ absl::Status Run(const Options& options) {
                          fmt::format("{} of {} at n = {}", spec.operation->name, NameOf(spec.dtype), spec.n));
     }
     report.PrintRow(*measurement);
+    if (const std::optional<Score>& rival = measurement->vendor; rival && !(rival->error < measurement->error_limit)) {
+      fmt::print(stderr, "linalg-bench: the result of {} is past the limit at n = {}\n", rival->name, spec.n);
+    }
     if (!measurement->right()) ++wrong_rows;
   }
   report.PrintSummary();

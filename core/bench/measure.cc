@@ -8,6 +8,7 @@
 
 #include "core/bench/accuracy.h"
 #include "core/bench/contender.h"
+#include "core/bench/reference.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
@@ -128,6 +129,8 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
       .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
   LINALG_ASSIGN_OR_RETURN(measurement.own, ScoreOf(machine, problem, own, seed));
   LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.contender().results, seed));
+  LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
+                          DifferenceFromLapack(machine, problem, own.contender().results));
   if (!rivals.empty()) {
     const Entry& best = *std::min_element(rivals.begin(), rivals.end(), [](const Entry& a, const Entry& b) {
       return a.median_seconds() < b.median_seconds();

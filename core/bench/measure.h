@@ -31,6 +31,7 @@ struct Measurement {
   Score own;
   double error_limit = 0;
   bool info_is_right = false;
+  std::optional<double> lapack_difference;
   std::optional<Score> vendor;  // The fastest of its routines.
 };
 

@@ -47,16 +47,16 @@ std::string Summarize(Ratios ratios) {
 
 }  // namespace
 
-void Report::PrintNote(std::string_view text) const { fmt::print(csv_ ? stderr : stdout, "{}\n", text); }
+void Report::PrintNote(std::string_view text) const { fmt::print(options_.csv ? stderr : stdout, "{}\n", text); }
 
 void Report::PrintRow(const Measurement& measurement) {
   const auto number = [&](double value, int decimals) {
-    return csv_ ? fmt::format("{:.6g}", value) : fmt::format("{:.{}f}", value, decimals);
+    return options_.csv ? fmt::format("{:.6g}", value) : fmt::format("{:.{}f}", value, decimals);
   };
   const Case& spec = measurement.spec;
   const Score& own = measurement.own;
   const std::optional<Score>& vendor = measurement.vendor;
-  const std::vector<Cell> cells = {
+  std::vector<Cell> cells = {
       {"operation", -9, std::string(spec.operation->name)},
       {"dtype", -10, std::string(NameOf(spec.dtype))},
       {"n", 5, fmt::to_string(spec.n)},
@@ -68,6 +68,7 @@ void Report::PrintRow(const Measurement& measurement) {
       {"gb_s", 7, number(measurement.least_bytes / own.seconds / 1e9, 1)},
       {"floor_share", 11, number(FloorSeconds(measurement) / own.seconds, 3)},
       {"error", 6, number(own.error, 2)},
+      {"vs_lapack", 9, measurement.lapack_difference ? fmt::format("{:.1e}", *measurement.lapack_difference) : ""},
       {"check", -5,
        measurement.right()         ? "ok"
        : measurement.info_is_right ? "WRONG"
@@ -77,8 +78,12 @@ void Report::PrintRow(const Measurement& measurement) {
       {"vendor_error", 12, vendor ? number(vendor->error, 2) : ""},
       {"vendor_call", -27, vendor ? vendor->name : ""},
       {"variant", -1, spec.DescribeVariant()}};
-  if (rows_.empty()) fmt::print("{}\n", FormatLine(cells, csv_, [](const Cell& cell) { return cell.column; }));
-  fmt::print("{}\n", FormatLine(cells, csv_, [](const Cell& cell) -> std::string_view { return cell.text; }));
+  if (options_.csv) {
+    cells.push_back({"device", 0, options_.device});
+    cells.push_back({"threads", 0, options_.threads ? fmt::to_string(*options_.threads) : ""});
+  }
+  if (rows_.empty()) fmt::print("{}\n", FormatLine(cells, options_.csv, [](const Cell& cell) { return cell.column; }));
+  fmt::print("{}\n", FormatLine(cells, options_.csv, [](const Cell& cell) -> std::string_view { return cell.text; }));
   std::fflush(stdout);
   rows_.push_back(measurement);
 }

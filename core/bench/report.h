@@ -1,8 +1,10 @@
 // Prints measurements as they come, and then their means.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/bench/measure.h"
@@ -11,8 +13,16 @@ namespace linalg::bench {
 
 class Report {
  public:
-  // With `csv`, standard output gets only the rows and their header, and all else goes to standard error.
-  Report(bool csv, double copy_bytes_per_second) : csv_(csv), copy_bytes_per_second_(copy_bytes_per_second) {}
+  struct Options {
+    // Standard output then gets only the rows and their header, and all else goes to standard error.
+    bool csv = false;
+    // These two are columns of the CSV, so that the rows of several runs can share a file.
+    std::string device;
+    std::optional<int> threads;
+    double copy_bytes_per_second = 0;
+  };
+
+  explicit Report(Options options) : options_(std::move(options)) {}
 
   void PrintNote(std::string_view text) const;
   // Flushed, so that a run that is cut short keeps its rows.
@@ -21,10 +31,11 @@ class Report {
   void PrintSummary() const;
 
  private:
-  double FloorSeconds(const Measurement& measurement) const { return measurement.least_bytes / copy_bytes_per_second_; }
+  double FloorSeconds(const Measurement& measurement) const {
+    return measurement.least_bytes / options_.copy_bytes_per_second;
+  }
 
-  bool csv_;
-  double copy_bytes_per_second_;
+  Options options_;
   std::vector<Measurement> rows_;
 };
 

@@ -1,6 +1,7 @@
 // Brings a few rows or columns of one item to the host, so that checking a result costs little at any size.
 #pragma once
 
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <vector>
@@ -19,5 +20,8 @@ Indices SpreadIndices(int64_t size, int64_t most, uint64_t seed);
 // Those rows of the item, conjugated if the batch says so. For columns, transpose the batch.
 absl::StatusOr<std::vector<Line>> FetchRows(Machine& machine, const MatrixBatch& batch, int64_t item,
                                             const Indices& rows);
+
+// The larger of two errors. Unlike std::max, it keeps a NaN.
+inline double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
 
 }  // namespace linalg::bench

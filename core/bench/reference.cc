@@ -1,0 +1,119 @@
+#include "core/bench/reference.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "core/bench/sample.h"
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
+
+using Complex = std::complex<double>;
+
+extern "C" {
+void zaxpy_(const int* n, const Complex* alpha, const Complex* x, const int* incx, Complex* y, const int* incy);
+void zgemm_(const char* trans_a, const char* trans_b, const int* m, const int* n, const int* k, const Complex* alpha,
+            const Complex* a, const int* lda, const Complex* b, const int* ldb, const Complex* beta, Complex* c,
+            const int* ldc, size_t trans_a_length, size_t trans_b_length);
+void zgetrf_(const int* m, const int* n, Complex* a, const int* lda, int* ipiv, int* info);
+void zgetrs_(const char* trans, const int* n, const int* nrhs, const Complex* a, const int* lda, const int* ipiv,
+             Complex* b, const int* ldb, int* info, size_t trans_length);
+void zlaswp_(const int* n, Complex* a, const int* lda, const int* k1, const int* k2, const int* ipiv, const int* incx);
+
+// LAPACK's own handler of bad arguments ends the process with status 0, which would pass for success.
+void xerbla_(const char* routine, const int* argument, size_t length) {
+  throw std::logic_error(std::string(routine, length) + " refused argument " + std::to_string(*argument));
+}
+}
+
+namespace linalg::bench {
+namespace {
+
+constexpr int64_t kLargestSize = 128;
+constexpr int kOne = 1;
+constexpr Complex kUnit = 1;
+
+// Column after column; empty for an operand that is left out.
+absl::StatusOr<Line> FetchItem(Machine& machine, const MatrixBatch& batch, int64_t item) {
+  Line elements;
+  if (!batch.present) return elements;
+  LINALG_ASSIGN_OR_RETURN(const std::vector<Line> columns,
+                          FetchRows(machine, batch.Transposed(), item, SpreadIndices(batch.cols, batch.cols, 0)));
+  for (const Line& column : columns) elements.insert(elements.end(), column.begin(), column.end());
+  return elements;
+}
+
+std::vector<int> AsPivots(const Line& line) {
+  std::vector<int> pivots;
+  for (const Complex pivot : line) pivots.push_back(static_cast<int>(pivot.real()));
+  return pivots;
+}
+
+Line Multiply(int n, const Line& a, const Line& b, Complex beta = 0, Line c = {}) {
+  const int cols = b.size() / n;
+  c.resize(b.size());
+  zgemm_("N", "N", &n, &cols, &n, &kUnit, a.data(), &n, b.data(), &n, &beta, c.data(), &n, 1, 1);
+  return c;
+}
+
+Line Substitute(Transpose trans, int n, const Line& lu, const std::vector<int>& pivots, Line b) {
+  const char* flag = trans == Transpose::kNone ? "N" : trans == Transpose::kTranspose ? "T" : "C";
+  const int cols = b.size() / n;
+  int info = 0;
+  zgetrs_(flag, &n, &cols, lu.data(), &n, pivots.data(), b.data(), &n, &info, 1);
+  return b;
+}
+
+// `operands` are as a kernel gets them.
+absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> operands) {
+  const int n = problem.n;
+  Line& a = operands[0];
+  if (problem.Is(GemmOperation()) || problem.Is(GemvOperation())) {
+    return Multiply(n, a, operands[1], problem.variant.beta, operands[2]);
+  }
+  if (problem.Is(DgmmOperation())) {
+    Line diagonal(a.size());
+    for (int64_t i = 0; i < n; ++i) diagonal[i * n + i] = operands[1][i];
+    return problem.variant.side == Side::kLeft ? Multiply(n, diagonal, a) : Multiply(n, a, diagonal);
+  }
+  if (problem.Is(AddOperation())) {
+    const int elements = a.size();
+    zaxpy_(&elements, &kUnit, operands[1].data(), &kOne, a.data(), &kOne);
+    return a;
+  }
+  if (problem.Is(SwapRowsOperation())) {
+    zlaswp_(&n, a.data(), &n, &kOne, &n, AsPivots(operands[1]).data(), &kOne);
+    return a;
+  }
+  if (problem.Is(LuSolveOperation()))
+    return Substitute(problem.variant.trans, n, a, AsPivots(operands[1]), operands[2]);
+  if (problem.Is(LuFactorOperation()) || problem.Is(SolveOperation())) {
+    std::vector<int> pivots(n);
+    int info = 0;
+    zgetrf_(&n, &n, a.data(), &n, pivots.data(), &info);
+    return problem.Is(SolveOperation()) ? Substitute(Transpose::kNone, n, a, pivots, operands[1]) : a;
+  }
+  return Error(Reason::kUnknownOperation, "there is no reference for {}", problem.operation->name);
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<double>> DifferenceFromLapack(Machine& machine, const Problem& problem,
+                                                           const Batches& results) {
+  if (std::max(problem.n, problem.right_hand_sides) > kLargestSize) return std::nullopt;
+  double worst = 0;
+  for (const int64_t item : {int64_t{0}, problem.count - 1}) {
+    std::vector<Line> operands;
+    for (const MatrixBatch& operand : problem.operands) {
+      LINALG_ASSIGN_OR_RETURN(operands.emplace_back(), FetchItem(machine, operand, item));
+    }
+    LINALG_ASSIGN_OR_RETURN(const Line expected, FirstResult(problem, std::move(operands)));
+    LINALG_ASSIGN_OR_RETURN(const Line result, FetchItem(machine, results[0], item));
+    double largest = 0;
+    for (const Complex value : expected) largest = std::max(largest, std::abs(value));
+    for (size_t i = 0; i < result.size(); ++i) worst = Worse(worst, std::abs(result[i] - expected[i]) / largest);
+  }
+  return worst;
+}
+
+}  // namespace linalg::bench

@@ -1,0 +1,63 @@
+"""Reads the CSV that linalg-bench and sweep.py write."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Row:
+    device: str
+    threads: int
+    operation: str
+    dtype: str
+    n: int
+    rhs: int
+    variant: str
+    ms: float
+    floor_ms: float
+    vendor_ms: float | None
+    vendor_call: str
+    right: bool
+
+    @property
+    def speedup(self) -> float | None:
+        return None if self.vendor_ms is None else self.vendor_ms / self.ms
+
+    @property
+    def over_floor(self) -> float:
+        return self.ms / self.floor_ms
+
+    @property
+    def plain(self) -> bool:
+        """Row-major, dense, untransposed, at full precision and with one right-hand side."""
+        return self.rhs == 1 and not self.variant
+
+    def __str__(self) -> str:
+        rhs = f"rhs={self.rhs}" if self.rhs > 1 else ""
+        return " ".join(filter(None, [self.operation, self.dtype, f"n={self.n}", rhs, self.variant]))
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Raises ValueError if the file is something else."""
+    with path.open(newline="") as file:
+        try:
+            return [
+                Row(
+                    device=cells["device"],
+                    threads=int(cells["threads"] or 0),
+                    operation=cells["operation"],
+                    dtype=cells["dtype"],
+                    n=int(cells["n"]),
+                    rhs=int(cells["rhs"] or 1),
+                    variant=cells["variant"],
+                    ms=float(cells["ms"]),
+                    floor_ms=float(cells["ms"]) * float(cells["floor_share"]),
+                    vendor_ms=float(cells["vendor_ms"]) if cells["vendor_ms"] else None,
+                    vendor_call=cells["vendor_call"],
+                    right=cells["check"] == "ok",
+                )
+                for cells in csv.DictReader(file, restval="")
+            ]
+        except KeyError as column:
+            raise ValueError(f"{path} has no column {column}, so linalg-bench did not write it") from None

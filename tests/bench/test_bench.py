@@ -1,0 +1,122 @@
+"""Runs linalg-bench and its scripts on small batches. How fast anything is, is no concern here."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "core/bench"
+OPERATIONS = ["gemm", "gemv", "dgmm", "add", "swap_rows", "lu_factor", "lu_solve", "solve"]
+DTYPES = ["float32", "float64", "complex64", "complex128"]
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def run_script(name, *arguments):
+    return run(sys.executable, "-B", SCRIPTS / name, *arguments)
+
+
+@pytest.fixture
+def bench(binary):
+    return binary.with_name("linalg-bench")
+
+
+@pytest.fixture
+def measure(bench):
+    """Gives measure(flags), the rows of a run that must succeed with every routine of the vendor's that it tries."""
+
+    def rows(flags):
+        result = run(bench, "--csv", "--repeats=2", "--seed=1", *flags.split())
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert "left out" not in result.stderr
+        return list(csv.DictReader(result.stdout.splitlines()))
+
+    return rows
+
+
+@pytest.mark.parametrize(
+    "variant",
+    ["", "--layout column --ld 45 --trans T --side left --beta 0.5 --rhs 3", "--ld 41 --trans C --trans-b C --rhs 35"],
+)
+def test_we_and_the_vendor_are_right_in_every_operation(measure, device, variant):
+    rows = measure(
+        f"--device {device} --operation {','.join(OPERATIONS)} --dtype {','.join(DTYPES)} --sizes 3,40 --batch 33 "
+        + variant
+    )
+    assert [(row["operation"], row["dtype"], row["n"]) for row in rows] == [
+        (operation, dtype, n) for operation in OPERATIONS for dtype in DTYPES for n in ("3", "40")
+    ]
+    for row in rows:
+        assert row["check"] == "ok", row
+        assert float(row["vs_lapack"]) < (1e-9 if row["dtype"] in ("float64", "complex128") else 1e-2), row
+        assert float(row["vendor_error"]) < 30, row
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--operation gemm,gemv,dgmm --dtype float16,bfloat16",
+        "--operation gemm --dtype float32,complex64 --precision tf32",
+        "--operation solve --dtype float64,complex128 --precision refined",
+    ],
+)
+def test_reduced_precision_is_within_its_limit(measure, device, flags):
+    assert {row["check"] for row in measure(f"--device {device} --sizes 5,160 --batch 2 {flags}")} == {"ok"}
+
+
+def test_ranges_bytes_and_rates(measure):
+    rows = measure("--operation gemm --dtype float64 --sizes 2:3,8:20:8 --bytes 64KiB --no-vendor")
+    assert [(row["n"], row["batch"]) for row in rows] == [("2", "1024"), ("3", "455"), ("8", "64"), ("16", "16")]
+    for row in rows:
+        n, batch, nanoseconds = int(row["n"]), int(row["batch"]), float(row["ms"]) * 1e6
+        assert float(row["gflop_s"]) * nanoseconds == pytest.approx(2 * n**3 * batch, rel=1e-4)
+        assert float(row["gb_s"]) * nanoseconds == pytest.approx(3 * 8 * n**2 * batch, rel=1e-4)
+        assert row["vendor_ms"] == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--sizes 8:4", "FIRST:LAST"),
+        ("--sizes 2:8:0", "FIRST:LAST"),
+        ("--sizes 4,16 --ld 8", "at least n = 16, but is 8"),
+        ("--dtype float16", "solve: a must be one of"),
+        ("--precision tf32", "only for gemm"),
+        ("--batch 2 --bytes 1MiB", "excludes"),
+    ],
+)
+def test_bad_flags_are_refused_before_any_work(bench, flags, complaint):
+    result = run(bench, *flags.split())
+    assert result.returncode != 0
+    assert complaint in result.stderr
+    assert result.stdout == ""
+
+
+def test_a_sweep_is_judged(bench, tmp_path):
+    flags = [f"--bench={bench}", "--parts=small-solve", "--cold=0", "--repeats=1", "--no-vendor"]
+    result = run_script("sweep.py", "cpu", tmp_path / "rows.csv", *flags)
+    assert result.returncode == 0, result.stderr
+    assert "not measured" in result.stdout
+    assert len((tmp_path / "rows.csv").read_text().splitlines()) == 1 + 31 * len(DTYPES)
+
+
+@pytest.mark.parametrize(
+    ("rows", "status", "line"),
+    [
+        (["solve,4,20,ok", "solve,5,5,ok"], 0, "solve, real, n <= 32: mean speed-up 10.00 8 met 2"),
+        (["solve,4,27,ok", "solve,5,3,ok"], 3, "solve, real, n <= 32: least speed-up 3.00 4 MISSED 2"),
+        (["gemm,16,0.5,ok"], 3, "gemm, n <= 16: mean time/floor 1.60 1.4 MISSED 1"),
+        (["gemm,17,0.5,ok", "gemm,18,2,ok"], 3, "0.50 gemm float64 n=17"),
+        (["gemm,17,2,WRONG"], 1, "WRONG RESULT: gemm float64 n=17"),
+    ],
+)
+def test_targets_follow_from_the_rows(tmp_path, rows, status, line):
+    header = "operation,n,vendor_ms,check,ms,floor_share,dtype,device,threads,rhs,variant,vendor_call"
+    (tmp_path / "rows.csv").write_text("\n".join([header, *(f"{row},1,0.625,float64,gpu,,,,call" for row in rows)]))
+    result = run_script("targets.py", tmp_path / "rows.csv")
+    assert line in " ".join(result.stdout.split())
+    assert result.returncode == status
