@@ -2,7 +2,7 @@
 
 #include "core/tensor/error.h"
 #include "proto/wire/pem.h"
-#include "server/files.h"
+#include "proto/wire/text_file.h"
 
 namespace linalg {
 namespace {
@@ -15,8 +15,8 @@ absl::Status Refuse(std::string_view flag, const std::string& path, std::string_
 
 absl::StatusOr<Certificates> Certificates::Read(const Settings& settings) {
   Certificates read;
-  LINALG_ASSIGN_OR_RETURN(read.chain, ReadTextFile("--tls-cert", settings.tls_cert));
-  LINALG_ASSIGN_OR_RETURN(read.key, ReadTextFile("--tls-key", settings.tls_key));
+  LINALG_ASSIGN_OR_RETURN(read.chain, wire::ReadTextFile("--tls-cert", settings.tls_cert));
+  LINALG_ASSIGN_OR_RETURN(read.key, wire::ReadTextFile("--tls-key", settings.tls_key));
   if (!wire::HasCertificate(read.chain)) return Refuse("--tls-cert", settings.tls_cert, "holds no PEM certificate");
   if (!wire::HasPrivateKey(read.key)) {
     return Refuse("--tls-key", settings.tls_key, "holds no PEM key, or one that needs a password");
@@ -26,7 +26,7 @@ absl::StatusOr<Certificates> Certificates::Read(const Settings& settings) {
   }
   if (!wire::IsStrongEnough(read.chain)) return Refuse("--tls-cert", settings.tls_cert, "is too weak for TLS");
   if (settings.tls_client_ca.empty()) return read;
-  LINALG_ASSIGN_OR_RETURN(read.client_authorities, ReadTextFile("--tls-client-ca", settings.tls_client_ca));
+  LINALG_ASSIGN_OR_RETURN(read.client_authorities, wire::ReadTextFile("--tls-client-ca", settings.tls_client_ca));
   if (!wire::HasCertificate(read.client_authorities)) {
     return Refuse("--tls-client-ca", settings.tls_client_ca, "holds no PEM certificate");
   }

@@ -18,7 +18,7 @@ absl::StatusOr<Outcome> RunAndNote(Engine& engine, Call& call, const Program& pr
 absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, Call& call, const v1::RunRequest& request,
                                              const absl::StatusOr<RequestBody>& body, v1::RunResponse& response) {
   LINALG_RETURN_IF_ERROR(body.status());
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads));
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads, engine.options().limits));
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
   return FillRunResponse(program, outcome, response);
 }
@@ -43,7 +43,8 @@ absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const
                                                const Message& request_type, Message& response) {
   const std::unique_ptr<Message> request(request_type.New());
   LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(*request));
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(operation, *request, body.payloads));
+  LINALG_ASSIGN_OR_RETURN(const Program program,
+                          ProgramOfOperation(operation, *request, body.payloads, engine.options().limits));
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
   return FillOperationResponse(program, outcome, response);
 }

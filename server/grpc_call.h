@@ -1,19 +1,15 @@
 // One call, from its caller's authentication to its status.
 #pragma once
 
-#include <grpcpp/server_context.h>
-#include <grpcpp/support/sync_stream.h>
-
-#include <atomic>
-
+#include "absl/synchronization/notification.h"
 #include "server/access.h"
 #include "server/call.h"
+#include "server/message_stream.h"
 #include "server/metrics.h"
+#include "server/open_calls.h"
 #include "server/watchdog.h"
 
 namespace linalg {
-
-using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
 inline constexpr std::chrono::milliseconds kTimeToDeliver{1000};  // For replies still in the system's buffers.
 
@@ -21,15 +17,31 @@ inline constexpr std::chrono::milliseconds kTimeToDeliver{1000};  // For replies
 struct CallServices {
   const Access& access;
   MemoryBudget& receive_memory;
-  Watchdog& watchdog;  // It watches each call until gRPC has sent all of it.
-  Metrics* metrics;    // May be null.
-  const int max_calls;
+  Metrics* metrics;                                      // May be null.
   const std::function<void(const char* cause)> give_up;  // May be called on any thread.
-  std::atomic<int> admitted_calls = 0;
-  std::atomic<bool> draining = false;
+  Watchdog watchdog;
+  absl::Notification draining;
 };
 
-grpc::Status ServeCall(const Methods::value_type& method, grpc::ServerContext& context, RawStream& stream,
-                       Watchdog::Watch& watch, CallServices& services);
+enum class Audience { kAuthenticated, kAnyone };
+
+// A method, and the terms on which it is served.
+struct Route {
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+
+  std::string path;
+  Method method;
+  Audience audience;
+  OpenCalls& open_calls;
+};
+
+// What a call holds until gRPC has sent all of it, which is after ServeCall() has returned.
+struct CallHold {
+  OpenCalls::Place place;
+  Watchdog::Watch watch;
+};
+
+grpc::Status ServeCall(const Route& route, grpc::ServerContext& context, RawStream& stream, CallHold& hold,
+                       CallServices& services);
 
 }  // namespace linalg

@@ -5,6 +5,7 @@
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
 #include "server/call.h"
+#include "server/grpc_receiver.h"
 #include "standard/health.pb.h"
 
 namespace linalg {
@@ -13,12 +14,13 @@ namespace {
 class GrpcHealthPort final : public HealthPort {
  public:
   absl::Status Listen(const ListenAddress& address) {
-    LINALG_RETURN_IF_ERROR(address.CheckAvailable());
+    constexpr int kMostConnections = 256;
+    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind({&address, 1}, kMostConnections));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(address.text(), grpc::InsecureServerCredentials(), &port);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    Listener::Receiver receiver = AddReceiver(builder, grpc::InsecureServerCredentials());
+    constexpr int kLongestSilenceMs = 10'000;  // A probe connects anew each time.
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kLongestSilenceMs);
     constexpr int kMostStreams = 16;
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostStreams);
     constexpr int kLargestRequestBytes = 1024;
@@ -29,17 +31,17 @@ class GrpcHealthPort final : public HealthPort {
     server_ = builder.BuildAndStart();
     if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address.text()));
     server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
-    address_ = address.Bound(port);
+    listener_->Start(std::move(receiver));
     return absl::OkStatus();
   }
 
-  const std::string& address() const override { return address_; }
+  const std::string& address() const override { return listener_->addresses()[0]; }
   void StopServing() override { server_->GetHealthCheckService()->Shutdown(); }
 
  private:
   grpc::CallbackGenericService refuser_;  // Every other method is UNIMPLEMENTED.
   std::unique_ptr<grpc::Server> server_;
-  std::string address_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace

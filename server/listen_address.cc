@@ -2,15 +2,17 @@
 
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 #include <memory>
+#include <set>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "core/tensor/error.h"
 
@@ -42,47 +44,92 @@ absl::StatusOr<AddressList> Resolve(const std::string& text) {
   return AddressList(first, &freeaddrinfo);
 }
 
-// The errno of binding `address`, or 0.
-int TryToBind(const addrinfo& address) {
-  const int probe = socket(address.ai_family, SOCK_STREAM, 0);
-  if (probe < 0) return errno;
-  const absl::Cleanup closer = [probe] { close(probe); };
-  const int on = 1;
-  setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  return bind(probe, address.ai_addr, address.ai_addrlen) == 0 ? 0 : errno;
+absl::Status Obstacle(const std::string& cause) { return absl::UnavailableError(cause); }
+
+absl::Status SystemObstacle(int error) {
+  return error == EADDRINUSE ? absl::AlreadyExistsError("the port is in use")
+                             : Obstacle(std::generic_category().message(error));
 }
 
-// These give why an address cannot be bound, or nothing.
-
-std::string ObstacleAt(const addrinfo* first) {
-  int error = 0;
-  bool some_are_free = false;
-  for (const addrinfo* address = first; address != nullptr && error != EADDRINUSE; address = address->ai_next) {
-    error = TryToBind(*address);
-    some_are_free = some_are_free || error == 0;
+// Connections inherit its options.
+absl::StatusOr<Descriptor> ListenAt(const sockaddr* address, socklen_t length) {
+  Descriptor listening(socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!listening.is_open()) return SystemObstacle(errno);
+  const auto set = [&](int level, int name, int value) {
+    setsockopt(listening.get(), level, name, &value, sizeof value);
+  };
+  if (address->sa_family == AF_INET6) set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (address->sa_family != AF_UNIX) {
+    set(SOL_SOCKET, SO_REUSEADDR, 1);
+    set(IPPROTO_TCP, TCP_NODELAY, 1);
+    // Or the idle connection of a host that has vanished would count against the cap for ever.
+    constexpr int kIdleSecondsBeforeProbe = 300;
+    set(SOL_SOCKET, SO_KEEPALIVE, 1);
+    set(IPPROTO_TCP, TCP_KEEPIDLE, kIdleSecondsBeforeProbe);
   }
-  if (error == EADDRINUSE) return "the port is in use";
-  // A name such as localhost may have an IPv6 address on a machine without IPv6.
-  return some_are_free ? "" : std::generic_category().message(error);
+  if (bind(listening.get(), address, length) != 0 || listen(listening.get(), INT_MAX) != 0) {
+    return SystemObstacle(errno);
+  }
+  return listening;
 }
 
-std::string ObstacleAt(const std::filesystem::path& path) {
+int PortOf(const Descriptor& socket) {
+  sockaddr_in6 address{};  // An IPv4 address has its port in the same place.
+  socklen_t length = sizeof address;
+  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &length);
+  return ntohs(address.sin6_port);
+}
+
+absl::StatusOr<ListenAddress::Sockets> ListenAtPort(const std::string& text) {
+  LINALG_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(text));
+  ListenAddress::Sockets bound;
+  std::set<std::string> seen;  // A hosts file may repeat itself.
+  absl::Status failure;
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+    if (!seen.emplace(reinterpret_cast<const char*>(address->ai_addr), address->ai_addrlen).second) continue;
+    if (bound.port != 0) reinterpret_cast<sockaddr_in*>(address->ai_addr)->sin_port = htons(bound.port);
+    absl::StatusOr<Descriptor> socket = ListenAt(address->ai_addr, address->ai_addrlen);
+    failure = socket.status();
+    if (absl::IsAlreadyExists(failure)) return failure;
+    if (!socket.ok()) continue;  // A name such as localhost may have an IPv6 address on a machine without IPv6.
+    bound.port = PortOf(*socket);
+    bound.sockets.push_back(*std::move(socket));
+  }
+  if (bound.sockets.empty()) return failure;
+  return bound;
+}
+
+// As in other gRPC servers, either wildcard means both IPv6 and IPv4, where the machine has both.
+absl::StatusOr<ListenAddress::Sockets> ListenAtHost(const std::string& text) {
+  const std::string port = text.substr(text.rfind(':'));
+  if (text != "0.0.0.0" + port && text != "[::]" + port) return ListenAtPort(text);
+  absl::StatusOr<ListenAddress::Sockets> both = ListenAtPort("[::]" + port);
+  if (both.ok() || absl::IsAlreadyExists(both.status())) return both;
+  return ListenAtPort("0.0.0.0" + port);
+}
+
+absl::StatusOr<ListenAddress::Sockets> ListenAtFile(const std::filesystem::path& path) {
   const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
   if (access(folder.c_str(), W_OK) != 0) {
     const int error = errno;
-    return fmt::format("{}: {}", folder.string(), std::generic_category().message(error));
+    return Obstacle(fmt::format("{}: {}", folder.string(), std::generic_category().message(error)));
   }
-  std::error_code ignored;
-  if (!exists(path, ignored)) return "";
-  if (!is_socket(path, ignored)) return "a file that is not a socket is there";
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.string().copy(address.sun_path, sizeof address.sun_path - 1);
-  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  const absl::Cleanup closer = [probe] { close(probe); };
-  // EAGAIN is a listener whose backlog is full.
-  const bool taken =
-      connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 || errno == EAGAIN;
-  return taken ? "another process is listening there" : "";
+  sockaddr_un unix_address{.sun_family = AF_UNIX};
+  path.string().copy(unix_address.sun_path, sizeof unix_address.sun_path - 1);
+  const auto* address = reinterpret_cast<const sockaddr*>(&unix_address);
+  if (std::error_code ignored; exists(path, ignored)) {
+    if (!is_socket(path, ignored)) return Obstacle("a file that is not a socket is there");
+    const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
+    // EAGAIN is a listener whose backlog is full.
+    if (connect(probe.get(), address, sizeof unix_address) == 0 || errno == EAGAIN) {
+      return Obstacle("another process is listening there");
+    }
+    remove(path, ignored);
+  }
+  LINALG_ASSIGN_OR_RETURN(Descriptor socket, ListenAt(address, sizeof unix_address));
+  ListenAddress::Sockets bound;
+  bound.sockets.push_back(std::move(socket));
+  return bound;
 }
 
 }  // namespace
@@ -115,16 +162,15 @@ std::string ListenAddress::Bound(int port) const {
   return text_.starts_with(kUnixPrefix) ? text_ : fmt::format("{}:{}", text_.substr(0, text_.rfind(':')), port);
 }
 
-absl::Status ListenAddress::CheckAvailable() const {
-  std::string obstacle;
-  if (text_.starts_with(kUnixPrefix)) {
-    obstacle = ObstacleAt(text_.substr(kUnixPrefix.size()));
-  } else {
-    LINALG_ASSIGN_OR_RETURN(const AddressList addresses, Resolve(text_));
-    obstacle = ObstacleAt(addresses.get());
-  }
-  if (obstacle.empty()) return absl::OkStatus();
-  return absl::UnavailableError(fmt::format("cannot listen on {}: {}", text_, obstacle));
+std::optional<std::string> ListenAddress::socket_file() const {
+  return text_.starts_with(kUnixPrefix) ? std::optional(text_.substr(kUnixPrefix.size())) : std::nullopt;
+}
+
+absl::StatusOr<ListenAddress::Sockets> ListenAddress::Listen() const {
+  const std::optional<std::string> file = socket_file();
+  absl::StatusOr<Sockets> bound = file ? ListenAtFile(*file) : ListenAtHost(text_);
+  if (bound.ok()) return bound;
+  return Obstacle(fmt::format("cannot listen on {}: {}", text_, std::string(bound.status().message())));
 }
 
 }  // namespace linalg

@@ -70,6 +70,8 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Settings& settings) {
                          .max_flops = settings.max_flops,
                          .max_queued = settings.max_queued,
                          .resident_quota_bytes = settings.resident_quota_bytes,
+                         .limits = {.max_rank = static_cast<size_t>(settings.max_rank),
+                                    .max_steps = static_cast<size_t>(settings.max_steps)},
                          .store = {.default_idle_expiry = std::chrono::seconds(settings.idle_expiry_seconds)}});
 }
 
@@ -136,15 +138,14 @@ absl::Status Serve(const Settings& settings, Access& access) {
   const auto give_up = [&](const char* cause) {
     if (fatal_cause.exchange(cause) == nullptr) kill(getpid(), SIGTERM);
   };
-  Watchdog watchdog{std::chrono::seconds(settings.stall_seconds)};
+  OpenCalls open_calls(settings.max_calls);
   std::unique_ptr<Metrics> metrics;
   if (settings.metrics_listen) {
-    const auto open_calls = [&] { return watchdog.watched(); };
     LINALG_ASSIGN_OR_RETURN(metrics, Metrics::Start(*settings.metrics_listen, {*engine, receive_memory, open_calls}));
   }
   LINALG_ASSIGN_OR_RETURN(
       const std::unique_ptr<Transport> transport,
-      Transport::Start(settings, std::move(methods), {access, receive_memory, watchdog, metrics.get(), give_up}));
+      Transport::Start(settings, methods, {access, receive_memory, open_calls, metrics.get(), give_up}));
   std::unique_ptr<HealthPort> health;
   if (settings.health_listen) {
     LINALG_ASSIGN_OR_RETURN(health, HealthPort::Start(*settings.health_listen));

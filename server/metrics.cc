@@ -28,7 +28,7 @@ int64_t FailedItems(const Outcome& outcome) {
 
 class Gauges final : public prometheus::Collectable {
  public:
-  explicit Gauges(Metrics::Sources sources) : sources_(std::move(sources)) {}
+  explicit Gauges(Metrics::Sources sources) : sources_(sources) {}
 
   std::vector<MetricFamily> Collect() const override {
     MetricFamily build = Family("build_info", "Always 1");
@@ -38,7 +38,7 @@ class Gauges final : public prometheus::Collectable {
     MetricFamily queued = Family("queued_calls", "Calls that wait for a share of memory");
     MetricFamily resident = Family("resident_bytes", "Held by a caller's resident tensors");
     Add(build, {{"version", LINALGD_VERSION}}, 1);
-    Add(open, {}, sources_.open_calls());
+    Add(open, {}, sources_.open_calls.size());
     std::vector<BudgetUsage> shares = sources_.engine.resources().Usage();
     shares.push_back(sources_.receive_memory.usage());
     for (const BudgetUsage& share : shares) {
@@ -67,7 +67,7 @@ class Gauges final : public prometheus::Collectable {
 class PrometheusMetrics final : public Metrics {
  public:
   PrometheusMetrics(ListenAddress address, Sources sources)
-      : address_(std::move(address)), gauges_(std::make_shared<Gauges>(std::move(sources))) {
+      : address_(std::move(address)), gauges_(std::make_shared<Gauges>(sources)) {
     exposer_.RegisterCollectable(registry_);
     exposer_.RegisterCollectable(gauges_);
   }
@@ -125,9 +125,9 @@ class PrometheusMetrics final : public Metrics {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const ListenAddress& address, Sources sources) {
-  LINALG_RETURN_IF_ERROR(address.CheckAvailable());
+  LINALG_RETURN_IF_ERROR(address.Listen().status());  // The library would not say why it cannot.
   try {
-    return std::make_unique<PrometheusMetrics>(address, std::move(sources));
+    return std::make_unique<PrometheusMetrics>(address, sources);
   } catch (const std::exception& error) {
     return absl::UnavailableError(fmt::format("cannot serve metrics on {}: {}", address.text(), error.what()));
   }

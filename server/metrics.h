@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
 #include "core/engine/engine.h"
 #include "server/listen_address.h"
+#include "server/open_calls.h"
 
 namespace linalg {
 
@@ -16,7 +16,7 @@ class Metrics {
   struct Sources {
     const Engine& engine;
     const MemoryBudget& receive_memory;
-    std::function<int64_t()> open_calls;
+    const OpenCalls& open_calls;
   };
 
   static absl::StatusOr<std::unique_ptr<Metrics>> Start(const ListenAddress& address, Sources sources);

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "core/engine/plan.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 #include "proto/wire/tensors.h"
@@ -82,7 +81,10 @@ size_t HashOf(const wire::Payload& payload) {
 
 class RequestReader {
  public:
-  RequestReader(const wire::Payloads& payloads, bool dry_run) : payloads_(payloads) { program_.dry_run = dry_run; }
+  RequestReader(const wire::Payloads& payloads, const ProgramLimits& limits, bool dry_run)
+      : payloads_(payloads), limits_(limits) {
+    program_.dry_run = dry_run;
+  }
 
   absl::StatusOr<Program> ReadRun(const v1::RunRequest& request) && {
     const v1::CallOptions& options = request.options();
@@ -91,7 +93,7 @@ class RequestReader {
                    "a program's outputs say what to keep, for how long and in which layout, but its options do too");
     }
     const v1::Program& program = request.program();
-    LINALG_RETURN_IF_ERROR(CheckCounts(program.inputs_size(), program.steps_size(), program.outputs_size()));
+    LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program.inputs_size(), program.steps_size(), program.outputs_size()));
     for (const v1::NamedTensor& input : program.inputs()) {
       absl::StatusOr<TensorSpec> tensor = ReadTensor(input.tensor());
       if (!tensor.ok()) return WithContext(tensor.status(), "input " + Quoted(input.name()));
@@ -126,6 +128,7 @@ class RequestReader {
  private:
   absl::StatusOr<TensorSpec> ReadTensor(const v1::Tensor& tensor) {
     LINALG_RETURN_IF_ERROR(CheckOneSource(tensor));
+    LINALG_RETURN_IF_ERROR(limits_.CheckRank(tensor.shape_size()));
     TensorSpec spec{.dtype = wire::FromProto(tensor.dtype()),
                     .shape = {tensor.shape().begin(), tensor.shape().end()},
                     .strides = {tensor.strides().begin(), tensor.strides().end()},
@@ -191,6 +194,7 @@ class RequestReader {
   }
 
   const wire::Payloads& payloads_;
+  const ProgramLimits& limits_;
   Program program_;
   bool saw_data_ = false;
   bool saw_values_ = false;
@@ -198,13 +202,14 @@ class RequestReader {
 
 }  // namespace
 
-absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads) {
-  return RequestReader(payloads, request.dry_run()).ReadRun(request);
+absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads,
+                                     const ProgramLimits& limits) {
+  return RequestReader(payloads, limits, request.dry_run()).ReadRun(request);
 }
 
 absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const Message& request,
-                                           const wire::Payloads& payloads) {
-  return RequestReader(payloads, /*dry_run=*/false).ReadOperation(operation, request);
+                                           const wire::Payloads& payloads, const ProgramLimits& limits) {
+  return RequestReader(payloads, limits, /*dry_run=*/false).ReadOperation(operation, request);
 }
 
 const Operation* OperationOfRequest(const google::protobuf::Descriptor& type) {

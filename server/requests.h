@@ -5,16 +5,19 @@
 #include <optional>
 
 #include "core/engine/program.h"
+#include "core/engine/program_limits.h"
 #include "linalg/v1/program.pb.h"
 #include "proto/wire/codec.h"
 
 namespace linalg {
 
-absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads);
+// A request beyond `limits` is refused before it is copied.
+absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads,
+                                     const ProgramLimits& limits);
 
 // `request` is the message of `operation`. The program has one step, and an output for each result but `info`.
 absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const google::protobuf::Message& request,
-                                           const wire::Payloads& payloads);
+                                           const wire::Payloads& payloads, const ProgramLimits& limits);
 
 // The operation whose request has this type, or null.
 const Operation* OperationOfRequest(const google::protobuf::Descriptor& type);

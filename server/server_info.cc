@@ -44,6 +44,8 @@ v1::GetServerInfoResponse Describe(Engine& engine, const MemoryBudget& receive_m
   limits.set_max_message_bytes(settings.max_message_bytes);
   limits.set_max_working_bytes(working_bytes);
   limits.set_max_flops(settings.max_flops);
+  limits.set_max_rank(settings.max_rank);
+  limits.set_max_steps(settings.max_steps);
   limits.set_max_calls(settings.max_calls);
   limits.set_max_queued(settings.max_queued);
   limits.set_default_idle_expiry_seconds(settings.idle_expiry_seconds);

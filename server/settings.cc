@@ -95,6 +95,11 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
   option("resident-quota", raw.resident_quota, "SIZE", "Most resident memory for one caller; by default all");
   option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
+  option("max-rank", settings.max_rank, "N", "Most axes of a tensor; it can only be lowered")->capture_default_str();
+  option("max-steps", settings.max_steps, "N", "Most steps of a program; it can only be lowered")
+      ->capture_default_str();
+  option("max-connections", settings.max_connections, "N", "Most connections open at once; one host gets half")
+      ->capture_default_str();
   option("max-calls", settings.max_calls, "N", "Most calls and streams open at once")->capture_default_str();
   option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory")->capture_default_str();
   option("idle-expiry", settings.idle_expiry_seconds, "SECONDS",
@@ -123,6 +128,10 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
 template <class... Args>
 absl::Status Require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
   return holds ? absl::OkStatus() : absl::InvalidArgumentError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+absl::Status RequireRange(std::string_view flag, int value, int least, int most) {
+  return Require(value >= least && value <= most, "{} must be from {} to {}, but is {}", flag, least, most, value);
 }
 
 absl::Status SetDevice(const std::string& device, Settings& settings) {
@@ -201,9 +210,12 @@ absl::Status Complete(const RawFlags& raw, Settings& settings) {
   LINALG_RETURN_IF_ERROR(SetMemory(raw, settings));
   constexpr int kMostThreads = 1024;
   constexpr std::array kLevels = {"debug", "info", "warn", "error", "off"};
-  absl::Status status = Require(settings.threads >= 1 && settings.threads <= kMostThreads,
-                                "--threads must be from 1 to {}, but is {}", kMostThreads, settings.threads);
+  absl::Status status = RequireRange("--threads", settings.threads, 1, kMostThreads);
+  status.Update(RequireRange("--max-rank", settings.max_rank, 2, kMaxRank));
+  status.Update(RequireRange("--max-steps", settings.max_steps, 1, kMaxSteps));
   status.Update(Require(settings.max_flops > 0, "--max-flops must be positive, but is {}", settings.max_flops));
+  status.Update(
+      Require(settings.max_connections > 0, "--max-connections must be positive, but is {}", settings.max_connections));
   status.Update(Require(settings.max_calls > 0, "--max-calls must be positive, but is {}", settings.max_calls));
   status.Update(Require(settings.max_queued >= 0, "--max-queued cannot be negative, but is {}", settings.max_queued));
   status.Update(Require(std::count(kLevels.begin(), kLevels.end(), settings.log_level) == 1,

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/engine/program_limits.h"
 #include "server/listen_address.h"
 
 namespace linalg {
@@ -30,6 +31,9 @@ struct Settings {
   int64_t max_message_bytes = 0;
   int64_t resident_quota_bytes = 0;  // 0 is none.
   double max_flops = 1e15;
+  int max_rank = kMaxRank;
+  int max_steps = kMaxSteps;
+  int max_connections = 4096;
   int max_calls = 1024;
   int max_queued = 256;
   uint32_t idle_expiry_seconds = 3600;

@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "core/tensor/error.h"
-#include "server/files.h"
+#include "proto/wire/text_file.h"
 
 namespace linalg {
 namespace {
@@ -26,7 +26,7 @@ Tokens::Digest Tokens::DigestOf(std::string_view token) {
 }
 
 absl::StatusOr<Tokens> Tokens::Read(const std::string& path) {
-  LINALG_ASSIGN_OR_RETURN(const std::string text, ReadTextFile("--token-file", path));
+  LINALG_ASSIGN_OR_RETURN(const std::string text, wire::ReadTextFile("--token-file", path));
   Tokens tokens;
   int number = 0;
   for (const auto untrimmed : absl::StrSplit(text, '\n')) {

@@ -15,43 +15,41 @@
 #include <list>
 
 #include "server/grpc_call.h"
+#include "server/grpc_receiver.h"
+#include "server/health_methods.h"
 
 namespace linalg {
 namespace {
 
-// Keeps a watch on a call until gRPC has sent all of it, which is after its method has returned.
-class WatchedHandler final : public grpc::internal::MethodHandler {
+// Holds a call's place and its watch until gRPC has sent all of it, which is after its method has returned.
+class RouteHandler final : public grpc::internal::MethodHandler {
  public:
-  WatchedHandler(const Methods::value_type& method, CallServices& services) : method_(method), services_(services) {}
+  RouteHandler(const Route& route, CallServices& services) : route_(route), services_(services) {}
 
   void RunHandler(const HandlerParameter& parameter) override {
-    Watchdog::Watch watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); });
-    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>([&](grpc::ServerContext* context,
-                                                                                        RawStream* stream) {
-      return ServeCall(method_, *context, *stream, watch, services_);
-    }).RunHandler(parameter);
+    CallHold hold{.place = OpenCalls::Place(route_.open_calls),
+                  .watch = Watchdog::Watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); })};
+    const auto serve = [&](grpc::ServerContext* context, RawStream* stream) {
+      return ServeCall(route_, *context, *stream, hold, services_);
+    };
+    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>(serve).RunHandler(parameter);
   }
 
  private:
-  const Methods::value_type& method_;
+  const Route& route_;
   CallServices& services_;
 };
 
 class RawService : public grpc::Service {
  public:
-  RawService(Methods methods, CallServices& services) : methods_(std::move(methods)) {
-    for (const Methods::value_type& method : methods_) {
-      const std::string& name = method.first;
-      const std::string& path =
-          paths_.emplace_back(name.starts_with('/') ? name : fmt::format("/{}/{}", kServiceName, name));
-      AddMethod(new grpc::internal::RpcServiceMethod(path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                     new WatchedHandler(method, services)));
-    }
+  void Add(Route route, CallServices& services) {
+    const Route& kept = routes_.emplace_back(std::move(route));
+    AddMethod(new grpc::internal::RpcServiceMethod(kept.path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                   new RouteHandler(kept, services)));
   }
 
  private:
-  const Methods methods_;
-  std::list<std::string> paths_;  // gRPC keeps pointers to them.
+  std::list<Route> routes_;  // gRPC keeps pointers into them.
 };
 
 void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
@@ -59,12 +57,15 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   // gRPC inflates a message whole before it looks at its size, and floating-point numbers hardly shrink anyway.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  // Otherwise a second daemon would silently share the port.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Health is served by gRPC itself, outside --max-calls. The margin lets the daemon say why it refuses its own.
+  // The margin leaves room for health, and lets the daemon say why it refuses a call.
   constexpr int64_t kStreamMargin = 128;
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              static_cast<int>(std::min<int64_t>(settings.max_calls + kStreamMargin, INT_MAX)));
+  // A connection that never begins to speak is a stall too.
+  if (settings.stall_seconds > 0) {
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                               static_cast<int>(std::min<int64_t>(int64_t{1000} * settings.stall_seconds, INT_MAX)));
+  }
   // Clients ping to notice a server that has vanished in the middle of a long call.
   constexpr int kShortestPingIntervalMs = 5000;
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kShortestPingIntervalMs);
@@ -77,10 +78,27 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
 
 class GrpcTransport final : public Transport {
  public:
-  GrpcTransport(const Settings& settings, Methods methods, Parts parts)
-      : services_{parts.access,  parts.receive_memory, parts.watchdog,
-                  parts.metrics, settings.max_calls,   std::move(parts.give_up)},
-        service_(std::move(methods), services_) {}
+  GrpcTransport(const Settings& settings, const Methods& methods, Parts parts)
+      : services_{.access = parts.access,
+                  .receive_memory = parts.receive_memory,
+                  .metrics = parts.metrics,
+                  .give_up = std::move(parts.give_up),
+                  .watchdog = Watchdog(std::chrono::seconds(settings.stall_seconds))},
+        open_calls_(parts.open_calls),
+        health_checks_(settings.max_calls),
+        health_watches_(settings.max_calls),
+        credentials_(parts.access.Credentials()) {
+    for (const auto& [name, method] : methods) {
+      std::string path = name.starts_with('/') ? name : fmt::format("/{}/{}", kServiceName, name);
+      service_.Add({std::move(path), method, Audience::kAuthenticated, open_calls_}, services_);
+    }
+    service_.Add(
+        {"/grpc.health.v1.Health/Check", HealthCheckMethod(services_.draining), Audience::kAnyone, health_checks_},
+        services_);
+    service_.Add(
+        {"/grpc.health.v1.Health/Watch", HealthWatchMethod(services_.draining), Audience::kAnyone, health_watches_},
+        services_);
+  }
 
   absl::Status Listen(const Settings& settings) {
     // Protobuf would write to standard error for each request that has a string which is not UTF-8.
@@ -88,66 +106,59 @@ class GrpcTransport final : public Transport {
       spdlog::log(level == google::protobuf::LOGLEVEL_FATAL ? spdlog::level::critical : spdlog::level::debug, "{}",
                   text);
     });
-    grpc::EnableDefaultHealthCheckService(true);
     // gRPC would do the same for each handshake that fails.
-    static const auto give_up = services_.give_up;
     gpr_set_log_function([](gpr_log_func_args* entry) {
       const std::string_view text = entry->message;
       spdlog::log(text.starts_with("assertion failed") ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}",
                   text);
-      if (text.starts_with("Failed accept4"))
-        give_up("gRPC takes no more connections, as after running out of descriptors");
     });
+    grpc::EnableDefaultHealthCheckService(false);
     grpc::ServerBuilder builder;
     Configure(builder, settings);
     builder.RegisterService(&service_);
-    std::vector<int> ports(settings.listen.size());
-    for (size_t i = 0; i < ports.size(); ++i) {
-      LINALG_RETURN_IF_ERROR(settings.listen[i].CheckAvailable());
-      builder.AddListeningPort(settings.listen[i].text(), credentials_.emplace_back(services_.access.Credentials()),
-                               &ports[i]);
-    }
+    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind(settings.listen, settings.max_connections));
+    addresses_ = listener_->addresses();
+    Listener::Receiver receiver = AddReceiver(builder, credentials_);
     server_ = builder.BuildAndStart();
-    for (size_t i = 0; i < ports.size(); ++i) {
-      if (ports[i] == 0) {
-        return absl::UnavailableError(
-            fmt::format("cannot listen on {}: it is in use, or not this process's to bind", settings.listen[i].text()));
-      }
-      addresses_.push_back(settings.listen[i].Bound(ports[i]));
-    }
     if (!server_) return absl::InternalError("gRPC could not start its server");
-    server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+    listener_->Start(std::move(receiver));
     return absl::OkStatus();
   }
 
   const std::vector<std::string>& addresses() const override { return addresses_; }
 
   void Drain(std::chrono::seconds grace) override {
-    services_.draining = true;
-    server_->GetHealthCheckService()->Shutdown();
+    services_.draining.Notify();
+    listener_.reset();
     const std::future<void> stopped =
         std::async(std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
-    // gRPC would also wait for those who watch health, and up to 20 s for each idle client to answer a ping.
+    // gRPC would also wait up to 20 s for each idle client to answer a ping.
     constexpr std::chrono::milliseconds kPollInterval{50};
     Clock::time_point last_busy = Clock::now();
     while (stopped.wait_for(kPollInterval) != std::future_status::ready) {
-      if (services_.watchdog.watched() > 0) last_busy = Clock::now();
+      if (open_calls_.size() > 0) last_busy = Clock::now();
       if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(server_->c_server());
     }
   }
 
  private:
   CallServices services_;
-  std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;  // gRPC asks them at each handshake.
+  OpenCalls& open_calls_;
+  // Apart, so that strangers cannot crowd out work, nor work or watchers a probe.
+  OpenCalls health_checks_;
+  OpenCalls health_watches_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;  // gRPC asks them at each handshake.
   RawService service_;
   std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, Methods methods, Parts parts) {
-  auto transport = std::make_unique<GrpcTransport>(settings, std::move(methods), std::move(parts));
+absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, const Methods& methods,
+                                                            Parts parts) {
+  auto transport = std::make_unique<GrpcTransport>(settings, methods, std::move(parts));
   LINALG_RETURN_IF_ERROR(transport->Listen(settings));
   return transport;
 }

@@ -9,8 +9,8 @@
 #include "server/access.h"
 #include "server/call.h"
 #include "server/metrics.h"
+#include "server/open_calls.h"
 #include "server/settings.h"
-#include "server/watchdog.h"
 
 namespace linalg {
 
@@ -20,13 +20,14 @@ class Transport {
   // They outlive it.
   struct Parts {
     const Access& access;
-    MemoryBudget& receive_memory;  // Requests are charged to it while they are held.
-    Watchdog& watchdog;
+    MemoryBudget& receive_memory;                    // Requests are charged to it while they are held.
+    OpenCalls& open_calls;                           // Of `methods`. Health is counted apart.
     Metrics* metrics;                                // May be null.
     std::function<void(const char* cause)> give_up;  // For what only a new process can mend; on any thread.
   };
 
-  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, Methods methods, Parts parts);
+  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, const Methods& methods,
+                                                          Parts parts);
   virtual ~Transport() = default;
 
   // One for each of the settings', with port 0 replaced.

@@ -19,11 +19,6 @@ Watchdog::Watchdog(std::chrono::seconds patience) : patience_(patience) {
   if (patience.count() > 0) thread_ = std::jthread([this](const std::stop_token& stop) { Patrol(stop); });
 }
 
-int64_t Watchdog::watched() const {
-  const std::lock_guard lock(mutex_);
-  return std::ssize(watches_);
-}
-
 void Watchdog::Patrol(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds kInterval{500};
   std::condition_variable_any timer;

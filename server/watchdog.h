@@ -40,13 +40,12 @@ class Watchdog {
   explicit Watchdog(std::chrono::seconds patience);
 
   std::chrono::seconds patience() const { return patience_; }
-  int64_t watched() const;
 
  private:
   void Patrol(const std::stop_token& stop);
 
   const std::chrono::seconds patience_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::list<Watch*> watches_;
   std::jthread thread_;  // Last, so that it stops first.
 };

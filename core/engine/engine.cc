@@ -128,7 +128,7 @@ absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program
 
 absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& program,
                                           const std::shared_ptr<const void>& record) {
-  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, caller.name, store_));
+  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, options_.limits, caller.name, store_));
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
   Outcome outcome = Forecast(plan, placement);
@@ -160,6 +160,7 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
 }
 
 absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpec& spec) {
+  LINALG_RETURN_IF_ERROR(options_.limits.CheckRank(spec.shape.size()));
   LINALG_RETURN_IF_ERROR(CheckShape(spec.shape));
   LINALG_RETURN_IF_ERROR(CheckIdleExpiry(spec.idle_expiry));
   LINALG_RETURN_IF_ERROR(caller.CheckStop());

@@ -9,6 +9,7 @@
 #include "core/engine/caller.h"
 #include "core/engine/cost_model.h"
 #include "core/engine/program.h"
+#include "core/engine/program_limits.h"
 #include "core/engine/quotas.h"
 #include "core/engine/replay_log.h"
 #include "core/engine/resident_store.h"
@@ -23,6 +24,7 @@ struct EngineOptions {
   double max_flops = 1e15;                     // Of one program.
   int64_t max_queued = 256;                    // Calls waiting for one share of memory.
   int64_t resident_quota_bytes = 0;            // For each caller; 0 is none.
+  ProgramLimits limits;
   ResidentStore::Options store;
 };
 

@@ -9,7 +9,7 @@
 
 namespace linalg {
 
-// Leases a fixed set of lanes, one caller each, first come first served. Thread-safe.
+// Leases a fixed set of lanes, one call each, to callers in turn. Thread-safe.
 class LanePool {
  public:
   struct GiveBack {

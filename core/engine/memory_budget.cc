@@ -33,7 +33,7 @@ absl::StatusOr<Reservation> MemoryBudget::Reserve(int64_t bytes, const Caller& c
   LINALG_RETURN_IF_ERROR(CheckCapacity(bytes));
   std::unique_lock lock(mutex_);
   const auto fits = [&] { return used_ + bytes <= capacity_; };
-  if (waiting_.size() >= max_waiting_ && (waiting_.size() > 0 || !fits())) {
+  if (waiting_.size() >= max_waiting_ && (waiting_.size() > 0 || !fits()) && !waiting_.MakeRoomFor(caller)) {
     return Error(Reason::kOverloaded, "{} calls already wait for {} memory, which is the limit (--max-queued)",
                  waiting_.size(), name_);
   }

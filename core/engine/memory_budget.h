@@ -50,8 +50,8 @@ class MemoryBudget {
   MemoryBudget(std::string name, std::string flag, int64_t capacity, int64_t max_waiting)
       : name_(std::move(name)), flag_(std::move(flag)), capacity_(capacity), max_waiting_(max_waiting) {}
 
-  // Waits, first come first served, until the bytes are free or the caller gives up. Refuses at once what could never
-  // fit, and any call that finds the queue full.
+  // Waits its turn until the bytes are free or the caller gives up. Refuses at once what could never fit. A full queue
+  // refuses the call, or else the last call of a caller that has more waiting.
   absl::StatusOr<Reservation> Reserve(int64_t bytes, const Caller& caller);
 
   // Never waits: fails with `when_full` if the bytes are not free now. Unless the budget is all free, so many

@@ -17,11 +17,6 @@ namespace {
 
 constexpr size_t kMaxNameLength = 64;
 
-absl::Status CheckCount(std::string_view what, size_t count, size_t limit) {
-  if (count <= limit) return absl::OkStatus();
-  return Error(Reason::kTooLarge, "a program may have {} {}, but this has {}", limit, what, count);
-}
-
 // How many items of `operand` differ, counting those that broadcasting repeats once.
 double DistinctItems(const View& operand) {
   double count = 1;
@@ -44,11 +39,11 @@ bool LayoutsClash(const View& a, const View& b) {
 
 class Planner {
  public:
-  Planner(const Program& program, const std::string& owner, ResidentStore& store)
-      : program_(program), owner_(owner), store_(store) {}
+  Planner(const Program& program, const ProgramLimits& limits, const std::string& owner, ResidentStore& store)
+      : program_(program), limits_(limits), owner_(owner), store_(store) {}
 
   absl::StatusOr<Plan> Make() && {
-    LINALG_RETURN_IF_ERROR(CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
+    LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
     for (const Output& output : program_.outputs) {
       if (output.layout == Layout::kColumnMajor) wanted_column_major_.insert(output.ref);
     }
@@ -106,6 +101,7 @@ class Planner {
   }
 
   absl::StatusOr<Value> Resolve(const TensorSpec& spec) {
+    LINALG_RETURN_IF_ERROR(limits_.CheckRank(spec.shape.size()));
     return std::visit([&](const auto& source) { return ResolveSource(spec, source); }, spec.source);
   }
 
@@ -188,7 +184,9 @@ class Planner {
     planned->context = context;
     for (const Parameter& result : signature.results) {
       const std::string ref = fmt::format("{}.{}", step.name, result.name);
-      if (planned->binding.results[planned->results.size()].core_rank < 2) not_matrices_.insert(ref);
+      const BoundResult& bound = planned->binding.results[planned->results.size()];
+      LINALG_RETURN_IF_ERROR(WithContext(limits_.CheckRank(bound.shape.size()), ref));
+      if (bound.core_rank < 2) not_matrices_.insert(ref);
       values_[ref] = AddResult(*planned, wanted_column_major_.contains(ref) ? Layout::kColumnMajor : Layout::kRowMajor);
     }
     return absl::OkStatus();
@@ -258,6 +256,7 @@ class Planner {
   static constexpr int64_t kMaxTotalBytes = int64_t{1} << 56;
 
   const Program& program_;
+  const ProgramLimits& limits_;
   const std::string& owner_;
   ResidentStore& store_;
 
@@ -271,14 +270,9 @@ class Planner {
 
 }  // namespace
 
-absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs) {
-  LINALG_RETURN_IF_ERROR(CheckCount("inputs", inputs, kMaxInputs));
-  LINALG_RETURN_IF_ERROR(CheckCount("steps", steps, kMaxSteps));
-  return CheckCount("outputs", outputs, kMaxOutputs);
-}
-
-absl::StatusOr<Plan> MakePlan(const Program& program, const std::string& owner, ResidentStore& store) {
-  return Planner(program, owner, store).Make();
+absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
+                              ResidentStore& store) {
+  return Planner(program, limits, owner, store).Make();
 }
 
 }  // namespace linalg

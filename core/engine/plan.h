@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/engine/program.h"
+#include "core/engine/program_limits.h"
 #include "core/engine/resident_store.h"
 
 namespace linalg {
@@ -56,11 +57,7 @@ struct Plan {
   int64_t reply_bytes = 0;  // The same tensors as they will be sent.
 };
 
-inline constexpr size_t kMaxSteps = 1024;
-inline constexpr size_t kMaxInputs = 1024;
-inline constexpr size_t kMaxOutputs = 1024;
-absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs);
-
-absl::StatusOr<Plan> MakePlan(const Program& program, const std::string& owner, ResidentStore& store);
+absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
+                              ResidentStore& store);
 
 }  // namespace linalg

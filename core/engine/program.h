@@ -116,6 +116,7 @@ struct Outcome {
   Device device = Device::kCpu;
   Cost cost;
   Timing timing;
+  bool replayed = false;  // It is the answer to an earlier call with this request id, and nothing ran.
 };
 
 }  // namespace linalg

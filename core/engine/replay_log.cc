@@ -65,7 +65,7 @@ absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string&
   absl::StatusOr<Outcome> outcome = call(record);
   lock.lock();
   record->fingerprint = fingerprint;
-  if (outcome.ok()) record->outcome = *outcome;
+  if (outcome.ok()) record->outcome.emplace(*outcome).replayed = true;
   return outcome;
 }
 

@@ -5,43 +5,80 @@
 #include <cstdint>
 #include <list>
 #include <mutex>
+#include <string>
 
 #include "core/engine/caller.h"
 
 namespace linalg {
 
-// A first-come, first-served line of callers, guarded by its owner's mutex.
+// A line of calls, guarded by its owner's mutex. It moves in rounds, and each caller's name has one call in a round, so
+// names take turns and the calls of one name keep their order.
 class WaitQueue {
  public:
-  // Returns once the caller is first in line and `ready()`, or has given up. `lock` is held before and after.
+  // Returns once the call is first in line and `ready()`, has given up, or has lost its place. `lock` is held before
+  // and after.
   template <class Predicate>
   absl::Status WaitForTurn(const Caller& caller, std::unique_lock<std::mutex>& lock, Predicate ready) {
     if (line_.empty() && ready()) return absl::OkStatus();
-    const auto place = line_.emplace(line_.end());
-    const auto has_turn = [&] { return place == line_.begin() && ready(); };
+    Waiter waiter{.name = caller.name};
+    Join(waiter);
+    const auto is_over = [&] { return waiter.displaced || (line_.front() == &waiter && ready()); };
     absl::Status status;
-    while (status.ok() && !place->wait_until(lock, std::min(caller.deadline, Clock::now() + kPollInterval), has_turn)) {
+    while (status.ok() &&
+           !waiter.wake.wait_until(lock, std::min(caller.deadline, Clock::now() + kPollInterval), is_over)) {
       lock.unlock();
       status = caller.CheckStop();
       lock.lock();
     }
-    line_.erase(place);
+    if (waiter.displaced) {
+      return Error(Reason::kOverloaded,
+                   "the queue is full (--max-queued), and a caller with fewer calls in it took this one's place");
+    }
+    line_.remove(&waiter);
     WakeNext();
     return status;
   }
 
+  // Turns the last call out of the line, if its caller would still have as many there as `caller` once that has joined.
+  bool MakeRoomFor(const Caller& caller) {
+    if (line_.empty() || CountOf(line_.back()->name) < CountOf(caller.name) + 2) return false;
+    line_.back()->displaced = true;
+    line_.back()->wake.notify_one();
+    line_.pop_back();
+    return true;
+  }
+
   // Call when what the line waits for may have become ready.
   void WakeNext() {
-    if (!line_.empty()) line_.front().notify_one();
+    if (!line_.empty()) line_.front()->wake.notify_one();
   }
 
   int64_t size() const { return std::ssize(line_); }
 
  private:
+  struct Waiter {
+    const std::string& name;
+    int64_t round = 0;
+    bool displaced = false;
+    std::condition_variable wake;  // One each, so that only the next in line is woken.
+  };
+
+  // Never in the round that is being served, or a few quick callers could keep that one going for ever.
+  void Join(Waiter& waiter) {
+    for (const Waiter* other : line_) {
+      if (other == line_.front() || other->name == waiter.name) waiter.round = other->round + 1;
+    }
+    line_.insert(std::ranges::upper_bound(line_, waiter.round, {}, &Waiter::round), &waiter);
+  }
+
+  int64_t CountOf(const std::string& name) const {
+    return std::ranges::count_if(line_, [&](const Waiter* waiter) { return waiter->name == name; });
+  }
+
   // Cancellation can only be polled.
   static constexpr std::chrono::milliseconds kPollInterval{20};
 
-  std::list<std::condition_variable> line_;  // One each, so that only the next in line is woken.
+  std::list<Waiter*> line_;  // By round.
 };
 
 }  // namespace linalg

@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "absl/strings/ascii.h"
 #include "tests/core/fixture.h"
 
 namespace linalg::test {
@@ -51,6 +52,54 @@ TEST(MemoryBudgetTest, CallerWhoGivesUpLetsTheNextThrough) {
   EXPECT_TRUE(Fails(large.get(), Reason::kCancelled));
   EXPECT_EQ(small.get(), absl::OkStatus());
   EXPECT_EQ(budget.usage().used_bytes, 60);
+}
+
+// Calls that each want all of a budget, and note their turn.
+class FairnessTest : public testing::Test {
+ protected:
+  std::future<absl::Status> Ask(const std::string& name, char label) {
+    return std::async(std::launch::async, [this, name, label] {
+      const absl::StatusOr<Reservation> all = budget.Reserve(1, {.name = name});
+      if (all.ok()) order += label;
+      return all.status();
+    });
+  }
+
+  // One call for each letter, whose caller is that letter in either case.
+  void Queue(std::string_view labels) {
+    for (const char label : labels) {
+      calls.push_back(Ask(std::string(1, absl::ascii_tolower(label)), label));
+      AwaitWaiting(budget, std::ssize(calls));
+    }
+  }
+
+  std::string ServeAll() {
+    held = Reservation();
+    calls.clear();  // Waits for them.
+    return order;
+  }
+
+  MemoryBudget budget{"test", "--test", 1, 7};
+  std::string order;
+  std::vector<std::future<absl::Status>> calls;
+  Reservation held = Must(budget.Reserve(1, {}));
+};
+
+TEST_F(FairnessTest, CallersTakeTurnsAndEachKeepsItsOrder) {
+  Queue("aaaAbBc");
+  EXPECT_EQ(ServeAll(), "aabcaBA");
+}
+
+TEST_F(FairnessTest, FullQueueTurnsAwayTheCallerWithMost) {
+  Queue("aaaaaaa");
+  EXPECT_TRUE(Fails(Ask("a", 'a').get(), Reason::kOverloaded, "already wait"));
+  for (int last = 6; last > 3; --last) {
+    calls.push_back(Ask("b", 'b'));
+    EXPECT_TRUE(Fails(calls[last].get(), Reason::kOverloaded, "took this one's place"));
+  }
+  EXPECT_TRUE(Fails(Ask("b", 'b').get(), Reason::kOverloaded, "already wait"));
+  EXPECT_EQ(budget.usage().waiting, 7);
+  EXPECT_EQ(ServeAll(), "aababab");
 }
 
 class AdmissionTest : public DeviceTest {

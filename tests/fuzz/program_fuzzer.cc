@@ -22,7 +22,7 @@ absl::Status Serve(Engine& engine, const grpc::ByteBuffer& bytes) {
   v1::RunRequest request;
   LINALG_ASSIGN_OR_RETURN(const wire::Payloads payloads, wire::Decode(bytes, request));
   LINALG_RETURN_IF_ERROR(wire::CheckAllKnown(request));
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, payloads));
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, payloads, {}));
   const Caller caller{.deadline = Clock::now() + std::chrono::seconds(1)};
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.Run(caller, program));
   v1::RunResponse response;

@@ -25,3 +25,7 @@ add_library(faulty_gpu MODULE faulty_gpu.cc ../core/fake_gpu.cc ${PROJECT_SOURCE
 target_compile_options(faulty_gpu PRIVATE -O1)
 target_link_libraries(faulty_gpu PRIVATE linalgd_ops)
 set_target_properties(faulty_gpu PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(LINALGD_CUDA)
+  target_compile_definitions(faulty_gpu PRIVATE LINALGD_CUDA)
+  target_link_libraries(faulty_gpu PRIVATE cuda_status)
+endif()

@@ -7,20 +7,32 @@
 #include "core/tensor/error.h"
 #include "tests/core/fake_gpu.h"
 
+#ifdef LINALGD_CUDA
+#include "core/cuda/status.h"
+#endif
+
 namespace linalg::test {
 namespace {
 
-absl::Status FailIfAsked(const char* file, Reason reason) {
+// Where the build has CUDA, a fault begins as one of its error codes.
+#ifdef LINALGD_CUDA
+absl::Status OutOfMemory() { return cuda::Check(cudaErrorMemoryAllocation, "meeting an injected fault"); }
+absl::Status Lost() { return cuda::Check(cudaErrorIllegalAddress, "meeting an injected fault"); }
+#else
+absl::Status OutOfMemory() { return Error(Reason::kOutOfMemory, "an injected fault"); }
+absl::Status Lost() { return Error(Reason::kDeviceLost, "an injected fault"); }
+#endif
+
+bool IsAsked(const char* file) {
   const char* folder = std::getenv("FAULT_FOLDER");
-  const bool asked = folder != nullptr && std::filesystem::exists(std::filesystem::path(folder) / file);
-  return asked ? Error(reason, "an injected fault") : absl::OkStatus();
+  return folder != nullptr && std::filesystem::exists(std::filesystem::path(folder) / file);
 }
 
 absl::StatusOr<std::unique_ptr<Backend>> Create(const BackendConfig& config) {
   LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> cpu, LoadBackend("cpu", config));
   auto gpu = std::make_unique<FakeGpu>(std::move(cpu), 64 << 20);
-  gpu->on_allocate = [] { return FailIfAsked("out-of-memory", Reason::kOutOfMemory); };
-  gpu->on_launch = [] { return FailIfAsked("lost", Reason::kDeviceLost); };
+  gpu->on_allocate = [] { return IsAsked("out-of-memory") ? OutOfMemory() : absl::OkStatus(); };
+  gpu->on_launch = [] { return IsAsked("lost") ? Lost() : absl::OkStatus(); };
   return gpu;
 }
 

@@ -213,6 +213,8 @@ def test_bad_credentials_are_named_at_the_start(launch, authority, tmp_path):
     for flags, cause in {
         f"--token-file={tmp_path}/none": "No such file",
         f"--token-file={tmp_path}": "Is a directory",
+        "--token-file=/dev/zero": "larger than 4 MiB",
+        f"--tls-cert={cert} --tls-key=-----BEGIN-secret": "not its contents",
         f"--token-file={tmp_path}/empty": "no line of the form",
         f"--token-file={tmp_path}/spaced": "line 1",
         f"--token-file={tmp_path}/shared": "to another name",

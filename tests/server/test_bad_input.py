@@ -60,7 +60,7 @@ CASES = {
         solve(tensor(EYE, offset=2**63 - 1), f": shape [3, 3] with strides [3, 1] and offset {2**63 - 1} overflows"),
         solve(tensor(EYE, shape=[-3, -3]), ": shape [-3, -3] has a negative size"),
         solve(tensor(EYE, shape=[2**32, 2**32]), f": shape [{2**32}, {2**32}] overflows"),
-        solve(tensor(1.0, shape=[1] * 33), ": a tensor may have 32 axes, but this has 33"),
+        solve(tensor(1.0, shape=[1] * 33), ": a tensor may have 32 axes (--max-rank), but this has 33"),
         ("Gemm", {"a": repeated(2**40, 1), "b": repeated(1, 2**40)}, f"gemm: c: shape [{2**40}, {2**40}] overflows"),
         ("Allocate", {"shape": [1]}, "allocate: dtype is required"),
         ("Allocate", {"dtype": "DTYPE_FLOAT64", "shape": [2**61]}, f"allocate: shape [{2**61}] overflows"),
@@ -114,7 +114,11 @@ CASES = {
         ("Add", {"a": repeated(2**37), "b": np.ones(1), "options": {"keep": True}}, "the call needs 1 TiB of"),
         ("Gemm", {"a": repeated(2**10, 2**37), "b": repeated(2**37, 2**10)}, "1e+15 flops (--max-flops)"),
         ("Allocate", {"dtype": "DTYPE_FLOAT64", "shape": [2**37]}, "allocate: the call needs 1 TiB of"),
-        ("Run", {"program": {"steps": [STEP] * 1025}}, "a program may have 1024 steps, but this has 1025"),
+        (
+            "Run",
+            {"program": {"steps": [STEP] * 1025}},
+            "a program may have 1024 steps (--max-steps), but this has 1025",
+        ),
         ("Release", {"handles": ["x" * 2**21]}, "may hold 1 MiB besides the elements of its tensors"),
     ],
 }

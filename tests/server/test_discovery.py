@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 
-import grpc
 import pytest
 from google.protobuf import descriptor_pb2
 from linalg.v1 import program_pb2, tensor_pb2
@@ -26,15 +25,6 @@ def test_server_info(client, binary):
 
 def test_server_info_describes_the_device(la):
     assert {entry.device: entry.description for entry in la.call("GetServerInfo").devices}[la.device]
-
-
-def test_health(client):
-    check = client.channel.unary_unary("/grpc.health.v1.Health/Check")
-    for service in ("", SERVICE.full_name):
-        assert check(field(1, service.encode()), timeout=PATIENCE_SECONDS) == b"\x08\x01"  # SERVING
-    with pytest.raises(grpc.RpcError) as caught:
-        check(field(1, b"other"), timeout=PATIENCE_SECONDS)
-    assert caught.value.code() == grpc.StatusCode.NOT_FOUND
 
 
 def test_reflection(client):

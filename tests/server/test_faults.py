@@ -1,9 +1,6 @@
 """Callers that stall, and a device that fails."""
 
-import contextlib
-import resource
 import shutil
-import socket
 
 import grpc
 import numpy as np
@@ -77,14 +74,3 @@ def test_a_lost_device_ends_the_process(faulty, connect, tmp_path):
     assert_error(caught.value, "UNAVAILABLE", "DEVICE_LOST", "injected")
     assert next(health) == b"\x08\x02"  # NOT_SERVING
     assert faulty.wait() == 1
-
-
-def test_a_daemon_that_ran_out_of_descriptors_does_not_live_on_deaf(start_daemon):
-    daemon = start_daemon()
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (32, 32))
-    host, _, port = daemon.address.rpartition(":")
-    with contextlib.ExitStack() as stack, contextlib.suppress(ConnectionError):
-        for _ in range(40):
-            stack.enter_context(socket.create_connection((host, int(port))))
-        daemon.wait()
-    assert (daemon.wait(), "no more connections" in daemon.log) == (1, True)

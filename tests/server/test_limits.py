@@ -48,24 +48,27 @@ def test_cancelling_stops_the_work_and_frees_everything(la):
     assert_left_nothing(la)
 
 
+def long_run(client):
+    """Its 312 MiB of results, which nothing asks for, are more than half of the working share of 1400 MiB."""
+    operands = {name: value for name, value in long_solve().items() if name != "options"}
+    return client.request("Run", program={"steps": [{"name": "s", "solve": operands}]})
+
+
+def working_state(client):
+    (share,) = shares(client, "working")
+    return share.used_bytes > 0, share.waiting_calls
+
+
 def test_call_waits_for_memory_in_a_bounded_queue(start_daemon, connect):
     client = connect(start_daemon("--host-memory=1400MiB", "--max-queued=1", "--threads=1").address)
-    # Its 312 MiB of results are more than half of the working share, and nothing asks for them.
-    operands = {name: value for name, value in long_solve().items() if name != "options"}
-    long_run = client.request("Run", program={"steps": [{"name": "s", "solve": operands}]})
-
-    def state():
-        (share,) = shares(client, "working")
-        return share.used_bytes > 0, share.waiting_calls
-
-    running = client.stub.Run.future(long_run)
-    wait_until(lambda: state() == (True, 0))
-    waiting = client.stub.Run.future(long_run)
-    wait_until(lambda: state() == (True, 1))
+    running = client.stub.Run.future(long_run(client))
+    wait_until(lambda: working_state(client) == (True, 0))
+    waiting = client.stub.Run.future(long_run(client))
+    wait_until(lambda: working_state(client) == (True, 1))
     with client.refusal("UNAVAILABLE", "OVERLOADED", "(--max-queued)"):
-        client.stub.Run(long_run, timeout=PATIENCE_SECONDS)
+        client.stub.Run(long_run(client), timeout=PATIENCE_SECONDS)
     assert running.cancel()
-    wait_until(lambda: state() == (True, 0))
+    wait_until(lambda: working_state(client) == (True, 0))
     assert waiting.cancel()
     assert_left_nothing(client)
 
@@ -79,7 +82,45 @@ def test_open_calls_are_capped(start_daemon, connect):
             client.assert_serves()
         assert_error(caught.value, "UNAVAILABLE", "OVERLOADED", "its limit (--max-calls)")
     assert list(replies) == []
-    client.assert_serves()
+    for _ in range(200):  # A call that has been answered does not count against the next.
+        client.assert_serves()
+
+
+def test_rank_can_be_lowered(start_daemon, connect):
+    client = connect(start_daemon("--max-rank=3").address)
+    three, four = np.ones((1, 1, 1)), np.ones((1, 1, 1, 1))
+    kept = client.call("Add", a=three, b=three, options={"keep": True}).c
+    for method, fields in [
+        ("Add", {"a": three, "b": four}),
+        ("Add", {"a": three, "b": {"handle": kept.handle, "shape": four.shape}}),
+        ("Dgmm", {"a": three, "d": three, "side": "SIDE_RIGHT"}),  # Only its result has four.
+        ("Allocate", {"dtype": kept.dtype, "shape": four.shape}),
+    ]:
+        with client.refusal("INVALID_ARGUMENT", "INVALID_TENSOR", "may have 3 axes (--max-rank), but this has 4"):
+            client.call(method, **fields)
+
+
+def test_steps_can_be_lowered(start_daemon, connect):
+    client = connect(start_daemon("--max-steps=2").address)
+    steps = [{"name": name, "add": {"a": np.ones(1), "b": np.ones(1)}} for name in "rst"]
+    reply = client.call("Run", program={"steps": steps[:2], "outputs": [{"ref": "s.c"}]})
+    assert array(reply.outputs[0].tensor).tolist() == [2]
+    with client.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", "may have 2 steps (--max-steps), but this has 3"):
+        client.call("Run", program={"steps": steps})
+
+
+def test_a_caller_cannot_keep_another_out_of_the_queue(start_daemon, connect, tmp_path):
+    (tmp_path / "tokens").write_text("ann:a\nbob:b\n")
+    daemon = start_daemon("--host-memory=1400MiB", "--max-queued=2", "--threads=1", f"--token-file={tmp_path}/tokens")
+    ann, bob = (connect(daemon.address, headers={"authorization": f"Bearer {token}"}) for token in "ab")
+    calls = []
+    for waiting in range(3):
+        calls.append(ann.stub.Run.future(long_run(ann), timeout=PATIENCE_SECONDS))
+        wait_until(lambda waiting=waiting: working_state(ann) == (True, waiting))
+    bobs = bob.stub.Run.future(long_run(bob), timeout=PATIENCE_SECONDS)
+    assert_error(calls.pop().exception(), "UNAVAILABLE", "OVERLOADED", "the queue is full (--max-queued)")
+    assert all(call.cancel() for call in [bobs, *calls])
+    assert_left_nothing(ann)
 
 
 def test_what_exceeds_a_message_goes_in_pieces(start_daemon, connect):

@@ -56,6 +56,20 @@ def test_metrics_follow_the_calls(start_daemon, connect, tmp_path):
     assert metrics['linalgd_queued_calls{share="host working"}'] == 0
 
 
+def test_a_replayed_request_is_a_call_but_no_work(start_daemon, connect):
+    daemon = start_daemon("--metrics-listen=127.0.0.1:0")
+    client = connect(daemon.address)
+    options = {"keep": True, "request_id": "once"}
+    first, second = (client.call("Solve", a=np.zeros((3, 3)), b=np.ones(3), options=options) for _ in range(2))
+    assert first.x.handle == second.x.handle
+    flops = client.call("Run", program=solve_program(np.zeros((3, 3)), np.ones(3)), dry_run=True).cost.flops
+    metrics = scrape(daemon.next_announced("metrics"))
+    assert metrics['linalgd_flops_total{device="cpu"}'] == pytest.approx(flops)
+    assert metrics['linalgd_stage_seconds_count{device="cpu",stage="compute"}'] == 1
+    assert metrics["linalgd_failed_items_total"] == 1
+    assert sum(count for name, count in metrics.items() if 'method="Solve"' in name) == 2
+
+
 def fail_a_call(client):
     """Gives its request id."""
     with pytest.raises(grpc.RpcError) as caught:

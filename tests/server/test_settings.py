@@ -41,12 +41,14 @@ def launch_with(request, launch, config):
 def test_every_setting_takes_effect(launch_with, connect):
     sizes = {"host-memory": "100MB", "max-message": "2MiB"}
     limits = {"max-flops": "1e9", "max-calls": "7", "max-queued": "0", "idle-expiry": "90"}
+    limits |= {"max-rank": "5", "max-steps": "6"}
     daemon = launch_with(sizes | limits | {"threads": "3", "drain": "4", "log-level": "debug"}).wait_until_listening()
     client = connect(daemon.address)
     info = client.call("GetServerInfo")
     assert sum(share.capacity_bytes for share in info.memory) == 10**8
     assert (info.limits.max_message_bytes, info.limits.max_flops) == (2**21, 1e9)
     assert (info.limits.max_calls, info.limits.max_queued, info.limits.default_idle_expiry_seconds) == (7, 0, 90)
+    assert (info.limits.max_rank, info.limits.max_steps) == (5, 6)
     assert [entry.description.endswith("3 threads") for entry in info.devices] == [True]
     with client.refusal("INVALID_ARGUMENT", "INVALID_PARAMETER", "a is required"):
         client.call("Solve")
@@ -72,6 +74,9 @@ def test_every_setting_takes_effect(launch_with, connect):
         ("device-memory", "0", "--device-memory must be at least 16 MiB"),
         ("max-message", "2GiB", "--max-message must be from 1 MiB to"),
         ("max-flops", "nan", "--max-flops must be positive"),
+        ("max-rank", "33", "--max-rank must be from 2 to 32, but is 33"),
+        ("max-steps", "0", "--max-steps must be from 1 to 1024, but is 0"),
+        ("max-connections", "0", "--max-connections must be positive"),
         ("max-calls", "0", "--max-calls must be positive"),
         ("max-queued", "-1", "--max-queued cannot be negative"),
         ("idle-expiry", "-1", "--idle-expiry"),

@@ -88,9 +88,11 @@ def kill_a_client(command, chance):
 
 def test_soak(start_daemon, connect, binary, device, record_property):
     daemon = start_daemon(f"--host-memory={HOST_MIB}MiB", "--device-memory=2GiB", "--idle-expiry=3", device=device)
+    record_property("MiB at the start of the soak", memory_mib(daemon, "VmRSS"))
     client = connect(daemon.address, device)
     load = [binary.with_name("linalg-load"), f"--server={daemon.address}", f"--device={device}", "--retry-for=5s"]
     capacity = step_of([*load, "--concurrency=8"])["calls_per_second"]
+    record_property("MiB after the soak's first calls", memory_mib(daemon, "VmRSS"))
     # CUDA's libraries are no part of any budget.
     allowance = HOST_MIB + 256 + (memory_mib(daemon, "VmRSS") if device == "gpu" else 0)
     end = time.monotonic() + SECONDS

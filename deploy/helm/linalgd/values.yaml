@@ -36,7 +36,8 @@ settings:
 # How long open calls may go on once a pod is told to stop.
 drainSeconds: 25
 
-# The daemon takes half of the memory limit for tensors and messages.
+# The daemon takes half of the memory limit for tensors and messages. With a GPU the other half must also hold CUDA's
+# libraries, so keep the limit at 2Gi or more, and 1Gi or more above any settings.host-memory.
 resources:
   requests:
     cpu: "4"
