@@ -99,7 +99,7 @@ class ItemCheck {
     const bool whole = std::ssize(rows_) == a.rows;
     Indices sources;
     for (const int64_t row : rows_) sources.push_back(order[row]);
-    LINALG_ASSIGN_OR_RETURN(const Lines fetched, FetchRows(machine_, a, item_, whole ? rows_ : sources));
+    LINALG_ASSIGN_OR_RETURN(Lines fetched, FetchRows(machine_, a, item_, whole ? rows_ : sources));
     if (!whole) return fetched;
     Lines swapped;
     for (const int64_t source : sources) swapped.push_back(fetched[source]);
