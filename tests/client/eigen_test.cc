@@ -106,7 +106,8 @@ TEST_F(EigenTypes, ListsAreBatches) {
     std::vector<MatrixXd> separate;
     std::vector<Vector2d> expected;
     for (int i = 0; i < count; ++i) {
-      separate.emplace_back(fixed.emplace_back(Matrix2d{{0, 2}, {4, 1.0 * i}}));
+      const Matrix2d matrix{{0, 2}, {4, 1.0 * i}};
+      separate.emplace_back(fixed.emplace_back(matrix));
       expected.emplace_back(i, 3 - i);
     }
     std::vector<VectorXd> b;

@@ -9,7 +9,7 @@
 namespace linalgd::test {
 namespace {
 
-using std::chrono_literals::operator""ms;  // NOLINT(misc-unused-using-decls): clang-tidy 14 overlooks literals.
+using std::chrono_literals::operator""ms;
 
 class Faults : public testing::Test {
  protected:
