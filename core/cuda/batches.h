@@ -34,6 +34,11 @@ inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {
   return batch;
 }
 
+// Of one item.
+inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
+  return batch.row_stride == 1 && batch.col_stride == batch.rows;
+}
+
 // How many of `count` items differ. What is derived from a broadcast operand is computed once and broadcast in turn.
 inline int64_t DistinctItems(const MatrixBatch& batch, int64_t count) { return batch.item_stride == 0 ? 1 : count; }
 

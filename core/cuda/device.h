@@ -32,6 +32,8 @@ class Device {
 
   int index() const { return index_; }
   const std::string& name() const { return name_; }
+  // The most shared memory that a block can have.
+  int64_t shared_bytes() const { return shared_bytes_; }
 
   // Each thread has its own current device, so every way into the back end starts with this.
   absl::Status MakeCurrent() const;
@@ -44,6 +46,7 @@ class Device {
 
   int index_;
   std::string name_;
+  int64_t shared_bytes_ = 0;
 };
 
 // Unsets the variables with which NVIDIA's libraries would trade precision for speed, and returns a warning for each

@@ -20,39 +20,60 @@ absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, 
   return Check(LaunchInspectFactors(lane.stream(), count, lu, verdicts.item<int32_t>(0)));
 }
 
-Factorization::Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
-    : call_(call),
-      a_(call.operands[0]),
-      count_(DistinctItems(a_, call.count)),
-      factors_{.lu = scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols),
-               .pivots = scratch.TakeMatrices(DType::kInt32, count_, std::min(a_.rows, a_.cols), 1),
-               .verdicts = scratch.TakeMatrices(DType::kInt32, count_, 1, 1)} {
-  const int64_t order = factors_.pivots.rows;
-  const std::optional<int64_t> workspace_bytes =
-      count_ <= order / tuning::kLoopedFactorRatio ? sizer.FactorBytes(a_.dtype, a_.rows, a_.cols) : std::nullopt;
+Factorization::Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer,
+                             const MatrixBatch* preferred)
+    : call_(call), a_(call.operands[0]), count_(DistinctItems(a_, call.count)) {
+  const int64_t order = std::min(a_.rows, a_.cols);
+  const bool fits_block = order > 0 && BlockedLuFits(a_, sizer.device().shared_bytes());
+  const bool few = count_ <= order / tuning::kLoopedFactorRatio &&
+                   (!fits_block || count_ <= order / tuning::kLoopedRatherThanBlockedRatio);
+  const std::optional<int64_t> workspace_bytes = few ? sizer.FactorBytes(a_.dtype, a_.rows, a_.cols) : std::nullopt;
   if (workspace_bytes) {
     way_ = Way::kLooped;
     workspace_ = scratch.Take<std::byte>(*workspace_bytes);
+  } else if (fits_block) {
+    way_ = Way::kBlocked;
   } else if (order > 0 && a_.rows == a_.cols && VendorCanFactor(order, order)) {
     way_ = Way::kBatched;
     pointers_ = scratch.Take<void*>(Blas::PointersFor(count_));
   }
-  if (way_ != Way::kCareful) vendor_statuses_ = scratch.Take<int32_t>(count_);
+  if (way_ == Way::kLooped || way_ == Way::kBatched) vendor_statuses_ = scratch.Take<int32_t>(count_);
+
+  const bool row_major = way_ == Way::kBlocked;
+  if (preferred != nullptr && count_ == call.count &&
+      IsDenseColumnMajor(row_major ? preferred->Transposed() : *preferred)) {
+    factors_.lu = *preferred;
+  } else {
+    factors_.lu = row_major ? scratch.TakeMatrices(a_.dtype, count_, a_.cols, a_.rows).Transposed()
+                            : scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols);
+  }
+  factors_.pivots = scratch.TakeMatrices(DType::kInt32, count_, order, 1);
+  factors_.verdicts = scratch.TakeMatrices(DType::kInt32, count_, 1, 1);
 }
 
 absl::Status Factorization::Run(CudaLane& lane) const {
   if (way_ == Way::kCareful) return FactorCarefully(lane, nullptr);
-  auto* verdicts = factors_.verdicts.item<int32_t>(0);
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
-  LINALG_RETURN_IF_ERROR(FactorByVendor(lane));
-  LINALG_RETURN_IF_ERROR(JudgeFactors(lane, count_, factors_.lu, factors_.verdicts));
-  // cuSOLVER can lose a NaN, so sound factors do not vouch for the matrix.
-  LINALG_RETURN_IF_ERROR(Check(LaunchInspectMatrix(lane.stream(), count_, a_, verdicts)));
+  LINALG_RETURN_IF_ERROR(way_ == Way::kBlocked ? FactorInBlocks(lane) : FactorByVendor(lane));
   LINALG_ASSIGN_OR_RETURN(const auto suspect, lane.FindIndexFault(factors_.verdicts, count_, 0, 0));
-  return suspect ? FactorCarefully(lane, verdicts) : absl::OkStatus();
+  return suspect ? FactorCarefully(lane, factors_.verdicts.item<int32_t>(0)) : absl::OkStatus();
+}
+
+absl::Status Factorization::FactorInBlocks(CudaLane& lane) const {
+  const bool readable = BlockedLuCanRead(a_);
+  if (!readable) LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
+  return Check(LaunchBlockedLu(lane.stream(), count_, readable ? a_ : factors_.lu, factors_.lu,
+                               factors_.pivots.item<int32_t>(0), factors_.verdicts.item<int32_t>(0)));
 }
 
 absl::Status Factorization::FactorByVendor(CudaLane& lane) const {
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(CallVendor(lane));
+  LINALG_RETURN_IF_ERROR(JudgeFactors(lane, count_, factors_.lu, factors_.verdicts));
+  // cuSOLVER can lose a NaN, so sound factors do not vouch for the matrix.
+  return Check(LaunchInspectMatrix(lane.stream(), count_, a_, factors_.verdicts.item<int32_t>(0)));
+}
+
+absl::Status Factorization::CallVendor(CudaLane& lane) const {
   if (way_ == Way::kBatched) {
     return lane.blas().FactorBatch(count_, factors_.lu, factors_.pivots.item<int32_t>(0), vendor_statuses_, pointers_);
   }

@@ -1,4 +1,5 @@
-// LU of any size: by the vendor, and again by the careful kernel where the vendor falls short of LAPACK.
+// LU of any size: by our blocked kernel or the vendor, and again by the careful kernel where those fall short of
+// LAPACK.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +19,7 @@ class WorkspaceSizer {
  public:
   WorkspaceSizer(const Device& device, Solver solver) : device_(device), solver_(std::move(solver)) {}
 
+  const Device& device() const { return device_; }
   std::optional<int64_t> FactorBytes(DType dtype, int64_t rows, int64_t cols);
 
  private:
@@ -36,10 +38,12 @@ struct Factors {
 // Sets the dense `verdicts` of `count` items from their factors.
 absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts);
 
-// Factors the first operand of `call` into scratch; only once if it is broadcast.
+// Factors the first operand of `call`; only once if it is broadcast.
 class Factorization {
  public:
-  Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer);
+  // The factors go to `preferred` if that is given and its layout suits, and otherwise to scratch.
+  Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer,
+                const MatrixBatch* preferred = nullptr);
 
   absl::Status Run(CudaLane& lane) const;
 
@@ -47,9 +51,12 @@ class Factorization {
   const Factors& factors() const { return factors_; }
 
  private:
-  enum class Way { kLooped, kBatched, kCareful };
+  enum class Way { kBlocked, kLooped, kBatched, kCareful };
 
+  // Each leaves a verdict that is not 0 for the items it cannot vouch for.
+  absl::Status FactorInBlocks(CudaLane& lane) const;
   absl::Status FactorByVendor(CudaLane& lane) const;
+  absl::Status CallVendor(CudaLane& lane) const;
   // The items whose entry in `selected` is not 0, or all if it is null.
   absl::Status FactorCarefully(CudaLane& lane, const int32_t* selected) const;
 

@@ -6,6 +6,7 @@
 #include "core/cuda/factorization.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/refined_solve.h"
 #include "core/cuda/status.h"
 #include "core/cuda/substitution.h"
 #include "core/cuda/tuning.h"
@@ -14,22 +15,31 @@
 namespace linalg::cuda {
 namespace {
 
+bool IsSmallSquare(const MatrixBatch& a) { return a.rows == a.cols && a.rows > 0 && a.rows <= tuning::kLargestSmallLu; }
+
 class LuFactor {
  public:
-  LuFactor(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
-      : call_(call), factorization_(call, scratch, sizer) {}
+  LuFactor(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer) : call_(call) {
+    if (!IsSmallSquare(call.operands[0])) factorization_.emplace(call, scratch, sizer, &call.results.front());
+  }
 
   absl::Status Run(CudaLane& lane) const {
-    LINALG_RETURN_IF_ERROR(factorization_.Run(lane));
-    const Factors& factors = factorization_.factors();
-    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.lu, call_.results[0])));
+    if (!factorization_) {
+      return Check(LaunchSmallFactor(lane.stream(), call_.count, call_.operands[0], call_.results[0], call_.results[1],
+                                     call_.results[2]));
+    }
+    LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+    const Factors& factors = factorization_->factors();
+    if (factors.lu.data != call_.results[0].data) {
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.lu, call_.results[0])));
+    }
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.pivots, call_.results[1])));
     return Check(LaunchWriteInfo(lane.stream(), call_.count, factors.verdicts, call_.results[2]));
   }
 
  private:
   const KernelCall& call_;
-  Factorization factorization_;
+  std::optional<Factorization> factorization_;  // Unset where one kernel does it all.
 };
 
 class LuSolve {
@@ -42,7 +52,9 @@ class LuSolve {
         substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {}
 
   absl::Status Run(CudaLane& lane) const {
-    LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
+    if (substitution_.NeedsVerdicts()) {
+      LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
+    }
     return substitution_.Run(lane);
   }
 
@@ -55,8 +67,7 @@ class LuSolve {
 class Solve {
  public:
   Solve(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer) : call_(call) {
-    const int64_t n = call.operands[0].rows;
-    if (n > 0 && n <= tuning::kLargestSmallSolve) return;
+    if (IsSmallSquare(call.operands[0])) return;
     const Factorization& factorization = factorization_.emplace(call, scratch, sizer);
     substitution_.emplace(call, scratch, factorization.factors(), Transpose::kNone, call.operands[1]);
   }
@@ -82,7 +93,7 @@ class Solve {
 void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer) {
   AddKernels<LuFactor>(table, LuFactorOperation(), sizer);
   AddKernels<LuSolve>(table, LuSolveOperation());
-  AddKernels<Solve>(table, SolveOperation(), sizer);
+  AddKernels<RefinedOr<Solve>>(table, SolveOperation(), sizer);
 }
 
 }  // namespace linalg::cuda

@@ -38,7 +38,7 @@ class BlasProduct {
       const int64_t columns = std::min(width, sums_.cols - first);
       LINALG_RETURN_IF_ERROR(lane.blas().Multiply(call_.count, scalars.alpha, a_.readable(),
                                                   Columns(b_.readable(), first, columns), scalars.beta,
-                                                  Columns(sums_, first, columns)));
+                                                  Columns(sums_, first, columns), PrecisionOf(*call_.attributes)));
     }
     if (BlasCanWrite(result_)) return absl::OkStatus();
     return Check(LaunchCopy(lane.stream(), call_.count, sums_, result_));
@@ -76,18 +76,22 @@ class Product {
  public:
   Product(const KernelCall& call, Scratch& scratch) : call_(call), scalars_(ProductScalars::From(*call.attributes)) {
     const MatrixBatch& a = call.operands[0];
-    const bool only_scales = scalars_.alpha == 0.0 || a.cols == 0;
-    const bool tiny = std::max({a.rows, a.cols, call.operands[1].cols}) <= tuning::kLargestPlainProduct;
-    if (!only_scales && !tiny) blas_.emplace(call, scratch);
+    const bool small = std::max({a.rows, a.cols, call.operands[1].cols}) <= tuning::kLargestSmallProduct;
+    if (!OnlyScales() && !small) blas_.emplace(call, scratch);
   }
 
   absl::Status Run(CudaLane& lane) const {
     if (blas_) return blas_->Run(lane, scalars_);
-    return Check(LaunchPlainProduct(lane.stream(), call_.count, scalars_.alpha, call_.operands[0], call_.operands[1],
+    if (OnlyScales()) {
+      return Check(LaunchScale(lane.stream(), call_.count, scalars_.beta, call_.operands[2], call_.results[0]));
+    }
+    return Check(LaunchSmallProduct(lane.stream(), call_.count, scalars_.alpha, call_.operands[0], call_.operands[1],
                                     scalars_.beta, call_.operands[2], call_.results[0]));
   }
 
  private:
+  bool OnlyScales() const { return scalars_.alpha == 0.0 || call_.operands[0].cols == 0; }
+
   const KernelCall& call_;
   ProductScalars scalars_;
   std::optional<BlasProduct> blas_;

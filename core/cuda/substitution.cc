@@ -14,7 +14,14 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
       transposed_(op != Transpose::kNone),
       conjugate_(op == Transpose::kConjugateTranspose),
       b_(ConjugatedIf(conjugate_, b)) {
-  if (b.rows == 0 || b.cols == 0) return;
+  if (b.rows == 0) return;
+  const int64_t columns_per_matrix = b.cols * (call.count / DistinctItems(factors.lu, call.count));
+  if (b.rows <= tuning::kLargestSmallLu) {
+    launch_ = LaunchSmallSubstitution;
+  } else if (b.rows <= tuning::kLargestBlockedSubstitution && columns_per_matrix <= tuning::kMostBlockedColumns) {
+    launch_ = LaunchBlockedSubstitution;
+  }
+  if (launch_ != nullptr || b.cols == 0) return;
   triangles_.emplace(transposed_ ? factors.lu.Transposed() : factors.lu, call.count, scratch);
   origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
   work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
@@ -22,6 +29,11 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
 }
 
 absl::Status Substitution::Run(CudaLane& lane) const {
+  if (launch_ != nullptr) {
+    return Check(launch_(lane.stream(), call_.count,
+                         ConjugatedIf(conjugate_, transposed_ ? factors_.lu.Transposed() : factors_.lu), transposed_,
+                         factors_.pivots, ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
+  }
   if (triangles_) LINALG_RETURN_IF_ERROR(Solve(lane, *triangles_));
   return Check(LaunchWriteInfo(lane.stream(), call_.count, factors_.verdicts, call_.results[1]));
 }

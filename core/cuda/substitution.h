@@ -1,4 +1,5 @@
-// Solving from factors of any size: by the vendor, and again by the careful kernel where that cannot be trusted.
+// Solving from factors of any size: by one of our kernels, or by the vendor and then again by the careful kernel where
+// that cannot be trusted.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,9 @@ class Substitution {
  public:
   Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op, const MatrixBatch& b);
 
+  // Our kernels judge the factors themselves.
+  bool NeedsVerdicts() const { return launch_ == nullptr; }
+
   absl::Status Run(CudaLane& lane) const;
 
  private:
@@ -29,7 +33,8 @@ class Substitution {
   // The factors are used as stored, since conj(A) x = b is A conj(x) = conj(b).
   bool conjugate_;
   MatrixBatch b_;
-  std::optional<BlasInput> triangles_;  // Of op(A). Unset if x is empty.
+  decltype(&LaunchSmallSubstitution) launch_ = nullptr;  // Null leaves it to the vendor, for whom the rest are.
+  std::optional<BlasInput> triangles_;                   // Of op(A). Unset if x is empty.
   MatrixBatch origins_;
   MatrixBatch work_;
   void** pointers_ = nullptr;

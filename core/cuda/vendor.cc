@@ -81,6 +81,12 @@ cudaDataType DataType(DType dtype) {
 
 bool IsDoublePrecision(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
 
+// Chosen call by call, since a math mode would stay with the handle for the next caller.
+cublasComputeType_t ComputeType(DType dtype, Precision precision) {
+  if (IsDoublePrecision(dtype)) return CUBLAS_COMPUTE_64F;
+  return precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
 // An alpha or beta. One address serves for real and complex, since the real part comes first.
 class BlasScalar {
  public:
@@ -151,7 +157,7 @@ absl::StatusOr<Blas> Blas::Create(cudaStream_t stream) {
 int64_t Blas::PointersFor(int64_t count) { return 2 * std::min(count, kMaxPerCall); }
 
 absl::Status Blas::Multiply(int64_t count, std::complex<double> alpha, const MatrixBatch& a, const MatrixBatch& b,
-                            std::complex<double> beta, const MatrixBatch& c) {
+                            std::complex<double> beta, const MatrixBatch& c, Precision precision) {
   const BlasOperand left(a);
   const BlasOperand right(b);
   return InPieces(count, PerCall({a.item_stride, b.item_stride, c.item_stride}), [&](int64_t first, int64_t items) {
@@ -160,7 +166,7 @@ absl::Status Blas::Multiply(int64_t count, std::complex<double> alpha, const Mat
                      ItemsFrom(a, first).data, DataType(a.dtype), left.ld, a.item_stride, ItemsFrom(b, first).data,
                      DataType(b.dtype), right.ld, b.item_stride, BlasScalar(beta).For(a.dtype),
                      ItemsFrom(c, first).data, DataType(c.dtype), LeadingDimension(c), c.item_stride, items,
-                     IsDoublePrecision(a.dtype) ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                     ComputeType(a.dtype, precision), CUBLAS_GEMM_DEFAULT),
                  "multiplying");
   });
 }

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/cuda/device.h"
+#include "core/ops/precision.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
@@ -35,7 +36,7 @@ class Blas {
 
   // c = alpha a b + beta c, summed in at least float32.
   absl::Status Multiply(int64_t count, std::complex<double> alpha, const MatrixBatch& a, const MatrixBatch& b,
-                        std::complex<double> beta, const MatrixBatch& c);
+                        std::complex<double> beta, const MatrixBatch& c, Precision precision = Precision::kFull);
 
   // x = inverse(that triangle of a) x, for one item or for a batch.
   absl::Status SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x);

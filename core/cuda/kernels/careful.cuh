@@ -50,13 +50,6 @@ struct BlockTeam {
   }
 };
 
-template <class T>
-__device__ void Exchange(T& a, T& b) {
-  const T held = a;
-  a = b;
-  b = held;
-}
-
 // LAPACK's getf2 in place, for rows >= cols. Pivots count the first row as `first_row_number`.
 template <class Team, class T>
 __device__ void FactorCarefully(Matrix<T> a, int64_t rows, int cols, int32_t* pivots, int64_t first_row_number) {

@@ -1,5 +1,6 @@
 // The careful LU and substitution for matrices of any size in device memory.
 #include "core/cuda/kernels/careful.cuh"
+#include "core/cuda/kernels/for_each.cuh"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/kernels/verdict.cuh"
 

@@ -1,5 +1,5 @@
 // Kernels that move elements without computing on them.
-#include "core/cuda/kernels/grid.cuh"
+#include "core/cuda/kernels/for_each.cuh"
 #include "core/cuda/kernels/launchers.h"
 
 namespace linalg::cuda {
@@ -12,9 +12,19 @@ using Bits = std::conditional_t<
     std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
 
 template <class T>
-struct CopyElement {
+struct ElementOf {
+  template <class Index>
+  __device__ T operator()(Place<Index> at) const {
+    return from.Load(at);
+  }
+
+  Batch<T> from;
+};
+
+template <class T>
+struct CopySelectedElement {
   __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    if (selected == nullptr || selected[t] != 0) to[t](i, j) = from.Load(t, i, j);
+    if (selected[t] != 0) to[t](i, j) = from.Load(t, i, j);
   }
 
   const int32_t* selected;
@@ -22,11 +32,14 @@ struct CopyElement {
 };
 
 template <class T>
-struct GatherElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const { to[t](i, j) = from.Load(t, origins[t](i, 0), j); }
+struct GatheredElement {
+  template <class Index>
+  __device__ T operator()(Place<Index> at) const {
+    return from.Load(Place<Index>{at.t, static_cast<Index>(origins(Place<Index>{at.t, at.i, 0})), at.j});
+  }
 
   Batch<int64_t> origins;
-  Batch<T> from, to;
+  Batch<T> from;
 };
 
 constexpr int kTile = 32;
@@ -86,14 +99,17 @@ cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& fr
 cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& from,
                                const MatrixBatch& to) {
   return WithDeviceScalar<kAllDTypes>(to.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, to, CopyElement<Bits<typename decltype(tag)::Type>>{selected, from, to});
+    using T = Bits<typename decltype(tag)::Type>;
+    return selected == nullptr ? MapElements<T>(stream, count, to, {from}, ElementOf<T>{from})
+                               : ForEachElement(stream, count, to, CopySelectedElement<T>{selected, from, to});
   });
 }
 
 cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
                              const MatrixBatch& to) {
   return WithDeviceScalar<kFullPrecisionDTypes>(to.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, to, GatherElement<Bits<typename decltype(tag)::Type>>{origins, from, to});
+    using T = Bits<typename decltype(tag)::Type>;
+    return MapElements<T>(stream, count, to, {origins, from}, GatheredElement<T>{origins, from});
   });
 }
 

@@ -1,4 +1,4 @@
-// How kernels address strided matrices, and how work of any size is spread over a grid.
+// How kernels address strided matrices, and what they know of the grid that they run in.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,53 @@ namespace linalg::cuda {
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffffU;
 
+// What launch bounds may ask for on the architecture being compiled.
+#if __CUDA_ARCH__ >= 800
+inline constexpr int kThreadsPerProcessor = 1536;
+#else
+inline constexpr int kThreadsPerProcessor = 1024;
+#endif
+
+// The widest access.
+template <class T>
+struct alignas(16) Pack {
+  static constexpr int kWidth = 16 / sizeof(T);
+
+  T at[kWidth];
+};
+
+inline bool IsAlignedForPacks(const void* address) { return reinterpret_cast<uintptr_t>(address) % 16 == 0; }
+
+inline bool RowsArePacks(const MatrixBatch& batch) {
+  const int64_t steps = batch.cols | (batch.rows > 1 ? batch.row_stride : 0) | batch.item_stride;
+  return batch.col_stride == 1 && steps * SizeOf(batch.dtype) % 16 == 0 && IsAlignedForPacks(batch.data);
+}
+
+// Divides numbers below 2^31 by multiplying them.
+class Divisor {
+ public:
+  struct Parts {
+    uint32_t quotient, remainder;
+  };
+
+  explicit Divisor(int64_t divisor) : divisor_(std::max<int64_t>(divisor, 1)) {
+    while (uint64_t{1} << shift_ < divisor_) ++shift_;
+    multiplier_ = (((uint64_t{1} << shift_) - divisor_) << 32) / divisor_ + 1;
+  }
+
+  __host__ __device__ uint32_t value() const { return divisor_; }
+
+  __device__ Parts Split(uint32_t number) const {
+    const uint32_t quotient = (__umulhi(number, multiplier_) + number) >> shift_;
+    return {quotient, number - quotient * divisor_};
+  }
+
+ private:
+  uint32_t divisor_;
+  uint32_t shift_ = 0;
+  uint32_t multiplier_;
+};
+
 template <class T>
 struct Matrix {
   __device__ T& operator()(int64_t i, int64_t j) const { return data[i * row_stride + j * col_stride]; }
@@ -21,6 +68,12 @@ struct Matrix {
   T* data;
   int64_t row_stride;
   int64_t col_stride;
+};
+
+// An element of a batch. Offsets are computed in `Index`.
+template <class Index>
+struct Place {
+  Index t, i, j;
 };
 
 // A MatrixBatch whose element type is known.
@@ -33,6 +86,16 @@ struct Batch : MatrixBatch {
     return {static_cast<T*>(data) + t * item_stride, row_stride, col_stride};
   }
   __device__ T Load(int64_t t, int64_t i, int64_t j) const { return ConjugateIf(conjugate, (*this)[t](i, j)); }
+
+  template <class Index>
+  __device__ T& operator()(Place<Index> at) const {
+    return static_cast<T*>(data)[at.t * static_cast<Index>(item_stride) + at.i * static_cast<Index>(row_stride) +
+                                 at.j * static_cast<Index>(col_stride)];
+  }
+  template <class Index>
+  __device__ T Load(Place<Index> at) const {
+    return ConjugateIf(conjugate, (*this)(at));
+  }
 };
 
 // Whether neighbours in a column lie closer together than neighbours in a row.
@@ -47,45 +110,18 @@ inline unsigned BlocksFor(int64_t tasks, int64_t tasks_per_block = 1) {
   return static_cast<unsigned>(std::min<int64_t>(DivideRoundingUp(tasks, tasks_per_block), 1 << 15));
 }
 
-template <class Index, class F>
-__global__ void ForEachKernel(Index total, Index lines, Index line_length, bool down_columns, F f) {
-  const Index stride = Index{gridDim.x} * blockDim.x;
-#pragma unroll 1
-  for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < total; index += stride) {
-    const Index along = index % line_length;
-    const Index line = index / line_length % lines;
-    f(index / line_length / lines, down_columns ? along : line, down_columns ? line : along);
-  }
-}
-
-// Calls f(item, row, column) on the device for each element of `count` matrices like `shape`, with neighbouring threads
-// on elements that are neighbours there.
-template <class F>
-cudaError_t ForEachElement(cudaStream_t stream, int64_t count, const MatrixBatch& shape, F f) {
-  constexpr int kThreads = 256;
-  const int64_t total = count * shape.rows * shape.cols;
-  if (total == 0) return cudaSuccess;
-  const bool down_columns = RunsDownColumns(shape);
-  const int64_t lines = down_columns ? shape.cols : shape.rows;
-  const int64_t line_length = down_columns ? shape.rows : shape.cols;
-  // Dividing 64-bit indices would take longer than moving the element.
-  if (total <= INT32_MAX) {
-    ForEachKernel<uint32_t>
-        <<<BlocksFor(total, kThreads), kThreads, 0, stream>>>(total, lines, line_length, down_columns, f);
-  } else {
-    ForEachKernel<uint64_t>
-        <<<BlocksFor(total, kThreads), kThreads, 0, stream>>>(total, lines, line_length, down_columns, f);
-  }
-  return cudaGetLastError();
-}
-
-// Calls f(item, index, 0) for `length` indices in each item.
-template <class F>
-cudaError_t ForEachIndex(cudaStream_t stream, int64_t count, int64_t length, F f) {
-  MatrixBatch shape;
-  shape.rows = length;
-  shape.cols = 1;
-  return ForEachElement(stream, count, shape, f);
+// Lets `kernel` be launched with `bytes` of dynamic shared memory. It always asks for all there is, since other threads
+// launch the same kernel with other sizes.
+template <class Kernel>
+cudaError_t AllowSharedMemory(Kernel kernel, int64_t bytes) {
+  constexpr int64_t kAllowedUnasked = 48 << 10;
+  if (bytes <= kAllowedUnasked) return cudaSuccess;
+  int device = 0;
+  int limit = 0;
+  cudaError_t error = cudaGetDevice(&device);
+  if (error == cudaSuccess) error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  return error == cudaSuccess ? cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit)
+                              : error;
 }
 
 }  // namespace linalg::cuda

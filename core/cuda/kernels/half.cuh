@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "core/cuda/kernels/scalar.cuh"
 #include "core/tensor/half.h"
 
 namespace linalg::cuda {
@@ -25,14 +26,24 @@ __device__ Widened<T> Widen(T value) {
 }
 
 template <class T>
-__device__ void StoreRounded(Widened<T> value, T& destination) {
+__device__ T Rounded(Widened<T> value) {
+  T rounded;
   if constexpr (std::is_same_v<T, Float16>) {
-    destination.bits = __half_as_ushort(__float2half_rn(value));
+    rounded.bits = __half_as_ushort(__float2half_rn(value));
   } else if constexpr (std::is_same_v<T, Bfloat16>) {
-    destination.bits = __bfloat16_as_ushort(__float2bfloat16_rn(value));
+    rounded.bits = __bfloat16_as_ushort(__float2bfloat16_rn(value));
   } else {
-    destination = value;
+    rounded = value;
   }
+  return rounded;
+}
+
+// Calls `f` with the Tags of a product's operands and of its result, which has their type or the widened one.
+template <class F>
+cudaError_t WithProductScalars(DType operands, DType result, F f) {
+  return WithDeviceScalar<kProductDTypes>(operands, [&](auto tag) {
+    return result == operands ? f(tag, tag) : f(tag, Tag<Widened<typename decltype(tag)::Type>>());
+  });
 }
 
 }  // namespace linalg::cuda

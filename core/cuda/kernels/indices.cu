@@ -1,5 +1,5 @@
 // Kernels that check and compute indices and addresses.
-#include "core/cuda/kernels/grid.cuh"
+#include "core/cuda/kernels/for_each.cuh"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/tuning.h"
 
@@ -48,11 +48,7 @@ struct TraceRow {
 struct SwapInTurn {
   __device__ void operator()(int64_t t, int64_t /*i*/, int64_t /*j*/) const {
     for (int64_t s = 0; s < swaps.pivots.rows; ++s) {
-      int64_t& row = origins[t](swaps.Row(s), 0);
-      int64_t& partner = origins[t](swaps.Partner(t, s), 0);
-      const int64_t held = row;
-      row = partner;
-      partner = held;
+      Exchange(origins[t](swaps.Row(s), 0), origins[t](swaps.Partner(t, s), 0));
     }
   }
 

@@ -49,10 +49,23 @@ cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, 
 cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                            const MatrixBatch& result);
 
-// alpha a b + beta c with a thread for each element, so only for short sums.
-cudaError_t LaunchPlainProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
+// factor a, without reading `a` if the factor is 0.
+cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double> factor, const MatrixBatch& a,
+                        const MatrixBatch& result);
+
+// small_product.cu
+
+// alpha a b + beta c, where alpha is not 0 and every size is from 1 to tuning::kLargestSmallProduct.
+cudaError_t LaunchSmallProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
                                const MatrixBatch& b, std::complex<double> beta, const MatrixBatch& c,
                                const MatrixBatch& result);
+
+// swap_rows.cu
+
+// LaunchRowOrigins() and LaunchGatherRows() in one, for matrices that are not empty and not too large.
+bool CanSwapRowsAtOnce(const MatrixBatch& pivots, const MatrixBatch& from);
+cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch& pivots, int64_t first_row,
+                           int64_t row_step, const MatrixBatch& from, const MatrixBatch& to);
 
 // verdicts.cu. A verdict is an int32 for each item that starts at 0 and is raised by anything that fast code may get
 // wrong: NaN, Inf, and pivots that are zero, tiny or huge.
@@ -77,9 +90,30 @@ cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const Matr
                                   const MatrixBatch& factors, bool transposed, const MatrixBatch& origins,
                                   const MatrixBatch& b, const MatrixBatch& x);
 
-// small_solve.cu
+// blocked_lu.cu
 
-// The whole of `solve` in one launch, for n from 1 to tuning::kLargestSmallSolve.
+// Whether a block with this much shared memory can factor `a`, and whether it can read `a` where it lies.
+bool BlockedLuFits(const MatrixBatch& a, int64_t shared_bytes);
+bool BlockedLuCanRead(const MatrixBatch& a);
+
+// `lu` is row-major, has dense items and may be `a`; `pivots` are dense. Each verdict is 0 or calls for a careful LU.
+cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
+                            int32_t* pivots, int32_t* verdicts);
+
+// The rest are whole operations in one launch, difficult items included, on square matrices that are not empty.
+// `factors` are those of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
+
+// blocked_substitution.cu: lu_solve for n up to tuning::kLargestBlockedSubstitution.
+cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
+                                      const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
+                                      const MatrixBatch& info);
+
+// small_factor.cu, small_substitution.cu and small_solve.cu: for n up to tuning::kLargestSmallLu.
+cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
+                              const MatrixBatch& pivots, const MatrixBatch& info);
+cudaError_t LaunchSmallSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
+                                    const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
+                                    const MatrixBatch& info);
 cudaError_t LaunchSmallSolve(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                              const MatrixBatch& x, const MatrixBatch& info);
 

@@ -120,6 +120,13 @@ __device__ T ConjugateIf([[maybe_unused]] bool conjugate, T value) {
   return value;
 }
 
+template <class T>
+__device__ void Exchange(T& a, T& b) {
+  const T held = a;
+  a = b;
+  b = held;
+}
+
 // c - a b.
 template <class T>
 __device__ T SubtractProduct(T c, T a, T b) {
@@ -128,6 +135,22 @@ __device__ T SubtractProduct(T c, T a, T b) {
   } else {
     return fma(-a, b, c);
   }
+}
+
+// c + a b.
+template <class T>
+__device__ T AddProduct(T c, T a, T b) {
+  if constexpr (kIsComplex<T>) {
+    return SubtractProduct(c, T{-a.re, -a.im}, b);
+  } else {
+    return fma(a, b, c);
+  }
+}
+
+// Leaves `value` alone for a factor of 1: a complex product would turn its Inf into NaN.
+template <class T>
+__device__ T Scaled(T factor, T value) {
+  return factor == MakeScalar<T>(1) ? value : factor * value;
 }
 
 // The size by which LAPACK chooses pivots.

@@ -1,5 +1,5 @@
 // Kernels that find the items which the vendor's LU and substitution cannot be trusted with.
-#include "core/cuda/kernels/grid.cuh"
+#include "core/cuda/kernels/for_each.cuh"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/kernels/verdict.cuh"
 

@@ -1,0 +1,39 @@
+// Division by a pivot that IsModerate(), without the branches that IEEE division needs for the others.
+#pragma once
+
+#include "core/cuda/kernels/scalar.cuh"
+
+namespace linalg::cuda {
+
+__device__ inline float ModerateReciprocal(float value) {
+  float estimate;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
+  return fma(estimate, fma(-value, estimate, 1.0F), estimate);
+}
+
+__device__ inline double ModerateReciprocal(double value) {
+  double estimate;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(value));
+  const double error = fma(-value, estimate, 1.0);
+  estimate = fma(estimate, fma(error, error, error), estimate);
+  return fma(estimate, fma(-value, estimate, 1.0), estimate);
+}
+
+template <class R>
+__device__ Complex<R> ModerateReciprocal(Complex<R> value) {
+  const R scale = ModerateReciprocal(value.re * value.re + value.im * value.im);
+  return {value.re * scale, -value.im * scale};
+}
+
+// a / b from the reciprocal of b. A real quotient is corrected, so that one that can be exact is.
+template <class T>
+__device__ T Quotient(T a, [[maybe_unused]] T b, T reciprocal) {
+  const T quotient = a * reciprocal;
+  if constexpr (kIsComplex<T>) {
+    return quotient;
+  } else {
+    return isfinite(quotient) ? fma(fma(-quotient, b, a), reciprocal, quotient) : quotient;
+  }
+}
+
+}  // namespace linalg::cuda

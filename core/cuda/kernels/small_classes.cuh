@@ -1,0 +1,119 @@
+// What the kernels for matrices of up to 32 rows share: their size classes, and how items are dealt to warps.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/cuda/kernels/careful.cuh"
+#include "core/cuda/kernels/small_tile.cuh"
+#include "core/cuda/kernels/verdict.cuh"
+#include "core/cuda/tuning.h"
+
+namespace linalg::cuda {
+
+template <class T, int kOrder, int kLaneCount, int kPreviousOrder>
+struct SizeClass {
+  static constexpr int kN = kOrder;
+  static constexpr int kLanes = kLaneCount;
+  static constexpr int kMaxPadding = kOrder - kPreviousOrder - 1;
+
+  // Of each thread: those for its rows, and some to work with.
+  static constexpr int kRegisters = (kN + 2) * kN / kLanes * sizeof(T) / 4 + tuning::kSmallSpareRegisters;
+  static constexpr int kWarps = kRegisters <= 64 ? 4 : 2;
+  static constexpr int kThreads = kWarps * kWarpSize;
+  static constexpr int kItemsPerBlock = kThreads / kLanes;
+  static constexpr int kBlocksPerProcessor = std::min(kThreadsPerProcessor, (1 << 16) / kRegisters) / kThreads;
+};
+
+// Calls `launch` with the first size class that holds matrices of order n.
+template <class T, size_t kIndex = 0, class F>
+cudaError_t WithSizeClass(int64_t n, F launch) {
+  constexpr auto& kClasses = tuning::kSizeClasses<sizeof(T)>;
+  if constexpr (kIndex + 1 < kClasses.size()) {
+    if (n > kClasses[kIndex].n) return WithSizeClass<T, kIndex + 1>(n, launch);
+  }
+  launch(SizeClass < T, kClasses[kIndex].n, kClasses[kIndex].lanes, kIndex == 0 ? 0 : kClasses[kIndex - 1].n > ());
+  return cudaGetLastError();
+}
+
+// A thread's place in a batch of `count` matrices of order n.
+template <class T, class Class>
+struct SmallShare {
+  using Tile = SmallTile<T, Class>;
+
+  __device__ SmallShare(int64_t count, int n) : padding(Class::kN - n) {
+    __shared__ Tile tiles_of_warps[Class::kWarps][Tile::kItemsPerWarp];
+    const int warp = threadIdx.x / kWarpSize;
+    const int group = WarpTeam::rank() / Class::kLanes;
+    first = (int64_t{blockIdx.x} * Class::kWarps + warp) * Tile::kItemsPerWarp;
+    items = min(count - first, int64_t{Tile::kItemsPerWarp});
+    tiles = tiles_of_warps[warp];
+    tile = tiles + group;
+    t = first + group;
+    exists = group < items;
+  }
+
+  __device__ bool Leads() const { return exists && Tile::Lane() == 0; }
+
+  // Calls f(r, i) for those of this lane's rows that are a row i of its matrix.
+  template <class F>
+  __device__ void ForEachRow(F f) const {
+#pragma unroll
+    for (int r = 0; r < Tile::kRows; ++r) {
+      if (exists && Tile::Row(r) >= padding) f(r, static_cast<uint32_t>(Tile::Row(r) - padding));
+    }
+  }
+
+  // The whole warp calls f(item, work) for each item that any of its lanes doubts. `work` has room for a matrix and
+  // one more column.
+  template <class F>
+  __device__ void ForEachDoubted(bool doubts, F f) const {
+    constexpr unsigned kGroup = kWholeWarp >> (kWarpSize - Class::kLanes);
+    for (unsigned pending = __ballot_sync(kWholeWarp, exists && doubts); pending != 0;) {
+      const int group = (__ffs(pending) - 1) / Class::kLanes;
+      pending &= ~(kGroup << (group * Class::kLanes));
+      __syncwarp();
+      f(first + group, reinterpret_cast<T*>(tiles));
+    }
+  }
+
+  int padding;
+  // Of the warp, which has nothing to do unless `items` is positive.
+  int64_t first;
+  int items;
+  Tile* tiles;
+  // Of this lane.
+  int64_t t;
+  bool exists;
+  Tile* tile;
+};
+
+// One item in the hands of a whole warp and the careful code. Lane i takes row i.
+template <class T>
+struct CarefulItem {
+  __device__ CarefulItem(Matrix<T> source, int n, T* work) : n(n), lu{work, 1, n} {
+    for (int j = 0; j < n && i < n; ++j) lu(i, j) = source(i, j);
+    __syncwarp();
+  }
+
+  // Returns this row's 0-based pivot.
+  __device__ int Factor() const {
+    auto* pivots = reinterpret_cast<int32_t*>(&lu(0, n));
+    FactorCarefully<WarpTeam>(lu, n, n, pivots, 0);
+    const int pivot = i < n ? pivots[i] : i;
+    __syncwarp();
+    return pivot;
+  }
+
+  __device__ int32_t Info() const {
+    int32_t verdict = kSound;
+    for (int j = 0; j < n && i < n; ++j) verdict = max(verdict, JudgeFactorElement(lu(i, j), i, j));
+    return InfoOf(Largest(verdict));
+  }
+
+  int i = WarpTeam::rank();
+  int n;
+  Matrix<T> lu;
+};
+
+}  // namespace linalg::cuda
