@@ -189,6 +189,12 @@ Attributes WithTranspose(Attributes attributes, std::string_view name, Transpose
   return attributes;
 }
 
+Attributes SolveAttributes(const SolveOptions& options) {
+  Attributes attributes = WithTranspose({}, "trans", options.trans);
+  SetUnlessDefault(attributes, "precision", options.precision, Precision::kFull);
+  return attributes;
+}
+
 }  // namespace
 
 Program::Program() : graph_(std::make_unique<Graph>()) {
@@ -202,6 +208,7 @@ Program::~Program() = default;
 
 Value Program::Gemm(const Input& a, const Input& b, const GemmOptions& options) {
   Attributes attributes = WithTranspose(ProductAttributes(options), "trans_a", options.trans_a);
+  SetUnlessDefault(attributes, "precision", options.precision, Precision::kFull);
   return Apply("gemm", {a, b, options.c}, WithTranspose(std::move(attributes), "trans_b", options.trans_b))[0];
 }
 
@@ -226,11 +233,11 @@ Factors Program::LuFactor(const Input& a) {
 }
 
 Value Program::LuSolve(const Input& lu, const Input& pivots, const Input& b, const SolveOptions& options) {
-  return Apply("lu_solve", {lu, pivots, b}, WithTranspose({}, "trans", options.trans))[0];
+  return Apply("lu_solve", {lu, pivots, b}, SolveAttributes(options))[0];
 }
 
 Value Program::Solve(const Input& a, const Input& b, const SolveOptions& options) {
-  return Apply("solve", {a, b}, WithTranspose({}, "trans", options.trans))[0];
+  return Apply("solve", {a, b}, SolveAttributes(options))[0];
 }
 
 Value Program::SwapRows(const Input& a, const Input& pivots, const SwapRowsOptions& options) {

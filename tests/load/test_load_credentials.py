@@ -100,7 +100,7 @@ def test_bad_credentials_are_refused_before_connecting(refusal, daemon, mine, au
         *(({"token": TOKEN + end}, "printable ASCII") for end in ("\n", "é", " x")),
         ({"ca": tmp_path / "none"}, "No such file"),
         ({"ca": tmp_path}, "Is a directory"),
-        ({"ca": "/dev/zero"}, "too large"),
+        ({"ca": "/dev/zero"}, "larger than 4 MiB"),
         ({"ca": empty}, "no PEM certificate"),
         ({"cert": mine["key"]}, "no PEM certificate"),
         ({"key": mine["cert"]}, "no PEM private key"),

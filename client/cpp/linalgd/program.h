@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "core/ops/attributes.h"
+#include "core/ops/precision.h"
 #include "linalgd/arguments.h"
 
 namespace linalgd {
 
 using linalg::Attributes;
+using linalg::Precision;
 using linalg::Side;
 using linalg::Transpose;
 
@@ -25,7 +27,8 @@ struct GemmOptions {
   Input c;  // Required unless beta is 0.
   Transpose trans_a = Transpose::kNone;
   Transpose trans_b = Transpose::kNone;
-  std::optional<DType> result_dtype;  // float16 and bfloat16 operands may ask for float32.
+  std::optional<DType> result_dtype;       // float16 and bfloat16 operands may ask for float32.
+  Precision precision = Precision::kFull;  // Or kTf32, for float32 and complex64.
 };
 
 struct GemvOptions {
@@ -49,6 +52,7 @@ struct AddOptions {
 
 struct SolveOptions {
   Transpose trans = Transpose::kNone;
+  Precision precision = Precision::kFull;  // Or kRefined, for Solve in float64 and complex128.
 };
 
 // As LAPACK's laswp: rows count from 1, and an increment of -1 undoes the exchanges.

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from ._dtypes import Array
 from ._errors import ArgumentError, SingularError
 from ._graph import Value
-from ._operations import Factors, Input, Side, Trans
+from ._operations import Factors, Input, ProductPrecision, Side, SolvePrecision, Trans
 from ._options import CallOptions
 from ._program import Fetched, Program
 from ._resident import Resident
@@ -54,6 +54,7 @@ class Calls(abc.ABC):
         b: Input,
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
         **options: Unpack[CallOptions],
@@ -65,6 +66,7 @@ class Calls(abc.ABC):
         b: Input,
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         keep: Literal[True],
         **options: Unpack[CallOptions],
     ) -> Resident: ...
@@ -74,13 +76,17 @@ class Calls(abc.ABC):
         b: Input,
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         out: Array | None = None,
         keep: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """As `numpy.matmul`. `dtype` is the result's type: float32 keeps the sums of float16 or bfloat16 operands."""
+        """As `numpy.matmul`. `dtype` is the result's type: float32 keeps the sums of float16 or bfloat16 operands.
+
+        With `precision="tf32"`, a GPU may round float32 or complex64 matrices to 10 bits after the point.
+        """
         p = self.program(**options)
-        return _finish(p, p.matmul(a, b, dtype=dtype), out, keep)
+        return _finish(p, p.matmul(a, b, dtype=dtype, precision=precision), out, keep)
 
     @overload
     def gemm(
@@ -94,6 +100,7 @@ class Calls(abc.ABC):
         trans_b: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
         **options: Unpack[CallOptions],
@@ -110,6 +117,7 @@ class Calls(abc.ABC):
         trans_b: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         keep: Literal[True],
         **options: Unpack[CallOptions],
     ) -> Resident: ...
@@ -124,13 +132,17 @@ class Calls(abc.ABC):
         trans_b: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
         out: Array | None = None,
         keep: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """alpha op(a) op(b) + beta c. With beta = 0, the elements of c are ignored, even NaN."""
+        """alpha op(a) op(b) + beta c. With beta = 0, the elements of c are ignored, even NaN.
+
+        `dtype` and `precision` are as in `matmul`.
+        """
         p = self.program(**options)
-        return _finish(p, p.gemm(a, b, c, alpha, beta, trans_a, trans_b, dtype=dtype), out, keep)
+        return _finish(p, p.gemm(a, b, c, alpha, beta, trans_a, trans_b, dtype=dtype, precision=precision), out, keep)
 
     @overload
     def gemv(
@@ -262,6 +274,7 @@ class Calls(abc.ABC):
         b: Input,
         trans: Trans = "N",
         *,
+        precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
         return_info: Literal[False] = False,
@@ -274,6 +287,7 @@ class Calls(abc.ABC):
         b: Input,
         trans: Trans = "N",
         *,
+        precision: SolvePrecision = "full",
         keep: Literal[True],
         return_info: Literal[False] = False,
         **options: Unpack[CallOptions],
@@ -285,6 +299,7 @@ class Calls(abc.ABC):
         b: Input,
         trans: Trans = "N",
         *,
+        precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: bool = False,
         return_info: bool,
@@ -296,6 +311,7 @@ class Calls(abc.ABC):
         b: Input,
         trans: Trans = "N",
         *,
+        precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: bool = False,
         return_info: bool = False,
@@ -303,10 +319,11 @@ class Calls(abc.ABC):
     ) -> Any:
         """As `numpy.linalg.solve` in NumPy 2, where b is a vector only if it has one axis.
 
-        A singular item raises `SingularError`, unless `return_info` asks for (x, info).
+        A singular item raises `SingularError`, unless `return_info` asks for (x, info). With `precision="refined"`, a
+        GPU may factor a large float64 or complex128 matrix in single precision, and refine x to the usual accuracy.
         """
         p = self.program(**options)
-        return _finish(p, p.solve(a, b, trans, return_info=return_info), out, keep, return_info)
+        return _finish(p, p.solve(a, b, trans, precision=precision, return_info=return_info), out, keep, return_info)
 
     @overload
     def lu_factor(

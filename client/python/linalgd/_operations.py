@@ -20,6 +20,8 @@ Input = ArrayLike | Resident | Value
 Factors = tuple[Input, Input]
 Trans = Literal["N", "T", "C", 0, 1, 2]
 Side = Literal["left", "right"]
+ProductPrecision = Literal["full", "tf32"]
+SolvePrecision = Literal["full", "refined"]
 
 _TRANSPOSES: dict[Any, int] = dict(_wire.TRANSPOSES)
 _TRANSPOSES.update(enumerate(_wire.TRANSPOSES.values()))  # SciPy numbers them.
@@ -33,12 +35,20 @@ def _result_field(dtype: DType, result: DType) -> dict[str, Any]:
     return {} if result == dtype else {"result_dtype": wire_code(result)}
 
 
+def _precision_field(precision: str) -> dict[str, Any]:
+    """The daemon judges whether it suits the operation and the dtype."""
+    code = choose("precision", precision, _wire.PRECISIONS)
+    return {"precision": code} if code else {}
+
+
 class Operations:
     def __init__(self) -> None:
         self._graph: Graph | None = Graph()
         self._unasked_infos: list[tuple[str, Value]] = []  # By operation.
 
-    def matmul(self, a: Input, b: Input, *, dtype: DTypeLike | None = None) -> Value:
+    def matmul(
+        self, a: Input, b: Input, *, dtype: DTypeLike | None = None, precision: ProductPrecision = "full"
+    ) -> Value:
         step = Recorder(self._graph, "gemm", "matmul")
         left, right = step.operand("a", a), step.operand("b", b)
         ranks = (len(left.shape), len(right.shape))
@@ -47,8 +57,13 @@ class Operations:
         if left.shape[-1] != right.shape[-min(ranks[1], 2)]:
             rule = f"the inner sizes of a of shape {left.shape} and b of shape {right.shape} differ"
             raise ArgumentError(f"matmul: {rule}", "SHAPE_MISMATCH")
+        attributes = _precision_field(precision)
         if 1 not in ranks:
-            return self._product(step, {"a": (left, "mk"), "b": (right, "kn")}, ("c", None, "mn"), {}, dtype)
+            return self._product(step, {"a": (left, "mk"), "b": (right, "kn")}, ("c", None, "mn"), attributes, dtype)
+        if attributes:
+            raise ArgumentError(
+                f"matmul: precision {precision} is not for a product with a vector", "INVALID_PARAMETER"
+            )
         step.operation = "gemv"
         if ranks[0] > 1:
             return self._product(step, {"a": (left, "mk"), "x": (right, "k")}, ("y", None, "m"), {}, dtype)
@@ -67,6 +82,7 @@ class Operations:
         trans_b: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
     ) -> Value:
         step = Recorder(self._graph, "gemm")
         flips = {"trans_a": choose("trans_a", trans_a, _TRANSPOSES), "trans_b": choose("trans_b", trans_b, _TRANSPOSES)}
@@ -74,7 +90,7 @@ class Operations:
             "a": (step.operand("a", a), "km" if flips["trans_a"] else "mk"),
             "b": (step.operand("b", b), "nk" if flips["trans_b"] else "kn"),
         }
-        return self._product(step, factors, ("c", c, "mn"), flips, dtype, alpha, beta)
+        return self._product(step, factors, ("c", c, "mn"), flips | _precision_field(precision), dtype, alpha, beta)
 
     def gemv(
         self,
@@ -142,12 +158,25 @@ class Operations:
         return self._with_info(step, self._solution(step, "lu", lu, pivots, b, trans), return_info)
 
     @overload
-    def solve(self, a: Input, b: Input, trans: Trans = "N", *, return_info: Literal[False] = False) -> Value: ...
+    def solve(
+        self,
+        a: Input,
+        b: Input,
+        trans: Trans = "N",
+        *,
+        precision: SolvePrecision = "full",
+        return_info: Literal[False] = False,
+    ) -> Value: ...
     @overload
-    def solve(self, a: Input, b: Input, trans: Trans = "N", *, return_info: bool) -> Any: ...
-    def solve(self, a: Input, b: Input, trans: Trans = "N", *, return_info: bool = False) -> Any:
+    def solve(
+        self, a: Input, b: Input, trans: Trans = "N", *, precision: SolvePrecision = "full", return_info: bool
+    ) -> Any: ...
+    def solve(
+        self, a: Input, b: Input, trans: Trans = "N", *, precision: SolvePrecision = "full", return_info: bool = False
+    ) -> Any:
         step = Recorder(self._graph, "solve")
-        return self._with_info(step, self._solution(step, "a", step.operand("a", a), None, b, trans), return_info)
+        results = self._solution(step, "a", step.operand("a", a), None, b, trans, precision)
+        return self._with_info(step, results, return_info)
 
     def swap_rows(self, a: Input, piv: Input, start: int = 0, stop: int | None = None, reverse: bool = False) -> Value:
         step = Recorder(self._graph, "swap_rows")
@@ -198,7 +227,14 @@ class Operations:
         return step.record(operands, {name: (letters, dtype)}, attributes, "mnk")[0]
 
     def _solution(
-        self, step: Recorder, name: str, matrix: Operand, pivots: Operand | None, b: Input, trans: Trans
+        self,
+        step: Recorder,
+        name: str,
+        matrix: Operand,
+        pivots: Operand | None,
+        b: Input,
+        trans: Trans,
+        precision: SolvePrecision = "full",
     ) -> list[Value]:
         right = step.operand("b", b)
         common, _ = step.dtypes([matrix, right])
@@ -210,7 +246,7 @@ class Operations:
         return step.record(
             operands,
             {"x": (letters, common), "info": ("", INT32)},
-            {"trans": choose("trans", trans, _TRANSPOSES)},
+            {"trans": choose("trans", trans, _TRANSPOSES), **_precision_field(precision)},
             "nnn nnk" if pivots is None else "nnk",
             hint="; for a batch of vectors, pass b[..., None]" if vectors else "",
         )

@@ -25,6 +25,7 @@ DTYPES = {
 }
 TRANSPOSES = {"N": 0, "T": 2, "C": 3}
 SIDES = {"right": 0, "left": 1}
+PRECISIONS = {"full": 0, "tf32": 2, "refined": 3}
 
 _FILES = descriptor_pb2.FileDescriptorSet.FromString(
     resources.files(__name__.rpartition(".")[0]).joinpath("messages.binpb").read_bytes()
