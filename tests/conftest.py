@@ -77,4 +77,4 @@ def pytest_terminal_summary(terminalreporter):
         for name, value in report.user_properties:
             worst[name] = max(worst.get(name, (value, "")), (value, report.head_line))
     for name, (value, test) in sorted(worst.items()):
-        terminalreporter.write_line(f"worst {name}: {value:.3g} in {test}")
+        terminalreporter.write_line(f"worst {name}: {value:.4g} in {test}")

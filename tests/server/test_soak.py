@@ -21,6 +21,7 @@ from stock_client import long_solve, request, solve_program
 
 SECONDS = float(os.environ.get("LINALGD_SOAK_SECONDS", "6"))
 HOST_MIB = 512
+RESIDENT_SIZES = ["VmRSS", "RssAnon", "RssFile", "RssShmem"]  # The first is the sum of the others.
 MIX = [
     "--mix=size=8,weight=20",
     "--mix=op=lu_factor,size=40,batch=20,dtype=complex64,weight=4",
@@ -43,8 +44,10 @@ EXPECTED_CODES = {
 }
 
 
-def memory_mib(daemon, field):
-    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{daemon.process.pid}/status").read_text())[0]) / 1024
+def memory_mib(daemon):
+    """The sizes in /proc/PID/status, by name."""
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return {name: int(kib) / 1024 for name, kib in re.findall(r"(\w+):\s*(\d+) kB", status)}
 
 
 def step_of(command):
@@ -87,16 +90,21 @@ def kill_a_client(command, chance):
 
 
 def test_soak(start_daemon, connect, binary, device, record_property):
+    def record_memory(moment, sizes):
+        for name in RESIDENT_SIZES:
+            record_property(f"MiB in the {device} soak {moment}, {name}", sizes[name])
+
     daemon = start_daemon(f"--host-memory={HOST_MIB}MiB", "--device-memory=2GiB", "--idle-expiry=3", device=device)
-    record_property("MiB at the start of the soak", memory_mib(daemon, "VmRSS"))
+    at_start = memory_mib(daemon)
+    record_memory("at start-up", at_start)
     client = connect(daemon.address, device)
     load = [binary.with_name("linalg-load"), f"--server={daemon.address}", f"--device={device}", "--retry-for=5s"]
     capacity = step_of([*load, "--concurrency=8"])["calls_per_second"]
-    record_property("MiB after the soak's first calls", memory_mib(daemon, "VmRSS"))
+    record_memory("after its first calls", memory_mib(daemon))
     # CUDA's libraries are no part of any budget.
-    allowance = HOST_MIB + 256 + (memory_mib(daemon, "VmRSS") if device == "gpu" else 0)
+    allowance = HOST_MIB + 256 + (at_start["VmRSS"] if device == "gpu" else 0)
     end = time.monotonic() + SECONDS
-    resident_sizes = []
+    samples = []
 
     def overload(_):
         step = step_of([*load, f"--rate={2 * capacity}", f"--duration={min(SECONDS / 3, 10)}s"])
@@ -104,7 +112,7 @@ def test_soak(start_daemon, connect, binary, device, record_property):
         assert set(step["errors_by_code"]) <= EXPECTED_CODES | {"MISSED"}
 
     def watch(_):
-        resident_sizes.append(memory_mib(daemon, "VmRSS"))
+        samples.append(memory_mib(daemon))
         time.sleep(0.2)
 
     def repeat(act):
@@ -129,9 +137,12 @@ def test_soak(start_daemon, connect, binary, device, record_property):
             client.call("Release", handles=[left.tensor.handle])
     wait_until(lambda: client.used_bytes() == 0)
     assert "[error]" not in daemon.log
-    record_property("peak MiB of the soak", memory_mib(daemon, "VmHWM"))
-    assert memory_mib(daemon, "VmHWM") <= allowance
+    record_memory("at the highest sample", max(samples, key=lambda sizes: sizes["VmRSS"]))
+    peak = memory_mib(daemon)["VmHWM"]
+    record_property(f"MiB in the {device} soak at the peak, VmHWM", peak)
+    assert peak <= allowance
     if SECONDS >= 60:  # A shorter one is all warm-up.
+        resident_sizes = [sizes["VmRSS"] for sizes in samples]
         _, middle, last = (float(np.median(third)) for third in np.array_split(resident_sizes, 3))
-        record_property("growth of the soak's last third over its middle", last / middle)
+        record_property(f"growth of the {device} soak's last third over its middle", last / middle)
         assert last <= 1.1 * middle
