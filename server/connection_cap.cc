@@ -1,23 +1,14 @@
 #include "server/connection_cap.h"
 
-#include <sys/stat.h>
+#include "server/descriptor.h"
 
 namespace linalg {
-namespace {
-
-// 0 unless it is an open socket.
-ino_t InodeOf(int socket) {
-  struct stat status {};
-  return fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-}  // namespace
 
 bool ConnectionCap::Admit(int socket, const std::string& host) {
   if (const auto closed = connections_.find(socket); closed != connections_.end()) Forget(closed);
   if (!HasRoomFor(host)) ForgetClosed();
   if (!HasRoomFor(host)) return false;
-  connections_[socket] = {InodeOf(socket), host};
+  connections_[socket] = {SocketInode(socket), host};
   ++counts_by_host_[host];
   return true;
 }
@@ -39,7 +30,7 @@ void ConnectionCap::ForgetClosed() {
   if (now < next_search_) return;
   next_search_ = now + std::chrono::milliseconds(100);
   for (auto entry = connections_.begin(); entry != connections_.end();) {
-    entry = InodeOf(entry->first) == entry->second.inode ? std::next(entry) : Forget(entry);
+    entry = SocketInode(entry->first) == entry->second.inode ? std::next(entry) : Forget(entry);
   }
 }
 

@@ -21,7 +21,7 @@ class ConnectionCap {
 
  private:
   struct Connection {
-    ino_t inode;  // Tells it from whatever gets its descriptor next.
+    ino_t inode;
     std::string host;
   };
   using Connections = std::map<int, Connection>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <utility>
@@ -22,5 +23,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+// Tells a socket from whatever gets its descriptor next. 0 unless it is an open socket.
+inline ino_t SocketInode(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
 
 }  // namespace linalg

@@ -14,8 +14,8 @@ namespace {
 class GrpcHealthPort final : public HealthPort {
  public:
   absl::Status Listen(const ListenAddress& address) {
-    constexpr int kMostConnections = 256;
-    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind({&address, 1}, kMostConnections));
+    constexpr Listener::Limits kLimits{.connections = 256, .send_timeout = std::chrono::seconds(10)};
+    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind({&address, 1}, kLimits));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     Listener::Receiver receiver = AddReceiver(builder, grpc::InsecureServerCredentials());

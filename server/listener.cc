@@ -32,9 +32,11 @@ std::string HostOf(const sockaddr_storage& peer, socklen_t length) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(std::span<const ListenAddress> addresses,
-                                                         int max_connections) {
-  std::unique_ptr<Listener> listener(new Listener(std::min<int64_t>(max_connections, DescriptorsToSpare())));
+Listener::Listener(Limits limits)
+    : cap_(std::min<int64_t>(limits.connections, DescriptorsToSpare())), send_timeout_(limits.send_timeout) {}
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(std::span<const ListenAddress> addresses, Limits limits) {
+  std::unique_ptr<Listener> listener(new Listener(limits));
   for (const ListenAddress& address : addresses) {
     LINALG_ASSIGN_OR_RETURN(ListenAddress::Sockets bound, address.Listen());
     listener->addresses_.push_back(address.Bound(bound.port));
@@ -75,6 +77,7 @@ void Listener::AcceptOne(int listening, const Receiver& receiver) {
     WarnRarely("connections must wait: " + std::generic_category().message(error));
     std::this_thread::sleep_for(kPollInterval);
   } else if (const std::string host = HostOf(peer, length); cap_.Admit(socket.get(), host)) {
+    send_timeout_.Apply(socket.get());
     receiver(std::move(socket));
   } else {
     WarnRarely(fmt::format("refusing connections from {}, which has as many as are free (--max-connections)", host));

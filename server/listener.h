@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "server/connection_cap.h"
 #include "server/listen_address.h"
+#include "server/send_timeout.h"
 
 namespace linalg {
 
@@ -20,8 +21,12 @@ class Listener {
   // Takes over a connected socket that does not block.
   using Receiver = std::function<void(Descriptor socket)>;
 
-  // Connections beyond `max_connections`, or half of the descriptors that the process may have, are closed at once.
-  static absl::StatusOr<std::unique_ptr<Listener>> Bind(std::span<const ListenAddress> addresses, int max_connections);
+  struct Limits {
+    int connections;  // Those beyond it, or half of the descriptors that the process may have, are closed at once.
+    std::chrono::seconds send_timeout;  // For a peer to take any of the bytes that wait for it; 0 is for ever.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Listener>> Bind(std::span<const ListenAddress> addresses, Limits limits);
   ~Listener();
 
   void Start(Receiver receiver);
@@ -30,13 +35,14 @@ class Listener {
   const std::vector<std::string>& addresses() const { return addresses_; }
 
  private:
-  explicit Listener(int64_t max_connections) : cap_(max_connections) {}
+  explicit Listener(Limits limits);
 
   void AcceptUntil(const std::stop_token& stop, const Receiver& receiver);
   void AcceptOne(int listening, const Receiver& receiver);
   void WarnRarely(const std::string& text);
 
   ConnectionCap cap_;
+  SendTimeout send_timeout_;
   std::vector<std::string> addresses_;
   std::vector<std::string> socket_files_;
   std::vector<Descriptor> sockets_;

@@ -62,10 +62,9 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
                              static_cast<int>(std::min<int64_t>(settings.max_calls + kStreamMargin, INT_MAX)));
   // A connection that never begins to speak is a stall too.
-  if (settings.stall_seconds > 0) {
-    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
-                               static_cast<int>(std::min<int64_t>(int64_t{1000} * settings.stall_seconds, INT_MAX)));
-  }
+  const int64_t handshake_ms = settings.stall_seconds > 0 ? int64_t{1000} * settings.stall_seconds : INT_MAX;
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                             static_cast<int>(std::min<int64_t>(handshake_ms, INT_MAX)));
   // Clients ping to notice a server that has vanished in the middle of a long call.
   constexpr int kShortestPingIntervalMs = 5000;
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kShortestPingIntervalMs);
@@ -74,6 +73,13 @@ void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kIdleThreads);
   // A backstop for messages that are still arriving, and so not yet charged.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(settings.host_memory_bytes));
+}
+
+Listener::Limits ListenerLimits(const Settings& settings) {
+  // The watchdog goes first, so that the log names the call.
+  constexpr std::chrono::seconds kLag{2};
+  const std::chrono::seconds stall(settings.stall_seconds);
+  return {.connections = settings.max_connections, .send_timeout = stall.count() > 0 ? stall + kLag : stall};
 }
 
 class GrpcTransport final : public Transport {
@@ -116,7 +122,7 @@ class GrpcTransport final : public Transport {
     grpc::ServerBuilder builder;
     Configure(builder, settings);
     builder.RegisterService(&service_);
-    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind(settings.listen, settings.max_connections));
+    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind(settings.listen, ListenerLimits(settings)));
     addresses_ = listener_->addresses();
     Listener::Receiver receiver = AddReceiver(builder, credentials_);
     server_ = builder.BuildAndStart();
@@ -130,12 +136,14 @@ class GrpcTransport final : public Transport {
   void Drain(std::chrono::seconds grace) override {
     services_.draining.Notify();
     listener_.reset();
-    const std::future<void> stopped =
-        std::async(std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
+    stopped_ =
+        std::async(std::launch::async, [this, grace] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
+    // A cancelled call lasts for as long as its caller leaves a write unread.
+    const Clock::time_point latest = Clock::now() + grace + 2 * kTimeToDeliver;
     // gRPC would also wait up to 20 s for each idle client to answer a ping.
     constexpr std::chrono::milliseconds kPollInterval{50};
     Clock::time_point last_busy = Clock::now();
-    while (stopped.wait_for(kPollInterval) != std::future_status::ready) {
+    while (stopped_.wait_for(kPollInterval) != std::future_status::ready && Clock::now() < latest) {
       if (open_calls_.size() > 0) last_busy = Clock::now();
       if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(server_->c_server());
     }
@@ -152,6 +160,7 @@ class GrpcTransport final : public Transport {
   std::vector<std::string> addresses_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Listener> listener_;
+  std::future<void> stopped_;  // Last, since destroying it waits for calls that use the rest.
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ class Transport {
   virtual const std::vector<std::string>& addresses() const = 0;
 
   // Turns health to NOT_SERVING, takes no more calls, and waits for those that are open; after `grace` it cancels them.
+  // Soon after that it returns even if some have not ended, and then the destructor waits for them.
   virtual void Drain(std::chrono::seconds grace) = 0;
 };
 
