@@ -4,8 +4,10 @@
 #include <condition_variable>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "core/engine/caller.h"
 
@@ -39,12 +41,21 @@ class WaitQueue {
     return status;
   }
 
-  // Turns the last call out of the line, if its caller would still have as many there as `caller` once that has joined.
+  // Turns away the last call of the name with most, if that would still have as many as `caller` once it has joined.
   bool MakeRoomFor(const Caller& caller) {
-    if (line_.empty() || CountOf(line_.back()->name) < CountOf(caller.name) + 2) return false;
-    line_.back()->displaced = true;
-    line_.back()->wake.notify_one();
-    line_.pop_back();
+    std::map<std::string_view, int64_t> counts;
+    Waiter* last_of_most = nullptr;
+    int64_t most = 0;
+    for (Waiter* waiter : line_) {
+      const int64_t count = ++counts[waiter->name];
+      if (count < most) continue;
+      most = count;
+      last_of_most = waiter;
+    }
+    if (last_of_most == nullptr || most < counts[caller.name] + 2) return false;
+    last_of_most->displaced = true;
+    last_of_most->wake.notify_one();
+    line_.remove(last_of_most);
     return true;
   }
 
@@ -69,10 +80,6 @@ class WaitQueue {
       if (other == line_.front() || other->name == waiter.name) waiter.round = other->round + 1;
     }
     line_.insert(std::ranges::upper_bound(line_, waiter.round, {}, &Waiter::round), &waiter);
-  }
-
-  int64_t CountOf(const std::string& name) const {
-    return std::ranges::count_if(line_, [&](const Waiter* waiter) { return waiter->name == name; });
   }
 
   // Cancellation can only be polled.

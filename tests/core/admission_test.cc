@@ -59,7 +59,8 @@ class FairnessTest : public testing::Test {
  protected:
   std::future<absl::Status> Ask(const std::string& name, char label) {
     return std::async(std::launch::async, [this, name, label] {
-      const absl::StatusOr<Reservation> all = budget.Reserve(1, {.name = name});
+      const auto cancelled = [this, label] { return label == cancelled_label; };
+      const absl::StatusOr<Reservation> all = budget.Reserve(1, {.name = name, .cancelled = cancelled});
       if (all.ok()) order += label;
       return all.status();
     });
@@ -81,6 +82,7 @@ class FairnessTest : public testing::Test {
 
   MemoryBudget budget{"test", "--test", 1, 7};
   std::string order;
+  std::atomic<char> cancelled_label = 0;
   std::vector<std::future<absl::Status>> calls;
   Reservation held = Must(budget.Reserve(1, {}));
 };
@@ -100,6 +102,17 @@ TEST_F(FairnessTest, FullQueueTurnsAwayTheCallerWithMost) {
   EXPECT_TRUE(Fails(Ask("b", 'b').get(), Reason::kOverloaded, "already wait"));
   EXPECT_EQ(budget.usage().waiting, 7);
   EXPECT_EQ(ServeAll(), "aababab");
+}
+
+TEST_F(FairnessTest, CallerWithMostIsTurnedAwayEvenIfAnotherIsLast) {
+  Queue("aBBBBBb");  // The last b keeps its late round when the others give up.
+  cancelled_label = 'B';
+  calls.erase(calls.begin() + 1, calls.end() - 1);
+  Queue("aaacc");
+  calls.push_back(Ask("d", 'd'));
+  ASSERT_EQ(calls[4].wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_TRUE(Fails(calls[4].get(), Reason::kOverloaded, "took this one's place"));
+  EXPECT_EQ(ServeAll(), "aacdacb");
 }
 
 class AdmissionTest : public DeviceTest {
