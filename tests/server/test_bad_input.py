@@ -75,6 +75,13 @@ CASES = {
         ("Solve", {}, "solve: a is required, but is missing"),
         ("Gemm", {"a": EYE, "b": EYE, "beta": {"real": 1}}, "gemm: c is required when beta is not 0"),
         ("Gemm", {"a": EYE, "b": EYE, "alpha": {"imag": 1}}, "gemm: alpha must be real for float64"),
+        (
+            "Gemm",
+            {"a": EYE, "b": EYE, "precision": "PRECISION_TF32"},
+            "gemm: precision tf32 needs float32 or complex64",
+        ),
+        ("Gemm", {"a": EYE, "b": EYE, "precision": "PRECISION_REFINED"}, "gemm: precision refined is only for solve"),
+        ("Solve", {"a": EYE, "b": ONES, "precision": "PRECISION_TF32"}, "solve: precision tf32 is only for gemm"),
         ("SwapRows", {"a": EYE, "pivots": PIVOTS, "increment": 0}, "swap_rows: increment must be non-zero"),
         ("SwapRows", {"a": EYE, "pivots": PIVOTS, "k1": 0}, "swap_rows: k1 counts rows from 1, but is 0"),
         ("SwapRows", {"a": EYE, "pivots": PIVOTS, "k2": 4}, "swap_rows: a has 3 rows, but k1 and k2 reach row 4"),
@@ -99,6 +106,7 @@ CASES = {
     ("UNIMPLEMENTED", "UNKNOWN_FIELD"): [
         ("Solve", {"a": tensor(EYE, dtype=99), "b": ONES}, "SolveRequest.a.dtype has the value 99"),
         ("Gemm", {"a": EYE, "b": EYE, "trans_b": 7}, "GemmRequest.trans_b has the value 7"),
+        ("Solve", {"a": EYE, "b": ONES, "precision": 4}, "SolveRequest.precision has the value 4"),
         (
             "Run",
             {"program": solve_program(EYE, ONES, layout=3)},
