@@ -55,7 +55,9 @@ class GrpcCall final : public Call {
   grpc::Status Serve() {
     const absl::Status status = Verdict(Attempt());
     hold_.place.BeginEnding();
-    if (!status.ok() || !answered_) NoteAnswer(status);
+    // Clients close an idle stream by cancelling it, which fails no program.
+    const bool closed_by_caller = status.ok() || (messages_.WasCutShort() && !hold_.watch.stalled());
+    if (!answered_ || !closed_by_caller) NoteAnswer(status);
     // A server that drains closes a connection with its last call, and what the system has yet to send may be lost.
     if (messages_.sent_bulk() && services_.draining.HasBeenNotified()) std::this_thread::sleep_for(kTimeToDeliver / 2);
     hold_.watch.BeginWaiting();  // For gRPC to send the status.

@@ -70,6 +70,17 @@ def test_a_replayed_request_is_a_call_but_no_work(start_daemon, connect):
     assert sum(count for name, count in metrics.items() if 'method="Solve"' in name) == 2
 
 
+def test_cancelling_a_stream_between_programs_is_no_failure(start_daemon, connect):
+    daemon = start_daemon("--metrics-listen=127.0.0.1:0")
+    address = daemon.next_announced("metrics")
+    with connect(daemon.address).stream() as (send, replies):
+        send(program=solve_program(np.eye(3), np.ones(3)))
+        next(replies)
+        assert replies.cancel()
+        wait_until(lambda: scrape(address)["linalgd_open_calls"] == 0)
+    assert [re.findall('code="(.*?)"', name) for name in scrape(address) if "calls_total" in name] == [["OK"]]
+
+
 def fail_a_call(client):
     """Gives its request id."""
     with pytest.raises(grpc.RpcError) as caught:
