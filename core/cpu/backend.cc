@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/cpu/kernels.h"
-#include "core/cpu/lane_solve.h"
+#include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
 #include "core/ops/module.h"
 #include "core/ops/registry.h"
@@ -52,8 +52,8 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads)
       : pool_(threads),
-        info_{.description = fmt::format("Eigen and Highway ({}), {} thread{}", SimdTargetName(), threads,
-                                         threads == 1 ? "" : "s"),
+        info_{.description = fmt::format("Eigen and Highway ({}), {} thread{}", hwy::TargetName(HWY_STATIC_TARGET),
+                                         threads, threads == 1 ? "" : "s"),
               .lanes = threads,
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {

@@ -1,6 +1,7 @@
 // LU of one matrix of any size, with the semantics of core/ops/lu.h whatever it holds.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/cpu/matrix.h"
@@ -12,8 +13,12 @@ namespace linalg::cpu {
 // Instantiated for the four full-precision types.
 template <class T>
 struct DenseLu {
-  // Writes the factors of `a` to `lu`, whose columns are contiguous, and min(rows, cols) pivots. Returns `info`.
-  static int32_t Factor(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots);
+  // Of Factor(). It looks only at the sizes and strides of `lu`.
+  static int64_t ScratchBytes(const Matrix<T>& lu);
+
+  // Writes the factors of `a` to `lu`, which has contiguous rows or columns, and min(rows, cols) pivots. Returns
+  // `info`. `scratch` is aligned to 64 bytes.
+  static int32_t Factor(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch);
 
   // The `info` of factors.
   static int32_t Inspect(Team& team, Matrix<const T> lu);

@@ -3,8 +3,8 @@
 
 #include "core/cpu/dense_lu.h"
 #include "core/cpu/kernels.h"
-#include "core/cpu/lane_solve.h"
-#include "core/cpu/transform.h"
+#include "core/cpu/lane_lu.h"
+#include "core/cpu/simd.h"
 
 namespace linalg::cpu {
 namespace {
@@ -27,28 +27,69 @@ int64_t AlignedBytes(int64_t elements) {
 
 int32_t& InfoOf(const KernelCall& call, int64_t item) { return *call.results.back().item<int32_t>(item); }
 
-// Factors are computed column-major, so a row-major result passes through scratch.
+// How a call's items are shared among threads: in groups of SIMD lanes if they suit that, and otherwise one by one.
+// Each seat's scratch holds what a single item needs, then what the lanes need.
 template <class T>
-int64_t LuFactorSeatBytes(const KernelCall& call) {
-  const MatrixBatch& lu = call.results[0];
-  return lu.rows <= 1 || lu.row_stride == 1 ? 0 : AlignedBytes<T>(lu.rows * lu.cols);
-}
+class Schedule {
+ public:
+  using InLanes = void(const KernelCall&, Interval, std::byte*, typename LaneLu<T>::Redo);
+
+  Schedule(const KernelCall& call, double item_cost, int64_t item_bytes)
+      : call_(call), item_cost_(item_cost), item_bytes_(item_bytes) {}
+
+  // Opts for the lanes if the first operand and the batch suit them.
+  void Offer(InLanes* in_lanes, int64_t right_hand_sides) {
+    const MatrixBatch& a = call_.operands[0];
+    if (a.rows == a.cols && SuitsLanes(a.rows, kLaneLuOrder, call_.count, kLanes<T>) &&
+        right_hand_sides <= kLaneRightHandSides) {
+      in_lanes_ = in_lanes;
+      lane_bytes_ = AlignedBytes<std::byte>(LaneLu<T>::ScratchBytes(a.rows, right_hand_sides));
+    }
+  }
+
+  int64_t ScratchBytes(int threads) const {
+    const int64_t seats = in_lanes_ == nullptr ? Team::ItemsAtOnce(threads, call_.count, item_cost_)
+                                               : std::min<int64_t>(threads, CeilDiv(call_.count, kLanes<T>));
+    return seats * (item_bytes_ + lane_bytes_);
+  }
+
+  // Calls one_item(item, team, scratch) for each item that the lanes do not settle.
+  void Run(Team& team, absl::FunctionRef<void(int64_t, Team&, std::byte*)> one_item) const {
+    const auto scratch = [&](const Team& member) {
+      return call_.scratch + member.seat() * (item_bytes_ + lane_bytes_);
+    };
+    if (in_lanes_ == nullptr) {
+      return team.ForEachItem(call_.count, item_cost_,
+                              [&](int64_t item, Team& member) { one_item(item, member, scratch(member)); });
+    }
+    team.Split(call_.count, kLanes<T>, (item_cost_ + kItemCost) / kLaneGain, [&](Interval items, Team& member) {
+      in_lanes_(call_, items, scratch(member) + item_bytes_,
+                [&](int64_t item) { one_item(item, member, scratch(member)); });
+    });
+  }
+
+ private:
+  const KernelCall& call_;
+  double item_cost_;
+  int64_t item_bytes_;
+  InLanes* in_lanes_ = nullptr;
+  int64_t lane_bytes_ = 0;
+};
 
 template <class T>
-int64_t LuFactorScratchBytes(int threads, const KernelCall& call) {
-  return Team::ItemsAtOnce(threads, call.count, FactorCost<T>(call.operands[0])) * LuFactorSeatBytes<T>(call);
+Schedule<T> ScheduleLuFactor(const KernelCall& call) {
+  const MatrixBatch& a = call.operands[0];
+  Schedule<T> schedule(call, FactorCost<T>(a), DenseLu<T>::ScratchBytes(Matrix<T>::Item(call.results[0], 0)));
+  schedule.Offer(LaneLu<T>::Factor, /*right_hand_sides=*/0);
+  return schedule;
 }
 
 template <class T>
 void LuFactor(Team& team, const KernelCall& call) {
-  const int64_t seat_bytes = LuFactorSeatBytes<T>(call);
-  team.ForEachItem(call.count, FactorCost<T>(call.operands[0]), [&](int64_t item, Team& member) {
-    const auto a = Matrix<const T>::Item(call.operands[0], item);
-    const auto result = Matrix<T>::Item(call.results[0], item);
-    T* const scratch = reinterpret_cast<T*>(call.scratch + member.seat() * seat_bytes);
-    const Matrix<T> lu = seat_bytes == 0 ? result : Matrix<T>::ColumnMajor(scratch, a.rows, a.cols);
-    InfoOf(call, item) = DenseLu<T>::Factor(member, a, lu, call.results[1].item<int32_t>(item));
-    if (seat_bytes != 0) CopyMatrix(member, lu.Const(), result);
+  ScheduleLuFactor<T>(call).Run(team, [&](int64_t item, Team& member, std::byte* scratch) {
+    InfoOf(call, item) =
+        DenseLu<T>::Factor(member, Matrix<const T>::Item(call.operands[0], item),
+                           Matrix<T>::Item(call.results[0], item), call.results[1].item<int32_t>(item), scratch);
   });
 }
 
@@ -72,6 +113,15 @@ void SubstituteShared(Team& team, const KernelCall& call, Matrix<const T> lu, co
 }
 
 template <class T>
+Schedule<T> ScheduleLuSolve(const KernelCall& call) {
+  const MatrixBatch& factors = call.operands[0];
+  const MatrixBatch& b = call.operands[2];
+  Schedule<T> schedule(call, SubstitutionCost<T>(factors, b), /*item_bytes=*/0);
+  if (factors.item_stride != 0 && b.cols > 0) schedule.Offer(LaneLu<T>::Substitute, b.cols);
+  return schedule;
+}
+
+template <class T>
 void LuSolve(Team& team, const KernelCall& call) {
   const MatrixBatch& factors = call.operands[0];
   const MatrixBatch& pivots = call.operands[1];
@@ -81,7 +131,7 @@ void LuSolve(Team& team, const KernelCall& call) {
     const auto lu = Matrix<const T>::Item(factors, 0);
     return SubstituteShared(team, call, lu, pivots, DenseLu<T>::Inspect(team, lu), transpose);
   }
-  team.ForEachItem(call.count, SubstitutionCost<T>(factors, b), [&](int64_t item, Team& member) {
+  ScheduleLuSolve<T>(call).Run(team, [&](int64_t item, Team& member, std::byte* /*scratch*/) {
     const auto lu = Matrix<const T>::Item(factors, item);
     const int32_t info = InfoOf(call, item) = DenseLu<T>::Inspect(member, lu);
     DenseLu<T>::Substitute(member, lu, Matrix<const int32_t>::Item(pivots, item), info, transpose,
@@ -89,7 +139,7 @@ void LuSolve(Team& team, const KernelCall& call) {
   });
 }
 
-// Each seat's scratch holds the factors of one matrix, then its pivots, then what the lanes need.
+// An item's scratch holds its factors, then its pivots, then what factoring needs.
 template <class T>
 class Solver {
  public:
@@ -99,63 +149,47 @@ class Solver {
         b_(call.operands[1]),
         n_(a_.rows),
         pivots_offset_(AlignedBytes<T>(n_ * n_)),
-        lanes_offset_(pivots_offset_ + AlignedBytes<int32_t>(n_)),
-        seat_bytes_(lanes_offset_) {
-    if constexpr (!kIsComplex<T>) {
-      if (SuitsLanes()) seat_bytes_ += AlignedBytes<std::byte>(LaneSolver<T>::ScratchBytes(n_, b_.cols));
-    }
-  }
+        work_offset_(pivots_offset_ + AlignedBytes<int32_t>(n_)),
+        item_bytes_(work_offset_ + DenseLu<T>::ScratchBytes(Factors(nullptr))) {}
 
   int64_t ScratchBytes(int threads) const {
-    return (a_.item_stride == 0 ? 1 : Team::ItemsAtOnce(threads, call_.count, ItemCost())) * seat_bytes_;
+    return a_.item_stride == 0 ? item_bytes_ : MakeSchedule().ScratchBytes(threads);
   }
 
   void Run(Team& team) const {
-    if (a_.item_stride == 0) return SolveShared(team);
-    if constexpr (!kIsComplex<T>) {
-      if (SuitsLanes()) return SolveInLanes(team);
+    if (a_.item_stride == 0) {
+      const int32_t info = Factor(team, 0, call_.scratch);
+      return SubstituteShared(team, call_, Factors(call_.scratch).Const(), Pivots(call_.scratch), info,
+                              Transpose::kNone);
     }
-    team.ForEachItem(call_.count, ItemCost(), [&](int64_t item, Team& member) { SolveItem(member, item); });
+    MakeSchedule().Run(team, [&](int64_t item, Team& member, std::byte* scratch) {
+      const int32_t info = InfoOf(call_, item) = Factor(member, item, scratch);
+      DenseLu<T>::Substitute(member, Factors(scratch).Const(), Matrix<const int32_t>::Item(Pivots(scratch), 0), info,
+                             Transpose::kNone, Matrix<const T>::Item(b_, item),
+                             Matrix<T>::Item(call_.results[0], item));
+    });
   }
 
  private:
-  bool SuitsLanes() const {
-    return a_.item_stride != 0 && call_.count >= kLaneMinItems && n_ > 0 && n_ <= kLaneMaxOrder && b_.cols > 0 &&
-           b_.cols <= kLaneMaxRightHandSides;
+  Schedule<T> MakeSchedule() const {
+    Schedule<T> schedule(call_, FactorCost<T>(a_) + SubstitutionCost<T>(a_, b_), item_bytes_);
+    if (b_.cols > 0) schedule.Offer(LaneLu<T>::Solve, b_.cols);
+    return schedule;
   }
 
-  double ItemCost() const { return FactorCost<T>(a_) + SubstitutionCost<T>(a_, b_); }
-
-  std::byte* Scratch(const Team& team) const { return call_.scratch + team.seat() * seat_bytes_; }
-  Matrix<T> Factors(const Team& team) const {
-    return Matrix<T>::ColumnMajor(reinterpret_cast<T*>(Scratch(team)), n_, n_);
-  }
-  MatrixBatch Pivots(const Team& team) const {
-    return {.data = Scratch(team) + pivots_offset_, .dtype = DType::kInt32, .rows = n_, .cols = 1, .row_stride = 1};
+  // A single panel is factored where it lies if it is column-major. A larger matrix swaps faster if it is row-major.
+  Matrix<T> Factors(std::byte* scratch) const {
+    const auto factors = Matrix<T>::ColumnMajor(reinterpret_cast<T*>(scratch), n_, n_);
+    return n_ <= kSinglePanelOrder ? factors : factors.Transposed();
   }
 
-  int32_t Factor(Team& team, int64_t item) const {
-    return DenseLu<T>::Factor(team, Matrix<const T>::Item(a_, item), Factors(team),
-                              static_cast<int32_t*>(Pivots(team).data));
+  MatrixBatch Pivots(std::byte* scratch) const {
+    return {.data = scratch + pivots_offset_, .dtype = DType::kInt32, .rows = n_, .cols = 1, .row_stride = 1};
   }
 
-  void SolveItem(Team& team, int64_t item) const {
-    const int32_t info = InfoOf(call_, item) = Factor(team, item);
-    DenseLu<T>::Substitute(team, Factors(team).Const(), Matrix<const int32_t>::Item(Pivots(team), 0), info,
-                           Transpose::kNone, Matrix<const T>::Item(b_, item), Matrix<T>::Item(call_.results[0], item));
-  }
-
-  void SolveShared(Team& team) const {
-    SubstituteShared(team, call_, Factors(team).Const(), Pivots(team), Factor(team, 0), Transpose::kNone);
-  }
-
-  void SolveInLanes(Team& team) const {
-    const int64_t lanes = LaneSolver<T>::Lanes();
-    team.Split(call_.count, lanes, (ItemCost() + kItemCost) / lanes, [&](Interval items, Team& member) {
-      for (int64_t item = items.begin; item < items.end; ++item) InfoOf(call_, item) = 0;
-      LaneSolver<T>::Solve(a_, b_, call_.results[0], items, Scratch(member) + lanes_offset_,
-                           [&](int64_t item) { SolveItem(member, item); });
-    });
+  int32_t Factor(Team& team, int64_t item, std::byte* scratch) const {
+    return DenseLu<T>::Factor(team, Matrix<const T>::Item(a_, item), Factors(scratch),
+                              static_cast<int32_t*>(Pivots(scratch).data), scratch + work_offset_);
   }
 
   const KernelCall& call_;
@@ -163,20 +197,25 @@ class Solver {
   const MatrixBatch& b_;
   int64_t n_;
   int64_t pivots_offset_;
-  int64_t lanes_offset_;
-  int64_t seat_bytes_;
+  int64_t work_offset_;
+  int64_t item_bytes_;
 };
 
 }  // namespace
 
 TeamKernel LuFactorKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
-    return TeamKernel{LuFactor<T>, LuFactorScratchBytes<T>};
+    return TeamKernel{LuFactor<T>, [](int threads, const KernelCall& call) {
+                        return ScheduleLuFactor<T>(call).ScratchBytes(threads);
+                      }};
   });
 }
 
 TeamKernel LuSolveKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{LuSolve<T>}; });
+  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
+    return TeamKernel{
+        LuSolve<T>, [](int threads, const KernelCall& call) { return ScheduleLuSolve<T>(call).ScratchBytes(threads); }};
+  });
 }
 
 TeamKernel SolveKernel(DType dtype) {

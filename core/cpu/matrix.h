@@ -18,6 +18,8 @@ struct Interval {
   int64_t end = 0;
 };
 
+inline constexpr int64_t kCacheLineBytes = 64;
+
 constexpr int64_t CeilDiv(int64_t x, int64_t divisor) { return (x + divisor - 1) / divisor; }
 constexpr int64_t RoundUp(int64_t x, int64_t step) { return CeilDiv(x, step) * step; }
 
@@ -60,6 +62,10 @@ struct Matrix {
   int64_t col_stride = 0;
   bool conjugate = false;
 };
+
+// The part of a square matrix that a substitution reads.
+enum class Triangle { kLower, kUpper };
+enum class Diagonal { kUnit, kStored };
 
 // `count` vectors side by side, as one matrix.
 inline MatrixBatch ItemsAsColumns(MatrixBatch vectors, int64_t count) {

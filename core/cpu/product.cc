@@ -2,6 +2,7 @@
 #include "core/ops/product.h"
 
 #include "core/cpu/kernels.h"
+#include "core/cpu/lane_product.h"
 #include "core/cpu/tiled_product.h"
 
 namespace linalg::cpu {
@@ -38,6 +39,9 @@ class Product {
 
   void Run(Team& team) const {
     const double cost = ProductCost<In>(result_.rows, result_.cols, a_.cols);
+    if constexpr (std::is_same_v<In, Sum>) {
+      if (IsTiny()) return MultiplyInLanes(team, cost);
+    }
     if (a_.cols > 0 && IsDirectProduct(result_.rows, result_.cols, a_.cols)) {
       team.ForEachItem(count_, cost, [&](int64_t item, Team& /*member*/) { MultiplyDirectly(item); });
       return;
@@ -50,6 +54,17 @@ class Product {
 
  private:
   using Sum = Wide<In>;
+
+  bool IsTiny() const {
+    const int64_t largest = result_.rows == 1 || result_.cols == 1 ? kLaneGemvOrder : kLaneGemmOrder;
+    return a_.cols > 0 && SuitsLanes(std::max({result_.rows, result_.cols, a_.cols}), largest, count_, kLanes<In>);
+  }
+
+  void MultiplyInLanes(Team& team, double item_cost) const {
+    const LaneProduct<In> product{alpha_, a_, b_, beta_, c_, result_};
+    team.Split(count_, kLanes<In>, item_cost / kLaneGain,
+               [&](Interval items, Team& /*member*/) { product.Run(items); });
+  }
 
   void MultiplyDirectly(int64_t item) const {
     const auto a = Matrix<const In>::Item(a_, item);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -15,6 +16,10 @@ inline constexpr bool kIsComplex = IsComplex(DTypeOf<T>());
 
 template <class T>
 using Real = decltype(std::real(T()));
+
+// The real numbers in one T.
+template <class T>
+inline constexpr int64_t kParts = kIsComplex<T> ? 2 : 1;
 
 // The type that T is computed in.
 template <class T>

@@ -5,30 +5,20 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "absl/container/fixed_array.h"
-#include "core/cpu/eigen_product.h"
+#include "core/cpu/eigen_gemv.h"
+#include "core/cpu/packed_product.h"
+#include "core/cpu/tile_buffer.h"
 #include "core/cpu/transform.h"
 #include "core/cpu/widen.h"
 
 namespace linalg::cpu {
 
-// Uninitialized room for one tile, on the stack if it is small.
+// A tile of an operand with contiguous rows or columns: where it lies if that will do,
+// otherwise widened, conjugated or gathered.
 template <class T>
-class TileBuffer {
+class PlainOperand {
  public:
-  explicit TileBuffer(int64_t size) : parts_(size * (kIsComplex<T> ? 2 : 1)) {}
-
-  T* data() { return reinterpret_cast<T*>(parts_.data()); }
-
- private:
-  absl::FixedArray<Real<T>, 2048> parts_;
-};
-
-// A tile of an operand as Eigen needs it: where it lies if that will do, otherwise widened, conjugated or gathered.
-template <class T>
-class EigenOperand {
- public:
-  EigenOperand(Team& team, Matrix<const T> tile) : buffer_(IsUsable(tile) ? 0 : tile.size()) {
+  PlainOperand(Team& team, Matrix<const T> tile) : buffer_(IsUsable(tile) ? 0 : tile.size()) {
     if constexpr (std::is_same_v<T, Wide<T>>) {
       matrix_ = tile;
       if (IsUsable(tile)) return;
@@ -79,17 +69,41 @@ void ForEachProductTile(Team& team, int64_t m, int64_t n, int64_t k, const Body&
                cost / m / n, body);
 }
 
-// c += alpha a b, for one tile.
-template <class T>
-void AddTileProduct(Team& team, Wide<T> alpha, Matrix<const T> a, Matrix<const T> b, Matrix<Wide<T>> c) {
-  const int64_t depth = kProductTileElements / std::max({c.rows, c.cols, kProductTileStep});
+// Calls body(a's columns, b's rows) for each pass of `depth` along the inner axis, while the call goes on.
+template <class T, class Body>
+void ForEachPass(Team& team, Matrix<const T> a, Matrix<const T> b, int64_t depth, const Body& body) {
   for (int64_t begin = 0; begin < a.cols; begin += depth) {
     const Interval inner{begin, std::min(begin + depth, a.cols)};
-    if (!team.Proceed(ProductCost<T>(c.rows, c.cols, inner.size()))) return;
-    const EigenOperand<T> left(team, a.Columns(inner));
-    const EigenOperand<T> right(team, b.Rows(inner));
-    AddEigenProduct(alpha, left.matrix(), right.matrix(), c);
+    if (!team.Proceed(ProductCost<T>(a.rows, b.cols, inner.size()))) return;
+    const PlainOperand<T> left(team, a.Columns(inner));
+    const PlainOperand<T> right(team, b.Rows(inner));
+    body(left.matrix(), right.matrix());
   }
+}
+
+// c += alpha a b, for one tile. c has contiguous rows or columns.
+template <class T>
+void AddTileProduct(Team& team, Wide<T> alpha, Matrix<const T> a, Matrix<const T> b, Matrix<Wide<T>> c) {
+  using Operand = Matrix<const Wide<T>>;
+  if (c.cols > 1 && (c.rows == 1 || !c.HasContiguousColumns())) {
+    return AddTileProduct(team, alpha, b.Transposed(), a.Transposed(), c.Transposed());
+  }
+  if (c.cols == 1) {
+    return ForEachPass(team, a, b, kGemvTileElements / std::max(c.rows, kProductTileStep),
+                       [&](Operand left, Operand right) { AddGemv(alpha, left, right, c); });
+  }
+  using Packed = PackedProduct<Wide<T>>;
+  const int64_t depth = std::min(a.cols, kProductDepth);
+  TileBuffer<Wide<T>> packed_a(Packed::PackedSize(Role::kVectors, std::min(c.rows, Packed::kCachedRows), depth));
+  TileBuffer<Wide<T>> packed_b(Packed::PackedSize(Role::kScalars, c.cols, depth));
+  ForEachPass(team, a, b, depth, [&](Operand left, Operand right) {
+    Packed::Pack(Role::kScalars, right.Transposed(), packed_b.data());
+    for (int64_t top = 0; top < c.rows; top += Packed::kCachedRows) {
+      const Interval rows{top, std::min(top + Packed::kCachedRows, c.rows)};
+      Packed::Pack(Role::kVectors, left.Rows(rows), packed_a.data());
+      Packed::Add(alpha, packed_a.data(), packed_b.data(), left.cols, c.Rows(rows));
+    }
+  });
 }
 
 // c -= a b, where c has contiguous rows or columns.

@@ -8,9 +8,6 @@
 
 namespace linalg::cpu {
 
-enum class Triangle { kLower, kUpper };
-enum class Diagonal { kUnit, kStored };
-
 template <class T>
 void SolveTriangleUnblocked(Triangle triangle, Diagonal diagonal, const Matrix<const T> t, const Matrix<T> x) {
   const int64_t n = t.rows;
@@ -48,8 +45,8 @@ void SolveSmallTriangle(Team& team, Triangle triangle, Diagonal diagonal, Matrix
   }
 }
 
-// Where to cut an axis longer than kLuPanelWidth in two, keeping the first part a whole number of panels.
-inline int64_t Halfway(int64_t size) { return RoundUp(size / 2, kLuPanelWidth); }
+// Where to cut an axis longer than kLuLeafWidth in two, keeping the first part a whole number of leaves.
+inline int64_t Halfway(int64_t size) { return RoundUp(size / 2, kLuLeafWidth); }
 
 template <class T>
 void SolveTriangleRecursively(Team& team, Triangle triangle, Diagonal diagonal, Matrix<const T> t, Matrix<T> x) {

@@ -21,18 +21,30 @@ inline constexpr int64_t kTransposingBlockWidth = 32;
 
 // Products.
 inline constexpr int64_t kDirectProductTerms = 128;  // Up to this m n k, plain loops beat packing.
-inline constexpr int64_t kProductTileStep = 48;      // A multiple of Eigen's register block on every target.
-inline constexpr int64_t kProductTileSide = 12 * kProductTileStep;
-inline constexpr int64_t kProductTileElements = 256 * kProductTileSide;  // Of an operand, in one pass over a tile.
+inline constexpr int64_t kProductTileStep = 48;      // A multiple of the register block on every target.
+inline constexpr int64_t kProductTileSide = 22 * kProductTileStep;
+inline constexpr int64_t kProductDepth = 256;         // Of one pass over a tile.
+inline constexpr int64_t kCachedProductBlocks = 8;    // Register blocks down the part of a factor that stays in cache.
+inline constexpr int64_t kGemvTileElements = 147456;  // Of the matrix, in one pass over a tile that is a vector.
 
 // LU and substitution.
 inline constexpr int64_t kUnblockedLuOrder = 32;
-inline constexpr int64_t kLuPanelWidth = 8;
+inline constexpr int64_t kLuLeafWidth = 8;
+inline constexpr int64_t kSinglePanelOrder = 256;
+inline constexpr int64_t kLuPanelWidth = 128;
+inline constexpr int64_t kLuStripWidth = 8 * kProductTileStep;  // The most that one thread updates at a time.
 inline constexpr int64_t kUnblockedTriangleOrder = 16;
 
-// Solving one system in each SIMD lane.
-inline constexpr int64_t kLaneMaxOrder = 32;
-inline constexpr int64_t kLaneMaxRightHandSides = 32;
-inline constexpr int64_t kLaneMinItems = 2;
+// One item in each SIMD lane, up to these orders. Full lanes were this much faster than an item at a time, by dtype:
+inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 4 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
+inline constexpr int64_t kLaneGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
+inline constexpr int64_t kLaneGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
+inline constexpr int64_t kLaneRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
+inline constexpr double kLaneGain = 4;              // The same at a typical order, for sizing pieces of work.
+
+// Spare lanes take as long as the others. At the largest order half must be in use, and at a smaller one fewer.
+constexpr bool SuitsLanes(int64_t order, int64_t largest_order, int64_t items, int64_t lanes) {
+  return order > 0 && order <= largest_order && items >= 2 && items >= lanes * order / (2 * largest_order);
+}
 
 }  // namespace linalg::cpu

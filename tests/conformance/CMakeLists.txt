@@ -1,6 +1,6 @@
 linalgd_test(conformance_test
   SOURCES
     checks.cc harness.cc lapack.cc storage.cc tensor.cc
-    backend_test.cc checks_test.cc elementwise_test.cc huge_test.cc lu_edge_test.cc lu_test.cc precision_test.cc
-    product_test.cc swap_rows_test.cc
+    backend_test.cc checks_test.cc cpu_paths_test.cc elementwise_test.cc huge_test.cc lu_edge_test.cc lu_test.cc
+    precision_test.cc product_test.cc swap_rows_test.cc
   PRIVATE linalgd_engine ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY})

@@ -1,0 +1,180 @@
+#include "core/cpu/lane_lu.h"
+
+#include <algorithm>
+#include <array>
+#include <complex>
+#include <limits>
+#include <utility>
+
+#include "core/cpu/lane_elimination.h"
+#include "core/cpu/lane_transfer.h"
+#include "core/ops/lu.h"
+
+namespace linalg::cpu {
+namespace {
+
+// An odd number of elements, so that those of a column fall into different sets of the cache.
+int64_t RowLength(int64_t width) { return width | 1; }
+
+// x = inverse(t) x, in the columns beyond the first n of `system`, which hold t. Calls the prefetcher n times.
+template <Triangle kTriangle, class T>
+[[gnu::noinline, gnu::flatten]] void SolveTriangle(Diagonal diagonal, const LaneMatrix<T> system, int64_t n,
+                                                   int64_t width, Prefetcher<T>& shared_prefetcher) {
+  constexpr int64_t kDirection = kTriangle == Triangle::kLower ? 1 : -1;
+  const int64_t start = kTriangle == Triangle::kLower ? 0 : n - 1;
+  Prefetcher<T> prefetcher = shared_prefetcher;
+  InBlocks<4>(n, width, [&]<int64_t kColumns>(int64_t left) {
+    const LaneMatrix<T> x = system.From(0, left);
+    for (int64_t step = 0, i = start; step < n; ++step, i += kDirection) {
+      prefetcher();
+      std::array<LaneValue<T>, kColumns> row;
+      for (int64_t j = 0; j < kColumns; ++j) row[j] = x.Get(i, j);
+      // The latest unknown comes last, so that rows overlap in the processor.
+      for (int64_t p = start; p != i; p += kDirection) {
+        const LaneValue<T> factor = system.Get(i, p);
+        for (int64_t j = 0; j < kColumns; ++j) row[j] = MinusProduct(row[j], factor, x.Get(p, j));
+      }
+      if (diagonal == Diagonal::kStored) {
+        const LaneValue<T> divisor = system.Get(i, i);
+        for (int64_t j = 0; j < kColumns; ++j) row[j] = row[j] / divisor;
+      }
+      for (int64_t j = 0; j < kColumns; ++j) x.Set(i, j, row[j]);
+    }
+  });
+  shared_prefetcher = prefetcher;
+}
+
+// Applies each item's own swaps to its lane of x, or undoes them.
+template <class T>
+void SwapRows(const MatrixBatch& pivots, Interval group, bool undo, const LaneMatrix<T> x, int64_t columns) {
+  std::array<const int32_t*, kLanes<T>> lists;
+  for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
+    lists[lane] = pivots.item<const int32_t>(std::min(group.begin + lane, group.end - 1));
+  }
+  for (int64_t j = 0; j < columns; ++j) {
+    for (int64_t step = 0; step < pivots.rows; ++step) {
+      const int64_t k = undo ? pivots.rows - 1 - step : step;
+      for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
+        Real<T>* const upper = x.At(k, j) + lane;
+        Real<T>* const lower = x.At(lists[lane][k * pivots.row_stride] - 1, j) + lane;
+        for (int64_t part = 0; part < kParts<T>; ++part) std::swap(upper[part * kLanes<T>], lower[part * kLanes<T>]);
+      }
+    }
+  }
+}
+
+// The lanes whose factors could safely be substituted. No zero is skipped, so a NaN or an Inf off the diagonal shows
+// in every column of the solution.
+template <class T>
+VectorMask<T> SoundSubstitutions(const LaneMatrix<T> system, int64_t n) {
+  const VectorTag<T> tag;
+  VectorMask<T> sound = hn::FirstN(tag, kLanes<T>);
+  for (int64_t i = 0; i < n; ++i) {
+    const auto finite = hn::Le(Magnitude(system.Get(i, n)), hn::Set(tag, std::numeric_limits<Real<T>>::max()));
+    sound = hn::And(sound, hn::And(finite, IsInvertible(system.Get(i, i))));
+  }
+  return sound;
+}
+
+template <class T>
+void StorePivots(const Real<T>* pivot_rows, const MatrixBatch& pivots, Interval group) {
+  const int64_t n = pivots.rows;
+  for (int64_t lane = 0; lane < group.size(); ++lane) {
+    int32_t* const list = pivots.item<int32_t>(group.begin + lane);
+    for (int64_t k = 0; k < n; ++k) list[k] = static_cast<int32_t>(pivot_rows[k * kLanes<T> + lane]) + 1;
+  }
+}
+
+template <class T>
+HWY_INLINE void Conclude(const KernelCall& call, Interval group, VectorMask<T> sound, typename LaneLu<T>::Redo redo) {
+  for (int64_t item = group.begin; item < group.end; ++item) *call.results.back().item<int32_t>(item) = 0;
+  if (hn::AllTrue(VectorTag<T>(), sound)) return;
+  std::array<uint8_t, 8> bits{};
+  hn::StoreMaskBits(VectorTag<T>(), sound, bits.data());
+  for (int64_t lane = 0; lane < group.size(); ++lane) {
+    if ((bits[lane / 8] >> (lane % 8) & 1) == 0) redo(group.begin + lane);
+  }
+}
+
+}  // namespace
+
+// The row after the last is for pivots.
+template <class T>
+int64_t LaneLu<T>::ScratchBytes(int64_t order, int64_t right_hand_sides) {
+  return LaneMatrix<T>::Bytes((order + 1) * RowLength(order + right_hand_sides));
+}
+
+template <class T>
+void LaneLu<T>::Factor(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+  const MatrixBatch& a = call.operands[0];
+  const MatrixBatch& lu = call.results[0];
+  const int64_t n = a.rows;
+  const auto factors = LaneMatrix<T>::In(scratch, RowLength(n));
+  Real<T>* const pivot_rows = factors.At(n, 0);
+  const LaneElimination<T> elimination(factors, n, n, pivot_rows);
+  const Prefetcher<T> fetch_a(a, n);
+  const Prefetcher<T> fetch_lu(lu, n);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(a, group, factors);
+    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_lu.Of(group));
+    LaneTransfer<T>::Store(factors, lu, group);
+    StorePivots<T>(pivot_rows, call.results[1], group);
+    Conclude<T>(call, group, sound, redo);
+  });
+}
+
+template <class T>
+void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+  const Transpose transpose = LuSolveTranspose(*call.attributes);
+  const bool transposed = transpose != Transpose::kNone;
+  MatrixBatch lu = transposed ? call.operands[0].Transposed() : call.operands[0];
+  if (transpose == Transpose::kConjugateTranspose) lu.conjugate = !lu.conjugate;
+  const MatrixBatch& pivots = call.operands[1];
+  const MatrixBatch& b = call.operands[2];
+  const int64_t n = lu.rows;
+  const int64_t width = n + b.cols;
+  const auto system = LaneMatrix<T>::In(scratch, RowLength(width));
+  const LaneMatrix<T> x = system.From(0, n);
+  const Prefetcher<T> fetch_lu(lu, 2 * n);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(b, group, x);
+    if (!transposed) SwapRows(pivots, group, /*undo=*/false, x, b.cols);
+    LaneTransfer<T>::Load(lu, group, system);
+    Prefetcher<T> prefetcher = fetch_lu.Of(next);
+    SolveTriangle<Triangle::kLower>(transposed ? Diagonal::kStored : Diagonal::kUnit, system, n, width, prefetcher);
+    SolveTriangle<Triangle::kUpper>(transposed ? Diagonal::kUnit : Diagonal::kStored, system, n, width, prefetcher);
+    const VectorMask<T> sound = SoundSubstitutions(system, n);
+    if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
+    LaneTransfer<T>::Store(x, call.results[0], group);
+    Conclude<T>(call, group, sound, redo);
+  });
+}
+
+template <class T>
+void LaneLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+  const MatrixBatch& a = call.operands[0];
+  const MatrixBatch& b = call.operands[1];
+  const int64_t n = a.rows;
+  const int64_t width = n + b.cols;
+  const auto system = LaneMatrix<T>::In(scratch, RowLength(width));
+  const LaneElimination<T> elimination(system, n, width, /*pivot_rows=*/nullptr);
+  const Prefetcher<T> fetch_a(a, n);
+  const Prefetcher<T> fetch_b(b, n);
+  const Prefetcher<T> fetch_x(call.results[0], n);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(a, group, system);
+    LaneTransfer<T>::Load(b, group, system.From(0, n));
+    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_b.Of(next));
+    Prefetcher<T> prefetcher = fetch_x.Of(next);
+    SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
+    LaneTransfer<T>::Store(system.From(0, n), call.results[0], group);
+    Conclude<T>(call, group, sound, redo);
+  });
+}
+
+template struct LaneLu<float>;
+template struct LaneLu<double>;
+template struct LaneLu<std::complex<float>>;
+template struct LaneLu<std::complex<double>>;
+
+}  // namespace linalg::cpu
