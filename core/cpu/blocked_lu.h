@@ -33,7 +33,10 @@ class BlockedLu {
   using Packed = PackedProduct<T>;
 
   static int64_t Steps(const Matrix<T>& lu) { return std::min(lu.rows, lu.cols); }
-  static int64_t PanelWidth(const Matrix<T>& lu) { return Steps(lu) <= kSinglePanelOrder ? Steps(lu) : kLuPanelWidth; }
+  static int64_t PanelWidth(const Matrix<T>& lu) {
+    if (Steps(lu) <= kSinglePanelOrder) return Steps(lu);
+    return Steps(lu) <= kNarrowPanelOrder ? kLuPanelWidth / 2 : kLuPanelWidth;
+  }
 
   // An odd number of cache lines, so that the elements of a row fall into different sets of the cache.
   static int64_t CopyStride(int64_t rows) {
@@ -48,7 +51,7 @@ class BlockedLu {
 
   // Of a panel's part of L, which is packed once for all strips.
   static int64_t PackedSize(const Matrix<T>& lu) {
-    return PanelWidth(lu) == Steps(lu) ? 0 : RoundUp(lu.rows, kProductTileStep) * kLuPanelWidth;
+    return PanelWidth(lu) == Steps(lu) ? 0 : RoundUp(lu.rows, kProductTileStep) * PanelWidth(lu);
   }
 
   Interval PanelAt(int64_t begin) const { return {begin, std::min(begin + width_, Steps(lu_))}; }
@@ -74,13 +77,15 @@ class BlockedLu {
   // Brings all other columns up to date with a factored panel, and factors the next.
   void ApplyPanel(Team& team, Interval panel) const {
     const Interval next = PanelAt(panel.end);
+    const int64_t right = lu_.cols - next.end;
+    // The strips of a tall matrix are too few to hide a panel behind, so there all threads share each piece in turn.
+    const bool in_turn = team.size() == 1 || lu_.rows - next.end > kTallLuAspect * (lu_.cols - panel.begin);
     // Several strips for each thread, so that all finish at about the same time.
-    const int64_t share = team.size() == 1 ? kLuStripWidth : (lu_.cols - next.end) / (3 * team.size());
+    const int64_t share = in_turn ? kLuStripWidth : right / (3 * team.size());
     const int64_t width = std::clamp(share / kProductTileStep * kProductTileStep, kProductTileStep, kLuStripWidth);
-    const int64_t right_strips = CeilDiv(lu_.cols - next.end, width);
+    const int64_t right_strips = CeilDiv(right, width);
     const int64_t pieces = 1 + right_strips + CeilDiv(panel.begin, kLuStripWidth);
-    const double strip_cost = ProductCost<T>(lu_.rows - panel.begin, width, panel.size());
-    team.Split(pieces, 1, strip_cost, [&](Interval taken, Team& member) {
+    const auto run = [&](Interval taken, Team& member) {
       for (int64_t piece = taken.begin; piece < taken.end; ++piece) {
         if (piece == 0) {
           if (next.size() == 0) continue;
@@ -94,7 +99,9 @@ class BlockedLu {
           SwapStrip(member, panel, {left, std::min(left + kLuStripWidth, panel.begin)});
         }
       }
-    });
+    };
+    if (in_turn) return run({0, pieces}, team);
+    team.Split(pieces, 1, ProductCost<T>(lu_.rows - panel.begin, width, panel.size()), run);
   }
 
   void SwapStrip(Team& team, Interval panel, Interval strip) const {
@@ -106,20 +113,19 @@ class BlockedLu {
     SwapStrip(team, panel, strip);
     const Matrix<T> u = lu_.Block(panel, strip);
     SolveTriangle(team, Triangle::kLower, Diagonal::kUnit, lu_.Block(panel, panel).Const(), u);
-    if (panel.end == lu_.rows) return;
+    if (panel.end == lu_.rows || !team.Proceed(0)) return;
     const int64_t depth = panel.size();
     TileBuffer<T> packed_u(Packed::PackedSize(RoleOfU(), strip.size(), depth));
     Packed::Pack(RoleOfU(), u.Transposed().Const(), packed_u.data());
-    for (int64_t top = panel.end; top < lu_.rows; top += kProductTileSide) {
-      const Matrix<T> tile = lu_.Block({top, std::min(top + kProductTileSide, lu_.rows)}, strip);
-      if (!team.Proceed(ProductCost<T>(tile.rows, tile.cols, depth))) return;
-      const T* const packed_l = PackedL(panel) + (top - panel.end) * depth;
+    const Matrix<T> below = lu_.Block({panel.end, lu_.rows}, strip);
+    team.Split(below.rows, kProductTileSide, kTermFlops<T> * below.cols * depth, [&](Interval rows, Team& /*member*/) {
+      const T* const packed_l = PackedL(panel) + rows.begin * depth;
       if (RoleOfL() == Role::kVectors) {
-        Packed::Add(T(-1), packed_l, packed_u.data(), depth, tile);
+        Packed::Add(T(-1), packed_l, packed_u.data(), depth, below.Rows(rows));
       } else {
-        Packed::Add(T(-1), packed_u.data(), packed_l, depth, tile.Transposed());
+        Packed::Add(T(-1), packed_u.data(), packed_l, depth, below.Rows(rows).Transposed());
       }
-    }
+    });
   }
 
   Matrix<T> lu_;

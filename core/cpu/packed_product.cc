@@ -36,13 +36,6 @@ void PackSlivers(const Matrix<const T> lines, T* __restrict packed) {
   CopyRowsToColumns(lines.Rows({whole, lines.rows}), last, kWidth);
 }
 
-// i x, for the complex numbers that lie in x part after part.
-template <class T>
-HWY_INLINE Vector<T> TimesI(Vector<T> x) {
-  const Vector<T> swapped = hn::Reverse2(VectorTag<T>(), x);
-  return hn::OddEven(swapped, hn::Neg(swapped));
-}
-
 // Adds alpha times the product of two slivers to the first kVectors vectors of each column of a block. A complex
 // product is a real one with a column of sums for either part of b.
 template <int64_t kVectors, class T>
@@ -50,6 +43,7 @@ template <int64_t kVectors, class T>
   using Product = PackedProduct<T>;
   constexpr int64_t kSums = Product::kBlockColumns * kParts<T>;
   constexpr int64_t kHeight = Product::kBlockRows * kParts<T>;
+  constexpr int64_t kStepsAhead = 4;
   const VectorTag<T> tag;
   const auto* a = reinterpret_cast<const Real<T>*>(packed_a);
   const auto* b = reinterpret_cast<const Real<T>*>(packed_b);
@@ -64,6 +58,10 @@ template <int64_t kVectors, class T>
 #pragma GCC unroll 2
   for (const Real<T>* const end = b + next_sliver; b != end; a += kHeight, b += kSums) {
     __builtin_prefetch(b + next_sliver, /*rw=*/0, /*locality=*/2);
+    if constexpr (kHasManyRegisters) {
+      // Each vector is then a whole line of the second-level cache.
+      for (int64_t v = 0; v < kVectors; ++v) __builtin_prefetch(a + kStepsAhead * kHeight + v * kLanes<T>);
+    }
     std::array<Vector<T>, kVectors> left;
     for (int64_t v = 0; v < kVectors; ++v) left[v] = hn::LoadU(tag, a + v * kLanes<T>);
     for (int64_t j = 0; j < kSums; ++j) {

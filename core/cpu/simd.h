@@ -26,4 +26,11 @@ static_assert(kLanes<float> >= 4, "the CPU back end needs vectors of at least 12
 // AVX-512 has 32 vector registers, where AVX2 has 16.
 inline constexpr bool kHasManyRegisters = kLanes<float> >= 16;
 
+// i x, for the complex numbers that lie in x part after part.
+template <class T>
+HWY_INLINE Vector<T> TimesI(Vector<T> x) {
+  const Vector<T> swapped = hn::Reverse2(VectorTag<T>(), x);
+  return hn::OddEven(swapped, hn::Neg(swapped));
+}
+
 }  // namespace linalg::cpu

@@ -100,6 +100,7 @@ void AddTileProduct(Team& team, Wide<T> alpha, Matrix<const T> a, Matrix<const T
     Packed::Pack(Role::kScalars, right.Transposed(), packed_b.data());
     for (int64_t top = 0; top < c.rows; top += Packed::kCachedRows) {
       const Interval rows{top, std::min(top + Packed::kCachedRows, c.rows)};
+      if (!team.Proceed(kTermFlops<T> * rows.size() * c.cols * left.cols)) return;
       Packed::Pack(Role::kVectors, left.Rows(rows), packed_a.data());
       Packed::Add(alpha, packed_a.data(), packed_b.data(), left.cols, c.Rows(rows));
     }

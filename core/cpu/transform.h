@@ -6,6 +6,7 @@
 
 #include "core/cpu/matrix.h"
 #include "core/cpu/team.h"
+#include "core/cpu/transposition.h"
 #include "core/cpu/tuning.h"
 
 namespace linalg::cpu {
@@ -50,8 +51,29 @@ void Transform(Team& team, Matrix<Out> out, const F& f, Matrix<const In>... in) 
                });
 }
 
+// From contiguous rows to contiguous columns. The inner loop follows the shorter side: lines along the longer one may
+// lie a power of two apart, and few of those fit the cache together.
+template <class T>
+void CopyToOtherLayout(Team& team, Matrix<const T> from, Matrix<T> to) {
+  const int64_t height = from.rows > from.cols ? kTransposingRows : kTransposingTileSide;
+  ForEachBlock(team, from.rows, from.cols, kTransposingTileSide, kTransposingTileSide, 2 * kElementCost,
+               [&](Interval rows, Interval cols, Team& /*member*/) {
+                 for (int64_t top = rows.begin; top < rows.end; top += height) {
+                   CopyRowsToColumns(from.Block({top, std::min(top + height, rows.end)}, cols), &to(top, cols.begin),
+                                     to.col_stride);
+                 }
+               });
+}
+
 template <class T>
 void CopyMatrix(Team& team, Matrix<const T> from, Matrix<T> to) {
+  if constexpr (sizeof(T) >= sizeof(float)) {
+    if (!from.conjugate && std::min(to.rows, to.cols) >= kTransposingRows) {
+      if (from.col_stride == 1 && to.row_stride == 1) return CopyToOtherLayout(team, from, to);
+      if (from.row_stride == 1 && to.col_stride == 1)
+        return CopyToOtherLayout(team, from.Transposed(), to.Transposed());
+    }
+  }
   Transform(
       team, to, [](T x) { return x; }, from);
 }

@@ -1,4 +1,5 @@
-// Every threshold that chooses between paths or sizes a piece of work.
+// Every threshold that chooses between paths or sizes a piece of work. The figures are from one core of an AMD EPYC
+// with AVX2.
 #pragma once
 
 #include <cstdint>
@@ -18,24 +19,29 @@ inline constexpr int64_t kTileBytes = int64_t{64} << 20;
 // Element by element.
 inline constexpr int64_t kBlockElements = 16384;
 inline constexpr int64_t kTransposingBlockWidth = 32;
+inline constexpr int64_t kTransposingTileSide = 128;  // Of a plain copy, which goes in vectors.
+inline constexpr int64_t kTransposingRows = 8;        // As many as the first-level cache has ways.
 
-// Products.
+// Products. At order 2048, half the depth or half the side changes the time by less than 5%.
 inline constexpr int64_t kDirectProductTerms = 128;  // Up to this m n k, plain loops beat packing.
 inline constexpr int64_t kProductTileStep = 48;      // A multiple of the register block on every target.
 inline constexpr int64_t kProductTileSide = 22 * kProductTileStep;
 inline constexpr int64_t kProductDepth = 256;         // Of one pass over a tile.
-inline constexpr int64_t kCachedProductBlocks = 8;    // Register blocks down the part of a factor that stays in cache.
+inline constexpr int64_t kCachedProductBlocks = 8;    // They fill 192 KiB with AVX2, and twice that with AVX-512.
 inline constexpr int64_t kGemvTileElements = 147456;  // Of the matrix, in one pass over a tile that is a vector.
 
 // LU and substitution.
 inline constexpr int64_t kUnblockedLuOrder = 32;
 inline constexpr int64_t kLuLeafWidth = 8;
-inline constexpr int64_t kSinglePanelOrder = 256;
-inline constexpr int64_t kLuPanelWidth = 128;
+inline constexpr int64_t kSinglePanelOrder = 128;  // At order 160, narrow panels are 4 to 13% faster than one.
+inline constexpr int64_t kNarrowPanelOrder = 512;  // Half the width gains 4 to 6% here, and loses up to 4% at 2048.
+inline constexpr int64_t kLuPanelWidth = 128;      // 192 gains nothing at order 2048.
 inline constexpr int64_t kLuStripWidth = 8 * kProductTileStep;  // The most that one thread updates at a time.
+inline constexpr int64_t kTallLuAspect = 4;  // Rows for each column, beyond which threads share rows and not strips.
 inline constexpr int64_t kUnblockedTriangleOrder = 16;
 
-// One item in each SIMD lane, up to these orders. Full lanes were this much faster than an item at a time, by dtype:
+// One item in each SIMD lane, up to these orders. There, full lanes are this much faster than an item at a time, by
+// dtype:
 inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 4 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
 inline constexpr int64_t kLaneGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
 inline constexpr int64_t kLaneGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.

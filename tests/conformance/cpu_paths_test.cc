@@ -157,11 +157,20 @@ TEST_P(CpuPaths, ProductsOfSeveralTilesAndPasses) {
   }
 }
 
+// Right-hand sides that fill several sets of registers, and leave a rest.
+TEST_P(CpuPaths, SubstitutionOfWideRightHandSides) {
+  for (const Storage storage : kDenseStorages) {
+    Use(storage);
+    for (const Transpose trans : kTransposes) ExpectEveryLu(1, 37, 141, trans);
+  }
+}
+
 TEST_P(CpuPaths, BlockedLuOfSquareTallAndWideMatrices) {
   for (const Storage storage : kDenseStorages) {
     Use(storage);
     ExpectEveryLu(1, kBlockedOrder, 2, Transpose::kNone);
     ExpectFactors(Uniform({kBlockedOrder + 50, kBlockedOrder}));
+    ExpectFactors(Uniform({cpu::kProductTileSide + cpu::kTallLuAspect * kBlockedOrder, kBlockedOrder}));
     ExpectFactors(Uniform({kBlockedOrder, kBlockedOrder + 150}));
   }
 }
@@ -179,7 +188,7 @@ TEST_P(CpuPaths, BlockedLuOfSeveralTilesAndStrips) {
 }
 
 TEST_P(CpuPaths, BlockedLuReportsAFaultInALaterPanel) {
-  constexpr int64_t kColumn = cpu::kLuPanelWidth + 5;
+  constexpr int64_t kColumn = kBlockedOrder / 2;
   Tensor singular = Uniform({kBlockedOrder, kBlockedOrder});
   Tensor poisoned = singular;
   for (int64_t i = 0; i < kBlockedOrder; ++i) singular.at(0, i, kColumn) = 0;
