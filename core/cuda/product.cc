@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/cuda/blas_input.h"
 #include "core/cuda/kernels/launchers.h"
@@ -72,28 +73,48 @@ class BlasProduct {
   MatrixBatch sums_;
 };
 
+bool IsSmallProduct(const MatrixBatch& a, const MatrixBatch& b) {
+  const int64_t side = std::max({a.rows, a.cols, b.cols});
+  return side <= (b.cols > 1 ? tuning::kLargestSmallProduct : tuning::LargestSmallVectorProduct(SizeOf(a.dtype)));
+}
+
 class Product {
  public:
-  Product(const KernelCall& call, Scratch& scratch) : call_(call), scalars_(ProductScalars::From(*call.attributes)) {
-    const MatrixBatch& a = call.operands[0];
-    const bool small = std::max({a.rows, a.cols, call.operands[1].cols}) <= tuning::kLargestSmallProduct;
-    if (!OnlyScales() && !small) blas_.emplace(call, scratch);
+  Product(const KernelCall& call, Scratch& scratch)
+      : count_(call.count),
+        scalars_(ProductScalars::From(*call.attributes)),
+        a_(call.operands[0]),
+        b_(call.operands[1]),
+        c_(call.operands[2]),
+        result_(call.results[0]) {
+    if (scalars_.alpha == 0.0 || a_.cols == 0) return;
+    if (a_.rows == 1 && b_.cols > 1) Transpose();
+    if (IsSmallProduct(a_, b_)) {
+      launch_ = LaunchSmallProduct;
+    } else if (b_.cols == 1 && SuitsVectorProduct(count_, a_, b_)) {
+      launch_ = LaunchVectorProduct;
+    } else {
+      blas_.emplace(call, scratch);
+    }
   }
 
   absl::Status Run(CudaLane& lane) const {
     if (blas_) return blas_->Run(lane, scalars_);
-    if (OnlyScales()) {
-      return Check(LaunchScale(lane.stream(), call_.count, scalars_.beta, call_.operands[2], call_.results[0]));
-    }
-    return Check(LaunchSmallProduct(lane.stream(), call_.count, scalars_.alpha, call_.operands[0], call_.operands[1],
-                                    scalars_.beta, call_.operands[2], call_.results[0]));
+    if (launch_ == nullptr) return Check(LaunchScale(lane.stream(), count_, scalars_.beta, c_, result_));
+    return Check(launch_(lane.stream(), count_, scalars_.alpha, a_, b_, scalars_.beta, c_, result_));
   }
 
  private:
-  bool OnlyScales() const { return scalars_.alpha == 0.0 || call_.operands[0].cols == 0; }
+  void Transpose() {
+    std::swap(a_, b_);
+    for (MatrixBatch* matrix : {&a_, &b_, &c_, &result_}) *matrix = matrix->Transposed();
+  }
 
-  const KernelCall& call_;
+  int64_t count_;
   ProductScalars scalars_;
+  MatrixBatch a_, b_, c_, result_;
+  // Neither is set where only c counts.
+  decltype(&LaunchSmallProduct) launch_ = nullptr;
   std::optional<BlasProduct> blas_;
 };
 

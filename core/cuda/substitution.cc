@@ -6,6 +6,20 @@
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
+namespace {
+
+bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& lu, const MatrixBatch& b) {
+  const int64_t n = b.rows;
+  const int64_t matrices = DistinctItems(lu, count);
+  const int64_t columns_per_matrix = b.cols * (count / matrices);
+  // The vendor takes twice as long for several columns as for one.
+  const int64_t vendor_work = matrices * (columns_per_matrix > 1 ? 2 : 1);
+  return n * SizeOf(b.dtype) <= tuning::kLargestBlockedSubstitutionBytes &&
+         columns_per_matrix <= tuning::MostBlockedColumns(n) &&
+         n <= vendor_work * tuning::kBlockedSubstitutionOrderPerMatrix;
+}
+
+}  // namespace
 
 Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op,
                            const MatrixBatch& b)
@@ -15,10 +29,9 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
       conjugate_(op == Transpose::kConjugateTranspose),
       b_(ConjugatedIf(conjugate_, b)) {
   if (b.rows == 0) return;
-  const int64_t columns_per_matrix = b.cols * (call.count / DistinctItems(factors.lu, call.count));
   if (b.rows <= tuning::kLargestSmallLu) {
     launch_ = LaunchSmallSubstitution;
-  } else if (b.rows <= tuning::kLargestBlockedSubstitution && columns_per_matrix <= tuning::kMostBlockedColumns) {
+  } else if (SuitsBlockedSubstitution(call.count, factors.lu, b)) {
     launch_ = LaunchBlockedSubstitution;
   }
   if (launch_ != nullptr || b.cols == 0) return;

@@ -1,46 +1,94 @@
 // Every threshold that chooses between two ways to the same result. Also included by .cu files, so C++17.
+//
+// The measurements quoted are from an H200, with batches of 1 GiB unless a count is given. Tables are by the bytes of
+// an element, and by whether it is complex.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 namespace linalg::cuda::tuning {
 
 // A small matrix goes to the first class that holds it, and its rows are dealt to `lanes` threads of one warp. Fewer
-// lanes spend less on passing pivots around, until the rows no longer fit their registers. By bytes of an element.
+// lanes spend less on passing pivots around, until the rows no longer fit their registers or the unrolled code
+// no longer fits the instruction cache. Each entry is the fastest of those tried for its sizes: a float32 solve at
+// n = 16 takes 0.50 ms as {16, 8, 4, 64}, and at n = 28 it takes 0.9 ms with 16 lanes and 3.0 ms with 4.
 struct SizeClass {
   int n;
   int lanes;
+  int warps;      // Of a block.
+  int registers;  // Of a thread.
 };
-template <int kBytes>
-inline constexpr std::array<SizeClass, 6> kSizeClasses = {{{4, 2}, {8, 4}, {12, 4}, {16, 8}, {24, 8}, {32, 16}}};
+template <int kBytes, bool kComplex>
+inline constexpr SizeClass kSizeClasses[] = {{2, 1, 4, 40},   {4, 1, 4, 64},   {6, 1, 2, 96},  {8, 2, 2, 72},
+                                             {10, 2, 2, 104}, {12, 4, 4, 80},  {16, 8, 4, 64}, {20, 4, 2, 168},
+                                             {24, 8, 2, 128}, {32, 16, 2, 112}};
 template <>
-inline constexpr std::array<SizeClass, 5> kSizeClasses<16> = {{{4, 2}, {8, 4}, {12, 4}, {16, 8}, {32, 32}}};
+inline constexpr SizeClass kSizeClasses<8, false>[] = {{2, 1, 4, 40},   {4, 1, 4, 80},   {6, 2, 2, 96},
+                                                       {8, 4, 4, 72},   {10, 2, 1, 168}, {12, 4, 2, 128},
+                                                       {16, 8, 2, 112}, {24, 8, 2, 200}, {32, 16, 2, 168}};
+template <>
+inline constexpr SizeClass kSizeClasses<8, true>[] = {{2, 1, 4, 40},   {4, 1, 4, 80},   {6, 2, 4, 80},  {8, 4, 4, 72},
+                                                      {12, 4, 2, 128}, {16, 8, 2, 128}, {32, 32, 4, 96}};
+template <>
+inline constexpr SizeClass kSizeClasses<16, true>[] = {{2, 1, 4, 48},   {4, 2, 4, 80},   {8, 8, 4, 72},
+                                                       {12, 4, 2, 200}, {16, 8, 2, 168}, {32, 32, 2, 168}};
 inline constexpr int64_t kLargestSmallLu = 32;
-inline constexpr int kSmallSpareRegisters = 32;
 // More right-hand sides than this go to further warps, each of which reads or factors the matrix again.
 inline constexpr int64_t kSmallSolveColumns = 32;
+// Groups of lanes share an item until they cover this much of a row of x, but each keeps this many columns. With two
+// each, a solve at n = 32 with 4 columns takes 1.7 times as long.
+inline constexpr int64_t kSmallSpreadBytes = 64;
+inline constexpr int64_t kSmallSpreadColumns = 4;
 
-// The columns of a panel, and the registers of a thread. By bytes of an element.
+// A larger matrix goes to the first of these that holds it: the columns of a panel, and the registers of a thread.
+// In float64, widths of 16 and 32 take 1.5 and 1.7 ms at n = 64, and 4.4 and 3.2 ms at n = 256.
 struct BlockedLu {
+  int n;
   int width;
   int registers;
 };
-template <int kBytes>
-inline constexpr BlockedLu kBlockedLu = {128 / kBytes, 80};
-inline constexpr int64_t kLargestBlockedLu = 768;
+template <int kBytes, bool kComplex>
+inline constexpr BlockedLu kBlockedLus[] = {{80, 16, 48}, {1024, 32, 64}};
+template <>
+inline constexpr BlockedLu kBlockedLus<8, false>[] = {{80, 16, 64}, {512, 32, 128}, {1024, 16, 64}};
+template <>
+inline constexpr BlockedLu kBlockedLus<8, true>[] = {{112, 16, 64}, {512, 32, 128}, {1024, 16, 64}};
+template <>
+inline constexpr BlockedLu kBlockedLus<16, true>[] = {{512, 16, 128}, {1024, 8, 64}};
 
-// Our substitution serves up to this order, and this many right-hand sides for one matrix.
-inline constexpr int64_t kLargestBlockedSubstitution = 1024;
-inline constexpr int64_t kMostBlockedColumns = 128;
+// Our substitution gives a matrix one block, and the vendor's gives it the device. In float64, one matrix takes 0.15 ms
+// against 0.13 at n = 512, and four take 1.4 ms either way at n = 2048.
+inline constexpr int64_t kBlockedSubstitutionOrderPerMatrix = 512;
+inline constexpr int64_t kLargestBlockedSubstitutionBytes = 32 << 10;  // Of a column, which stays in shared memory.
+// For one matrix. At n = 1024, 128 columns take 0.38 ms against 0.63, and 1024 take 1.5 against 0.67.
+constexpr int64_t MostBlockedColumns(int64_t n) { return n <= 1024 ? 128 : 2; }
 // Its blocks get more warps until the batch has about this many.
 inline constexpr int64_t kSubstitutionWarps = 8192;
 
-// A product is staged in shared memory if no size is above this.
-inline constexpr int64_t kLargestSmallProduct = 16;
-inline constexpr int kSmallProductBlockBytes = 20 << 10;
-// A thread sums 2 x 2 elements of a result whose shorter side is at most this, and otherwise 4 x 4.
-inline constexpr int64_t kLargestSideForSmallPatches = 6;
+// A product is staged in shared memory if no size is above this. cuBLAS takes 1.1 to 1.2 times as long at n = 24, and
+// 0.6 to 0.9 times at n = 32.
+inline constexpr int64_t kLargestSmallProduct = 24;
+// With a vector, it is staged while the matrix is within 12 KB. In float32 that takes 1.04 times the floor against 1.55
+// at n = 54, and 1.39 against 1.17 at n = 72.
+constexpr int64_t LargestSmallVectorProduct(int64_t bytes) { return bytes == 16 ? 27 : bytes == 8 ? 39 : 54; }
+// In complex128 at n = 12, blocks of 12 KB take 1.8 times the floor, and these 1.3.
+inline constexpr int kSmallProductBlockBytes = 40000;
+// A thread sums 2 x 2 elements of a result whose shorter side is at most this, and otherwise 4 x 4. At n = 16 the two
+// take 1.6 and 1.3 times the floor in float32, and 1.4 and 1.5 in complex128.
+constexpr int64_t LargestSideForSmallPatches(int64_t bytes) { return bytes == 16 ? 24 : bytes == 8 ? 10 : 6; }
+
+// A larger matrix meets its vector in groups of rows. At n = 200, two rows and four take 1.26 and 1.06 times the floor
+// in float32, and 1.02 and 1.05 in complex128.
+inline constexpr int kRealVectorRows = 4;
+inline constexpr int kComplexVectorRows = 2;
+// A group's lanes double until it has this many and the batch this many threads, or a lane has only this many loads of
+// a row left. Four lanes take up to 1.5 times as long as eight.
+inline constexpr int kFewestVectorLanes = 8;
+inline constexpr int64_t kAmpleVectorThreads = 1 << 20;
+inline constexpr int64_t kShortestVectorShare = 6;
+// Threads too few to fill the device leave it to the vendor, unless each has only this many elements of a row.
+inline constexpr int64_t kFewestVectorThreads = 1 << 15;
+inline constexpr int64_t kLongestShareOfFewThreads = 128;
 
 // What a block of swap_rows moves: this much, or more where the swaps are many.
 inline constexpr int64_t kSwapBlockBytes = 32 << 10;
@@ -48,6 +96,7 @@ inline constexpr int64_t kSwapBytesPerSwap = 256;
 
 // The vendor is called once for each matrix of order n while there are at most n / this of them.
 inline constexpr int64_t kLoopedFactorRatio = 32;
+// In float64, one matrix takes the vendor 1.0 ms against our 1.2 at n = 512, and four take 9.2 ms either way at 1024.
 inline constexpr int64_t kLoopedRatherThanBlockedRatio = 300;
 inline constexpr int64_t kLoopedSubstitutionRatio = 128;
 
@@ -56,7 +105,8 @@ inline constexpr int64_t kLoopedSubstitutionRatio = 128;
 inline constexpr int64_t kMostTracedSwaps = 1 << 10;
 inline constexpr int64_t kMostTracedRows = 1 << 15;
 
-// Precision::kRefined is used from this order n, for up to n / this many columns of b. These two are estimates.
+// Precision::kRefined is used from this order n, for up to n / this many columns of b. They are estimates for a
+// device that is slow in float64: on an H200 refinement never gains.
 inline constexpr int64_t kSmallestRefinedSolve = 2048;
 inline constexpr int64_t kRefinedColumnsRatio = 64;
 

@@ -20,8 +20,8 @@ namespace linalg::conformance {
 
 // Either side of each size at which a back end changes its kernel, size class or blocking.
 inline constexpr auto kSizes =
-    std::to_array<int64_t>({0,  1,  2,  3,  4,  5,  6,  7,  8,  9,   12,  13,  15,  16,  17, 24,
-                            25, 31, 32, 33, 48, 49, 63, 64, 65, 127, 128, 129, 255, 256, 257});
+    std::to_array<int64_t>({0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  12,  13,  15,  16,  17,  20, 21,
+                            24, 25, 31, 32, 33, 48, 49, 63, 64, 65, 127, 128, 129, 255, 256, 257});
 // One size for each family of kernels, where a test has many other things to vary.
 inline constexpr auto kFewSizes = std::to_array<int64_t>({1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 65, 130});
 // Either side of the widths of SIMD vectors, warps and thread blocks.

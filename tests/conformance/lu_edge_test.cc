@@ -70,8 +70,11 @@ class LuEdge : public Conformance {
 
   // As item `place` of `count`, the others being random. `special` has b and x.
   void ExpectInBatch(const Case& special, int64_t count, int64_t place) {
+    ExpectInBatch(special, count, place, random().Pick(std::array{1, 1, 1, 1, 3, 9}));
+  }
+
+  void ExpectInBatch(const Case& special, int64_t count, int64_t place, int64_t columns) {
     const int64_t n = special.a.rows();
-    const int64_t columns = random().OneIn(3) ? 3 : 1;
     Tensor a = Uniform({count, n, n});
     Tensor b = Uniform({count, n, columns});
     a.SetItem(place, special.a);
@@ -119,11 +122,12 @@ class LuEdge : public Conformance {
 TEST_P(LuEdge, EveryKernelBriefly) {
   const double tiny = IsSingle() ? 0x1p-135 : 0x1p-1030;
   const Case swapped{.a = Of({2, 2}, {0, tiny, tiny, 0}), .b = Of({2}, {tiny, 2 * tiny}), .x = Of({2}, {2, 1})};
-  for (const int64_t n : {3, 4, 7, 8, 11, 12, 15, 16, 23, 24, 31, 32, 40}) {
+  for (const int64_t n : {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 15, 16, 19, 20, 23, 24, 27, 28, 31, 32, 40, 70, 130}) {
     const int64_t count = n <= 8 ? 35 : n <= 24 ? 9 : 5;
-    ExpectInBatch(Embed(swapped, n, n / 2), count, count / 2);
+    ExpectInBatch(Embed(swapped, n, n / 2 - 1), count, count / 2);
     const Tensor infos = Run(SolveOperation(), {Full({count, n, n}, 1), Full({n}, 1)})[1];
     EXPECT_TRUE(Matches(infos, Tensor::Full(DType::kInt32, {count}, 2)));
+    if (n % 8 == 0) ExpectInBatch(Embed(swapped, n, 0), count, 1, /*columns=*/21);
   }
 }
 

@@ -107,6 +107,29 @@ TEST_P(Lu, LargeSizes) {
   }
 }
 
+// Too many to be factored one by one. Factors are judged by what they solve.
+TEST_P(Lu, BatchesOfLargeMatrices) {
+  for (const int64_t n : {300, 512, 545, 1024}) {
+    const Tensor a = Uniform({n / 150, n, n});
+    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    ExpectSolves(a, {factors[0], factors[1]}, Uniform({n, 1}), random().Pick(kTransposes));
+  }
+}
+
+// More swaps than a kernel holds at once.
+TEST_P(Lu, LongListOfSwaps) {
+  constexpr int64_t kN = 1100;
+  const Tensor b = Uniform({kN, 2});
+  const Tensor pivots = random().Integers({kN}, 1, kN);
+  std::vector<int> list(kN);
+  for (int64_t k = 0; k < kN; ++k) list[k] = pivots.Integer(k);
+  const Operands operands = {Tensor::Diagonal(dtype(), {2, kN, kN}, 1), pivots, b};
+  for (const Transpose trans : {Transpose::kNone, Transpose::kTranspose}) {
+    EXPECT_TRUE(Matches(Run(LuSolveOperation(), operands, Attributes().Set("trans", trans))[0],
+                        LapackLaswp(b, 1, kN, list, trans == Transpose::kNone ? 1 : -1).WithBatch({2})));
+  }
+}
+
 TEST_P(Lu, BatchCounts) {
   for (const int64_t count : kBatchCounts) {
     for (const int64_t n : {1, 2, 4, 7, 16, 17, 33}) ExpectSolves(Uniform({count, n, n}), Uniform({count, n, 1}));
@@ -270,6 +293,16 @@ TEST_P(Lu, FirstLargestEntryWinsATie) {
       const Tensor pivots = ExpectFactors(a.WithBatch({count})).pivots;
       EXPECT_EQ(pivots.Integer((count - 1) * n), n);
       EXPECT_EQ(pivots.Integer((count - 1) * n + 1), 3);
+    }
+  }
+}
+
+TEST_P(Lu, LastBitChoosesThePivot) {
+  for (const int64_t n : kFewSizes) {
+    for (const int64_t winner : {int64_t{0}, n / 2, n - 1}) {
+      Tensor a = Uniform({n, n});
+      for (int64_t i = 0; i < n; ++i) a.at(0, i, 0) = i == winner ? -1 - Limits::Of(dtype()).epsilon : 1;
+      EXPECT_EQ(ExpectFactors(a.WithBatch({CountFor(n)})).pivots.Integer(0), winner + 1);
     }
   }
 }

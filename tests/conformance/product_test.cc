@@ -138,6 +138,18 @@ TEST_P(Product, BatchWorthSeveralThreads) {
   ExpectAccurate(Varied({9}, {90, 80, 100}));
 }
 
+TEST_P(Product, ManyRowsAgainstVectors) {
+  for (const int64_t k : {37, 72, 203, 520}) {
+    for (const Storage storage : kStorages) {
+      Use(storage);
+      ExpectAccurate(Varied({11}, {random().Between(67, 70), 1, k}));
+      ExpectAccurate(Varied({11}, {1, random().Between(67, 70), k}));
+    }
+  }
+  Use(Storage::kRowMajor);
+  for (const int64_t k : {1000, 1001, 4000}) ExpectAccurate(Plain({3}, {21, 1, k}));
+}
+
 TEST_P(Product, EveryPairOfTransposes) {
   for (const Extents e : kFewExtents) {
     Case product = Plain({2}, e);

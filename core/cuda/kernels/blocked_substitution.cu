@@ -83,18 +83,24 @@ class BlockedSubstitution {
 
   __device__ int SizeOfBand(int first) const { return min(kWarpSize, n_ - first); }
 
-  // The pivots wait in the tiles, which are not in use.
+  // The pivots wait in a tile, which is not in use.
   __device__ void Swap(bool backwards) {
+    constexpr int kRun = sizeof(Tile<T>) / sizeof(int);
     int* const partners = reinterpret_cast<int*>(tiles_);
-    for (int k = threadIdx.x; k < n_; k += blockDim.x) partners[k] = systems_.pivots[t_](k, 0) - 1;
-    __syncthreads();
-    if (threadIdx.x < kColumns) {
-      for (int step = 0; step < n_; ++step) {
-        const int k = backwards ? n_ - 1 - step : step;
-        Exchange(x_[k].at[threadIdx.x], x_[partners[k]].at[threadIdx.x]);
+    for (int first = 0; first < n_; first += kRun) {
+      const int steps = min(kRun, n_ - first);
+      const auto row_of = [&](int step) { return backwards ? n_ - 1 - first - step : first + step; };
+      for (int step = threadIdx.x; step < steps; step += blockDim.x) {
+        partners[step] = systems_.pivots[t_](row_of(step), 0) - 1;
       }
+      __syncthreads();
+      if (threadIdx.x < kColumns) {
+        for (int step = 0; step < steps; ++step) {
+          Exchange(x_[row_of(step)].at[threadIdx.x], x_[partners[step]].at[threadIdx.x]);
+        }
+      }
+      __syncthreads();
     }
-    __syncthreads();
   }
 
   __device__ void LoadTile(int top, int left) {
@@ -221,7 +227,7 @@ __global__ __launch_bounds__(kMaxWarps* kWarpSize)  //
 
 template <class T, int kColumns>
 cudaError_t Launch(cudaStream_t stream, int64_t count, Systems<T> systems) {
-  static_assert(tuning::kLargestBlockedSubstitution * sizeof(int) <= sizeof(Tile<T>), "a tile must hold the pivots");
+  static_assert(tuning::kLargestBlockedSubstitutionBytes + sizeof(Tile<T>) <= kSharedBytes);
   const int64_t n = systems.b.rows;
   systems.blocks_per_item = Divisor(DivideRoundingUp(systems.b.cols, kColumns));
   const int64_t blocks = count * systems.blocks_per_item.value();

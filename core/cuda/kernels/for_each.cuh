@@ -110,11 +110,14 @@ struct MapFarElement {
   F f;
 };
 
-inline bool HasShortOffsets(const MatrixBatch& batch, int64_t count) {
+// How many elements lie between the two that are furthest apart.
+inline int64_t ReachOf(const MatrixBatch& batch, int64_t count) {
   const auto reach = [](int64_t size, int64_t stride) { return size > 1 ? (size - 1) * std::abs(stride) : 0; };
-  return !batch.present ||
-         reach(count, batch.item_stride) + reach(batch.rows, batch.row_stride) + reach(batch.cols, batch.col_stride) <
-             kMostShortIndices;
+  return reach(count, batch.item_stride) + reach(batch.rows, batch.row_stride) + reach(batch.cols, batch.col_stride);
+}
+
+inline bool HasShortOffsets(const MatrixBatch& batch, int64_t count) {
+  return !batch.present || ReachOf(batch, count) < kMostShortIndices;
 }
 
 // Sets each element of `result` to f(its Place). `f` reads only `operands`.

@@ -19,6 +19,11 @@ inline constexpr int kThreadsPerProcessor = 1536;
 #else
 inline constexpr int kThreadsPerProcessor = 1024;
 #endif
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int kBlockSlots = 32;
+#else
+inline constexpr int kBlockSlots = 16;
+#endif
 
 // The widest access.
 template <class T>
@@ -33,6 +38,12 @@ inline bool IsAlignedForPacks(const void* address) { return reinterpret_cast<uin
 inline bool RowsArePacks(const MatrixBatch& batch) {
   const int64_t steps = batch.cols | (batch.rows > 1 ? batch.row_stride : 0) | batch.item_stride;
   return batch.col_stride == 1 && steps * SizeOf(batch.dtype) % 16 == 0 && IsAlignedForPacks(batch.data);
+}
+
+// Whether the rows of `count` items follow each other with no gap.
+inline bool IsDense(const MatrixBatch& batch, int64_t count) {
+  return (batch.cols == 1 || batch.col_stride == 1) && (batch.rows == 1 || batch.row_stride == batch.cols) &&
+         (count == 1 || batch.item_stride == batch.rows * batch.cols);
 }
 
 // Divides numbers below 2^31 by multiplying them.

@@ -55,10 +55,18 @@ cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double>
 
 // small_product.cu
 
-// alpha a b + beta c, where alpha is not 0 and every size is from 1 to tuning::kLargestSmallProduct.
+// alpha a b + beta c, where alpha is not 0, no size is 0, and tuning.h calls the product small.
 cudaError_t LaunchSmallProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
                                const MatrixBatch& b, std::complex<double> beta, const MatrixBatch& c,
                                const MatrixBatch& result);
+
+// vector_product.cu
+
+// The same where b is one column, x. It does not suit a few long rows, which leave the device idle.
+bool SuitsVectorProduct(int64_t count, const MatrixBatch& a, const MatrixBatch& x);
+cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
+                                const MatrixBatch& x, std::complex<double> beta, const MatrixBatch& c,
+                                const MatrixBatch& result);
 
 // swap_rows.cu
 
@@ -103,7 +111,7 @@ cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatc
 // The rest are whole operations in one launch, difficult items included, on square matrices that are not empty.
 // `factors` are those of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
 
-// blocked_substitution.cu: lu_solve for n up to tuning::kLargestBlockedSubstitution.
+// blocked_substitution.cu: lu_solve for columns of up to tuning::kLargestBlockedSubstitutionBytes.
 cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
                                       const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                                       const MatrixBatch& info);

@@ -25,15 +25,22 @@ __device__ Complex<R> ModerateReciprocal(Complex<R> value) {
   return {value.re * scale, -value.im * scale};
 }
 
-// a / b from the reciprocal of b. A real quotient is corrected, so that one that can be exact is.
+// a / b from the reciprocal of b. A real quotient is corrected, so that one that can be exact is. That turns Inf into
+// NaN.
 template <class T>
-__device__ T Quotient(T a, [[maybe_unused]] T b, T reciprocal) {
+__device__ T FiniteQuotient(T a, [[maybe_unused]] T b, T reciprocal) {
   const T quotient = a * reciprocal;
   if constexpr (kIsComplex<T>) {
     return quotient;
   } else {
-    return isfinite(quotient) ? fma(fma(-quotient, b, a), reciprocal, quotient) : quotient;
+    return fma(fma(-quotient, b, a), reciprocal, quotient);
   }
+}
+
+template <class T>
+__device__ T Quotient(T a, T b, T reciprocal) {
+  const T quotient = a * reciprocal;
+  return IsFinite(quotient) ? FiniteQuotient(a, b, reciprocal) : quotient;
 }
 
 }  // namespace linalg::cuda

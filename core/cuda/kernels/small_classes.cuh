@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 
 #include "core/cuda/kernels/careful.cuh"
 #include "core/cuda/kernels/small_tile.cuh"
@@ -11,49 +12,51 @@
 
 namespace linalg::cuda {
 
-template <class T, int kOrder, int kLaneCount, int kPreviousOrder>
+template <int kOrder, int kLaneCount, int kPreviousOrder, int kWarpCount, int kRegisters>
 struct SizeClass {
   static constexpr int kN = kOrder;
   static constexpr int kLanes = kLaneCount;
   static constexpr int kMaxPadding = kOrder - kPreviousOrder - 1;
-
-  // Of each thread: those for its rows, and some to work with.
-  static constexpr int kRegisters = (kN + 2) * kN / kLanes * sizeof(T) / 4 + tuning::kSmallSpareRegisters;
-  static constexpr int kWarps = kRegisters <= 64 ? 4 : 2;
+  static constexpr int kWarps = kWarpCount;
   static constexpr int kThreads = kWarps * kWarpSize;
   static constexpr int kItemsPerBlock = kThreads / kLanes;
-  static constexpr int kBlocksPerProcessor = std::min(kThreadsPerProcessor, (1 << 16) / kRegisters) / kThreads;
+  static constexpr int kBlocksPerProcessor =
+      std::min(kBlockSlots, std::min(kThreadsPerProcessor, (1 << 16) / kRegisters) / kThreads);
 };
 
 // Calls `launch` with the first size class that holds matrices of order n.
 template <class T, size_t kIndex = 0, class F>
 cudaError_t WithSizeClass(int64_t n, F launch) {
-  constexpr auto& kClasses = tuning::kSizeClasses<sizeof(T)>;
-  if constexpr (kIndex + 1 < kClasses.size()) {
-    if (n > kClasses[kIndex].n) return WithSizeClass<T, kIndex + 1>(n, launch);
+  constexpr auto& kClasses = tuning::kSizeClasses<sizeof(T), kIsComplex<T>>;
+  constexpr tuning::SizeClass kClass = kClasses[kIndex];
+  if constexpr (kIndex + 1 < std::size(kClasses)) {
+    if (n > kClass.n) return WithSizeClass<T, kIndex + 1>(n, launch);
   }
-  launch(SizeClass < T, kClasses[kIndex].n, kClasses[kIndex].lanes, kIndex == 0 ? 0 : kClasses[kIndex - 1].n > ());
+  constexpr int kPreviousOrder = kIndex == 0 ? 0 : kClasses[kIndex - 1].n;
+  launch(SizeClass<kClass.n, kClass.lanes, kPreviousOrder, kClass.warps, kClass.registers>());
   return cudaGetLastError();
 }
 
-// A thread's place in a batch of `count` matrices of order n.
+// A thread's place in a batch of `count` matrices of order n. Each goes to 2^`spread` groups of lanes in one warp.
 template <class T, class Class>
 struct SmallShare {
   using Tile = SmallTile<T, Class>;
 
-  __device__ SmallShare(int64_t count, int n) : padding(Class::kN - n) {
+  __device__ SmallShare(int64_t count, int n, int spread = 0) : padding(Class::kN - n), spread(spread) {
     __shared__ Tile tiles_of_warps[Class::kWarps][Tile::kItemsPerWarp];
     const int warp = threadIdx.x / kWarpSize;
     const int group = WarpTeam::rank() / Class::kLanes;
-    first = (int64_t{blockIdx.x} * Class::kWarps + warp) * Tile::kItemsPerWarp;
-    items = min(count - first, int64_t{Tile::kItemsPerWarp});
+    first = (int64_t{blockIdx.x} * Class::kWarps + warp) * (Tile::kItemsPerWarp >> spread);
+    items = min(count - first, int64_t{Tile::kItemsPerWarp >> spread});
     tiles = tiles_of_warps[warp];
+    t = first + (group >> spread);
+    exists = group >> spread < items;
+    part = group & ((1 << spread) - 1);
+    loaded = tiles + (group >> spread);
     tile = tiles + group;
-    t = first + group;
-    exists = group < items;
   }
 
-  __device__ bool Leads() const { return exists && Tile::Lane() == 0; }
+  __device__ bool Leads() const { return exists && part == 0 && Tile::Lane() == 0; }
 
   // Calls f(r, i) for those of this lane's rows that are a row i of its matrix.
   template <class F>
@@ -73,11 +76,11 @@ struct SmallShare {
       const int group = (__ffs(pending) - 1) / Class::kLanes;
       pending &= ~(kGroup << (group * Class::kLanes));
       __syncwarp();
-      f(first + group, reinterpret_cast<T*>(tiles));
+      f(first + (group >> spread), reinterpret_cast<T*>(tiles));
     }
   }
 
-  int padding;
+  int padding, spread;
   // Of the warp, which has nothing to do unless `items` is positive.
   int64_t first;
   int items;
@@ -85,7 +88,9 @@ struct SmallShare {
   // Of this lane.
   int64_t t;
   bool exists;
-  Tile* tile;
+  int part;      // Its group's place among those that share the matrix.
+  Tile* loaded;  // Where the matrix arrives.
+  Tile* tile;    // Its group's own.
 };
 
 // One item in the hands of a whole warp and the careful code. Lane i takes row i.

@@ -34,7 +34,8 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   Tile::FinishLoading();
 
   SmallLu<T, Class, Pivoting::kAsLapack> lu;
-  const bool moderate = lu.Factor(*share.tile, share.padding);
+  lu.Factor(*share.tile, share.padding, *share.tile);
+  const bool moderate = share.tile->HasModerateDiagonal(share.padding);
   Tile::Store(share.tiles, share.first, share.items, factors.lu);
   share.ForEachRow([&](int r, uint32_t i) { factors.pivots[share.t](i, 0) = lu.pivots[r] - share.padding + 1; });
   if (share.Leads()) factors.info[share.t](0, 0) = 0;

@@ -7,7 +7,8 @@
 namespace linalg::cuda {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kFewestThreads = 64;
+constexpr int kMostThreads = 256;
 
 template <class T, class Result>
 struct SmallProducts {
@@ -73,7 +74,7 @@ __device__ void MultiplyPatch(const SmallProducts<T, Result>& p, int patch, cons
 }
 
 template <int kPatch, class T, class Result>
-__global__ __launch_bounds__(kThreads) void SmallProductKernel(const __grid_constant__ SmallProducts<T, Result> p) {
+__global__ __launch_bounds__(kMostThreads) void SmallProductKernel(const __grid_constant__ SmallProducts<T, Result> p) {
   extern __shared__ uint4 shared[];
   const auto after = [&](auto* start, const auto& staging) {
     return reinterpret_cast<char*>(start) + p.items_per_block * staging.BytesPerItem();
@@ -93,7 +94,7 @@ __global__ __launch_bounds__(kThreads) void SmallProductKernel(const __grid_cons
   __syncthreads();
   const int patches = items * p.patches_down.value() * p.patches_across.value();
 #pragma unroll 1
-  for (int patch = threadIdx.x; patch < patches; patch += kThreads) MultiplyPatch<kPatch>(p, patch, a, b, c, result);
+  for (int patch = threadIdx.x; patch < patches; patch += blockDim.x) MultiplyPatch<kPatch>(p, patch, a, b, c, result);
   __syncthreads();
   p.result.Store(result, first, items);
 }
@@ -106,10 +107,12 @@ cudaError_t Launch(cudaStream_t stream, SmallProducts<T, Result> p) {
   p.items_per_block = std::max(1, tuning::kSmallProductBlockBytes / item_bytes / kWidth) * kWidth;
   p.patches_down = Divisor(DivideRoundingUp(p.rows, kPatch));
   p.patches_across = Divisor(DivideRoundingUp(p.cols, kPatch));
+  const int patches = p.items_per_block * p.patches_down.value() * p.patches_across.value();
+  const int threads = std::clamp<int>(DivideRoundingUp(patches, kWarpSize) * kWarpSize, kFewestThreads, kMostThreads);
   const int bytes = p.items_per_block * item_bytes;
   const auto kernel = SmallProductKernel<kPatch, T, Result>;
   if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-  kernel<<<DivideRoundingUp(p.count, p.items_per_block), kThreads, bytes, stream>>>(p);
+  kernel<<<DivideRoundingUp(p.count, p.items_per_block), threads, bytes, stream>>>(p);
   return cudaGetLastError();
 }
 
@@ -137,7 +140,8 @@ cudaError_t LaunchSmallProduct(cudaStream_t stream, int64_t count, std::complex<
                                             Staging<Result>(result)};
     const int64_t side = std::min(a.rows, b.cols);
     if (side == 1) return Launch<1>(stream, products);
-    return side <= tuning::kLargestSideForSmallPatches ? Launch<2>(stream, products) : Launch<4>(stream, products);
+    return side <= tuning::LargestSideForSmallPatches(sizeof(T)) ? Launch<2>(stream, products)
+                                                                 : Launch<4>(stream, products);
   });
 }
 

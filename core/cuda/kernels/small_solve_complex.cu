@@ -3,7 +3,7 @@
 
 namespace linalg::cuda {
 
-template cudaError_t LaunchSmallSolveOf(cudaStream_t, const SmallSystems<Complex<float>>&);
-template cudaError_t LaunchSmallSolveOf(cudaStream_t, const SmallSystems<Complex<double>>&);
+template cudaError_t LaunchSmallSolveOf(cudaStream_t, SmallSystems<Complex<float>>);
+template cudaError_t LaunchSmallSolveOf(cudaStream_t, SmallSystems<Complex<double>>);
 
 }  // namespace linalg::cuda

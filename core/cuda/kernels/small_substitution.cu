@@ -24,12 +24,10 @@ template <class T, class Class>
 __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     void SmallSubstitutionKernel(const __grid_constant__ FactoredSystems<T> systems) {
   using Tile = SmallTile<T, Class>;
-  const SmallShare<T, Class> share(systems.count, systems.a.rows);
+  const SmallShare<T, Class> share(systems.count, systems.a.rows, systems.spread);
   if (share.items <= 0) return;
   Tile::StartLoading(systems.a, share.first, share.items, share.tiles);
-  int64_t j = systems.FirstColumn();
-  T x[Tile::kRows];
-  systems.LoadColumn(share, j, x);
+  SmallColumns<T, Class> columns(systems, share);
 
   int pivots[Tile::kRows];
   int positions[Tile::kRows];
@@ -44,33 +42,28 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   }
   Tile::FinishLoading();
 
-  Tile& tile = *share.tile;
-  bool sound = true;
-  share.ForEachRow([&](int r, uint32_t) { sound &= IsModerate<T>(SizeBits(tile(Tile::Row(r), Tile::Row(r)))); });
+  Tile& tile = *share.loaded;
+  const bool moderate = tile.HasModerateDiagonal(share.padding);
   if (share.Leads()) systems.StoreInfo(share.t, 0);
 #pragma unroll 1
   do {  // Even without a right-hand side, to judge the factors.
     if (systems.transposed) {
-      tile.template Substitute</*kTransposed=*/true>(x, share.padding);
-      tile.Gather(x, positions);
+      tile.template Substitute</*kTransposed=*/true>(columns.x, share.padding);
+      share.tile->Gather(columns.x, positions);
     } else {
-      tile.Scatter(x, positions);
-      tile.template Substitute</*kTransposed=*/false>(x, share.padding);
+      share.tile->Scatter(columns.x, positions);
+      tile.template Substitute</*kTransposed=*/false>(columns.x, share.padding);
     }
-    share.ForEachRow([&](int r, uint32_t i) {
-      sound &= IsFinite(x[r]);
-      if (j < systems.EndColumn()) systems.StoreX(share.t, i, j, x[r]);
-    });
-    systems.LoadColumn(share, ++j, x);
-  } while (j < systems.EndColumn());
-  share.ForEachDoubted(!sound, [&](int64_t t, T* work) { RedoCarefully(systems, t, work); });
+  } while (columns.Advance());
+  share.ForEachDoubted(!moderate || !columns.finite, [&](int64_t t, T* work) { RedoCarefully(systems, t, work); });
 }
 
 template <class T>
-cudaError_t Launch(cudaStream_t stream, const FactoredSystems<T>& systems) {
+cudaError_t Launch(cudaStream_t stream, FactoredSystems<T> systems) {
   return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
     using Class = decltype(size_class);
-    SmallSubstitutionKernel<T, Class><<<systems.Grid(Class::kItemsPerBlock), Class::kThreads, 0, stream>>>(systems);
+    const dim3 grid = systems.template Arrange<Class>();
+    SmallSubstitutionKernel<T, Class><<<grid, Class::kThreads, 0, stream>>>(systems);
   });
 }
 

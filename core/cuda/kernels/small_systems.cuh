@@ -14,15 +14,18 @@ struct SmallSystems {
   static constexpr int64_t kMaxGridHeight = 65535;
 
   SmallSystems(int64_t count, const MatrixBatch& a, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info)
-      : count(count),
-        columns_per_block(std::max(tuning::kSmallSolveColumns, DivideRoundingUp(b.cols, kMaxGridHeight))),
-        a(a),
-        b(b),
-        x(x),
-        info(info) {}
+      : count(count), a(a), b(b), x(x), info(info) {}
 
-  dim3 Grid(int items_per_block) const {
-    return dim3(DivideRoundingUp(count, items_per_block),
+  // Chooses `spread` and `columns_per_block`, and returns the grid. Where many right-hand sides lie side by side,
+  // neighbouring groups of lanes take neighbouring columns of one item, so that together they fill a memory sector.
+  template <class Class>
+  dim3 Arrange() {
+    constexpr int kMostGroups = std::min<int>(kWarpSize / Class::kLanes, tuning::kSmallSpreadBytes / sizeof(T));
+    const int64_t groups =
+        RunsDownColumns(x) ? 1 : std::min<int64_t>(kMostGroups, b.cols / tuning::kSmallSpreadColumns);
+    while (2 << spread <= groups) ++spread;
+    columns_per_block = std::max(tuning::kSmallSolveColumns << spread, DivideRoundingUp(b.cols, kMaxGridHeight));
+    return dim3(DivideRoundingUp(count, Class::kItemsPerBlock >> spread),
                 std::max<int64_t>(1, DivideRoundingUp(b.cols, columns_per_block)));
   }
 
@@ -35,23 +38,70 @@ struct SmallSystems {
   __device__ int64_t FirstColumn() const { return blockIdx.y * columns_per_block; }
   __device__ int64_t EndColumn() const { return min(FirstColumn() + columns_per_block, b.cols); }
 
-  // This lane's rows of column j of b, or zeros if the block has no such column.
-  template <class Share, int kRows>
-  __device__ void LoadColumn(const Share& share, int64_t j, T (&column)[kRows]) const {
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) column[r] = T{};
-    if (j < EndColumn()) share.ForEachRow([&](int r, uint32_t i) { column[r] = LoadB(share.t, i, j); });
-  }
-
   __device__ void StoreInfo(int64_t t, int32_t value) const {
     if (blockIdx.y == 0) info[t](0, 0) = value;
   }
 
   int64_t count;
-  int64_t columns_per_block;
+  int64_t columns_per_block = 0;
+  int spread = 0;
   SmallMatrices<T> a;
   Batch<T> b, x;
   Batch<int32_t> info;
+};
+
+// The right-hand sides of a block, of which each group of lanes that shares an item takes one in every round.
+template <class T, class Class>
+class SmallColumns {
+ public:
+  using Share = SmallShare<T, Class>;
+  using Tile = typename Share::Tile;
+
+  // Loads the first round.
+  __device__ SmallColumns(const SmallSystems<T>& systems, const Share& share)
+      : systems_(systems),
+        share_(share),
+        left_(systems.EndColumn() - systems.FirstColumn()),
+        from_(Start(systems.b)),
+        to_(Start(systems.x)) {
+    Load();
+  }
+
+  // Stores `x`, and loads the next round if there is one.
+  __device__ bool Advance() {
+    share_.ForEachRow([&](int r, uint32_t) {
+      finite &= IsFinite(x[r]);
+      if (share_.part < left_) to_[r * Tile::kLanes * systems_.x.row_stride] = ConjugateIf(systems_.a.conjugate, x[r]);
+    });
+    left_ -= 1 << share_.spread;
+    from_ += systems_.b.col_stride * (1 << share_.spread);
+    to_ += systems_.x.col_stride * (1 << share_.spread);
+    Load();
+    return left_ > 0;
+  }
+
+  T x[Tile::kRows];  // This lane's rows, which are zeros if the round has no column for it.
+  bool finite = true;
+
+ private:
+  __device__ T* Start(const Batch<T>& batch) const {
+    return &batch[share_.t](Tile::Row(0) - share_.padding, systems_.FirstColumn() + share_.part);
+  }
+
+  __device__ void Load() {
+    const bool conjugate = systems_.a.conjugate != systems_.b.conjugate;
+#pragma unroll
+    for (int r = 0; r < Tile::kRows; ++r) x[r] = T{};
+    share_.ForEachRow([&](int r, uint32_t) {
+      if (share_.part < left_) x[r] = ConjugateIf(conjugate, from_[r * Tile::kLanes * systems_.b.row_stride]);
+    });
+  }
+
+  const SmallSystems<T>& systems_;
+  const Share& share_;
+  int left_;
+  const T* from_;
+  T* to_;
 };
 
 // Where the row at `position` is once rows k and `pivot` have changed places.

@@ -39,8 +39,9 @@ class SmallTile {
   static constexpr int kRows = kN / kLanes;  // Of each lane.
   static constexpr int kItemsPerWarp = kWarpSize / kLanes;
   static constexpr int kWidth = Pack<T>::kWidth;
-  static constexpr int kPacks = kN / kWidth;
-  static_assert(kRows * kLanes == kN && kPacks * kWidth == kN && kN <= kWarpSize);
+  static constexpr int kPacks = DivideRoundingUp(kN, kWidth);
+  static_assert(kRows * kLanes == kN && kN <= kWarpSize);
+  static_assert(kN % kWidth == 0 || kN % kWidth > Class::kMaxPadding, "rows of whole packs must land on packs");
 
   __device__ static int Lane() { return threadIdx.x % kLanes; }
   // The row of the tile, and of a right-hand side or solution, that is this lane's r-th.
@@ -66,6 +67,14 @@ class SmallTile {
   __device__ T& operator()(int i, int j) { return reinterpret_cast<T*>(rows_[i])[j]; }
   __device__ Pack<T>& PackAt(int i, int p) { return rows_[i][p]; }
 
+  // Of this lane's rows.
+  __device__ bool HasModerateDiagonal(int padding) {
+    bool moderate = true;
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) moderate &= (Row(r) < padding) | IsModerate<T>(SizeBits((*this)(Row(r), Row(r))));
+    return moderate;
+  }
+
   // Sends this lane's r-th entry of a vector to row positions[r].
   __device__ void Scatter(T (&x)[kRows], const int (&positions)[kRows]) {
     Permute(
@@ -78,7 +87,7 @@ class SmallTile {
   }
 
   // Solves in place with the lower triangle and then the upper. The diagonal, which must be moderate, belongs to the
-  // lower one if kTransposed, and otherwise to the upper.
+  // lower one if kTransposed, and otherwise to the upper. Only a finite solution can be trusted.
   template <bool kTransposed>
   __device__ void Substitute(T (&x)[kRows], int padding) {
     Sweep</*kLower=*/true, /*kDivides=*/kTransposed>(x, padding);
@@ -146,7 +155,7 @@ class SmallTile {
       const int band = kLower ? band_step : kRows - 1 - band_step;
       const T diagonal = (*this)(Row(band), Row(band));
       const T reciprocal = ModerateReciprocal(diagonal);
-      const auto unknown = [&] { return kDivides ? Quotient(x[band], diagonal, reciprocal) : x[band]; };
+      const auto unknown = [&] { return kDivides ? FiniteQuotient(x[band], diagonal, reciprocal) : x[band]; };
 #pragma unroll
       for (int step = 0; step < kLanes; ++step) {
         const int owner = kLower ? step : kLanes - 1 - step;
@@ -154,7 +163,7 @@ class SmallTile {
         const T solved = Broadcast<kLanes>(unknown(), owner);
 #pragma unroll
         for (int r = kLower ? band : 0; r < (kLower ? kRows : band + 1); ++r) {
-          if (k % kWidth == (kLower ? 0 : kWidth - 1)) entries[r] = rows_[Row(r)][k / kWidth];
+          if (kLower ? k % kWidth == 0 : (k + 1) % kWidth == 0 || k + 1 == kN) entries[r] = rows_[Row(r)][k / kWidth];
           // Backwards, the padding comes last and spoils only itself.
           const bool follows = r != band || (kLower ? Lane() > owner : Lane() < owner);
           if (follows && !(kLower && IsPadding(k, padding))) {

@@ -54,10 +54,7 @@ class Staging {
 
   static Way WayFor(const MatrixBatch& lines) {
     if (RowsArePacks(lines)) return Way::kPacks;
-    const bool dense =
-        (lines.cols == 1 || lines.col_stride == 1) && (lines.rows == 1 || lines.row_stride == lines.cols);
-    return dense && lines.item_stride == lines.rows * lines.cols && IsAlignedForPacks(lines.data) ? Way::kDense
-                                                                                                  : Way::kElements;
+    return IsDense(lines, /*count=*/2) && IsAlignedForPacks(lines.data) ? Way::kDense : Way::kElements;
   }
 
   // The rows of `lines` run the way that memory does.

@@ -1,0 +1,159 @@
+// Products of a matrix and a vector, straight from device memory. A group of threads, its lanes, sums a few rows at
+// once, and shares their columns out if those lie side by side.
+#include "core/cuda/kernels/half.cuh"
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/kernels/warp.cuh"
+#include "core/cuda/tuning.h"
+
+namespace linalg::cuda {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kUnitsAtOnce = 2;
+
+template <class T, class Result>
+struct VectorProducts {
+  uint32_t groups;  // Of the whole batch.
+  Divisor groups_per_item;
+  int lane_bits;  // A group has 2^this lanes.
+  Widened<T> alpha, beta;
+  Batch<T> a, x;
+  Batch<Result> c, result;  // `c` is not read if beta is 0.
+};
+
+template <class T, int kWidth>
+struct alignas(kWidth * sizeof(T)) Unit {
+  T at[kWidth];
+};
+
+// Leaves each group's totals with its first lane. The whole block calls it.
+template <class Sum, int kRows>
+__device__ void AddUpLanes(Sum (&sums)[kRows], int lanes) {
+  for (int distance = min(lanes, kWarpSize) / 2; distance > 0; distance /= 2) {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) sums[r] = sums[r] + Broadcast(sums[r], threadIdx.x ^ distance);
+  }
+  if (lanes <= kWarpSize) return;
+  __shared__ Sum of_warps[kThreads / kWarpSize][kRows];
+  const int warp = threadIdx.x / kWarpSize;
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) {
+    if (threadIdx.x % kWarpSize == 0) of_warps[warp][r] = sums[r];
+  }
+  __syncthreads();
+  for (int other = 1; other < lanes / kWarpSize && threadIdx.x % lanes == 0; ++other) {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) sums[r] = sums[r] + of_warps[warp + other][r];
+  }
+}
+
+// A group's rows are spread evenly over the matrix, so that neighbouring groups read neighbours. A conjugated a is used
+// as stored, since conj(a) x is conj(a conj(x)).
+template <int kWidth, class T, class Result>
+__global__ __launch_bounds__(kThreads) void VectorProductKernel(const __grid_constant__ VectorProducts<T, Result> p) {
+  using Sum = Widened<T>;
+  constexpr int kRowsAtOnce = kIsComplex<T> ? tuning::kComplexVectorRows : tuning::kRealVectorRows;
+  const int lanes = 1 << p.lane_bits;
+  const int lane = threadIdx.x & (lanes - 1);
+  const uint32_t group = (blockIdx.x * kThreads + threadIdx.x) >> p.lane_bits;
+  const auto [t, top] = p.groups_per_item.Split(min(group, p.groups - 1));
+  int rows[kRowsAtOnce];
+  const T* lines[kRowsAtOnce];
+#pragma unroll
+  for (int r = 0; r < kRowsAtOnce; ++r) {
+    rows[r] = top + r * p.groups_per_item.value();
+    lines[r] = &p.a[t](min(int64_t{rows[r]}, p.a.rows - 1), 0);
+  }
+
+  Sum sums[kRowsAtOnce] = {};
+  const int depth = p.a.cols;
+  const T* const x = p.x[t].data;
+  // Packs lie side by side, which spares the multiplications.
+  const int64_t a_stride = kWidth > 1 ? 1 : p.a.col_stride;
+  const int64_t x_stride = kWidth > 1 ? 1 : p.x.row_stride;
+#pragma unroll 1
+  for (int first = lane * kWidth; first < depth; first += kUnitsAtOnce * lanes * kWidth) {
+    Unit<T, kWidth> factors[kUnitsAtOnce] = {};
+    Unit<T, kWidth> entries[kUnitsAtOnce][kRowsAtOnce] = {};
+#pragma unroll
+    for (int u = 0; u < kUnitsAtOnce; ++u) {
+      const int k = first + u * lanes * kWidth;
+      if (k >= depth) continue;
+      factors[u] = *reinterpret_cast<const Unit<T, kWidth>*>(x + k * x_stride);
+#pragma unroll
+      for (int r = 0; r < kRowsAtOnce; ++r) {
+        entries[u][r] = *reinterpret_cast<const Unit<T, kWidth>*>(lines[r] + k * a_stride);
+      }
+    }
+#pragma unroll
+    for (int e = 0; e < kUnitsAtOnce * kWidth; ++e) {
+      const Sum factor = Widen(ConjugateIf(p.a.conjugate != p.x.conjugate, factors[e / kWidth].at[e % kWidth]));
+#pragma unroll
+      for (int r = 0; r < kRowsAtOnce; ++r) {
+        sums[r] = AddProduct(sums[r], Widen(entries[e / kWidth][r].at[e % kWidth]), factor);
+      }
+    }
+  }
+
+  AddUpLanes(sums, lanes);
+#pragma unroll
+  for (int r = 0; r < kRowsAtOnce; ++r) {
+    if (lane > 0 || group >= p.groups || rows[r] >= p.a.rows) continue;
+    const Sum product = Scaled(p.alpha, ConjugateIf(p.a.conjugate, sums[r]));
+    p.result[t](rows[r], 0) =
+        Rounded<Result>(IsZero(p.beta) ? product : product + Scaled(p.beta, Widen(p.c.Load(t, rows[r], 0))));
+  }
+}
+
+bool ReadsPacks(const MatrixBatch& a, const MatrixBatch& x) { return RowsArePacks(a) && RowsArePacks(x.Transposed()); }
+
+int64_t GroupsPerItem(const MatrixBatch& a) {
+  return DivideRoundingUp(a.rows, IsComplex(a.dtype) ? tuning::kComplexVectorRows : tuning::kRealVectorRows);
+}
+
+int LaneBitsFor(int64_t count, const MatrixBatch& a, const MatrixBatch& x) {
+  if (RunsDownColumns(a)) return 0;
+  const int64_t units = ReadsPacks(a, x) ? a.cols * SizeOf(a.dtype) / 16 : a.cols;
+  int bits = 0;
+  for (; 1 << bits < kThreads; ++bits) {
+    const bool too_few =
+        1 << bits < tuning::kFewestVectorLanes || count * GroupsPerItem(a) << bits < tuning::kAmpleVectorThreads;
+    if (!too_few || units >> bits <= tuning::kShortestVectorShare) break;
+  }
+  return bits;
+}
+
+}  // namespace
+
+bool SuitsVectorProduct(int64_t count, const MatrixBatch& a, const MatrixBatch& x) {
+  const int lane_bits = LaneBitsFor(count, a, x);
+  const int64_t threads = count * GroupsPerItem(a) << lane_bits;
+  if (std::max({threads, a.rows, a.cols}) > INT32_MAX / 2) return false;
+  return threads >= tuning::kFewestVectorThreads || a.cols >> lane_bits <= tuning::kLongestShareOfFewThreads;
+}
+
+cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
+                                const MatrixBatch& x, std::complex<double> beta, const MatrixBatch& c,
+                                const MatrixBatch& result) {
+  return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
+    using T = typename decltype(tag)::Type;
+    using Result = typename decltype(result_tag)::Type;
+    const Divisor groups_per_item(GroupsPerItem(a));
+    const VectorProducts<T, Result> p{static_cast<uint32_t>(count * groups_per_item.value()),
+                                      groups_per_item,
+
+                                      LaneBitsFor(count, a, x),
+                                      MakeScalar<Widened<T>>(alpha.real(), alpha.imag()),
+                                      MakeScalar<Widened<T>>(beta.real(), beta.imag()),
+                                      a,
+                                      x,
+                                      c,
+                                      result};
+    const auto kernel =
+        ReadsPacks(a, x) ? VectorProductKernel<Pack<T>::kWidth, T, Result> : VectorProductKernel<1, T, Result>;
+    kernel<<<DivideRoundingUp(int64_t{p.groups} << p.lane_bits, kThreads), kThreads, 0, stream>>>(p);
+    return cudaGetLastError();
+  });
+}
+
+}  // namespace linalg::cuda
