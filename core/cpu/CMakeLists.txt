@@ -14,8 +14,9 @@ foreach(arch IN LISTS LINALGD_CPU_ARCH)
     PRIVATE absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
   target_compile_options(linalgd_${name} PRIVATE -march=${arch})
   # x86-64-v3 and v4 lack the cryptographic instructions, without which Highway would fall back to SSSE3.
+  # Where there is not even that, the kernels need its emulated vectors, which it withholds from GCC 12.2 by default.
   target_compile_definitions(linalgd_${name} PRIVATE
-    EIGEN_DONT_PARALLELIZE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    EIGEN_DONT_PARALLELIZE HWY_BROKEN_EMU128=0 HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
 endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.

@@ -22,7 +22,7 @@ inline constexpr int64_t kTransposingBlockWidth = 32;
 inline constexpr int64_t kTransposingTileSide = 128;  // Of a plain copy, which goes in vectors.
 inline constexpr int64_t kTransposingRows = 8;        // As many as the first-level cache has ways.
 
-// Products. At order 2048, half the depth or half the side changes the time by less than 5%.
+// Products. At order 2048, half the depth or half the side changes the time by about 5% at most.
 inline constexpr int64_t kDirectProductTerms = 128;  // Up to this m n k, plain loops beat packing.
 inline constexpr int64_t kProductTileStep = 48;      // A multiple of the register block on every target.
 inline constexpr int64_t kProductTileSide = 22 * kProductTileStep;
@@ -40,13 +40,12 @@ inline constexpr int64_t kLuStripWidth = 8 * kProductTileStep;  // The most that
 inline constexpr int64_t kTallLuAspect = 4;  // Rows for each column, beyond which threads share rows and not strips.
 inline constexpr int64_t kUnblockedTriangleOrder = 16;
 
-// One item in each SIMD lane, up to these orders. There, full lanes are this much faster than an item at a time, by
-// dtype:
-inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 4 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
+// One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.
+inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
 inline constexpr int64_t kLaneGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
 inline constexpr int64_t kLaneGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
 inline constexpr int64_t kLaneRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
-inline constexpr double kLaneGain = 4;              // The same at a typical order, for sizing pieces of work.
+inline constexpr double kLaneGain = 4;              // At a typical order, for sizing pieces of work.
 
 // Spare lanes take as long as the others. At the largest order half must be in use, and at a smaller one fewer.
 constexpr bool SuitsLanes(int64_t order, int64_t largest_order, int64_t items, int64_t lanes) {
