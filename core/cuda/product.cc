@@ -15,48 +15,82 @@
 namespace linalg::cuda {
 namespace {
 
+// The `count` products of a call, restated in the form that is computed fastest.
+struct Products {
+  explicit Products(const KernelCall& call)
+      : count(call.count), a(call.operands[0]), b(call.operands[1]), c(call.operands[2]), result(call.results[0]) {
+    if (a.rows == 1 && b.cols > 1) Transpose();
+    if (b.cols == 1 && a.item_stride == 0 && count >= tuning::kFewestJoinedVectors && !IsSmall()) JoinVectors();
+  }
+
+  bool IsSmall() const {
+    const int64_t side = std::max({a.rows, a.cols, b.cols});
+    return side <= (b.cols > 1 ? tuning::kLargestSmallProduct : tuning::LargestSmallVectorProduct(SizeOf(a.dtype)));
+  }
+
+  void Transpose() {
+    std::swap(a, b);
+    for (MatrixBatch* matrix : {&a, &b, &c, &result}) *matrix = matrix->Transposed();
+  }
+
+  // As the columns of one product, so that their shared matrix is read once.
+  void JoinVectors() {
+    for (MatrixBatch* vectors : {&b, &c, &result}) {
+      vectors->cols = count;
+      vectors->col_stride = std::exchange(vectors->item_stride, 0);
+    }
+    count = 1;
+  }
+
+  int64_t count;
+  MatrixBatch a, b, c, result;
+};
+
 // BLAS writes column-major results, so it computes a row-major one as the transpose, b' a'.
 class BlasProduct {
  public:
-  BlasProduct(const KernelCall& call, Scratch& scratch)
+  BlasProduct(const KernelCall& call, const Products& products, Scratch& scratch)
       : call_(call),
-        swapped_(ShouldSwap(call)),
-        a_(Oriented(call.operands[swapped_ ? 1 : 0]), call.count, scratch),
-        b_(Oriented(call.operands[swapped_ ? 0 : 1]), call.count, scratch),
-        result_(Oriented(call.results[0])),
-        sums_(BlasCanWrite(result_) ? result_
-                                    : scratch.TakeMatrices(result_.dtype, call.count, result_.rows, result_.cols)) {}
+        products_(Oriented(products)),
+        a_(products_.a, products_.count, scratch),
+        b_(products_.b, products_.count, scratch),
+        sums_(BlasCanWrite(products_.result) ? products_.result
+                                             : scratch.TakeMatrices(products_.result.dtype, products_.count,
+                                                                    products_.result.rows, products_.result.cols)) {}
 
   absl::Status Run(CudaLane& lane, const ProductScalars& scalars) const {
     LINALG_RETURN_IF_ERROR(a_.Prepare(lane.stream()));
     LINALG_RETURN_IF_ERROR(b_.Prepare(lane.stream()));
     if (scalars.beta != 0.0) {
-      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, Oriented(call_.operands[2]), sums_)));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), products_.count, products_.c, sums_)));
     }
     const int64_t width = ColumnsBetweenCheckpoints();
     for (int64_t first = 0; first < sums_.cols; first += width) {
       if (first > 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
       const int64_t columns = std::min(width, sums_.cols - first);
-      LINALG_RETURN_IF_ERROR(lane.blas().Multiply(call_.count, scalars.alpha, a_.readable(),
+      LINALG_RETURN_IF_ERROR(lane.blas().Multiply(products_.count, scalars.alpha, a_.readable(),
                                                   Columns(b_.readable(), first, columns), scalars.beta,
                                                   Columns(sums_, first, columns), PrecisionOf(*call_.attributes)));
     }
-    if (BlasCanWrite(result_)) return absl::OkStatus();
-    return Check(LaunchCopy(lane.stream(), call_.count, sums_, result_));
+    if (BlasCanWrite(products_.result)) return absl::OkStatus();
+    return Check(LaunchCopy(lane.stream(), products_.count, sums_, products_.result));
   }
 
  private:
-  static bool ShouldSwap(const KernelCall& call) {
-    const MatrixBatch& result = call.results[0];
+  static bool ShouldSwap(const Products& products) {
+    const MatrixBatch& result = products.result;
     const bool writable = BlasCanWrite(result);
     if (writable != BlasCanWrite(result.Transposed())) return !writable;
     // In scratch, the shorter side leads.
     if (!writable) return result.rows > result.cols;
     // A vector is writable either way, but BLAS conjugates only what it also transposes.
-    return !BlasCanRead(call.operands[0]) && BlasCanRead(call.operands[0].Transposed());
+    return !BlasCanRead(products.a) && BlasCanRead(products.a.Transposed());
   }
 
-  MatrixBatch Oriented(const MatrixBatch& matrix) const { return swapped_ ? matrix.Transposed() : matrix; }
+  static Products Oriented(Products products) {
+    if (ShouldSwap(products)) products.Transpose();
+    return products;
+  }
 
   int64_t ColumnsBetweenCheckpoints() const {
     constexpr int64_t kWholeTiles = 256;
@@ -66,53 +100,36 @@ class BlasProduct {
   }
 
   const KernelCall& call_;
-  bool swapped_;
+  Products products_;
   BlasInput a_;
   BlasInput b_;
-  MatrixBatch result_;
   MatrixBatch sums_;
 };
-
-bool IsSmallProduct(const MatrixBatch& a, const MatrixBatch& b) {
-  const int64_t side = std::max({a.rows, a.cols, b.cols});
-  return side <= (b.cols > 1 ? tuning::kLargestSmallProduct : tuning::LargestSmallVectorProduct(SizeOf(a.dtype)));
-}
 
 class Product {
  public:
   Product(const KernelCall& call, Scratch& scratch)
-      : count_(call.count),
-        scalars_(ProductScalars::From(*call.attributes)),
-        a_(call.operands[0]),
-        b_(call.operands[1]),
-        c_(call.operands[2]),
-        result_(call.results[0]) {
-    if (scalars_.alpha == 0.0 || a_.cols == 0) return;
-    if (a_.rows == 1 && b_.cols > 1) Transpose();
-    if (IsSmallProduct(a_, b_)) {
+      : scalars_(ProductScalars::From(*call.attributes)), products_(call) {
+    if (scalars_.alpha == 0.0 || products_.a.cols == 0) return;
+    if (products_.IsSmall()) {
       launch_ = LaunchSmallProduct;
-    } else if (b_.cols == 1 && SuitsVectorProduct(count_, a_, b_)) {
+    } else if (products_.b.cols == 1 && SuitsVectorProduct(products_.count, products_.a, products_.b)) {
       launch_ = LaunchVectorProduct;
     } else {
-      blas_.emplace(call, scratch);
+      blas_.emplace(call, products_, scratch);
     }
   }
 
   absl::Status Run(CudaLane& lane) const {
     if (blas_) return blas_->Run(lane, scalars_);
-    if (launch_ == nullptr) return Check(LaunchScale(lane.stream(), count_, scalars_.beta, c_, result_));
-    return Check(launch_(lane.stream(), count_, scalars_.alpha, a_, b_, scalars_.beta, c_, result_));
+    const auto& [count, a, b, c, result] = products_;
+    if (launch_ == nullptr) return Check(LaunchScale(lane.stream(), count, scalars_.beta, c, result));
+    return Check(launch_(lane.stream(), count, scalars_.alpha, a, b, scalars_.beta, c, result));
   }
 
  private:
-  void Transpose() {
-    std::swap(a_, b_);
-    for (MatrixBatch* matrix : {&a_, &b_, &c_, &result_}) *matrix = matrix->Transposed();
-  }
-
-  int64_t count_;
   ProductScalars scalars_;
-  MatrixBatch a_, b_, c_, result_;
+  Products products_;
   // Neither is set where only c counts.
   decltype(&LaunchSmallProduct) launch_ = nullptr;
   std::optional<BlasProduct> blas_;

@@ -89,6 +89,8 @@ inline constexpr int64_t kShortestVectorShare = 6;
 // Threads too few to fill the device leave it to the vendor, unless each has only this many elements of a row.
 inline constexpr int64_t kFewestVectorThreads = 1 << 15;
 inline constexpr int64_t kLongestShareOfFewThreads = 128;
+// Vectors that share a matrix become one product with a matrix. An estimate: each would otherwise read all of it.
+inline constexpr int64_t kFewestJoinedVectors = 8;
 
 // What a block of swap_rows moves: this much, or more where the swaps are many.
 inline constexpr int64_t kSwapBlockBytes = 32 << 10;

@@ -109,6 +109,16 @@ TEST_P(Product, SquareSizes) {
   }
 }
 
+// In few enough calls for a race checker.
+TEST_P(Product, EveryKernelBriefly) {
+  for (const Storage storage : kStorages) {
+    Use(storage);
+    for (const Extents e : {Extents{3, 3, 3}, {8, 8, 8}, {24, 23, 24}, {9, 1, 16}, {60, 1, 72}, {5, 1, 4000}}) {
+      ExpectAccurate(Varied({11}, e));
+    }
+  }
+}
+
 TEST_P(Product, MixedSizes) {
   for (int round = 0; round < 150; ++round) {
     const Extents e{random().Pick(kSizes), round % 4 == 0 ? 1 : random().Pick(kSizes), random().Pick(kSizes)};
@@ -189,6 +199,16 @@ TEST_P(Product, OneMatrixAgainstABatch) {
     ExpectAccurate({Uniform({e.m, e.k}), Uniform({5, e.k, e.n})});
     ExpectAccurate({Uniform({5, e.m, e.k}), Uniform({e.k, e.n})});
     ExpectAccurate({Uniform({e.m, e.k}), Uniform({e.k, e.n}), Uniform({5, e.m, e.n}), Alpha(), Beta()});
+  }
+}
+
+TEST_P(Product, OneMatrixAgainstManyVectors) {
+  for (int round = 0; round < 24; ++round) {
+    Use(random().Pick(kStorages));
+    const bool on_left = round % 2 == 0;
+    Case product = Varied({random().Between(7, 40)}, on_left ? Extents{70, 1, 61} : Extents{1, 70, 61});
+    (on_left ? product.a : product.b) = on_left ? Uniform({70, 61}) : Uniform({61, 70});
+    ExpectAccurate(product);
   }
 }
 

@@ -39,6 +39,11 @@ class SwapRows : public Conformance {
   }
 };
 
+// In few enough calls for a race checker.
+TEST_P(SwapRows, EveryKernelBriefly) {
+  for (const int64_t n : {3, 32, 130}) ExpectAsLaswp(Uniform({9, n, n}), random().Integers({9, n}, 1, n));
+}
+
 TEST_P(SwapRows, Sizes) {
   for (const int64_t n : kSizes) {
     for (const Storage storage : StoragesFor(n)) {
