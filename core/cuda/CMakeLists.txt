@@ -5,5 +5,5 @@ linalgd_backend(cuda
     kernels/indices.cu kernels/refinement.cu kernels/small_product.cu kernels/swap_rows.cu kernels/vector_product.cu
     kernels/verdicts.cu
     backend.cc device.cc device_pool.cc elementwise.cc factorization.cc lane.cc lu.cc pinned_pool.cc product.cc
-    refined_solve.cc status.cc substitution.cc swap_rows.cc vendor.cc
+    refined_solve.cc small_systems.cc status.cc substitution.cc swap_rows.cc vendor.cc
   PRIVATE CUDA::cublas CUDA::cudart_static CUDA::cusolver)

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "core/tensor/matrix_batch.h"
 
@@ -27,6 +28,13 @@ inline MatrixBatch Rows(MatrixBatch batch, int64_t first, int64_t count, int64_t
 
 inline MatrixBatch Columns(const MatrixBatch& batch, int64_t first, int64_t count) {
   return Rows(batch.Transposed(), first, count).Transposed();
+}
+
+// `count` vectors as the columns of one matrix.
+inline MatrixBatch AsColumns(MatrixBatch vectors, int64_t count) {
+  vectors.cols = count;
+  vectors.col_stride = std::exchange(vectors.item_stride, 0);
+  return vectors;
 }
 
 inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {

@@ -7,6 +7,7 @@
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/refined_solve.h"
+#include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/substitution.h"
 #include "core/cuda/tuning.h"
@@ -77,8 +78,8 @@ class Solve {
       LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
       return substitution_->Run(lane);
     }
-    return Check(LaunchSmallSolve(lane.stream(), call_.count, call_.operands[0], call_.operands[1], call_.results[0],
-                                  call_.results[1]));
+    return Check(SolveSmall(lane.stream(), call_.count, call_.operands[0], call_.operands[1], call_.results[0],
+                            call_.results[1]));
   }
 
  private:

@@ -35,10 +35,7 @@ struct Products {
 
   // As the columns of one product, so that their shared matrix is read once.
   void JoinVectors() {
-    for (MatrixBatch* vectors : {&b, &c, &result}) {
-      vectors->cols = count;
-      vectors->col_stride = std::exchange(vectors->item_stride, 0);
-    }
+    for (MatrixBatch* vectors : {&b, &c, &result}) *vectors = AsColumns(*vectors, count);
     count = 1;
   }
 
@@ -113,7 +110,7 @@ class Product {
     if (scalars_.alpha == 0.0 || products_.a.cols == 0) return;
     if (products_.IsSmall()) {
       launch_ = LaunchSmallProduct;
-    } else if (products_.b.cols == 1 && SuitsVectorProduct(products_.count, products_.a, products_.b)) {
+    } else if (products_.b.cols == 1 && SuitsVectorProduct(products_.count, products_.a)) {
       launch_ = LaunchVectorProduct;
     } else {
       blas_.emplace(call, products_, scratch);

@@ -1,6 +1,7 @@
 #include "core/cuda/substitution.h"
 
 #include "core/cuda/kernels/launchers.h"
+#include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
@@ -30,7 +31,7 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
       b_(ConjugatedIf(conjugate_, b)) {
   if (b.rows == 0) return;
   if (b.rows <= tuning::kLargestSmallLu) {
-    launch_ = LaunchSmallSubstitution;
+    launch_ = SubstituteSmall;
   } else if (SuitsBlockedSubstitution(call.count, factors.lu, b)) {
     launch_ = LaunchBlockedSubstitution;
   }

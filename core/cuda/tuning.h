@@ -35,6 +35,12 @@ inline constexpr SizeClass kSizeClasses<16, true>[] = {{2, 1, 4, 48},   {4, 2, 4
 inline constexpr int64_t kLargestSmallLu = 32;
 // More right-hand sides than this go to further warps, each of which reads or factors the matrix again.
 inline constexpr int64_t kSmallSolveColumns = 32;
+// The right-hand sides of one matrix are dealt to about this many items or more. That takes a launch for each matrix,
+// which pays for one, and for a few with very many.
+inline constexpr int64_t kAmpleSmallItems = 1 << 15;
+constexpr bool DealsColumns(int64_t count, int64_t columns) {
+  return count == 1 ? columns > 1 : count < 16 && columns >= 2 * kAmpleSmallItems;
+}
 // Groups of lanes share an item until they cover this much of a row of x, but each keeps this many columns. With two
 // each, a solve at n = 32 with 4 columns takes 1.7 times as long.
 inline constexpr int64_t kSmallSpreadBytes = 64;

@@ -255,6 +255,38 @@ TEST_P(LuEdge, SingularMatrixKeepsFiniteFactors) {
   }
 }
 
+// Each of these times its rounded reciprocal is 1 in both precisions, so LAPACK finds the zero.
+TEST_P(LuEdge, EqualRowsCancelExactly) {
+  for (const double entry : {5, 7, 10, 11, 14, 31, 43}) {
+    for (const int64_t n : {2, 12, 32, 40}) {
+      ExpectInBatch(Embed({.a = Full({2, 2}, entry), .info = 2}, n, n / 2 - 1), CountFor(n), 1);
+    }
+  }
+}
+
+// Whether these are found singular depends on how the multiplier is rounded, but x must agree with the finding.
+TEST_P(LuEdge, NanInBDoesNotChangeTheVerdictOnA) {
+  for (const double entry : {41, 49}) {
+    const Tensor a = Full({2, 2, 2}, entry);
+    Tensor b = Uniform({2, 2, 1024});
+    const Tensor infos = Run(SolveOperation(), {a, b})[1];
+    b.at(0, 0, 0) = b.at(1, 0, 1000) = kNan;
+    const std::vector<Tensor> results = Run(SolveOperation(), {a, b});
+    EXPECT_TRUE(Matches(results[1], infos));
+    for (const int64_t t : {0, 1}) {
+      for (const int64_t j : {1, 500, 999})
+        EXPECT_EQ(std::isnan(results[0].at(t, 0, j).real()), infos.values[t] != 0.0);
+    }
+  }
+}
+
+TEST_P(LuEdge, SharedSingularMatrixFailsEveryVector) {
+  const Tensor b = Uniform({100003, 3, 1});
+  const std::vector<Tensor> results = Run(SolveOperation(), {Singular(3).a, b});
+  EXPECT_TRUE(Matches(results[0], Full(b.shape, kComplexNan)));
+  EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, b.batch(), 3)));
+}
+
 TEST_P(LuEdge, SingularItemIsReportedAtEveryBatchSize) {
   for (const int64_t n : kFewSizes) {
     for (const int64_t count : {1, 2, 3, n <= 33 ? 100 : 9}) ExpectInBatch(Singular(n), count, count - 1);

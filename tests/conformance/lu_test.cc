@@ -365,6 +365,15 @@ TEST_P(Lu, OneMatrixAgainstABatchOfRightHandSides) {
   }
 }
 
+TEST_P(Lu, OneSmallMatrixAgainstVeryManyRightHandSides) {
+  constexpr int64_t kMany = 100003;  // A prime, so that some are left over however they are grouped.
+  for (const Storage storage : {Storage::kRowMajor, Storage::kColumnMajor}) {
+    Use(storage);
+    ExpectSolves(Uniform({3, 3}), Uniform({kMany, 3, 1}), random().Pick(kTransposes));
+    ExpectSolves(Uniform({5, 5}), Uniform({5, kMany}), random().Pick(kTransposes));
+  }
+}
+
 TEST_P(Lu, BatchPastTheGridLimit) {
   const auto columns = [](Scalar (*entry)(double t, int64_t i)) {
     return Tensor::Generate(dtype(), {kPastGridLimit, 2, 1},

@@ -63,7 +63,7 @@ cudaError_t LaunchSmallProduct(cudaStream_t stream, int64_t count, std::complex<
 // vector_product.cu
 
 // The same where b is one column, x. It does not suit a few long rows, which leave the device idle.
-bool SuitsVectorProduct(int64_t count, const MatrixBatch& a, const MatrixBatch& x);
+bool SuitsVectorProduct(int64_t count, const MatrixBatch& a);
 cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
                                 const MatrixBatch& x, std::complex<double> beta, const MatrixBatch& c,
                                 const MatrixBatch& result);

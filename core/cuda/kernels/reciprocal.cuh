@@ -5,24 +5,31 @@
 
 namespace linalg::cuda {
 
-__device__ inline float ModerateReciprocal(float value) {
+// Each is good to a few units in the last place.
+__device__ inline float RoughReciprocal(float value) {
   float estimate;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
-  return fma(estimate, fma(-value, estimate, 1.0F), estimate);
+  return estimate;
 }
 
-__device__ inline double ModerateReciprocal(double value) {
+__device__ inline double RoughReciprocal(double value) {
   double estimate;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(value));
   const double error = fma(-value, estimate, 1.0);
-  estimate = fma(estimate, fma(error, error, error), estimate);
-  return fma(estimate, fma(-value, estimate, 1.0), estimate);
+  return fma(estimate, fma(error, error, error), estimate);
 }
 
 template <class R>
-__device__ Complex<R> ModerateReciprocal(Complex<R> value) {
-  const R scale = ModerateReciprocal(value.re * value.re + value.im * value.im);
+__device__ Complex<R> RoughReciprocal(Complex<R> value) {
+  const R scale = RoughReciprocal(value.re * value.re + value.im * value.im);
   return {value.re * scale, -value.im * scale};
+}
+
+// Newton's step rounds it as a division would, so that equal rows cancel exactly wherever they do in LAPACK.
+template <class T>
+__device__ T ModerateReciprocal(T value) {
+  const T estimate = RoughReciprocal(value);
+  return AddProduct(estimate, estimate, SubtractProduct(MakeScalar<T>(1), value, estimate));
 }
 
 // a / b from the reciprocal of b. A real quotient is corrected, so that one that can be exact is. That turns Inf into

@@ -13,7 +13,7 @@
 namespace linalg::cuda {
 
 enum class Pivoting {
-  // Within 2^-15 of the largest entry, which is as stable. For factors that no caller sees.
+  // Within 2^-15 of the largest entry, or part of a complex one, which is as stable. For factors that no caller sees.
   kNearlyLargest,
   kAsLapack,
 };

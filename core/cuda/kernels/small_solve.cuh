@@ -9,10 +9,13 @@
 
 namespace linalg::cuda {
 
+// If `was_sound`, only some of x is in doubt. Other blocks have then trusted the fast factors, so a matrix that is
+// singular only by the careful code's rounding keeps them.
 template <class T>
-__device__ __noinline__ void SolveCarefully(const SmallSystems<T>& systems, int64_t t, T* work) {
+__device__ __noinline__ void SolveCarefully(const SmallSystems<T>& systems, int64_t t, bool was_sound, T* work) {
   const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
-  SubstituteItemCarefully(systems, t, item, item.Factor(), /*transposed=*/false);
+  const int pivot = item.Factor();
+  if (!was_sound || item.Info() == 0) SubstituteItemCarefully(systems, t, item, pivot, /*transposed=*/false);
 }
 
 template <class T, class Class>
@@ -34,7 +37,9 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     share.tile->Scatter(columns.x, lu.positions);
     share.tile->template Substitute</*kTransposed=*/false>(columns.x, share.padding);
   } while (columns.Advance());
-  share.ForEachDoubted(!moderate || !columns.finite, [&](int64_t t, T* work) { SolveCarefully(systems, t, work); });
+  share.ForEachDoubted(!moderate || !columns.finite, [&](int64_t t, T* work) {
+    SolveCarefully(systems, t, __all_sync(kWholeWarp, moderate || share.t != t), work);
+  });
 }
 
 template <class T>

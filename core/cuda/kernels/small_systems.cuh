@@ -21,8 +21,7 @@ struct SmallSystems {
   template <class Class>
   dim3 Arrange() {
     constexpr int kMostGroups = std::min<int>(kWarpSize / Class::kLanes, tuning::kSmallSpreadBytes / sizeof(T));
-    const int64_t groups =
-        RunsDownColumns(x) ? 1 : std::min<int64_t>(kMostGroups, b.cols / tuning::kSmallSpreadColumns);
+    const int64_t groups = x.col_stride != 1 ? 1 : std::min<int64_t>(kMostGroups, b.cols / tuning::kSmallSpreadColumns);
     while (2 << spread <= groups) ++spread;
     columns_per_block = std::max(tuning::kSmallSolveColumns << spread, DivideRoundingUp(b.cols, kMaxGridHeight));
     return dim3(DivideRoundingUp(count, Class::kItemsPerBlock >> spread),

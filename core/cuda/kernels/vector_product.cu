@@ -111,9 +111,9 @@ int64_t GroupsPerItem(const MatrixBatch& a) {
   return DivideRoundingUp(a.rows, IsComplex(a.dtype) ? tuning::kComplexVectorRows : tuning::kRealVectorRows);
 }
 
-int LaneBitsFor(int64_t count, const MatrixBatch& a, const MatrixBatch& x) {
+int LaneBitsFor(int64_t count, const MatrixBatch& a, bool in_packs) {
   if (RunsDownColumns(a)) return 0;
-  const int64_t units = ReadsPacks(a, x) ? a.cols * SizeOf(a.dtype) / 16 : a.cols;
+  const int64_t units = in_packs ? a.cols * SizeOf(a.dtype) / 16 : a.cols;
   int bits = 0;
   for (; 1 << bits < kThreads; ++bits) {
     const bool too_few =
@@ -125,11 +125,13 @@ int LaneBitsFor(int64_t count, const MatrixBatch& a, const MatrixBatch& x) {
 
 }  // namespace
 
-bool SuitsVectorProduct(int64_t count, const MatrixBatch& a, const MatrixBatch& x) {
-  const int lane_bits = LaneBitsFor(count, a, x);
-  const int64_t threads = count * GroupsPerItem(a) << lane_bits;
-  if (std::max({threads, a.rows, a.cols}) > INT32_MAX / 2) return false;
-  return threads >= tuning::kFewestVectorThreads || a.cols >> lane_bits <= tuning::kLongestShareOfFewThreads;
+// The answer may not depend on alignment, which is unknown when scratch memory is sized. Packs take the fewest threads.
+bool SuitsVectorProduct(int64_t count, const MatrixBatch& a) {
+  const int64_t groups = count * GroupsPerItem(a);
+  if (std::max({groups << LaneBitsFor(count, a, /*in_packs=*/false), a.rows, a.cols}) > INT32_MAX / 2) return false;
+  const int lane_bits = LaneBitsFor(count, a, /*in_packs=*/true);
+  return groups << lane_bits >= tuning::kFewestVectorThreads ||
+         a.cols >> lane_bits <= tuning::kLongestShareOfFewThreads;
 }
 
 cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
@@ -141,8 +143,7 @@ cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex
     const Divisor groups_per_item(GroupsPerItem(a));
     const VectorProducts<T, Result> p{static_cast<uint32_t>(count * groups_per_item.value()),
                                       groups_per_item,
-
-                                      LaneBitsFor(count, a, x),
+                                      LaneBitsFor(count, a, ReadsPacks(a, x)),
                                       MakeScalar<Widened<T>>(alpha.real(), alpha.imag()),
                                       MakeScalar<Widened<T>>(beta.real(), beta.imag()),
                                       a,
