@@ -52,7 +52,7 @@ class BlockedLu {
       __pipeline_wait_prior(0);
       __syncthreads();
       origins_[threadIdx.x] = 0;
-      if (threadIdx.x / kWarpSize < PanelWarps()) FactorPanel();
+      if (PanelWarps() > 1 || threadIdx.x < kWarpSize) FactorPanel();
       __syncthreads();
 
       if (threadIdx.x < width_) pivots[first_ + threadIdx.x] = first_ + header_.partners[threadIdx.x] + 1;
@@ -85,7 +85,10 @@ class BlockedLu {
 
   __device__ int PanelWarps() const { return (height_ + kWarpSize - 1) / kWarpSize; }
 
-  __device__ void SyncPanelWarps() const { __barrier_sync_count(/*id=*/1, PanelWarps() * kWarpSize); }
+  __device__ bool WarpHasRows() const { return threadIdx.x / kWarpSize < PanelWarps(); }
+
+  // Warps without rows come too. A barrier for only the others would do, but racecheck misjudges it.
+  __device__ void SyncPanel() const { PanelWarps() > 1 ? __syncthreads() : __syncwarp(); }
 
   template <class F>
   __device__ void ForEachInPanel(F f) const {
@@ -96,11 +99,12 @@ class BlockedLu {
   }
 
   __device__ Bid<T> BestOfPanel(Bid<T> bid) {
-    const Bid<T> best = bid.BestOfLanes();
-    if (PanelWarps() == 1) return best;
+    if (WarpHasRows()) bid = bid.BestOfLanes();
+    if (PanelWarps() == 1) return bid;
     const int lane = threadIdx.x % kWarpSize;
-    if (lane == 0) header_.bids[threadIdx.x / kWarpSize] = {best.high, best.low, best.rank, 0};
-    SyncPanelWarps();
+    if (lane == 0) header_.bids[threadIdx.x / kWarpSize] = {bid.high, bid.low, bid.rank, 0};
+    __syncthreads();
+    if (!WarpHasRows()) return bid;
     const uint4 other = header_.bids[min(lane, PanelWarps() - 1)];
     return Bid<T>{other.x, other.y, other.z}.BestOfLanes();
   }
@@ -120,14 +124,14 @@ class BlockedLu {
       if (k >= width_) break;
       const Bid<T> best = BestOfPanel(position >= k ? Bid<T>::Of(at(k), kFirstRank - position) : Bid<T>{});
       const int partner = kFirstRank - best.rank;
-      doubtful_ |= !IsModerate<T>(best.high);
+      doubtful_ |= exists && !IsModerate<T>(best.high);
       position = position == partner ? k : position == k ? partner : position;
       if (position == k) {
         header_.partners[k] = partner;
 #pragma unroll
         for (int p = k / kPackWidth; p < kPacks; ++p) panel_[k].packs[p] = row[p];
       }
-      SyncPanelWarps();
+      SyncPanel();
       if (position <= k) continue;
 #pragma unroll
       for (int p = k / kPackWidth; p < kPacks; ++p) {
@@ -141,7 +145,7 @@ class BlockedLu {
       }
     }
 
-    SyncPanelWarps();
+    SyncPanel();
     if (!exists) return;
     origins_[position] = threadIdx.x * source_stride_;
 #pragma unroll

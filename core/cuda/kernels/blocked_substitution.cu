@@ -231,7 +231,8 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, Systems<T> systems) {
   const int64_t n = systems.b.rows;
   systems.blocks_per_item = Divisor(DivideRoundingUp(systems.b.cols, kColumns));
   const int64_t blocks = count * systems.blocks_per_item.value();
-  const int64_t x_bytes = n * sizeof(Unknowns<T, kColumns>);
+  // Whole packs, since the compiler reads even the last unknowns as one.
+  const int64_t x_bytes = DivideRoundingUp(n * sizeof(Unknowns<T, kColumns>), sizeof(Pack<T>)) * sizeof(Pack<T>);
   const int64_t useful_warps = std::min(DivideRoundingUp(n, 2 * kWarpSize), tuning::kSubstitutionWarps / blocks);
   const int64_t warps =
       std::clamp<int64_t>(std::min<int64_t>(useful_warps, (kSharedBytes - x_bytes) / sizeof(Tile<T>)), 1, kMaxWarps);
