@@ -65,12 +65,16 @@ absl::Status Factorization::FactorInBlocks(CudaLane& lane) const {
                                factors_.pivots.item<int32_t>(0), factors_.verdicts.item<int32_t>(0)));
 }
 
+// Given NaN or Inf, cuSOLVER may lose it or never return. So it sees no matrix that the careful code will redo anyway.
 absl::Status Factorization::FactorByVendor(CudaLane& lane) const {
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
+  cudaStream_t stream = lane.stream();
+  auto* const verdicts = factors_.verdicts.item<int32_t>(0);
+  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(verdicts, 0, count_ * sizeof(int32_t), stream)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchInspectMatrix(stream, count_, factors_.lu, verdicts)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchBlankSuspects(stream, count_, verdicts, factors_.lu)));
   LINALG_RETURN_IF_ERROR(CallVendor(lane));
-  LINALG_RETURN_IF_ERROR(JudgeFactors(lane, count_, factors_.lu, factors_.verdicts));
-  // cuSOLVER can lose a NaN, so sound factors do not vouch for the matrix.
-  return Check(LaunchInspectMatrix(lane.stream(), count_, a_, factors_.verdicts.item<int32_t>(0)));
+  return Check(LaunchInspectFactors(stream, count_, factors_.lu, verdicts));
 }
 
 absl::Status Factorization::CallVendor(CudaLane& lane) const {

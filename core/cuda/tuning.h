@@ -88,15 +88,18 @@ constexpr int64_t LargestSideForSmallPatches(int64_t bytes) { return bytes == 16
 inline constexpr int kRealVectorRows = 4;
 inline constexpr int kComplexVectorRows = 2;
 // A group's lanes double until it has this many and the batch this many threads, or a lane has only this many loads of
-// a row left. Four lanes take up to 1.5 times as long as eight.
-inline constexpr int kFewestVectorLanes = 8;
+// a row left. In float64, 8 lanes and 32 take 0.267 and 0.247 ms at n = 200.
+inline constexpr int kFewestVectorLanes = 32;
 inline constexpr int64_t kAmpleVectorThreads = 1 << 20;
-inline constexpr int64_t kShortestVectorShare = 6;
+inline constexpr int64_t kShortestVectorShare = 4;
 // Threads too few to fill the device leave it to the vendor, unless each has only this many elements of a row.
 inline constexpr int64_t kFewestVectorThreads = 1 << 15;
 inline constexpr int64_t kLongestShareOfFewThreads = 128;
 // Vectors that share a matrix become one product with a matrix. An estimate: each would otherwise read all of it.
 inline constexpr int64_t kFewestJoinedVectors = 8;
+
+// In TF32, results of this many elements get a call each. Two of order 8192 take 6.3 ms so, and 6.8 in one call.
+inline constexpr int64_t kLoopedTf32Elements = 8192 * 8192;
 
 // What a block of swap_rows moves: this much, or more where the swaps are many.
 inline constexpr int64_t kSwapBlockBytes = 32 << 10;

@@ -9,6 +9,7 @@
 #include "core/cuda/batches.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
@@ -160,15 +161,17 @@ absl::Status Blas::Multiply(int64_t count, std::complex<double> alpha, const Mat
                             std::complex<double> beta, const MatrixBatch& c, Precision precision) {
   const BlasOperand left(a);
   const BlasOperand right(b);
-  return InPieces(count, PerCall({a.item_stride, b.item_stride, c.item_stride}), [&](int64_t first, int64_t items) {
-    return Check(cublasGemmStridedBatchedEx_64(
-                     handle_.get(), left.op, right.op, c.rows, c.cols, a.cols, BlasScalar(alpha).For(a.dtype),
-                     ItemsFrom(a, first).data, DataType(a.dtype), left.ld, a.item_stride, ItemsFrom(b, first).data,
-                     DataType(b.dtype), right.ld, b.item_stride, BlasScalar(beta).For(a.dtype),
-                     ItemsFrom(c, first).data, DataType(c.dtype), LeadingDimension(c), c.item_stride, items,
-                     ComputeType(a.dtype, precision), CUBLAS_GEMM_DEFAULT),
-                 "multiplying");
-  });
+  const bool looped = precision == Precision::kTf32 && c.rows * c.cols >= tuning::kLoopedTf32Elements;
+  return InPieces(
+      count, looped ? 1 : PerCall({a.item_stride, b.item_stride, c.item_stride}), [&](int64_t first, int64_t items) {
+        return Check(cublasGemmStridedBatchedEx_64(
+                         handle_.get(), left.op, right.op, c.rows, c.cols, a.cols, BlasScalar(alpha).For(a.dtype),
+                         ItemsFrom(a, first).data, DataType(a.dtype), left.ld, a.item_stride, ItemsFrom(b, first).data,
+                         DataType(b.dtype), right.ld, b.item_stride, BlasScalar(beta).For(a.dtype),
+                         ItemsFrom(c, first).data, DataType(c.dtype), LeadingDimension(c), c.item_stride, items,
+                         ComputeType(a.dtype, precision), CUBLAS_GEMM_DEFAULT),
+                     "multiplying");
+      });
 }
 
 absl::Status Blas::SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x) {

@@ -191,6 +191,21 @@ TEST_P(LuEdge, FiniteMatrixWhoseFactorsOverflow) {
   ExpectEverywhere({.a = Of({2, 2}, {1, 1, -1, 1}).Scaled(0.75 * Limits::Of(dtype()).max), .info = kInfoNotFinite});
 }
 
+// A lone large matrix is the vendor's on a GPU, whose LU can hang on such input.
+TEST_P(LuEdge, LargeMatrixThatIsNotFinite) {
+  const int64_t n = GetParam().device == Device::kGpu ? 2051 : 300;
+  const Tensor sound = Uniform({n, n});
+  const auto expect_not_finite = [&](const Tensor& a) {
+    EXPECT_EQ(Run(SolveOperation(), {a, Full({n}, 1)})[1].Integer(0), kInfoNotFinite);
+  };
+  for (const double spoiler : {kNan, kInf}) {
+    Tensor a = sound;
+    a.at(0, n - 1, 5) = spoiler;
+    expect_not_finite(a);
+  }
+  expect_not_finite(sound.Scaled(0.9 * Limits::Of(dtype()).max));
+}
+
 TEST_P(LuEdge, SuppliedFactorsAreJudgedThemselves) {
   for (const int64_t n : kFewSizes) {
     const int64_t middle = n / 2;

@@ -80,6 +80,8 @@ cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch
 
 cudaError_t LaunchInspectMatrix(cudaStream_t stream, int64_t count, const MatrixBatch& a, int32_t* verdicts);
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts);
+// Makes an identity of each item whose verdict is not 0.
+cudaError_t LaunchBlankSuspects(cudaStream_t stream, int64_t count, const int32_t* verdicts, const MatrixBatch& a);
 cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info);
 
 // careful_lu.cu
