@@ -2,8 +2,8 @@ linalgd_backend(cuda
   SOURCES
     kernels/small_factor.cu kernels/small_solve_complex.cu kernels/small_solve.cu kernels/small_substitution.cu
     kernels/arithmetic.cu kernels/blocked_lu.cu kernels/blocked_substitution.cu kernels/careful_lu.cu kernels/copy.cu
-    kernels/indices.cu kernels/refinement.cu kernels/small_product.cu kernels/swap_rows.cu kernels/vector_product.cu
-    kernels/verdicts.cu
-    backend.cc device.cc device_pool.cc elementwise.cc factorization.cc lane.cc lu.cc pinned_pool.cc product.cc
-    refined_solve.cc small_systems.cc status.cc substitution.cc swap_rows.cc vendor.cc
-  PRIVATE CUDA::cublas CUDA::cudart_static CUDA::cusolver)
+    kernels/follow_panel.cu kernels/indices.cu kernels/refinement.cu kernels/small_product.cu kernels/swap_rows.cu
+    kernels/tall_panel.cu kernels/vector_product.cu kernels/verdicts.cu
+    backend.cc device.cc device_pool.cc elementwise.cc factorization.cc lane.cc large_lu.cc lu.cc pinned_pool.cc
+    product.cc refined_solve.cc small_systems.cc status.cc substitution.cc swap_rows.cc vendor.cc
+  PRIVATE CUDA::cublas CUDA::cudart_static)

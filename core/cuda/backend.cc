@@ -8,7 +8,6 @@
 
 #include "core/cuda/device.h"
 #include "core/cuda/device_pool.h"
-#include "core/cuda/factorization.h"
 #include "core/cuda/lane.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/pinned_pool.h"
@@ -24,8 +23,7 @@ class CudaBackend final : public Backend {
   static absl::StatusOr<std::unique_ptr<Backend>> Create(const BackendConfig& config) {
     std::vector<std::string> warnings = DropPrecisionOverrides();
     LINALG_ASSIGN_OR_RETURN(const Device device, Device::Open(config.device_index));
-    LINALG_ASSIGN_OR_RETURN(Solver sizing_solver, Solver::Create(nullptr));
-    auto backend = std::make_unique<CudaBackend>(device, std::move(sizing_solver), config.staging_bytes);
+    auto backend = std::make_unique<CudaBackend>(device, config.staging_bytes);
     LINALG_ASSIGN_OR_RETURN(backend->device_pool_, DevicePool::Create(backend->device_, config.device_memory_bytes));
 
     const int64_t memory_bytes = backend->device_pool_->promised_bytes();
@@ -42,12 +40,11 @@ class CudaBackend final : public Backend {
     return backend;
   }
 
-  CudaBackend(Device device, Solver sizing_solver, int64_t staging_bytes)
-      : device_(std::move(device)), sizer_(device_, std::move(sizing_solver)), pinned_pool_(device_, staging_bytes) {
+  CudaBackend(Device device, int64_t staging_bytes) : device_(std::move(device)), pinned_pool_(device_, staging_bytes) {
     AddElementwiseKernels(kernels_);
     AddProductKernels(kernels_);
     AddSwapRowsKernels(kernels_);
-    AddLuKernels(kernels_, sizer_);
+    AddLuKernels(kernels_, device_);
   }
 
   // For the members' destructors.
@@ -65,7 +62,6 @@ class CudaBackend final : public Backend {
 
  private:
   Device device_;
-  WorkspaceSizer sizer_;
   PinnedPool pinned_pool_;
   std::unique_ptr<DevicePool> device_pool_;
   KernelTable kernels_;

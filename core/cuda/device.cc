@@ -36,6 +36,7 @@ absl::StatusOr<Device> Device::Open(int index) {
   cudaDeviceProp properties{};
   LINALG_RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, index), "describing the GPU"));
   device.name_ = properties.name;
+  device.processors_ = properties.multiProcessorCount;
   device.shared_bytes_ = static_cast<int64_t>(properties.sharedMemPerBlockOptin);
   if (const cudaError_t error = cudaSetDevice(index); error != cudaSuccess) {
     return Error(Reason::kNoGpu, "GPU {} ({}) cannot be used: {}", index, device.name_, cudaGetErrorString(error));

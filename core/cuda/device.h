@@ -32,6 +32,7 @@ class Device {
 
   int index() const { return index_; }
   const std::string& name() const { return name_; }
+  int processors() const { return processors_; }
   // The most shared memory that a block can have.
   int64_t shared_bytes() const { return shared_bytes_; }
 
@@ -46,6 +47,7 @@ class Device {
 
   int index_;
   std::string name_;
+  int processors_ = 0;
   int64_t shared_bytes_ = 0;
 };
 

@@ -9,37 +9,22 @@
 
 namespace linalg::cuda {
 
-std::optional<int64_t> WorkspaceSizer::FactorBytes(DType dtype, int64_t rows, int64_t cols) {
-  device_.MakeCurrent().IgnoreError();  // The call that follows reports a lost device.
-  const std::lock_guard lock(mutex_);
-  return solver_.FactorWorkspaceBytes(dtype, rows, cols);
-}
-
 absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts) {
   LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(verdicts.data, 0, count * sizeof(int32_t), lane.stream())));
   return Check(LaunchInspectFactors(lane.stream(), count, lu, verdicts.item<int32_t>(0)));
 }
 
-Factorization::Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer,
-                             const MatrixBatch* preferred)
-    : call_(call), a_(call.operands[0]), count_(DistinctItems(a_, call.count)) {
-  const int64_t order = std::min(a_.rows, a_.cols);
-  const bool fits_block = order > 0 && BlockedLuFits(a_, sizer.device().shared_bytes());
-  const bool few = count_ <= order / tuning::kLoopedFactorRatio &&
-                   (!fits_block || count_ <= order / tuning::kLoopedRatherThanBlockedRatio);
-  const std::optional<int64_t> workspace_bytes = few ? sizer.FactorBytes(a_.dtype, a_.rows, a_.cols) : std::nullopt;
-  if (workspace_bytes) {
-    way_ = Way::kLooped;
-    workspace_ = scratch.Take<std::byte>(*workspace_bytes);
-  } else if (fits_block) {
-    way_ = Way::kBlocked;
-  } else if (order > 0 && a_.rows == a_.cols && VendorCanFactor(order, order)) {
-    way_ = Way::kBatched;
-    pointers_ = scratch.Take<void*>(Blas::PointersFor(count_));
-  }
-  if (way_ == Way::kLooped || way_ == Way::kBatched) vendor_statuses_ = scratch.Take<int32_t>(count_);
+Factorization::Way Factorization::ChooseWay(const MatrixBatch& a, int64_t count, const Device& device) {
+  const int64_t order = std::min(a.rows, a.cols);
+  const bool fits_block = order > 0 && BlockedLuFits(a, device.shared_bytes());
+  if (LargeLu::CanFactor(a, device) && (!fits_block || tuning::SharesMatricesOut(count, order))) return Way::kLarge;
+  return fits_block ? Way::kBlocked : Way::kCareful;
+}
 
-  const bool row_major = way_ == Way::kBlocked;
+Factorization::Factorization(const KernelCall& call, Scratch& scratch, const Device& device,
+                             const MatrixBatch* preferred)
+    : call_(call), a_(call.operands[0]), count_(DistinctItems(a_, call.count)), way_(ChooseWay(a_, count_, device)) {
+  const bool row_major = way_ != Way::kCareful;
   if (preferred != nullptr && count_ == call.count &&
       IsDenseColumnMajor(row_major ? preferred->Transposed() : *preferred)) {
     factors_.lu = *preferred;
@@ -47,13 +32,14 @@ Factorization::Factorization(const KernelCall& call, Scratch& scratch, Workspace
     factors_.lu = row_major ? scratch.TakeMatrices(a_.dtype, count_, a_.cols, a_.rows).Transposed()
                             : scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols);
   }
-  factors_.pivots = scratch.TakeMatrices(DType::kInt32, count_, order, 1);
+  factors_.pivots = scratch.TakeMatrices(DType::kInt32, count_, std::min(a_.rows, a_.cols), 1);
   factors_.verdicts = scratch.TakeMatrices(DType::kInt32, count_, 1, 1);
+  if (way_ == Way::kLarge) large_.emplace(call, scratch, count_, factors_.lu, factors_.pivots.item<int32_t>(0));
 }
 
 absl::Status Factorization::Run(CudaLane& lane) const {
   if (way_ == Way::kCareful) return FactorCarefully(lane, nullptr);
-  LINALG_RETURN_IF_ERROR(way_ == Way::kBlocked ? FactorInBlocks(lane) : FactorByVendor(lane));
+  LINALG_RETURN_IF_ERROR(large_ ? FactorLarge(lane, *large_) : FactorInBlocks(lane));
   LINALG_ASSIGN_OR_RETURN(const auto suspect, lane.FindIndexFault(factors_.verdicts, count_, 0, 0));
   return suspect ? FactorCarefully(lane, factors_.verdicts.item<int32_t>(0)) : absl::OkStatus();
 }
@@ -65,27 +51,10 @@ absl::Status Factorization::FactorInBlocks(CudaLane& lane) const {
                                factors_.pivots.item<int32_t>(0), factors_.verdicts.item<int32_t>(0)));
 }
 
-// Given NaN or Inf, cuSOLVER may lose it or never return. So it sees no matrix that the careful code will redo anyway.
-absl::Status Factorization::FactorByVendor(CudaLane& lane) const {
-  cudaStream_t stream = lane.stream();
-  auto* const verdicts = factors_.verdicts.item<int32_t>(0);
-  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(verdicts, 0, count_ * sizeof(int32_t), stream)));
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, a_, factors_.lu)));
-  LINALG_RETURN_IF_ERROR(Check(LaunchInspectMatrix(stream, count_, factors_.lu, verdicts)));
-  LINALG_RETURN_IF_ERROR(Check(LaunchBlankSuspects(stream, count_, verdicts, factors_.lu)));
-  LINALG_RETURN_IF_ERROR(CallVendor(lane));
-  return Check(LaunchInspectFactors(stream, count_, factors_.lu, verdicts));
-}
-
-absl::Status Factorization::CallVendor(CudaLane& lane) const {
-  if (way_ == Way::kBatched) {
-    return lane.blas().FactorBatch(count_, factors_.lu, factors_.pivots.item<int32_t>(0), vendor_statuses_, pointers_);
-  }
-  for (int64_t t = 0; t < count_; ++t) {
-    LINALG_RETURN_IF_ERROR(lane.solver().Factor(ItemsFrom(factors_.lu, t), factors_.pivots.item<int32_t>(t),
-                                                vendor_statuses_ + t, workspace_));
-  }
-  return absl::OkStatus();
+absl::Status Factorization::FactorLarge(CudaLane& lane, const LargeLu& large) const {
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(large.Run(lane));
+  return JudgeFactors(lane, count_, factors_.lu, factors_.verdicts);
 }
 
 absl::Status Factorization::FactorCarefully(CudaLane& lane, const int32_t* selected) const {

@@ -1,32 +1,14 @@
-// LU of any size: by our blocked kernel or the vendor, and again by the careful kernel where those fall short of
-// LAPACK.
+// LU of any size: by a fast kernel, and again by the careful one for the items that it cannot vouch for.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
-#include <utility>
 
 #include "core/cuda/batches.h"
 #include "core/cuda/lane.h"
-#include "core/cuda/vendor.h"
+#include "core/cuda/large_lu.h"
 
 namespace linalg::cuda {
-
-// Asks cuSOLVER for workspace sizes, which admission needs before a call has a lane. Thread-safe.
-class WorkspaceSizer {
- public:
-  WorkspaceSizer(const Device& device, Solver solver) : device_(device), solver_(std::move(solver)) {}
-
-  const Device& device() const { return device_; }
-  std::optional<int64_t> FactorBytes(DType dtype, int64_t rows, int64_t cols);
-
- private:
-  const Device& device_;
-  std::mutex mutex_;
-  Solver solver_;
-};
 
 // What a substitution needs. `verdicts` are described in kernels/launchers.h.
 struct Factors {
@@ -42,8 +24,7 @@ absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, 
 class Factorization {
  public:
   // The factors go to `preferred` if that is given and its layout suits, and otherwise to scratch.
-  Factorization(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer,
-                const MatrixBatch* preferred = nullptr);
+  Factorization(const KernelCall& call, Scratch& scratch, const Device& device, const MatrixBatch* preferred = nullptr);
 
   absl::Status Run(CudaLane& lane) const;
 
@@ -51,23 +32,22 @@ class Factorization {
   const Factors& factors() const { return factors_; }
 
  private:
-  enum class Way { kBlocked, kLooped, kBatched, kCareful };
+  enum class Way { kBlocked, kLarge, kCareful };
+
+  static Way ChooseWay(const MatrixBatch& a, int64_t count, const Device& device);
 
   // Each leaves a verdict that is not 0 for the items it cannot vouch for.
   absl::Status FactorInBlocks(CudaLane& lane) const;
-  absl::Status FactorByVendor(CudaLane& lane) const;
-  absl::Status CallVendor(CudaLane& lane) const;
+  absl::Status FactorLarge(CudaLane& lane, const LargeLu& large) const;
   // The items whose entry in `selected` is not 0, or all if it is null.
   absl::Status FactorCarefully(CudaLane& lane, const int32_t* selected) const;
 
   const KernelCall& call_;
   const MatrixBatch& a_;
   int64_t count_;
+  Way way_;
   Factors factors_;
-  Way way_ = Way::kCareful;
-  int32_t* vendor_statuses_ = nullptr;  // Never read: they miss NaN and extreme pivots.
-  std::byte* workspace_ = nullptr;
-  void** pointers_ = nullptr;
+  std::optional<LargeLu> large_;
 };
 
 }  // namespace linalg::cuda

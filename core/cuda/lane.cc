@@ -13,20 +13,14 @@ namespace linalg::cuda {
 absl::StatusOr<std::unique_ptr<Lane>> CudaLane::Create(const Device& device, LanePriority priority) {
   LINALG_ASSIGN_OR_RETURN(Stream stream, device.CreateStream(priority));
   LINALG_ASSIGN_OR_RETURN(Blas blas, Blas::Create(stream.get()));
-  LINALG_ASSIGN_OR_RETURN(Solver solver, Solver::Create(stream.get()));
   void* memory = nullptr;
   LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a lane"));
   Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
-  return std::unique_ptr<Lane>(
-      new CudaLane(device, std::move(stream), std::move(blas), std::move(solver), std::move(answer)));
+  return std::unique_ptr<Lane>(new CudaLane(device, std::move(stream), std::move(blas), std::move(answer)));
 }
 
-CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Solver solver, Owned<uint64_t*, cudaFree> answer)
-    : device_(device),
-      stream_(std::move(stream)),
-      blas_(std::move(blas)),
-      solver_(std::move(solver)),
-      answer_(std::move(answer)) {}
+CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer)
+    : device_(device), stream_(std::move(stream)), blas_(std::move(blas)), answer_(std::move(answer)) {}
 
 // Waiting also makes the device current for the members' destructors.
 CudaLane::~CudaLane() { Wait().IgnoreError(); }

@@ -10,7 +10,7 @@
 
 namespace linalg::cuda {
 
-// A stream with its own cuBLAS and cuSOLVER handles, bound to it once.
+// A stream with its own cuBLAS handle, bound to it once.
 class CudaLane final : public Lane {
  public:
   static absl::StatusOr<std::unique_ptr<Lane>> Create(const Device& device, LanePriority priority);
@@ -27,10 +27,9 @@ class CudaLane final : public Lane {
   const Device& device() const { return device_; }
   cudaStream_t stream() const { return stream_.get(); }
   Blas& blas() { return blas_; }
-  Solver& solver() { return solver_; }
 
  private:
-  CudaLane(const Device& device, Stream stream, Blas blas, Solver solver, Owned<uint64_t*, cudaFree> answer);
+  CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer);
 
   template <class T>
   absl::StatusOr<T> Fetch(const T* on_device);
@@ -38,7 +37,6 @@ class CudaLane final : public Lane {
   const Device& device_;
   Stream stream_;
   Blas blas_;
-  Solver solver_;
   Owned<uint64_t*, cudaFree> answer_;  // Where a search on the device leaves its result.
 };
 

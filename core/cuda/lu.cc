@@ -20,8 +20,8 @@ bool IsSmallSquare(const MatrixBatch& a) { return a.rows == a.cols && a.rows > 0
 
 class LuFactor {
  public:
-  LuFactor(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer) : call_(call) {
-    if (!IsSmallSquare(call.operands[0])) factorization_.emplace(call, scratch, sizer, &call.results.front());
+  LuFactor(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call) {
+    if (!IsSmallSquare(call.operands[0])) factorization_.emplace(call, scratch, device, &call.results.front());
   }
 
   absl::Status Run(CudaLane& lane) const {
@@ -67,9 +67,9 @@ class LuSolve {
 
 class Solve {
  public:
-  Solve(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer) : call_(call) {
+  Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call) {
     if (IsSmallSquare(call.operands[0])) return;
-    const Factorization& factorization = factorization_.emplace(call, scratch, sizer);
+    const Factorization& factorization = factorization_.emplace(call, scratch, device);
     substitution_.emplace(call, scratch, factorization.factors(), Transpose::kNone, call.operands[1]);
   }
 
@@ -91,10 +91,10 @@ class Solve {
 
 }  // namespace
 
-void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer) {
-  AddKernels<LuFactor>(table, LuFactorOperation(), sizer);
+void AddLuKernels(KernelTable& table, const Device& device) {
+  AddKernels<LuFactor>(table, LuFactorOperation(), device);
   AddKernels<LuSolve>(table, LuSolveOperation());
-  AddKernels<RefinedOr<Solve>>(table, SolveOperation(), sizer);
+  AddKernels<RefinedOr<Solve>>(table, SolveOperation(), device);
 }
 
 }  // namespace linalg::cuda

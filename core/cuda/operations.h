@@ -9,12 +9,10 @@
 
 namespace linalg::cuda {
 
-class WorkspaceSizer;
-
 void AddElementwiseKernels(KernelTable& table);
 void AddProductKernels(KernelTable& table);
 void AddSwapRowsKernels(KernelTable& table);
-void AddLuKernels(KernelTable& table, WorkspaceSizer& sizer);
+void AddLuKernels(KernelTable& table, const Device& device);
 
 // Serves `operation`, in all its dtypes, with a class like this:
 //

@@ -65,7 +65,7 @@ bool RefinedSolve::Suits(const KernelCall& call) {
          columns_per_matrix <= a.rows / tuning::kRefinedColumnsRatio;
 }
 
-RefinedSolve::RefinedSolve(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
+RefinedSolve::RefinedSolve(const KernelCall& call, Scratch& scratch, const Device& device)
     : call_(call),
       matrices_(DistinctItems(call.operands[0], call.count)),
       a_(call.operands[0], call.count, scratch),
@@ -84,7 +84,7 @@ RefinedSolve::RefinedSolve(const KernelCall& call, Scratch& scratch, WorkspaceSi
                    .results = narrow_results_,
                    .attributes = call.attributes,
                    .check_stop = call.check_stop},
-      factorization_(narrow_call_, scratch, sizer),
+      factorization_(narrow_call_, scratch, device),
       substitution_(narrow_call_, scratch, factorization_.factors(), Transpose::kNone, narrow_operands_[1]) {}
 
 absl::StatusOr<bool> RefinedSolve::Run(CudaLane& lane) const {

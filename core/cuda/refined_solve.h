@@ -25,7 +25,7 @@ class RefinedSolve {
   // Whether the call permits it, and is large enough to gain.
   static bool Suits(const KernelCall& call);
 
-  RefinedSolve(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer);
+  RefinedSolve(const KernelCall& call, Scratch& scratch, const Device& device);
   RefinedSolve(const RefinedSolve&) = delete;
   RefinedSolve& operator=(const RefinedSolve&) = delete;
 
@@ -68,10 +68,10 @@ class RefinedSolve {
 template <class Plain>
 class RefinedOr {
  public:
-  RefinedOr(const KernelCall& call, Scratch& scratch, WorkspaceSizer& sizer)
-      : reused_(scratch), plain_(call, scratch, sizer) {
+  RefinedOr(const KernelCall& call, Scratch& scratch, const Device& device)
+      : reused_(scratch), plain_(call, scratch, device) {
     if (!RefinedSolve::Suits(call)) return;
-    refined_.emplace(call, reused_, sizer);
+    refined_.emplace(call, reused_, device);
     scratch.Take<std::byte>(std::max<int64_t>(reused_.used_bytes() - scratch.used_bytes(), 0));
   }
 

@@ -28,13 +28,6 @@ bool IsSticky(cudaError_t error) {
   }
 }
 
-// A library reports a lost device as some failure of its own, so ask the device.
-absl::Status LibraryFailure(std::string_view library, int code, bool out_of_memory, std::string_view doing) {
-  if (const cudaError_t state = cudaStreamQuery(nullptr); IsSticky(state)) return Check(state, doing);
-  return Error(out_of_memory ? Reason::kOutOfMemory : Reason::kInternal, "{} failed while {}: {} (status {})", library,
-               doing, out_of_memory ? "out of memory" : "the call was refused", code);
-}
-
 }  // namespace
 
 absl::Status Check(cudaError_t error, std::string_view doing) {
@@ -48,12 +41,11 @@ absl::Status Check(cudaError_t error, std::string_view doing) {
 
 absl::Status Check(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
-  return LibraryFailure("cuBLAS", status, status == CUBLAS_STATUS_ALLOC_FAILED, doing);
-}
-
-absl::Status Check(cusolverStatus_t status, std::string_view doing) {
-  if (status == CUSOLVER_STATUS_SUCCESS) return absl::OkStatus();
-  return LibraryFailure("cuSOLVER", status, status == CUSOLVER_STATUS_ALLOC_FAILED, doing);
+  // It reports a lost device as some failure of its own, so ask the device.
+  if (const cudaError_t state = cudaStreamQuery(nullptr); IsSticky(state)) return Check(state, doing);
+  const bool out_of_memory = status == CUBLAS_STATUS_ALLOC_FAILED;
+  return Error(out_of_memory ? Reason::kOutOfMemory : Reason::kInternal, "cuBLAS failed while {}: {} (status {})",
+               doing, out_of_memory ? "out of memory" : "the call was refused", static_cast<int>(status));
 }
 
 }  // namespace linalg::cuda

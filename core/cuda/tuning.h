@@ -62,6 +62,12 @@ inline constexpr BlockedLu kBlockedLus<8, true>[] = {{112, 16, 64}, {512, 32, 12
 template <>
 inline constexpr BlockedLu kBlockedLus<16, true>[] = {{512, 16, 128}, {1024, 8, 64}};
 
+// A few matrices that would fit a block each are still shared out over the device.
+constexpr bool SharesMatricesOut(int64_t count, int64_t n) { return n >= 448 && count <= n * n / (128 * 128); }
+// Their updates are put off for bands of this many columns, until what is left is about the size of the cache.
+inline constexpr int64_t kLuBandWidth = 256;
+inline constexpr int64_t kLastLuBandBytes = 48 << 20;
+
 // Our substitution gives a matrix one block, and the vendor's gives it the device. In float64, one matrix takes 0.15 ms
 // against 0.13 at n = 512, and four take 1.4 ms either way at n = 2048.
 inline constexpr int64_t kBlockedSubstitutionOrderPerMatrix = 512;
@@ -88,10 +94,10 @@ constexpr int64_t LargestSideForSmallPatches(int64_t bytes) { return bytes == 16
 inline constexpr int kRealVectorRows = 4;
 inline constexpr int kComplexVectorRows = 2;
 // A group's lanes double until it has this many and the batch this many threads, or a lane has only this many loads of
-// a row left. In float64, 8 lanes and 32 take 0.267 and 0.247 ms at n = 200.
-inline constexpr int kFewestVectorLanes = 32;
+// a row left. In float64 at n = 200, 8 lanes and 16 take 0.300 and 0.268 ms.
+inline constexpr int kFewestVectorLanes = 16;
 inline constexpr int64_t kAmpleVectorThreads = 1 << 20;
-inline constexpr int64_t kShortestVectorShare = 4;
+constexpr int64_t ShortestVectorShare(int64_t bytes) { return bytes == 16 ? 6 : 4; }
 // Threads too few to fill the device leave it to the vendor, unless each has only this many elements of a row.
 inline constexpr int64_t kFewestVectorThreads = 1 << 15;
 inline constexpr int64_t kLongestShareOfFewThreads = 128;
@@ -105,10 +111,7 @@ inline constexpr int64_t kLoopedTf32Elements = 8192 * 8192;
 inline constexpr int64_t kSwapBlockBytes = 32 << 10;
 inline constexpr int64_t kSwapBytesPerSwap = 256;
 
-// The vendor is called once for each matrix of order n while there are at most n / this of them.
-inline constexpr int64_t kLoopedFactorRatio = 32;
-// In float64, one matrix takes the vendor 1.0 ms against our 1.2 at n = 512, and four take 9.2 ms either way at 1024.
-inline constexpr int64_t kLoopedRatherThanBlockedRatio = 300;
+// The vendor substitutes once for each matrix of order n while there are at most n / this of them.
 inline constexpr int64_t kLoopedSubstitutionRatio = 128;
 
 // Each row follows the swaps by itself while they, or the rows of the whole batch, are no more than this. Otherwise one

@@ -116,11 +116,6 @@ auto WithRoutine(DType dtype, const Routines& routines, F f) {
 constexpr std::tuple kTrsm{&cublasStrsm_64, &cublasDtrsm_64, &cublasCtrsm_64, &cublasZtrsm_64};
 constexpr std::tuple kTrsmBatched{&cublasStrsmBatched_64, &cublasDtrsmBatched_64, &cublasCtrsmBatched_64,
                                   &cublasZtrsmBatched_64};
-constexpr std::tuple kGetrfBatched{&cublasSgetrfBatched, &cublasDgetrfBatched, &cublasCgetrfBatched,
-                                   &cublasZgetrfBatched};
-constexpr std::tuple kGetrf{&cusolverDnSgetrf, &cusolverDnDgetrf, &cusolverDnCgetrf, &cusolverDnZgetrf};
-constexpr std::tuple kGetrfBufferSize{&cusolverDnSgetrf_bufferSize, &cusolverDnDgetrf_bufferSize,
-                                      &cusolverDnCgetrf_bufferSize, &cusolverDnZgetrf_bufferSize};
 
 }  // namespace
 
@@ -134,8 +129,6 @@ bool BlasCanWrite(const MatrixBatch& matrix) {
 bool BlasCanRead(const MatrixBatch& matrix) {
   return BlasCanWrite(matrix) || BlasCanWrite(ConjugatedIf(matrix.conjugate, matrix.Transposed()));
 }
-
-bool VendorCanFactor(int64_t rows, int64_t cols) { return rows * cols <= kMaxOffset; }
 
 absl::StatusOr<Blas> Blas::Create(cudaStream_t stream) {
   Blas blas;
@@ -202,45 +195,6 @@ absl::Status Blas::SolveTriangularBatch(int64_t count, const MatrixBatch& a, Tri
             "substituting");
       });
     });
-  });
-}
-
-absl::Status Blas::FactorBatch(int64_t count, const MatrixBatch& a, int32_t* pivots, int32_t* statuses,
-                               void** pointers) {
-  return InPieces(count, PerCall({a.item_stride}), [&](int64_t first, int64_t items) {
-    LINALG_RETURN_IF_ERROR(Check(LaunchItemPointers(stream_, items, ItemsFrom(a, first), pointers)));
-    return WithRoutine(a.dtype, kGetrfBatched, [&]<class T>(auto getrf) {
-      return Check(getrf(handle_.get(), a.rows, reinterpret_cast<T**>(pointers), LeadingDimension(a),
-                         pivots + first * a.rows, statuses + first, items),
-                   "factoring");
-    });
-  });
-}
-
-absl::StatusOr<Solver> Solver::Create(cudaStream_t stream) {
-  Solver solver;
-  cusolverDnHandle_t handle = nullptr;
-  LINALG_RETURN_IF_ERROR(Check(cusolverDnCreate(&handle), "starting"));
-  solver.handle_.reset(handle);
-  LINALG_RETURN_IF_ERROR(Check(cusolverDnSetStream(handle, stream), "starting"));
-  return solver;
-}
-
-std::optional<int64_t> Solver::FactorWorkspaceBytes(DType dtype, int64_t rows, int64_t cols) {
-  if (!VendorCanFactor(rows, cols)) return std::nullopt;
-  int elements = 0;
-  const cusolverStatus_t status = WithRoutine(dtype, kGetrfBufferSize, [&]<class T>(auto buffer_size) {
-    return buffer_size(handle_.get(), rows, cols, static_cast<T*>(nullptr), rows, &elements);
-  });
-  if (status != CUSOLVER_STATUS_SUCCESS || elements < 0) return std::nullopt;
-  return elements * SizeOf(dtype);
-}
-
-absl::Status Solver::Factor(const MatrixBatch& a, int32_t* pivots, int32_t* status, std::byte* workspace) {
-  return WithRoutine(a.dtype, kGetrf, [&]<class T>(auto getrf) {
-    return Check(getrf(handle_.get(), a.rows, a.cols, a.item<T>(0), LeadingDimension(a),
-                       reinterpret_cast<T*>(workspace), pivots, status),
-                 "factoring");
   });
 }
 

@@ -1,13 +1,10 @@
-// cuBLAS and cuSOLVER in terms of MatrixBatch. No other file names their routines or knows their limits.
+// cuBLAS in terms of MatrixBatch. No other file names its routines or knows its limits.
 #pragma once
 
 #include <cublas_v2.h>
-#include <cusolverDn.h>
 
 #include <complex>
-#include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "absl/status/statusor.h"
 #include "core/cuda/device.h"
@@ -19,9 +16,6 @@ namespace linalg::cuda {
 // Whether BLAS can take `matrix` where it lies: as a column-major result, or as an operand that it may transpose.
 bool BlasCanWrite(const MatrixBatch& matrix);
 bool BlasCanRead(const MatrixBatch& matrix);
-
-// Whether a matrix has few enough elements for the vendor's LU, which indexes them in 32 bits.
-bool VendorCanFactor(int64_t rows, int64_t cols);
 
 enum class Triangle { kLower, kUpper };
 enum class Diagonal { kUnit, kStored };
@@ -43,32 +37,12 @@ class Blas {
   absl::Status SolveTriangularBatch(int64_t count, const MatrixBatch& a, Triangle triangle, Diagonal diagonal,
                                     const MatrixBatch& x, void** pointers);
 
-  // LU in place of square column-major matrices, with dense `pivots` and one of `statuses` for each.
-  absl::Status FactorBatch(int64_t count, const MatrixBatch& a, int32_t* pivots, int32_t* statuses, void** pointers);
-
  private:
   Blas() = default;
 
   cudaStream_t stream_ = nullptr;
   Owned<void*, cudaFree> workspace_;
   Owned<cublasHandle_t, cublasDestroy> handle_;
-};
-
-// A cuSOLVER handle bound to one stream.
-class Solver {
- public:
-  static absl::StatusOr<Solver> Create(cudaStream_t stream);
-
-  // Nothing if cuSOLVER will not factor a matrix of this size. The same for every handle on a device.
-  std::optional<int64_t> FactorWorkspaceBytes(DType dtype, int64_t rows, int64_t cols);
-
-  // LU in place of one column-major matrix.
-  absl::Status Factor(const MatrixBatch& a, int32_t* pivots, int32_t* status, std::byte* workspace);
-
- private:
-  Solver() = default;
-
-  Owned<cusolverDnHandle_t, cusolverDnDestroy> handle_;
 };
 
 }  // namespace linalg::cuda

@@ -129,6 +129,10 @@ TEST_P(LuEdge, EveryKernelBriefly) {
     EXPECT_TRUE(Matches(infos, Tensor::Full(DType::kInt32, {count}, 2)));
     if (n % 8 == 0) ExpectInBatch(Embed(swapped, n, 0), count, 1, /*columns=*/21);
   }
+  for (const Tensor& a : {Uniform({2, 1030, 35}), Uniform({2, 35, 1030})}) {
+    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    EXPECT_TRUE(IsFactorization(factors[0], factors[1], a));
+  }
 }
 
 TEST_P(LuEdge, MatrixOfNan) {
@@ -204,6 +208,18 @@ TEST_P(LuEdge, LargeMatrixThatIsNotFinite) {
     expect_not_finite(a);
   }
   expect_not_finite(sound.Scaled(0.9 * Limits::Of(dtype()).max));
+}
+
+TEST_P(LuEdge, LargeMatrixWithASubnormalColumn) {
+  const int64_t n = GetParam().device == Device::kGpu ? 2051 : 300;
+  const double tiny = IsSingle() ? 0x1p-135 : 0x1p-1030;
+  Tensor a = Uniform({n, n});
+  for (int64_t i = 0; i < n; ++i) a.at(0, i, 0) = i == n - 2 ? 2 * tiny : tiny;
+  const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+  EXPECT_EQ(factors[0].at(0, 0, 0), 2 * tiny);
+  EXPECT_EQ(std::abs(factors[0].at(0, n - 1, 0)), 0.5);
+  EXPECT_EQ(factors[1].Integer(0), n - 1);
+  EXPECT_EQ(factors[2].Integer(0), 0);
 }
 
 TEST_P(LuEdge, SuppliedFactorsAreJudgedThemselves) {

@@ -107,12 +107,27 @@ TEST_P(Lu, LargeSizes) {
   }
 }
 
-// Too many to be factored one by one. Factors are judged by what they solve.
+// On a GPU, there are enough for each to get one block. Factors are judged by what they solve.
 TEST_P(Lu, BatchesOfLargeMatrices) {
-  for (const int64_t n : {300, 512, 545, 1024}) {
-    const Tensor a = Uniform({n / 150, n, n});
+  for (const int64_t n : {300, 512, 545}) {
+    const Tensor a = Uniform({GetParam().device == Device::kGpu ? n / 25 : 2, n, n});
     const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
     ExpectSolves(a, {factors[0], factors[1]}, Uniform({n, 1}), random().Pick(kTransposes));
+  }
+}
+
+// On a GPU, there are too many to be in the cache, or for all their rows to be in registers.
+TEST_P(Lu, BatchesOfLargeRectangles) {
+  const int64_t count = GetParam().device == Device::kGpu ? 61 : 2;
+  for (const Dims& shape : {Dims{1100, 301}, Dims{301, 1100}}) {
+    const Tensor last = Uniform(shape);
+    Tensor a = Uniform(shape).WithBatch({count});
+    a.SetItem(count - 1, last);
+    const std::vector<Tensor> results = Run(LuFactorOperation(), {a});
+    const Tensor pivots = results[1].Reshaped({count, 301, 1}).Item(count - 1).Reshaped({301});
+    EXPECT_TRUE(IsFactorization(results[0].Item(count - 1), pivots, last));
+    EXPECT_TRUE(Matches(results[0].Item(count - 2), results[0].Item(0)));
+    EXPECT_TRUE(Matches(results[2], Infos({count}, 0)));
   }
 }
 
@@ -162,7 +177,9 @@ TEST_P(Lu, RectangularFactors) {
       ExpectFactorsOfLapack(Uniform({count, n, m}));
     }
   }
-  for (const Dims& shape : {Dims{1100, 70}, Dims{70, 1100}, Dims{kPastGridLimit, 2}, Dims{2, kPastGridLimit}}) {
+  for (const Dims& shape :
+       {Dims{1100, 70}, Dims{70, 1100}, Dims{1024, 70}, Dims{70, 1024}, Dims{3, 1025, 33}, Dims{9000, 40},
+        Dims{kPastGridLimit, 32}, Dims{kPastGridLimit, 2}, Dims{2, kPastGridLimit}}) {
     ExpectFactorsOfLapack(Uniform(shape));
   }
 }
@@ -294,6 +311,14 @@ TEST_P(Lu, FirstLargestEntryWinsATie) {
       EXPECT_EQ(pivots.Integer((count - 1) * n), n);
       EXPECT_EQ(pivots.Integer((count - 1) * n + 1), 3);
     }
+  }
+}
+
+TEST_P(Lu, TieBetweenDistantRows) {
+  for (const int64_t first : {0, 127, 128, 4100, 8300}) {
+    Tensor a = Uniform({9000, 32}).Scaled(0.25);
+    for (const int64_t row : {first, first + 130, int64_t{8999}}) a.at(0, row, 0) = row == first ? -1 : 1;
+    EXPECT_EQ(ExpectFactors(a).pivots.Integer(0), first + 1);
   }
 }
 

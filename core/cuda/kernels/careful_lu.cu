@@ -52,29 +52,30 @@ struct FollowPanel {
 
 constexpr int kStripWidth = 8;
 
-// Updates kStripWidth neighbours in one row below and to the right of the panel, which share their loads from L.
+// Updates kStripWidth elements of one row below and to the right of the panel, which share their loads from L. Strips
+// interleave, so that neighbouring threads read neighbours in either layout.
 template <class T>
 struct UpdateStrip {
   __device__ void operator()(int64_t t, int64_t row, int64_t strip) const {
     if (panel.Skips(t)) return;
     const Matrix<T> a = panel.lu[t];
     const int64_t i = panel.end + row;
-    const int64_t left = panel.end + strip * kStripWidth;
-    const int64_t width = panel.lu.cols - left;
+    const int64_t strips = DivideRoundingUp(panel.lu.cols - panel.end, kStripWidth);
+    const auto column = [&](int j) { return panel.end + strip + j * strips; };
     T values[kStripWidth];
 #pragma unroll
-    for (int j = 0; j < kStripWidth; ++j) values[j] = j < width ? a(i, left + j) : T{};
+    for (int j = 0; j < kStripWidth; ++j) values[j] = column(j) < panel.lu.cols ? a(i, column(j)) : T{};
 #pragma unroll 1
     for (int64_t k = panel.first; k < panel.end; ++k) {
       const T multiplier = a(i, k);
 #pragma unroll
       for (int j = 0; j < kStripWidth; ++j) {
-        if (j < width) values[j] = SubtractProduct(values[j], multiplier, a(k, left + j));
+        if (column(j) < panel.lu.cols) values[j] = SubtractProduct(values[j], multiplier, a(k, column(j)));
       }
     }
 #pragma unroll
     for (int j = 0; j < kStripWidth; ++j) {
-      if (j < width) a(i, left + j) = values[j];
+      if (column(j) < panel.lu.cols) a(i, column(j)) = values[j];
     }
   }
 

@@ -78,10 +78,7 @@ cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch
 // verdicts.cu. A verdict is an int32 for each item that starts at 0 and is raised by anything that fast code may get
 // wrong: NaN, Inf, and pivots that are zero, tiny or huge.
 
-cudaError_t LaunchInspectMatrix(cudaStream_t stream, int64_t count, const MatrixBatch& a, int32_t* verdicts);
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts);
-// Makes an identity of each item whose verdict is not 0.
-cudaError_t LaunchBlankSuspects(cudaStream_t stream, int64_t count, const int32_t* verdicts, const MatrixBatch& a);
 cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info);
 
 // careful_lu.cu

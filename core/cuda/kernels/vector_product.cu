@@ -10,6 +10,9 @@ namespace {
 
 constexpr int kThreads = 128;
 constexpr int kUnitsAtOnce = 2;
+// Halves need more registers, since they are widened.
+template <class T>
+constexpr int kBlocksPerProcessor = sizeof(T) == 2 ? 4 : 8;
 
 template <class T, class Result>
 struct VectorProducts {
@@ -26,15 +29,16 @@ struct alignas(kWidth * sizeof(T)) Unit {
   T at[kWidth];
 };
 
-// Keeps what is read once out of the first-level cache, which makes a product in float64 about 3% faster.
-template <class U>
-__device__ U LoadOnce(const U* address) {
-  if constexpr (sizeof(U) == sizeof(uint4)) {
+// Keeps what is read once out of the first-level cache, which makes a product in float64 about 3% faster. One in
+// complex128 gets slower.
+template <class T, int kWidth>
+__device__ Unit<T, kWidth> LoadOnce(const Unit<T, kWidth>* address) {
+  if constexpr (kWidth > 1) {
     uint4 bits;
     asm volatile("ld.global.nc.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
                  : "l"(address));
-    U unit;
+    Unit<T, kWidth> unit;
     memcpy(static_cast<void*>(&unit), &bits, sizeof(unit));
     return unit;
   } else {
@@ -42,44 +46,51 @@ __device__ U LoadOnce(const U* address) {
   }
 }
 
-// Leaves each group's totals with its first lane. The whole block calls it.
-template <class Sum, int kRows>
-__device__ void AddUpLanes(Sum (&sums)[kRows], int lanes) {
+// Calls store(r, total) for each of a group's rows, in as many of its lanes as it can. The whole block calls it.
+template <class Sum, int kRows, class Store>
+__device__ void AddUpLanes(Sum (&sums)[kRows], int lanes, Store store) {
   for (int distance = min(lanes, kWarpSize) / 2; distance > 0; distance /= 2) {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) sums[r] = sums[r] + Broadcast(sums[r], threadIdx.x ^ distance);
   }
-  if (lanes <= kWarpSize) return;
+  const auto sum_of = [&](int row) {
+    Sum sum = sums[0];
+#pragma unroll
+    for (int r = 1; r < kRows; ++r) sum = row == r ? sums[r] : sum;
+    return sum;
+  };
   __shared__ Sum of_warps[kThreads / kWarpSize][kRows];
   const int warp = threadIdx.x / kWarpSize;
-#pragma unroll
-  for (int r = 0; r < kRows; ++r) {
-    if (threadIdx.x % kWarpSize == 0) of_warps[warp][r] = sums[r];
+  if (lanes > kWarpSize) {
+    if (const int r = threadIdx.x % kWarpSize; r < kRows) of_warps[warp][r] = sum_of(r);
+    __syncthreads();
   }
-  __syncthreads();
-  for (int other = 1; other < lanes / kWarpSize && threadIdx.x % lanes == 0; ++other) {
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) sums[r] = sums[r] + of_warps[warp + other][r];
+#pragma unroll 1
+  for (int r = threadIdx.x & (lanes - 1); r < kRows; r += lanes) {
+    Sum total = sum_of(r);
+#pragma unroll 1
+    for (int other = 1; other < lanes / kWarpSize; ++other) total = total + of_warps[warp + other][r];
+    store(r, total);
   }
 }
 
 // A group's rows are spread evenly over the matrix, so that neighbouring groups read neighbours. A conjugated a is used
 // as stored, since conj(a) x is conj(a conj(x)).
 template <int kWidth, class T, class Result>
-__global__ __launch_bounds__(kThreads) void VectorProductKernel(const __grid_constant__ VectorProducts<T, Result> p) {
+__global__ __launch_bounds__(kThreads, kBlocksPerProcessor<T>) void VectorProductKernel(
+    const __grid_constant__ VectorProducts<T, Result> p) {
   using Sum = Widened<T>;
   constexpr int kRowsAtOnce = kIsComplex<T> ? tuning::kComplexVectorRows : tuning::kRealVectorRows;
   const int lanes = 1 << p.lane_bits;
   const int lane = threadIdx.x & (lanes - 1);
   const uint32_t group = (blockIdx.x * kThreads + threadIdx.x) >> p.lane_bits;
-  const auto [t, top] = p.groups_per_item.Split(min(group, p.groups - 1));
-  int rows[kRowsAtOnce];
+  const Divisor::Parts place = p.groups_per_item.Split(min(group, p.groups - 1));
+  const uint32_t t = place.quotient;
+  const auto row_of = [&](int r) { return place.remainder + r * p.groups_per_item.value(); };
+  const uint32_t last_row = p.a.rows - 1;
   const T* lines[kRowsAtOnce];
 #pragma unroll
-  for (int r = 0; r < kRowsAtOnce; ++r) {
-    rows[r] = top + r * p.groups_per_item.value();
-    lines[r] = &p.a[t](min(int64_t{rows[r]}, p.a.rows - 1), 0);
-  }
+  for (int r = 0; r < kRowsAtOnce; ++r) lines[r] = &p.a[t](min(row_of(r), last_row), 0);
 
   Sum sums[kRowsAtOnce] = {};
   const int depth = p.a.cols;
@@ -111,14 +122,12 @@ __global__ __launch_bounds__(kThreads) void VectorProductKernel(const __grid_con
     }
   }
 
-  AddUpLanes(sums, lanes);
-#pragma unroll
-  for (int r = 0; r < kRowsAtOnce; ++r) {
-    if (lane > 0 || group >= p.groups || rows[r] >= p.a.rows) continue;
-    const Sum product = Scaled(p.alpha, ConjugateIf(p.a.conjugate, sums[r]));
-    p.result[t](rows[r], 0) =
-        Rounded<Result>(IsZero(p.beta) ? product : product + Scaled(p.beta, Widen(p.c.Load(t, rows[r], 0))));
-  }
+  AddUpLanes(sums, lanes, [&](int r, Sum total) {
+    const uint32_t i = row_of(r);
+    if (group >= p.groups || i > last_row) return;
+    const Sum product = Scaled(p.alpha, ConjugateIf(p.a.conjugate, total));
+    p.result[t](i, 0) = Rounded<Result>(IsZero(p.beta) ? product : product + Scaled(p.beta, Widen(p.c.Load(t, i, 0))));
+  });
 }
 
 bool ReadsPacks(const MatrixBatch& a, const MatrixBatch& x) { return RowsArePacks(a) && RowsArePacks(x.Transposed()); }
@@ -134,7 +143,7 @@ int LaneBitsFor(int64_t count, const MatrixBatch& a, bool in_packs) {
   for (; 1 << bits < kThreads; ++bits) {
     const bool too_few =
         1 << bits < tuning::kFewestVectorLanes || count * GroupsPerItem(a) << bits < tuning::kAmpleVectorThreads;
-    if (!too_few || units >> bits <= tuning::kShortestVectorShare) break;
+    if (!too_few || units >> bits <= tuning::ShortestVectorShare(SizeOf(a.dtype))) break;
   }
   return bits;
 }
