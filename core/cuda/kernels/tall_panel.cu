@@ -38,21 +38,18 @@ __device__ Bid<T> BestWithOwner(Bid<T> bid, int& owner) {
   return best;
 }
 
-// One warp enters the best of its block's `candidates`, and learns the best of all blocks. Of that row, it keeps the
-// `open_columns` that are still to be eliminated, and makes the rest 0.
+// One warp enters its block's `best` bid, with an `element` of that row in each lane, and gets back those of the best
+// of all blocks.
 template <class T>
-__device__ void ElectPivot(const Candidate<T>* candidates, Mailbox<T>* mailboxes, uint32_t stamp, int open_columns,
-                           Candidate<T>& pivot) {
+__device__ void ElectAmongBlocks(Mailbox<T>* mailboxes, uint32_t stamp, Bid<T>& best, T& element) {
   const int lane = threadIdx.x;
   const auto of_block = [&](int block) -> Mailbox<T>& { return mailboxes[2 * block + stamp % 2]; };
-  int warp = lane % kWarps;
-  const Bid<T> ours = BestWithOwner(candidates[warp].bid, warp);
-  if (lane == 0) Post(&of_block(blockIdx.x).bid, {{ours.high, ours.low, ours.rank}, stamp});
-  of_block(blockIdx.x).row[lane].Send(candidates[warp].row[lane], stamp);
+  if (lane == 0) Post(&of_block(blockIdx.x).bid, {{best.high, best.low, best.rank}, stamp});
+  of_block(blockIdx.x).row[lane].Send(element, stamp);
   __syncwarp();
 
   const int last_block = gridDim.x - 1;
-  Bid<T> best{};
+  best = {};
   int winner = 0;
 #pragma unroll 1
   for (int first = 0; first <= last_block; first += kBidsAtOnce * kWarpSize) {
@@ -71,7 +68,19 @@ __device__ void ElectPivot(const Candidate<T>* candidates, Mailbox<T>* mailboxes
     }
   }
   best = BestWithOwner(best, winner);
-  const T element = of_block(winner).row[lane].Receive(stamp);
+  element = of_block(winner).row[lane].Receive(stamp);
+}
+
+// One warp finds the pivot. Of its row, it keeps the `open_columns` that are still to be eliminated, and makes the
+// rest 0.
+template <class T>
+__device__ void ElectPivot(const Candidate<T>* candidates, Mailbox<T>* mailboxes, uint32_t stamp, int open_columns,
+                           Candidate<T>& pivot) {
+  const int lane = threadIdx.x;
+  int warp = lane % kWarps;
+  Bid<T> best = BestWithOwner(candidates[warp].bid, warp);
+  T element = candidates[warp].row[lane];
+  if (gridDim.x > 1) ElectAmongBlocks(mailboxes, stamp, best, element);
   pivot.row[lane] = lane < open_columns ? element : T{};
   if (lane == 0) pivot.bid = best;
 }
