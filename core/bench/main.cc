@@ -18,6 +18,8 @@ namespace linalg::bench {
 namespace {
 
 constexpr int64_t kLargestSize = 1 << 16;
+constexpr int kWrongResult = 1;
+constexpr int kCouldNotRun = 2;
 
 struct Options {
   bool on_gpu() const { return device == "gpu"; }
@@ -124,7 +126,8 @@ absl::StatusOr<std::unique_ptr<Vendor>> LoadVendor(const Options& options) {
   return LoadOpenBlas(options.vendor_threads.value_or(options.threads));
 }
 
-absl::Status Run(const Options& options) {
+// Gives the number of rows in which our result is wrong.
+absl::StatusOr<int> Run(const Options& options) {
   LINALG_ASSIGN_OR_RETURN(const std::vector<Case> cases, ListCases(options));
   LINALG_ASSIGN_OR_RETURN(Machine machine, OpenMachine(options));
   const absl::StatusOr<std::unique_ptr<Vendor>> vendor = LoadVendor(options);
@@ -153,14 +156,25 @@ absl::Status Run(const Options& options) {
                          fmt::format("{} of {} at n = {}", spec.operation->name, NameOf(spec.dtype), spec.n));
     }
     report.PrintRow(*measurement);
+    if (std::ferror(stdout) != 0) return Error(Reason::kInternal, "the rows cannot be written to standard output");
     if (const std::optional<Score>& rival = measurement->vendor; rival && !(rival->error < measurement->error_limit)) {
       fmt::print(stderr, "linalg-bench: the result of {} is past the limit at n = {}\n", rival->name, spec.n);
     }
     if (!measurement->right()) ++wrong_rows;
   }
   report.PrintSummary();
-  if (wrong_rows > 0) return Error(Reason::kInternal, "our result is wrong in {} of the rows", wrong_rows);
-  return absl::OkStatus();
+  return wrong_rows;
+}
+
+// CLI::Range lets NaN through.
+CLI::Validator Between(double least, double most) {
+  const std::string range = fmt::format("from {} to {}", least, most);
+  const auto check = [=](const std::string& text) {
+    double value = 0;
+    const bool valid = absl::SimpleAtod(text, &value) && value >= least && value <= most;
+    return valid ? "" : fmt::format("must be {}, but is {}", range, Quoted(text));
+  };
+  return {check, range};
 }
 
 // A flag that takes one of some words. The first is what `value` starts as.
@@ -186,7 +200,7 @@ void AddVariantFlags(CLI::App& app, Variant& variant) {
   AddChoice(app, "--trans", variant.trans, "Of the first operand of products and solves", transposes);
   AddChoice(app, "--trans-b", variant.trans_b, "Of gemm's second operand", transposes);
   AddChoice<Side>(app, "--side", variant.side, "Of dgmm's diagonal", {{"right", Side::kRight}, {"left", Side::kLeft}});
-  app.add_option("--beta", variant.beta, "Of products; any but 0 adds a third operand");
+  app.add_option("--beta", variant.beta, "Of products; any but 0 adds a third operand")->check(Between(-1000, 1000));
   AddChoice<Precision>(app, "--precision", variant.precision, "tf32 is for gemm, and refined for solve",
                        {{"full", Precision::kFull}, {"tf32", Precision::kTf32}, {"refined", Precision::kRefined}});
 }
@@ -205,7 +219,8 @@ void AddFlags(CLI::App& app, Options& options) {
   AddVariantFlags(app, options.variant);
   CLI::Option* bytes = app.add_option("--bytes", options.bytes,
                                       "Of one batch's operands, as 256MiB; 0 is 1GiB on a GPU and 64MiB on the CPU")
-                           ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true));
+                           ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
+                           ->check(Between(0, 1e15));
   app.add_option("--batch", options.batch, "Items in a batch")
       ->check(CLI::Range(int64_t{1}, int64_t{1} << 40))
       ->default_str("")
@@ -217,7 +232,7 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--repeats", options.hot_runs, "The most hot runs for each row")->check(CLI::Range(1, 100000));
   app.add_option("--time-limit", options.time_limit_ms,
                  "Milliseconds of hot runs after which a call gets no more; by default 20 on a GPU and 2000 on the CPU")
-      ->check(CLI::Range(0.0, 1e9));
+      ->check(Between(0, 1e9));
   app.add_option("--seed", options.seed, "Of the random operands")->default_str("random");
   app.add_flag("--no-vendor", options.no_vendor, "Run only our kernels, as under a profiler");
   app.add_flag("--csv", options.csv, "Print the rows as CSV, and all else to standard error");
@@ -227,14 +242,23 @@ void AddFlags(CLI::App& app, Options& options) {
 }  // namespace linalg::bench
 
 int main(int argc, char** argv) try {
-  CLI::App app("Times linalgd's kernels beside the vendor's. Exits with 1 if a result of ours is wrong.");
+  CLI::App app("Times linalgd's kernels beside the vendor's. Exits with 1 for a wrong result, or 2 if it cannot run.");
   linalg::bench::Options options;
   linalg::bench::AddFlags(app, options);
-  CLI11_PARSE(app, argc, argv);
-  const absl::Status status = linalg::bench::Run(options);
-  if (!status.ok()) fmt::print(stderr, "linalg-bench: {}\n", std::string(status.message()));
-  return status.ok() ? 0 : 1;
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : linalg::bench::kCouldNotRun;
+  }
+  const absl::StatusOr<int> wrong_rows = linalg::bench::Run(options);
+  if (!wrong_rows.ok()) {
+    fmt::print(stderr, "linalg-bench: {}\n", std::string(wrong_rows.status().message()));
+    return linalg::bench::kCouldNotRun;
+  }
+  if (*wrong_rows == 0) return 0;
+  fmt::print(stderr, "linalg-bench: our result is wrong in {} of the rows\n", *wrong_rows);
+  return linalg::bench::kWrongResult;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "linalg-bench: %s\n", error.what());
-  return 1;
+  return linalg::bench::kCouldNotRun;
 }

@@ -49,15 +49,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("csv", type=Path, help="written by sweep.py or linalg-bench --csv")
     parser.add_argument("picture", type=Path, help="such as solve.svg")
-    parser.add_argument("--operation", default="solve", help="one or several, as solve,gemm")
-    parser.add_argument("--dtype", default="float32,float64")
-    parser.add_argument("--largest", type=int, default=256, help="the largest n to show")
+    parser.add_argument("--operation", default="solve", help="one or several, as solve,gemm; by default %(default)s")
+    parser.add_argument("--dtype", default="float32,float64", help="one or several; by default %(default)s")
+    parser.add_argument("--largest", type=int, default=256, help="the largest n to show; by default %(default)s")
     options = parser.parse_args()
 
     def panel(rows: list[Row], operation: str, dtype: str) -> list[Row]:
-        if chosen := [row for row in rows if (row.operation, row.dtype) == (operation, dtype)]:
-            return chosen
-        raise ValueError(f"{options.csv} has no plain {operation} of {dtype} with n up to {options.largest}")
+        chosen = [row for row in rows if (row.operation, row.dtype) == (operation, dtype)]
+        subject = f"{operation} of {dtype}"
+        if not chosen:
+            raise ValueError(
+                f"{options.csv} has no {subject} with n up to {options.largest}, one right-hand side and no variant; "
+                "--operation, --dtype and --largest choose the rows"
+            )
+        if len({(row.device, row.threads) for row in chosen}) > 1:
+            raise ValueError(f"{options.csv} has {subject} on several devices or numbers of threads")
+        if not all(row.right for row in chosen):
+            raise ValueError(f"{options.csv} has a wrong result in {subject}")
+        return chosen
 
     try:
         rows = [row for row in read_rows(options.csv) if row.plain and row.n <= options.largest]

@@ -38,26 +38,32 @@ class Row:
         return " ".join(filter(None, [self.operation, self.dtype, f"n={self.n}", rhs, self.variant]))
 
 
+def parse_row(cells: dict[str, str]) -> Row:
+    return Row(
+        device=cells["device"],
+        threads=0 if cells["device"] == "gpu" else int(cells["threads"]),
+        operation=cells["operation"],
+        dtype=cells["dtype"],
+        n=int(cells["n"]),
+        rhs=int(cells["rhs"] or 1),
+        variant=cells["variant"],
+        ms=float(cells["ms"]),
+        floor_ms=float(cells["ms"]) * float(cells["floor_share"]),
+        vendor_ms=float(cells["vendor_ms"]) if cells["vendor_ms"] else None,
+        vendor_call=cells["vendor_call"],
+        right=cells["check"] == "ok",
+    )
+
+
 def read_rows(path: Path) -> list[Row]:
-    """Raises ValueError if the file is something else."""
-    with path.open(newline="") as file:
+    """Skips empty rows and repeated headers. Raises ValueError if the file is something else."""
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        table = csv.DictReader(file, restval="")
         try:
-            return [
-                Row(
-                    device=cells["device"],
-                    threads=int(cells["threads"] or 0),
-                    operation=cells["operation"],
-                    dtype=cells["dtype"],
-                    n=int(cells["n"]),
-                    rhs=int(cells["rhs"] or 1),
-                    variant=cells["variant"],
-                    ms=float(cells["ms"]),
-                    floor_ms=float(cells["ms"]) * float(cells["floor_share"]),
-                    vendor_ms=float(cells["vendor_ms"]) if cells["vendor_ms"] else None,
-                    vendor_call=cells["vendor_call"],
-                    right=cells["check"] == "ok",
-                )
-                for cells in csv.DictReader(file, restval="")
-            ]
+            return [parse_row(cells) for cells in table if any(cells.values()) and cells["n"] != "n"]
+        except UnicodeDecodeError:
+            raise ValueError(f"{path} is not UTF-8 text") from None
         except KeyError as column:
-            raise ValueError(f"{path} has no column {column}, so linalg-bench did not write it") from None
+            raise ValueError(f"{path} has no column {column}; columns must be separated by commas") from None
+        except (ValueError, csv.Error) as error:
+            raise ValueError(f"line {table.line_num} of {path} is cut short or damaged: {error}") from None

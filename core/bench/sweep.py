@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
 """Runs linalg-bench on all that the kernels' targets cover, into one CSV, and judges it as targets.py does.
 
-Flags after the CSV that are not listed here, such as --bytes 256MiB, go to linalg-bench.
+Flags after the CSV that are not listed here, such as --bytes 256MiB, go to linalg-bench, and replace
+a part's own.
 """
 
 import argparse
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
 
 from rows import read_rows
 from targets import report
@@ -19,6 +20,7 @@ COMPLEX = "--dtype complex64,complex128"
 ALL = "--dtype float32,float64,complex64,complex128"
 LU = "solve,lu_factor,lu_solve"
 EVERY_OPERATION = f"gemm,gemv,dgmm,add,swap_rows,{LU}"
+BATCH_FLAGS = {"--bytes", "--batch"}
 
 # The flags of each part, by device.
 PARTS = {
@@ -41,20 +43,45 @@ PARTS = {
 }
 
 
-def run_part(command: list[str], table: TextIO) -> bool:
-    """Appends the rows as they come, so that a sweep that is cut short keeps them. Returns whether all went well."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bench:
-        for number, line in enumerate(bench.stdout or []):
-            if number > 0 or table.tell() == 0:
-                print(line, end="", file=table, flush=True)
-    return bench.returncode == 0
+def merge_flags(own: str, given: list[str]) -> list[str]:
+    """Each of a part's own flags has one value."""
+    replaced = {flag.partition("=")[0] for flag in given}
+    if replaced & BATCH_FLAGS:
+        replaced |= BATCH_FLAGS
+    words = own.split()
+    kept = [(flag, value) for flag, value in zip(words[::2], words[1::2], strict=True) if flag not in replaced]
+    return [*(word for pair in kept for word in pair), *given]
+
+
+def run_parts(commands: dict[str, list[str]]) -> Iterator[str]:
+    """Yields one header, and the rows as they come. A wrong result shows in its row; any other failure is raised."""
+    header = None
+    for name, command in commands.items():
+        start = time.monotonic()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bench:
+            for line in bench.stdout or []:
+                if line != header:
+                    yield line
+                header = header or line
+        if bench.returncode not in (0, 1):
+            raise ChildProcessError(f"linalg-bench failed in the part {name}")
+        print(f"{name} took {time.monotonic() - start:.1f} s\n", file=sys.stderr)
+
+
+def save(lines: Iterator[str], path: Path) -> None:
+    """A sweep that fails at once leaves the file alone, and one that is cut short keeps its rows."""
+    header = next(lines, "")
+    with path.open("w", buffering=1) as table:
+        table.write(header)
+        table.writelines(lines)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("device", choices=PARTS)
     parser.add_argument("csv", type=Path, help="where to write the rows")
-    parser.add_argument("--bench", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/linalg-bench")
+    built = Path(__file__).resolve().parents[2] / "build/bin/linalg-bench"
+    parser.add_argument("--bench", default=str(built), help="the program to run, if not build/bin/linalg-bench")
     parser.add_argument("--parts", help="; ".join(f"{device}: {','.join(parts)}" for device, parts in PARTS.items()))
     options, bench_flags = parser.parse_known_args()
     parts = PARTS[options.device]
@@ -62,21 +89,12 @@ def main() -> int:
     if unknown := [name for name in names if name not in parts]:
         parser.error(f"the parts for the {options.device} are {', '.join(parts)}, but got {', '.join(unknown)}")
 
-    failed = []
+    bench = [options.bench, "--csv", "--device", options.device]
     try:
-        with options.csv.open("w") as table:
-            for name in names:
-                start = time.monotonic()
-                command = [str(options.bench), "--csv", "--device", options.device, *parts[name].split(), *bench_flags]
-                if not run_part(command, table):
-                    failed.append(name)
-                print(f"{name} took {time.monotonic() - start:.1f} s\n", file=sys.stderr)
-    except OSError as error:
-        parser.error(str(error))
-    status = report(read_rows(options.csv))
-    if failed:
-        print(f"FAILED: {', '.join(failed)}")
-    return 1 if failed else status
+        save(run_parts({name: bench + merge_flags(parts[name], bench_flags) for name in names}), options.csv)
+        return report(read_rows(options.csv))
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"{parser.prog}: {error}\n")
 
 
 if __name__ == "__main__":

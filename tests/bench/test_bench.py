@@ -20,6 +20,11 @@ def run_script(name, *arguments):
     return run(sys.executable, "-B", SCRIPTS / name, *arguments)
 
 
+def table_of(rows):
+    header = "operation,n,vendor_ms,check,ms,floor_share,dtype,device,threads,rhs,variant,vendor_call\n"
+    return header + "".join(f"{row},1,0.625,float64,gpu,,,,call\n" for row in rows)
+
+
 @pytest.fixture
 def bench(binary):
     return binary.with_name("linalg-bench")
@@ -87,13 +92,41 @@ def test_ranges_bytes_and_rates(measure):
         ("--dtype float16", "solve: a must be one of"),
         ("--precision tf32", "only for gemm"),
         ("--batch 2 --bytes 1MiB", "excludes"),
+        ("--bytes -1", "--bytes"),
+        ("--operation gemm --beta nan", "must be from -1000 to 1000"),
+        ("--time-limit nan", "--time-limit"),
     ],
 )
 def test_bad_flags_are_refused_before_any_work(bench, flags, complaint):
     result = run(bench, *flags.split())
-    assert result.returncode != 0
+    assert result.returncode == 2
     assert complaint in result.stderr
     assert result.stdout == ""
+
+
+def test_rows_that_cannot_be_written_are_an_error(bench):
+    with Path("/dev/full").open("w") as full:
+        command = [bench, "--csv", "--sizes=2", "--batch=1", "--no-vendor"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert result.returncode == 2
+    assert "cannot be written" in result.stderr
+
+
+def test_flags_of_a_sweep_replace_those_of_its_parts(bench, tmp_path):
+    flags = ["--parts=small-solve,one-core", "--sizes", "4", "--dtype=float64", "--bytes=1KiB", "--no-vendor"]
+    result = run_script("sweep.py", "cpu", tmp_path / "rows.csv", f"--bench={bench}", *flags)
+    assert result.returncode == 0, result.stderr
+    rows = csv.DictReader((tmp_path / "rows.csv").read_text().splitlines())
+    assert [(row["operation"], row["dtype"], row["n"]) for row in rows] == [
+        (operation, "float64", "4") for operation in ("solve", "gemm", "lu_factor")
+    ]
+
+
+def test_a_sweep_that_cannot_start_keeps_the_old_rows(bench, tmp_path):
+    (tmp_path / "rows.csv").write_text("old rows")
+    result = run_script("sweep.py", "cpu", tmp_path / "rows.csv", f"--bench={bench}", "--byts=1MiB")
+    assert result.returncode == 2
+    assert (tmp_path / "rows.csv").read_text() == "old rows"
 
 
 def test_a_sweep_is_judged(bench, tmp_path):
@@ -115,8 +148,28 @@ def test_a_sweep_is_judged(bench, tmp_path):
     ],
 )
 def test_targets_follow_from_the_rows(tmp_path, rows, status, line):
-    header = "operation,n,vendor_ms,check,ms,floor_share,dtype,device,threads,rhs,variant,vendor_call"
-    (tmp_path / "rows.csv").write_text("\n".join([header, *(f"{row},1,0.625,float64,gpu,,,,call" for row in rows)]))
+    (tmp_path / "rows.csv").write_text(table_of(rows))
     result = run_script("targets.py", tmp_path / "rows.csv")
     assert line in " ".join(result.stdout.split())
+    assert result.returncode == status
+
+
+TWO_ROWS = table_of(["solve,4,20,ok", "solve,5,5,ok"])
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "line"),
+    [
+        (TWO_ROWS.replace("\n", "\r\n").encode("utf-8-sig") + b",,,,\r\n", 0, "10.00 8 met 2"),
+        (TWO_ROWS.encode() * 2, 0, "10.00 8 met 4"),
+        (TWO_ROWS.encode()[:-15], 2, "line 3 of"),
+        (TWO_ROWS.encode("utf-16"), 2, "is not UTF-8"),
+        (TWO_ROWS.replace(",", ";").encode(), 2, "separated by commas"),
+    ],
+    ids=["spreadsheet", "joined", "cut", "utf-16", "semicolons"],
+)
+def test_rows_as_users_save_them(tmp_path, content, status, line):
+    (tmp_path / "rows.csv").write_bytes(content)
+    result = run_script("targets.py", tmp_path / "rows.csv")
+    assert line in " ".join((result.stdout + result.stderr).split())
     assert result.returncode == status

@@ -28,12 +28,18 @@ def test_a_gpu_refines_a_solve_only_if_it_may(la: linalgd.Client, device: str, r
     assert la.solve(a, b, precision="refined", return_info=True)[1] == 8
 
 
+def test_a_product_with_a_vector_stays_exact(la: linalgd.Client) -> None:
+    a, x = np.array([[1 + 2**-20, 0], [0, 3]], np.float32), np.ones(2, np.float32)
+    np.testing.assert_array_equal(la.matmul(a, x, precision="tf32"), a @ x)
+    np.testing.assert_array_equal(la.matmul(x, a, precision="tf32"), x @ a)
+
+
 @pytest.mark.parametrize(
     ("method", "dtype", "b_shape", "precision", "cause"),
     [
         ("matmul", "float64", (2, 2), "tf32", "tf32 needs float32 or complex64 operands, but they are float64"),
         ("gemm", "float16", (2, 2), "tf32", "but they are float16"),
-        ("matmul", "float32", (2,), "tf32", "not for a product with a vector"),
+        ("matmul", "float32", (2,), "refined", "refined is only for solve"),
         ("gemm", "float64", (2, 2), "refined", "refined is only for solve"),
         ("solve", "float32", (2,), "refined", "refined needs float64 or complex128 operands, but they are float32"),
         ("solve", "float32", (2,), "tf32", "tf32 is only for gemm"),

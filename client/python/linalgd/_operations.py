@@ -60,10 +60,8 @@ class Operations:
         attributes = _precision_field(precision)
         if 1 not in ranks:
             return self._product(step, {"a": (left, "mk"), "b": (right, "kn")}, ("c", None, "mn"), attributes, dtype)
-        if attributes:
-            raise ArgumentError(
-                f"matmul: precision {precision} is not for a product with a vector", "INVALID_PARAMETER"
-            )
+        if attributes and precision != "tf32":  # Which gemv, being bound by memory, has no use for.
+            raise ArgumentError(f"matmul: precision {precision} is only for solve", "INVALID_PARAMETER")
         step.operation = "gemv"
         if ranks[0] > 1:
             return self._product(step, {"a": (left, "mk"), "x": (right, "k")}, ("y", None, "m"), {}, dtype)
