@@ -29,13 +29,13 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
       transposed_(op != Transpose::kNone),
       conjugate_(op == Transpose::kConjugateTranspose),
       b_(ConjugatedIf(conjugate_, b)) {
-  if (b.rows == 0) return;
+  if (b.rows == 0 || b.cols == 0) return;
   if (b.rows <= tuning::kLargestSmallLu) {
     launch_ = SubstituteSmall;
   } else if (SuitsBlockedSubstitution(call.count, factors.lu, b)) {
     launch_ = LaunchBlockedSubstitution;
   }
-  if (launch_ != nullptr || b.cols == 0) return;
+  if (launch_ != nullptr) return;
   triangles_.emplace(transposed_ ? factors.lu.Transposed() : factors.lu, call.count, scratch);
   origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
   work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);

@@ -11,12 +11,24 @@
 namespace linalg::conformance {
 namespace {
 
-constexpr int64_t kDeviceBytes = 64 << 20;
+constexpr int64_t kDeviceBytes = 256 << 20;
 constexpr int64_t kStagingBytes = 1 << 20;
 
 template <class T>
 std::span<T> ElementsOf(const Buffer& buffer) {
   return {reinterpret_cast<T*>(buffer.data()), buffer.size() / sizeof(T)};
+}
+
+MatrixBatch RowMajor(const Buffer& buffer, DType dtype, int64_t rows, int64_t cols) {
+  return {buffer.data(), dtype, rows, cols, rows * cols, cols, 1};
+}
+
+template <class T>
+std::vector<T> Download(Lane& lane, const Buffer& buffer, int64_t count) {
+  std::vector<T> values(count);
+  EXPECT_TRUE(lane.Copy(reinterpret_cast<std::byte*>(values.data()), buffer.data(), count * sizeof(T)).ok());
+  EXPECT_TRUE(lane.Wait().ok());
+  return values;
 }
 
 class BackendInterface : public Conformance {
@@ -38,29 +50,28 @@ class BackendInterface : public Conformance {
     return buffer;
   }
 
-  // Of one row-major float64 system, straight through the kernel table.
+  // Of one item, straight through the kernel table.
+  absl::Status Launch(Lane& lane, const Operation& operation, std::span<const MatrixBatch> operands,
+                      std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop) const {
+    const Attributes attributes;
+    KernelCall call{1, operands, results, &attributes, nullptr, &check_stop};
+    const Kernel& kernel = backend_->kernels().at({operation.name, dtype()});
+    const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
+    call.scratch = scratch.data();
+    absl::Status status = kernel.run(lane, call);
+    status.Update(lane.Wait());
+    return status;
+  }
+
   absl::StatusOr<std::vector<double>> Solve(Lane& lane, const std::vector<double>& a, const std::vector<double>& b,
                                             const std::function<absl::Status()>& check_stop) const {
     const int64_t n = std::ssize(b);
     const std::array buffers = {Upload(lane, a), Upload(lane, b), backend_->Allocate(n * sizeof(double)).value(),
                                 backend_->Allocate(sizeof(int32_t)).value()};
-    const auto dense = [&](size_t i, DType dtype, int64_t rows, int64_t cols) {
-      return MatrixBatch{buffers[i].data(), dtype, rows, cols, rows * cols, cols, 1};
-    };
-    const std::array operands = {dense(0, dtype(), n, n), dense(1, dtype(), n, 1)};
-    const std::array results = {dense(2, dtype(), n, 1), dense(3, DType::kInt32, 1, 1)};
-    const Attributes attributes;
-    KernelCall call{1, operands, results, &attributes, nullptr, &check_stop};
-    const Kernel& kernel = backend_->kernels().at({SolveOperation().name, dtype()});
-    const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
-    call.scratch = scratch.data();
-
-    std::vector<double> x(n);
-    absl::Status status = kernel.run(lane, call);
-    if (status.ok()) status = lane.Copy(reinterpret_cast<std::byte*>(x.data()), buffers[2].data(), buffers[2].size());
-    status.Update(lane.Wait());
-    if (!status.ok()) return status;
-    return x;
+    const std::array operands = {RowMajor(buffers[0], dtype(), n, n), RowMajor(buffers[1], dtype(), n, 1)};
+    const std::array results = {RowMajor(buffers[2], dtype(), n, 1), RowMajor(buffers[3], DType::kInt32, 1, 1)};
+    LINALG_RETURN_IF_ERROR(Launch(lane, SolveOperation(), operands, results, check_stop));
+    return Download<double>(lane, buffers[2], n);
   }
 
   // The matrix is `scale` times the reversal, so every row is swapped and the answer is exact.
@@ -114,6 +125,35 @@ TEST_P(BackendInterface, LanesWorkSideBySide) {
       const std::unique_ptr<Lane> lane = NewLane(scale == 1 ? LanePriority::kUrgent : LanePriority::kNormal);
       for (int round = 0; round < 3; ++round) {
         for (const int64_t n : {8, 40, 300}) ExpectSolves(*lane, n, scale);
+      }
+    });
+  }
+}
+
+// On a GPU, the blocks of each wait for one another, and nearly fill the device.
+TEST_P(BackendInterface, LanesFactorTallMatricesSideBySide) {
+  const int64_t rows = GetParam().device == Device::kGpu ? 60000 : 600;
+  constexpr int64_t kCols = 32;
+  std::vector<std::jthread> threads;
+  for (const int64_t gap : {rows / 40, rows / 50, rows / 60, rows / 70}) {
+    threads.emplace_back([this, rows, gap] {
+      const std::unique_ptr<Lane> lane = NewLane(gap == rows / 40 ? LanePriority::kUrgent : LanePriority::kNormal);
+      std::vector<double> a(rows * kCols);
+      std::vector<int32_t> pivots(kCols);
+      for (int64_t j = 0; j < kCols; ++j) {
+        pivots[j] = static_cast<int32_t>(rows - j * gap);
+        a[(pivots[j] - 1) * kCols + j] = 1;
+      }
+      const std::array buffers = {Upload(*lane, a), Upload(*lane, a),
+                                  backend().Allocate(kCols * sizeof(int32_t)).value(),
+                                  backend().Allocate(sizeof(int32_t)).value()};
+      const std::array operands = {RowMajor(buffers[0], dtype(), rows, kCols)};
+      const std::array results = {RowMajor(buffers[1], dtype(), rows, kCols),
+                                  RowMajor(buffers[2], DType::kInt32, kCols, 1),
+                                  RowMajor(buffers[3], DType::kInt32, 1, 1)};
+      for (int round = 0; round < 100; ++round) {
+        ASSERT_TRUE(Launch(*lane, LuFactorOperation(), operands, results, absl::OkStatus).ok());
+        ASSERT_EQ(Download<int32_t>(*lane, buffers[2], kCols), pivots);
       }
     });
   }

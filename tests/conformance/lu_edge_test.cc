@@ -195,7 +195,7 @@ TEST_P(LuEdge, FiniteMatrixWhoseFactorsOverflow) {
   ExpectEverywhere({.a = Of({2, 2}, {1, 1, -1, 1}).Scaled(0.75 * Limits::Of(dtype()).max), .info = kInfoNotFinite});
 }
 
-// A lone large matrix is the vendor's on a GPU, whose LU can hang on such input.
+// On a GPU, many blocks must still agree on every pivot, or they would wait for one another for ever.
 TEST_P(LuEdge, LargeMatrixThatIsNotFinite) {
   const int64_t n = GetParam().device == Device::kGpu ? 2051 : 300;
   const Tensor sound = Uniform({n, n});
