@@ -8,12 +8,19 @@ LINALGD_TEST_DATA    a folder of real systems, with combustion/*.npy and matrice
 import contextlib
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from certificates import Authority
 from linalgd_process import Daemon
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_hear_ctrl_c():
+    """A script's background job ignores SIGINT, and would pass that on to the processes that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
