@@ -18,9 +18,11 @@ from linalgd_process import Daemon
 
 
 @pytest.fixture(scope="session", autouse=True)
-def children_hear_ctrl_c():
-    """A script's background job ignores SIGINT, and would pass that on to the processes that tests interrupt."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+def children_hear_signals():
+    """Under nohup or a script's &, signals are ignored. Children would inherit that, but they inherit no handler."""
+    for stop in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_IGN:
+            signal.signal(stop, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
