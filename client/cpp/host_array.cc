@@ -101,7 +101,7 @@ absl::Status CheckPlaceForEach(const View& view) {
 
 absl::StatusOr<Buffer> Gather(const HostArray& array, const Box& box, Layout layout) {
   const View dense = View::Dense(array.view.dtype, box.shape, layout);
-  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, linalg::AllocateHost(dense.bytes()));
+  LINALG_ASSIGN_OR_RETURN(Buffer buffer, linalg::AllocateHost(dense.bytes()));
   ForEachPart(array, box, dense, [&](const std::byte* data, const View& from, const View& to) {
     linalg::StridedCopy(data, from, buffer.data(), to);
   });

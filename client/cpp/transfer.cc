@@ -137,7 +137,7 @@ absl::StatusOr<Resident> Allocate(const std::shared_ptr<Daemon>& daemon, DType d
 absl::StatusOr<Resident> Upload(const std::shared_ptr<Daemon>& daemon, const HostArray& array, const Box& box,
                                 const Lodging& lodging, const Budgets& budgets, const Scope& scope) {
   const Pieces pieces(array.view.dtype, box, NaturalLayout(array.view), budgets.chunk_bytes);
-  LINALG_ASSIGN_OR_RETURN(const Resident tensor,
+  LINALG_ASSIGN_OR_RETURN(Resident tensor,
                           Allocate(daemon, array.view.dtype, box.shape, pieces.layout(), lodging, scope));
   LINALG_RETURN_IF_ERROR(Stripe(*daemon, pieces.count(), budgets, scope,
                                 std::bind_front(UploadRun, std::cref(tensor), std::cref(array), std::cref(pieces))));

@@ -57,7 +57,7 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, con
     call.StartRead();
     while (call.writing() || call.reading()) {
       if (call.Next() != Duplex::Event::kEnded) continue;
-      const absl::Status status = call.FinishEarly();
+      absl::Status status = call.FinishEarly();
       if (absl::IsDeadlineExceeded(status)) return std::nullopt;
       return status;
     }
@@ -65,7 +65,7 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, con
   linalg::v1::StreamResponse response;
   absl::StatusOr<Payloads> payloads = call.TakeReply(response);
   if (response.has_failure()) {
-    const absl::Status status = linalg::wire::FromFailure(response.failure());
+    absl::Status status = linalg::wire::FromFailure(response.failure());
     // The daemon may be the first to see that the stream's time is up.
     if (absl::IsDeadlineExceeded(status) || absl::IsCancelled(status)) return std::nullopt;
     return status;

@@ -68,6 +68,7 @@ std::string LiveLine(const StepResult& step) {
 
 std::vector<std::string> Preamble(const Results& results) {
   std::vector<std::string> lines;
+  lines.reserve(results.servers.size() + results.workloads.size());
   for (const ServerInfo& server : results.servers) {
     lines.push_back(fmt::format("linalgd {} at {}: {}; {}", server.version, server.address, server.cpu,
                                 server.gpu.value_or("no GPU")));

@@ -14,6 +14,7 @@ namespace {
 std::vector<Load> LoadsOf(const Settings& settings) {
   if (settings.search) return {{.callers = settings.max_in_flight}};
   std::vector<Load> loads;
+  loads.reserve(std::max(settings.rates.size(), settings.concurrency.size()));
   for (const double rate : settings.rates) loads.push_back({.callers = settings.max_in_flight, .rate = rate});
   if (!loads.empty()) return loads;
   for (const int callers : settings.concurrency) loads.push_back({.callers = callers});

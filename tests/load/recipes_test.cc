@@ -119,6 +119,7 @@ class RecipeTest : public testing::TestWithParam<WorkloadSpec> {
     problem_ = *problem;
     operands_ = problem_.MakeOperands(random_).value();
     std::vector<Matrix> in;
+    in.reserve(operands_.size());
     for (size_t i = 0; i < operands_.size(); ++i) in.push_back(problem_.operands[i].Item(operands_[i], 1));
     const std::vector<Rows> right = Reference(GetParam().operation, in);
     ASSERT_EQ(right.size(), problem_.results.size()) << "Reference lacks this operation";
