@@ -75,7 +75,9 @@ class GrpcCall final : public Call {
     if (!identity_.standing().ok() || !messages_.Read(bytes)) return std::nullopt;
     account_.CountReceived(bytes.Length());
     if (!identity_.Recheck().ok()) return std::nullopt;
-    return ChargeAndDecode(bytes, services_.receive_memory, request);
+    absl::StatusOr<RequestBody> body = ChargeAndDecode(bytes, services_.receive_memory, request);
+    if (body.ok()) AwaitTurn(bytes);
+    return body;
   }
 
   absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
@@ -88,6 +90,7 @@ class GrpcCall final : public Call {
 
   void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) override {
     account_.CountProgram(program, outcome);
+    if (outcome.ok() && outcome->cost.working_bytes <= kSmallCallBytes) services_.pacer.NoteSmallCall(Clock::now());
   }
 
   void NoteAnswer(const absl::Status& status) override {
@@ -126,7 +129,13 @@ class GrpcCall final : public Call {
   absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
     LINALG_RETURN_IF_ERROR(identity_.Recheck());
     account_.CountSent(bytes.Length());
+    AwaitTurn(bytes);
     return messages_.Write(bytes, last);
+  }
+
+  void AwaitTurn(const grpc::ByteBuffer& message) {
+    const auto bytes = static_cast<int64_t>(message.Length());
+    if (bytes > kSmallCallBytes) std::this_thread::sleep_until(services_.pacer.Book(bytes, Clock::now()));
   }
 
   void ReportFailure(const absl::Status& status) {

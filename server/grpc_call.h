@@ -3,6 +3,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "server/access.h"
+#include "server/bulk_pacer.h"
 #include "server/call.h"
 #include "server/message_stream.h"
 #include "server/metrics.h"
@@ -20,6 +21,7 @@ struct CallServices {
   Metrics* metrics;                                      // May be null.
   const std::function<void(const char* cause)> give_up;  // May be called on any thread.
   Watchdog watchdog;
+  BulkPacer pacer;
   absl::Notification draining;
 };
 

@@ -1,5 +1,4 @@
 // linalgd: starts the back ends, the engine and the transport, and serves until it is told to stop.
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,20 +13,13 @@
 #include "absl/synchronization/mutex.h"
 #include "core/engine/backend_loader.h"
 #include "server/health.h"
+#include "server/heap_keeper.h"
 #include "server/log.h"
 #include "server/methods.h"
 #include "server/transport.h"
 
 namespace linalg {
 namespace {
-
-// By default glibc gives each freed chunk's pages back to the system, and faulting them in again costs a third of the
-// throughput. Each arena keeps pages of its own, so there are few.
-void KeepFreedPages(const Settings& settings) {
-  mallopt(M_ARENA_MAX, 2);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<int64_t>(settings.host_memory_bytes / 8, 1 << 30)));
-}
 
 // Each connection takes one, and the usual soft limit is only 1024.
 void AllowAllDescriptors() {
@@ -123,7 +115,7 @@ void WarnOfBareTokens(const Settings& settings) {
 absl::Status Serve(const Settings& settings, Access& access) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   const sigset_t signals = BlockSignals();
-  KeepFreedPages(settings);
+  const HeapKeeper heap(settings.host_memory_bytes);
   AllowAllDescriptors();
   // Distributions build Abseil with this check on, and gRPC would pay for it at every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);

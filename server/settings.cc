@@ -20,7 +20,8 @@ constexpr int kUsageError = 2;
 constexpr int64_t kLeastMemory = 16 << 20;
 constexpr int64_t kMostMemory = int64_t{1} << 50;
 constexpr int64_t kLeastMessage = 1 << 20;
-constexpr int64_t kMostMessage = 1 << 30;  // Well inside protobuf's 2 GiB.
+constexpr int64_t kMostMessage = 1 << 30;            // Well inside protobuf's 2 GiB.
+constexpr int64_t kSharedRatePerCore = 250'000'000;  // At 400 MB, a slow host's cores are as busy as with no limit.
 
 std::string VariableOf(const std::string& name) {
   return "LINALGD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
@@ -68,6 +69,7 @@ struct RawFlags {
   std::optional<std::string> device_memory;
   std::optional<std::string> max_message;
   std::optional<std::string> resident_quota;
+  std::optional<std::string> shared_rate;
   std::string health_listen;
   std::string metrics_listen;
 };
@@ -94,6 +96,8 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("device-memory", raw.device_memory, "SIZE", "Of the GPU; by default most of what is free");
   option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
   option("resident-quota", raw.resident_quota, "SIZE", "Most resident memory for one caller; by default all");
+  option("shared-rate", raw.shared_rate, "SIZE",
+         "Bulk bytes a second while small calls keep arriving; 0: no limit; by default 250MB a core");
   option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
   option("max-rank", settings.max_rank, "N", "Most axes of a tensor; it can only be lowered")->capture_default_str();
   option("max-steps", settings.max_steps, "N", "Most steps of a program; it can only be lowered")
@@ -208,6 +212,8 @@ absl::Status Complete(const RawFlags& raw, Settings& settings) {
   LINALG_RETURN_IF_ERROR(SetAddresses(raw, settings));
   LINALG_RETURN_IF_ERROR(SetDevice(raw.device, settings));
   LINALG_RETURN_IF_ERROR(SetMemory(raw, settings));
+  settings.shared_bytes_per_second = kSharedRatePerCore * UsableCores();
+  LINALG_RETURN_IF_ERROR(SetSize("--shared-rate", raw.shared_rate, settings.shared_bytes_per_second));
   constexpr int kMostThreads = 1024;
   constexpr std::array kLevels = {"debug", "info", "warn", "error", "off"};
   absl::Status status = RequireRange("--threads", settings.threads, 1, kMostThreads);

@@ -29,7 +29,8 @@ struct Settings {
   int64_t host_memory_bytes = 0;
   int64_t device_memory_bytes = 0;  // 0 follows the device.
   int64_t max_message_bytes = 0;
-  int64_t resident_quota_bytes = 0;  // 0 is none.
+  int64_t resident_quota_bytes = 0;     // 0 is none.
+  int64_t shared_bytes_per_second = 0;  // 0 is no limit.
   double max_flops = 1e15;
   int max_rank = kMaxRank;
   int max_steps = kMaxSteps;

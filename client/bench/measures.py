@@ -142,6 +142,7 @@ def isolation(rig: Rig, _peers: bool) -> Measure:
     figures = {name: report["steps"][0]["p99_seconds"] * 1e6 for name, report in p99.items()}
     streams = ("beside its own bulk stream", f"beside another client's, on {rig.connections} connections")
     targets = [Target("beside a bulk stream, times idle", max(figures[name] for name in streams) / figures["idle"], 5)]
+    figures["a call of its own stream, meanwhile"] = p99[streams[0]]["steps"][0]["workloads"][1]["mean_seconds"] * 1e6
     if report := p99.get("on the GPU, beside resident products"):
         tiles = max(report["workloads"][1]["flops_per_call"] / GPU_TILE_FLOPS, 1)
         figures["one tile"] = report["steps"][0]["workloads"][1]["compute_seconds"] / tiles * 1e6

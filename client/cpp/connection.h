@@ -60,8 +60,8 @@ class Duplex {
 
   void StartWrite(const Message& request, const Attachments& attachments, bool last = false);
   void StartRead();
-  // Waits for what is under way. After kEnded, only Finish is left.
-  Event Next();
+  // Waits for what is under way, without sleeping before `poll_until`. After kEnded, only Finish is left.
+  Event Next(Clock::time_point poll_until = {});
   // After kRead.
   absl::StatusOr<Payloads> TakeReply(Message& reply);
 

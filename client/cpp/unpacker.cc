@@ -3,7 +3,34 @@
 #include <algorithm>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace linalgd::internal {
+namespace {
+
+// An array this large will not stay in the caches anyway.
+constexpr int64_t kUncachedArrayBytes = 32 << 20;
+
+// As memcpy, but without first reading the destination into the caches. gRPC's slices are too small for memcpy to
+// choose that by itself.
+void CopyPastCaches(std::byte* destination, const std::byte* source, size_t bytes) {
+  size_t done = 0;
+#ifdef __SSE2__
+  constexpr size_t kLine = 64;
+  done = std::min(bytes, -reinterpret_cast<uintptr_t>(destination) % kLine);
+  std::memcpy(destination, source, done);
+  for (const size_t end = bytes - (bytes - done) % kLine; done < end; done += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(destination + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + done)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(destination + done, source + done, bytes - done);
+}
+
+}  // namespace
 
 Unpacker::Unpacker(const HostArray& array, Box box, Layout layout)
     : array_(array),
@@ -16,7 +43,9 @@ void Unpacker::Append(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     int64_t taken = std::ssize(bytes);
     const int64_t held = filled_ % width;
-    if (direct_ != nullptr) {
+    if (direct_ != nullptr && array_.view.bytes() >= kUncachedArrayBytes) {
+      CopyPastCaches(direct_ + filled_, bytes.data(), taken);
+    } else if (direct_ != nullptr) {
       std::memcpy(direct_ + filled_, bytes.data(), taken);
     } else if (held == 0 && taken >= width) {
       taken -= taken % width;

@@ -1,5 +1,7 @@
 #include "client/cpp/warm_streams.h"
 
+#include <thread>
+
 #include "proto/wire/status.h"
 
 namespace linalgd::internal {
@@ -8,6 +10,32 @@ namespace {
 constexpr std::chrono::milliseconds kLongestGap{10};  // Between calls that are worth a stream.
 constexpr std::chrono::milliseconds kLife{500};
 constexpr std::chrono::milliseconds kLeastLifeLeft{250};
+constexpr std::chrono::microseconds kLongestPoll{300};
+
+// Times one exchange. Waking a thread takes about as long as a near daemon's answer, so a caller that has the process
+// to itself, and whose last answer came soon, polls for the next.
+class Exchange {
+ public:
+  explicit Exchange(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange() {
+    --under_way;
+    last_ = alone_ ? Clock::now() - start_ : Clock::duration::max();
+  }
+
+  Clock::time_point poll_until() const {
+    static const bool kHasCoresToSpare = std::thread::hardware_concurrency() > 2;
+    return kHasCoresToSpare && alone_ && last_ < kLongestPoll ? start_ + kLongestPoll : Clock::time_point();
+  }
+
+ private:
+  static inline std::atomic<int> under_way = 0;
+
+  Clock::duration& last_;
+  const bool alone_;
+  const Clock::time_point start_ = Clock::now();
+};
 
 }  // namespace
 
@@ -24,6 +52,7 @@ struct WarmStreams::Stream {
   std::stop_source cancel;
   const Scope scope;
   Duplex call;
+  Clock::duration last_exchange = Clock::duration::max();
 };
 
 WarmStreams::WarmStreams(const Connection& connection) : connection_(connection) {}
@@ -53,10 +82,11 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, con
   Duplex& call = stream->call;
   {
     const std::stop_callback pass_on(scope.stop, [&] { stream->cancel.request_stop(); });
+    const Exchange exchange(stream->last_exchange);
     call.StartWrite(request, attachments);
     call.StartRead();
     while (call.writing() || call.reading()) {
-      if (call.Next() != Duplex::Event::kEnded) continue;
+      if (call.Next(exchange.poll_until()) != Duplex::Event::kEnded) continue;
       absl::Status status = call.FinishEarly();
       if (absl::IsDeadlineExceeded(status)) return std::nullopt;
       return status;

@@ -43,5 +43,26 @@ TEST(Unpacker, PutsPiecesOfAnySizeInTheirPlaces) {
   }
 }
 
+TEST(Unpacker, FillsPartOfALargeArrayAtAnyAlignment) {
+  Random random(2);
+  constexpr int64_t kPart = 5000;
+  std::vector<double> sent(kPart);
+  std::iota(sent.begin(), sent.end(), 1);
+  std::vector<double> received(5 << 20);
+  const internal::HostArray array = internal::Describe(Array<double>(received.data(), {std::ssize(received)}));
+  for (int64_t begin = 1; begin <= 16; ++begin) {
+    std::fill_n(received.begin(), 2 * kPart, 0);
+    internal::Unpacker unpacker(array, {{begin}, {kPart}}, linalg::Layout::kRowMajor);
+    for (auto bytes = std::as_bytes(std::span(sent)); !bytes.empty();) {
+      const int64_t piece = std::min(Between(random, 0, 1 << Between(random, 1, 10)), std::ssize(bytes));
+      unpacker.Append(bytes.first(piece));
+      bytes = bytes.subspan(piece);
+    }
+    ASSERT_TRUE(std::equal(sent.begin(), sent.end(), received.begin() + begin)) << begin;
+    ASSERT_EQ(received[begin - 1], 0);
+    ASSERT_EQ(received[begin + kPart], 0);
+  }
+}
+
 }  // namespace
 }  // namespace linalgd::test

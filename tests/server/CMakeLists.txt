@@ -21,6 +21,8 @@ add_custom_target(python_stubs ALL DEPENDS ${modules})
 add_test(NAME server_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(server_test PROPERTIES ENVIRONMENT "LINALGD_BINARY=$<TARGET_FILE:linalgd>;PYTHONPATH=${stubs}")
 
+linalgd_test(bulk_pacer_test SOURCES bulk_pacer_test.cc ${PROJECT_SOURCE_DIR}/server/bulk_pacer.cc PRIVATE linalgd_tensor)
+
 add_library(faulty_gpu MODULE faulty_gpu.cc ../core/fake_gpu.cc ${PROJECT_SOURCE_DIR}/core/engine/backend_loader.cc)
 target_compile_options(faulty_gpu PRIVATE -O1)
 target_link_libraries(faulty_gpu PRIVATE linalgd_ops)

@@ -95,14 +95,11 @@ def test_soak(start_daemon, connect, binary, device, record_property):
             record_property(f"MiB in the {device} soak {moment}, {name}", sizes[name])
 
     daemon = start_daemon(f"--host-memory={HOST_MIB}MiB", "--device-memory=2GiB", "--idle-expiry=3", device=device)
-    at_start = memory_mib(daemon)
-    record_memory("at start-up", at_start)
+    record_memory("at start-up", memory_mib(daemon))
     client = connect(daemon.address, device)
     load = [binary.with_name("linalg-load"), f"--server={daemon.address}", f"--device={device}", "--retry-for=5s"]
     capacity = step_of([*load, "--concurrency=8"])["calls_per_second"]
     record_memory("after its first calls", memory_mib(daemon))
-    # CUDA's libraries are no part of any budget.
-    allowance = HOST_MIB + 256 + (at_start["VmRSS"] if device == "gpu" else 0)
     end = time.monotonic() + SECONDS
     samples = []
 
@@ -140,7 +137,7 @@ def test_soak(start_daemon, connect, binary, device, record_property):
     record_memory("at the highest sample", max(samples, key=lambda sizes: sizes["VmRSS"]))
     peak = memory_mib(daemon)["VmHWM"]
     record_property(f"MiB in the {device} soak at the peak, VmHWM", peak)
-    assert peak <= allowance
+    assert peak <= HOST_MIB + 256
     if SECONDS >= 60:  # A shorter one is all warm-up.
         resident_sizes = [sizes["VmRSS"] for sizes in samples]
         _, middle, last = (float(np.median(third)) for third in np.array_split(resident_sizes, 3))
