@@ -13,6 +13,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(core/tensor)
+add_subdirectory(core/sparse)
 add_subdirectory(core/ops)
 add_subdirectory(proto)
 add_subdirectory(client/cpp)

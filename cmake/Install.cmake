@@ -9,13 +9,13 @@ if(LINALGD_PROGRAMS)
   install(FILES LICENSE DESTINATION share/doc/linalgd COMPONENT programs)
 endif()
 
-foreach(name client messages ops tensor wire)
+foreach(name client messages ops sparse tensor wire)
   set_target_properties(linalgd_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS linalgd_${name} EXPORT linalgd ARCHIVE DESTINATION lib COMPONENT client)
 endforeach()
 install(DIRECTORY client/cpp/linalgd DESTINATION include COMPONENT client)
 # The client's headers include these as core/..., a name too common for the top of include/.
-install(DIRECTORY core/ops core/tensor DESTINATION include/linalgd/detail/core COMPONENT client
+install(DIRECTORY core/ops core/sparse core/tensor DESTINATION include/linalgd/detail/core COMPONENT client
   FILES_MATCHING PATTERN *.h)
 target_include_directories(linalgd_client PUBLIC $<INSTALL_INTERFACE:include> $<INSTALL_INTERFACE:include/linalgd/detail>)
 

@@ -124,6 +124,7 @@ absl::Status Serve(const Settings& settings, Access& access) {
 
   Methods methods = ComputeMethods(*engine);
   methods.merge(ResidentMethods(*engine));
+  methods.merge(PatternMethods(*engine));
   methods.merge(ReflectionMethods());
   methods["GetServerInfo"] = ServerInfoMethod(*engine, receive_memory, settings);
   std::atomic<const char*> fatal_cause = nullptr;

@@ -12,6 +12,9 @@ Methods ComputeMethods(Engine& engine);
 // Allocate, Upload, Download, Release and ListTensors.
 Methods ResidentMethods(Engine& engine);
 
+// AnalyzeSparse and ConvertSparse.
+Methods PatternMethods(Engine& engine);
+
 Methods ReflectionMethods();
 
 Method ServerInfoMethod(Engine& engine, const MemoryBudget& receive_memory, const Settings& settings);

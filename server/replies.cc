@@ -6,6 +6,14 @@
 namespace linalg {
 namespace {
 
+template <class Field>
+Field& MutableField(google::protobuf::Message& message, const std::string& name) {
+  const auto* field = message.GetDescriptor()->FindFieldByName(name);
+  return static_cast<Field&>(*message.GetReflection()->MutableMessage(&message, field));
+}
+
+}  // namespace
+
 void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& tensor,
                 wire::Attachments& attachments) {
   wire::Describe(output.view, tensor);
@@ -17,14 +25,6 @@ void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& 
     tensor.set_data(attachments.Add(output.data));
   }
 }
-
-template <class Field>
-Field& MutableField(google::protobuf::Message& message, const std::string& name) {
-  const auto* field = message.GetDescriptor()->FindFieldByName(name);
-  return static_cast<Field&>(*message.GetReflection()->MutableMessage(&message, field));
-}
-
-}  // namespace
 
 wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response) {
   wire::Attachments attachments(outcome.cost.reply_bytes);

@@ -7,6 +7,8 @@
 
 namespace linalg {
 
+void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& tensor, wire::Attachments& attachments);
+
 wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response);
 
 // `program` is from ProgramOfOperation(), and `response` is that operation's.

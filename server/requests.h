@@ -8,6 +8,7 @@
 #include "core/engine/program_limits.h"
 #include "linalg/v1/program.pb.h"
 #include "proto/wire/codec.h"
+#include "server/tensor_reader.h"
 
 namespace linalg {
 
@@ -22,7 +23,14 @@ absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const goo
 // The operation whose request has this type, or null.
 const Operation* OperationOfRequest(const google::protobuf::Descriptor& type);
 
-InlineData DataOf(const wire::Payload& payload);
+// `name` is one of the operation's, and any operand may be given as a tensor.
+void SetOperand(Step& step, std::string_view name, PatternSource source);
+
+// What the options of a call that is not a program ask for a result, less its ref.
+absl::StatusOr<Output> OutputOf(const v1::CallOptions& options, std::string_view context);
+
+// Sets what concerns the whole call, once `tensors` has read all of it.
+void ApplyOptions(const v1::CallOptions& options, const TensorReader& tensors, Program& program);
 
 std::optional<Device> FromProto(v1::Device device);
 

@@ -62,9 +62,17 @@ class CpuBackend final : public Backend {
     Register(DgmmOperation(), DgmmKernel);
     Register(GemmOperation(), ProductKernel);
     Register(GemvOperation(), ProductKernel);
+    Register(Ic0Operation(), Ic0Kernel);
+    Register(Ilu0Operation(), Ilu0Kernel);
+    Register(IterativeSolveOperation(), IterativeSolveKernel);
     Register(LuFactorOperation(), LuFactorKernel);
     Register(LuSolveOperation(), LuSolveKernel);
     Register(SolveOperation(), SolveKernel);
+    Register(SparseGemmOperation(), SparseProductKernel);
+    Register(SparseGemvOperation(), SparseProductKernel);
+    Register(SparseRepackOperation(), SparseRepackKernel);
+    Register(SparseToDenseOperation(), SparseToDenseKernel);
+    Register(SparseTriangularSolveOperation(), SparseTriangularSolveKernel);
     Register(SwapRowsOperation(), SwapRowsKernel);
   }
 

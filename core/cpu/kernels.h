@@ -19,10 +19,17 @@ struct TeamKernel {
 TeamKernel AddKernel(DType dtype);
 TeamKernel CopyKernel(DType dtype);
 TeamKernel DgmmKernel(DType dtype);
+TeamKernel Ic0Kernel(DType dtype);
+TeamKernel Ilu0Kernel(DType dtype);
+TeamKernel IterativeSolveKernel(DType dtype);
 TeamKernel LuFactorKernel(DType dtype);
 TeamKernel LuSolveKernel(DType dtype);
 TeamKernel ProductKernel(DType dtype);
 TeamKernel SolveKernel(DType dtype);
+TeamKernel SparseProductKernel(DType dtype);
+TeamKernel SparseRepackKernel(DType dtype);
+TeamKernel SparseToDenseKernel(DType dtype);
+TeamKernel SparseTriangularSolveKernel(DType dtype);
 TeamKernel SwapRowsKernel(DType dtype);
 
 // As WithScalar, but instantiates `make` only for the types in kDTypes.

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "core/cpu/scalar.h"
+#include "core/ops/attributes.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cpu {
@@ -63,8 +64,7 @@ struct Matrix {
   bool conjugate = false;
 };
 
-// The part of a square matrix that a substitution reads.
-enum class Triangle { kLower, kUpper };
+// Whether a substitution reads the diagonal.
 enum class Diagonal { kUnit, kStored };
 
 // `count` vectors side by side, as one matrix.

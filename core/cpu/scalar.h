@@ -87,6 +87,11 @@ template <class T>
 inline constexpr Real<T> kLargestInvertible = 1 / kSmallestInvertible<T>;
 
 template <class T>
+bool IsFinite(T x) {
+  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+}
+
+template <class T>
 T NotANumber() {
   constexpr Real<T> kNan = std::numeric_limits<Real<T>>::quiet_NaN();
   if constexpr (kIsComplex<T>) {

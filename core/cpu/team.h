@@ -38,11 +38,17 @@ class Team {
     }
   }
 
-  // Calls body(item, team) for every item. Seats are below ItemsAtOnce().
+  // Calls body(items, team) for runs that cover every item. Seats are below ItemsAtOnce().
+  template <class Body>
+  void SplitItems(int64_t count, double item_cost, const Body& body) {
+    const int64_t grain = ItemsAtOnce(size_, count, item_cost) == 1 && size_ > 1 ? count : 1;
+    Split(count, grain, item_cost + kItemCost, body);
+  }
+
+  // The same, with body(item, team).
   template <class Body>
   void ForEachItem(int64_t count, double item_cost, const Body& body) {
-    const int64_t grain = ItemsAtOnce(size_, count, item_cost) == 1 && size_ > 1 ? count : 1;
-    Split(count, grain, item_cost + kItemCost, [&](Interval items, Team& team) {
+    SplitItems(count, item_cost, [&](Interval items, Team& team) {
       for (int64_t item = items.begin; item < items.end; ++item) body(item, team);
     });
   }

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/cuda/device.h"
+#include "core/ops/attributes.h"
 #include "core/ops/precision.h"
 #include "core/tensor/matrix_batch.h"
 
@@ -17,7 +18,6 @@ namespace linalg::cuda {
 bool BlasCanWrite(const MatrixBatch& matrix);
 bool BlasCanRead(const MatrixBatch& matrix);
 
-enum class Triangle { kLower, kUpper };
 enum class Diagonal { kUnit, kStored };
 
 // A cuBLAS handle with its own workspace, bound to one stream. No matrix may be empty, and batches of any size are cut

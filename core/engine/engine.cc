@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/execution.h"
+#include "core/engine/tensor_source.h"
 #include "core/engine/transfer.h"
 
 namespace linalg {
@@ -15,9 +16,10 @@ absl::Status CheckLimits(const Plan& plan, const EngineOptions& options) {
                  "the result and Download it",
                  FormatBytes(options.max_reply_bytes), FormatBytes(plan.reply_bytes));
   }
-  if (plan.flops > options.max_flops) {
-    return Error(Reason::kTooLarge, "a call may take {:.3g} flops (--max-flops), but this takes {:.3g}",
-                 options.max_flops, plan.flops);
+  if (plan.flops + plan.spare_flops > options.max_flops) {
+    return Error(Reason::kTooLarge, "a call may take {:.3g} flops (--max-flops), but this takes {:.3g}{}",
+                 options.max_flops, plan.flops + plan.spare_flops,
+                 plan.spare_flops > 0 ? " if it uses all of max_iterations" : "");
   }
   return absl::OkStatus();
 }
@@ -128,7 +130,8 @@ absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program
 
 absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& program,
                                           const std::shared_ptr<const void>& record) {
-  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, options_.limits, caller.name, store_));
+  const auto analyze = [&](const PatternSpec& spec) { return AnalyzerFor(caller).Analyze(spec, program.device); };
+  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, options_.limits, caller.name, store_, std::ref(analyze)));
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
   Outcome outcome = Forecast(plan, placement);
@@ -143,6 +146,7 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   // Nothing below can fail.
   if (record) MoveToLastingMemory(executed.returned, lasting);
   outcome.timing = executed.timing;
+  outcome.is_small = placement.size == CallSize::kSmall;
   for (size_t i = 0; i < plan.outputs.size(); ++i) {
     OutputTensor& tensor = outcome.outputs[i];
     tensor.data = std::move(executed.returned[i]);
@@ -174,6 +178,40 @@ absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpe
     return outcome;
   };
   return replays_.Once(caller, spec.request_id, Fingerprint(view, spec.device, spec.idle_expiry), allocate);
+}
+
+absl::StatusOr<Outcome> Engine::AnalyzePattern(const Caller& caller, const AnalyzeSpec& spec) {
+  LINALG_RETURN_IF_ERROR(CheckIdleExpiry(spec.idle_expiry));
+  const auto analyze = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
+    const Clock::time_point start = Clock::now();
+    LINALG_ASSIGN_OR_RETURN(const auto tensor, AnalyzerFor(caller).Analyze(spec.pattern, spec.device));
+    LINALG_RETURN_IF_ERROR(caller.CheckStop());
+    Outcome outcome{.device = tensor->device, .timing = {.compute = Clock::now() - start}};
+    outcome.outputs.push_back(
+        {.view = tensor->view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
+    return outcome;
+  };
+  const size_t fingerprint = spec.request_id.empty() ? 0 : Fingerprint(spec.pattern, spec.device, spec.idle_expiry);
+  return replays_.Once(caller, spec.request_id, fingerprint, analyze);
+}
+
+absl::StatusOr<PatternSpec> Engine::ConvertPattern(const Caller& caller, const PatternSource& source,
+                                                   const ConversionTarget& target) {
+  const PatternAnalyzer analyzer = AnalyzerFor(caller);
+  std::shared_ptr<ResidentTensor> analysis;
+  if (const auto* described = std::get_if<PatternSpec>(&source)) {
+    absl::StatusOr<std::shared_ptr<ResidentTensor>> made = analyzer.Analyze(*described, Device::kCpu);
+    if (!made.ok()) return WithContext(made.status(), "a.pattern");
+    analysis = *std::move(made);
+  } else {
+    const auto& spec = std::get<TensorSpec>(source);
+    if (const auto* handle = std::get_if<HandleSource>(&spec.source)) {
+      LINALG_ASSIGN_OR_RETURN(analysis, store_.Find(caller.name, handle->handle));
+    }
+    const bool whole = analysis && NamesWhole(spec, analysis->view);
+    LINALG_RETURN_IF_ERROR(CheckIsAnalysis(analysis.get(), whole ? analysis->view : View()));
+  }
+  return analyzer.Convert(*analysis, target);
 }
 
 }  // namespace linalg

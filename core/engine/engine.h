@@ -4,10 +4,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/engine/caller.h"
 #include "core/engine/cost_model.h"
+#include "core/engine/pattern_analyzer.h"
 #include "core/engine/program.h"
 #include "core/engine/program_limits.h"
 #include "core/engine/quotas.h"
@@ -37,6 +39,16 @@ struct AllocateSpec {
   std::string request_id;
 };
 
+struct AnalyzeSpec {
+  PatternSpec pattern;
+  std::optional<Device> device;
+  std::optional<std::chrono::seconds> idle_expiry;
+  std::string request_id;
+};
+
+// Described in full, or the handle of an analysis.
+using PatternSource = std::variant<PatternSpec, TensorSpec>;
+
 // Runs programs and holds resident tensors. Thread-safe: each call runs on its caller's thread. It outlives every
 // buffer that it returns.
 class Engine {
@@ -52,12 +64,20 @@ class Engine {
   // The outcome has one output: the new tensor, unwritten.
   absl::StatusOr<Outcome> Allocate(const Caller& caller, const AllocateSpec& spec);
 
+  // The outcome has one output: the analysis.
+  absl::StatusOr<Outcome> AnalyzePattern(const Caller& caller, const AnalyzeSpec& spec);
+
+  // The result owns its arrays, which count as the caller's resident memory while it lives.
+  absl::StatusOr<PatternSpec> ConvertPattern(const Caller& caller, const PatternSource& source,
+                                             const ConversionTarget& target);
+
   const EngineOptions& options() const { return options_; }
   const Resources& resources() const { return resources_; }
   const Quotas& quotas() const { return quotas_; }
   ResidentStore& store() { return store_; }
 
  private:
+  PatternAnalyzer AnalyzerFor(const Caller& caller) { return {caller, resources_, options_.limits, store_, quotas_}; }
   absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
                                     const std::shared_ptr<const void>& record);
 

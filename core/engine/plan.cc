@@ -39,8 +39,9 @@ bool LayoutsClash(const View& a, const View& b) {
 
 class Planner {
  public:
-  Planner(const Program& program, const ProgramLimits& limits, const std::string& owner, ResidentStore& store)
-      : program_(program), limits_(limits), owner_(owner), store_(store) {}
+  Planner(const Program& program, const ProgramLimits& limits, const std::string& owner, ResidentStore& store,
+          const AnalyzeFunction& analyze)
+      : program_(program), limits_(limits), owner_(owner), store_(store), analyze_(analyze) {}
 
   absl::StatusOr<Plan> Make() && {
     LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
@@ -136,20 +137,38 @@ class Planner {
     return value;
   }
 
+  absl::StatusOr<std::optional<Value>> ResolveOperand(const Step& step, size_t i) {
+    if (const auto described = step.patterns.find(i); described != step.patterns.end()) {
+      LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<ResidentTensor> analysis, analyze_(described->second));
+      return AddSlot({.bytes = analysis->view.bytes(), .resident = analysis}, analysis->view);
+    }
+    if (i >= step.operands.size() || !step.operands[i]) return std::nullopt;
+    LINALG_ASSIGN_OR_RETURN(Value value, Resolve(*step.operands[i]));
+    if (step.operation->signature.operands[i].type == Parameter::Type::kPattern) {
+      LINALG_RETURN_IF_ERROR(CheckIsAnalysis(plan_.slots[value.slot].resident.get(), value.view));
+    }
+    return value;
+  }
+
   // Appends a step whose results have no slots yet.
   absl::StatusOr<PlannedStep*> AddBound(const Operation& operation, const Attributes& attributes,
                                         const std::vector<std::optional<Value>>& operands) {
     PlannedStep step{.operation = &operation, .attributes = &attributes};
     std::vector<std::optional<View>> views;
+    std::vector<PatternInfo> patterns;
+    const auto is_pattern = [&](size_t i) { return operation.signature.operands[i].type == Parameter::Type::kPattern; };
     for (const std::optional<Value>& operand : operands) {
+      if (operand && is_pattern(views.size())) patterns.push_back(*plan_.slots[operand->slot].resident->pattern);
       views.push_back(operand ? std::optional(operand->view) : std::nullopt);
       step.operand_slots.push_back(operand ? operand->slot : 0);
     }
-    LINALG_ASSIGN_OR_RETURN(step.binding, Bind(operation, views, attributes));
+    LINALG_ASSIGN_OR_RETURN(step.binding, Bind(operation, views, attributes, patterns));
     const Binding& binding = step.binding;
-    for (const std::optional<BoundOperand>& operand : binding.operands) {
-      if (operand) plan_.touched_bytes += LogicalBytes(operand->view);
+    for (size_t i = 0; i < views.size(); ++i) {
+      // A pattern stays in the caches from one item to the next.
+      if (views[i]) plan_.touched_bytes += LogicalBytes(is_pattern(i) ? *views[i] : binding.operands[i]->view);
     }
+    plan_.spare_flops += binding.spare_item_flops * ElementCount(binding.batch);
     plan_.flops += binding.first_operand_flops * DistinctItems(binding.operands[0]->view) +
                    (binding.item_flops - binding.first_operand_flops) * ElementCount(binding.batch);
     return &plan_.steps.emplace_back(std::move(step));
@@ -172,9 +191,8 @@ class Planner {
   absl::Status AddStep(const Step& step, const std::string& context) {
     const Signature& signature = step.operation->signature;
     std::vector<std::optional<Value>> operands(signature.operands.size());
-    for (size_t i = 0; i < std::min(operands.size(), step.operands.size()); ++i) {
-      if (!step.operands[i]) continue;
-      absl::StatusOr<Value> value = Resolve(*step.operands[i]);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      absl::StatusOr<std::optional<Value>> value = ResolveOperand(step, i);
       if (!value.ok()) {
         return WithContext(value.status(), fmt::format("{}: {}", step.operation->name, signature.operands[i].name));
       }
@@ -259,6 +277,7 @@ class Planner {
   const ProgramLimits& limits_;
   const std::string& owner_;
   ResidentStore& store_;
+  const AnalyzeFunction& analyze_;
 
   Plan plan_;
   std::set<std::string_view> names_;
@@ -271,8 +290,8 @@ class Planner {
 }  // namespace
 
 absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
-                              ResidentStore& store) {
-  return Planner(program, limits, owner, store).Make();
+                              ResidentStore& store, const AnalyzeFunction& analyze) {
+  return Planner(program, limits, owner, store, analyze).Make();
 }
 
 }  // namespace linalg

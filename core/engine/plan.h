@@ -1,6 +1,7 @@
 // A program after checking: every name resolved, every shape known, and nothing yet allocated or placed.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,12 +53,16 @@ struct Plan {
   std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
 
   double flops = 0;
+  double spare_flops = 0;    // See Binding::spare_item_flops.
   double touched_bytes = 0;  // Read or written, counting an element as often as strides repeat it.
   int64_t returned_bytes = 0;
   int64_t reply_bytes = 0;  // The same tensors as they will be sent.
 };
 
+using AnalyzeFunction = std::function<absl::StatusOr<std::shared_ptr<ResidentTensor>>(const PatternSpec&)>;
+
+// `analyze` is called for each pattern that the program describes in full.
 absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
-                              ResidentStore& store);
+                              ResidentStore& store, const AnalyzeFunction& analyze);
 
 }  // namespace linalg

@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "core/ops/operation.h"
+#include "core/sparse/format.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/view.h"
 
@@ -45,6 +47,8 @@ struct TensorSpec {
   std::variant<InlineData, HandleSource, RefSource> source;
 };
 
+using PatternSpec = DescribedPattern<TensorSpec>;
+
 struct Input {
   std::string name;
   TensorSpec tensor;
@@ -55,6 +59,7 @@ struct Step {
   const Operation* operation = nullptr;
   std::vector<std::optional<TensorSpec>> operands;  // As many as the signature has, in its order.
   Attributes attributes;
+  std::map<size_t, PatternSpec> patterns;  // By operand, in place of those that are not analysed yet.
 };
 
 struct ReturnOutput {};
@@ -116,6 +121,7 @@ struct Outcome {
   Device device = Device::kCpu;
   Cost cost;
   Timing timing;
+  bool is_small = false;  // It had the memory and lanes of small calls.
   bool replayed = false;  // It is the answer to an earlier call with this request id, and nothing ran.
 };
 

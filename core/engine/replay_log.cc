@@ -24,6 +24,16 @@ void Describe(const TensorSpec& spec, std::string& text) {
   if (const auto* source = std::get_if<RefSource>(&spec.source)) text += source->ref;
 }
 
+void Describe(const PatternSpec& spec, std::string& text) {
+  const SparseLayout& layout = spec.layout;
+  text += FormatDims(Dims{static_cast<int>(layout.format), layout.index_base, layout.block_rows, layout.block_columns,
+                          static_cast<int>(layout.block_layout), spec.rows, spec.columns});
+  for (const std::optional<TensorSpec>* array : {&spec.offsets, &spec.indices, &spec.row_indices}) {
+    text += ',';
+    if (*array) Describe(**array, text);
+  }
+}
+
 }  // namespace
 
 ReplayLog::Record::~Record() {
@@ -80,6 +90,7 @@ size_t Fingerprint(const Program& program) {
       text += ',';
       if (operand) Describe(*operand, text);
     }
+    for (const auto& [operand, pattern] : step.patterns) Describe(pattern, text += std::to_string(operand));
     for (const auto& [name, value] : step.attributes.entries()) {
       const auto* integer = std::get_if<int64_t>(&value);
       const std::complex<double> number = integer != nullptr ? *integer : std::get<std::complex<double>>(value);
@@ -94,6 +105,13 @@ size_t Fingerprint(const Program& program) {
       fmt::format_to(out, " {}", Code(keep->idle_expiry));
     }
   }
+  return std::hash<std::string>()(text);
+}
+
+size_t Fingerprint(const PatternSpec& pattern, std::optional<Device> device,
+                   std::optional<std::chrono::seconds> idle_expiry) {
+  std::string text = fmt::format("{} {}", Code(device), Code(idle_expiry));
+  Describe(pattern, text);
   return std::hash<std::string>()(text);
 }
 

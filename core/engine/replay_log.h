@@ -45,6 +45,9 @@ class ReplayLog {
 
 // Of everything in `program`, its inline data included.
 size_t Fingerprint(const Program& program);
+// Of an analysis.
+size_t Fingerprint(const PatternSpec& pattern, std::optional<Device> device,
+                   std::optional<std::chrono::seconds> idle_expiry);
 // Of an allocation.
 size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry);
 

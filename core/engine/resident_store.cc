@@ -21,6 +21,11 @@ std::string RandomHex(size_t digits) {
 
 }  // namespace
 
+absl::Status CheckIsAnalysis(const ResidentTensor* tensor, const View& view) {
+  if (tensor != nullptr && tensor->pattern && view == tensor->view) return absl::OkStatus();
+  return Error(Reason::kInvalidTensor, "analysis must be the whole of a tensor that AnalyzeSparse made, but is not");
+}
+
 absl::Status CheckIdleExpiry(std::optional<std::chrono::seconds> idle_expiry) {
   if (!idle_expiry || idle_expiry->count() >= 0) return absl::OkStatus();
   return Error(Reason::kInvalidParameter, "an idle expiry must not be negative, but is {} s", idle_expiry->count());

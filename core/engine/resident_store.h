@@ -28,11 +28,15 @@ struct ResidentTensor {
   const Device device;
   const Buffer buffer;
   WrittenRanges written;
-  Reservation quota;  // Its owner's.
+  Reservation quota;                   // Its owner's.
+  std::optional<PatternInfo> pattern;  // Set if it holds a pattern's tables, which only an analysis can have written.
 };
 
 // What a tensor of so many bytes is charged. The floor bounds the number of tensors.
 inline int64_t ResidentCharge(int64_t bytes) { return std::max<int64_t>(bytes, 1024); }
+
+// An error unless `view` is the whole of `tensor`, which may be null, and that is an analysed pattern.
+absl::Status CheckIsAnalysis(const ResidentTensor* tensor, const View& view);
 
 absl::Status CheckIdleExpiry(std::optional<std::chrono::seconds> idle_expiry);
 

@@ -148,7 +148,8 @@ KernelCall TiledStep::CallFor(const Batches& batches, int64_t count) const {
   return {.count = count,
           .operands = std::span(batches).first(operands),
           .results = std::span(batches).subspan(operands),
-          .attributes = step_->attributes};
+          .attributes = step_->attributes,
+          .patterns = step_->binding.patterns};
 }
 
 absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const {

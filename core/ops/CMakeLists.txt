@@ -1,11 +1,13 @@
 linalgd_library(linalgd_ops
   SOURCES
-    add.cc attributes.cc bind.cc copy.cc dgmm.cc gemm.cc gemv.cc lu_factor.cc lu_solve.cc module.cc precision.cc
-    product.cc registry.cc signature.cc solve.cc swap_rows.cc
-  PUBLIC linalgd_tensor)
+    add.cc attributes.cc bind.cc copy.cc dgmm.cc gemm.cc gemv.cc iterative_solve.cc lu_factor.cc lu_solve.cc module.cc
+    precision.cc product.cc registry.cc signature.cc solve.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc
+    swap_rows.cc
+  PUBLIC linalgd_sparse)
 
 # A module is loaded only by a program built from the same version of the headers that they share.
-file(GLOB shared_headers ${PROJECT_SOURCE_DIR}/core/tensor/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
+file(GLOB shared_headers ${PROJECT_SOURCE_DIR}/core/tensor/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h
+  ${PROJECT_SOURCE_DIR}/core/sparse/pattern.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shared_headers})
 set(fingerprint "${CMAKE_CXX_COMPILER_ID}")
 foreach(header IN LISTS shared_headers)

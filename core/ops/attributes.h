@@ -19,6 +19,15 @@ enum class Transpose { kNone = 1, kTranspose, kConjugateTranspose };
 // Numbered as linalg.v1.Side.
 enum class Side { kLeft = 1, kRight };
 
+// Numbered as linalg.v1.Triangle.
+enum class Triangle { kLower = 1, kUpper };
+
+// Numbered as linalg.v1.IterativeMethod.
+enum class IterativeMethod { kCg = 1, kBicgstab };
+
+// Numbered as linalg.v1.Preconditioner.
+enum class Preconditioner { kNone = 1, kJacobi, kIlu0, kIc0 };
+
 // Values by the names of their fields in the operation's request message. Enums and flags are held as integers, and
 // real numbers as complex ones.
 class Attributes {
@@ -35,7 +44,12 @@ class Attributes {
   template <class T>
   std::optional<T> Get(std::string_view name) const {
     const auto* value = std::get_if<Stored<T>>(Find(name));
-    return value == nullptr ? std::nullopt : std::optional(static_cast<T>(*value));
+    if (value == nullptr) return std::nullopt;
+    if constexpr (std::is_floating_point_v<T>) {
+      return value->real();
+    } else {
+      return static_cast<T>(*value);
+    }
   }
 
   const std::vector<Entry>& entries() const { return entries_; }

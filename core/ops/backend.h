@@ -15,6 +15,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/ops/attributes.h"
+#include "core/sparse/pattern.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/matrix_batch.h"
 
@@ -29,6 +30,7 @@ struct KernelCall {
   // column-major, but items need not be adjacent. They overlap nothing.
   std::span<const MatrixBatch> results;
   const Attributes* attributes = nullptr;
+  std::span<const PatternInfo> patterns;  // See PatternOf().
   // As many uninitialized bytes as the kernel asked for, aligned as Backend::Allocate aligns.
   std::byte* scratch = nullptr;
   // Whether the caller has given up. A kernel that can run long polls this, on the thread that called it and not more
@@ -62,7 +64,7 @@ struct Kernel {
   // The lane is one that this back end created.
   std::function<absl::Status(Lane&, const KernelCall&)> run;
   // All working memory that grows with the problem, so that admission knows it; unset if there is none. It is asked
-  // before the operands exist, from any thread: only counts, sizes, strides and attributes are set.
+  // before the operands exist, from any thread: only counts, sizes, strides, attributes and patterns are set.
   std::function<int64_t(const KernelCall&)> scratch_bytes;
 };
 

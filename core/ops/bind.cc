@@ -13,18 +13,20 @@ namespace {
 // Matches one call's arguments against a signature.
 class Binder {
  public:
-  Binder(const Operation& operation, std::span<const std::optional<View>> arguments, const Attributes& attributes)
+  Binder(const Operation& operation, std::span<const std::optional<View>> arguments, const Attributes& attributes,
+         std::span<const PatternInfo> patterns)
       : operation_(operation),
         parameters_(operation.signature.operands),
         arguments_(arguments),
-        attributes_(attributes) {}
+        attributes_(attributes),
+        patterns_(patterns) {}
 
   absl::StatusOr<Binding> Bind() && {
     LINALG_RETURN_IF_ERROR(BindDTypes());
     LINALG_RETURN_IF_ERROR(CheckPrecision(PrecisionOf(attributes_), operation_.name, binding_.dtype));
     binding_.operands.resize(parameters_.size());
     for (size_t i = 0; i < parameters_.size(); ++i) {
-      if (arguments_[i]) LINALG_RETURN_IF_ERROR(BindOperand(i));
+      if (arguments_[i]) LINALG_RETURN_IF_ERROR(IsPattern(i) ? BindPattern(i) : BindOperand(i));
     }
     LINALG_RETURN_IF_ERROR(CheckShape(binding_.batch));
     if (operation_.elementwise) {
@@ -39,7 +41,8 @@ class Binder {
 
  private:
   DType ExpectedDType(const Parameter& parameter) const {
-    if (parameter.type == Parameter::Type::kInt32) return DType::kInt32;
+    if (parameter.type == Parameter::Type::kInt32 || parameter.type == Parameter::Type::kPattern) return DType::kInt32;
+    if (parameter.type == Parameter::Type::kFloat64) return DType::kFloat64;
     return parameter.type == Parameter::Type::kResult ? binding_.result_dtype : binding_.dtype;
   }
 
@@ -75,9 +78,30 @@ class Binder {
     return attributes_.Get<Transpose>(parameters_[i].transposed_by).value_or(Transpose::kNone);
   }
 
+  bool IsPattern(size_t i) const { return parameters_[i].type == Parameter::Type::kPattern; }
+
+  // Patterns follow the first operand.
+  Dims ShapeOf(size_t i) const {
+    return IsPattern(i) ? Dims{patterns_[i - 1].rows, patterns_[i - 1].columns} : arguments_[i]->shape;
+  }
+
   std::string Describe(size_t i) const {
-    return fmt::format("{} of shape {}{}", parameters_[i].name, FormatDims(arguments_[i]->shape),
+    return fmt::format("{} of shape {}{}", parameters_[i].name, FormatDims(ShapeOf(i)),
                        TransposeOf(i) == Transpose::kNone ? "" : ", transposed,");
+  }
+
+  absl::Status BindPattern(size_t i) {
+    if (i > patterns_.size()) {
+      return Error(Reason::kInvalidParameter, "{} must be an analysed pattern, but is a tensor", parameters_[i].name);
+    }
+    const PatternInfo& pattern = binding_.patterns.emplace_back(patterns_[i - 1]);
+    binding_.operands[i] = {.view = *arguments_[i], .core_rank = 1};
+    if (i == 1 && arguments_[0]->shape.back() != pattern.stored) {
+      return Error(Reason::kShapeMismatch, "{} needs {} values in its last axis to match {}, but has {}", Describe(0),
+                   pattern.stored, parameters_[i].name, arguments_[0]->shape.back());
+    }
+    BoundOperand matrix{.view = View::Dense(binding_.dtype, ShapeOf(i))};
+    return BindCoreAxes(i, matrix);
   }
 
   absl::Status BindOperand(size_t i) {
@@ -98,7 +122,9 @@ class Binder {
     const Parameter& parameter = parameters_[i];
     View& view = operand.view;
     operand.core_rank = parameter.axes.size();
-    if (parameter.last_axis_optional && view.rank() + 1 == operand.core_rank) {
+    const bool is_vector = parameter.last_axis_optional && view.rank() + 1 == operand.core_rank;
+    if (parameter.last_axis_optional) LINALG_RETURN_IF_ERROR(CheckVectorsAgree(i, is_vector));
+    if (is_vector) {
       --operand.core_rank;
       missing_axis_ = parameter.axes.back();
       binding_.size(missing_axis_) = 1;
@@ -121,7 +147,7 @@ class Binder {
       } else if (size != binding_.size(letter)) {
         if (*source == i) {
           return Error(Reason::kShapeMismatch, "{} must be square, but has shape {}", parameter.name,
-                       FormatDims(arguments_[i]->shape));
+                       FormatDims(ShapeOf(i)));
         }
         const char* unit = operand.core_rank == 1 ? "entries" : axis == 0 ? "rows" : "columns";
         return Error(Reason::kShapeMismatch, "{} needs {} {} to match {} but has {}", Describe(i),
@@ -129,6 +155,13 @@ class Binder {
       }
     }
     return absl::OkStatus();
+  }
+
+  absl::Status CheckVectorsAgree(size_t i, bool is_vector) {
+    if (!first_with_optional_axis_) first_with_optional_axis_ = i;
+    if (*first_with_optional_axis_ == i || is_vector == (missing_axis_ != 0)) return absl::OkStatus();
+    return Error(Reason::kShapeMismatch, "{} must have one axis if and only if {} does", Describe(i),
+                 Describe(*first_with_optional_axis_));
   }
 
   void BroadcastBatches() {
@@ -172,9 +205,11 @@ class Binder {
   const std::vector<Parameter>& parameters_;
   std::span<const std::optional<View>> arguments_;
   const Attributes& attributes_;
+  std::span<const PatternInfo> patterns_;
 
   Binding binding_;
   std::array<std::optional<size_t>, 26> size_sources_;  // The operand that first gave each letter its size.
+  std::optional<size_t> first_with_optional_axis_;
   char missing_axis_ = 0;
   size_t elementwise_rank_ = 2;
 };
@@ -182,8 +217,8 @@ class Binder {
 }  // namespace
 
 absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::optional<View>> arguments,
-                             const Attributes& attributes) {
-  absl::StatusOr<Binding> binding = Binder(operation, arguments, attributes).Bind();
+                             const Attributes& attributes, std::span<const PatternInfo> patterns) {
+  absl::StatusOr<Binding> binding = Binder(operation, arguments, attributes, patterns).Bind();
   if (!binding.ok()) return WithContext(binding.status(), operation.name);
   return binding;
 }

@@ -9,12 +9,11 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/ops/info.h"
 #include "core/ops/operation.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
-
-inline constexpr int32_t kInfoNotFinite = -1;
 
 inline Transpose LuSolveTranspose(const Attributes& attributes) {
   return attributes.Get<Transpose>("trans").value_or(Transpose::kNone);

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "core/ops/attributes.h"
 #include "core/ops/signature.h"
+#include "core/sparse/pattern.h"
 #include "core/tensor/view.h"
 
 namespace linalg {
@@ -50,10 +51,12 @@ struct Binding {
   std::array<int64_t, 26> sizes{};  // By the signature's letters. A vector's missing axis has size 1.
   std::vector<std::optional<BoundOperand>> operands;
   std::vector<BoundResult> results;
+  std::vector<PatternInfo> patterns;  // Of the pattern operands, in order.
   std::optional<IndexRule> index_rule;
   double item_flops = 0;  // LAPACK's count, in real operations.
   // The part of `item_flops` that depends on the first operand alone, and need not be repeated where it is broadcast.
   double first_operand_flops = 0;
+  double spare_item_flops = 0;  // How much more than `item_flops` an iteration may take at worst.
 };
 
 struct Operation {
@@ -68,9 +71,9 @@ struct Operation {
   absl::Status (*complete)(const Attributes&, Binding&) = nullptr;
 };
 
-// `arguments` are checked views in the signature's order.
+// `arguments` are checked views in the signature's order, and `patterns` describe those that are patterns' tables.
 absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::optional<View>> arguments,
-                             const Attributes& attributes);
+                             const Attributes& attributes, std::span<const PatternInfo> patterns = {});
 
 // `view`, whose last `core_rank` axes are not batch, with exactly two such axes: a vector is a column.
 View AsMatrices(View view, size_t core_rank);

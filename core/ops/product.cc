@@ -25,13 +25,16 @@ absl::Status CheckScalar(std::string_view name, std::complex<double> value, DTyp
 
 }  // namespace
 
-absl::Status CompleteProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
+absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std::string_view addend, bool has_addend) {
   const ProductScalars scalars = ProductScalars::From(attributes);
-  LINALG_RETURN_IF_ERROR(CheckScalar("alpha", scalars.alpha, binding.dtype));
-  LINALG_RETURN_IF_ERROR(CheckScalar("beta", scalars.beta, binding.dtype));
-  if (scalars.beta != 0.0 && !binding.operands[2]) {
-    return Error(Reason::kInvalidParameter, "{} is required when beta is not 0, but is missing", addend);
-  }
+  LINALG_RETURN_IF_ERROR(CheckScalar("alpha", scalars.alpha, dtype));
+  LINALG_RETURN_IF_ERROR(CheckScalar("beta", scalars.beta, dtype));
+  if (scalars.beta == 0.0 || has_addend) return absl::OkStatus();
+  return Error(Reason::kInvalidParameter, "{} is required when beta is not 0, but is missing", addend);
+}
+
+absl::Status CompleteProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
+  LINALG_RETURN_IF_ERROR(CheckProductScalars(attributes, binding.dtype, addend, binding.operands[2].has_value()));
   const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
   binding.item_flops = RealFlops(binding.dtype, terms, terms);
   return absl::OkStatus();

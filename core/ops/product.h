@@ -17,6 +17,9 @@ struct ProductScalars {
   std::complex<double> beta;
 };
 
+// `addend` names the operand that beta scales.
+absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std::string_view addend, bool has_addend);
+
 // For a product of m x k by k x n whose optional third operand is named `addend`.
 absl::Status CompleteProduct(const Attributes& attributes, std::string_view addend, Binding& binding);
 

@@ -5,9 +5,22 @@
 namespace linalg {
 
 std::span<const Operation* const> AllOperations() {
-  static const std::array kOperations = {&GemmOperation(),  &GemvOperation(),     &DgmmOperation(),
-                                         &AddOperation(),   &LuFactorOperation(), &LuSolveOperation(),
-                                         &SolveOperation(), &SwapRowsOperation()};
+  static const std::array kOperations = {&GemmOperation(),
+                                         &GemvOperation(),
+                                         &DgmmOperation(),
+                                         &AddOperation(),
+                                         &LuFactorOperation(),
+                                         &LuSolveOperation(),
+                                         &SolveOperation(),
+                                         &SwapRowsOperation(),
+                                         &SparseGemmOperation(),
+                                         &SparseGemvOperation(),
+                                         &SparseTriangularSolveOperation(),
+                                         &Ilu0Operation(),
+                                         &Ic0Operation(),
+                                         &IterativeSolveOperation(),
+                                         &SparseToDenseOperation(),
+                                         &SparseRepackOperation()};
   return kOperations;
 }
 

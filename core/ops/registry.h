@@ -1,4 +1,4 @@
-// The operations. Each is defined, with the contract of its kernels, in the file of its name.
+// The operations. Each is defined, with the contract of its kernels, in the file of its name or its family.
 #pragma once
 
 #include <span>
@@ -12,9 +12,17 @@ const Operation& AddOperation();
 const Operation& DgmmOperation();
 const Operation& GemmOperation();
 const Operation& GemvOperation();
+const Operation& Ic0Operation();
+const Operation& Ilu0Operation();
+const Operation& IterativeSolveOperation();
 const Operation& LuFactorOperation();
 const Operation& LuSolveOperation();
 const Operation& SolveOperation();
+const Operation& SparseGemmOperation();
+const Operation& SparseGemvOperation();
+const Operation& SparseRepackOperation();
+const Operation& SparseToDenseOperation();
+const Operation& SparseTriangularSolveOperation();
 const Operation& SwapRowsOperation();
 
 // Inserted by the engine to change a layout; callers cannot name it.

@@ -21,6 +21,10 @@ Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
   const std::string_view type = TakeSuffix(text, ':');
   if (type == "i32") {
     parameter.type = Parameter::Type::kInt32;
+  } else if (type == "f64") {
+    parameter.type = Parameter::Type::kFloat64;
+  } else if (type == "pattern") {
+    parameter.type = Parameter::Type::kPattern;
   } else if (type == "result") {
     parameter.type = Parameter::Type::kResult;
   } else if (!type.empty()) {
@@ -45,7 +49,9 @@ Signature::Signature(std::string_view text) : text(text) {
     if (word == "->") {
       past_arrow = true;
     } else if (past_arrow) {
-      results.push_back(ParseParameter(word, Parameter::Type::kResult));
+      Parameter result = ParseParameter(word, Parameter::Type::kResult);
+      result.is_report = result.name == "info" || (!results.empty() && results.back().is_report);
+      results.push_back(std::move(result));
     } else {
       operands.push_back(ParseParameter(word, Parameter::Type::kCommon));
     }

@@ -12,6 +12,8 @@ struct Parameter {
     kCommon,  // The dtype of the first operand.
     kResult,  // The same, unless the attribute result_dtype widens it.
     kInt32,
+    kFloat64,
+    kPattern,  // The int32 tables of an analysed sparse pattern. The axes are the pattern's, and there is no batch.
   };
 
   std::string_view name;
@@ -20,6 +22,7 @@ struct Parameter {
   bool optional = false;
   std::string_view transposed_by;
   Type type = Type::kCommon;
+  bool is_report = false;  // `info` and the results after it say how each item fared, and an RPC never keeps them.
 };
 
 // The shapes of an operation, written as for NumPy's generalized ufuncs: "lu(n,n) pivots(n):i32 b(n,k?) -> x(n,k?)".
@@ -28,10 +31,13 @@ struct Parameter {
 //   b(n,k?)       `b` is a vector if it has exactly one axis, and then no parameter has the axis k.
 //   a(m,k)^trans  the axes are those of `a` after the Transpose attribute `trans`.
 //   [c(m,n)]      may be left out.
-//   :i32, :result the dtype; see Parameter::Type. Results are :result unless marked.
+//   :i32, :f64, :result, :pattern   see Parameter::Type. Results are :result unless marked.
+//   a.values      a field of the message `a`. A sparse matrix is its values, and then their pattern.
 struct Signature {
   // `text` is a literal: the signature points into it, and a mistake in it aborts.
   explicit Signature(std::string_view text);
+
+  bool is_sparse() const { return operands.size() > 1 && operands[1].type == Parameter::Type::kPattern; }
 
   std::string_view text;
   std::vector<Parameter> operands;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
-#include <stdexcept>
 #include <utility>
 
 #include "core/engine/backend_loader.h"
@@ -13,13 +12,6 @@
 
 namespace linalg::conformance {
 namespace {
-
-template <class T>
-T ValueOrThrow(absl::StatusOr<T> result) {
-  if (result.ok()) return *std::move(result);
-  ADD_FAILURE() << result.status();  // Here, the failure still names the call.
-  throw std::runtime_error("the test cannot go on without that result");
-}
 
 struct Service {
   std::unique_ptr<Engine> engine;
@@ -86,6 +78,11 @@ std::string Describe(const Step& step, Layout layout) {
                           FormatDims(operand->shape), FormatDims(operand->strides), operand->offset.value_or(0));
     }
   }
+  for (const auto& [operand, pattern] : step.patterns) {
+    const SparseLayout& stored = pattern.layout;
+    text += fmt::format(" {} x {} {} from {} with blocks of {} x {};", pattern.rows, pattern.columns,
+                        NameOf(stored.format), stored.index_base, stored.block_rows, stored.block_columns);
+  }
   for (const Attributes::Entry& entry : step.attributes.entries()) {
     const auto print = [](auto value) { return (testing::Message() << value).GetString(); };
     text += fmt::format(" {}={};", entry.first, std::visit(print, entry.second));
@@ -129,8 +126,8 @@ std::vector<Tensor> Conformance::Run(const Operation& operation, const Operands&
 }
 
 absl::StatusOr<std::vector<Tensor>> Conformance::TryRun(const Operation& operation, const Operands& operands,
-                                                        const Attributes& attributes) {
-  Step step{.operation = &operation, .attributes = attributes};
+                                                        const Attributes& attributes, const Patterns& patterns) {
+  Step step{.operation = &operation, .attributes = attributes, .patterns = patterns};
   step.operands.resize(operation.signature.operands.size());
   std::vector<Stored> stored(operands.size());
   std::vector<std::string> handles(operands.size());

@@ -7,6 +7,7 @@
 #include <optional>
 #include <ostream>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,14 @@ void PrintTo(const Target& target, std::ostream* out);
 std::vector<Target> Targets(std::span<const DType> dtypes);
 
 using Operands = std::vector<std::optional<Tensor>>;
+using Patterns = decltype(Step::patterns);
+
+template <class T>
+T ValueOrThrow(absl::StatusOr<T> result) {
+  if (result.ok()) return *std::move(result);
+  ADD_FAILURE() << result.status();  // Here, the failure still names the call.
+  throw std::runtime_error("the test cannot go on without that result");
+}
 
 // Every failure names the latest call, with its shapes, strides and attributes.
 class Conformance : public testing::TestWithParam<Target> {
@@ -71,7 +80,7 @@ class Conformance : public testing::TestWithParam<Target> {
   // The results in the signature's order. Run() ends the test on an error.
   std::vector<Tensor> Run(const Operation& operation, const Operands& operands, const Attributes& attributes = {});
   absl::StatusOr<std::vector<Tensor>> TryRun(const Operation& operation, const Operands& operands,
-                                             const Attributes& attributes = {});
+                                             const Attributes& attributes = {}, const Patterns& patterns = {});
 
   // For tests that lay out the bytes themselves.
   absl::StatusOr<std::vector<OutputTensor>> RunStep(Step step, Layout layout = Layout::kRowMajor);

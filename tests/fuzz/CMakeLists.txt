@@ -8,7 +8,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   set(server ${PROJECT_SOURCE_DIR}/server)
   add_executable(codec_fuzzer $<TARGET_OBJECTS:codec_fuzzer_code>)
   add_executable(program_fuzzer $<TARGET_OBJECTS:program_fuzzer_code>
-    ${server}/replies.cc ${server}/requests.cc ${server}/values.cc)
+    ${server}/replies.cc ${server}/requests.cc ${server}/tensor_reader.cc ${server}/values.cc)
   foreach(fuzzer codec_fuzzer program_fuzzer)
     target_link_libraries(${fuzzer} PRIVATE linalgd_wire linalgd_engine PkgConfig::grpc -fsanitize=fuzzer)
   endforeach()

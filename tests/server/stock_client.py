@@ -6,7 +6,8 @@ import queue
 import grpc
 import numpy as np
 import pytest
-from linalg.v1 import operations_pb2, program_pb2, resident_pb2, service_pb2, service_pb2_grpc, tensor_pb2
+from google.protobuf import symbol_database
+from linalg.v1 import service_pb2, service_pb2_grpc, tensor_pb2
 
 from linalgd_process import PATIENCE_SECONDS
 
@@ -42,9 +43,8 @@ def _with_tensors(value):
 
 
 def request(method, **fields):
-    name = SERVICE.methods_by_name[method].input_type.name
-    module = next(m for m in (operations_pb2, program_pb2, resident_pb2, service_pb2) if hasattr(m, name))
-    return getattr(module, name)(**_with_tensors(fields))
+    name = SERVICE.methods_by_name[method].input_type.full_name
+    return symbol_database.Default().GetSymbol(name)(**_with_tensors(fields))
 
 
 def fields_of(message):
@@ -108,7 +108,7 @@ class Client:
         message = request(method, **fields)
         if self.device and hasattr(message, "options"):
             message.options.device = self.device
-        elif self.device and method == "Allocate":
+        elif self.device and method in ("Allocate", "AnalyzeSparse"):
             message.device = self.device
         return message
 

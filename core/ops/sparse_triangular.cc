@@ -1,0 +1,79 @@
+// sparse_triangular_solve, ilu0 and ic0. sparse.proto says what they read and report.
+//
+// Kernels fill in Singularities. `finite` is about the triangle that is read, or about the factors. A missing or failed
+// pivot stands as NaN for the rest of a factorization, so that every back end finds the same numeric row; a pivot that
+// is NaN is no numeric singularity. Where `info` is not 0 the whole result is NaN, padding too. NaN in b alone leaves
+// it 0. One item never affects another, and the reports are set even when the matrix or b is empty.
+#include <cmath>
+
+#include "core/ops/registry.h"
+#include "core/ops/sparse.h"
+#include "core/tensor/error.h"
+
+namespace linalg {
+namespace {
+
+absl::Status CompleteSolve(const Attributes& attributes, Binding& binding) {
+  const PatternInfo& pattern = binding.patterns[0];
+  const bool lower = TriangularSettings::From(attributes).triangle == Triangle::kLower;
+  const double entries = lower ? pattern.lower_entries : pattern.entries - pattern.lower_entries;
+  const double terms = (entries + pattern.rows) * binding.size('k');
+  binding.item_flops = RealFlops(binding.dtype, terms, terms);
+  return CheckThreshold(attributes, "tolerance");
+}
+
+template <auto kFlops>
+absl::Status CompleteFactorization(const Attributes& attributes, Binding& binding) {
+  binding.item_flops = kFlops(binding.dtype, binding.patterns[0]);
+  return CheckThreshold(attributes, "tolerance");
+}
+
+}  // namespace
+
+absl::Status CheckThreshold(const Attributes& attributes, std::string_view name) {
+  const double value = attributes.Get<double>(name).value_or(0);
+  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
+  return Error(Reason::kInvalidParameter, "{} must be finite and not negative, but is {}", name, value);
+}
+
+// These two count every term that is looked for, whether or not the pattern has a place for it.
+
+double Ilu0Flops(DType dtype, const PatternInfo& pattern) {
+  return RealFlops(dtype, pattern.ilu_terms + pattern.lower_entries, pattern.ilu_terms);
+}
+
+double Ic0Flops(DType dtype, const PatternInfo& pattern) {
+  const double terms = pattern.ic_terms + pattern.lower_entries;
+  return RealFlops(dtype, terms + pattern.lower_entries + pattern.rows, terms);
+}
+
+const Operation& SparseTriangularSolveOperation() {
+  static const Operation kOperation{.name = "sparse_triangular_solve",
+                                    .signature = Signature("a.values(s) a.pattern(n,n):pattern b(n,k?) -> "
+                                                           "x(n,k?) info():i32 symbolic_row():i32 numeric_row():i32"),
+                                    .dtypes = kFullPrecisionDTypes,
+                                    .complete = CompleteSolve};
+  return kOperation;
+}
+
+const Operation& Ilu0Operation() {
+  static const Operation kOperation{
+      .name = "ilu0",
+      .signature =
+          Signature("a.values(s) a.pattern(n,n):pattern -> lu(s) info():i32 symbolic_row():i32 numeric_row():i32"),
+      .dtypes = kFullPrecisionDTypes,
+      .complete = CompleteFactorization<Ilu0Flops>};
+  return kOperation;
+}
+
+const Operation& Ic0Operation() {
+  static const Operation kOperation{
+      .name = "ic0",
+      .signature =
+          Signature("a.values(s) a.pattern(n,n):pattern -> l(s) info():i32 symbolic_row():i32 numeric_row():i32"),
+      .dtypes = kFullPrecisionDTypes,
+      .complete = CompleteFactorization<Ic0Flops>};
+  return kOperation;
+}
+
+}  // namespace linalg

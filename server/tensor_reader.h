@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/engine/engine.h"
+#include "linalg/v1/sparse.pb.h"
+#include "proto/wire/codec.h"
+
+namespace linalg {
+
+// Reads the tensors and sparse patterns of one request. What it returns refers to the request and its payloads.
+class TensorReader {
+ public:
+  TensorReader(const wire::Payloads& payloads, const ProgramLimits& limits, bool dry_run = false)
+      : payloads_(payloads), limits_(limits), dry_run_(dry_run) {}
+
+  absl::StatusOr<TensorSpec> Read(const v1::Tensor& tensor);
+  absl::StatusOr<PatternSource> Read(const v1::SparsePattern& pattern);
+
+  // Whether all inline elements so far were written as `values`, which the reply then is too.
+  bool saw_only_values() const { return saw_values_ && !saw_data_; }
+
+ private:
+  absl::StatusOr<TensorSpec> Read(const v1::Tensor& tensor, bool holds_indices);
+
+  const wire::Payloads& payloads_;
+  const ProgramLimits& limits_;
+  bool dry_run_;
+  bool saw_data_ = false;
+  bool saw_values_ = false;
+};
+
+InlineData DataOf(const wire::Payload& payload);
+
+}  // namespace linalg

@@ -1,0 +1,52 @@
+// The fixture of the sparse operations' tests.
+#pragma once
+
+#include "tests/conformance/harness.h"
+#include "tests/conformance/sparse_batch.h"
+
+namespace linalg::conformance {
+
+class SparseConformance : public Conformance {
+ protected:
+  EncodedPattern Encode(Structure structure, const Encoding& encoding = {}) {
+    return EncodedPattern::Of(std::move(structure), encoding, random());
+  }
+
+  SparseBatch Dominant(Structure structure, const Dims& batch, const Encoding& encoding = {}) {
+    return SparseBatch::Dominant(Encode(std::move(structure), encoding), dtype(), batch);
+  }
+
+  SparseBatch Hermitian(const Structure& structure, const Dims& batch, const Encoding& encoding = {}) {
+    return SparseBatch::Dominant(Encode(structure.Symmetrized(), encoding), dtype(), batch, /*hermitian=*/true);
+  }
+
+  // One matrix, whose entries are the elements that are not NaN.
+  SparseBatch Written(int64_t order, const std::vector<Scalar>& elements, const Encoding& encoding = {});
+
+  // Calls `test` with each encoding, and with storage chosen by chance.
+  void ForEach(const std::vector<Encoding>& encodings, const std::function<void(const Encoding&)>& test);
+
+  // `others` are the operands after the matrix, and `onto` is the second pattern.
+  std::vector<Tensor> Run(const Operation& operation, const SparseBatch& a, const Operands& others = {},
+                          const Attributes& attributes = {}, const EncodedPattern* onto = nullptr);
+  absl::StatusOr<std::vector<Tensor>> TryRun(const Operation& operation, const SparseBatch& a,
+                                             const Operands& others = {}, const Attributes& attributes = {},
+                                             const EncodedPattern* onto = nullptr);
+
+  // Each runs its operation, and expects every item to succeed with a right result.
+  void ExpectProduct(const SparseBatch& a, int64_t columns, Transpose op = Transpose::kNone);
+  void ExpectTriangularSolve(const SparseBatch& a, const Tensor& b, const TriangularSettings& settings);
+  void ExpectIlu0(const SparseBatch& a);
+  void ExpectIc0(const SparseBatch& a);
+  // Returns the iterations.
+  Tensor ExpectConvergence(const SparseBatch& a, const Tensor& b, IterativeMethod method, Preconditioner preconditioner,
+                           const std::optional<Tensor>& x0 = std::nullopt);
+
+  static Attributes AttributesOf(const TriangularSettings& settings);
+  static double DefaultRtol() { return Limits::Of(dtype()).epsilon > 1e-10 ? 1e-5 : 1e-8; }
+  static Tensor Integers(const Dims& shape, const std::vector<Scalar>& values) {
+    return Tensor::Of(DType::kInt32, shape, values);
+  }
+};
+
+}  // namespace linalg::conformance
