@@ -5,10 +5,11 @@
 namespace linalg {
 namespace {
 
-// Pacing begins above 20 small calls a second, so the odd one among a bulk client's own does not slow it.
+// Pacing begins above 20 small calls a second, and not for a burst of ten, so the odd ones among a bulk client's own do
+// not slow it.
 constexpr std::chrono::milliseconds kCreditPerCall{50};
-constexpr auto kCreditToPace = 3 * kCreditPerCall;
-constexpr auto kMostCredit = 6 * kCreditPerCall;
+constexpr auto kCreditToPace = 10 * kCreditPerCall;
+constexpr auto kMostCredit = 13 * kCreditPerCall;
 
 }  // namespace
 
@@ -29,7 +30,7 @@ Clock::time_point BulkPacer::Book(int64_t bytes, Clock::time_point now) {
   do {
     start = std::clamp(booked, now, now + kLongestWait);
   } while (!booked_until_.compare_exchange_weak(booked, start + length));
-  return start;
+  return std::min(start, now + kMostLengths * length);
 }
 
 }  // namespace linalg

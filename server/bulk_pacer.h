@@ -13,6 +13,8 @@ class BulkPacer {
  public:
   // So that a huge message, or a crowd of them, holds up neither its call's end nor its memory for long.
   static constexpr std::chrono::milliseconds kLongestWait{100};
+  // A wait is at most so many times the message's own share of the rate, so that a modest one overtakes a queue.
+  static constexpr int kMostLengths = 32;
 
   // A rate of 0 paces nothing.
   explicit BulkPacer(int64_t bytes_per_second) : bytes_per_second_(bytes_per_second) {}

@@ -18,6 +18,10 @@ void CallAccount::CountSent(size_t bytes) {
   if (metrics_ != nullptr) metrics_->CountSent(static_cast<int64_t>(bytes));
 }
 
+void CallAccount::CountPaced(Clock::duration wait) {
+  if (metrics_ != nullptr) metrics_->CountPaced(wait);
+}
+
 void CallAccount::CountProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) {
   if (metrics_ == nullptr) return;
   labels_.operation = OperationLabel(program);

@@ -14,6 +14,7 @@ class CallAccount {
 
   void CountReceived(size_t bytes);
   void CountSent(size_t bytes);
+  void CountPaced(Clock::duration wait);
   // It also labels the next answer.
   void CountProgram(const Program& program, const absl::StatusOr<Outcome>& outcome);
   void CountAnswer(absl::StatusCode code);

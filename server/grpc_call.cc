@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <thread>
+#include <utility>
 
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
@@ -72,12 +73,12 @@ class GrpcCall final : public Call {
 
   std::optional<absl::StatusOr<RequestBody>> Read(Message& request) override {
     grpc::ByteBuffer bytes;
+    AwaitTurn();
     if (!identity_.standing().ok() || !messages_.Read(bytes)) return std::nullopt;
     account_.CountReceived(bytes.Length());
     if (!identity_.Recheck().ok()) return std::nullopt;
-    absl::StatusOr<RequestBody> body = ChargeAndDecode(bytes, services_.receive_memory, request);
-    if (body.ok()) AwaitTurn(bytes);
-    return body;
+    BookTurn(bytes);
+    return ChargeAndDecode(bytes, services_.receive_memory, request);
   }
 
   absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
@@ -90,7 +91,7 @@ class GrpcCall final : public Call {
 
   void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) override {
     account_.CountProgram(program, outcome);
-    if (outcome.ok() && outcome->cost.working_bytes <= kSmallCallBytes) services_.pacer.NoteSmallCall(Clock::now());
+    if (outcome.ok() && outcome->is_small && !outcome->replayed) services_.pacer.NoteSmallCall(Clock::now());
   }
 
   void NoteAnswer(const absl::Status& status) override {
@@ -129,13 +130,25 @@ class GrpcCall final : public Call {
   absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
     LINALG_RETURN_IF_ERROR(identity_.Recheck());
     account_.CountSent(bytes.Length());
-    AwaitTurn(bytes);
+    BookTurn(bytes);
+    AwaitTurn();
     return messages_.Write(bytes, last);
   }
 
-  void AwaitTurn(const grpc::ByteBuffer& message) {
+  // A request's turn is awaited only before the next message, when the call no longer holds that request's memory.
+  void BookTurn(const grpc::ByteBuffer& message) {
     const auto bytes = static_cast<int64_t>(message.Length());
-    if (bytes > kSmallCallBytes) std::this_thread::sleep_until(services_.pacer.Book(bytes, Clock::now()));
+    if (bytes > kSmallCallBytes) turn_ = services_.pacer.Book(bytes, Clock::now());
+  }
+
+  void AwaitTurn() {
+    if (!turn_) return;
+    // Half of what is left before the deadline, so that pacing alone does not make the call miss it.
+    const Clock::time_point now = Clock::now();
+    const Clock::duration wait = std::min(*std::exchange(turn_, std::nullopt) - now, (caller_.deadline - now) / 2);
+    if (wait <= Clock::duration::zero() || messages_.IsCancelled()) return;
+    account_.CountPaced(wait);
+    std::this_thread::sleep_for(wait);
   }
 
   void ReportFailure(const absl::Status& status) {
@@ -158,6 +171,7 @@ class GrpcCall final : public Call {
   RequestId request_id_;
   CallAccount account_;
   MessageStream messages_;
+  std::optional<Clock::time_point> turn_;
   bool answered_ = false;
 };
 

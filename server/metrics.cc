@@ -98,6 +98,7 @@ class PrometheusMetrics final : public Metrics {
 
   void CountReceived(int64_t bytes) override { received_.Increment(static_cast<double>(bytes)); }
   void CountSent(int64_t bytes) override { sent_.Increment(static_cast<double>(bytes)); }
+  void CountPaced(Clock::duration wait) override { paced_.Increment(Seconds(wait)); }
 
  private:
   using Counters = prometheus::Family<prometheus::Counter>;
@@ -114,6 +115,7 @@ class PrometheusMetrics final : public Metrics {
   Counters& bytes_ = NewCounters("bytes_total", "In messages");
   prometheus::Counter& received_ = bytes_.Add({{"direction", "received"}});
   prometheus::Counter& sent_ = bytes_.Add({{"direction", "sent"}});
+  prometheus::Counter& paced_ = NewCounters("paced_seconds_total", "Waited because of --shared-rate").Add({});
   prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info was not 0").Add({});
   prometheus::Family<prometheus::Histogram>& stages_ = prometheus::BuildHistogram()
                                                            .Name("linalgd_stage_seconds")

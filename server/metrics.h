@@ -35,6 +35,7 @@ class Metrics {
   virtual void CountWork(const Outcome& outcome) = 0;
   virtual void CountReceived(int64_t bytes) = 0;
   virtual void CountSent(int64_t bytes) = 0;
+  virtual void CountPaced(Clock::duration wait) = 0;
 };
 
 inline std::string_view LabelOf(Device device) { return device == Device::kGpu ? "gpu" : "cpu"; }

@@ -147,11 +147,14 @@ struct Duplex::State {
   State(const Connection& connection, const Scope& scope) : context(connection, scope) {}
 
   // Each operation's tag is the flag that says it is under way. Returns that flag, or null if the operation failed.
-  bool* Await(Clock::time_point poll_until = {}) {
+  bool* Await(PollClock::time_point poll_until = {}) {
     void* tag = nullptr;
     bool ok = false;
-    while (tag == nullptr && Clock::now() < poll_until) queue.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC));
-    if (tag == nullptr) queue.Next(&tag, &ok);
+    bool found = false;
+    while (!found && PollClock::now() < poll_until) {
+      found = queue.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == grpc::CompletionQueue::GOT_EVENT;
+    }
+    if (!found) queue.Next(&tag, &ok);
     *static_cast<bool*>(tag) = false;
     return ok ? static_cast<bool*>(tag) : nullptr;
   }
@@ -204,7 +207,7 @@ void Duplex::StartRead() {
   state_->stream->Read(&state_->reply, &state_->reading);
 }
 
-Duplex::Event Duplex::Next(Clock::time_point poll_until) {
+Duplex::Event Duplex::Next(PollClock::time_point poll_until) {
   const bool* done = state_->Await(poll_until);
   if (done != nullptr) return done == &state_->writing ? Event::kWritten : Event::kRead;
   state_->closed = true;

@@ -50,6 +50,8 @@ bool BlamesTls(const absl::Status& status);
 // a write. Destroying it before Finish cancels it.
 class Duplex {
  public:
+  using PollClock = std::chrono::steady_clock;
+
   enum class Event { kWritten, kRead, kEnded };
 
   Duplex(const Connection& connection, std::string_view method, const Scope& scope);
@@ -61,7 +63,7 @@ class Duplex {
   void StartWrite(const Message& request, const Attachments& attachments, bool last = false);
   void StartRead();
   // Waits for what is under way, without sleeping before `poll_until`. After kEnded, only Finish is left.
-  Event Next(Clock::time_point poll_until = {});
+  Event Next(PollClock::time_point poll_until = {});
   // After kRead.
   absl::StatusOr<Payloads> TakeReply(Message& reply);
 

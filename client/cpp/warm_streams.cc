@@ -16,6 +16,8 @@ constexpr std::chrono::microseconds kLongestPoll{300};
 // to itself, and whose last answer came soon, polls for the next.
 class Exchange {
  public:
+  using Clock = Duplex::PollClock;
+
   explicit Exchange(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
   Exchange(const Exchange&) = delete;
   Exchange& operator=(const Exchange&) = delete;

@@ -35,6 +35,20 @@ TEST(BulkPacer, IgnoresRareSmallCalls) {
   EXPECT_EQ(WaitOfSecondChunk(pacer, NoteCalls(pacer, 60ms)), 0s);
 }
 
+TEST(BulkPacer, IgnoresAShortBurst) {
+  BulkPacer pacer(kRate);
+  for (int i = 0; i < 10; ++i) pacer.NoteSmallCall(kStart);
+  EXPECT_EQ(WaitOfSecondChunk(pacer, kStart), 0s);
+}
+
+TEST(BulkPacer, LetsAModestMessageOvertakeAQueue) {
+  BulkPacer pacer(kRate);
+  const Clock::time_point now = NoteCalls(pacer, 10ms);
+  for (int i = 0; i < 20; ++i) pacer.Book(kChunk, now);
+  EXPECT_LE(pacer.Book(kChunk / 16, now) - now, 2 * kChunkTime);
+  EXPECT_GE(pacer.Book(kChunk, now) - now, 20 * kChunkTime);
+}
+
 TEST(BulkPacer, StopsSoonAfterTheSmallCalls) {
   BulkPacer pacer(kRate);
   EXPECT_EQ(WaitOfSecondChunk(pacer, NoteCalls(pacer, 1us) + 200ms), 0s);

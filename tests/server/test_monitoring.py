@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from linalgd_process import PATIENCE_SECONDS, wait_until
-from stock_client import solve_program
+from stock_client import array, solve_program
 
 HOSTILE = 'x"\n2026 [error] forged \x1b[2J é'
 
@@ -105,3 +105,20 @@ def test_a_callers_text_cannot_forge_a_line(start_daemon, connect):
     (line,) = (line for line in daemon.log.splitlines() if "forged" in line)
     assert re.fullmatch(rf'\S+Z \[debug\] failed with UNKNOWN_HANDLE.* request_id="{request_id}" .*', line)
     assert line.isprintable()
+
+
+@pytest.mark.parametrize(("rate", "small_calls", "paced"), [("1MB", 20, True), ("1MB", 0, False), ("0", 20, False)])
+def test_bulk_is_paced_only_beside_small_calls(start_daemon, connect, rate, small_calls, paced):
+    daemon = start_daemon("--metrics-listen=127.0.0.1:0", f"--shared-rate={rate}")
+    address = daemon.next_announced("metrics")
+    client = connect(daemon.address)
+    bulk = np.arange(40_000.0)
+
+    def waited_in_a_round():
+        for _ in range(small_calls):
+            client.assert_serves()
+        assert (array(client.call("Add", a=bulk, b=bulk).c) == 2 * bulk).all()
+        return scrape(address)["linalgd_paced_seconds_total"] > 0
+
+    # On a busy machine, a round's small calls may come too slowly.
+    assert any(waited_in_a_round() for _ in range(10)) == paced
