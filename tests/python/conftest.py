@@ -1,14 +1,16 @@
 import gc
+import signal
 
 import linalgd
 import numpy as np
 import pytest
+from linalgd.cli.main import main
 
 from linalgd_process import wait_until
 
 pytest.register_assert_rewrite("python_helpers")
 
-from python_helpers import resident_bytes  # noqa: E402
+from python_helpers import A, B, resident_bytes  # noqa: E402
 
 
 @pytest.fixture
@@ -29,3 +31,38 @@ def chunked(daemon, device):
 @pytest.fixture
 def random():
     return np.random.default_rng(1)
+
+
+@pytest.fixture
+def on_call(monkeypatch):
+    """Gives on_call(count, act), which calls act(address) just before the client sends that many more programs."""
+
+    def arrange(count, act):
+        call, left = linalgd._daemon.Daemon.call, iter(range(count, -(10**9), -1))
+
+        def meddling(daemon, method, *rest, **options):
+            if method == "Run" and next(left) == 1:
+                act(daemon.address)
+            return call(daemon, method, *rest, **options)
+
+        monkeypatch.setattr(linalgd._daemon.Daemon, "call", meddling)
+
+    return arrange
+
+
+@pytest.fixture
+def linalg(daemon, tmp_path, monkeypatch, capsys):
+    """Gives linalg(line, status), which runs in a folder that holds a.npy and b.npy, and gives what was printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LINALGD_SERVER", daemon.address)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    np.save("a.npy", A)
+    np.save("b.npy", B)
+
+    def run(line, status=0):
+        code = main(line.split())
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return run

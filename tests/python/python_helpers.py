@@ -8,6 +8,10 @@ import numpy as np
 
 from linalgd_process import PATIENCE_SECONDS
 
+# What the `linalg` fixture saves as a.npy and b.npy.
+A = np.array([[0, 2.5], [-4, 1]])
+B = np.array([2.5, -7])
+
 
 def resident_bytes(la):
     return sum(share.used_bytes for info in la.info() for share in info.memory if "resident" in share.name)
@@ -57,3 +61,8 @@ def finish(process, status=0):
             process.kill()
     assert process.returncode == status, errors
     return output, errors
+
+
+def kill(daemon):
+    daemon.process.kill()
+    daemon.wait()

@@ -12,34 +12,13 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 from linalgd.cli import residuals
-from linalgd.cli.main import main
 from linalgd.cli.readers import Reader
 from linalgd.cli.tables import TableFormat
 
 from linalgd_process import wait_until
-from python_helpers import finish, normal, start_python
+from python_helpers import A, B, finish, normal, start_python
 
-A = np.array([[0, 2.5], [-4, 1]])
-B = np.array([2.5, -7])
 X = "2.0\n1.0\n"
-
-
-@pytest.fixture
-def linalg(daemon, tmp_path, monkeypatch, capsys):
-    """Gives linalg(line, status), which runs in a folder that holds a.npy and b.npy, and gives what was printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LINALGD_SERVER", daemon.address)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    np.save("a.npy", A)
-    np.save("b.npy", B)
-
-    def run(line, status=0):
-        code = main(line.split())
-        printed = capsys.readouterr()
-        assert code == status, printed.err
-        return printed
-
-    return run
 
 
 def test_solve_prints_the_result_and_a_summary(linalg, daemon):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from linalgd_process import wait_until
-from python_helpers import assert_close, finish, normal, resident_bytes, start_python, working_bytes
+from python_helpers import assert_close, finish, kill, normal, resident_bytes, start_python, working_bytes
 
 
 def places_of_a_product(la, a, b):
@@ -26,28 +26,6 @@ def places_of_a_product(la, a, b):
 def operands(random):
     """The second is large enough to be uploaded once to each daemon."""
     return normal(random, (400, 2, 48)), normal(random, (48, 48))
-
-
-@pytest.fixture
-def on_call(monkeypatch):
-    """Gives on_call(count, act), which calls act(address) just before the client sends that many more programs."""
-
-    def arrange(count, act):
-        call, left = linalgd._daemon.Daemon.call, iter(range(count, -(10**9), -1))
-
-        def meddling(daemon, method, *rest, **options):
-            if method == "Run" and next(left) == 1:
-                act(daemon.address)
-            return call(daemon, method, *rest, **options)
-
-        monkeypatch.setattr(linalgd._daemon.Daemon, "call", meddling)
-
-    return arrange
-
-
-def kill(daemon):
-    daemon.process.kill()
-    daemon.wait()
 
 
 def test_no_daemon_is_a_message_with_the_address_and_a_remedy(tmp_path):

@@ -8,6 +8,7 @@ from ._client import Client, connect, local
 from ._errors import (
     ArgumentError,
     AuthenticationError,
+    ConvergenceError,
     DeadlineError,
     DTypeError,
     Error,
@@ -17,10 +18,14 @@ from ._errors import (
     SingularWarning,
     UnavailableError,
 )
+from ._fetched import Fetched
 from ._graph import Value
-from ._program import Fetched, Program
+from ._pattern import Pattern
+from ._program import Program
 from ._reports import MemoryShare, Report, ServerInfo
 from ._resident import Resident
+from ._sparse import Sparse
+from ._verdicts import Convergence
 
 __version__ = "0.1.0"
 
@@ -28,12 +33,15 @@ __all__ = [
     "ArgumentError",
     "AuthenticationError",
     "Client",
+    "Convergence",
+    "ConvergenceError",
     "DTypeError",
     "DeadlineError",
     "Error",
     "Fetched",
     "LimitError",
     "MemoryShare",
+    "Pattern",
     "Program",
     "ReleasedError",
     "Report",
@@ -41,6 +49,7 @@ __all__ = [
     "ServerInfo",
     "SingularError",
     "SingularWarning",
+    "Sparse",
     "UnavailableError",
     "Value",
     "connect",

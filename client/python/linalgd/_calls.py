@@ -8,34 +8,44 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from numpy.typing import DTypeLike
 
 from ._dtypes import Array
-from ._errors import ArgumentError, SingularError
-from ._graph import Value
-from ._operations import Factors, Input, ProductPrecision, Side, SolvePrecision, Trans
+from ._errors import ArgumentError, ConvergenceError, SingularError
+from ._operations import Factors, Input, ProductPrecision, Side, SolvePrecision, SparseInput, Trans
 from ._options import CallOptions
-from ._program import Fetched, Program
+from ._program import Program, like
 from ._resident import Resident
+from ._sparse import Sparse
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _finish(program: Program, made: Any, out: Any, keep: bool, has_info: bool = False) -> Any:
+def _arrived(result: Any, *, as_scalar: bool = True) -> Any:
+    if isinstance(result, tuple):
+        return like(result, map(_arrived, result))
+    if isinstance(result, Sparse):
+        return result._with(result.values)
+    if isinstance(result, Resident):
+        return result
+    array = result.get()
+    return array[()] if as_scalar and not array.shape else array  # As NumPy gives a result with no axes.
+
+
+def finish(program: Program, made: Any, out: Any, keep: bool, report_count: int = 0) -> Any:
+    """Runs a program of one step. The last `report_count` of what that made are always fetched."""
     if keep and out is not None:
         raise ArgumentError("a result goes to out or is kept, not both", "INVALID_PARAMETER")
-    values: list[Value] = list(made) if isinstance(made, tuple) else [made]
-    info = [program.fetch(values.pop())] if has_info else []
+    values: tuple[Any, ...] = made if isinstance(made, tuple) else (made,)
+    values, reports = values[: len(values) - report_count], values[len(values) - report_count :]
     outs = (out,) if out is not None and len(values) == 1 else out
-    results: list[Fetched | Resident] = [*map(program.keep, values)] if keep else [*program.fetch(tuple(values), outs)]
+    results = [*(map(program.keep, values) if keep else program.fetch(values, outs)), *program.fetch(reports)]
 
     def collect() -> Any:
-        arrays = [one if isinstance(one, Resident) else one.get() for one in [*results, *info]]
-        # NumPy gives a result with no axes as a scalar.
-        arrays = [one[()] if out is None and not keep and not one.shape else one for one in arrays]
-        return arrays[0] if len(arrays) == 1 else tuple(arrays)
+        arrived = [_arrived(one, as_scalar=out is None) for one in results]
+        return arrived[0] if len(arrived) == 1 else tuple(arrived)
 
     try:
         program._run(stacklevel=4)
-    except SingularError as error:
+    except (SingularError, ConvergenceError) as error:
         error.result = collect()
         raise
     return collect()
@@ -50,8 +60,8 @@ class Calls(abc.ABC):
     @overload
     def matmul(
         self,
-        a: Input,
-        b: Input,
+        a: Input | SparseInput,
+        b: Input | SparseInput,
         *,
         dtype: DTypeLike | None = None,
         precision: ProductPrecision = "full",
@@ -62,8 +72,8 @@ class Calls(abc.ABC):
     @overload
     def matmul(
         self,
-        a: Input,
-        b: Input,
+        a: Input | SparseInput,
+        b: Input | SparseInput,
         *,
         dtype: DTypeLike | None = None,
         precision: ProductPrecision = "full",
@@ -72,8 +82,8 @@ class Calls(abc.ABC):
     ) -> Resident: ...
     def matmul(
         self,
-        a: Input,
-        b: Input,
+        a: Input | SparseInput,
+        b: Input | SparseInput,
         *,
         dtype: DTypeLike | None = None,
         precision: ProductPrecision = "full",
@@ -84,14 +94,15 @@ class Calls(abc.ABC):
         """As `numpy.matmul`. `dtype` is the result's type: float32 keeps the sums of float16 or bfloat16 operands.
 
         With `precision="tf32"`, a GPU may round float32 or complex64 matrices to 10 bits after the point.
+        Either operand may be sparse, and the result is dense.
         """
         p = self.program(**options)
-        return _finish(p, p.matmul(a, b, dtype=dtype, precision=precision), out, keep)
+        return finish(p, p.matmul(a, b, dtype=dtype, precision=precision), out, keep)
 
     @overload
     def gemm(
         self,
-        a: Input,
+        a: Input | SparseInput,
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
@@ -108,7 +119,7 @@ class Calls(abc.ABC):
     @overload
     def gemm(
         self,
-        a: Input,
+        a: Input | SparseInput,
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
@@ -123,7 +134,7 @@ class Calls(abc.ABC):
     ) -> Resident: ...
     def gemm(
         self,
-        a: Input,
+        a: Input | SparseInput,
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
@@ -139,15 +150,15 @@ class Calls(abc.ABC):
     ) -> Any:
         """alpha op(a) op(b) + beta c. With beta = 0, the elements of c are ignored, even NaN.
 
-        `dtype` and `precision` are as in `matmul`.
+        `dtype` and `precision` are as in `matmul`. Only a may be sparse.
         """
         p = self.program(**options)
-        return _finish(p, p.gemm(a, b, c, alpha, beta, trans_a, trans_b, dtype=dtype, precision=precision), out, keep)
+        return finish(p, p.gemm(a, b, c, alpha, beta, trans_a, trans_b, dtype=dtype, precision=precision), out, keep)
 
     @overload
     def gemv(
         self,
-        a: Input,
+        a: Input | SparseInput,
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
@@ -162,7 +173,7 @@ class Calls(abc.ABC):
     @overload
     def gemv(
         self,
-        a: Input,
+        a: Input | SparseInput,
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
@@ -175,7 +186,7 @@ class Calls(abc.ABC):
     ) -> Resident: ...
     def gemv(
         self,
-        a: Input,
+        a: Input | SparseInput,
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
@@ -187,9 +198,9 @@ class Calls(abc.ABC):
         keep: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """alpha op(a) x + beta y, for x of shape (..., k)."""
+        """alpha op(a) x + beta y, for x of shape (..., k). a may be sparse."""
         p = self.program(**options)
-        return _finish(p, p.gemv(a, x, y, alpha, beta, trans, dtype=dtype), out, keep)
+        return finish(p, p.gemv(a, x, y, alpha, beta, trans, dtype=dtype), out, keep)
 
     @overload
     def dgmm(
@@ -227,7 +238,7 @@ class Calls(abc.ABC):
     ) -> Any:
         """a diag(d), which scales columns; or on the left, diag(d) a, which scales rows."""
         p = self.program(**options)
-        return _finish(p, p.dgmm(a, d, side, dtype=dtype), out, keep)
+        return finish(p, p.dgmm(a, d, side, dtype=dtype), out, keep)
 
     @overload
     def add(
@@ -265,7 +276,7 @@ class Calls(abc.ABC):
     ) -> Any:
         """alpha a + beta b, with all four broadcast. A coefficient of 0 drops its term, even a NaN."""
         p = self.program(**options)
-        return _finish(p, p.add(a, b, alpha, beta), out, keep)
+        return finish(p, p.add(a, b, alpha, beta), out, keep)
 
     @overload
     def solve(
@@ -323,7 +334,7 @@ class Calls(abc.ABC):
         GPU may factor a large float64 or complex128 matrix in single precision, and refine x to the usual accuracy.
         """
         p = self.program(**options)
-        return _finish(p, p.solve(a, b, trans, precision=precision, return_info=return_info), out, keep, return_info)
+        return finish(p, p.solve(a, b, trans, precision=precision, return_info=return_info), out, keep, return_info)
 
     @overload
     def lu_factor(
@@ -363,7 +374,7 @@ class Calls(abc.ABC):
         A singular item gives a `SingularWarning`, unless `return_info` asks for (lu, piv, info).
         """
         p = self.program(**options)
-        return _finish(p, p.lu_factor(a, return_info=return_info), out, keep, return_info)
+        return finish(p, p.lu_factor(a, return_info=return_info), out, keep, return_info)
 
     @overload
     def lu_solve(
@@ -413,7 +424,7 @@ class Calls(abc.ABC):
     ) -> Any:
         """As `scipy.linalg.lu_solve`, with shapes and singular items as in `solve`."""
         p = self.program(**options)
-        return _finish(p, p.lu_solve(factors, b, trans, return_info=return_info), out, keep, return_info)
+        return finish(p, p.lu_solve(factors, b, trans, return_info=return_info), out, keep, return_info)
 
     @overload
     def swap_rows(
@@ -454,4 +465,4 @@ class Calls(abc.ABC):
     ) -> Any:
         """Exchanges row i with row piv[i], for each i in range(start, stop). `reverse` undoes that."""
         p = self.program(**options)
-        return _finish(p, p.swap_rows(a, piv, start, stop, reverse), out, keep)
+        return finish(p, p.swap_rows(a, piv, start, stop, reverse), out, keep)

@@ -5,13 +5,12 @@ from __future__ import annotations  # So that help() shows the aliases, not what
 import os
 import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _job
-from ._calls import Calls
 from ._cluster import Cluster, split_addresses
 from ._credentials import from_environment
 from ._daemon import is_forked
@@ -20,12 +19,16 @@ from ._errors import DTypeError
 from ._graph import Graph
 from ._leases import Ledger
 from ._local import LocalDaemon
+from ._operations import Input, SparseInput
 from ._options import CallOptions, ClientOptions, Settings, client_settings
+from ._pattern import Pattern
 from ._program import Program
 from ._reports import ServerInfo
 from ._resident import Resident
 from ._routes import Route
 from ._scope import Scope
+from ._sparse import Sparse, is_sparse, make_sparse
+from ._sparse_calls import SparseCalls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
 
-class Client(Calls):
+class Client(SparseCalls):
     """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used."""
 
     def __init__(self, addresses: tuple[str, ...], settings: Settings, private: LocalDaemon | None = None) -> None:
@@ -49,10 +52,30 @@ class Client(Calls):
 
     def program(self, **options: Unpack[CallOptions]) -> Program:
         """Records operations in a `with` block, and runs them as one call when it ends."""
-        return Program(self._ledger, self._settings.updated(options), self)
+        return Program(self, self._settings.updated(options))
 
-    def put(self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]) -> Resident:
-        """Copies an array to a daemon, in its own type or in `dtype`. Booleans and small integers are widened."""
+    def sparse(self, pattern: SparseInput | Pattern, values: Input | None = None) -> Sparse:
+        """Matrices with one pattern, and `values` of shape (..., nnz) in its own order; by default its own values.
+
+        Each daemon analyses the pattern when it first meets it. To use that analysis with other values, give the result
+        as the pattern. A SciPy matrix is copied; `values` are read by each call.
+        """
+        return make_sparse(self, pattern, values)
+
+    @overload
+    def put(self, a: SparseInput, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]) -> Sparse: ...  # type: ignore[overload-overlap]
+    @overload
+    def put(
+        self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]
+    ) -> Resident: ...
+    def put(self, a: Any, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]) -> Any:
+        """Copies an array to a daemon, in its own type or in `dtype`. Booleans and small integers are widened.
+
+        A sparse matrix gives one whose values are resident.
+        """
+        if is_sparse(a):
+            matrix = make_sparse(self, a, label="put: a")
+            return matrix._with(self.put(matrix.values, dtype, **options))
         source = a._stored if isinstance(a, Resident) else as_array(a, "put: a")
         own = checked(source.dtype, "put: a")
         kept = _storable(own if dtype is None else requested(dtype, "put: dtype"))

@@ -128,7 +128,7 @@ class Daemon:
             return reply
         self._check_open()
         scope.time_left()
-        raise self._explain(*failure, timed_out_means_lost=timeout == patience)
+        raise self._explain(method, *failure, timed_out_means_lost=timeout == patience)
 
     def probe(self, scope: Scope) -> ServerInfo:
         # One daemon that is silent must leave the call some time for the others.
@@ -163,7 +163,9 @@ class Daemon:
         options = [*_CHANNEL_OPTIONS, ("grpc.default_authority", self._name)]
         return grpc.secure_channel(self.address, credentials.for_grpc(), options)
 
-    def _explain(self, code: str, trailers: dict[str, Any], text: str, *, timed_out_means_lost: bool) -> Exception:
+    def _explain(
+        self, method: str, code: str, trailers: dict[str, Any], text: str, *, timed_out_means_lost: bool
+    ) -> Exception:
         reason = trailers.get("linalg-reason", "")
         if code == "UNAUTHENTICATED":
             refused = "the token" if self._settings.credentials.token else "a call without a token"
@@ -176,7 +178,7 @@ class Daemon:
             text = "another kind of gRPC server is there"
         # A daemon that is stopping cancels the calls that it cannot finish.
         elif code not in ("UNAVAILABLE", "CANCELLED") and (reason or code not in ("UNKNOWN", "INTERNAL")):
-            return from_status(code, reason, text)
+            return from_status(method, code, reason, text)
         # A channel that failed to connect refuses calls for seconds after its daemon is back; a new one tries at once.
         with self._lock:
             self._channels = {}

@@ -45,9 +45,14 @@ def requested(dtype: Any, label: str) -> DType:
     return checked(understood, label)
 
 
-def as_array(operand: Any, label: str) -> Array:
+def refuse_sparse(operand: Any, label: str) -> None:
     if not isinstance(operand, np.ndarray) and hasattr(operand, "toarray"):
-        raise DTypeError(f"{label} is sparse; make it dense with toarray()", "UNSUPPORTED_DTYPE")
+        remedy = ", or use solve_iterative or ilu0" if label in ("solve: a", "lu_factor: a") else ""
+        raise DTypeError(f"{label} is sparse; make it dense with toarray(){remedy}", "UNSUPPORTED_DTYPE")
+
+
+def as_array(operand: Any, label: str) -> Array:
+    refuse_sparse(operand, label)
     if type(operand) is not np.ndarray and np.ma.is_masked(operand):
         raise ArgumentError(f"{label} has masked entries; give them values with filled()", "INVALID_TENSOR")
     try:

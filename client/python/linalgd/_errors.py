@@ -46,10 +46,22 @@ class SingularError(Error, np.linalg.LinAlgError):
     """Items of a batch are singular. `result` has NaN for those, and the solutions of the others.
 
     `info` has the batch's shape: 0 for success, k > 0 if the k-th pivot is exactly zero, -1 for NaN or Inf.
+    Sparse operations also give `symbolic_row` and `numeric_row`, as `Client.ilu0` describes them.
     """
 
     info: NDArray[np.int32]
-    result: Any
+    symbolic_row: NDArray[np.int32] | None
+    numeric_row: NDArray[np.int32] | None
+    result: Any = None
+
+
+class ConvergenceError(Error, np.linalg.LinAlgError):
+    """`solve_iterative` failed for items of a batch. `result` is x, and the rest are as in `Convergence`."""
+
+    info: NDArray[np.int32]
+    iterations: NDArray[np.int32]
+    residual: NDArray[np.float64]
+    result: Any = None
 
 
 class SingularWarning(RuntimeWarning):
@@ -66,13 +78,13 @@ def name_items(chosen: NDArray[np.bool_], most: int = 10) -> str:
     return f"{len(places)} of {chosen.size} items ({', '.join(names)}{more})"
 
 
-def from_status(code: str, reason: str, message: str) -> Error:
+def from_status(method: str, code: str, reason: str, message: str) -> Error:
     """The error for a gRPC code's name and a daemon's reason."""
     if reason == "UNSUPPORTED_DTYPE":
         return DTypeError(message, reason)
     if reason in ("UNKNOWN_HANDLE", "WRONG_INSTANCE"):
         return ReleasedError(message, reason)
-    if reason == "INDEX_OUT_OF_RANGE":
+    if reason == "INDEX_OUT_OF_RANGE" and method == "Run":
         # The daemon's text counts rows from 1, and items from the start of a chunk.
         return ArgumentError("a pivot is not a row of its matrix; rows count from 0", reason)
     kinds = {"INVALID_ARGUMENT": ArgumentError, "RESOURCE_EXHAUSTED": LimitError, "DEADLINE_EXCEEDED": DeadlineError}

@@ -1,11 +1,10 @@
 """Makes the request for each chunk of a program, and puts each reply in its place."""
 
 import contextlib
-import math
 import secrets
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,35 +12,26 @@ from typing import Any
 import numpy as np
 
 from . import _wire
+from ._analyses import Analysed, with_analyses
 from ._chunks import Budgets, Plan
 from ._daemon import Daemon, Full, Lost
 from ._dtypes import Array, wire_code
 from ._errors import LimitError, ReleasedError
 from ._geometry import Box, Geometry, Shape
 from ._graph import Graph, Node, Sink
-from ._leases import Lease, Ledger, Stored
+from ._leases import Lease, Ledger, Stored, drop_all
 from ._options import Settings
 from ._packing import pack, unpack
 from ._reports import Report
 from ._routes import Route
 from ._scope import Scope
-
-# Moves what is too large for a message, as a program of its own.
-Runner = Callable[[Graph, Ledger, Settings, Route, Scope], Report]
-
-_TEMPORARY_SECONDS = 600  # The expiry frees what a client that dies leaves behind.
+from ._transfers import TEMPORARY_SECONDS, Runner, Transfers
 
 
 def is_usable_where_it_lies(node: Node) -> bool:
     """Daemons convert nothing, so a resident operand of another type has to pass through the client."""
     source = node.source
     return isinstance(source, Stored) and (source.dtype, source.one_based) == (node.dtype, node.one_based)
-
-
-def _drop(tensors: Iterable[Stored | None]) -> None:
-    for tensor in tensors:
-        if tensor:
-            tensor.lease.drop()
 
 
 class Exchange:
@@ -51,7 +41,8 @@ class Exchange:
         self, graph: Graph, ledger: Ledger, settings: Settings, route: Route, budgets: Budgets, runner: Runner
     ) -> None:
         self._graph, self._ledger, self._settings = graph, ledger, settings
-        self._route, self._budgets, self._runner = route, budgets, runner
+        self._route, self._budgets = route, budgets
+        self._patterns = {pattern for step in graph.steps for pattern in step.patterns.values()}
         self._sources = {node: node.source for node in graph.nodes if node.source is not None}
         self._resident = {
             node: source
@@ -61,6 +52,7 @@ class Exchange:
         self.plan = Plan(graph, [node for node in self._sources if node not in self._resident], budgets)
         self.report = Report()
         self._is_whole = len(self.plan.chunks) == 1
+        self._transfers = Transfers(ledger, replace(settings, progress=settings.progress and self._is_whole), runner)
         self.is_oversized = self.plan.message_bytes > budgets.inline_bytes
         self._is_one_message = self._is_whole and not self.is_oversized
         self._keeps = [sink for sink in graph.sinks if sink.array is None]
@@ -73,9 +65,9 @@ class Exchange:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        _drop(self._shared.values())
+        drop_all(self._shared.values())
         if failure:
-            _drop(sink.kept for sink in self._keeps)
+            drop_all(sink.kept for sink in self._keeps)
 
     def prepare(self, scope: Scope) -> None:
         # One request has read all its inputs before its reply is written anywhere.
@@ -90,10 +82,16 @@ class Exchange:
             self._route.persist(partial(self._allocate, sink, f"{self._request_id}/{number}", scope), scope)
 
     def send(self, chunk: Box, scope: Scope, daemon: Daemon) -> None:
-        temporaries: list[Stored] = []
+        def attempt(analysed: Analysed) -> None:
+            temporaries: list[Stored] = []
+            try:
+                self._round_trip(chunk, analysed, scope, daemon, temporaries)
+            finally:
+                drop_all(temporaries)
+
         with scope.holding(daemon.oversized_turn) if self.is_oversized else contextlib.nullcontext():
             try:
-                self._round_trip(chunk, scope, daemon, temporaries)
+                with_analyses(self._patterns, attempt, self._transfers, daemon, scope)
             except ReleasedError as error:
                 if error.reason == "WRONG_INSTANCE" and self._can_start_over():
                     raise Lost(f"linalgd at {daemon.address} restarted") from None
@@ -102,22 +100,22 @@ class Exchange:
                 if error.reason == "RESIDENT_FULL" and self.is_oversized:
                     raise Full(str(error)) from None
                 raise
-            finally:
-                _drop(temporaries)
 
     def _can_start_over(self) -> bool:
         """Whether the only tensors that a restart can have taken are those that the call made for itself."""
         passed_through = any(isinstance(self._sources[node], Stored) for node in self._sources.keys() - self._resident)
         return (self._route.nested or not self._route.pinned) and not passed_through
 
-    def _round_trip(self, chunk: Box, scope: Scope, daemon: Daemon, temporaries: list[Stored]) -> None:
+    def _round_trip(
+        self, chunk: Box, analysed: Analysed, scope: Scope, daemon: Daemon, temporaries: list[Stored]
+    ) -> None:
         request = _wire.message("RunRequest")
         request.options.device = _wire.DEVICES[self._settings.device]
         request.options.omit_info = True
         if self._is_one_message:  # With inputs uploaded anew, a repeat would be a different request.
             request.options.request_id = self._request_id
         inline = self._add_inputs(request.program, chunk, daemon, scope, temporaries)
-        self._add_steps(request.program, chunk)
+        self._add_steps(request.program, chunk, analysed)
         sinks = self._add_outputs(request.program, chunk)
         body = b"".join([request.SerializeToString(), *inline])
         keeps = bool(self._keeps) or self.is_oversized
@@ -133,41 +131,18 @@ class Exchange:
     def _index(self, node: Node, chunk: Box) -> Any:
         return (*self.plan.part_of(node, chunk), ...)  # With the dots, even no axes give a view.
 
-    def _expiry(self) -> dict[str, int]:
-        seconds = self._settings.idle_expiry
-        return {} if seconds is None else {"idle_expiry_seconds": math.ceil(seconds)}
-
     def _adopt(self, daemon: Daemon, handle: str, node: Node, shape: Shape) -> Stored:
         return Stored(Lease(self._ledger, daemon, handle), node.dtype, Geometry.dense(shape), node.one_based)
 
     def _allocate(self, sink: Sink, request_id: str, scope: Scope, daemon: Daemon) -> None:
         node, device = sink.node, _wire.DEVICES[self._settings.device]
         fields = {"dtype": wire_code(node.dtype), "shape": node.shape, "device": device, "request_id": request_id}
-        request = _wire.message("AllocateRequest", **fields, **self._expiry())
+        request = _wire.message("AllocateRequest", **fields, **self._settings.expiry_fields())
         reply = _wire.parse("AllocateResponse", daemon.call("Allocate", request.SerializeToString(), scope, keeps=True))
         sink.kept = self._adopt(daemon, reply.tensor.handle, node, node.shape)
 
-    def _move(self, graph: Graph, ledger: Ledger, route: Route, scope: Scope) -> None:
-        shown = self._settings.progress and self._is_whole
-        # A tensor is read wherever it lies, which may be on a daemon that lacks the call's device.
-        device = self._settings.device if graph.sinks[0].array is None else "auto"
-        settings = replace(self._settings, device=device, idle_expiry=_TEMPORARY_SECONDS, progress=shown)
-        self._runner(graph, ledger, settings, route, scope)
-
     def _upload(self, node: Node, part: Array | Stored, daemon: Daemon, scope: Scope) -> Stored:
-        graph = Graph.moving(part, node.dtype, one_based=node.one_based)
-        self._move(graph, self._ledger, self._route.within(daemon), scope)
-        kept = graph.sinks[0].kept
-        assert kept
-        return kept
-
-    def _read(self, part: Array | Stored, scope: Scope) -> Array:
-        if not isinstance(part, Stored):
-            return part
-        array, lease = np.empty(part.shape, part.dtype), part.lease
-        graph = Graph.moving(part, part.dtype, array, one_based=part.one_based)
-        self._move(graph, lease.ledger, Route(lease.ledger.cluster, lease.daemon), scope)
-        return array
+        return self._transfers.upload(part, node.dtype, daemon, scope, one_based=node.one_based)
 
     def _share(self, node: Node, daemon: Daemon, scope: Scope) -> Stored | None:
         with self._lock:
@@ -193,7 +168,7 @@ class Exchange:
                 stored = whole[part]
             elif (size := self.plan.bytes_of(node, chunk)) <= room:
                 room -= size
-                inline += pack(node, self._read(source[part], scope))
+                inline += pack(node, self._transfers.read(source[part], scope))
                 continue
             else:
                 stored = self._upload(node, source[part], daemon, scope)
@@ -201,13 +176,18 @@ class Exchange:
             program.inputs.add(name=node.ref, tensor={"handle": stored.lease.handle, **stored.geometry.fields()})
         return inline
 
-    def _add_steps(self, program: Any, chunk: Box) -> None:
+    def _add_steps(self, program: Any, chunk: Box, analysed: Analysed) -> None:
         for step in self._graph.steps:
             fields = dict(step.attributes)
             for name, port in step.operands.items():
                 fields[name] = {"ref": port.node.ref}
                 if port.axes != tuple(range(len(port.node.shape))):
                     fields[name] |= Geometry.dense(self.plan.shape_of(port.node, chunk)).arranged(port.axes).fields()
+            for name, pattern in step.patterns.items():
+                has_values = name in step.operands
+                fields[name] = (
+                    {"pattern": analysed[pattern], "values": fields[name]} if has_values else analysed[pattern]
+                )
             program.steps.add(name=step.name, **{step.operation: fields})
 
     def _add_outputs(self, program: Any, chunk: Box) -> list[Sink]:
@@ -216,7 +196,7 @@ class Exchange:
         for sink in sinks:
             destination: dict[str, Any] = {}
             if sink.array is None and self._is_whole:
-                destination = {"keep": self._expiry()}
+                destination = {"keep": self._settings.expiry_fields()}
             elif sink.array is None:
                 assert sink.kept
                 offset = sink.kept.geometry[self.plan.part_of(sink.node, chunk)].offset
@@ -224,7 +204,7 @@ class Exchange:
             elif (size := self.plan.bytes_of(sink.node, chunk)) <= room:
                 room -= size
             else:
-                destination = {"keep": {"idle_expiry_seconds": _TEMPORARY_SECONDS}}
+                destination = {"keep": {"idle_expiry_seconds": TEMPORARY_SECONDS}}
             output = program.outputs.add(ref=sink.node.ref, **destination)
             if "keep" in destination:
                 output.keep.SetInParent()
@@ -248,9 +228,9 @@ class Exchange:
             part = sink.array[self._index(node, chunk)]
             if output.handle:
                 temporaries.append(self._adopt(daemon, output.handle, node, part.shape))
-                downloads.append(Graph.moving(temporaries[-1], node.dtype, part, one_based=node.one_based))
+                downloads.append((temporaries[-1], part))
             else:
                 unpack(node, output.data, part)
         # Only now does every new handle have an owner.
-        for graph in downloads:
-            self._move(graph, self._ledger, self._route.within(daemon), scope)
+        for temporary, part in downloads:
+            self._transfers.download(temporary, part, scope)

@@ -8,6 +8,7 @@ from ._dtypes import Array, DType
 from ._errors import ArgumentError
 from ._geometry import Shape, swapped
 from ._leases import Stored
+from ._pattern import Pattern
 
 
 @dataclass(eq=False)
@@ -80,6 +81,7 @@ class Step:
     operands: dict[str, Port]
     results: list[Port]
     flops_per_item: float
+    patterns: dict[str, Pattern]  # By field. An operand of the same name is the pattern's values.
 
     def ports(self) -> Iterator[Port]:
         yield from self.operands.values()
@@ -113,7 +115,7 @@ class Graph:
     def clear(self) -> None:
         for node in self.nodes:
             node.source = None
-        self.sinks = []
+        self.steps, self.sinks = [], []
 
     @staticmethod
     def moving(source: Array | Stored, dtype: DType, into: Array | None = None, *, one_based: bool = False) -> "Graph":

@@ -26,9 +26,9 @@ def run(graph: Graph, ledger: Ledger, settings: Settings) -> Report:
     scope = Scope.lasting(settings.timeout)
     route = Route(ledger.cluster, _pinned_daemon(graph, ledger))
     if route.pinned or all(sink.array is not None for sink in graph.sinks):
-        return _run_on(graph, ledger, settings, route, scope)
+        return run_on(graph, ledger, settings, route, scope)
     # What is kept lies on one daemon, the same each time, so that it can be used together.
-    return route.persist(lambda daemon: _run_on(graph, ledger, settings, route.within(daemon), scope), scope)
+    return route.persist(lambda daemon: run_on(graph, ledger, settings, route.within(daemon), scope), scope)
 
 
 def _pinned_daemon(graph: Graph, ledger: Ledger) -> Daemon | None:
@@ -43,10 +43,10 @@ def _pinned_daemon(graph: Graph, ledger: Ledger) -> Daemon | None:
     return sizes.most_common(1)[0][0] if sizes else None
 
 
-def _run_on(graph: Graph, ledger: Ledger, settings: Settings, route: Route, scope: Scope) -> Report:
+def run_on(graph: Graph, ledger: Ledger, settings: Settings, route: Route, scope: Scope) -> Report:
     daemons = route.persist(lambda _: route.daemons(scope), scope)
     budgets = Budgets.of([daemon.info for daemon in daemons], settings.chunk_bytes)
-    with Exchange(graph, ledger, settings, route, budgets, _run_on) as exchange:
+    with Exchange(graph, ledger, settings, route, budgets, run_on) as exchange:
         plan = exchange.plan
         exchange.prepare(scope)
         numbers, first = itertools.count(), random.randrange(len(daemons))

@@ -126,3 +126,9 @@ class Stored:
 
     def arranged(self, axes: tuple[int | None, ...]) -> "Stored":
         return replace(self, geometry=self.geometry.arranged(axes))
+
+
+def drop_all(tensors: Iterable[Stored | None]) -> None:
+    for tensor in tensors:
+        if tensor:
+            tensor.lease.drop()

@@ -3,28 +3,39 @@
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
 import operator
-from typing import Any, Literal, overload
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _wire
 from ._dtypes import INT32, DType, wire_code
-from ._errors import ArgumentError
+from ._errors import ArgumentError, DTypeError
 from ._graph import Graph, Value
-from ._options import choose
-from ._recorder import Operand, Recorder, is_python_scalar
+from ._options import Settings, choose
+from ._recorder import Matrix, Operand, Recorder, is_python_scalar
 from ._resident import Resident
+from ._sparse import Sparse, is_sparse, make_sparse
+
+if TYPE_CHECKING:
+    from ._client import Client
+
+
+class SciPySparse(Protocol):
+    def tocoo(self) -> Any: ...
+
 
 Input = ArrayLike | Resident | Value
+SparseInput = Sparse | SciPySparse
 Factors = tuple[Input, Input]
 Trans = Literal["N", "T", "C", 0, 1, 2]
 Side = Literal["left", "right"]
 ProductPrecision = Literal["full", "tf32"]
 SolvePrecision = Literal["full", "refined"]
 
-_TRANSPOSES: dict[Any, int] = dict(_wire.TRANSPOSES)
-_TRANSPOSES.update(enumerate(_wire.TRANSPOSES.values()))  # SciPy numbers them.
+TRANSPOSES: dict[Any, int] = dict(_wire.TRANSPOSES)
+TRANSPOSES.update(enumerate(_wire.TRANSPOSES.values()))  # SciPy numbers them.
 
 
 def _scalar_field(value: float | complex) -> dict[str, float]:
@@ -42,15 +53,21 @@ def _precision_field(precision: str) -> dict[str, Any]:
 
 
 class Operations:
-    def __init__(self) -> None:
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self._client, self._settings = client, settings
         self._graph: Graph | None = Graph()
-        self._unasked_infos: list[tuple[str, Value]] = []  # By operation.
+        self._unasked_reports: list[tuple[str, list[Value]]] = []  # An operation, its `info` and what follows that.
 
     def matmul(
-        self, a: Input, b: Input, *, dtype: DTypeLike | None = None, precision: ProductPrecision = "full"
+        self,
+        a: Input | SparseInput,
+        b: Input | SparseInput,
+        *,
+        dtype: DTypeLike | None = None,
+        precision: ProductPrecision = "full",
     ) -> Value:
         step = Recorder(self._graph, "gemm", "matmul")
-        left, right = step.operand("a", a), step.operand("b", b)
+        left, right = self._matrix(step, "a", a), self._matrix(step, "b", b)
         ranks = (len(left.shape), len(right.shape))
         if 0 in ranks:
             raise ArgumentError("matmul: an operand has no axes; to scale an array, use add", "SHAPE_MISMATCH")
@@ -58,6 +75,13 @@ class Operations:
             rule = f"the inner sizes of a of shape {left.shape} and b of shape {right.shape} differ"
             raise ArgumentError(f"matmul: {rule}", "SHAPE_MISMATCH")
         attributes = _precision_field(precision)
+        if isinstance(right, Sparse):
+            if isinstance(left, Sparse):
+                raise DTypeError("matmul: a and b are both sparse; make one dense with toarray()", "UNSUPPORTED_DTYPE")
+            if ranks[0] > 1:  # The daemon takes the sparse factor first.
+                attributes |= dict.fromkeys(("trans_a", "trans_b"), TRANSPOSES["T"])
+                flipped: dict[str, tuple[Matrix, str]] = {"a": (right, "kn"), "b": (left, "mk")}
+                return self._product(step, flipped, ("c", None, "nm"), attributes, dtype).mT
         if 1 not in ranks:
             return self._product(step, {"a": (left, "mk"), "b": (right, "kn")}, ("c", None, "mn"), attributes, dtype)
         if attributes and precision != "tf32":  # Which gemv, being bound by memory, has no use for.
@@ -65,13 +89,14 @@ class Operations:
         step.operation = "gemv"
         if ranks[0] > 1:
             return self._product(step, {"a": (left, "mk"), "x": (right, "k")}, ("y", None, "m"), {}, dtype)
-        factors = {"a": (right if ranks[1] > 1 else right[..., None], "km"), "x": (left, "k")}
+        matrix = right if isinstance(right, Sparse) or ranks[1] > 1 else right[..., None]
+        factors = {"a": (matrix, "km"), "x": (left, "k")}
         y = self._product(step, factors, ("y", None, "m"), {"trans": _wire.TRANSPOSES["T"]}, dtype)
         return y if ranks[1] > 1 else y[..., 0]
 
     def gemm(
         self,
-        a: Input,
+        a: Input | SparseInput,
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
@@ -83,16 +108,16 @@ class Operations:
         precision: ProductPrecision = "full",
     ) -> Value:
         step = Recorder(self._graph, "gemm")
-        flips = {"trans_a": choose("trans_a", trans_a, _TRANSPOSES), "trans_b": choose("trans_b", trans_b, _TRANSPOSES)}
+        flips = {"trans_a": choose("trans_a", trans_a, TRANSPOSES), "trans_b": choose("trans_b", trans_b, TRANSPOSES)}
         factors = {
-            "a": (step.operand("a", a), "km" if flips["trans_a"] else "mk"),
+            "a": (self._matrix(step, "a", a), "km" if flips["trans_a"] else "mk"),
             "b": (step.operand("b", b), "nk" if flips["trans_b"] else "kn"),
         }
         return self._product(step, factors, ("c", c, "mn"), flips | _precision_field(precision), dtype, alpha, beta)
 
     def gemv(
         self,
-        a: Input,
+        a: Input | SparseInput,
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
@@ -102,8 +127,8 @@ class Operations:
         dtype: DTypeLike | None = None,
     ) -> Value:
         step = Recorder(self._graph, "gemv")
-        flip = choose("trans", trans, _TRANSPOSES)
-        factors = {"a": (step.operand("a", a), "km" if flip else "mk"), "x": (step.operand("x", x), "k")}
+        flip = choose("trans", trans, TRANSPOSES)
+        factors = {"a": (self._matrix(step, "a", a), "km" if flip else "mk"), "x": (step.operand("x", x), "k")}
         return self._product(step, factors, ("y", y, "m"), {"trans": flip}, dtype, alpha, beta)
 
     def dgmm(self, a: Input, d: Input, side: Side = "right", *, dtype: DTypeLike | None = None) -> Value:
@@ -196,10 +221,20 @@ class Operations:
         attributes = {"k1": operator.index(start) + 1, "k2": operator.index(stop), "increment": -1 if reverse else 1}
         return step.record(operands, {"a": (letters, common)}, attributes, "")[0]
 
+    def _matrix(self, step: Recorder, name: str, given: Any) -> Matrix:
+        if is_sparse(given):
+            return make_sparse(self._client, given, label=f"{step.label}: {name}")
+        return step.operand(name, given)
+
+    @staticmethod
+    def _vectors_hint(matrix: Matrix, right: Operand) -> str:
+        vectors = len(right.shape) > 1 and right.shape == matrix.shape[:-1]
+        return "; for a batch of vectors, pass b[..., None]" if vectors else ""
+
     def _product(
         self,
         step: Recorder,
-        factors: dict[str, tuple[Operand, str]],
+        factors: Mapping[str, tuple[Matrix, str]],
         result: tuple[str, Input | None, str],
         attributes: dict[str, Any],
         asked: Any,
@@ -208,13 +243,17 @@ class Operations:
     ) -> Value:
         """`result` is its name, the term that beta scales, and its axes."""
         name, given, letters = result
+        if sparse := isinstance(factors["a"][0], Sparse):
+            step.operation = f"sparse_{step.operation}"
+            if attributes.pop("precision", None) == _wire.PRECISIONS["refined"]:  # And "tf32" only permits.
+                raise ArgumentError(f"{step.label}: precision refined is only for solve", "INVALID_PARAMETER")
         scalars = {"alpha": step.scalar("alpha", alpha), "beta": step.scalar("beta", beta)}
         if given is None and scalars["beta"] != 0:
             raise ArgumentError(f"{step.label}: beta is {beta}, so {name} is required", "INVALID_PARAMETER")
         term = [] if given is None else [step.operand(name, given)]
         # With a type asked for, the term has that one, and does not widen the factors.
         typed = [factor for factor, _ in factors.values()] + (term if asked is None else [])
-        common, dtype = step.dtypes(typed, scalars.values(), takes_half=True, asked=asked)
+        common, dtype = step.dtypes(typed, scalars.values(), takes_half=not sparse, asked=asked)
         operands = {key: (factor, axes, common) for key, (factor, axes) in factors.items()}
         if term:
             step.dtypes(term, asked=asked)  # Refuses to drop an imaginary part.
@@ -222,7 +261,7 @@ class Operations:
         attributes = attributes | _result_field(common, dtype)
         if (scalars["alpha"], scalars["beta"]) != (1, 0):
             attributes |= {key: _scalar_field(value) for key, value in scalars.items()}
-        return step.record(operands, {name: (letters, dtype)}, attributes, "mnk")[0]
+        return step.record(operands, {name: (letters, dtype)}, attributes, f"s{letters[1:]}" if sparse else "mnk")[0]
 
     def _solution(
         self,
@@ -240,16 +279,15 @@ class Operations:
         operands = {name: (matrix, "nn", common), "b": (right, letters, common)}
         if pivots is not None:
             operands["pivots"] = (pivots, "n", INT32)
-        vectors = len(right.shape) > 1 and right.shape == matrix.shape[:-1]
         return step.record(
             operands,
             {"x": (letters, common), "info": ("", INT32)},
-            {"trans": choose("trans", trans, _TRANSPOSES), **_precision_field(precision)},
+            {"trans": choose("trans", trans, TRANSPOSES), **_precision_field(precision)},
             "nnn nnk" if pivots is None else "nnk",
-            hint="; for a batch of vectors, pass b[..., None]" if vectors else "",
+            hint=self._vectors_hint(matrix, right),
         )
 
     def _with_info(self, step: Recorder, values: list[Value], return_info: bool) -> Value | tuple[Value, ...]:
         if not return_info:
-            self._unasked_infos.append((step.operation, values.pop()))
+            self._unasked_reports.append((step.operation, [values.pop()]))
         return values[0] if len(values) == 1 else tuple(values)

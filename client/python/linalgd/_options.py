@@ -50,18 +50,22 @@ class Settings:
     def __post_init__(self) -> None:
         choose("device", self.device, _wire.DEVICES)
         year = 365 * 86400
-        _require_between("connections", self.connections, 1, 256, numbers.Integral)
-        _require_between("chunk_bytes", self.chunk_bytes, 1, 1 << 30, numbers.Integral)
-        _require_between("connect_timeout", self.connect_timeout, 0.001, year)
-        _require_between("retry_for", self.retry_for, 0, math.inf)
+        require_between("connections", self.connections, 1, 256, numbers.Integral)
+        require_between("chunk_bytes", self.chunk_bytes, 1, 1 << 30, numbers.Integral)
+        require_between("connect_timeout", self.connect_timeout, 0.001, year)
+        require_between("retry_for", self.retry_for, 0, math.inf)
         for name, seconds in (("timeout", self.timeout), ("idle_expiry", self.idle_expiry)):
             if seconds is not None:
-                _require_between(name, seconds, 0, year)
+                require_between(name, seconds, 0, year)
 
     def updated(self, options: CallOptions, known: frozenset[str] = CallOptions.__optional_keys__) -> "Settings":
         if unknown := sorted(options.keys() - known):
             raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
         return Settings(**{**vars(self), **options}) if options else self
+
+    def expiry_fields(self) -> dict[str, int]:
+        """Of a message that makes a resident tensor."""
+        return {} if self.idle_expiry is None else {"idle_expiry_seconds": math.ceil(self.idle_expiry)}
 
 
 def client_settings(options: Mapping[str, Any]) -> Settings:
@@ -69,7 +73,7 @@ def client_settings(options: Mapping[str, Any]) -> Settings:
     return Settings(credentials=read_credentials(options)).updated(rest, ClientOptions.__optional_keys__)
 
 
-def _require_between(name: str, value: Any, least: float, most: float, kind: type = numbers.Real) -> None:
+def require_between(name: str, value: Any, least: float, most: float, kind: type = numbers.Real) -> None:
     if not (isinstance(value, kind) and least <= value <= most):  # type: ignore[operator]
         raise ArgumentError(f"{name} must be a number from {least} to {most}, but is {value!r}", "INVALID_PARAMETER")
 

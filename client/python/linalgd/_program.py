@@ -1,39 +1,30 @@
 """Several operations that run as one call."""
 
 import warnings
-from typing import Any, overload
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
 
 from . import _job
 from ._dtypes import Array, destination
-from ._errors import ArgumentError, SingularError, SingularWarning, name_items
+from ._errors import ArgumentError
+from ._fetched import Fetched
 from ._graph import Graph, Sink, Value
-from ._leases import Ledger
-from ._operations import Operations
 from ._options import Settings
 from ._recorder import Recorder
 from ._reports import Report
-from ._resident import Resident, not_run_error
+from ._resident import Resident
+from ._sparse import Sparse
+from ._sparse_operations import SparseOperations
+from ._verdicts import Convergence, verdict
+
+if TYPE_CHECKING:
+    from ._client import Client
 
 
-class Fetched:
-    """A result that is in this process once its program has run."""
-
-    def __init__(self, array: Array) -> None:
-        self._array = array
-        self._ready = False
-
-    def get(self) -> Array:
-        if not self._ready:
-            raise not_run_error()
-        return self._array
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.get(), dtype) if copy else np.asarray(self.get(), dtype)
-
-    def __repr__(self) -> str:
-        return f"Fetched({self._array!r})" if self._ready else "Fetched(its program has not run)"
+def like(results: tuple[Any, ...], parts: Iterable[Any]) -> tuple[Any, ...]:
+    return Convergence(*parts) if isinstance(results, Convergence) else tuple(parts)
 
 
 def _in_order_of_node(array: Array, value: Value) -> Array:
@@ -44,29 +35,34 @@ def _in_order_of_node(array: Array, value: Value) -> Array:
     return view[(*(slice(None) if axis in present else None for axis in range(len(value._node.shape))), ...)]
 
 
-class Program(Operations):
+class Program(SparseOperations):
     """Records a client's operations. They run when the `with` block ends, and read their arrays only then.
 
     Results that are neither fetched nor kept never leave the daemon. Afterwards, `report` says where it ran.
     """
 
-    def __init__(self, ledger: Ledger, settings: Settings, owner: object) -> None:
-        super().__init__()
+    def __init__(self, client: "Client", settings: Settings) -> None:
+        super().__init__(client, settings)
         self.report = Report()
-        self._ledger, self._settings, self._owner = ledger, settings, owner
         self._fetched: list[Fetched] = []
         self._kept: list[tuple[Resident, Sink, Value]] = []
 
     @overload
     def fetch(self, value: Value, out: Array | None = None) -> Fetched: ...
     @overload
+    def fetch(self, value: Sparse, out: Array | None = None) -> Sparse: ...
+    @overload
+    def fetch(self, value: Convergence, out: tuple[Array | None, ...] | None = None) -> Convergence: ...
+    @overload
     def fetch(self, value: tuple[Value, ...], out: tuple[Array | None, ...] | None = None) -> tuple[Fetched, ...]: ...
-    def fetch(self, value: Value | tuple[Value, ...], out: Any = None) -> Fetched | tuple[Fetched, ...]:
-        """Brings a result to this process, into `out` if that is given."""
+    def fetch(self, value: Value | Sparse | tuple[Any, ...], out: Any = None) -> Any:
+        """Brings a result to this process, into `out` if that is given. A sparse one gives a Sparse."""
         if isinstance(value, tuple):
             if out is not None and not (isinstance(out, tuple) and len(out) == len(value)):
                 raise ArgumentError(f"out must be a tuple of {len(value)} arrays, one for each result")
-            return tuple(map(self.fetch, value, out or (None,) * len(value)))
+            return like(value, map(self.fetch, value, out or (None,) * len(value)))
+        if isinstance(value, Sparse):
+            return value._with(self.fetch(cast(Value, value.values), out))
         graph = self._graph_of(value)
         array = destination(out, value.shape, value.dtype)
         graph.sinks.append(Sink(value._node, _in_order_of_node(array, value)))
@@ -76,14 +72,18 @@ class Program(Operations):
     @overload
     def keep(self, value: Value) -> Resident: ...
     @overload
+    def keep(self, value: Sparse) -> Sparse: ...
+    @overload
     def keep(self, value: tuple[Value, Value]) -> tuple[Resident, Resident]: ...
-    def keep(self, value: Value | tuple[Value, ...]) -> Resident | tuple[Resident, ...]:
+    def keep(self, value: Value | Sparse | tuple[Any, ...]) -> Any:
         """Leaves a result on the daemon."""
         if isinstance(value, tuple):
-            return tuple(self.keep(one) for one in value)
+            return like(value, map(self.keep, value))
+        if isinstance(value, Sparse):
+            return value._with(self.keep(cast(Value, value.values)))
         graph = self._graph_of(value)
         graph.sinks.append(Sink(value._node))
-        resident = Resident(None, self._owner)
+        resident = Resident(None, self._client)
         self._kept.append((resident, graph.sinks[-1], value))
         return resident
 
@@ -107,33 +107,27 @@ class Program(Operations):
         if graph is None:
             return
         try:
-            infos = [(operation, self.fetch(info)) for operation, info in self._unasked_infos]
+            reports = [(operation, self.fetch(tuple(values))) for operation, values in self._unasked_reports]
             if graph.sinks:
-                self.report = _job.run(graph, self._ledger, self._settings)
+                self.report = _job.run(graph, self._client._ledger, self._settings)
             for fetched in self._fetched:
                 fetched._ready = True
             for resident, sink, value in self._kept:
                 resident._promised = sink.kept and sink.kept.arranged(value._axes)
         finally:
             self._end()
-        for operation, fetched in infos:
-            if not (singular := fetched.get() > 0).any():
-                continue
-            message = (
-                f"{operation}: {name_items(np.asarray(singular))} {'is' if singular.sum() == 1 else 'are'} singular"
-            )
-            if operation != "lu_factor":
-                raise _singular_error(message, fetched.get())
-            warnings.warn(message, SingularWarning, stacklevel=stacklevel)
+        for operation, reported in reports:
+            failure = verdict(operation, [fetched.get() for fetched in reported])
+            if isinstance(failure, Warning):
+                warnings.warn(failure, stacklevel=stacklevel)
+            elif failure:
+                try:
+                    raise failure
+                finally:
+                    del failure  # Or this frame and the error would keep each other, and the operands, alive.
 
     def _end(self) -> None:
         """Lets go of every array, since a program and its values often stay in scope."""
         if self._graph:
             self._graph.clear()
-        self._graph, self._fetched, self._kept, self._unasked_infos = None, [], [], []
-
-
-def _singular_error(message: str, info: Array) -> SingularError:
-    error = SingularError(message, "SINGULAR")
-    error.info, error.result = info, None
-    return error
+        self._graph, self._fetched, self._kept, self._unasked_reports = None, [], [], []

@@ -1,7 +1,7 @@
 """Adds steps to a graph: takes operands as callers give them, and settles their types and shapes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ from ._dtypes import FLOAT32, Array, DType, as_array, can_cast, checked, is_half
 from ._errors import ArgumentError, DTypeError, Error
 from ._graph import Graph, Node, Port, Step, Value
 from ._leases import Stored
+from ._pattern import Pattern
 from ._resident import Resident
 from ._signature import bind
+from ._sparse import Sparse
 
 Operand = Array | Stored | Value
+Matrix = Operand | Sparse
 
 
 def is_python_scalar(operand: Any) -> bool:
@@ -42,7 +45,7 @@ class Recorder:
         return as_array(given, f"{self.label}: {name}")
 
     def dtypes(
-        self, operands: Iterable[Operand], scalars: Iterable[Any] = (), *, takes_half: bool = False, asked: Any = None
+        self, operands: Iterable[Matrix], scalars: Iterable[Any] = (), *, takes_half: bool = False, asked: Any = None
     ) -> tuple[DType, DType]:
         """Those of the operands and of the result. `asked` is the caller's choice of the latter."""
         has_complex_scalar = any(isinstance(scalar, complex) for scalar in scalars)
@@ -76,23 +79,29 @@ class Recorder:
 
     def record(
         self,
-        operands: dict[str, tuple[Operand, str, DType]],
+        operands: Mapping[str, tuple[Matrix, str, DType]],
         results: dict[str, tuple[str, DType]],
         attributes: dict[str, Any],
         cost: str,
         *,
         sizes: dict[str, int] | None = None,
         hint: str = "",
+        onto: Pattern | None = None,
     ) -> list[Value]:
         """Each operand and result has a letter for each of its axes after the batch, and the type to have.
 
         `cost` is products of those letters, whose sum is about the multiplications for one item. `sizes` are those of
-        letters that no operand has.
+        letters that no operand has, and "s" is the length of a sparse operand's values. `onto` is a second pattern.
         """
         shapes = {name: (operand.shape, letters) for name, (operand, letters, _) in operands.items()}
         batch, bound = bind(self.label, shapes, hint)
         bound |= sizes or {}
-        ports = {name: self._port(name, *operand) for name, operand in operands.items()}
+        ports, patterns = {}, {"onto": onto} if onto else {}
+        for name, (operand, letters, dtype) in operands.items():
+            if isinstance(operand, Sparse):
+                patterns[name], bound["s"] = operand.pattern, operand.nnz
+                operand, letters = self.operand(name, operand.values), "s"
+            ports[name] = self._port(name, operand, letters, dtype)
         step = f"{self.operation}{len(self._graph.steps)}"
         made = []
         for name, (letters, dtype) in results.items():
@@ -102,7 +111,7 @@ class Recorder:
         products = sum(math.prod(bound.get(letter, 1) for letter in term) for term in cost.split())
         flops = products * (8 if made[0].node.dtype.kind == "c" else 2)
         self._graph.nodes += [port.node for port in made]
-        self._graph.steps.append(Step(step, self.operation, attributes, ports, made, flops))
+        self._graph.steps.append(Step(step, self.operation, attributes, ports, made, flops, patterns))
         return [Value(self._graph, port.node) for port in made]
 
     def _port(self, name: str, operand: Operand, letters: str, dtype: DType) -> Port:

@@ -26,6 +26,20 @@ DTYPES = {
 TRANSPOSES = {"N": 0, "T": 2, "C": 3}
 SIDES = {"right": 0, "left": 1}
 PRECISIONS = {"full": 0, "tf32": 2, "refined": 3}
+TRIANGLES_BY_LOWER = {True: 1, False: 2}
+ORDERS = {"C": 0, "F": 2}
+SPARSE_FORMATS = {
+    "coo": 1,
+    "coo_interleaved": 2,
+    "csr": 3,
+    "csc": 4,
+    "ell": 5,
+    "blocked_ell": 6,
+    "bsr": 7,
+    "sliced_ell": 8,
+}
+METHODS = {"cg": 1, "bicgstab": 2}
+PRECONDITIONERS = {None: 0, "none": 1, "jacobi": 2, "ilu0": 3, "ic0": 4}
 
 _FILES = descriptor_pb2.FileDescriptorSet.FromString(
     resources.files(__name__.rpartition(".")[0]).joinpath("messages.binpb").read_bytes()

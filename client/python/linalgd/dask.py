@@ -10,7 +10,7 @@ import dask.array
 import numpy as np
 
 from ._client import Client
-from ._dtypes import Array, checked, promote
+from ._dtypes import Array, checked, promote, refuse_sparse
 from ._errors import ArgumentError, SingularError
 from ._signature import bind
 
@@ -25,6 +25,8 @@ def _batch_axes(array: Any, core_rank: int) -> tuple[str, ...]:
 
 
 def _operands(operation: str, a: Any, b: Any, *, takes_half: bool) -> tuple[Any, Any, Any]:
+    refuse_sparse(a, f"{operation}: a")
+    refuse_sparse(b, f"{operation}: b")
     a, b = _da.asarray(a), _da.asarray(b)
     if np.isnan([*a.shape, *b.shape]).any():
         raise ArgumentError(f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first")

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .. import Client, Program, Report, Value, connect, local
 from .._credentials import NAMES
 from .._dtypes import Array
 from .._errors import name_items
-from . import residuals
+from . import iterative, residuals
 from .readers import MATRIX_FORMATS, Reader, extension_of, split_name
 from .tables import TableFormat
 from .writers import writer_for
@@ -47,18 +48,23 @@ def info(flags: argparse.Namespace) -> int:
     return 0
 
 
-def _operands(flags: argparse.Namespace) -> list[Array]:
+def _operands(flags: argparse.Namespace) -> list[Any]:
     form = TableFormat(flags.decimal_comma, flags.skip_rows, flags.encoding)
     reader = Reader(form, flags.max_dense, (lambda _: None) if flags.quiet else say)
-    a, *rest = map(reader.read, flags.files)
-    if rest and rest[0].ndim == 2 and extension_of(split_name(flags.files[1])[0]) in MATRIX_FORMATS:
-        rows, columns = rest[0].shape
-        if flags.command == "dgmm" and 1 in (rows, columns):
-            return [a, rest[0].ravel()]
+    first, *rest = flags.files + ([] if flags.x0 is None else [flags.x0])
+    a = reader.read(first, keep_sparse=flags.method != "lu")
+    return [a, *(_as_meant(flags.command, a.shape, reader.read(argument), argument) for argument in rest)]
+
+
+def _as_meant(command: str, shape_of_a: tuple[int, ...], operand: Array, argument: str) -> Array:
+    if operand.ndim == 2 and extension_of(split_name(argument)[0]) in MATRIX_FORMATS:
+        rows, columns = operand.shape
+        if command == "dgmm" and 1 in (rows, columns):
+            return operand.ravel()
         # One row can be nothing else than a vector, unless it fits as it is.
-        if flags.command == "solve" and rows == 1 and a.shape[-1:] == (columns,) != (1,):
-            return [a, rest[0].T]
-    return [a, *rest]
+        if command == "solve" and rows == 1 and shape_of_a[-1:] == (columns,) != (1,):
+            return operand.T
+    return operand
 
 
 def _record(program: Program, flags: argparse.Namespace, operands: list[Array]) -> dict[str, Value]:
@@ -81,6 +87,16 @@ def _residual(flags: argparse.Namespace, operands: list[Array], results: dict[st
     return residuals.of_dgmm(a, b, results["c"], flags.side)
 
 
+def _accuracy(flags: argparse.Namespace, operands: list[Array], results: dict[str, Array]) -> str:
+    residual = _residual(flags, operands, results)
+    return f"worst residual {'unknown' if residual is None else format(residual, '.1e')}"
+
+
+def _failures(verdicts: Array) -> list[str]:
+    causes = ((verdicts > 0, "singular"), (verdicts < 0, "NaN or Inf in the matrix or its factors"))
+    return [f"{why}: {name_items(np.asarray(failed), _MOST_NAMED)}" for failed, why in causes if failed.any()]
+
+
 def _places(report: Report, *, private: bool) -> str:
     devices: dict[str, list[str]] = {}
     for address, device in sorted(report.chunks):
@@ -89,11 +105,14 @@ def _places(report: Report, *, private: bool) -> str:
 
 
 def compute(flags: argparse.Namespace) -> int:
+    iterates = flags.method != "lu"
     with writer_for(flags.output, several_results=flags.command == "lu") as writer:
         operands = _operands(flags)
         with _client(flags) as la:
             with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
-                values = _record(program, flags, operands)
+                values = (
+                    iterative.record(la, program, flags, operands) if iterates else _record(program, flags, operands)
+                )
                 (first_name, first), *_ = values.items()
                 out = writer.array_for(first.shape, first.dtype)
                 fetched = {name: program.fetch(v, out if v is first else None) for name, v in values.items()}
@@ -104,14 +123,12 @@ def compute(flags: argparse.Namespace) -> int:
         writer.write(results if flags.command == "lu" else {first_name: results[first_name]})
 
     if not flags.quiet:
-        residual = _residual(flags, operands, results)
+        accuracy = iterative.summary(results) if iterates else _accuracy(flags, operands, results)
         place = _places(program.report, private=flags.local)
         say(
             f"{flags.command}: {first.dtype} of shape {first.shape}, on {place} in {seconds * 1e3:,.1f} ms; "
-            f"worst residual {'unknown' if residual is None else format(residual, '.1e')}; "
-            f"failed items: {np.count_nonzero(verdicts)}"
+            f"{accuracy}; failed items: {np.count_nonzero(verdicts)}"
         )
-    for failed, why in ((verdicts > 0, "singular"), (verdicts < 0, "NaN or Inf in the matrix or its factors")):
-        if failed.any():
-            say(f"linalg: {why}: {name_items(np.asarray(failed), _MOST_NAMED)}")
+    for failure in iterative.failures(results, _MOST_NAMED) if iterates else _failures(verdicts):
+        say(f"linalg: {failure}")
     return 1 if verdicts.any() else 0

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import __version__
 from .._client import DEFAULT_ADDRESS
+from .._wire import METHODS, PRECONDITIONERS
 
 _EPILOG = """\
 files:
@@ -24,7 +25,8 @@ _COMMANDS = {
     "dgmm": ("multiply A and the diagonal matrix of the vector D", ("A", "D")),
     "info": ("describe the servers", ()),
 }
-_DEFAULTS = {"server": None, "local": False, "timeout": None, "device": "auto"}
+_DEFAULTS = {"server": None, "local": False, "timeout": None, "device": "auto", "method": "lu", "x0": None}
+_ITERATION_FLAGS = ("preconditioner", "rtol", "maxiter", "x0")
 
 
 def count(text: str) -> int:
@@ -72,6 +74,17 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoding", type=encoding, default="utf-8", help="of text tables (default: UTF-8)")
 
 
+def _add_method_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("method", "cg and bicgstab keep A sparse; only they take the other flags here.")
+    help = "cg is for a Hermitian positive definite A (default: %(default)s, which makes A dense)"
+    group.add_argument("--method", choices=("lu", *METHODS), default="lu", help=help)
+    group.add_argument("--preconditioner", choices=[name for name in PRECONDITIONERS if name], help="(default: none)")
+    help = "stop once |B - A X| / |B| is at most this (default: 1e-8, or 1e-5 in single precision)"
+    group.add_argument("--rtol", type=float, help=help)
+    group.add_argument("--maxiter", type=count, metavar="N", help="(default: 10 times the order, but at most 10,000)")
+    group.add_argument("--x0", metavar="FILE", help="a first guess (default: zeros)")
+
+
 def read_flags(arguments: list[str] | None) -> argparse.Namespace:
     shared: dict[str, Any] = {
         "parents": [_connection_flags()],
@@ -87,7 +100,12 @@ def read_flags(arguments: list[str] | None) -> argparse.Namespace:
             command.add_argument("files", action="append", metavar=operand)
         if operands:
             _add_file_flags(command)
+        if name == "solve":
+            _add_method_flags(command)
         if name == "dgmm":
             help = "right scales columns, and left rows (default: right)"
             command.add_argument("--side", choices=("left", "right"), default="right", help=help)
-    return argparse.Namespace(**_DEFAULTS | vars(parser.parse_args(arguments)))
+    flags = _DEFAULTS | vars(parser.parse_args(arguments))
+    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags.get(name) is not None]):
+        commands.choices["solve"].error(f"--{given[0]} needs --method cg or --method bicgstab")
+    return argparse.Namespace(**flags)

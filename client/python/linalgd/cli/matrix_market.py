@@ -8,7 +8,7 @@ import numpy as np
 from .problems import BadInput
 
 
-def check_entries(path: Path, rows: int, columns: int, layout: str, field: str, symmetry: str) -> None:
+def check_entries(path: Path, rows: int, layout: str, field: str, symmetry: str) -> None:
     """SciPy takes 1.5D+03 for 1.5, drops spare fields, pads a short triangle, and doubles one that is given twice."""
     with gzip.open(path, "rt", encoding="latin-1") if path.suffix == ".gz" else path.open(encoding="latin-1") as file:
         next(line for line in file if line.strip() and not line.lstrip().startswith("%"))  # The sizes.
@@ -33,7 +33,7 @@ def check_entries(path: Path, rows: int, columns: int, layout: str, field: str, 
             raise BadInput(f"it has {len(entries)} entries, but a {symmetry} array of order {rows} has {expected}")
         return
     row, column = entries[:, 0], entries[:, 1]
-    if np.intersect1d((row * columns + column)[row > column], (column * columns + row)[row < column]).size:
+    if np.intersect1d((row + 1j * column)[row > column], (column + 1j * row)[row < column]).size:
         raise BadInput(
             f"it is {symmetry} but has entries on both sides of the diagonal; if it is whole, call it general"
         )

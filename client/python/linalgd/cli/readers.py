@@ -43,7 +43,8 @@ class Reader:
     max_dense_mib: int
     note: Callable[[str], None]
 
-    def read(self, argument: str) -> Array:
+    def read(self, argument: str, *, keep_sparse: bool = False) -> Any:
+        """An array, or with `keep_sparse` perhaps one of SciPy's sparse matrices."""
         path, name = split_name(argument)
         extension = extension_of(path)
         try:
@@ -52,7 +53,10 @@ class Reader:
                     raise BadInput("it is empty")
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # They speak to programmers.
-                return as_array(self._read(path, extension, name), "it")
+                matrix = self._read(path, extension, name, keep_sparse)
+                if hasattr(matrix, "check_format"):
+                    matrix.check_format()  # toarray() trusts the indices.
+                return matrix if keep_sparse and scipy.sparse.issparse(matrix) else self._dense(matrix)
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror or error}") from None
         except Exception as error:  # The libraries raise every kind for a damaged file.
@@ -60,40 +64,39 @@ class Reader:
             cause = str(error) if known else f"it cannot be read as {extension}: {str(error) or type(error).__name__}"
             raise BadInput(f"{path}: {cause}") from None
 
-    def _read(self, path: Path, extension: str, name: str | None) -> Any:
+    def _read(self, path: Path, extension: str, name: str | None, keep_sparse: bool) -> Any:
         if extension == ".npy":
             return np.lib.format.open_memmap(path, mode="r")
         if extension == ".npz":
             with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 if name is None and {"format", "shape", "data"} <= set(archive.files):
-                    return self._dense(scipy.sparse.load_npz(path))
+                    return scipy.sparse.load_npz(path)
                 return archive[_choose(path, archive.files, name)]
         if extension == ".mat":
             if scipy.io.matlab.matfile_version(str(path))[0] >= 2:
                 raise BadInput("it is in MATLAB's 7.3 format; save it with -v7")
             name = _choose(path, [variable for variable, *_ in scipy.io.whosmat(str(path))], name)
-            return self._dense(scipy.io.loadmat(str(path), variable_names=[name])[name])
+            return scipy.io.loadmat(str(path), variable_names=[name])[name]
         if extension in (".mtx", ".mtx.gz"):
             rows, columns, _, layout, field, symmetry = scipy.io.mminfo(str(path))
-            self._check_size((rows, columns), 16 if field == "complex" else 8)
+            if layout == "array" or not keep_sparse:
+                self._check_size((rows, columns), 16 if field == "complex" else 8)
             matrix = scipy.io.mmread(str(path))
-            check_entries(path, rows, columns, layout, field, symmetry)
-            return self._dense(matrix)
+            check_entries(path, rows, layout, field, symmetry)
+            return matrix
         return read_table(path, self.table_format, lambda text: self.note(f"{path}: {text}"))
 
-    def _dense(self, matrix: Any) -> Any:
-        if not scipy.sparse.issparse(matrix):
-            return matrix
-        self._check_size(matrix.shape, matrix.dtype.itemsize)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # toarray() trusts the indices.
-        return matrix.toarray()
+    def _dense(self, matrix: Any) -> Array:
+        if scipy.sparse.issparse(matrix):
+            self._check_size(matrix.shape, matrix.dtype.itemsize)
+            matrix = matrix.toarray()
+        return as_array(matrix, "it")
 
     def _check_size(self, shape: tuple[int, ...], element_bytes: int) -> None:
         if (mib := math.prod(shape) * element_bytes / 2**20) > self.max_dense_mib:
             raise BadInput(
                 f"a dense matrix of shape {shape} takes {math.ceil(mib):,} MiB, "
-                f"and --max-dense allows {self.max_dense_mib:,}"
+                f"and --max-dense allows {self.max_dense_mib:,}; `solve --method cg` and `bicgstab` keep A sparse"
             )
 
 

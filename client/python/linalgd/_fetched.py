@@ -1,0 +1,27 @@
+"""Results that come back from a program."""
+
+from typing import Any
+
+import numpy as np
+
+from ._dtypes import Array
+from ._resident import not_run_error
+
+
+class Fetched:
+    """A result that is in this process once its program has run."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+        self._ready = False
+
+    def get(self) -> Array:
+        if not self._ready:
+            raise not_run_error()
+        return self._array
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.get(), dtype) if copy else np.asarray(self.get(), dtype)
+
+    def __repr__(self) -> str:
+        return f"Fetched({self._array!r})" if self._ready else "Fetched(its program has not run)"

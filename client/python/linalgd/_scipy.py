@@ -1,0 +1,60 @@
+"""Patterns and values from and to SciPy's sparse types."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from ._dtypes import Array, checked
+from ._errors import ArgumentError
+from ._pattern import Pattern
+
+
+def is_scipy_sparse(given: Any) -> bool:
+    return hasattr(given, "tocoo")  # SciPy is slow to import.
+
+
+def is_scipy_matrix(given: Any) -> bool:
+    """Rather than an array, for which `*` means something else. Before SciPy 1.11, an array is an spmatrix too."""
+    return f"{given.format}_array" not in (kind.__name__ for kind in type(given).__mro__)
+
+
+def from_scipy(matrix: Any, label: str) -> tuple[Pattern, Array]:
+    """The values are in the order that the matrix stores them in, and may be a view of them."""
+    if len(matrix.shape) != 2:
+        raise ArgumentError(f"{label} must have two axes, but its shape is {matrix.shape}", "SHAPE_MISMATCH")
+    if matrix.format in ("csr", "csc", "bsr"):
+        block_size = matrix.blocksize if matrix.format == "bsr" else None
+        pattern = Pattern(matrix.format, matrix.shape, matrix.indices, offsets=matrix.indptr, block_size=block_size)
+        return pattern, matrix.data.reshape(-1)
+    if matrix.format == "dia":  # tocoo() drops zeros, and its order differs between releases.
+        columns = np.broadcast_to(np.arange(matrix.data.shape[1]), matrix.data.shape)
+        rows = columns - matrix.offsets[:, None]
+        inside = (rows >= 0) & (rows < matrix.shape[0]) & (columns < matrix.shape[1])
+        return Pattern("coo", matrix.shape, columns[inside], row_indices=rows[inside]), matrix.data[inside]
+    listed = matrix.tocoo()
+    return Pattern("coo", listed.shape, listed.col, row_indices=listed.row), listed.data
+
+
+def suits_scipy(pattern: Pattern) -> bool:
+    whole_blocks = all(size % side == 0 for size, side in zip(pattern.shape, pattern._block_shape, strict=True))
+    usual = (pattern.index_base, pattern.block_order) == (0, "C")
+    return pattern.format in ("coo", "csr", "csc", "bsr") and usual and whole_blocks
+
+
+def to_scipy(pattern: Pattern, values: Array, *, as_matrix: bool) -> Any:
+    """Nested lists for a batch. Each has its own arrays, since SciPy sorts them in place."""
+    if values.ndim > 1:
+        return [to_scipy(pattern, item, as_matrix=as_matrix) for item in values]
+    kind = getattr(importlib.import_module("scipy.sparse"), f"{pattern.format}_{'matrix' if as_matrix else 'array'}")
+    data = np.asarray(values, checked(values.dtype, "values"))
+    if pattern.format == "bsr":
+        data = data.reshape(-1, *pattern._block_shape)
+    places = [(pattern.row_indices, pattern.indices)] if pattern.format == "coo" else [pattern.indices, pattern.offsets]
+    try:
+        matrix = kind((data, *places), shape=pattern.shape, copy=True)
+        if pattern.format != "coo":
+            matrix.check_format()  # No daemon may have seen the indices, and SciPy's kernels trust them.
+    except (ValueError, TypeError) as error:
+        raise ArgumentError(f"to_scipy: {error}", "INVALID_TENSOR") from None
+    return matrix

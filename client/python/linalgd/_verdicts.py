@@ -1,0 +1,77 @@
+"""Turns what steps report of their items into errors and warnings."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._dtypes import Array
+from ._errors import ConvergenceError, SingularError, SingularWarning, name_items
+
+_NOT_FINITE, _NOT_CONVERGED = -1, -2
+
+
+class Convergence(NamedTuple):
+    """How `solve_iterative` fared. Each has the batch's shape, and in a program is a step's result."""
+
+    # 0 for success; -2 if it did not converge; -1 for NaN or Inf; k > 0 if the preconditioner's k-th pivot failed.
+    info: Any
+    iterations: Any  # The most that any column of b took.
+    residual: Any  # The largest |b - a x| / |b| of any column, computed afresh.
+
+    @property
+    def converged(self) -> Any:
+        return np.asarray(self.info) == 0
+
+
+def convergence_failures(report: Convergence, most_named: int = 10) -> list[str]:
+    """A phrase for each cause that some item has."""
+    info, iterations, residual = map(np.asarray, report)
+    phrases = []
+    if (stopped := np.asarray(info == _NOT_CONVERGED)).any():
+        worst = f"a residual of {residual[stopped].max():.1e} after {iterations[stopped].max()} iterations"
+        bound = " at worst" if stopped.sum() > 1 else ""
+        phrases.append(f"no convergence for {name_items(stopped, most_named)}, with {worst}{bound}")
+    if (singular := np.asarray(info > 0)).any():
+        pivot = f"pivot {info[singular][0]}, counting from 1, is missing, zero or for ic0 negative"
+        phrases.append(f"no preconditioner for {name_items(singular, most_named)}: {_of_first(singular)}{pivot}")
+    if (not_finite := np.asarray(info == _NOT_FINITE)).any():
+        phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite, most_named)}")
+    return phrases
+
+
+def verdict(operation: str, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
+    """`reports` are a step's `info` and the results after it."""
+    if operation == "iterative_solve":
+        report = Convergence(*reports)
+        if report.converged.all():
+            return None
+        unconverged = ConvergenceError(f"solve_iterative: {'; '.join(convergence_failures(report))}", "NOT_CONVERGED")
+        unconverged.info, unconverged.iterations, unconverged.residual = report
+        return unconverged
+    info, *rows = reports
+    if not (singular := np.asarray(info > 0)).any():
+        return None
+    if rows:
+        message = _sparse_singularity(operation, singular, *rows)
+    else:
+        message = f"{operation}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} singular"
+    if operation == "lu_factor":
+        return SingularWarning(message)
+    error = SingularError(message, "SINGULAR")
+    error.info = info
+    error.symbolic_row, error.numeric_row = rows or (None, None)
+    return error
+
+
+def _of_first(chosen: Array) -> str:
+    return "in the first, " if chosen.sum() > 1 else ""
+
+
+def _sparse_singularity(operation: str, singular: Array, symbolic_rows: Array, numeric_rows: Array) -> str:
+    symbolic, numeric = symbolic_rows[singular][0], numeric_rows[singular][0]
+    if symbolic >= 0 and not 0 <= numeric < symbolic:
+        cause = f"row {symbolic} has no diagonal entry in the pattern"
+    else:
+        cause = f"{_of_first(singular)}row {numeric} has a {'non-positive' if operation == 'ic0' else 'zero'} pivot"
+    label = "solve_triangular" if operation == "sparse_triangular_solve" else operation
+    return f"{label} fails for {name_items(singular)}: {cause}"
