@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/bench/sample.h"
+#include "core/bench/sparse_accuracy.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -19,6 +20,7 @@ constexpr int64_t kLargestWholeItem = 32;
 constexpr int64_t kSampledLines = 12;
 
 Indices SampledItems(const Problem& problem, uint64_t seed) {
+  if (problem.is_sparse()) return SpreadIndices(problem.count, 12, seed);
   return SpreadIndices(problem.count, problem.n <= kLargestWholeItem ? 12 : problem.n <= 512 ? 4 : 2, seed);
 }
 
@@ -230,15 +232,18 @@ class ItemCheck {
 absl::StatusOr<double> WorstError(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed) {
   double worst = 0;
   for (const int64_t item : SampledItems(problem, seed)) {
-    LINALG_ASSIGN_OR_RETURN(const double ratio,
-                            ItemCheck(machine, problem, results, item, RandomBits(seed, item)).Ratio());
+    const uint64_t item_seed = RandomBits(seed, item);
+    LINALG_ASSIGN_OR_RETURN(const double ratio, problem.is_sparse()
+                                                    ? SparseItemError(machine, problem, results[0], item, item_seed)
+                                                    : ItemCheck(machine, problem, results, item, item_seed).Ratio());
     worst = Worse(worst, ratio);
   }
   return worst;
 }
 
 double ErrorLimit(const Case& spec) {
-  if (spec.Is(SwapRowsOperation())) return 1;
+  if (spec.Is(SwapRowsOperation()) || spec.Is(IterativeSolveOperation())) return 1;
+  if (spec.is_sparse()) return 16;
   // Sums are in float32, so only one rounding counts: of the result, or of both factors and both their parts.
   if (IsHalf(spec.dtype)) return 1;
   if (spec.variant.precision == Precision::kTf32) return 4;
@@ -251,7 +256,8 @@ absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const
   const std::optional<size_t> position = FindParameter(problem.operation->signature.results, "info");
   if (!position) return true;
   const MatrixBatch& info = results[*position];
-  LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, problem.n));
+  const int64_t highest = problem.is_sparse() ? 0 : problem.n;
+  LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, highest));
   if (fault) return false;
   for (const int64_t item : SampledItems(problem, seed)) {
     LINALG_ASSIGN_OR_RETURN(const Lines value, FetchRows(machine, info, item, {0}));

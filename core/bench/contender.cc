@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/bench/sparse_problem.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -14,8 +15,9 @@ bool IsDense(const MatrixBatch& batch, Layout layout) {
   return batch.item_stride == batch.rows * batch.cols && (batch.rows == 1 || batch.cols == 1 || lines.col_stride == 1);
 }
 
-// The operand that LAPACK turns into the first result.
+// The operand that the vendor turns into the first result.
 std::optional<size_t> InPlaceOperand(const Problem& problem) {
+  if (problem.is_sparse()) return IsIncompleteFactorization(problem) ? std::optional(kSparseValues) : std::nullopt;
   if (problem.Is(LuFactorOperation()) || problem.Is(SwapRowsOperation())) return 0;
   if (HasRightHandSides(*problem.operation)) return problem.stored.size() - 1;
   return std::nullopt;
@@ -34,8 +36,9 @@ absl::StatusOr<Contender> OwnContender(Machine& machine, const Problem& problem)
   Contender contender{.name = "linalgd"};
   LINALG_ASSIGN_OR_RETURN(contender.results, TakeResults(machine, problem, problem.variant.layout));
   for (const MatrixBatch& result : contender.results) LINALG_RETURN_IF_ERROR(Spoil(machine, result, problem.count));
-  LINALG_ASSIGN_OR_RETURN(contender.run, machine.PrepareKernel(problem.operation->name, problem.count, problem.operands,
-                                                               contender.results, problem.attributes));
+  LINALG_ASSIGN_OR_RETURN(
+      contender.run, machine.PrepareKernel(problem.operation->name, problem.count, problem.operands, contender.results,
+                                           problem.attributes, problem.binding.patterns));
   return contender;
 }
 
@@ -43,7 +46,8 @@ absl::StatusOr<Batches> VendorContenders::OperandsIn(Layout layout) {
   if (const auto known = operands_.find(layout); known != operands_.end()) return known->second;
   Batches operands = problem_.stored;
   for (MatrixBatch& operand : operands) {
-    if (!operand.present || IsDense(operand, layout)) continue;
+    const bool is_pattern = operand.item_stride == 0;
+    if (!operand.present || is_pattern || IsDense(operand, layout)) continue;
     const MatrixBatch source = operand;
     LINALG_ASSIGN_OR_RETURN(operand,
                             machine_.TakeMatrices(source.dtype, problem_.count, source.rows, source.cols, layout));

@@ -1,4 +1,4 @@
-// Inputs made on the GPU, since uploading them would take longer than all that is measured. Both wait for their work.
+// Inputs made on the GPU, since uploading them would take longer than all that is measured. All wait for their work.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,5 +13,8 @@ cudaError_t FillOnGpu(const RandomFill& fill);
 
 // pointers[t] = first + t * item_bytes.
 cudaError_t PointToItems(void** pointers, int64_t count, void* first, int64_t item_bytes);
+
+// repeated[p] = item[p % period] + p / period * step, for p below `length`.
+cudaError_t RepeatIndices(int32_t* repeated, int64_t length, const int32_t* item, int32_t period, int32_t step);
 
 }  // namespace linalg::bench

@@ -61,25 +61,33 @@ absl::Status Machine::CopyBytes(std::byte* destination, const std::byte* source,
   return lane_->Wait();
 }
 
+absl::StatusOr<int32_t*> Machine::Upload(const std::vector<int32_t>& indices) {
+  const auto bytes = std::as_bytes(std::span(indices));
+  LINALG_ASSIGN_OR_RETURN(std::byte* const copy, Take(std::ssize(bytes)));
+  LINALG_RETURN_IF_ERROR(CopyBytes(copy, bytes.data(), std::ssize(bytes)));
+  return reinterpret_cast<int32_t*>(copy);
+}
+
 absl::Status Machine::CopyMatrices(const MatrixBatch& destination, const MatrixBatch& source, int64_t count) {
   LINALG_ASSIGN_OR_RETURN(const Launch copy, PrepareKernel("copy", count, {source}, {destination}));
   return copy(count);
 }
 
 absl::StatusOr<Launch> Machine::PrepareKernel(std::string_view operation, int64_t count, Batches operands,
-                                              Batches results, Attributes attributes) {
+                                              Batches results, Attributes attributes,
+                                              std::vector<PatternInfo> patterns) {
   const auto found = backend_->kernels().find({operation, operands[0].dtype});
   if (found == backend_->kernels().end()) {
     return Error(Reason::kUnknownOperation, "the back end has no {} for {}", operation, NameOf(operands[0].dtype));
   }
   const Kernel& kernel = found->second;
   const int64_t scratch_bytes =
-      kernel.scratch_bytes ? kernel.scratch_bytes({count, operands, results, &attributes}) : 0;
+      kernel.scratch_bytes ? kernel.scratch_bytes({count, operands, results, &attributes, patterns}) : 0;
   LINALG_ASSIGN_OR_RETURN(std::byte* const scratch, Take(scratch_bytes));
   return [&kernel, &lane = *lane_, operands = std::move(operands), results = std::move(results),
-          attributes = std::move(attributes), scratch](int64_t items) {
+          attributes = std::move(attributes), patterns = std::move(patterns), scratch](int64_t items) {
     static const std::function<absl::Status()> kNeverStop = absl::OkStatus;
-    absl::Status status = kernel.run(lane, {items, operands, results, &attributes, scratch, &kNeverStop});
+    absl::Status status = kernel.run(lane, {items, operands, results, &attributes, patterns, scratch, &kNeverStop});
     status.Update(lane.Wait());
     return status;
   };

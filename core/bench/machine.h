@@ -43,12 +43,13 @@ class Machine {
 
   absl::Status Fill(const MatrixBatch& batch, int64_t count, uint64_t seed);
   absl::Status CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes);
+  absl::StatusOr<int32_t*> Upload(const std::vector<int32_t>& indices);
   // From any strides to dense items.
   absl::Status CopyMatrices(const MatrixBatch& destination, const MatrixBatch& source, int64_t count);
 
   // The back end's kernel for `count` items, with its scratch memory.
   absl::StatusOr<Launch> PrepareKernel(std::string_view operation, int64_t count, Batches operands, Batches results,
-                                       Attributes attributes = {});
+                                       Attributes attributes = {}, std::vector<PatternInfo> patterns = {});
 
  private:
   Machine() = default;

@@ -30,6 +30,7 @@ struct Options {
   std::string device = "cpu";
   std::vector<std::string> dtypes = {"float32", "float64"};
   std::vector<std::string> sizes = {"4", "8", "16", "32"};
+  std::vector<std::string> patterns = {"grid2d:16"};
   std::vector<int64_t> right_hand_sides = {1};
   Variant variant;
   int64_t bytes = 0;  // 0 follows the device.
@@ -52,7 +53,7 @@ std::map<std::string, DType> DTypesByName() {
 
 std::vector<std::string> OperationNames() {
   std::vector<std::string> names;
-  for (const Operation* operation : AllOperations()) names.emplace_back(operation->name);
+  for (const Operation* operation : MeasuredOperations()) names.emplace_back(operation->name);
   return names;
 }
 
@@ -77,17 +78,34 @@ absl::StatusOr<std::vector<int64_t>> ExpandSizes(const std::vector<std::string>&
   return sizes;
 }
 
+bool IsSparse(const std::string& operation) { return FindOperation(operation)->signature.is_sparse(); }
+
+// Cases that have only their matrices set.
+absl::StatusOr<std::vector<Case>> ListMatrices(const Options& options) {
+  LINALG_ASSIGN_OR_RETURN(const std::vector<int64_t> sizes, ExpandSizes(options.sizes));
+  std::vector<Case> matrices;
+  matrices.reserve(sizes.size() + options.patterns.size());
+  for (const int64_t n : sizes) matrices.push_back({.n = n});
+  for (const std::string& pattern : options.patterns) {
+    LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<const SparseSource> source, MakeSparseSource(pattern));
+    matrices.push_back({.n = source->n(), .source = source});
+  }
+  return matrices;
+}
+
 // All are checked before the first is measured.
 absl::StatusOr<std::vector<Case>> ListCases(const Options& options) {
-  LINALG_ASSIGN_OR_RETURN(const std::vector<int64_t> sizes, ExpandSizes(options.sizes));
+  LINALG_ASSIGN_OR_RETURN(const std::vector<Case> matrices, ListMatrices(options));
   const int64_t bytes = options.bytes > 0 ? options.bytes : options.default_bytes();
   std::vector<Case> cases;
   for (const std::string& name : options.operations) {
     const Operation* operation = FindOperation(name);
     for (const std::string& dtype : options.dtypes) {
       for (const int64_t columns : HasRightHandSides(*operation) ? options.right_hand_sides : std::vector<int64_t>{1}) {
-        for (const int64_t n : sizes) {
-          Case spec{operation, DTypesByName().at(dtype), n, columns, options.batch, options.variant};
+        for (const Case& matrix : matrices) {
+          if (matrix.is_sparse() != IsSparse(name)) continue;
+          Case spec{operation,     DTypesByName().at(dtype), matrix.n,     columns,
+                    options.batch, options.variant,          matrix.source};
           if (options.batch == 0) spec.count = spec.ItemsIn(bytes);
           LINALG_RETURN_IF_ERROR(BindCase(spec).status());
           cases.push_back(spec);
@@ -137,7 +155,8 @@ absl::StatusOr<int> Run(const Options& options) {
   Report report({.csv = options.csv,
                  .device = options.device,
                  .threads = options.on_gpu() ? std::nullopt : std::optional(options.threads),
-                 .copy_bytes_per_second = copy_rate});
+                 .copy_bytes_per_second = copy_rate,
+                 .sparse = std::any_of(options.operations.begin(), options.operations.end(), IsSparse)});
   report.PrintNote(fmt::format("host:     {}\nback end: {}", ProcessorName(), machine.info().description));
   report.PrintNote("vendor:   " +
                    (vendor.ok() ? (*vendor)->description() : "none: " + std::string(vendor.status().message())));
@@ -203,6 +222,15 @@ void AddVariantFlags(CLI::App& app, Variant& variant) {
   app.add_option("--beta", variant.beta, "Of products; any but 0 adds a third operand")->check(Between(-1000, 1000));
   AddChoice<Precision>(app, "--precision", variant.precision, "tf32 is for gemm, and refined for solve",
                        {{"full", Precision::kFull}, {"tf32", Precision::kTf32}, {"refined", Precision::kRefined}});
+  AddChoice<IterativeMethod>(app, "--method", variant.method, "Of iterative_solve",
+                             {{"bicgstab", IterativeMethod::kBicgstab}, {"cg", IterativeMethod::kCg}});
+  AddChoice<Preconditioner>(app, "--preconditioner", variant.preconditioner, "Of iterative_solve",
+                            {{"jacobi", Preconditioner::kJacobi},
+                             {"none", Preconditioner::kNone},
+                             {"ilu0", Preconditioner::kIlu0},
+                             {"ic0", Preconditioner::kIc0}});
+  app.add_option("--rtol", variant.rtol, "Of iterative_solve; by default 1e-8, or 1e-5 in single precision")
+      ->check(Between(1e-16, 1));
 }
 
 void AddFlags(CLI::App& app, Options& options) {
@@ -212,7 +240,9 @@ void AddFlags(CLI::App& app, Options& options) {
       ->check(CLI::IsMember(OperationNames()));
   app.add_option("--device", options.device, "Where")->check(CLI::IsMember({"cpu", "gpu"}));
   app.add_option("--dtype", options.dtypes, "Element types")->delimiter(',')->check(CLI::IsMember(DTypesByName()));
-  app.add_option("--sizes", options.sizes, "Matrix sizes n, as 3,8:32,40:256:8")->delimiter(',');
+  app.add_option("--sizes", options.sizes, "Sizes n of dense matrices, as 3,8:32,40:256:8")->delimiter(',');
+  app.add_option("--pattern", options.patterns, fmt::format("Of sparse matrices, each {}", kPatternForms))
+      ->delimiter(',');
   app.add_option("--rhs", options.right_hand_sides, "Numbers of right-hand sides")
       ->delimiter(',')
       ->check(CLI::Range(int64_t{1}, 16 * kLargestSize));

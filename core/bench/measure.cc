@@ -9,6 +9,9 @@
 #include "core/bench/accuracy.h"
 #include "core/bench/contender.h"
 #include "core/bench/reference.h"
+#include "core/bench/sparse_accuracy.h"
+#include "core/bench/sparse_problem.h"
+#include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
@@ -16,6 +19,7 @@ namespace {
 
 // A routine is given up once it looks this many times slower than the vendor's best so far.
 constexpr double kHopeless = 1.5;
+constexpr int64_t kLongLoopTrial = 64;
 
 // A contender and its times so far.
 class Entry {
@@ -66,17 +70,19 @@ class Entry {
 };
 
 // The fewest items whose time is in proportion to the whole batch's. A batched call has to fill the device.
-int64_t TrialItems(const Routine& routine, int64_t count) {
+int64_t TrialItems(const Routine& routine, const Problem& problem) {
+  const int64_t count = problem.count;
   if (routine.looped) return count >= 32 ? 8 : count;
-  return count >= (1 << 20) ? count / 8 : count;
+  return count >= (1 << 20) && !problem.is_sparse() ? count / 8 : count;
 }
 
 // Nothing if a trial shows that the routine cannot beat `best_seconds`.
-absl::StatusOr<std::optional<Entry>> StartRoutine(VendorContenders& contenders, const Routine& routine, int64_t count,
-                                                  const Effort& effort, std::optional<double> best_seconds) {
+absl::StatusOr<std::optional<Entry>> StartRoutine(VendorContenders& contenders, const Routine& routine,
+                                                  const Problem& problem, const Effort& effort,
+                                                  std::optional<double> best_seconds) {
   LINALG_ASSIGN_OR_RETURN(Contender contender, contenders.For(routine));
-  Entry entry(std::move(contender), count);
-  if (const int64_t items = TrialItems(routine, count); best_seconds && items < count) {
+  Entry entry(std::move(contender), problem.count);
+  if (const int64_t items = TrialItems(routine, problem); best_seconds && items < problem.count) {
     LINALG_ASSIGN_OR_RETURN(const double estimate, entry.Estimate(items));
     if (estimate > kHopeless * *best_seconds) return std::nullopt;
   }
@@ -84,16 +90,44 @@ absl::StatusOr<std::optional<Entry>> StartRoutine(VendorContenders& contenders, 
   return entry;
 }
 
+void SayLeftOut(std::string_view routine, const Problem& problem, const absl::Status& why) {
+  fmt::print(stderr, "linalg-bench: {} is left out at n = {}: {}\n", routine, problem.n, std::string(why.message()));
+}
+
+// The routine that is fastest on the first items, or none if all fail.
+std::vector<Routine> WinnerOfTrial(VendorContenders& contenders, const std::vector<Routine>& routines,
+                                   const Problem& problem) {
+  std::vector<Routine> winner;
+  double best_seconds = std::numeric_limits<double>::infinity();
+  for (const Routine& routine : routines) {
+    const absl::StatusOr<Contender> contender = contenders.For(routine);
+    const absl::StatusOr<double> seconds =
+        contender.ok() ? Entry(*contender, problem.count).Estimate(kLongLoopTrial) : contender.status();
+    if (!seconds.ok()) {
+      SayLeftOut(routine.name, problem, seconds.status());
+    } else if (*seconds < best_seconds) {
+      best_seconds = *seconds;
+      winner = {routine};
+    }
+  }
+  return winner;
+}
+
 // Those of the vendor's routines that may yet win.
-std::vector<Entry> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem, const Effort& effort) {
+std::vector<Entry> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem, Effort effort) {
   VendorContenders contenders(machine, problem, vendor);
+  std::vector<Routine> routines = vendor.RoutinesFor(problem);
+  // These loops take seconds, so a trial both chooses one and stands for its cold runs.
+  if (IsIncompleteFactorization(problem) && problem.count > kLongLoopTrial) {
+    routines = WinnerOfTrial(contenders, routines, problem);
+    effort.cold_runs = 0;
+  }
   std::vector<Entry> rivals;
   std::optional<double> best_seconds;
-  for (const Routine& routine : vendor.RoutinesFor(problem)) {
-    const auto started = StartRoutine(contenders, routine, problem.count, effort, best_seconds);
+  for (const Routine& routine : routines) {
+    const auto started = StartRoutine(contenders, routine, problem, effort, best_seconds);
     if (!started.ok()) {
-      fmt::print(stderr, "linalg-bench: {} is left out at n = {}: {}\n", routine.name, problem.n,
-                 std::string(started.status().message()));
+      SayLeftOut(routine.name, problem, started.status());
     } else if (*started) {
       const double seconds = rivals.emplace_back(**started).median_seconds();
       best_seconds = std::min(best_seconds.value_or(seconds), seconds);
@@ -101,6 +135,13 @@ std::vector<Entry> StartRivals(Machine& machine, Vendor& vendor, const Problem& 
   }
   std::erase_if(rivals, [&](const Entry& rival) { return rival.median_seconds() > kHopeless * *best_seconds; });
   return rivals;
+}
+
+// An iteration's rival is the dense LU of the same systems.
+std::vector<Entry> StartDenseRivals(Machine& machine, Vendor& vendor, const Problem& problem, const Effort& effort) {
+  const absl::StatusOr<std::optional<Problem>> dense = AsDenseSolve(machine, problem);
+  if (!dense.ok()) SayLeftOut("dense LU", problem, dense.status());
+  return dense.ok() && *dense ? StartRivals(machine, vendor, **dense, effort) : std::vector<Entry>();
 }
 
 absl::StatusOr<Score> ScoreOf(Machine& machine, const Problem& problem, const Entry& entry, uint64_t seed) {
@@ -118,19 +159,31 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
   Entry own(std::move(contender), spec.count);
   LINALG_RETURN_IF_ERROR(own.Start(effort));
   std::vector<Entry> rivals;
-  if (vendor != nullptr) rivals = StartRivals(machine, *vendor, problem, effort);
+  const bool iterates = spec.Is(IterativeSolveOperation());
+  if (vendor != nullptr) {
+    rivals =
+        iterates ? StartDenseRivals(machine, *vendor, problem, effort) : StartRivals(machine, *vendor, problem, effort);
+  }
   // They take turns, so that a drift in clock speed or load falls on all alike.
   for (int run = 1; run < effort.hot_runs; ++run) {
     LINALG_RETURN_IF_ERROR(own.Continue(effort));
-    for (Entry& rival : rivals) LINALG_RETURN_IF_ERROR(rival.Continue(effort));
+    for (auto rival = rivals.begin(); rival != rivals.end();) {
+      const absl::Status status = rival->Continue(effort);
+      if (!status.ok()) SayLeftOut(rival->contender().name, problem, status);
+      rival = status.ok() ? rival + 1 : rivals.erase(rival);
+    }
   }
 
   Measurement measurement{
       .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
   LINALG_ASSIGN_OR_RETURN(measurement.own, ScoreOf(machine, problem, own, seed));
   LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.contender().results, seed));
-  LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
-                          DifferenceFromLapack(machine, problem, own.contender().results));
+  if (iterates) {
+    LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.contender().results));
+  } else if (!spec.is_sparse()) {
+    LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
+                            DifferenceFromLapack(machine, problem, own.contender().results));
+  }
   if (!rivals.empty()) {
     const Entry& best = *std::min_element(rivals.begin(), rivals.end(), [](const Entry& a, const Entry& b) {
       return a.median_seconds() < b.median_seconds();

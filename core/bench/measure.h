@@ -26,13 +26,14 @@ struct Measurement {
   bool right() const { return own.error < error_limit && info_is_right; }
 
   Case spec;
-  double flops = 0;
+  std::optional<double> flops;
   int64_t least_bytes = 0;
   Score own;
   double error_limit = 0;
   bool info_is_right = false;
   std::optional<double> lapack_difference;
-  std::optional<Score> vendor;  // The fastest of its routines.
+  std::optional<int> iterations;  // The most of any item.
+  std::optional<Score> vendor;    // The fastest of its routines.
 };
 
 // `vendor` may be null. A routine of its that fails is left out, with a line on standard error.

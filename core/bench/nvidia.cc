@@ -1,13 +1,13 @@
 // The baseline on the GPU: cuBLAS and cuSOLVER, on a stream of their own.
+#include "core/bench/nvidia.h"
+
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 
 #include <limits>
-#include <tuple>
 
 #include "core/bench/gpu_fill.h"
-#include "core/bench/vendor.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -20,9 +20,7 @@ constexpr int64_t kMostLoopedItems = 8192;
 constexpr int64_t kBatchedFactorRatio = 64;
 constexpr size_t kWorkspaceBytes = 32 << 20;  // As NVIDIA advises for Hopper.
 
-absl::Status Check(cudaError_t error) {
-  return error == cudaSuccess ? absl::OkStatus() : Error(Reason::kInternal, "CUDA: {}", cudaGetErrorString(error));
-}
+using bench::Check;
 
 absl::Status Check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
@@ -38,12 +36,6 @@ cublasOperation_t OperationOf(Transpose trans) {
   return trans == Transpose::kNone ? CUBLAS_OP_N : trans == Transpose::kTranspose ? CUBLAS_OP_T : CUBLAS_OP_C;
 }
 
-cudaDataType DataTypeOf(DType dtype) {
-  if (IsHalf(dtype)) return dtype == DType::kFloat16 ? CUDA_R_16F : CUDA_R_16BF;
-  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? CUDA_C_32F : CUDA_C_64F;
-  return dtype == DType::kFloat32 ? CUDA_R_32F : CUDA_R_64F;
-}
-
 cublasComputeType_t ComputeTypeOf(const Problem& problem) {
   if (problem.dtype == DType::kFloat64 || problem.dtype == DType::kComplex128) return CUBLAS_COMPUTE_64F;
   return problem.variant.precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
@@ -53,16 +45,6 @@ struct Handles {
   cublasHandle_t blas;
   cusolverDnHandle_t solver;
 };
-
-using Prepared = absl::StatusOr<Enqueue>;
-
-template <class F>
-Enqueue ForEachItem(F call) {
-  return [call](int64_t count) {
-    for (int64_t t = 0; t < count; ++t) LINALG_RETURN_IF_ERROR(call(t));
-    return absl::OkStatus();
-  };
-}
 
 // The gemm of any dtype; a gemv is one whose b has one column.
 Prepared Multiply(Handles handles, const VendorJob& job, bool looped) {
@@ -93,7 +75,7 @@ Prepared Multiply(Handles handles, const VendorJob& job, bool looped) {
 
 // The routines that come as S, D, C and Z, for the element type T.
 template <class T>
-class Typed {
+class Typed : ForType<T> {
  public:
   static Prepared MultiplyVector(Handles handles, const VendorJob& job, bool looped, Layout layout) {
     const Variant& variant = job.problem.variant;
@@ -211,14 +193,7 @@ class Typed {
   }
 
  private:
-  template <class S, class D, class C, class Z>
-  static auto Pick(S s, D d, C c, Z z) {
-    constexpr size_t kIndex = std::is_same_v<T, float>       ? 0
-                              : std::is_same_v<T, double>    ? 1
-                              : std::is_same_v<T, cuComplex> ? 2
-                                                             : 3;
-    return std::get<kIndex>(std::tuple(s, d, c, z));
-  }
+  using ForType<T>::Pick;
 
   static absl::StatusOr<T**> ItemPointers(const VendorJob& job, const MatrixBatch& batch) {
     LINALG_ASSIGN_OR_RETURN(std::byte* const pointers, job.machine.Take(job.problem.count * sizeof(void*)));
@@ -350,9 +325,6 @@ class Candidates {
   std::vector<Routine> routines_;
 };
 
-template <class Handle, auto kDestroy>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::integral_constant<decltype(kDestroy), kDestroy>>;
-
 class Nvidia final : public Vendor {
  public:
   absl::Status Open() {
@@ -378,11 +350,12 @@ class Nvidia final : public Vendor {
   }
 
   std::string description() const override {
-    return fmt::format("cuBLAS {}.{}.{} and cuSOLVER", blas_version_ / 10000, blas_version_ / 100 % 100,
-                       blas_version_ % 100);
+    return fmt::format("cuBLAS {}.{}.{}, cuSOLVER and cuSPARSE {}", blas_version_ / 10000, blas_version_ / 100 % 100,
+                       blas_version_ % 100, CusparseVersion());
   }
 
   std::vector<Routine> RoutinesFor(const Problem& problem) override {
+    if (problem.is_sparse()) return CusparseRoutines(stream_.get(), problem);
     return Candidates({blas_.get(), solver_.get()}, problem).List();
   }
 

@@ -183,6 +183,7 @@ class OpenBlas final : public Vendor {
   std::vector<Routine> RoutinesFor(const Problem& problem) override {
     const Variant& variant = problem.variant;
     if (IsHalf(problem.dtype)) return {};
+    if (problem.is_sparse()) return EigenRoutines(problem);
     if (problem.Is(GemmOperation())) return {Loop("gemm loop", &Loops::Multiply)};
     if (problem.Is(GemvOperation())) {
       std::vector routines = {Loop("gemv loop", &Loops::MultiplyVector<Layout::kColumnMajor>)};

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
+#include "core/bench/sparse_problem.h"
 #include "core/ops/registry.h"
+#include "core/ops/sparse.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
@@ -17,6 +20,7 @@ bool IsSquare(const Parameter& parameter) { return parameter.axes.size() == 2 &&
 
 // The dense view of each operand that the case passes.
 std::vector<std::optional<View>> OperandViews(const Case& spec, int64_t count) {
+  if (spec.is_sparse()) return SparseOperandViews(spec, count);
   std::vector<std::optional<View>> views;
   for (const Parameter& parameter : spec.operation->signature.operands) {
     std::optional<View>& view = views.emplace_back();
@@ -34,6 +38,8 @@ Attributes AttributesOf(const Case& spec) {
   Attributes attributes;
   attributes.Set("trans", variant.trans).Set("trans_a", variant.trans).Set("trans_b", variant.trans_b);
   attributes.Set("side", variant.side).Set("beta", variant.beta).Set("precision", variant.precision);
+  attributes.Set("method", variant.method).Set("preconditioner", variant.preconditioner);
+  if (variant.rtol) attributes.Set("rtol", *variant.rtol);
   return attributes;
 }
 
@@ -63,7 +69,9 @@ absl::Status FactorFirstOperand(Machine& machine, Problem& problem) {
 
 int64_t Case::ItemsIn(int64_t bytes) const {
   int64_t item_bytes = 0;
-  for (const std::optional<View>& view : OperandViews(*this, 1)) item_bytes += view ? view->bytes() : 0;
+  std::vector<std::optional<View>> views = OperandViews(*this, 1);
+  if (is_sparse()) views[kSparseTables].reset();
+  for (const std::optional<View>& view : views) item_bytes += view ? view->bytes() : 0;
   return std::max<int64_t>(bytes / item_bytes, 1);
 }
 
@@ -83,14 +91,32 @@ std::string Case::DescribeVariant() const {
   if (variant.beta != 0 && is_product) parts.push_back(fmt::format("beta={}", variant.beta));
   if (variant.precision != Precision::kFull)
     parts.emplace_back(variant.precision == Precision::kTf32 ? "tf32" : "refined");
+  if (Is(IterativeSolveOperation())) {
+    constexpr std::array kPreconditioners = {"none", "jacobi", "ilu0", "ic0"};
+    parts.push_back(fmt::format("{} {} rtol={}", variant.method == IterativeMethod::kCg ? "cg" : "bicgstab",
+                                kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1),
+                                IterativeSettings::From(AttributesOf(*this), dtype, n).rtol));
+  }
   return fmt::to_string(fmt::join(parts, " "));
 }
 
+std::vector<const Operation*> MeasuredOperations() {
+  std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
+  std::erase(operations, &SparseToDenseOperation());
+  std::erase(operations, &SparseRepackOperation());
+  return operations;
+}
+
 bool HasRightHandSides(const Operation& operation) {
+  if (&operation == &SparseGemmOperation()) return true;
   return std::any_of(operation.signature.operands.begin(), operation.signature.operands.end(), IsRightHandSide);
 }
 
 absl::StatusOr<Binding> BindCase(const Case& spec) {
+  if (spec.is_sparse()) {
+    LINALG_RETURN_IF_ERROR(CheckSparseCase(spec));
+    return Bind(*spec.operation, OperandViews(spec, spec.count), AttributesOf(spec), {&spec.source->analyzed.info, 1});
+  }
   const int64_t leading_dimension = spec.variant.leading_dimension;
   if (leading_dimension != 0 && leading_dimension < spec.n) {
     return Error(Reason::kInvalidParameter, "the leading dimension must be at least n = {}, but is {}", spec.n,
@@ -100,10 +126,16 @@ absl::StatusOr<Binding> BindCase(const Case& spec) {
   return Bind(*spec.operation, OperandViews(spec, spec.count), AttributesOf(spec));
 }
 
+std::optional<double> Problem::flops() const {
+  if (Is(IterativeSolveOperation())) return std::nullopt;
+  return binding.item_flops * count;
+}
+
 int64_t Problem::least_bytes() const {
   int64_t bytes = 0;
-  for (const MatrixBatch& operand : stored) bytes += count * operand.rows * operand.cols * SizeOf(operand.dtype);
   for (const BoundResult& result : binding.results) bytes += ElementCount(result.shape) * SizeOf(result.dtype);
+  if (is_sparse()) return bytes + SparseOperandBytes(*this);
+  for (const MatrixBatch& operand : stored) bytes += count * operand.rows * operand.cols * SizeOf(operand.dtype);
   return bytes;
 }
 
@@ -112,6 +144,10 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
   LINALG_ASSIGN_OR_RETURN(problem.binding, BindCase(spec));
   const std::vector<Parameter>& parameters = spec.operation->signature.operands;
   problem.stored.resize(parameters.size(), {.present = false});
+  if (spec.is_sparse()) {
+    LINALG_RETURN_IF_ERROR(MakeSparseOperands(machine, problem, seed));
+    return problem;
+  }
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (!problem.binding.operands[i]) continue;
     const View& view = problem.binding.operands[i]->view;

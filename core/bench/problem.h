@@ -2,9 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/bench/machine.h"
+#include "core/bench/sparse_source.h"
 #include "core/ops/operation.h"
 #include "core/ops/precision.h"
 
@@ -19,11 +23,15 @@ struct Variant {
   Side side = Side::kRight;
   double beta = 0;
   Precision precision = Precision::kFull;
+  IterativeMethod method = IterativeMethod::kBicgstab;
+  Preconditioner preconditioner = Preconditioner::kJacobi;
+  std::optional<double> rtol;
 };
 
 // One row of the report.
 struct Case {
   bool Is(const Operation& other) const { return operation == &other; }
+  bool is_sparse() const { return source != nullptr; }
   // The batch whose operands take about `bytes`, and at least one item.
   int64_t ItemsIn(int64_t bytes) const;
   // What is not the default in `variant` and matters to the operation, as "column-major trans=T".
@@ -35,7 +43,11 @@ struct Case {
   int64_t right_hand_sides = 1;
   int64_t count = 1;
   Variant variant;
+  std::shared_ptr<const SparseSource> source;  // Of a sparse operation.
 };
+
+// All that callers can name, but for the conversions of sparse values.
+std::vector<const Operation*> MeasuredOperations();
 
 bool HasRightHandSides(const Operation& operation);
 
@@ -44,7 +56,8 @@ absl::StatusOr<Binding> BindCase(const Case& spec);
 
 // A case with its operands in a machine's memory.
 struct Problem : Case {
-  double flops() const { return binding.item_flops * count; }
+  // Unknown for an iteration.
+  std::optional<double> flops() const;
   // Each operand read once, and each result written once.
   int64_t least_bytes() const;
 

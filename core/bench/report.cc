@@ -57,14 +57,14 @@ void Report::PrintRow(const Measurement& measurement) {
   const Score& own = measurement.own;
   const std::optional<Score>& vendor = measurement.vendor;
   std::vector<Cell> cells = {
-      {"operation", -9, std::string(spec.operation->name)},
+      {"operation", options_.sparse ? -23 : -9, std::string(spec.operation->name)},
       {"dtype", -10, std::string(NameOf(spec.dtype))},
-      {"n", 5, fmt::to_string(spec.n)},
+      {"n", options_.sparse ? 7 : 5, fmt::to_string(spec.n)},
       {"rhs", 4, HasRightHandSides(*spec.operation) ? fmt::to_string(spec.right_hand_sides) : ""},
       {"batch", 9, fmt::to_string(spec.count)},
       {"cold_ms", 9, number(own.first_seconds * 1e3, 3)},
       {"ms", 9, number(own.seconds * 1e3, 3)},
-      {"gflop_s", 8, number(measurement.flops / own.seconds / 1e9, 1)},
+      {"gflop_s", 8, measurement.flops ? number(*measurement.flops / own.seconds / 1e9, 1) : ""},
       {"gb_s", 7, number(measurement.least_bytes / own.seconds / 1e9, 1)},
       {"floor_share", 11, number(FloorSeconds(measurement) / own.seconds, 3)},
       {"error", 6, number(own.error, 2)},
@@ -76,8 +76,13 @@ void Report::PrintRow(const Measurement& measurement) {
       {"vendor_ms", 9, vendor ? number(vendor->seconds * 1e3, 3) : ""},
       {"speedup", 7, vendor ? number(vendor->seconds / own.seconds, 2) : ""},
       {"vendor_error", 12, vendor ? number(vendor->error, 2) : ""},
-      {"vendor_call", -27, vendor ? vendor->name : ""},
-      {"variant", -1, spec.DescribeVariant()}};
+      {"vendor_call", -27, vendor ? vendor->name : ""}};
+  if (options_.csv || options_.sparse) {
+    cells.push_back({"pattern", -17, spec.is_sparse() ? spec.source->name : ""});
+    cells.push_back({"entries", 8, spec.is_sparse() ? fmt::to_string(spec.source->entries()) : ""});
+    cells.push_back({"iterations", 10, measurement.iterations ? fmt::to_string(*measurement.iterations) : ""});
+  }
+  cells.push_back({"variant", -1, spec.DescribeVariant()});
   if (options_.csv) {
     cells.push_back({"device", 0, options_.device});
     cells.push_back({"threads", 0, options_.threads ? fmt::to_string(*options_.threads) : ""});
@@ -98,8 +103,8 @@ void Report::PrintSummary() const {
       if (row->vendor) speedups.emplace_back(row->vendor->seconds / row->own.seconds, row->spec.n);
       over_floor.emplace_back(row->own.seconds / FloorSeconds(*row), row->spec.n);
     }
-    PrintNote(fmt::format("{:<9} {:<10} speed-up {:<46} time/floor {}", first.operation->name, NameOf(first.dtype),
-                          Summarize(speedups), Summarize(over_floor)));
+    PrintNote(fmt::format("{:<{}} {:<10} speed-up {:<46} time/floor {}", first.operation->name,
+                          options_.sparse ? 23 : 9, NameOf(first.dtype), Summarize(speedups), Summarize(over_floor)));
   }
 }
 

@@ -20,6 +20,7 @@ class Report {
     std::string device;
     std::optional<int> threads;
     double copy_bytes_per_second = 0;
+    bool sparse = false;  // Whether a table has the sparse columns. CSV always does.
   };
 
   explicit Report(Options options) : options_(std::move(options)) {}

@@ -19,6 +19,8 @@ class Row:
     vendor_ms: float | None
     vendor_call: str
     right: bool
+    batch: int
+    pattern: str  # Empty unless the operation is sparse.
 
     @property
     def speedup(self) -> float | None:
@@ -35,7 +37,7 @@ class Row:
 
     def __str__(self) -> str:
         rhs = f"rhs={self.rhs}" if self.rhs > 1 else ""
-        return " ".join(filter(None, [self.operation, self.dtype, f"n={self.n}", rhs, self.variant]))
+        return " ".join(filter(None, [self.operation, self.dtype, self.pattern, f"n={self.n}", rhs, self.variant]))
 
 
 def parse_row(cells: dict[str, str]) -> Row:
@@ -52,6 +54,8 @@ def parse_row(cells: dict[str, str]) -> Row:
         vendor_ms=float(cells["vendor_ms"]) if cells["vendor_ms"] else None,
         vendor_call=cells["vendor_call"],
         right=cells["check"] == "ok",
+        batch=int(cells.get("batch", 1)),
+        pattern=cells.get("pattern", ""),
     )
 
 

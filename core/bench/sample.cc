@@ -1,5 +1,6 @@
 #include "core/bench/sample.h"
 
+#include <limits>
 #include <numeric>
 
 #include "core/tensor/error.h"
@@ -59,6 +60,23 @@ absl::StatusOr<std::vector<Line>> FetchRows(Machine& machine, const MatrixBatch&
   for (int64_t i = 0; i < size; ++i)
     lines[i] = Widen(batch.dtype, host.data() + i * row_bytes, batch.cols, batch.conjugate);
   return lines;
+}
+
+ItemReader::ItemReader(Machine& machine, const MatrixBatch& batch, int64_t item)
+    : machine_(machine), batch_(batch), item_(item), pages_(batch.item_stride / kPageSize + 1) {}
+
+std::complex<double> ItemReader::At(int64_t row, int64_t column) {
+  const int64_t position = row * batch_.row_stride + column * batch_.col_stride;
+  Line& page = pages_[position / kPageSize];
+  if (page.empty() && status_.ok()) {
+    const int64_t first = position - position % kPageSize;
+    const int64_t size = std::min(kPageSize, batch_.item_stride - first);
+    const int64_t width = SizeOf(batch_.dtype);
+    std::vector<std::byte> host(size * width);
+    status_ = machine_.CopyBytes(host.data(), ItemData(batch_, item_) + first * width, size * width);
+    page = Widen(batch_.dtype, host.data(), size, batch_.conjugate);
+  }
+  return status_.ok() ? page[position % kPageSize] : std::numeric_limits<double>::quiet_NaN();
 }
 
 }  // namespace linalg::bench

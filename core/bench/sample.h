@@ -21,6 +21,25 @@ Indices SpreadIndices(int64_t size, int64_t most, uint64_t seed);
 absl::StatusOr<std::vector<Line>> FetchRows(Machine& machine, const MatrixBatch& batch, int64_t item,
                                             const Indices& rows);
 
+// Reads one dense item's elements in any order, fetching the pages that they are on.
+class ItemReader {
+ public:
+  ItemReader(Machine& machine, const MatrixBatch& batch, int64_t item);
+
+  // NaN once a fetch has failed.
+  std::complex<double> At(int64_t row, int64_t column = 0);
+  const absl::Status& status() const { return status_; }
+
+ private:
+  static constexpr int64_t kPageSize = 512;
+
+  Machine& machine_;
+  MatrixBatch batch_;
+  int64_t item_;
+  std::vector<Line> pages_;
+  absl::Status status_;
+};
+
 // The larger of two errors. Unlike std::max, it keeps a NaN.
 inline double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
 

@@ -8,6 +8,7 @@ a part's own.
 import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,11 @@ COMPLEX = "--dtype complex64,complex128"
 ALL = "--dtype float32,float64,complex64,complex128"
 LU = "solve,lu_factor,lu_solve"
 EVERY_OPERATION = f"gemm,gemv,dgmm,add,swap_rows,{LU}"
+SMALL = "--pattern grid2d:8,grid2d:32,grid3d:16,random:64:16,uneven:1000:10"
+LARGE = "--pattern grid2d:1200,grid3d:110,uneven:1000000:10 --batch 1"
+TRIANGULAR = "--operation sparse_triangular_solve,ilu0,ic0 --dtype float64"
+SYSTEMS = "file:SYSTEMS"  # Stands for those of --systems.
+ITERATION = f"--dtype float64 --pattern {SYSTEMS} --rtol 1e-10"
 BATCH_FLAGS = {"--bytes", "--batch"}
 
 # The flags of each part, by device.
@@ -34,11 +40,21 @@ PARTS = {
         "many-rhs": f"--operation solve,lu_solve {REAL} --sizes 8,32,64,256,1024 --rhs 4,64",
         "large": f"--operation {EVERY_OPERATION} {REAL} --sizes 264,512,1024,2048,4096,8192",
         "large-complex": f"--operation {EVERY_OPERATION} {COMPLEX} --sizes 512,4096",
+        "sparse-products": f"--operation sparse_gemv {REAL} {SMALL},{SYSTEMS}",
+        "sparse-ilu": "--operation ilu0 --dtype float64 --pattern grid2d:16,random:64:16 --batch 10000",
+        "sparse-systems": f"--operation iterative_solve,ilu0 {ITERATION} --batch 10000",
+        "sparse-large-products": f"--operation sparse_gemv,sparse_gemm {REAL} {LARGE} --rhs 16",
+        "sparse-large-triangular": f"{TRIANGULAR} {LARGE}",
     },
     "cpu": {
         "small-solve": f"--operation solve {ALL} --sizes 2:32 --bytes 8MiB --time-limit 100",
         "one-core": f"--operation gemm,lu_factor {REAL} --sizes 2048 --batch 1 --time-limit 1000",
         "two-cores": f"--operation gemm,lu_factor {REAL} --sizes 2048 --batch 1 --time-limit 1000 --threads 2",
+        "sparse-products": f"--operation sparse_gemv {REAL} {SMALL},{SYSTEMS}",
+        "sparse-ilu": "--operation ilu0 --dtype float64 --pattern grid2d:16,random:64:16 --batch 1000",
+        "sparse-systems": f"--operation iterative_solve,ilu0 {ITERATION} --batch 1000",
+        "sparse-large-products": f"--operation sparse_gemv,sparse_gemm {REAL} {LARGE} --rhs 16 --time-limit 200",
+        "sparse-large-triangular": f"{TRIANGULAR} {LARGE} --time-limit 200",
     },
 }
 
@@ -53,8 +69,26 @@ def merge_flags(own: str, given: list[str]) -> list[str]:
     return [*(word for pair in kept for word in pair), *given]
 
 
-def run_parts(commands: dict[str, list[str]]) -> Iterator[str]:
-    """Yields one header, and the rows as they come. A wrong result shows in its row; any other failure is raised."""
+def pack_systems(files: list[Path] | None, parent: Path) -> str | None:
+    """Gives their --pattern, which is named after the matrices' file."""
+    if not files:
+        return None
+    from pack import pack  # Nothing else needs SciPy.
+
+    folder = parent / files[0].stem.replace(",", "_")
+    pack(folder, *files)
+    return f"file:{folder}"
+
+
+def with_systems(flags: list[str], systems: str | None) -> list[str]:
+    """Without systems, a part that has no other pattern gets no flags."""
+    if systems:
+        return [flag.replace(SYSTEMS, systems) for flag in flags]
+    return [] if SYSTEMS in flags else [flag.replace(f",{SYSTEMS}", "") for flag in flags]
+
+
+def run_parts(commands: dict[str, list[str]], failed: list[str]) -> Iterator[str]:
+    """Yields one header, and the rows as they come. A wrong result shows in its row; other failures go to `failed`."""
     header = None
     for name, command in commands.items():
         start = time.monotonic()
@@ -64,13 +98,15 @@ def run_parts(commands: dict[str, list[str]]) -> Iterator[str]:
                     yield line
                 header = header or line
         if bench.returncode not in (0, 1):
-            raise ChildProcessError(f"linalg-bench failed in the part {name}")
+            failed.append(name)
         print(f"{name} took {time.monotonic() - start:.1f} s\n", file=sys.stderr)
 
 
 def save(lines: Iterator[str], path: Path) -> None:
     """A sweep that fails at once leaves the file alone, and one that is cut short keeps its rows."""
-    header = next(lines, "")
+    header = next(lines, None)
+    if header is None:
+        raise ChildProcessError("no part gave any row")
     with path.open("w", buffering=1) as table:
         table.write(header)
         table.writelines(lines)
@@ -82,19 +118,35 @@ def main() -> int:
     parser.add_argument("csv", type=Path, help="where to write the rows")
     built = Path(__file__).resolve().parents[2] / "build/bin/linalg-bench"
     parser.add_argument("--bench", default=str(built), help="the program to run, if not build/bin/linalg-bench")
-    parser.add_argument("--parts", help="; ".join(f"{device}: {','.join(parts)}" for device, parts in PARTS.items()))
+    listed = "; ".join(f"{device}: {', '.join(parts)}" for device, parts in PARTS.items())
+    parser.add_argument("--parts", help=f"dense, sparse, or some of these. {listed}")
+    parser.add_argument("--systems", type=Path, nargs=2, metavar=("A", "B"), help="sparse ones, as for pack.py")
     options, bench_flags = parser.parse_known_args()
     parts = PARTS[options.device]
-    names = options.parts.split(",") if options.parts else list(parts)
+    groups = {"sparse": [name for name in parts if name.startswith("sparse-")]}
+    groups["dense"] = [name for name in parts if name not in groups["sparse"]]
+    names = [name for word in (options.parts or "dense,sparse").split(",") for name in groups.get(word, [word])]
     if unknown := [name for name in names if name not in parts]:
         parser.error(f"the parts for the {options.device} are {', '.join(parts)}, but got {', '.join(unknown)}")
 
     bench = [options.bench, "--csv", "--device", options.device]
+    failed: list[str] = []
     try:
-        save(run_parts({name: bench + merge_flags(parts[name], bench_flags) for name in names}), options.csv)
-        return report(read_rows(options.csv))
-    except (OSError, ValueError) as error:
+        with tempfile.TemporaryDirectory() as folder:
+            systems = pack_systems(options.systems, Path(folder))
+            commands = {}
+            for name in names:
+                if flags := with_systems(merge_flags(parts[name], bench_flags), systems):
+                    commands[name] = bench + flags
+                else:
+                    print(f"{name} is skipped, since it needs --systems\n", file=sys.stderr)
+            save(run_parts(commands, failed), options.csv)
+        status = report(read_rows(options.csv))
+    except (ImportError, OSError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
+    if failed:
+        parser.exit(2, f"{parser.prog}: linalg-bench failed in {', '.join(failed)}\n")
+    return status
 
 
 if __name__ == "__main__":

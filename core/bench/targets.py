@@ -12,6 +12,7 @@ from rows import Row, read_rows
 
 REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
+JACOBI_BICGSTAB = "bicgstab jacobi rtol=1e-10"
 WORST_ROWS_LISTED = 20
 
 Ratio = Callable[[Row], float | None]
@@ -52,7 +53,7 @@ def select(
     return [row for row in rows if row.operation == operation and row.n in sizes and row.dtype in dtypes and row.plain]
 
 
-def gpu_targets(rows: list[Row]) -> list[Target]:
+def dense_targets(rows: list[Row]) -> list[Target]:
     small, tiny = range(2, 33), range(2, 17)
     real_solves = select(rows, "solve", small, REAL)
     targets = [
@@ -72,6 +73,27 @@ def gpu_targets(rows: list[Row]) -> list[Target]:
     ]
     covered = {row for target in targets for row in target.rows}
     return [*targets, Target("everything else: least speed-up", [row for row in rows if row not in covered], 0.95, min)]
+
+
+def sparse_targets(rows: list[Row]) -> list[Target]:
+    products = [row for row in rows if row.operation in ("sparse_gemv", "sparse_gemm") and row.batch > 1]
+    many = [row for row in rows if row.batch >= 10_000]
+    factorizations = [row for row in many if row.operation == "ilu0"]
+    iterations = [row for row in many if row.pattern.startswith("isooctane") and row.variant == JACOBI_BICGSTAB]
+    large = [row for row in rows if row.batch == 1 and row.n >= 1_000_000]
+    return [
+        Target("sparse products, batched: most time/floor", products, 1.5, max, over_floor),
+        Target("ilu0, 10,000 items: least speed-up", factorizations, 20, min),
+        Target("isooctane, 10,000 items: speed-up over dense LU", iterations, 2, min),
+        Target("one large sparse matrix: least speed-up", large, 0.9, min),
+    ]
+
+
+def gpu_targets(rows: list[Row]) -> list[Target]:
+    """Leaves out the dense or the sparse ones if no row is of that kind."""
+    dense = [row for row in rows if not row.pattern]
+    sparse = [row for row in rows if row.pattern]
+    return (dense_targets(dense) if dense else []) + (sparse_targets(sparse) if sparse else [])
 
 
 def cpu_targets(rows: list[Row]) -> list[Target]:

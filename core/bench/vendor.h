@@ -20,7 +20,7 @@ struct VendorJob {
   Batches results;
 };
 
-// Queues the work on the first `count` items.
+// Queues the work on the first `count` items. Of a sparse batch, only a loop is ever asked for fewer than all.
 using Enqueue = std::function<absl::Status(int64_t count)>;
 
 // One way to do a problem with the vendor's calls.
@@ -48,7 +48,10 @@ class Vendor {
 // Loaded on demand, so that the benchmark also starts where OpenBLAS is not installed.
 absl::StatusOr<std::unique_ptr<Vendor>> LoadOpenBlas(int threads);
 
-// Only in builds with CUDA: cuBLAS and cuSOLVER, and the filler for their device.
+// What that vendor offers for sparse problems.
+std::vector<Routine> EigenRoutines(const Problem& problem);
+
+// Only in builds with CUDA: cuBLAS, cuSOLVER and cuSPARSE, and the filler for their device.
 absl::StatusOr<std::unique_ptr<Vendor>> LoadNvidia();
 absl::Status FillOnDevice(const RandomFill& fill);
 

@@ -8,13 +8,18 @@
 #include "core/bench/contender.h"
 #include "core/bench/reference.h"
 #include "core/engine/backend_loader.h"
-#include "core/ops/registry.h"
 
 namespace linalg::bench {
 namespace {
 
 constexpr int64_t kItems = 40;
 constexpr uint64_t kSeed = 1;
+
+std::vector<const Operation*> DenseOperations() {
+  std::vector<const Operation*> operations = MeasuredOperations();
+  std::erase_if(operations, [](const Operation* operation) { return operation->signature.is_sparse(); });
+  return operations;
+}
 
 // A right result from the CPU back end, for tests to spoil. One size is checked whole, and one on a sample.
 class BenchAccuracy : public testing::TestWithParam<std::tuple<const Operation*, int64_t>> {
@@ -72,8 +77,7 @@ TEST_P(BenchAccuracy, WrongInfoAndPivotsAreNoticed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, BenchAccuracy,
-                         testing::Combine(testing::ValuesIn(AllOperations().begin(), AllOperations().end()),
-                                          testing::Values(5, 70)),
+                         testing::Combine(testing::ValuesIn(DenseOperations()), testing::Values(5, 70)),
                          [](const auto& test) {
                            return std::string(std::get<0>(test.param)->name) + "_" +
                                   std::to_string(std::get<1>(test.param));

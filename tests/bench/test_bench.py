@@ -2,45 +2,19 @@
 
 import csv
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-SCRIPTS = Path(__file__).parents[2] / "core/bench"
+from bench_programs import run, run_script
+
 OPERATIONS = ["gemm", "gemv", "dgmm", "add", "swap_rows", "lu_factor", "lu_solve", "solve"]
 DTYPES = ["float32", "float64", "complex64", "complex128"]
-
-
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
-def run_script(name, *arguments):
-    return run(sys.executable, "-B", SCRIPTS / name, *arguments)
 
 
 def table_of(rows):
     header = "operation,n,vendor_ms,check,ms,floor_share,dtype,device,threads,rhs,variant,vendor_call\n"
     return header + "".join(f"{row},1,0.625,float64,gpu,,,,call\n" for row in rows)
-
-
-@pytest.fixture
-def bench(binary):
-    return binary.with_name("linalg-bench")
-
-
-@pytest.fixture
-def measure(bench):
-    """Gives measure(flags), the rows of a run that must succeed with every routine of the vendor's that it tries."""
-
-    def rows(flags):
-        result = run(bench, "--csv", "--repeats=2", "--seed=1", *flags.split())
-        assert result.returncode == 0, result.stdout + result.stderr
-        assert "left out" not in result.stderr
-        return list(csv.DictReader(result.stdout.splitlines()))
-
-    return rows
 
 
 @pytest.mark.parametrize(

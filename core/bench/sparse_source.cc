@@ -1,0 +1,132 @@
+#include "core/bench/sparse_source.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "core/tensor/error.h"
+
+namespace linalg::bench {
+namespace {
+
+constexpr double kMostEntries = 1 << 30;
+
+// Each point of a square or cube with its nearest neighbours, numbered line by line.
+SparseSource Grid(int64_t side, int dimensions) {
+  std::vector<int64_t> strides = {1, side, side * side};
+  strides.resize(dimensions);
+  const int64_t n = strides.back() * side;
+  SparseSource grid;
+  grid.indices.reserve(n * (2 * dimensions + 1));
+  for (int64_t row = 0; row < n; ++row) {
+    for (auto stride = strides.rbegin(); stride != strides.rend(); ++stride) {
+      if (row / *stride % side > 0) grid.indices.push_back(row - *stride);
+    }
+    grid.indices.push_back(row);
+    for (const int64_t stride : strides) {
+      if (row / stride % side < side - 1) grid.indices.push_back(row + stride);
+    }
+    grid.offsets.push_back(grid.entries());
+  }
+  return grid;
+}
+
+// The diagonal and columns drawn from anywhere. Uneven lengths follow a Pareto law of index 2, so that the longest is
+// about sqrt(n) / 2 times the mean.
+SparseSource Scattered(int64_t n, int64_t mean_length, bool uneven) {
+  SparseSource pattern;
+  std::vector<int32_t>& indices = pattern.indices;
+  uint64_t draws = 0;
+  const auto draw = [&] { return RandomBits(/*seed=*/0, draws++); };
+  for (int64_t row = 0; row < n; ++row) {
+    const double uniform = static_cast<double>((draw() >> 11) + 1) * 0x1p-53;
+    const int64_t length =
+        std::min<int64_t>(n, uneven ? std::llround(mean_length / (2 * std::sqrt(uniform))) : mean_length);
+    indices.push_back(row);
+    for (int64_t i = 1; i < length; ++i) indices.push_back(draw() % n);
+    const auto begin = indices.begin() + pattern.offsets.back();
+    std::sort(begin, indices.end());
+    indices.erase(std::unique(begin, indices.end()), indices.end());
+    pattern.offsets.push_back(pattern.entries());
+  }
+  return pattern;
+}
+
+absl::StatusOr<SparseSource> Generate(const std::string& description) {
+  const std::vector<std::string> parts = absl::StrSplit(description, ':');
+  const std::string& kind = parts[0];
+  std::vector<int64_t> numbers(parts.size() - 1);
+  bool valid = true;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    valid = valid && absl::SimpleAtoi(parts[i + 1], &numbers[i]) && numbers[i] >= 1;
+  }
+  const int dimensions = kind == "grid2d" ? 2 : kind == "grid3d" ? 3 : 0;
+  const bool is_grid = dimensions > 0 && numbers.size() == 1;
+  const bool is_scattered = (kind == "random" || kind == "uneven") && numbers.size() == 2;
+  if (!valid || !(is_grid || is_scattered)) {
+    return Error(Reason::kInvalidParameter, "it must be {}, with positive numbers", kPatternForms);
+  }
+  const double entries =
+      is_grid ? std::pow(numbers[0], dimensions) * (2 * dimensions + 1) : static_cast<double>(numbers[0]) * numbers[1];
+  if (entries > kMostEntries) {
+    return Error(Reason::kTooLarge, "it may have 2^30 entries, but would have about {:.2g}", entries);
+  }
+  SparseSource source = is_grid ? Grid(numbers[0], dimensions) : Scattered(numbers[0], numbers[1], kind == "uneven");
+  source.name = description;
+  return source;
+}
+
+template <class T>
+absl::Status ReadArray(const std::filesystem::path& path, std::vector<T>& array) {
+  std::error_code error;
+  const uintmax_t bytes = std::filesystem::file_size(path, error);
+  if (error) return Error(Reason::kInvalidParameter, "{}: {}; pack.py writes it", path.string(), error.message());
+  array.resize(bytes / sizeof(T));
+  if (bytes % sizeof(T) != 0 ||
+      !std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(array.data()), bytes)) {
+    return Error(Reason::kInvalidParameter, "{} cannot be read as {}-byte elements", path.string(), sizeof(T));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SparseSource> ReadFolder(const std::filesystem::path& folder) {
+  SparseSource source{.name = (folder / "").parent_path().filename()};
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "offsets.int32", source.offsets));
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "indices.int32", source.indices));
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "values.complex128", source.values));
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "b.complex128", source.right_hand_sides));
+  if (source.n() < 1 || source.entries() == 0) return Error(Reason::kInvalidParameter, "it has no entries");
+  const int64_t given = std::ssize(source.right_hand_sides);
+  if (std::ssize(source.values) % source.entries() != 0 || (given != 0 && given != source.given_items() * source.n())) {
+    return Error(Reason::kShapeMismatch, "{} values and {} elements of b are not whole items of {} and {}",
+                 source.values.size(), given, source.entries(), source.n());
+  }
+  return source;
+}
+
+absl::StatusOr<SparseSource> Make(const std::string& description) {
+  constexpr std::string_view kFile = "file:";
+  LINALG_ASSIGN_OR_RETURN(SparseSource source, description.starts_with(kFile)
+                                                   ? ReadFolder(description.substr(kFile.size()))
+                                                   : Generate(description));
+  const PatternArrays arrays{.rows = source.n(),
+                             .columns = source.n(),
+                             .offsets = IndexArray{DType::kInt32, source.n() + 1, source.offsets.data()},
+                             .indices = IndexArray{DType::kInt32, source.entries(), source.indices.data()}};
+  LINALG_ASSIGN_OR_RETURN(source.analyzed, Analyze(arrays));
+  if (!source.analyzed.info.in_order) return Error(Reason::kInvalidParameter, "each row's indices must rise");
+  return source;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const SparseSource>> MakeSparseSource(const std::string& description) {
+  absl::StatusOr<SparseSource> source = Make(description);
+  if (!source.ok()) return WithContext(source.status(), "--pattern " + Quoted(description));
+  return std::make_shared<const SparseSource>(*std::move(source));
+}
+
+}  // namespace linalg::bench

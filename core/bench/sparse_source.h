@@ -1,0 +1,35 @@
+// Where a sparse case gets its pattern, and perhaps its values: a generator, or the files that pack.py writes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/bench/sample.h"
+#include "core/sparse/analysis.h"
+
+namespace linalg::bench {
+
+// A square CSR pattern whose rows are sorted and distinct. Checks and vendors use these arrays, and only our kernels
+// use the analysis.
+struct SparseSource {
+  int64_t n() const { return std::ssize(offsets) - 1; }
+  int64_t entries() const { return std::ssize(indices); }
+  int64_t given_items() const { return std::ssize(values) / entries(); }
+
+  std::string name;
+  std::vector<int32_t> offsets = {0};
+  std::vector<int32_t> indices;
+  Line values;            // Of whole items; none makes them random.
+  Line right_hand_sides;  // One for each of those items, or none.
+  AnalyzedPattern analyzed;
+};
+
+inline constexpr std::string_view kPatternForms = "grid2d:SIDE, grid3d:SIDE, random:N:K, uneven:N:K or file:FOLDER";
+
+// `description` has one of kPatternForms. It always gives the same pattern.
+absl::StatusOr<std::shared_ptr<const SparseSource>> MakeSparseSource(const std::string& description);
+
+}  // namespace linalg::bench
