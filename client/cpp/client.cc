@@ -33,12 +33,19 @@ ServerInfo InfoOf(const std::string& address, const linalg::v1::GetServerInfoRes
   return info;
 }
 
+template <class T>
+const std::vector<T>& LastOf(const std::vector<std::vector<T>>& reports) {
+  static const std::vector<T> kNone;
+  return reports.empty() ? kNone : reports.back();
+}
+
 }  // namespace
 
-const std::vector<int32_t>& Report::info() const {
-  static const std::vector<int32_t> kNone;
-  return infos.empty() ? kNone : infos.back();
-}
+const std::vector<int32_t>& Report::info() const { return LastOf(infos); }
+const std::vector<int32_t>& Report::symbolic_row() const { return LastOf(symbolic_rows); }
+const std::vector<int32_t>& Report::numeric_row() const { return LastOf(numeric_rows); }
+const std::vector<int32_t>& Report::iterations() const { return LastOf(iteration_counts); }
+const std::vector<double>& Report::residual() const { return LastOf(residuals); }
 
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
   LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options));
@@ -87,6 +94,57 @@ absl::StatusOr<Report> Client::SwapRows(const Input& a, const Input& pivots, Out
                                         const SwapRowsOptions& options, const CallOptions& call) const {
   return RunOne(*this, std::move(swapped), call,
                 [&](Program& program) { return program.SwapRows(a, pivots, options); });
+}
+
+absl::StatusOr<Report> Client::SparseGemm(const SparseMatrix& a, const Input& b, Output c,
+                                          const SparseGemmOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.SparseGemm(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::SparseGemv(const SparseMatrix& a, const Input& x, Output y,
+                                          const SparseGemvOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(y), call, [&](Program& program) { return program.SparseGemv(a, x, options); });
+}
+
+absl::StatusOr<Report> Client::SparseTriangularSolve(const SparseMatrix& a, const Input& b, Output x,
+                                                     const SparseTriangularSolveOptions& options,
+                                                     const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call,
+                [&](Program& program) { return program.SparseTriangularSolve(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::Ilu0(const SparseMatrix& a, Output lu, const IncompleteFactorOptions& options,
+                                    const CallOptions& call) const {
+  return RunOne(*this, std::move(lu), call, [&](Program& program) { return program.Ilu0(a, options).values; });
+}
+
+absl::StatusOr<Report> Client::Ic0(const SparseMatrix& a, Output l, const IncompleteFactorOptions& options,
+                                   const CallOptions& call) const {
+  return RunOne(*this, std::move(l), call, [&](Program& program) { return program.Ic0(a, options).values; });
+}
+
+absl::StatusOr<Report> Client::IterativeSolve(const SparseMatrix& a, const Input& b, Output x,
+                                              const IterativeSolveOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.IterativeSolve(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::SparseToDense(const SparseMatrix& a, Output dense, const CallOptions& call) const {
+  return RunOne(*this, std::move(dense), call, [&](Program& program) { return program.SparseToDense(a); });
+}
+
+absl::StatusOr<Report> Client::SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
+                                            const CallOptions& call) const {
+  return RunOne(*this, std::move(values), call, [&](Program& program) { return program.SparseRepack(a, onto).values; });
+}
+
+absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
+                                             Output values, const CallOptions& call) const {
+  Program program;
+  const SparseMatrix converted = program.ConvertSparse(a, layout);
+  program.Store(converted.values, std::move(values));
+  absl::StatusOr<Report> report = Run(program, call);
+  if (report.ok()) pattern = converted.pattern;
+  return report;
 }
 
 absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& call) const {

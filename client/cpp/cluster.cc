@@ -141,6 +141,10 @@ Cluster::Cluster(Daemons daemons, Budgets budgets, std::chrono::milliseconds ret
       turn_(std::random_device()()),
       home_(turn_.load()) {}
 
+Cluster::~Cluster() {
+  for (const std::shared_ptr<Daemon>& daemon : daemons_) daemon->NoteAbandoned();
+}
+
 Scope Cluster::ScopeOf(const CallOptions& call) const {
   const Scope scope{.stop = call.stop, .retry_for = retry_for_};
   return call.timeout ? scope.LimitedTo(*call.timeout) : scope;

@@ -27,6 +27,7 @@ class Cluster {
   static absl::StatusOr<std::shared_ptr<Cluster>> Connect(std::string_view addresses, const ClientOptions& options);
 
   Cluster(Daemons daemons, Budgets budgets, std::chrono::milliseconds retry_for);
+  ~Cluster();
 
   const Daemons& daemons() const { return daemons_; }
   const Budgets& budgets() const { return budgets_; }

@@ -14,6 +14,9 @@ namespace linalgd::internal {
 
 namespace v1 = linalg::v1;
 
+// Of the tensors in a message over Daemon::Quick.
+inline constexpr int64_t kLargestQuickBytes = 64 << 10;
+
 // One address, the connections to it, and what is known of the process behind it. Thread-safe.
 class Daemon {
  public:
@@ -39,6 +42,10 @@ class Daemon {
   // So that no call has to wait to learn whether it is back. Does nothing if such a probe began lately.
   void ProbeInBackground();
 
+  void NoteAbandoned() { abandoned_ = true; }
+  // Its client is gone, and only leases keep it.
+  bool abandoned() const { return abandoned_; }
+
   void NoteReleaseTimedOut() { release_timed_out_at_ = Clock::now(); }
   Clock::time_point release_timed_out_at() const { return release_timed_out_at_; }
 
@@ -50,6 +57,7 @@ class Daemon {
   std::deque<WarmStreams> warm_;
   std::atomic<size_t> next_bulk_ = 0;
   std::atomic<bool> suspect_ = false;
+  std::atomic<bool> abandoned_ = false;
   std::atomic<Clock::time_point> release_timed_out_at_;
 
   mutable std::mutex mutex_;

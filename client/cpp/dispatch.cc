@@ -14,7 +14,6 @@ Daemons Candidates(const Job& job, Cluster& cluster) {
 
 absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Daemon& daemon, const Scope& scope,
                                    v1::RunResponse& reply) {
-  constexpr int64_t kLargestQuickBytes = 64 << 10;
   const bool quick = job.plan().message_bytes() <= kLargestQuickBytes;
   if (quick && job.IsBrief()) {
     auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments, job.budgets().warm_streams);
@@ -25,12 +24,14 @@ absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Dae
 }
 
 // A lone chunk needs no thread.
-absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope, bool may_repeat = true) {
   LINALG_ASSIGN_OR_RETURN(const Exchange exchange, job.Begin(0, daemon, scope));
   v1::RunResponse reply;
   const absl::StatusOr<Payloads> payloads = SendWhole(job, exchange, *daemon, scope, reply);
-  if (!payloads.ok()) return job.Explain(exchange, payloads.status());
-  return job.Complete(exchange, reply, *payloads, daemon, scope);
+  if (payloads.ok()) return job.Complete(exchange, reply, *payloads, daemon, scope);
+  if (exchange.ForgetAnalysesIfLost(payloads.status()) && may_repeat)
+    return RunWhole(job, daemon, scope, /*may_repeat=*/false);
+  return job.Explain(exchange, payloads.status());
 }
 
 // Takes chunks from those that all workers share, and sees each through, on another daemon if it must.
@@ -40,7 +41,11 @@ class Worker {
       : job_(job), next_chunk_(next_chunk), depth_(depth), scope_(scope), retrier_(std::move(daemons), scope) {}
 
   absl::Status Run() {
-    return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) { return Stream(daemon); });
+    return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) {
+      forgot_analyses_ = false;
+      const absl::Status status = Stream(daemon);
+      return forgot_analyses_ ? Stream(daemon) : status;
+    });
   }
 
  private:
@@ -73,7 +78,11 @@ class Worker {
 
       v1::StreamResponse reply;
       LINALG_ASSIGN_OR_RETURN(const Payloads payloads, call.TakeReply(reply));
-      if (reply.has_failure()) return job_.Explain(sent.front(), linalg::wire::FromFailure(reply.failure()));
+      if (reply.has_failure()) {
+        const absl::Status refusal = linalg::wire::FromFailure(reply.failure());
+        forgot_analyses_ = sent.front().ForgetAnalysesIfLost(refusal);
+        return job_.Explain(sent.front(), refusal);
+      }
       LINALG_RETURN_IF_ERROR(job_.Complete(sent.front(), reply.result(), payloads, daemon, scope_));
       sent.pop_front();
       owed_.pop_front();
@@ -86,7 +95,8 @@ class Worker {
   const size_t depth_;
   const Scope& scope_;
   Retrier retrier_;
-  std::deque<int64_t> owed_;  // Taken and not complete, in the order that they are sent.
+  std::deque<int64_t> owed_;      // Taken and not complete, in the order that they are sent.
+  bool forgot_analyses_ = false;  // The last stream ended with a refusal that new ones may cure.
 };
 
 absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {

@@ -10,11 +10,19 @@
 
 namespace linalgd::internal {
 
+using SharedPattern = std::shared_ptr<const PatternState>;
+
 // An input, or a result of a step.
 struct Node {
+  // Null unless it is a sparse pattern, and then `view` is that of the pattern's analysis.
+  const PatternState* pattern() const {
+    const auto* shared = std::get_if<SharedPattern>(&source);
+    return shared != nullptr ? shared->get() : nullptr;
+  }
+
   std::string ref;
   linalg::View view;
-  std::variant<std::monostate, HostArray, Resident> source;  // A result has none.
+  std::variant<std::monostate, HostArray, Resident, SharedPattern> source;  // A result has none.
 };
 
 // An operand or result of a step.
@@ -30,7 +38,7 @@ struct Step {
   linalg::Attributes attributes;
   std::vector<Port> operands;
   std::vector<Port> results;
-  double flops = 0;
+  double flops = 0;  // At worst, as a daemon's limit counts them.
 };
 
 struct Stored {
@@ -45,5 +53,11 @@ struct Graph {
   std::vector<Stored> stored;
   absl::Status status;  // The first mistake.
 };
+
+// Checks the step, and returns its results.
+absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const linalg::Operation& operation,
+                                           const std::vector<Input>& inputs, linalg::Attributes attributes);
+
+absl::Status AddStored(Graph& graph, const Input& value, Output destination);
 
 }  // namespace linalgd::internal

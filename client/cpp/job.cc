@@ -1,5 +1,6 @@
 #include "client/cpp/job.h"
 
+#include "client/cpp/pattern_state.h"
 #include "client/cpp/step_message.h"
 #include "client/cpp/unpacker.h"
 #include "proto/wire/tensors.h"
@@ -27,6 +28,12 @@ absl::Status Unpack(const linalg::wire::Payload& payload, const HostArray& array
 }
 
 }  // namespace
+
+bool Exchange::ForgetAnalysesIfLost(const absl::Status& refusal) const {
+  if (!HasReason(refusal, Reason::kUnknownHandle) && !HasReason(refusal, Reason::kWrongInstance)) return false;
+  for (const auto& [pattern, analysis] : analyses) pattern->analyses.Forget(analysis);
+  return !analyses.empty();
+}
 
 absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Graph& graph, const Budgets& budgets,
                                                  const CallOptions& options) {
@@ -72,14 +79,26 @@ absl::Status Job::PrepareSinks() {
     if (!array.ok()) return linalg::WithContext(array.status(), node.ref);
     sink.target.array = *std::move(array);
   }
+  if (options_.omit_info) return absl::OkStatus();
   for (const Step& step : graph_.steps) {
-    if (options_.omit_info || step.results.back().name != "info") continue;
-    const size_t node = step.results.back().node;
-    const View& view = graph_.nodes[node].view;
-    std::vector<int32_t>& info = report_.infos.emplace_back(view.count());
-    sinks_.push_back({.node = node, .target = {Describe(Dense(info.data(), view.shape))}});
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      if (step.operation->signature.results[i].is_report) AddReportSink(step.results[i]);
+    }
   }
   return absl::OkStatus();
+}
+
+void Job::AddReportSink(const Port& result) {
+  const View& view = graph_.nodes[result.node].view;
+  const auto add_to = [&](auto& reports) {
+    auto* elements = reports.emplace_back(view.count()).data();
+    sinks_.push_back({.node = result.node, .target = {Describe(Dense(elements, view.shape))}});
+  };
+  if (result.name == "info") return add_to(report_.infos);
+  if (result.name == "symbolic_row") return add_to(report_.symbolic_rows);
+  if (result.name == "numeric_row") return add_to(report_.numeric_rows);
+  if (result.name == "iterations") return add_to(report_.iteration_counts);
+  if (result.name == "residual") return add_to(report_.residuals);
 }
 
 absl::Status Job::CopyOverlappedInputs() {
@@ -115,8 +134,7 @@ const HostArray& Job::HostInput(size_t node) const {
   return copy != copies_.end() ? copy->second : std::get<HostArray>(graph_.nodes[node].source);
 }
 
-// The expiry frees what a client that dies leaves behind.
-Lodging Job::Temporary() const { return {options_.device, std::chrono::minutes(10)}; }
+Lodging Job::Temporary() const { return {options_.device, kTemporaryExpiry}; }
 
 absl::Status Job::AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
   for (size_t index = 0; index < sinks_.size(); ++index) {
@@ -159,6 +177,13 @@ absl::Status Job::AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& d
     v1::NamedTensor& input = *exchange.request.mutable_run()->mutable_program()->add_inputs();
     input.set_name(node.ref);
     v1::Tensor& message = *input.mutable_tensor();
+    if (const PatternState* pattern = node.pattern()) {
+      const Lodging lodging{options_.device, options_.idle_expiry.value_or(kTemporaryExpiry)};
+      LINALG_ASSIGN_OR_RETURN(auto analysis, pattern->analyses.On(daemon, lodging, budgets_, scope));
+      message.set_handle(analysis->handle());
+      exchange.analyses.emplace_back(pattern, std::move(analysis));
+      continue;
+    }
     const Box part = plan_->PartOf(index, exchange.chunk);
 
     Resident whole;

@@ -10,11 +10,15 @@ namespace linalgd::internal {
 
 // One chunk on its way to a daemon and back.
 struct Exchange {
+  // Whether the refusal may be for an analysis that expired or went with a restart. If so, Job::Begin makes new ones.
+  bool ForgetAnalysesIfLost(const absl::Status& refusal) const;
+
   Box chunk;
   v1::StreamRequest request;
   Attachments attachments;
   std::vector<size_t> sinks;       // What each of the request's outputs is for.
   std::vector<Resident> uploaded;  // Inputs that were too large for the request.
+  std::vector<std::pair<const PatternState*, std::shared_ptr<Lease>>> analyses;
 };
 
 // One run of a program: turns its chunks into requests, and their replies into the caller's results. It does not
@@ -64,6 +68,7 @@ class Job {
 
   absl::Status FindPinned();
   absl::Status PrepareSinks();
+  void AddReportSink(const Port& result);
   absl::Status CopyOverlappedInputs();
   bool IsOneMessage() const;
   const HostArray& HostInput(size_t node) const;

@@ -3,166 +3,14 @@
 #include <atomic>
 
 #include "client/cpp/graph.h"
-#include "client/cpp/host_array.h"
-#include "client/cpp/lease.h"
 #include "core/ops/registry.h"
 
 namespace linalgd {
 namespace {
 
 using internal::Graph;
-using internal::HostArray;
-using internal::Node;
-using internal::Orientation;
 using linalg::Error;
 using linalg::Operation;
-using linalg::Parameter;
-using linalg::View;
-
-absl::StatusOr<HostArray> ScalarOf(std::complex<double> number, DType dtype) {
-  if (number.imag() != 0 && !IsComplex(dtype)) {
-    return Error(Reason::kInvalidParameter, "a number must be real to go with {}, but has the imaginary part {}",
-                 NameOf(dtype), number.imag());
-  }
-  return WithScalar(dtype, [&]<class T>() {
-    std::array<T, 1> element;
-    if constexpr (IsComplex(linalg::DTypeOf<T>())) {
-      element[0] = static_cast<T>(number);
-    } else {
-      element[0] = static_cast<T>(number.real());
-    }
-    return *internal::Reshaped(std::get<HostArray>(Input(std::array(element)).source()), {});
-  });
-}
-
-// The type of a number that has no tensor to go by.
-DType OwnDType(const Input& input) {
-  const auto* number = std::get_if<std::complex<double>>(&input.source());
-  return number != nullptr && number->imag() != 0 ? DType::kComplex128 : DType::kFloat64;
-}
-
-// An input as a node that has yet to join the graph. A number takes `dtype`.
-absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype) {
-  if (const auto* array = std::get_if<HostArray>(&input.source())) {
-    LINALG_RETURN_IF_ERROR(array->status);
-    return Node{.view = array->view, .source = *array};
-  }
-  if (const auto* number = std::get_if<std::complex<double>>(&input.source())) {
-    LINALG_ASSIGN_OR_RETURN(const HostArray scalar, ScalarOf(*number, dtype));
-    return Node{.view = scalar.view, .source = scalar};
-  }
-  if (const auto* resident = std::get_if<Resident>(&input.source())) {
-    LINALG_RETURN_IF_ERROR(internal::CheckNotEmpty(*resident));
-    return Node{.view = resident->view(), .source = *resident};
-  }
-  const auto* value = std::get_if<Value>(&input.source());
-  if (value == nullptr) return Error(Reason::kInvalidParameter, "an input is needed, but is absent");
-  if (value->program != graph.id) {
-    return Error(Reason::kInvalidProgram, "a value must be a result of this program, but is not");
-  }
-  return graph.nodes.at(value->node);
-}
-
-bool SameNode(const Node& known, const Node& node) {
-  if (!node.ref.empty()) return known.ref == node.ref;
-  const auto* known_array = std::get_if<HostArray>(&known.source);
-  const auto* array = std::get_if<HostArray>(&node.source);
-  return known_array != nullptr && array != nullptr && known.view == node.view && known_array->data == array->data &&
-         known_array->list == array->list;
-}
-
-// An array that several steps use travels once.
-size_t Join(Graph& graph, Node node) {
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (SameNode(graph.nodes[i], node)) return i;
-  }
-  node.ref = fmt::format("input{}", graph.nodes.size());
-  graph.nodes.push_back(std::move(node));
-  return graph.nodes.size() - 1;
-}
-
-// Gives an Eigen vector, or a list of vectors, its second axis where the operation needs a matrix. Left with one
-// axis, a list would be taken for one matrix, and a column added to a matrix of one column would broadcast to a square.
-void Orient(const Operation& operation, size_t index, std::span<std::optional<Node>> operands) {
-  auto* array = std::get_if<HostArray>(&operands[index]->source);
-  if (array == nullptr || array->orientation == Orientation::kNone) return;
-  const Parameter& parameter = operation.signature.operands[index];
-  const bool as_column = array->orientation == Orientation::kColumn || parameter.last_axis_optional;
-  Dims shape = array->view.shape;
-  shape.insert(as_column ? shape.end() : shape.end() - 1, 1);
-
-  bool needs_matrix = parameter.axes.size() == 2 && (array->view.rank() > 1 || !parameter.last_axis_optional);
-  if (operation.elementwise) {
-    needs_matrix = std::any_of(operands.begin(), operands.begin() + 2, [&](const std::optional<Node>& other) {
-      return other && other->view.rank() >= shape.size() &&
-             std::equal(shape.end() - 2, shape.end(), other->view.shape.end() - 2);
-    });
-  }
-  if (!needs_matrix) return;
-  *array = *internal::Reshaped(*array, shape);
-  operands[index]->view = array->view;
-}
-
-absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, const Operation& operation,
-                                                            const std::vector<Input>& inputs) {
-  const std::vector<Parameter>& parameters = operation.signature.operands;
-  if (inputs.size() > parameters.size()) {
-    return Error(Reason::kInvalidParameter, "{} takes {} operands, but has {}", operation.name, parameters.size(),
-                 inputs.size());
-  }
-  std::vector<std::optional<Node>> operands(parameters.size());
-  DType dtype = DType::kFloat64;
-  for (const Input& input : inputs) dtype = IsComplex(dtype) ? dtype : OwnDType(input);
-  // Numbers come second, to take the type of the tensors.
-  for (const bool numbers : {false, true}) {
-    for (size_t i = inputs.size(); i-- > 0;) {
-      const Input::Source& source = inputs[i].source();
-      if (source.index() == 0 || std::holds_alternative<std::complex<double>>(source) != numbers) continue;
-      absl::StatusOr<Node> node = NodeOf(graph, inputs[i], dtype);
-      if (!node.ok()) {
-        return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, parameters[i].name));
-      }
-      dtype = node->view.dtype;
-      operands[i] = *std::move(node);
-    }
-  }
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i]) Orient(operation, i, operands);
-  }
-  return operands;
-}
-
-absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operation, const std::vector<Input>& inputs,
-                                           Attributes attributes) {
-  LINALG_RETURN_IF_ERROR(graph.status);
-  LINALG_ASSIGN_OR_RETURN(std::vector<std::optional<Node>> operands, OperandsOf(graph, operation, inputs));
-  std::vector<std::optional<View>> views(operands.size());
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i]) views[i] = operands[i]->view;
-  }
-  LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, Bind(operation, views, attributes));
-
-  internal::Step step{.name = fmt::format("{}{}", operation.name, graph.steps.size()),
-                      .operation = &operation,
-                      .attributes = std::move(attributes),
-                      .flops = binding.item_flops * linalg::ElementCount(binding.batch)};
-  const auto core = [&](size_t core_rank) { return operation.elementwise ? 0 : core_rank; };
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (!operands[i]) continue;
-    step.operands.push_back({operation.signature.operands[i].name, Join(graph, *std::move(operands[i])),
-                             core(binding.operands[i]->core_rank)});
-  }
-  std::vector<Value> values;
-  for (size_t i = 0; i < binding.results.size(); ++i) {
-    const linalg::BoundResult& result = binding.results[i];
-    const std::string_view name = operation.signature.results[i].name;
-    step.results.push_back({name, graph.nodes.size(), core(result.core_rank)});
-    values.push_back({graph.id, graph.nodes.size()});
-    graph.nodes.push_back({fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
-  }
-  graph.steps.push_back(std::move(step));
-  return values;
-}
 
 // Defaults are left out, so that a daemon too old to know an attribute can still serve those who do not use it.
 template <class T>
@@ -180,7 +28,7 @@ Attributes ProductAttributes(const Options& options) {
   Attributes attributes;
   SetUnlessDefault(attributes, "alpha", options.alpha, 1);
   SetUnlessDefault(attributes, "beta", options.beta, 0);
-  SetIfGiven(attributes, "result_dtype", options.result_dtype);
+  if constexpr (requires { options.result_dtype; }) SetIfGiven(attributes, "result_dtype", options.result_dtype);
   return attributes;
 }
 
@@ -192,6 +40,12 @@ Attributes WithTranspose(Attributes attributes, std::string_view name, Transpose
 Attributes SolveAttributes(const SolveOptions& options) {
   Attributes attributes = WithTranspose({}, "trans", options.trans);
   SetUnlessDefault(attributes, "precision", options.precision, Precision::kFull);
+  return attributes;
+}
+
+Attributes ToleranceAttribute(double tolerance) {
+  Attributes attributes;
+  SetUnlessDefault(attributes, "tolerance", tolerance, 0);
   return attributes;
 }
 
@@ -248,6 +102,54 @@ Value Program::SwapRows(const Input& a, const Input& pivots, const SwapRowsOptio
   return Apply("swap_rows", {a, pivots}, std::move(attributes))[0];
 }
 
+Value Program::SparseGemm(const SparseMatrix& a, const Input& b, const SparseGemmOptions& options) {
+  Attributes attributes = WithTranspose(ProductAttributes(options), "trans_a", options.trans_a);
+  return Apply("sparse_gemm", {a.values, a.pattern, b, options.c},
+               WithTranspose(std::move(attributes), "trans_b", options.trans_b))[0];
+}
+
+Value Program::SparseGemv(const SparseMatrix& a, const Input& x, const SparseGemvOptions& options) {
+  return Apply("sparse_gemv", {a.values, a.pattern, x, options.y},
+               WithTranspose(ProductAttributes(options), "trans", options.trans))[0];
+}
+
+Value Program::SparseTriangularSolve(const SparseMatrix& a, const Input& b,
+                                     const SparseTriangularSolveOptions& options) {
+  Attributes attributes = WithTranspose(ToleranceAttribute(options.tolerance), "trans", options.trans);
+  SetUnlessDefault(attributes, "triangle", options.triangle, Triangle::kLower);
+  SetUnlessDefault(attributes, "unit_diagonal", options.unit_diagonal, false);
+  return Apply("sparse_triangular_solve", {a.values, a.pattern, b}, std::move(attributes))[0];
+}
+
+SparseMatrix Program::Ilu0(const SparseMatrix& a, const IncompleteFactorOptions& options) {
+  return {a.pattern, Apply("ilu0", {a.values, a.pattern}, ToleranceAttribute(options.tolerance))[0]};
+}
+
+SparseMatrix Program::Ic0(const SparseMatrix& a, const IncompleteFactorOptions& options) {
+  return {a.pattern, Apply("ic0", {a.values, a.pattern}, ToleranceAttribute(options.tolerance))[0]};
+}
+
+Value Program::IterativeSolve(const SparseMatrix& a, const Input& b, const IterativeSolveOptions& options) {
+  Attributes attributes;
+  SetUnlessDefault(attributes, "method", options.method, IterativeMethod::kBicgstab);
+  SetUnlessDefault(attributes, "preconditioner", options.preconditioner, Preconditioner::kNone);
+  SetIfGiven(attributes, "rtol", options.rtol);
+  SetIfGiven(attributes, "max_iterations", options.max_iterations);
+  return Apply("iterative_solve", {a.values, a.pattern, b, options.x0}, std::move(attributes))[0];
+}
+
+Value Program::SparseToDense(const SparseMatrix& a) { return Apply("sparse_to_dense", {a.values, a.pattern})[0]; }
+
+SparseMatrix Program::SparseRepack(const SparseMatrix& a, const SparsePattern& onto) {
+  return {onto, Apply("sparse_repack", {a.values, a.pattern, onto})[0]};
+}
+
+SparseMatrix Program::ConvertSparse(const SparseMatrix& a, const SparseLayout& layout) {
+  const absl::StatusOr<SparsePattern> converted = a.pattern.Converted(layout);
+  graph_->status.Update(linalg::WithContext(converted.status(), "convert_sparse"));
+  return SparseRepack(a, converted.value_or(SparsePattern()));
+}
+
 std::vector<Value> Program::Apply(std::string_view name, const std::vector<Input>& operands, Attributes attributes) {
   const Operation* operation = linalg::FindOperation(name);
   if (operation == nullptr) {
@@ -261,9 +163,7 @@ std::vector<Value> Program::Apply(std::string_view name, const std::vector<Input
 
 void Program::Store(const Input& value, Output destination) {
   if (!graph_->status.ok() || std::holds_alternative<std::monostate>(destination.destination())) return;
-  absl::StatusOr<Node> node = NodeOf(*graph_, value, OwnDType(value));
-  graph_->status = node.status();
-  if (node.ok()) graph_->stored.push_back({Join(*graph_, *std::move(node)), std::move(destination)});
+  graph_->status = AddStored(*graph_, value, std::move(destination));
 }
 
 }  // namespace linalgd

@@ -7,6 +7,9 @@
 
 namespace linalgd::internal {
 
+// Of what the client puts on a daemon for itself. It frees what a client that dies leaves behind.
+inline constexpr std::chrono::minutes kTemporaryExpiry{10};
+
 // Where and for how long a tensor is to live.
 struct Lodging {
   Device device = Device::kAuto;

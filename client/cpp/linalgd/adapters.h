@@ -16,6 +16,7 @@
 namespace Eigen {  // NOLINT(readability-identifier-naming)
 struct half;       // NOLINT(readability-identifier-naming)
 struct bfloat16;   // NOLINT(readability-identifier-naming)
+struct Sparse;
 }  // namespace Eigen
 
 namespace linalgd::internal {
@@ -81,6 +82,31 @@ concept EigenExpression = requires(const T& expression) {
   typename T::PlainObject;
   expression.outerSize();
 };
+
+template <class T>
+concept EigenSparse = EigenExpression<T> && std::same_as<typename T::StorageKind, Eigen::Sparse>;
+
+template <class T>
+concept DenseEigenExpression = EigenExpression<T> && !EigenSparse<T>;
+
+// Calls `use` with the matrix itself if it is compressed, and otherwise with a copy that is.
+template <EigenSparse T, class Use>
+void WithCompressed(const T& matrix, Use use) {
+  if constexpr (requires { matrix.isCompressed(); }) {
+    if (matrix.isCompressed()) return use(matrix);
+  }
+  typename T::PlainObject copy(matrix);
+  if constexpr (requires { copy.makeCompressed(); }) copy.makeCompressed();
+  use(copy);
+}
+
+// Where a compressed matrix lies in its inner indices and values. A block starts late, and a vector has no offsets.
+template <EigenSparse T>
+linalg::Range StoredRange(const T& matrix) {
+  const auto* offsets = matrix.outerIndexPtr();
+  if (offsets == nullptr) return {0, matrix.nonZeros()};
+  return {offsets[0], std::max(offsets[0], offsets[matrix.outerSize()])};
+}
 
 // A matrix, or a map, block or transpose of one.
 template <class T>

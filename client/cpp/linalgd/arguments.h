@@ -10,6 +10,12 @@
 
 namespace linalgd {
 
+class SparsePattern;
+
+namespace internal {
+struct PatternState;
+}
+
 // A result of a step of a Program, good for that program alone.
 struct Value {
   uint64_t program = 0;
@@ -25,18 +31,21 @@ struct Value {
 // Memory is not copied, and must last until the call returns. Temporaries that own their elements are kept alive.
 class Input {
  public:
-  using Source = std::variant<std::monostate, internal::HostArray, std::complex<double>, Resident, Value>;
+  using Source = std::variant<std::monostate, internal::HostArray, std::complex<double>, Resident, Value,
+                              std::shared_ptr<const internal::PatternState>>;
 
   // Absent.
   Input() = default;
   Input(Resident resident) : source_(std::move(resident)) {}
   Input(Value value) : source_(value) {}
+  // For Program::Apply alone.
+  Input(const SparsePattern& pattern);
   Input(double number) : source_(std::complex(number)) {}
   template <class T>
   Input(std::complex<T> number) : source_(std::complex<double>(number)) {}
 
   template <class T, class Plain = std::remove_cvref_t<T>>
-  requires internal::Readable<Plain> || internal::EigenExpression<Plain>
+  requires internal::Readable<Plain> || internal::DenseEigenExpression<Plain>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): it is constrained.
   Input(T&& array) {
     if constexpr (!internal::Readable<Plain>) {

@@ -53,6 +53,33 @@ class Client {
   absl::StatusOr<Report> SwapRows(const Input& a, const Input& pivots, Output swapped,
                                   const SwapRowsOptions& options = {}, const CallOptions& call = {}) const;
 
+  // c = alpha op(a) op(b) + beta options.c
+  absl::StatusOr<Report> SparseGemm(const SparseMatrix& a, const Input& b, Output c,
+                                    const SparseGemmOptions& options = {}, const CallOptions& call = {}) const;
+  // y = alpha op(a) x + beta options.y
+  absl::StatusOr<Report> SparseGemv(const SparseMatrix& a, const Input& x, Output y,
+                                    const SparseGemvOptions& options = {}, const CallOptions& call = {}) const;
+  // op(T) x = b, where T is one triangle of `a`. `b` is as for Solve.
+  absl::StatusOr<Report> SparseTriangularSolve(const SparseMatrix& a, const Input& b, Output x,
+                                               const SparseTriangularSolveOptions& options = {},
+                                               const CallOptions& call = {}) const;
+  // L U = a on its pattern. `lu` gets values for that pattern: U, and below the diagonal L, whose own diagonal is ones.
+  absl::StatusOr<Report> Ilu0(const SparseMatrix& a, Output lu, const IncompleteFactorOptions& options = {},
+                              const CallOptions& call = {}) const;
+  // L L^H = a on the pattern of its lower triangle. `l` gets values for the whole pattern, with 0 above the diagonal.
+  absl::StatusOr<Report> Ic0(const SparseMatrix& a, Output l, const IncompleteFactorOptions& options = {},
+                             const CallOptions& call = {}) const;
+  // a x = b, with `b` as for Solve. An item that does not converge counts as failed, and gets its last iterate.
+  absl::StatusOr<Report> IterativeSolve(const SparseMatrix& a, const Input& b, Output x,
+                                        const IterativeSolveOptions& options = {}, const CallOptions& call = {}) const;
+  absl::StatusOr<Report> SparseToDense(const SparseMatrix& a, Output dense, const CallOptions& call = {}) const;
+  // The values of `a` for the pattern `onto`: 0 where `a` has no entry, and without the entries that `onto` lacks.
+  absl::StatusOr<Report> SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
+                                      const CallOptions& call = {}) const;
+  // SparsePattern::Converted, and then SparseRepack. `pattern` changes only if the call succeeds.
+  absl::StatusOr<Report> ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
+                                       Output values, const CallOptions& call = {}) const;
+
   absl::StatusOr<Report> Run(const Program& program, const CallOptions& call = {}) const;
 
   // Copies an array to a daemon. All tensors that a client puts or keeps go to the same daemon while it lives, so that

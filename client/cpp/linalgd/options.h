@@ -40,19 +40,34 @@ struct CallOptions {
   std::optional<std::chrono::milliseconds> timeout;
   // Cancels the call, and its work on the daemon.
   std::stop_token stop;
-  // Leaves Report::infos empty. The solution of a failed item is still all NaN.
+  // Leaves all that a Report says of items empty. The solution of a singular item is still all NaN.
   bool omit_info = false;
   // A kept tensor is released once unused for this long; 0 is never. Absent is the daemon's default.
+  // So is the analysis of a sparse pattern, by default after 10 minutes, but the next call makes it again.
   std::optional<std::chrono::seconds> idle_expiry;
 };
 
 // A call succeeds even if items of its batch are singular or hold NaN: look at `failed_items`.
 struct Report {
-  // Of the last step that has one: for each item, 0 for success, k > 0 if the k-th pivot is zero, -1 for NaN or Inf.
+  // Of the last step that has one: for each item, 0 for success, k > 0 if the k-th pivot is zero, -1 for NaN or Inf,
+  // -2 if an iteration did not converge.
   const std::vector<int32_t>& info() const;
+  // Likewise, of SparseTriangularSolve, Ilu0 or Ic0: the first row whose diagonal entry is missing from the pattern,
+  // and the first whose pivot is within the tolerance of zero. They count from the pattern's index base, and -1 is
+  // none.
+  const std::vector<int32_t>& symbolic_row() const;
+  const std::vector<int32_t>& numeric_row() const;
+  // Likewise, of IterativeSolve: the most iterations, and the largest true |b - a x| / |b|, of the item's columns.
+  const std::vector<int32_t>& iterations() const;
+  const std::vector<double>& residual() const;
 
-  std::vector<std::vector<int32_t>> infos;  // Of each step that has one, in order.
-  int64_t failed_items = 0;                 // Entries of `infos` that are not 0.
+  // The same, of each step that has one, in order.
+  std::vector<std::vector<int32_t>> infos;
+  std::vector<std::vector<int32_t>> symbolic_rows;
+  std::vector<std::vector<int32_t>> numeric_rows;
+  std::vector<std::vector<int32_t>> iteration_counts;
+  std::vector<std::vector<double>> residuals;
+  int64_t failed_items = 0;  // Entries of `infos` that are not 0.
 
   int64_t cpu_chunks = 0;
   int64_t gpu_chunks = 0;

@@ -9,13 +9,17 @@
 #include "core/ops/attributes.h"
 #include "core/ops/precision.h"
 #include "linalgd/arguments.h"
+#include "linalgd/sparse.h"
 
 namespace linalgd {
 
 using linalg::Attributes;
+using linalg::IterativeMethod;
 using linalg::Precision;
+using linalg::Preconditioner;
 using linalg::Side;
 using linalg::Transpose;
+using linalg::Triangle;
 
 namespace internal {
 struct Graph;
@@ -62,6 +66,40 @@ struct SwapRowsOptions {
   std::optional<int64_t> increment;
 };
 
+struct SparseGemmOptions {
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
+  Input c;  // Required unless beta is 0.
+  Transpose trans_a = Transpose::kNone;
+  Transpose trans_b = Transpose::kNone;
+};
+
+struct SparseGemvOptions {
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
+  Input y;  // Required unless beta is 0.
+  Transpose trans = Transpose::kNone;
+};
+
+struct SparseTriangularSolveOptions {
+  Triangle triangle = Triangle::kLower;  // Of the matrix as it is stored.
+  bool unit_diagonal = false;
+  Transpose trans = Transpose::kNone;
+  double tolerance = 0;  // A diagonal entry of at most this modulus is a numeric singularity.
+};
+
+struct IncompleteFactorOptions {
+  double tolerance = 0;  // A pivot of at most this modulus, or for Ic0 of at most this value, is a numeric singularity.
+};
+
+struct IterativeSolveOptions {
+  IterativeMethod method = IterativeMethod::kBicgstab;
+  Preconditioner preconditioner = Preconditioner::kNone;
+  std::optional<double> rtol;             // Absent is 1e-8, or 1e-5 in single precision.
+  std::optional<int64_t> max_iterations;  // Absent is 10 n, but at most 10,000.
+  Input x0;                               // A first guess. Absent is 0.
+};
+
 struct Factors {
   Value lu;
   Value pivots;  // int32 row exchanges that count from 1, as LAPACK's.
@@ -71,7 +109,7 @@ struct Factors {
 // into chunks, and reports the first mistake made while building. A program may be run any number of times, and reads
 // its inputs' memory afresh each time.
 //
-// The operations, their shapes and their semantics are those of linalg/v1/operations.proto.
+// The operations, their shapes and their semantics are those of linalg/v1/operations.proto and sparse.proto.
 class Program {
  public:
   Program();
@@ -88,7 +126,19 @@ class Program {
   Value Solve(const Input& a, const Input& b, const SolveOptions& options = {});
   Value SwapRows(const Input& a, const Input& pivots, const SwapRowsOptions& options = {});
 
-  // Any operation, by its name in Step. Operands and results are in the order of its messages.
+  Value SparseGemm(const SparseMatrix& a, const Input& b, const SparseGemmOptions& options = {});
+  Value SparseGemv(const SparseMatrix& a, const Input& x, const SparseGemvOptions& options = {});
+  Value SparseTriangularSolve(const SparseMatrix& a, const Input& b, const SparseTriangularSolveOptions& options = {});
+  // The factors have the pattern of `a`. Later steps take them as they are, and Store takes their `values`.
+  SparseMatrix Ilu0(const SparseMatrix& a, const IncompleteFactorOptions& options = {});
+  SparseMatrix Ic0(const SparseMatrix& a, const IncompleteFactorOptions& options = {});
+  Value IterativeSolve(const SparseMatrix& a, const Input& b, const IterativeSolveOptions& options = {});
+  Value SparseToDense(const SparseMatrix& a);
+  SparseMatrix SparseRepack(const SparseMatrix& a, const SparsePattern& onto);
+  SparseMatrix ConvertSparse(const SparseMatrix& a, const SparseLayout& layout);
+
+  // Any operation, by its name in Step. Operands and results are in the order of its messages, but a sparse matrix is
+  // two operands: its values, and then its pattern.
   std::vector<Value> Apply(std::string_view name, const std::vector<Input>& operands, Attributes attributes = {});
 
   // One value may be stored in several places.
