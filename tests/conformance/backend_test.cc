@@ -54,7 +54,7 @@ class BackendInterface : public Conformance {
   absl::Status Launch(Lane& lane, const Operation& operation, std::span<const MatrixBatch> operands,
                       std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop) const {
     const Attributes attributes;
-    KernelCall call{1, operands, results, &attributes, nullptr, &check_stop};
+    KernelCall call{1, operands, results, &attributes, {}, nullptr, &check_stop};
     const Kernel& kernel = backend_->kernels().at({operation.name, dtype()});
     const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
     call.scratch = scratch.data();

@@ -22,6 +22,32 @@ def steps(dtype, n):
     yield "lu_solve", "x", {"lu": a, "pivots": pivots, "b": b, "trans": 3}
     yield "solve", "x", {"a": a[0], "b": viewed}
     yield "swap_rows", "a", {"a": a, "pivots": pivots, "k1": 1, "k2": 2, "increment": -1}
+    yield from sparse_steps(dtype, n, b)
+
+
+def sparse_steps(dtype, n, b):
+    diagonal, offsets = np.arange(n, dtype="int32"), np.arange(n + 1)
+    blocks = -(-n // 2)
+
+    def matrix(stored, layout, **arrays):
+        return {"pattern": {"layout": layout, "rows": n, "columns": n, **arrays}, "values": random((2, stored), dtype)}
+
+    coo = matrix(2 * n, {"format": 1}, indices=np.r_[diagonal, diagonal[::-1]], row_indices=np.r_[diagonal, diagonal])
+    interleaved = matrix(n, {"format": 2, "index_base": 1}, indices=np.repeat(diagonal + 1, 2))
+    csr = matrix(n * n, {"format": 3}, indices=np.tile(diagonal, n), offsets=offsets * n)
+    csc = matrix(n, {"format": 4}, indices=diagonal, offsets=offsets)
+    ell = matrix(2 * n, {"format": 5}, indices=np.r_[diagonal, diagonal - 1])
+    blocked_ell = matrix(4 * blocks, {"format": 6, "block_rows": 2}, indices=diagonal[:blocks])
+    bsr = matrix(4 * blocks, {"format": 7, "block_rows": 2}, indices=diagonal[:blocks], offsets=offsets[: blocks + 1])
+    sliced = matrix(n, {"format": 8, "block_rows": n}, indices=diagonal, offsets=np.array([0, n]))
+    yield "sparse_gemm", "c", {"a": interleaved, "b": random((n, 9), dtype), "trans_a": 3}
+    yield "sparse_gemv", "y", {"a": blocked_ell, "x": b, "y": b, "beta": {"real": 1}}
+    yield "sparse_triangular_solve", "x", {"a": ell, "b": b, "trans": 2, "tolerance": 1e-9}
+    yield "ilu0", "lu", {"a": csr}
+    yield "ic0", "l", {"a": bsr}
+    yield "iterative_solve", "x", {"a": coo, "b": b, "x0": b, "preconditioner": n % 5, "max_iterations": 9}
+    yield "sparse_to_dense", "a", {"a": sliced}
+    yield "sparse_repack", "values", {"a": csc, "onto": coo["pattern"]}
 
 
 def requests():

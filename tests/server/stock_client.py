@@ -42,7 +42,7 @@ def _with_tensors(value):
     return [_with_tensors(item) for item in value] if isinstance(value, list) else value
 
 
-def request(method, **fields):
+def request(method, /, **fields):
     name = SERVICE.methods_by_name[method].input_type.full_name
     return symbol_database.Default().GetSymbol(name)(**_with_tensors(fields))
 
@@ -104,7 +104,7 @@ class Client:
     def close(self):
         self.channel.close()
 
-    def request(self, method, **fields):
+    def request(self, method, /, **fields):
         message = request(method, **fields)
         if self.device and hasattr(message, "options"):
             message.options.device = self.device
@@ -112,7 +112,7 @@ class Client:
             message.device = self.device
         return message
 
-    def call(self, method, timeout=PATIENCE_SECONDS, **fields):
+    def call(self, method, /, timeout=PATIENCE_SECONDS, **fields):
         reply = getattr(self.stub, method)(self.request(method, **fields), timeout=timeout)
         if self.device and hasattr(reply, "execution"):
             assert reply.execution.device == self.device
