@@ -1,30 +1,17 @@
 // Daemons that are missing, frozen, killed or restarted.
-#include <filesystem>
 #include <future>
 #include <thread>
 
 #include "client/cpp/scope.h"
-#include "tests/client/fixture.h"
+#include "tests/client/faults_fixture.h"
 
 namespace linalgd::test {
 namespace {
 
 using std::chrono_literals::operator""ms;
 
-class Faults : public testing::Test {
+class Faults : public FaultsTest {
  protected:
-  Faults() {
-    if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot make " + folder_);
-  }
-  ~Faults() override { std::filesystem::remove_all(folder_); }
-
-  // Unlike a port, no other process can take this address while its daemon is down.
-  std::string Socket(std::string_view name) const { return fmt::format("unix:{}/{}", folder_, name); }
-
-  static DaemonProcess Start(const std::string& listen = "127.0.0.1:0") {
-    return DaemonProcess({"--device=cpu", "--threads=1", "--host-memory=256MiB"}, listen);
-  }
-
   // Multiplies `count` matrices by one that is large enough to be uploaded, and checks the result.
   static absl::Status Multiply(const Client& client, int64_t count, const CallOptions& call = {}) {
     Random random(count);
@@ -43,11 +30,7 @@ class Faults : public testing::Test {
     return status;
   }
 
-  static inline const ClientOptions kSmallChunks{.chunk_bytes = 512};
   static constexpr int64_t kMany = 5000;
-
- private:
-  std::string folder_ = testing::TempDir() + "linalgd-XXXXXX";
 };
 
 TEST_F(Faults, BadAddressesAndOptionsAreExplained) {
