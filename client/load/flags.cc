@@ -99,6 +99,11 @@ void DeclareWorkload(CLI::App& app, WorkloadSpec& spec) {
   app.add_option_function<std::vector<std::string>>("--axes", set_axes, "Axes of other lengths, such as m=64,k=4")
       ->delimiter(',')
       ->type_name("LETTER=N");
+  app.add_option("--row-entries", spec.row_entries, "In each row of a sparse matrix, if it has so many columns")
+      ->check(Between(1, 1e9))
+      ->capture_default_str();
+  AddChoice(app, "--method", spec.method, kMethodNames, "Of iterative_solve", 1);
+  AddChoice(app, "--preconditioner", spec.preconditioner, kPreconditionerNames, "Of iterative_solve", 1);
   CLI::Option* batch = app.add_option_function<int64_t>("--batch", set_batch, "Items in a call")
                            ->check(Between(1, 1e12))
                            ->default_str("1");

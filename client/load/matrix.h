@@ -7,6 +7,10 @@
 
 #include "core/tensor/dtype.h"
 
+namespace linalgd {
+class SparsePattern;
+}
+
 namespace linalgd::load {
 
 using Scalar = std::complex<double>;
@@ -46,6 +50,7 @@ struct Matrix {
   int64_t rows = 1;
   int64_t cols = 1;
   std::byte* data = nullptr;
+  const SparsePattern* pattern = nullptr;  // If this vector is the values of a sparse matrix.
 };
 
 }  // namespace linalgd::load

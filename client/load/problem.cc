@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "client/load/sparse_recipes.h"
+#include "client/load/sparsity.h"
 #include "core/ops/registry.h"
+#include "core/sparse/analysis.h"
 #include "core/tensor/error.h"
 
 namespace linalgd::load {
@@ -16,18 +19,25 @@ using linalg::DType;
 using linalg::Error;
 using linalg::Operation;
 using linalg::Parameter;
+using linalg::PatternInfo;
 using linalg::Reason;
+
+// The axis of a sparse matrix's values, whose length follows from its pattern.
+constexpr char kValuesAxis = 's';
 
 absl::StatusOr<std::map<char, int64_t>> AxesOf(const WorkloadSpec& spec, const Operation& operation,
                                                const Recipe& recipe) {
   std::map<char, int64_t> axes;
   for (const Parameter& operand : operation.signature.operands) {
-    if (operand.optional) continue;
+    if (operand.optional || operand.axes == std::vector{kValuesAxis}) continue;
     // An axis that a later operand may lack counts right-hand sides, and one is usual.
     if (operand.last_axis_optional && !axes.empty()) axes.emplace(operand.axes.back(), 1);
     for (const char letter : operand.axes) axes.emplace(letter, spec.size);
   }
   for (const auto& [letter, size] : spec.axes) {
+    if (letter == kValuesAxis && operation.signature.is_sparse()) {
+      return Error(Reason::kInvalidParameter, "the axis {} of {} follows from --row-entries", letter, operation.name);
+    }
     if (!axes.contains(letter)) {
       return Error(Reason::kInvalidParameter, "{} is {}, and its operands have no axis {}", operation.name,
                    operation.signature.text, letter);
@@ -37,6 +47,51 @@ absl::StatusOr<std::map<char, int64_t>> AxesOf(const WorkloadSpec& spec, const O
   const std::string_view tied = recipe.tied_axes;
   if (!tied.empty() && !spec.axes.contains(tied[0])) axes[tied[0]] = axes[tied[1]];
   return axes;
+}
+
+// All that shapes depend on, without making the pattern.
+absl::StatusOr<PatternInfo> OutlineOfPattern(const Problem& problem) {
+  const std::vector<char>& letters = problem.operation->signature.operands[1].axes;
+  const int64_t rows = problem.axes.at(letters[0]);
+  const int64_t columns = problem.axes.at(letters[1]);
+  if (columns > linalg::kMaxSparseSize || rows > linalg::kMaxSparseSize / problem.row_entries) {
+    return Error(Reason::kTooLarge,
+                 "a sparse matrix needs fewer than 2^31 columns and entries, but this is {} x {} with {} entries a row",
+                 rows, columns, problem.row_entries);
+  }
+  return PatternInfo{.rows = static_cast<int32_t>(rows),
+                     .columns = static_cast<int32_t>(columns),
+                     .stored = static_cast<int32_t>(rows * problem.row_entries)};
+}
+
+// `pattern` stands for each of the operation's patterns.
+absl::StatusOr<linalg::Binding> BindBatch(const Problem& problem, const PatternInfo& pattern,
+                                          const linalg::Attributes& attributes) {
+  const std::vector<Parameter>& parameters = problem.operation->signature.operands;
+  std::vector<std::optional<linalg::View>> views(parameters.size());
+  std::vector<PatternInfo> patterns;
+  for (size_t i = 0; i < parameters.size() && !parameters[i].optional; ++i) {
+    if (parameters[i].type == Parameter::Type::kPattern) {
+      patterns.push_back(pattern);
+      views[i] = linalg::View::Dense(DType::kInt32, {1});
+      continue;
+    }
+    const Port& port = problem.operands[i - patterns.size()];
+    const linalg::Dims shape = port.Shape(problem.batch);
+    LINALG_RETURN_IF_ERROR(linalg::CheckShape(shape));
+    views[i] = linalg::View::Dense(port.dtype, shape);
+  }
+  return Bind(*problem.operation, views, attributes, patterns);
+}
+
+absl::StatusOr<PatternInfo> InfoOf(const SparsePattern& csr) {
+  const auto array = [](std::span<const int32_t> elements) {
+    return linalg::IndexArray{DType::kInt32, std::ssize(elements), const_cast<int32_t*>(elements.data())};
+  };
+  LINALG_ASSIGN_OR_RETURN(
+      const linalg::AnalyzedPattern analyzed,
+      linalg::Analyze({csr.layout(), csr.rows(), csr.columns(), array(csr.offsets()), array(csr.indices())}));
+  return analyzed.info;
 }
 
 void FillUniformly(const Buffer& buffer, DType dtype, Random& random) {
@@ -61,7 +116,17 @@ std::vector<Matrix> ItemsOf(const std::vector<Port>& ports, const Buffers& buffe
   return items;
 }
 
-int64_t ColumnCost(const Problem& problem) { return linalg::ElementCount(problem.operands[0].item_shape); }
+std::vector<Matrix> OperandsOf(const Problem& problem, const Buffers& buffers, int64_t item) {
+  std::vector<Matrix> items = ItemsOf(problem.operands, buffers, item);
+  if (!problem.patterns.empty()) items[0].pattern = problem.patterns.data();
+  return items;
+}
+
+int64_t ColumnCost(const Problem& problem) {
+  // Checking a sparse factorization takes a row's work for each entry.
+  const bool sparse_alone = problem.row_entries > 0 && problem.operands.size() == 1;
+  return linalg::ElementCount(problem.operands[0].item_shape) * (sparse_alone ? problem.row_entries : 1);
+}
 
 int64_t ColumnsToCheck(const Problem& problem) {
   constexpr int64_t kBudget = 1 << 18;
@@ -91,36 +156,65 @@ int64_t ItemBytes(const std::vector<Port>& ports) {
 
 absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
   const Operation* operation = linalg::FindOperation(spec.operation);
-  Problem problem{.recipe = FindRecipe(spec.operation)};
-  if (operation == nullptr || problem.recipe == nullptr) {
+  const Recipe* recipe = FindRecipe(spec.operation);
+  if (operation == nullptr || recipe == nullptr) {
     return Error(Reason::kUnknownOperation, "the operation must be one of {}, but is {}", OperationNames(),
                  linalg::Quoted(spec.operation));
   }
   const linalg::Signature& signature = operation->signature;
-  LINALG_ASSIGN_OR_RETURN(problem.axes, AxesOf(spec, *operation, *problem.recipe));
+  Problem problem{.operation = operation, .recipe = *recipe};
+  LINALG_ASSIGN_OR_RETURN(problem.axes, AxesOf(spec, *operation, *recipe));
+  PatternInfo outline;
+  if (signature.is_sparse()) {
+    problem.row_entries = std::min(spec.row_entries, problem.axes[signature.operands[1].axes[1]]);
+    LINALG_ASSIGN_OR_RETURN(outline, OutlineOfPattern(problem));
+    problem.pattern_bytes = linalg::AnalysisBytes(outline.rows, outline.columns, outline.stored);
+  }
+  if (spec.iterates()) {
+    problem.attributes.Set("method", spec.method).Set("preconditioner", spec.preconditioner);
+    if (spec.method == linalg::IterativeMethod::kCg || spec.preconditioner == linalg::Preconditioner::kIc0) {
+      problem.recipe.prepare = MakeDefinite;
+    }
+  }
 
   for (const Parameter& operand : signature.operands) {
-    if (operand.optional) break;
+    if (operand.optional || operand.type == Parameter::Type::kPattern) continue;
     Port port{.dtype = operand.type == Parameter::Type::kInt32 ? DType::kInt32 : spec.dtype};
-    for (const char letter : operand.axes) port.item_shape.push_back(problem.axes[letter]);
+    for (const char letter : operand.axes) {
+      port.item_shape.push_back(letter == kValuesAxis ? outline.stored : problem.axes[letter]);
+    }
     LINALG_RETURN_IF_ERROR(linalg::CheckShape(port.item_shape));
     problem.operands.push_back(std::move(port));
   }
   problem.batch = spec.bytes ? std::max<int64_t>(*spec.bytes / ItemBytes(problem.operands), 1) : spec.batch;
 
-  std::vector<std::optional<linalg::View>> views(signature.operands.size());
-  for (size_t i = 0; i < problem.operands.size(); ++i) {
-    const linalg::Dims shape = problem.operands[i].Shape(problem.batch);
-    LINALG_RETURN_IF_ERROR(linalg::CheckShape(shape));
-    views[i] = linalg::View::Dense(problem.operands[i].dtype, shape);
-  }
-  LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, Bind(*operation, views, {}));
+  LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, BindBatch(problem, outline, problem.attributes));
   problem.flops = binding.item_flops * problem.batch;
-  for (size_t i = 0; i < binding.results.size() && signature.results[i].name != "info"; ++i) {
+  for (size_t i = 0; i < binding.results.size() && !signature.results[i].is_report; ++i) {
     const linalg::BoundResult& result = binding.results[i];
     problem.results.push_back({result.dtype, linalg::Dims(result.shape.begin() + 1, result.shape.end())});
   }
   return problem;
+}
+
+absl::Status Problem::MakePatterns(Random& random) {
+  if (row_entries == 0) return absl::OkStatus();
+  LINALG_ASSIGN_OR_RETURN(const PatternInfo outline, OutlineOfPattern(*this));
+  LINALG_ASSIGN_OR_RETURN(const SparsePattern csr, RandomPattern(outline.rows, outline.columns, row_entries, random));
+  patterns = {csr};
+  if (FindParameter(operation->signature.operands, "onto")) {
+    LINALG_ASSIGN_OR_RETURN(patterns.emplace_back(), csr.Converted({.format = SparseFormat::kCsc}));
+  }
+  // An operation that does not iterate ignores the attribute.
+  LINALG_ASSIGN_OR_RETURN(const PatternInfo info, InfoOf(csr));
+  const auto stopping_after = [&](int iterations) {
+    return BindBatch(*this, info, linalg::Attributes(attributes).Set("max_iterations", iterations));
+  };
+  LINALG_ASSIGN_OR_RETURN(const linalg::Binding none, stopping_after(0));
+  LINALG_ASSIGN_OR_RETURN(const linalg::Binding one, stopping_after(1));
+  flops = none.item_flops * batch;
+  iteration_flops = one.item_flops - none.item_flops;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Buffers> Problem::MakeOperands(Random& random) const {
@@ -129,20 +223,20 @@ absl::StatusOr<Buffers> Problem::MakeOperands(Random& random) const {
     LINALG_ASSIGN_OR_RETURN(buffers.emplace_back(), linalg::AllocateHost(batch * port.item_bytes()));
     FillUniformly(buffers.back(), port.dtype, random);
   }
-  for (int64_t item = 0; recipe->prepare != nullptr && item < batch; ++item) {
-    recipe->prepare(ItemsOf(operands, buffers, item), random);
+  for (int64_t item = 0; recipe.prepare != nullptr && item < batch; ++item) {
+    recipe.prepare(OperandsOf(*this, buffers, item), random);
   }
   return buffers;
 }
 
 bool Problem::IsRight(const Buffers& inputs, int64_t item, const Buffers& answer, Random& random) const {
-  const std::vector<Matrix> in = ItemsOf(operands, inputs, item);
+  const std::vector<Matrix> in = OperandsOf(*this, inputs, item);
   const std::vector<Matrix> out = ItemsOf(results, answer, 0);
   const int64_t columns = out[0].cols;
   const int64_t count = ColumnsToCheck(*this);
   const int64_t first = random.Below(columns);
   for (int64_t i = 0; i < count; ++i) {
-    if (!(recipe->error(in, out, (first + i * columns / count) % columns) <= 1)) return false;
+    if (!(recipe.error(in, out, (first + i * columns / count) % columns) <= 1)) return false;
   }
   return true;
 }

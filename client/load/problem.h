@@ -7,8 +7,10 @@
 #include "absl/status/statusor.h"
 #include "client/load/recipes.h"
 #include "client/load/settings.h"
+#include "core/ops/operation.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/shape.h"
+#include "linalgd/sparse.h"
 
 namespace linalgd::load {
 
@@ -29,7 +31,11 @@ using Buffers = std::vector<linalg::Buffer>;
 
 // The mathematics of a workload, worked out from its operation's signature. It knows of no daemon.
 struct Problem {
+  // Takes no time or memory to speak of, whatever the sizes.
   static absl::StatusOr<Problem> From(const WorkloadSpec& spec);
+
+  // Completes a sparse problem, before its operands are made. Does nothing to a dense one.
+  absl::Status MakePatterns(Random& random);
 
   int64_t operand_bytes() const { return batch * ItemBytes(operands); }
   int64_t result_bytes() const { return batch * ItemBytes(results); }
@@ -42,12 +48,19 @@ struct Problem {
   // About how many multiplications that takes.
   int64_t CheckCost() const;
 
-  const Recipe* recipe = nullptr;
+  const linalg::Operation* operation = nullptr;
+  Recipe recipe;
+  linalg::Attributes attributes;
   std::map<char, int64_t> axes;
   int64_t batch = 1;
-  std::vector<Port> operands;  // Without the optional ones.
-  std::vector<Port> results;   // Without `info`.
-  double flops = 0;
+  std::vector<Port> operands;  // Without the optional ones, and without patterns.
+  std::vector<Port> results;   // Without the reports.
+  double flops = 0;            // Without any iterations.
+  double iteration_flops = 0;  // Of one item.
+
+  int64_t row_entries = 0;              // 0 if dense.
+  int64_t pattern_bytes = 0;            // The most that making the patterns takes.
+  std::vector<SparsePattern> patterns;  // The operands that follow the first.
 };
 
 }  // namespace linalgd::load

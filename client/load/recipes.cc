@@ -8,55 +8,17 @@
 #include <numeric>
 #include <optional>
 
+#include "client/load/rounding.h"
+#include "client/load/sparse_recipes.h"
+
 namespace linalgd::load {
 namespace {
-
-using linalg::DType;
-
-double Abs1(Scalar z) { return std::abs(z.real()) + std::abs(z.imag()); }
-
-// Unlike std::max, it keeps NaN.
-double Worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
-
-// Of the arithmetic, which for half types is float32's.
-double Epsilon(DType dtype) {
-  const bool wide = dtype == DType::kFloat64 || dtype == DType::kComplex128;
-  return wide ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
-}
-
-// A sum, and the sum of the sizes of its terms, in proportion to which it is rounded.
-struct Sum {
-  Sum& Add(Scalar term) {
-    value += term;
-    gauge += Abs1(term);
-    return *this;
-  }
-
-  Scalar value;
-  double gauge = 0;
-};
 
 // Of columns [begin, end) of one row.
 Sum Dot(const Matrix& a, int64_t row, const std::vector<Scalar>& x, int64_t begin, int64_t end) {
   Sum sum;
   for (int64_t k = begin; k < end; ++k) sum.Add(a(row, k) * x[k]);
   return sum;
-}
-
-// Judges each entry of a column by itself; `expected(row)` is a Sum of `terms` products.
-template <class Expected>
-double EntryError(const Matrix& result, int64_t column, int64_t terms, Expected expected) {
-  const double tolerance = 16 * std::max(1.0, std::sqrt(terms / 256.0)) * Epsilon(result.dtype);
-  double worst = 0;
-  for (int64_t row = 0; row < result.rows; ++row) {
-    const Sum sum = expected(row);
-    double allowed = tolerance * sum.gauge + std::numeric_limits<float>::min();
-    // Half types are rounded once more, and float16 soon underflows.
-    if (result.dtype == DType::kFloat16) allowed += 0x1p-10 * Abs1(sum.value) + 0x1p-24;
-    if (result.dtype == DType::kBfloat16) allowed += 0x1p-7 * Abs1(sum.value);
-    worst = Worse(worst, Abs1(result(row, column) - sum.value) / allowed);
-  }
-  return worst;
 }
 
 // Judges a column as a whole, which is all that elimination promises; `rebuilt(row)` should give `wanted[row]`.
@@ -169,18 +131,24 @@ constexpr std::array kRecipes = {
     Recipe{.operation = "swap_rows", .error = SwapRowsError, .prepare = DrawPivots, .tied_axes = "pm"},
 };
 
+std::array<std::span<const Recipe>, 2> Families() { return {kRecipes, SparseRecipes()}; }
+
 }  // namespace
 
 const Recipe* FindRecipe(std::string_view operation) {
-  for (const Recipe& recipe : kRecipes) {
-    if (recipe.operation == operation) return &recipe;
+  for (const std::span<const Recipe> family : Families()) {
+    for (const Recipe& recipe : family) {
+      if (recipe.operation == operation) return &recipe;
+    }
   }
   return nullptr;
 }
 
 std::string OperationNames() {
   std::string names;
-  for (const Recipe& recipe : kRecipes) names.append(names.empty() ? "" : ", ").append(recipe.operation);
+  for (const std::span<const Recipe> family : Families()) {
+    for (const Recipe& recipe : family) names.append(names.empty() ? "" : ", ").append(recipe.operation);
+  }
   return names;
 }
 

@@ -10,7 +10,7 @@
 
 namespace linalgd::load {
 
-// One item's operands or results, in the signature's order, without optional operands and `info`.
+// One item's operands or results, in the signature's order, without optional operands, patterns and reports.
 using Matrices = std::span<const Matrix>;
 
 struct Recipe {

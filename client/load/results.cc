@@ -93,6 +93,8 @@ std::string Load::Name() const {
 std::string WorkloadInfo::Name() const {
   std::string name = fmt::format("{} {}", spec.operation, NameOf(spec.dtype));
   for (const auto& [letter, size] : spec.axes) name += fmt::format(" {}={}", letter, size);
+  if (spec.row_entries > 0) name += fmt::format(" row-entries={}", spec.row_entries);
+  if (spec.iterates()) name += fmt::format(" {} {}", spec.method_name(), spec.preconditioner_name());
   name += fmt::format(" batch={} {}", spec.batch, kOperandsNames.at(static_cast<size_t>(spec.operands)));
   if (spec.device != Device::kAuto) name += fmt::format(" {}", kDeviceNames.at(static_cast<size_t>(spec.device)));
   return spec.beside ? name + " beside" : name;

@@ -94,9 +94,9 @@ struct WorkloadInfo {
   // As "solve float64 k=1 n=8 batch=1 unary".
   std::string Name() const;
 
-  WorkloadSpec spec;  // With every axis, the batch and the kind of operands worked out.
+  WorkloadSpec spec;  // With every axis, `row_entries` (0 if dense), the batch and the kind of operands worked out.
   int64_t bytes_per_call = 0;
-  double flops_per_call = 0;
+  double flops_per_call = 0;  // Without any iterations.
 };
 
 enum class ExitStatus {

@@ -29,7 +29,7 @@ absl::Status CheckMemory(const Settings& settings) {
   for (const WorkloadSpec& spec : settings.workloads) {
     LINALG_ASSIGN_OR_RETURN(const Problem problem, Problem::From(spec));
     const double copies = spec.operands == Operands::kResident ? 0 : spec.beside ? 1 : callers;
-    bytes += problem.operand_bytes() + copies * problem.result_bytes();
+    bytes += problem.pattern_bytes + problem.operand_bytes() + copies * problem.result_bytes();
   }
   const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (bytes <= installed) return absl::OkStatus();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/load/arrivals.h"
+#include "core/ops/attributes.h"
 #include "core/tensor/dtype.h"
 #include "linalgd/options.h"
 
@@ -21,13 +22,25 @@ enum class Operands { kAuto, kUnary, kStreamed, kResident };
 inline constexpr std::array<std::string_view, 4> kOperandsNames = {"auto", "unary", "streamed", "resident"};
 inline constexpr std::array<std::string_view, 3> kDeviceNames = {"auto", "cpu", "gpu"};
 inline constexpr std::array<std::string_view, 2> kSpacingNames = {"poisson", "constant"};
+// Likewise, but their enums count from 1.
+inline constexpr std::array<std::string_view, 2> kMethodNames = {"cg", "bicgstab"};
+inline constexpr std::array<std::string_view, 4> kPreconditionerNames = {"none", "jacobi", "ilu0", "ic0"};
 
 // One kind of call.
 struct WorkloadSpec {
+  bool iterates() const { return operation == "iterative_solve"; }
+  std::string_view method_name() const { return kMethodNames.at(static_cast<size_t>(method) - 1); }
+  std::string_view preconditioner_name() const {
+    return kPreconditionerNames.at(static_cast<size_t>(preconditioner) - 1);
+  }
+
   std::string operation = "solve";
   linalg::DType dtype = linalg::DType::kFloat64;
   int64_t size = 8;
   std::map<char, int64_t> axes;  // Those that differ from `size`, by the signature's letters.
+  int64_t row_entries = 7;       // Of a sparse matrix.
+  linalg::IterativeMethod method = linalg::IterativeMethod::kBicgstab;
+  linalg::Preconditioner preconditioner = linalg::Preconditioner::kNone;
   int64_t batch = 1;
   std::optional<int64_t> bytes;  // If set, the batch is as many items as have so many bytes of operands.
   Operands operands = Operands::kAuto;

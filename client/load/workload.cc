@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace linalgd::load {
 namespace {
@@ -73,6 +74,7 @@ Workload::Workload(const WorkloadSpec& spec, Problem problem, const Settings& se
       items_to_check_(ItemsToCheck(problem_, settings.checks)),
       reservoir_(ReservoirSize(problem_, resident(), items_to_check_)) {
   info_.spec.axes = problem_.axes;
+  info_.spec.row_entries = problem_.row_entries;
   info_.spec.batch = problem_.batch;
 }
 
@@ -80,6 +82,7 @@ absl::StatusOr<std::unique_ptr<Workload>> Workload::Create(const WorkloadSpec& s
                                                            const Client& client, Random random,
                                                            const std::stop_token& stop) {
   LINALG_ASSIGN_OR_RETURN(Problem problem, Problem::From(spec));
+  LINALG_RETURN_IF_ERROR(problem.MakePatterns(random));
   Client chosen = client;
   // How calls travel belongs to the client, so unary calls need one of their own.
   const int64_t room = 2 * (problem.operand_bytes() + problem.result_bytes());
@@ -194,7 +197,8 @@ Caller::Caller(Workload& workload, Answer answer, Random random)
   for (size_t i = operands.size(); i < problem.operands.size(); ++i) {
     operands.push_back(ArgumentOf<Input>(problem.operands[i], workload.operand_sets_[answer_.operand_set][i]));
   }
-  const std::vector<Value> values = program_.Apply(problem.recipe->operation, operands);
+  operands.insert(operands.begin() + 1, problem.patterns.begin(), problem.patterns.end());
+  const std::vector<Value> values = program_.Apply(problem.recipe.operation, operands, problem.attributes);
   for (size_t i = 0; i < problem.results.size(); ++i) {
     program_.Store(values[i], workload.resident() ? Output(answer_.resident[i])
                                                   : ArgumentOf<Output>(problem.results[i], answer_.host[i]));
@@ -225,13 +229,14 @@ void Caller::Count(const Report& report, Tally& tally) const {
   ++tally.calls;
   tally.items += answer_.items;
   tally.bytes += workload_.info_.bytes_per_call;
-  tally.flops += workload_.info_.flops_per_call;
+  const double iterations = std::accumulate(report.iterations().begin(), report.iterations().end(), 0.0);
+  tally.flops += workload_.info_.flops_per_call + iterations * workload_.problem_.iteration_flops;
   tally.cpu_chunks += report.cpu_chunks;
   tally.gpu_chunks += report.gpu_chunks;
   tally.queue_seconds += report.queue_seconds;
   tally.copy_seconds += report.copy_seconds;
   tally.compute_seconds += report.compute_seconds;
-  // No item that this program makes is singular.
+  // No item that this program makes is singular, or fails to converge.
   if (report.failed_items == 0) return;
   tally.wrong += report.failed_items;
   workload_.wrong_ += report.failed_items;

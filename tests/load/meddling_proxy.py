@@ -14,6 +14,7 @@ class Proxy(grpc.GenericRpcHandler):
     """
 
     def __init__(self, target, meddle):
+        self.methods = []  # Of the calls so far.
         self._meddle = meddle
         self._numbers = itertools.count()
         self._channel = grpc.insecure_channel(target, [("grpc.enable_http_proxy", 0)])
@@ -27,6 +28,7 @@ class Proxy(grpc.GenericRpcHandler):
 
     def service(self, details):
         name = details.method.rpartition("/")[2]
+        self.methods.append(name)
         method = service_pb2.DESCRIPTOR.services_by_name["LinearAlgebra"].methods_by_name[name]
         # On the wire, one message is a stream of one.
         call = self._channel.stream_stream(details.method)

@@ -3,11 +3,15 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "client/load/problem.h"
+#include "client/load/sparsity.h"
 #include "core/ops/registry.h"
 
 namespace linalgd::load {
@@ -61,49 +65,117 @@ Rows Substitute(const Rows& lu, const Rows& pivots, const Rows& b) {
   return x;
 }
 
-// Empty for an operation that it does not know.
+// The (row, column) of each value of a CSR pattern.
+using Places = std::vector<std::pair<size_t, size_t>>;
+
+Places PlacesOf(const SparsePattern& csr) {
+  Places places;
+  for (int64_t row = 0; row < csr.rows(); ++row) {
+    for (int32_t p = csr.offsets()[row]; p < csr.offsets()[row + 1]; ++p) places.emplace_back(row, csr.indices()[p]);
+  }
+  return places;
+}
+
+Rows ValuesAt(const Rows& a, const Places& places) {
+  return Tabulate(std::ssize(places), 1, [&](int64_t p, int64_t) { return a[places[p].first][places[p].second]; });
+}
+
+Rows IncompleteLu(Rows a, const Places& places) {
+  for (const auto& [row, col] : places) {
+    for (size_t k = 0; k < std::min(row, col); ++k) a[row][col] -= a[row][k] * a[k][col];
+    if (col < row) a[row][col] /= a[col][col];
+  }
+  return a;
+}
+
+// `a` is a lower triangle.
+Rows IncompleteCholesky(Rows a, const Places& places) {
+  for (const auto& [row, col] : places) {
+    if (col > row) continue;
+    for (size_t k = 0; k < col; ++k) a[row][col] -= a[row][k] * std::conj(a[col][k]);
+    a[row][col] = col < row ? a[row][col] / a[col][col] : std::sqrt(a[row][col].real());
+  }
+  return a;
+}
+
+Rows Solved(const Rows& a, const Rows& b) {
+  const std::vector<Rows> factors = Factor(a);
+  return Substitute(factors[0], factors[1], b);
+}
+
+Rows Product(const Rows& a, const Matrix& b) {
+  return Tabulate(std::ssize(a), b.cols, [&](int64_t row, int64_t col) {
+    Scalar sum;
+    for (int64_t k = 0; k < b.rows; ++k) sum += a[row][k] * b(k, col);
+    return sum;
+  });
+}
+
+// Each is empty for an operation that it does not know.
+
+std::vector<Rows> SparseReference(std::string_view operation, const SparsePattern& csr, Matrices in) {
+  Places places = PlacesOf(csr);
+  Rows a(csr.rows(), std::vector<Scalar>(csr.columns()));
+  for (int64_t p = 0; p < std::ssize(places); ++p) a[places[p].first][places[p].second] = in[0](p);
+  const Rows lower = Tabulate(csr.rows(), csr.columns(), [&](int64_t i, int64_t j) { return j > i ? 0 : a[i][j]; });
+  if (operation == "sparse_gemm" || operation == "sparse_gemv") return {Product(a, in[1])};
+  if (operation == "sparse_triangular_solve") return {Solved(lower, RowsOf(in[1]))};
+  if (operation == "ilu0") return {ValuesAt(IncompleteLu(a, places), places)};
+  if (operation == "ic0") return {ValuesAt(IncompleteCholesky(lower, places), places)};
+  if (operation == "iterative_solve") return {Solved(a, RowsOf(in[1]))};
+  if (operation == "sparse_to_dense") return {a};
+  if (operation != "sparse_repack") return {};
+  std::sort(places.begin(), places.end(),
+            [](const auto& p, const auto& q) { return std::tie(p.second, p.first) < std::tie(q.second, q.first); });
+  return {ValuesAt(a, places)};
+}
+
 std::vector<Rows> Reference(std::string_view operation, Matrices in) {
   const Matrix& a = in[0];
-  if (operation == "gemm" || operation == "gemv") {
-    return {Tabulate(a.rows, in[1].cols, [&](int64_t row, int64_t col) {
-      Scalar sum;
-      for (int64_t k = 0; k < a.cols; ++k) sum += a(row, k) * in[1](k, col);
-      return sum;
-    })};
-  }
+  if (operation == "gemm" || operation == "gemv") return {Product(RowsOf(a), in[1])};
   if (operation == "dgmm") return {Tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(i, j) * in[1](j); })};
   if (operation == "add")
     return {Tabulate(a.rows, a.cols, [&](int64_t i, int64_t j) { return a(i, j) + in[1](i, j); })};
   if (operation == "swap_rows") return {Swapped(RowsOf(a), RowsOf(in[1]))};
   if (operation == "lu_factor") return Factor(RowsOf(a));
   if (operation == "lu_solve") return {Substitute(RowsOf(a), RowsOf(in[1]), RowsOf(in[2]))};
-  if (operation == "solve") {
-    const std::vector<Rows> factors = Factor(RowsOf(a));
-    return {Substitute(factors[0], factors[1], RowsOf(in[1]))};
-  }
+  if (operation == "solve") return {Solved(RowsOf(a), RowsOf(in[1]))};
   return {};
 }
 
-// Far below any entry's size, but beyond rounding.
-double Nudge(DType dtype) {
+// Far below any entry's size, but beyond rounding, and beyond where an iteration stops.
+double Nudge(DType dtype, bool iterates) {
   if (dtype == DType::kInt32) return 1;
   if (IsHalf(dtype)) return 0.1;
-  return dtype == DType::kFloat64 || dtype == DType::kComplex128 ? 1e-11 : 1e-3;
+  if (dtype != DType::kFloat64 && dtype != DType::kComplex128) return 1e-3;
+  return iterates ? 1e-7 : 1e-11;
 }
 
 // Every operation and dtype, with axes that all differ.
 std::vector<WorkloadSpec> EverySpec() {
   const std::map<std::string_view, std::vector<std::map<char, int64_t>>> axes = {
-      {"gemm", {{{'m', 3}, {'k', 4}}}}, {"lu_factor", {{{'m', 3}}, {{'n', 3}}}}, {"lu_solve", {{{'k', 2}}}},
-      {"solve", {{{'k', 2}}}},          {"swap_rows", {{{'n', 3}, {'p', 4}}}},
+      {"gemm", {{{'m', 3}, {'k', 4}}}},
+      {"lu_factor", {{{'m', 3}}, {{'n', 3}}}},
+      {"lu_solve", {{{'k', 2}}}},
+      {"solve", {{{'k', 2}}}},
+      {"swap_rows", {{{'n', 3}, {'p', 4}}}},
+      {"sparse_gemm", {{{'m', 3}, {'n', 2}}}},
+      {"sparse_triangular_solve", {{{'k', 2}}}},
+      {"ilu0", {{{'n', 6}}}},
+      {"ic0", {{{'n', 6}}}},
+      {"iterative_solve", {{{'k', 2}}}},
   };
   const std::vector<std::map<char, int64_t>> usual = {{{'m', 3}}};
   std::vector<WorkloadSpec> specs;
   for (const linalg::Operation* operation : linalg::AllOperations()) {
     for (const DType dtype : operation->dtypes) {
       for (const auto& some : axes.contains(operation->name) ? axes.at(operation->name) : usual) {
-        specs.push_back(
-            {.operation = std::string(operation->name), .dtype = dtype, .size = 5, .axes = some, .batch = 2});
+        specs.push_back({.operation = std::string(operation->name),
+                         .dtype = dtype,
+                         .size = 5,
+                         .axes = some,
+                         .row_entries = 4,
+                         .batch = 2});
       }
     }
   }
@@ -117,11 +189,14 @@ class RecipeTest : public testing::TestWithParam<WorkloadSpec> {
     const absl::StatusOr<Problem> problem = Problem::From(GetParam());
     ASSERT_TRUE(problem.ok()) << problem.status();
     problem_ = *problem;
+    ASSERT_EQ(problem_.MakePatterns(random_), absl::OkStatus());
     operands_ = problem_.MakeOperands(random_).value();
     std::vector<Matrix> in;
     in.reserve(operands_.size());
     for (size_t i = 0; i < operands_.size(); ++i) in.push_back(problem_.operands[i].Item(operands_[i], 1));
-    const std::vector<Rows> right = Reference(GetParam().operation, in);
+    const std::string& operation = GetParam().operation;
+    const std::vector<Rows> right =
+        problem_.patterns.empty() ? Reference(operation, in) : SparseReference(operation, problem_.patterns[0], in);
     ASSERT_EQ(right.size(), problem_.results.size()) << "Reference lacks this operation";
     for (const Port& port : problem_.results) answer_.push_back(linalg::AllocateHost(port.item_bytes()).value());
     ForEachEntry([&](size_t i, const Matrix& result, int64_t row, int64_t col) {
@@ -154,7 +229,7 @@ TEST_P(RecipeTest, AcceptsAnAnswerOnlyForItsOwnItem) {
 TEST_P(RecipeTest, RejectsAnAnswerWithAnyOneEntryCorrupted) {
   ForEachEntry([&](size_t i, const Matrix& result, int64_t row, int64_t col) {
     const Scalar right = result(row, col);
-    const double nudge = Nudge(result.dtype);
+    const double nudge = Nudge(result.dtype, GetParam().iterates());
     std::vector<Scalar> wrongs = {right + nudge, right - nudge};
     if (IsComplex(result.dtype)) wrongs.push_back(right + Scalar(0, nudge));
     if (result.dtype != DType::kInt32) wrongs.insert(wrongs.end(), {Scalar(NAN), Scalar(INFINITY)});
@@ -170,6 +245,22 @@ TEST_P(RecipeTest, RejectsAnAnswerWithAnyOneEntryCorrupted) {
 INSTANTIATE_TEST_SUITE_P(Every, RecipeTest, testing::ValuesIn(EverySpec()), [](const auto& info) {
   return info.param.operation + "_" + std::string(NameOf(info.param.dtype)) + "_" + std::to_string(info.index);
 });
+
+TEST(RandomPatternTest, HasItsDiagonalAndSoManyEntriesInEachRow) {
+  Random random(1);
+  for (int64_t n = 1; n <= 8; ++n) {
+    for (int64_t row_entries = 1; row_entries <= n; ++row_entries) {
+      const Places places = PlacesOf(RandomPattern(n, n, row_entries, random).value());
+      const std::set distinct(places.begin(), places.end());
+      ASSERT_EQ(Places(distinct.begin(), distinct.end()), places);
+      ASSERT_EQ(std::ssize(places), n * row_entries);
+      for (const auto& [row, col] : places) {
+        EXPECT_TRUE(distinct.contains({row, row}));
+        EXPECT_TRUE(row_entries % 2 == 0 || distinct.contains({col, row}));
+      }
+    }
+  }
+}
 
 TEST(RecipesTest, EveryRegisteredOperationHasOne) {
   for (const linalg::Operation* operation : linalg::AllOperations()) {

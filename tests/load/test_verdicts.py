@@ -80,6 +80,16 @@ def test_answers_wrong_in_the_ninth_digit_outrank_a_missed_threshold(load, proxy
     assert "wrong answers" in report["failures"][-1]
 
 
+@pytest.mark.parametrize("op", ["sparse_gemv", "ilu0", "iterative_solve"])
+def test_sparse_answers_wrong_in_the_seventh_digit_are_found(load, proxy, op):
+    def falsify(_number, reply, _):
+        tensor = reply.outputs[0].tensor
+        tensor.data = (np.frombuffer(tensor.data) * (1 + 1e-7)).tobytes()
+
+    step = load.step(f"--op {op} {BRIEFLY}", proxy(falsify), status=4)
+    assert step["wrong"] == step["checked"] > 0
+
+
 def test_one_answer_that_belongs_to_another_call_is_found(load, proxy):
     answers = {}
     both_callers = threading.Barrier(2)

@@ -1,15 +1,27 @@
 """What the calls are: operations, dtypes, shapes, kinds of operands, and mixes."""
 
+import contextlib
 import threading
 
 import pytest
 from load_process import BRIEFLY
+from meddling_proxy import Proxy
 
 from linalgd_process import PATIENCE_SECONDS
 
 FULL = ["float32", "float64", "complex64", "complex128"]
+SPARSE = [
+    "sparse_gemm",
+    "sparse_gemv",
+    "sparse_triangular_solve",
+    "ilu0",
+    "ic0",
+    "iterative_solve",
+    "sparse_to_dense",
+    "sparse_repack",
+]
 DTYPES = dict.fromkeys(["gemm", "gemv", "dgmm"], (*FULL, "float16", "bfloat16")) | dict.fromkeys(
-    ["add", "lu_factor", "lu_solve", "solve", "swap_rows"], FULL
+    ["add", "lu_factor", "lu_solve", "solve", "swap_rows", *SPARSE], FULL
 )
 
 
@@ -38,6 +50,54 @@ def test_rates_follow_from_the_shapes(load):
     assert step["items_per_second"] == pytest.approx(calls_per_second * 5)
     assert step["gb_per_second"] == pytest.approx(calls_per_second * 5 * (2 * 3 + 3 * 4 + 2 * 4) * 4 / 1e9)
     assert step["gflop_per_second"] == pytest.approx(calls_per_second * 5 * (2 * 2 * 3 * 4) / 1e9)
+
+
+def test_sparse_rates_count_entries_and_no_pattern(load):
+    step = load.step(f"--op sparse_gemv --axes m=6,k=9 --row-entries 4 --batch 5 {BRIEFLY}")
+    assert step["gb_per_second"] == pytest.approx(step["items_per_second"] * (6 * 4 + 9 + 6) * 8 / 1e9)
+    assert step["gflop_per_second"] == pytest.approx(step["items_per_second"] * (2 * 6 * 4) / 1e9)
+
+
+def test_the_flops_of_an_iteration_follow_its_length(load):
+    def flops_per_item(preconditioner):
+        flags = f"--op iterative_solve --size 50 --row-entries 1 --preconditioner {preconditioner}"
+        step = load.step(f"{flags} {BRIEFLY}")
+        return step["gflop_per_second"] / step["items_per_second"]
+
+    # Jacobi solves a diagonal system at once.
+    assert flops_per_item("none") > 2 * flops_per_item("jacobi")
+
+
+def test_every_method_and_preconditioner_converges(load, device):
+    kinds = [(m, p) for m in ("cg", "bicgstab") for p in ("none", "jacobi", "ilu0", "ic0")]
+    mix = " ".join(f"--mix method={m},preconditioner={p}" for m, p in kinds)
+    report = load.report(
+        f"--op iterative_solve --dtype complex64 --size 101 --row-entries 6 --batch 3 --device {device} {mix} "
+        "--concurrency 2 --count 100 --warmup 0"
+    )
+    assert [(w["method"], w["preconditioner"]) for w in report["workloads"]] == kinds
+    assert all(w["checked"] > 0 and w["wrong"] == 0 for w in report["steps"][0]["workloads"])
+
+
+def test_a_pattern_is_analysed_once_for_each_daemon_and_released(load, daemon, start_daemon):
+    with contextlib.ExitStack() as stack:
+        proxies = [
+            stack.enter_context(contextlib.closing(Proxy(target.address, lambda *_: None)))
+            for target in (daemon, start_daemon())
+        ]
+        load.report(
+            "--op sparse_gemv --batch 200 --chunk-bytes 8KiB --operands streamed --concurrency 3 --count 6 --warmup 0",
+            ",".join(proxy.address for proxy in proxies),
+        )
+    for proxy in proxies:
+        assert proxy.methods.count("Stream") > 1
+        assert (proxy.methods.count("AnalyzeSparse"), proxy.methods.count("Release")) == (1, 1)
+
+
+def test_a_mix_may_be_sparse_and_dense(load):
+    report = load.report(f"--mix op=solve --mix op=ilu0,size=3 --mix op=sparse_gemv,row-entries=2 {BRIEFLY}")
+    assert [w["row_entries"] for w in report["workloads"]] == [None, 3, 2]
+    assert report["workloads"][1]["name"] == "ilu0 float64 n=3 row-entries=3 batch=1 unary"
 
 
 @pytest.mark.parametrize(("size", "batch", "operands"), [("1KiB", 1, "unary"), ("1MiB", 2**20 // 576, "streamed")])
