@@ -2,7 +2,7 @@
 #define DISABLE_CUSPARSE_DEPRECATED  // csrilu02 and csric02 have no successors.
 #include <cusparse.h>
 
-#include <utility>
+#include <algorithm>
 
 #include "core/bench/gpu_fill.h"
 #include "core/bench/nvidia.h"
@@ -74,7 +74,7 @@ absl::StatusOr<int32_t*> Stack(Machine& machine, const int32_t* item, int64_t pe
   return stacked;
 }
 
-// The whole batch as one block-diagonal matrix, which is far faster than a loop, with its dense operand and result.
+// The whole batch as one block-diagonal matrix, which takes one call, with its dense operand and result.
 absl::StatusOr<SharedObjects> OpenStacked(cudaStream_t stream, const VendorJob& job, Layout layout) {
   const Problem& problem = job.problem;
   const int64_t item_entries = problem.source->entries();
@@ -89,6 +89,8 @@ absl::StatusOr<SharedObjects> OpenStacked(cudaStream_t stream, const VendorJob& 
   LINALG_RETURN_IF_ERROR(Open(objects->a, cusparseCreateCsr, n, n, entries, objects->offsets, objects->indices,
                               job.operands[kSparseValues].data, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
                               CUSPARSE_INDEX_BASE_ZERO, type));
+  // Recycled memory may hold NaN, which beta = 0 is not promised to clear.
+  LINALG_RETURN_IF_ERROR(job.machine.Fill(job.results[0], problem.count, /*seed=*/0));
   void* const in = job.operands[kSparseB].data;
   void* const out = job.results[0].data;
   const int64_t k = problem.right_hand_sides;
