@@ -118,6 +118,10 @@ BAD_FILES = [
     ("a.mtx", COORDINATE.replace(b"real", b"integer") + b"2 2 1\n1 1 1.5\n", "fraction|cannot be read"),
     ("a.mtx", COORDINATE.replace(b"general", b"symmetric") + b"2 2 2\n1 2 5\n2 1 5\n", "both sides"),
     ("a.mtx", b"%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "has 2 entries|cannot be read"),
+    ("a.mtx", COORDINATE.replace(b"general", b"symetric") + b"2 2 1\n2 1 5\n", "symetric"),
+    ("a.mtx", COORDINATE.replace(b"general", b"symmetric") + b"3 2 1\n2 1 5\n", "3 rows and 2 columns"),
+    ("a.mtx", COORDINATE + b"2 2 0\n1 1 5\n", "header says 0|Too many lines"),
+    ("a.mtx", COORDINATE.replace(b"\n", b"\r") + b"2 2 1\r1 1 5\r", "must start with .* LF or CRLF"),
     ("a.txt", b"", "empty"),
     ("a.xlsx", b"PK", "must end in"),
     ("a.npy", npy_of(A)[:-1], "cannot be read as .npy"),
@@ -229,7 +233,7 @@ def test_real_files_give_what_numpy_and_scipy_read(linalg, real_data, tmp_path):
     for path in paths:
         (tmp_path / path.name).symlink_to(path)
         expected = read_by_library(path)
-        if expected is None:
+        if expected is None or path.name.startswith("invalid"):
             assert path.name in linalg(f"lu {path.name}", 2).err
             continue
         actual = Reader(TableFormat(), 2048, print).read(path.name)

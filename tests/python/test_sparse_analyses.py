@@ -125,7 +125,7 @@ def test_a_daemon_that_restarts_between_calls_and_during_one(launch, tmp_path, a
         assert_close(la.matmul(s, X, keep=keep), a @ X)
         restart()
         assert_close(la.convert(s, "csr", keep=keep).values, a[:, a[0] != 0])
-        assert analyses.total() == 3
+        assert analyses.total() == 4  # The converted pattern has one too.
         with pytest.raises(linalgd.ReleasedError):
             resident @ X
 

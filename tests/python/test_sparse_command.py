@@ -58,7 +58,7 @@ def test_a_dense_batch_with_a_failed_item(linalg, random):
     a[1, 1, 1] = 0
     np.save("a.npy", a)
     printed = linalg("solve a.npy b.npy --method bicgstab --preconditioner jacobi -o x.npy", 1)
-    assert "failed items: 1\nlinalg: no preconditioner for 1 of 3 items (1): pivot 2" in printed.err
+    assert "failed items: 1\nlinalg: no preconditioner for 1 of 3 items (1): row 2" in printed.err
     assert relative_residuals(a, np.load("x.npy")[..., None], np.load("b.npy")[:, None])[::2].max() <= 1e-8
 
 

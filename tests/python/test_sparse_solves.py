@@ -64,6 +64,11 @@ def test_a_singularity_is_named_with_its_row(la, operation, matrix, info, rows, 
     assert factor(s, return_rows=True)[1:] == expected
 
 
+def test_a_block_format_names_a_block_row(la):
+    with pytest.raises(linalgd.SingularError, match="block row 1 has a zero pivot"):
+        la.ilu0(la.convert(scipy.sparse.diags([1.0, 1, 1, 0]), "bsr", block_size=2))
+
+
 def test_a_singular_item_leaves_the_others_alone(la):
     s = la.sparse(scipy.sparse.eye(2), [[1, 2], [1, 0], [1e-9, 1], [np.nan, 1]])
     with pytest.raises(np.linalg.LinAlgError, match=r"solve_triangular fails for 1 of 4 items \(1\): row 1") as caught:
@@ -112,7 +117,7 @@ def test_no_convergence_raises_unless_info_is_asked_for(la):
 
 
 def test_a_singular_preconditioner(la):
-    with pytest.raises(linalgd.ConvergenceError, match="no preconditioner for the matrix: pivot 2, counting from 1"):
+    with pytest.raises(linalgd.ConvergenceError, match="no preconditioner for the matrix: row 2, counting from 1"):
         la.solve_iterative(scipy.sparse.csr_array([[1, 1], [1, 0]]), [1, 1], preconditioner="jacobi")
 
 

@@ -56,7 +56,7 @@ class Operations:
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client, self._settings = client, settings
         self._graph: Graph | None = Graph()
-        self._unasked_reports: list[tuple[str, list[Value]]] = []  # An operation, its `info` and what follows that.
+        self._unasked_reports: list[tuple[Recorder, list[Value]]] = []  # A step, its `info` and what follows that.
 
     def matmul(
         self,
@@ -289,5 +289,5 @@ class Operations:
 
     def _with_info(self, step: Recorder, values: list[Value], return_info: bool) -> Value | tuple[Value, ...]:
         if not return_info:
-            self._unasked_reports.append((step.operation, [values.pop()]))
+            self._unasked_reports.append((step, [values.pop()]))
         return values[0] if len(values) == 1 else tuple(values)

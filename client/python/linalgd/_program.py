@@ -107,7 +107,7 @@ class Program(SparseOperations):
         if graph is None:
             return
         try:
-            reports = [(operation, self.fetch(tuple(values))) for operation, values in self._unasked_reports]
+            reports = [(step, self.fetch(tuple(values))) for step, values in self._unasked_reports]
             if graph.sinks:
                 self.report = _job.run(graph, self._client._ledger, self._settings)
             for fetched in self._fetched:
@@ -116,8 +116,8 @@ class Program(SparseOperations):
                 resident._promised = sink.kept and sink.kept.arranged(value._axes)
         finally:
             self._end()
-        for operation, reported in reports:
-            failure = verdict(operation, [fetched.get() for fetched in reported])
+        for step, reported in reports:
+            failure = verdict(step, [fetched.get() for fetched in reported])
             if isinstance(failure, Warning):
                 warnings.warn(failure, stacklevel=stacklevel)
             elif failure:

@@ -201,7 +201,7 @@ class SparseOperations(Operations):
         x = x[..., 0] if as_columns else x
         if return_info:
             return x, Convergence(*reports)
-        self._unasked_reports.append((step.operation, reports))
+        self._unasked_reports.append((step, reports))
         return x
 
     def _sparse(self, step: Recorder, a: Any) -> Sparse:
@@ -226,5 +226,5 @@ class SparseOperations(Operations):
     ) -> Any:
         if return_info or return_rows:
             return (result, *reports) if return_rows else (result, reports[0])
-        self._unasked_reports.append((step.operation, reports))
+        self._unasked_reports.append((step, reports))
         return result

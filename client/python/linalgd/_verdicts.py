@@ -6,6 +6,7 @@ import numpy as np
 
 from ._dtypes import Array
 from ._errors import ConvergenceError, SingularError, SingularWarning, name_items
+from ._recorder import Recorder
 
 _NOT_FINITE, _NOT_CONVERGED = -1, -2
 
@@ -23,7 +24,7 @@ class Convergence(NamedTuple):
         return np.asarray(self.info) == 0
 
 
-def convergence_failures(report: Convergence, most_named: int = 10) -> list[str]:
+def convergence_failures(report: Convergence, most_named: int = 10, row_name: str = "row") -> list[str]:
     """A phrase for each cause that some item has."""
     info, iterations, residual = map(np.asarray, report)
     phrases = []
@@ -32,30 +33,33 @@ def convergence_failures(report: Convergence, most_named: int = 10) -> list[str]
         bound = " at worst" if stopped.sum() > 1 else ""
         phrases.append(f"no convergence for {name_items(stopped, most_named)}, with {worst}{bound}")
     if (singular := np.asarray(info > 0)).any():
-        pivot = f"pivot {info[singular][0]}, counting from 1, is missing, zero or for ic0 negative"
+        pivot = (
+            f"{row_name} {info[singular][0]}, counting from 1, has a pivot that is missing, zero or for ic0 negative"
+        )
         phrases.append(f"no preconditioner for {name_items(singular, most_named)}: {_of_first(singular)}{pivot}")
     if (not_finite := np.asarray(info == _NOT_FINITE)).any():
         phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite, most_named)}")
     return phrases
 
 
-def verdict(operation: str, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
+def verdict(step: Recorder, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
     """`reports` are a step's `info` and the results after it."""
-    if operation == "iterative_solve":
+    if step.operation == "iterative_solve":
         report = Convergence(*reports)
         if report.converged.all():
             return None
-        unconverged = ConvergenceError(f"solve_iterative: {'; '.join(convergence_failures(report))}", "NOT_CONVERGED")
+        causes = "; ".join(convergence_failures(report, row_name=step.row_name))
+        unconverged = ConvergenceError(f"{step.label}: {causes}", "NOT_CONVERGED")
         unconverged.info, unconverged.iterations, unconverged.residual = report
         return unconverged
     info, *rows = reports
     if not (singular := np.asarray(info > 0)).any():
         return None
     if rows:
-        message = _sparse_singularity(operation, singular, *rows)
+        message = _sparse_singularity(step, singular, *rows)
     else:
-        message = f"{operation}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} singular"
-    if operation == "lu_factor":
+        message = f"{step.label}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} singular"
+    if step.operation == "lu_factor":
         return SingularWarning(message)
     error = SingularError(message, "SINGULAR")
     error.info = info
@@ -67,11 +71,11 @@ def _of_first(chosen: Array) -> str:
     return "in the first, " if chosen.sum() > 1 else ""
 
 
-def _sparse_singularity(operation: str, singular: Array, symbolic_rows: Array, numeric_rows: Array) -> str:
+def _sparse_singularity(step: Recorder, singular: Array, symbolic_rows: Array, numeric_rows: Array) -> str:
     symbolic, numeric = symbolic_rows[singular][0], numeric_rows[singular][0]
     if symbolic >= 0 and not 0 <= numeric < symbolic:
-        cause = f"row {symbolic} has no diagonal entry in the pattern"
+        cause = f"{step.row_name} {symbolic} has no diagonal entry in the pattern"
     else:
-        cause = f"{_of_first(singular)}row {numeric} has a {'non-positive' if operation == 'ic0' else 'zero'} pivot"
-    label = "solve_triangular" if operation == "sparse_triangular_solve" else operation
-    return f"{label} fails for {name_items(singular)}: {cause}"
+        kind = "non-positive" if step.operation == "ic0" else "zero"
+        cause = f"{_of_first(singular)}{step.row_name} {numeric} has a {kind} pivot"
+    return f"{step.label} fails for {name_items(singular)}: {cause}"

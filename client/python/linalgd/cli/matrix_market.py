@@ -2,20 +2,50 @@
 
 import gzip
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import scipy.io
 
 from .problems import BadInput
 
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
-def check_entries(path: Path, rows: int, layout: str, field: str, symmetry: str) -> None:
+
+class Header(NamedTuple):
+    rows: int
+    columns: int
+    entries: int
+    layout: str
+    field: str
+    symmetry: str
+
+
+def read_header(path: Path) -> Header:
+    """Older releases of SciPy take a misspelt symmetry for general."""
+    try:
+        header = Header(*scipy.io.mminfo(str(path)))
+    except ValueError as error:
+        rule = "a line such as '%%MatrixMarket matrix coordinate real general', any comments, and a line of sizes"
+        raise BadInput(f"it must start with {rule}, each ending in LF or CRLF ({error})") from None
+    if header.symmetry not in _SYMMETRIES:
+        raise BadInput(f"its symmetry is {header.symmetry!r}, not one of {', '.join(_SYMMETRIES)}")
+    if header.symmetry != "general" and header.rows != header.columns:
+        raise BadInput(f"it is {header.symmetry}, but has {header.rows} rows and {header.columns} columns")
+    return header
+
+
+def check_entries(path: Path, header: Header) -> None:
     """SciPy takes 1.5D+03 for 1.5, drops spare fields, pads a short triangle, and doubles one that is given twice."""
+    rows, _, count, layout, field, symmetry = header
     with gzip.open(path, "rt", encoding="latin-1") if path.suffix == ".gz" else path.open(encoding="latin-1") as file:
         next(line for line in file if line.strip() and not line.lstrip().startswith("%"))  # The sizes.
         try:
             entries = np.loadtxt(file, comments="%", ndmin=2)
         except ValueError as error:
             raise BadInput(f"among its entries, {str(error).partition(';')[0]}") from None
+    if layout == "coordinate" and len(entries) != count:
+        raise BadInput(f"it has {len(entries)} entries, but its header says {count}")
     if not entries.size:
         return
     indices = 2 if layout == "coordinate" else 0

@@ -13,7 +13,7 @@ import scipy.sparse
 
 from .._dtypes import Array, as_array
 from .._errors import Error
-from .matrix_market import check_entries
+from .matrix_market import check_entries, read_header
 from .problems import BadInput
 from .tables import TableFormat, read_table
 
@@ -78,11 +78,11 @@ class Reader:
             name = _choose(path, [variable for variable, *_ in scipy.io.whosmat(str(path))], name)
             return scipy.io.loadmat(str(path), variable_names=[name])[name]
         if extension in (".mtx", ".mtx.gz"):
-            rows, columns, _, layout, field, symmetry = scipy.io.mminfo(str(path))
-            if layout == "array" or not keep_sparse:
-                self._check_size((rows, columns), 16 if field == "complex" else 8)
+            header = read_header(path)
+            if header.layout == "array" or not keep_sparse:
+                self._check_size((header.rows, header.columns), 16 if header.field == "complex" else 8)
             matrix = scipy.io.mmread(str(path))
-            check_entries(path, rows, layout, field, symmetry)
+            check_entries(path, header)
             return matrix
         return read_table(path, self.table_format, lambda text: self.note(f"{path}: {text}"))
 
