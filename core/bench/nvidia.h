@@ -45,7 +45,7 @@ struct ForType {
 };
 
 template <class F>
-Enqueue ForEachItem(F call) {
+Enqueue ForEachItem(const F& call) {
   return [call](int64_t count) {
     for (int64_t t = 0; t < count; ++t) LINALG_RETURN_IF_ERROR(call(t));
     return absl::OkStatus();

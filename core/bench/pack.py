@@ -11,12 +11,17 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
 
 def read_file(path: Path) -> Array | scipy.sparse.coo_matrix:
-    """SciPy fills in the triangle that a symmetric file leaves out."""
+    """SciPy fills in the triangle that a symmetric file leaves out, but takes a misspelt symmetry for none."""
     try:
-        return np.load(path) if path.suffix == ".npy" else scipy.io.mmread(str(path))
+        if path.suffix == ".npy":
+            return np.load(path)
+        if (symmetry := scipy.io.mminfo(str(path))[5]) not in SYMMETRIES:
+            raise ValueError(f"its symmetry must be one of {', '.join(SYMMETRIES)}, but is {symmetry}")
+        return scipy.io.mmread(str(path))
     except (EOFError, IndexError, OverflowError, ValueError) as error:
         raise ValueError(f"{path} cannot be read: {error}") from None
 

@@ -22,8 +22,8 @@ SparseSource Grid(int64_t side, int dimensions) {
   SparseSource grid;
   grid.indices.reserve(n * (2 * dimensions + 1));
   for (int64_t row = 0; row < n; ++row) {
-    for (auto stride = strides.rbegin(); stride != strides.rend(); ++stride) {
-      if (row / *stride % side > 0) grid.indices.push_back(row - *stride);
+    for (int axis = dimensions - 1; axis >= 0; --axis) {
+      if (row / strides[axis] % side > 0) grid.indices.push_back(row - strides[axis]);
     }
     grid.indices.push_back(row);
     for (const int64_t stride : strides) {

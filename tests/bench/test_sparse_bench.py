@@ -65,6 +65,13 @@ def test_a_symmetric_file_has_both_triangles(measure, pack, text):
     assert [(row["pattern"], row["entries"]) for row in rows] == [("packed", "5")] * 2
 
 
+def test_a_misspelt_symmetry_is_refused(tmp_path):
+    (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate real symetric\n2 2 1\n2 1 1\n")
+    result = run_script("pack.py", tmp_path / "packed", tmp_path / "a.mtx")
+    assert result.returncode == 2
+    assert "symetric" in result.stderr
+
+
 def test_a_breakdown_in_a_file_shows(bench, pack):
     pattern = pack(SYMMETRIC.format("real") + "1 1 1\n2 2 1\n3 3 1\n3 1 2\n")
     result = run(bench, "--operation=ic0", "--batch=2", f"--pattern={pattern}")
