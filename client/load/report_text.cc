@@ -79,6 +79,7 @@ std::vector<std::string> Preamble(const Results& results) {
     lines.push_back(fmt::format("{}{}: {} and {} flops a call", several ? fmt::format("#{} ", i + 1) : "",
                                 workload.Name(), linalg::FormatBytes(workload.bytes_per_call),
                                 FormatNumber(workload.flops_per_call)));
+    if (workload.spec.iterates()) lines.back() += ", besides those of its iterations";
     if (several && !workload.spec.beside) lines.back() += fmt::format(", weight {}", workload.spec.weight);
   }
   return lines;
