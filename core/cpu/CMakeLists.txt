@@ -23,7 +23,7 @@ endforeach()
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 set_source_files_properties(
   dense_lu.cc elementwise.cc iterative_solve.cc lane_lu.cc lane_product.cc lane_transfer.cc packed_product.cc
-  product.cc sparse_product.cc swap_rows.cc
+  product.cc sparse_product.cc sparse_triangular.cc swap_rows.cc
   PROPERTIES COMPILE_OPTIONS -O3)
 # With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose. Clang, and so
 # clang-tidy, does not know the last of these warnings.

@@ -114,7 +114,8 @@ class KrylovSystem {
 
   template <class Sum>
   Sum RowTimes(int64_t row, const T* x) const {
-    return SparseDot<Sum>(rows_, rows_.starts[row], rows_.starts[row + 1], entries_, /*conjugate=*/false, x);
+    const Lines rows{.indices = rows_.indices};  // So the compiler sees that places are entries.
+    return SparseDot<Sum>(rows, rows_.starts[row], rows_.starts[row + 1], entries_, /*conjugate=*/false, x);
   }
 
   template <class Body>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "core/cpu/item_by_item.h"
 #include "core/cpu/matrix.h"
@@ -50,8 +51,8 @@ inline constexpr double kSparseTermCost = kElementCost* kTermFlops<T>;
 
 // The sum of entry times x[index] over the places of one line from `begin` up to `end`, computed in Sum.
 template <class Sum, class T>
-Sum SparseDot(const Lines& lines, int32_t begin, int32_t end, const T* entries, bool conjugate, const T* x,
-              int64_t stride = 1) {
+[[gnu::always_inline]] inline Sum SparseDot(const Lines& lines, int32_t begin, int32_t end, const T* entries,
+                                            bool conjugate, const T* x, int64_t stride = 1) {
   const auto term = [&](int32_t place) {
     return Times(Sum(ConjugateIf(conjugate, entries[lines.EntryAt(place)])), Sum(x[lines.indices[place] * stride]));
   };
@@ -64,6 +65,15 @@ Sum SparseDot(const Lines& lines, int32_t begin, int32_t end, const T* entries, 
   }
   if (begin < end) even += term(begin);
   return even + odd;
+}
+
+// Calls body(lines, conjugate, stride), with constants for the usual values so that their tests leave its loops.
+template <class Body>
+void WithUsualCase(const Lines& lines, bool conjugate, int64_t stride, const Body& body) {
+  if (lines.entries != nullptr || conjugate || stride != 1) return body(lines, conjugate, stride);
+  Lines rows = lines;
+  rows.entries = nullptr;
+  body(rows, std::false_type(), std::integral_constant<int64_t, 1>());
 }
 
 }  // namespace linalg::cpu

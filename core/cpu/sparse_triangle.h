@@ -27,17 +27,24 @@ struct SparseTriangle {
 
   // x = op(this)^-1 x, for a triangle that is not singular.
   void Solve(Transpose trans, T* x, int64_t stride = 1) const {
-    const Lines& lines = pattern.RowsOf(trans != Transpose::kNone);
     const bool forward = (triangle == Triangle::kLower) == (trans == Transpose::kNone);
-    const bool conjugate = trans == Transpose::kConjugateTranspose;
-    for (int32_t step = 0; step < lines.count; ++step) {
-      const int32_t row = forward ? step : lines.count - 1 - step;
-      const Interval known = OffDiagonal(lines, row, forward);
-      T& unknown = x[row * stride];
-      unknown -= SparseDot<T>(lines, known.begin, known.end, entries, conjugate, x, stride);
-      if (diagonal == Diagonal::kUnit) continue;
-      unknown = Quotient(unknown, ConjugateIf(conjugate, entries[lines.EntryAt(lines.splits[row])]));
-    }
+    const auto substitute = [&](const Lines lines, auto conjugate, auto x_stride) {
+      for (int32_t step = 0; step < lines.count; ++step) {
+        const int32_t row = forward ? step : lines.count - 1 - step;
+        const Interval known = OffDiagonal(lines, row, forward);
+        T rest = x[row * x_stride];
+        // The nearest unknown, which has only just been found, comes last.
+        for (int64_t k = 0; k < known.size(); ++k) {
+          const auto place = static_cast<int32_t>(forward ? known.begin + k : known.end - 1 - k);
+          rest -= Times(ConjugateIf(conjugate, entries[lines.EntryAt(place)]), x[lines.indices[place] * x_stride]);
+        }
+        x[row * x_stride] = diagonal == Diagonal::kUnit
+                                ? rest
+                                : Quotient(rest, ConjugateIf(conjugate, entries[lines.EntryAt(lines.splits[row])]));
+      }
+    };
+    WithUsualCase(pattern.RowsOf(trans != Transpose::kNone), trans == Transpose::kConjugateTranspose, stride,
+                  substitute);
   }
 
   static Interval OffDiagonal(const Lines& lines, int32_t line, bool before) {
