@@ -110,15 +110,15 @@ absl::StatusOr<Buffer> PatternAnalyzer::ReadDensely(const IndexSource& source) c
   if (source.data != nullptr) source.data->gather(stored.data());
   const View dense = View::Dense(source.view.dtype, source.view.shape);
   if (source.view == dense) return stored;
-  LINALG_ASSIGN_OR_RETURN(const Buffer copy, AllocateHost(dense.bytes()));
+  LINALG_ASSIGN_OR_RETURN(Buffer copy, AllocateHost(dense.bytes()));
   StridedCopy(stored.data(), source.view, copy.data(), dense);
   return copy;
 }
 
 absl::StatusOr<Buffer> PatternAnalyzer::BytesOnHost(const ResidentTensor& tensor, Range range) const {
-  const Buffer bytes = tensor.buffer.Slice(range.begin, range.size());
+  Buffer bytes = tensor.buffer.Slice(range.begin, range.size());
   if (tensor.device == Device::kCpu) return bytes;
-  LINALG_ASSIGN_OR_RETURN(const Buffer copy, AllocateHost(bytes.size()));
+  LINALG_ASSIGN_OR_RETURN(Buffer copy, AllocateHost(bytes.size()));
   LINALG_ASSIGN_OR_RETURN(const LanePool::Lease lane, LaneFor(tensor.device, bytes.size()));
   LINALG_RETURN_IF_ERROR(lane->Copy(copy.data(), bytes.data(), bytes.size()));
   LINALG_RETURN_IF_ERROR(lane->Wait());

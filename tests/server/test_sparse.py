@@ -101,7 +101,9 @@ def test_conversion_sorts_sums_and_keeps_zeros(la):
 def test_a_kept_conversion_is_an_operand(la):
     dense = tridiagonal(5)
     kept = la.call("ConvertSparse", a=coo(dense), layout=layout("CSC"), options={"keep": True}).a
-    assert sorted(la.handles()) == sorted([kept.pattern.offsets.handle, kept.pattern.indices.handle, kept.values.handle])
+    assert sorted(la.handles()) == sorted(
+        [kept.pattern.offsets.handle, kept.pattern.indices.handle, kept.values.handle]
+    )
     assert_array_equal(array(la.call("SparseToDense", a=kept).a), dense)
 
 
