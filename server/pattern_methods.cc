@@ -1,5 +1,4 @@
 // The calls on sparse patterns. Their sizes depend on their data, so they are not steps of programs.
-#include "core/ops/registry.h"
 #include "proto/wire/sparse.h"
 #include "server/methods.h"
 #include "server/replies.h"
@@ -27,12 +26,11 @@ absl::StatusOr<Outcome> ReadAndAnalyze(Engine& engine, Call& call) {
 
 absl::Status AnalyzeSparse(Engine& engine, Call& call) {
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, ReadAndAnalyze(engine, call));
-  const std::string& handle = outcome.outputs[0].handle;
-  LINALG_ASSIGN_OR_RETURN(const auto analysis, engine.store().Find(call.caller().name, handle));
-  const PatternInfo& pattern = *analysis->pattern;
+  const OutputTensor& analysis = outcome.outputs[0];
+  const PatternInfo& pattern = *outcome.pattern;
   v1::AnalyzeSparseResponse response;
-  wire::Describe(analysis->view, *response.mutable_analysis());
-  response.mutable_analysis()->set_handle(handle);
+  wire::Describe(analysis.view, *response.mutable_analysis());
+  response.mutable_analysis()->set_handle(analysis.handle);
   response.set_stored_values(pattern.stored);
   response.set_entries(pattern.entries);
   response.set_symbolic_row(pattern.ReportedRow(pattern.missing_diagonal));
@@ -47,49 +45,37 @@ ConversionTarget TargetOf(const v1::ConvertSparseRequest& request) {
           .offset_dtype = wire::FromProto(request.offset_dtype()).value_or(index_dtype)};
 }
 
-// The converted arrays pass through a program with the values, so that all are kept, limited and replayed as one.
+v1::Tensor& FieldFor(const OutputTensor& output, v1::SparseMatrix& matrix) {
+  v1::SparsePattern& pattern = *matrix.mutable_pattern();
+  if (output.ref == "offsets") return *pattern.mutable_offsets();
+  if (output.ref == "indices") return *pattern.mutable_indices();
+  return output.ref == "row_indices" ? *pattern.mutable_row_indices() : *matrix.mutable_values();
+}
+
 absl::StatusOr<wire::Attachments> ReadAndConvert(Engine& engine, Call& call, v1::ConvertSparseResponse& response) {
   v1::ConvertSparseRequest request;
   LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(request));
-  LINALG_ASSIGN_OR_RETURN(Output output, OutputOf(request.options(), "convert_sparse"));
-  output.layout = Layout::kRowMajor;
   TensorReader tensors(body.payloads, engine.options().limits);
-  LINALG_ASSIGN_OR_RETURN(PatternSource source, tensors.Read(request.a().pattern()));
-  LINALG_ASSIGN_OR_RETURN(PatternSpec converted, engine.ConvertPattern(call.caller(), source, TargetOf(request)));
-
-  v1::SparsePattern& pattern = *response.mutable_a()->mutable_pattern();
-  *pattern.mutable_layout() = request.layout();
-  pattern.set_rows(converted.rows);
-  pattern.set_columns(converted.columns);
-  Program program;
-  std::vector<v1::Tensor*> fields;
-  const auto give = [&](std::string ref, v1::Tensor* field) {
-    program.outputs.emplace_back(output).ref = std::move(ref);
-    fields.push_back(field);
-  };
-  const auto pass = [&](const std::string& name, const TensorSpec& array, v1::Tensor* field) {
-    program.inputs.push_back({name, array});
-    give(name, field);
-  };
-  if (converted.offsets) pass("offsets", *converted.offsets, pattern.mutable_offsets());
-  if (converted.indices) pass("indices", *converted.indices, pattern.mutable_indices());
-  if (converted.row_indices) pass("row_indices", *converted.row_indices, pattern.mutable_row_indices());
+  ConvertSpec spec{.target = TargetOf(request)};
+  LINALG_ASSIGN_OR_RETURN(spec.pattern, tensors.Read(request.a().pattern()));
   if (request.a().has_values()) {
-    Step& step = program.steps.emplace_back(Step{.name = "repack", .operation = &SparseRepackOperation()});
-    step.operands.resize(step.operation->signature.operands.size());
-    LINALG_ASSIGN_OR_RETURN(TensorSpec values, tensors.Read(request.a().values()));
-    SetOperand(step, "a.values", std::move(values));
-    SetOperand(step, "a.pattern", std::move(source));
-    SetOperand(step, "onto", std::move(converted));
-    give("repack.values", response.mutable_a()->mutable_values());
+    LINALG_ASSIGN_OR_RETURN(spec.values, tensors.Read(request.a().values()));
   }
-  ApplyOptions(request.options(), tensors, program);
+  LINALG_ASSIGN_OR_RETURN(spec.output, OutputOf(request.options(), "convert_sparse"));
+  spec.output.layout = Layout::kRowMajor;
+  ApplyOptions(request.options(), tensors, spec.settings);
 
-  const absl::StatusOr<Outcome> outcome = engine.Run(call.caller(), program);
-  call.NoteProgram(program, outcome);
+  const absl::StatusOr<Outcome> outcome = engine.ConvertSparse(call.caller(), spec);
+  call.NoteProgram(spec.settings, outcome);
   LINALG_RETURN_IF_ERROR(outcome.status());
+  v1::SparseMatrix& matrix = *response.mutable_a();
+  *matrix.mutable_pattern()->mutable_layout() = request.layout();
+  matrix.mutable_pattern()->set_rows(outcome->pattern->rows);
+  matrix.mutable_pattern()->set_columns(outcome->pattern->columns);
   wire::Attachments attachments(outcome->cost.reply_bytes);
-  for (size_t i = 0; i < fields.size(); ++i) FillTensor(program, outcome->outputs[i], *fields[i], attachments);
+  for (const OutputTensor& output : outcome->outputs) {
+    FillTensor(spec.settings, output, FieldFor(output, matrix), attachments);
+  }
   FillExecution(outcome->device, outcome->timing, *response.mutable_execution());
   return attachments;
 }

@@ -153,15 +153,6 @@ const Operation* OperationOfRequest(const google::protobuf::Descriptor& type) {
   return nullptr;
 }
 
-void SetOperand(Step& step, std::string_view name, PatternSource source) {
-  const size_t operand = FindParameter(step.operation->signature.operands, name).value();
-  if (auto* described = std::get_if<PatternSpec>(&source)) {
-    step.patterns.emplace(operand, std::move(*described));
-  } else {
-    step.operands[operand] = std::get<TensorSpec>(std::move(source));
-  }
-}
-
 absl::StatusOr<Output> OutputOf(const v1::CallOptions& options, std::string_view context) {
   if (options.has_idle_expiry_seconds() && !options.keep()) {
     return Error(Reason::kInvalidParameter, "{}: idle_expiry_seconds is for kept results, but keep is not set",

@@ -23,9 +23,6 @@ absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const goo
 // The operation whose request has this type, or null.
 const Operation* OperationOfRequest(const google::protobuf::Descriptor& type);
 
-// `name` is one of the operation's, and any operand may be given as a tensor.
-void SetOperand(Step& step, std::string_view name, PatternSource source);
-
 // What the options of a call that is not a program ask for a result, less its ref.
 absl::StatusOr<Output> OutputOf(const v1::CallOptions& options, std::string_view context);
 

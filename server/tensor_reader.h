@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/engine/engine.h"
+#include "core/engine/program.h"
+#include "core/engine/program_limits.h"
 #include "linalg/v1/sparse.pb.h"
 #include "proto/wire/codec.h"
 

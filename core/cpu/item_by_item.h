@@ -36,7 +36,7 @@ struct ItemByItem {
     team.SplitItems(call.count, cost, [&](Interval items, Team& member) {
       Workspace memory(call.scratch + member.seat() * measured.bytes());
       Worker worker(call, memory);
-      for (int64_t item = items.begin; item < items.end; ++item) worker.Run(member, item);
+      for (int64_t item = items.begin; item < items.end && member.Proceed(cost); ++item) worker.Run(member, item);
     });
   }
 

@@ -37,7 +37,8 @@ class IterativeSolver {
   double cost() const {
     constexpr double kTypicalProducts = 30;
     return kTypicalProducts * kSparseTermCost<T> * (1.0 * pattern_.entries + pattern_.rows) *
-           std::max<int64_t>(call_.results[0].cols, 1);
+               std::max<int64_t>(call_.results[0].cols, 1) +
+           reader_.cost();
   }
 
   void Run(Team& team, int64_t item) {

@@ -29,8 +29,11 @@ class EntryReader {
  public:
   EntryReader(const KernelCall& call, Workspace& memory)
       : values_(call.operands[0]),
+        sources_(call.patterns[0].sources),
         in_place_(call.patterns[0].in_order && values_.row_stride == 1),
         copy_(memory.Take<T>(in_place_ ? 0 : call.patterns[0].entries)) {}
+
+  double cost() const { return in_place_ ? 0 : kElementCost * sources_; }
 
   const T* Of(const Pattern& pattern, int64_t item) const {
     const auto values = Matrix<const T>::Item(values_, item);
@@ -41,6 +44,7 @@ class EntryReader {
 
  private:
   const MatrixBatch& values_;
+  int32_t sources_;
   bool in_place_;
   T* copy_;
 };

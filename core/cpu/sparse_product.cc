@@ -29,7 +29,7 @@ class Multiplier {
         beta_(ScalarAs<T>(ProductScalars::From(*call.attributes).beta)) {}
 
   double cost() const {
-    return kSparseTermCost<T> * pattern_.entries * call_.results[0].cols + PassCost(call_.results[0]);
+    return kSparseTermCost<T> * pattern_.entries * call_.results[0].cols + PassCost(call_.results[0]) + reader_.cost();
   }
 
   void Run(Team& team, int64_t item) {

@@ -27,7 +27,7 @@ class TriangleSolver {
         settings_(TriangularSettings::From(*call.attributes)),
         reader_(call, memory) {}
 
-  double cost() const { return ColumnCost() * (call_.results[0].cols + 1); }
+  double cost() const { return ColumnCost() * (call_.results[0].cols + 1) + reader_.cost(); }
 
   void Run(Team& team, int64_t item) const {
     const SparseTriangle<T> triangle{pattern_, reader_.Of(pattern_, item), settings_.triangle,

@@ -5,6 +5,7 @@
 #include "core/engine/execution.h"
 #include "core/engine/tensor_source.h"
 #include "core/engine/transfer.h"
+#include "core/ops/registry.h"
 
 namespace linalg {
 namespace {
@@ -97,6 +98,25 @@ absl::StatusOr<Executed> ExecuteAndLearn(const Plan& plan, const Placement& plac
   return executed;
 }
 
+// The converted arrays pass through a program with the values, so that all are kept, limited and replayed as one.
+Program ConversionProgram(const ConvertSpec& spec, PatternSpec converted) {
+  Program program = spec.settings;
+  const auto give = [&](std::string ref) { program.outputs.emplace_back(spec.output).ref = std::move(ref); };
+  const auto pass = [&](std::string_view name, const TensorSpec& array) -> absl::StatusOr<bool> {
+    give(program.inputs.emplace_back(Input{std::string(name), array}).name);
+    return true;
+  };
+  converted.Map<bool>(pass).IgnoreError();
+  if (spec.values) {
+    Step& step = program.steps.emplace_back(Step{.name = "repack", .operation = &SparseRepackOperation()});
+    step.operands = {spec.values, std::nullopt, std::nullopt};
+    SetOperand(step, "a.pattern", spec.pattern);
+    SetOperand(step, "onto", std::move(converted));
+    give("repack.values");
+  }
+  return program;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
@@ -124,7 +144,7 @@ absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program
         return std::holds_alternative<KeepOutput>(output.destination);
       });
   if (!creates_handles || program.request_id.empty()) return RunAfresh(caller, program, nullptr);
-  return replays_.Once(caller, program.request_id, Fingerprint(program),
+  return replays_.Once(caller, program.request_id, Fingerprint::Of(program),
                        [&](const std::shared_ptr<const void>& record) { return RunAfresh(caller, program, record); });
 }
 
@@ -177,7 +197,7 @@ absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpe
     outcome.outputs.push_back({.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
     return outcome;
   };
-  return replays_.Once(caller, spec.request_id, Fingerprint(view, spec.device, spec.idle_expiry), allocate);
+  return replays_.Once(caller, spec.request_id, Fingerprint::Of(spec), allocate);
 }
 
 absl::StatusOr<Outcome> Engine::AnalyzePattern(const Caller& caller, const AnalyzeSpec& spec) {
@@ -186,32 +206,43 @@ absl::StatusOr<Outcome> Engine::AnalyzePattern(const Caller& caller, const Analy
     const Clock::time_point start = Clock::now();
     LINALG_ASSIGN_OR_RETURN(const auto tensor, AnalyzerFor(caller).Analyze(spec.pattern, spec.device));
     LINALG_RETURN_IF_ERROR(caller.CheckStop());
-    Outcome outcome{.device = tensor->device, .timing = {.compute = Clock::now() - start}};
+    Outcome outcome{.device = tensor->device, .timing = {.compute = Clock::now() - start}, .pattern = tensor->pattern};
     outcome.outputs.push_back(
         {.view = tensor->view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
     return outcome;
   };
-  const size_t fingerprint = spec.request_id.empty() ? 0 : Fingerprint(spec.pattern, spec.device, spec.idle_expiry);
-  return replays_.Once(caller, spec.request_id, fingerprint, analyze);
+  return spec.request_id.empty() ? analyze(nullptr)
+                                 : replays_.Once(caller, spec.request_id, Fingerprint::Of(spec), analyze);
 }
 
-absl::StatusOr<PatternSpec> Engine::ConvertPattern(const Caller& caller, const PatternSource& source,
-                                                   const ConversionTarget& target) {
-  const PatternAnalyzer analyzer = AnalyzerFor(caller);
-  std::shared_ptr<ResidentTensor> analysis;
+absl::StatusOr<Outcome> Engine::ConvertSparse(const Caller& caller, const ConvertSpec& spec) {
+  const auto convert = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
+    absl::StatusOr<std::shared_ptr<ResidentTensor>> analysis = AnalysisOf(caller, spec.pattern);
+    if (!analysis.ok()) return WithContext(analysis.status(), "a.pattern");
+    const PatternInfo pattern = *(*analysis)->pattern;
+    LINALG_ASSIGN_OR_RETURN(PatternSpec converted, AnalyzerFor(caller).Convert(**analysis, spec.target));
+    analysis->reset();
+    LINALG_ASSIGN_OR_RETURN(Outcome outcome, RunAfresh(caller, ConversionProgram(spec, std::move(converted)), record));
+    outcome.pattern = pattern;
+    return outcome;
+  };
+  const std::string& request_id = spec.settings.request_id;
+  if (request_id.empty() || !std::holds_alternative<KeepOutput>(spec.output.destination)) return convert(nullptr);
+  return replays_.Once(caller, request_id, Fingerprint::Of(spec), convert);
+}
+
+absl::StatusOr<std::shared_ptr<ResidentTensor>> Engine::AnalysisOf(const Caller& caller, const PatternSource& source) {
   if (const auto* described = std::get_if<PatternSpec>(&source)) {
-    absl::StatusOr<std::shared_ptr<ResidentTensor>> made = analyzer.Analyze(*described, Device::kCpu);
-    if (!made.ok()) return WithContext(made.status(), "a.pattern");
-    analysis = *std::move(made);
-  } else {
-    const auto& spec = std::get<TensorSpec>(source);
-    if (const auto* handle = std::get_if<HandleSource>(&spec.source)) {
-      LINALG_ASSIGN_OR_RETURN(analysis, store_.Find(caller.name, handle->handle));
-    }
-    const bool whole = analysis && NamesWhole(spec, analysis->view);
-    LINALG_RETURN_IF_ERROR(CheckIsAnalysis(analysis.get(), whole ? analysis->view : View()));
+    return AnalyzerFor(caller).Analyze(*described, Device::kCpu);
   }
-  return analyzer.Convert(*analysis, target);
+  const auto& spec = std::get<TensorSpec>(source);
+  std::shared_ptr<ResidentTensor> analysis;
+  if (const auto* handle = std::get_if<HandleSource>(&spec.source)) {
+    LINALG_ASSIGN_OR_RETURN(analysis, store_.Find(caller.name, handle->handle));
+  }
+  const bool whole = analysis && NamesWhole(spec, analysis->view);
+  LINALG_RETURN_IF_ERROR(CheckIsAnalysis(analysis.get(), whole ? analysis->view : View()));
+  return analysis;
 }
 
 }  // namespace linalg

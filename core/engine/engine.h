@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "core/engine/call_specs.h"
 #include "core/engine/caller.h"
 #include "core/engine/cost_model.h"
 #include "core/engine/pattern_analyzer.h"
@@ -30,25 +30,6 @@ struct EngineOptions {
   ResidentStore::Options store;
 };
 
-struct AllocateSpec {
-  DType dtype = DType::kFloat64;
-  Dims shape;
-  Layout layout = Layout::kRowMajor;
-  std::optional<Device> device;
-  std::optional<std::chrono::seconds> idle_expiry;
-  std::string request_id;
-};
-
-struct AnalyzeSpec {
-  PatternSpec pattern;
-  std::optional<Device> device;
-  std::optional<std::chrono::seconds> idle_expiry;
-  std::string request_id;
-};
-
-// Described in full, or the handle of an analysis.
-using PatternSource = std::variant<PatternSpec, TensorSpec>;
-
 // Runs programs and holds resident tensors. Thread-safe: each call runs on its caller's thread. It outlives every
 // buffer that it returns.
 class Engine {
@@ -64,12 +45,11 @@ class Engine {
   // The outcome has one output: the new tensor, unwritten.
   absl::StatusOr<Outcome> Allocate(const Caller& caller, const AllocateSpec& spec);
 
-  // The outcome has one output: the analysis.
+  // The outcome has `pattern`, and one output: the analysis.
   absl::StatusOr<Outcome> AnalyzePattern(const Caller& caller, const AnalyzeSpec& spec);
 
-  // The result owns its arrays, which count as the caller's resident memory while it lives.
-  absl::StatusOr<PatternSpec> ConvertPattern(const Caller& caller, const PatternSource& source,
-                                             const ConversionTarget& target);
+  // The outcome has the source's `pattern`. Its outputs are the new pattern's arrays, by their names, and any values.
+  absl::StatusOr<Outcome> ConvertSparse(const Caller& caller, const ConvertSpec& spec);
 
   const EngineOptions& options() const { return options_; }
   const Resources& resources() const { return resources_; }
@@ -78,6 +58,7 @@ class Engine {
 
  private:
   PatternAnalyzer AnalyzerFor(const Caller& caller) { return {caller, resources_, options_.limits, store_, quotas_}; }
+  absl::StatusOr<std::shared_ptr<ResidentTensor>> AnalysisOf(const Caller& caller, const PatternSource& source);
   absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
                                     const std::shared_ptr<const void>& record);
 

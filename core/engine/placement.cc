@@ -93,8 +93,9 @@ absl::StatusOr<Placement> PlaceOn(const Plan& plan, Device device, const Resourc
   placement.host_bytes = device == Device::kGpu ? staging_bytes : working_bytes;
   placement.device_bytes = device == Device::kGpu ? working_bytes : 0;
   for (const PlannedOutput& output : plan.outputs) placement.host_bytes += output.doubles_bytes;
-  placement.size = resources.SizeOf(
-      std::max<double>({plan.touched_bytes, 1.0 * placement.host_bytes, 1.0 * placement.device_bytes}), plan.flops);
+  placement.size =
+      resources.SizeOf(std::max<double>({plan.touched_bytes, 1.0 * placement.host_bytes, 1.0 * placement.device_bytes}),
+                       plan.flops + plan.spare_flops);
   return placement;
 }
 

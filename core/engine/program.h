@@ -49,6 +49,9 @@ struct TensorSpec {
 
 using PatternSpec = DescribedPattern<TensorSpec>;
 
+// Described in full, or the handle of an analysis.
+using PatternSource = std::variant<PatternSpec, TensorSpec>;
+
 struct Input {
   std::string name;
   TensorSpec tensor;
@@ -61,6 +64,16 @@ struct Step {
   Attributes attributes;
   std::map<size_t, PatternSpec> patterns;  // By operand, in place of those that are not analysed yet.
 };
+
+// `name` is one of the operation's. Any operand may be given as a tensor.
+inline void SetOperand(Step& step, std::string_view name, PatternSource source) {
+  const size_t operand = FindParameter(step.operation->signature.operands, name).value();
+  if (auto* described = std::get_if<PatternSpec>(&source)) {
+    step.patterns.emplace(operand, std::move(*described));
+  } else {
+    step.operands[operand] = std::get<TensorSpec>(std::move(source));
+  }
+}
 
 struct ReturnOutput {};
 
@@ -121,8 +134,9 @@ struct Outcome {
   Device device = Device::kCpu;
   Cost cost;
   Timing timing;
-  bool is_small = false;  // It had the memory and lanes of small calls.
-  bool replayed = false;  // It is the answer to an earlier call with this request id, and nothing ran.
+  std::optional<PatternInfo> pattern;  // Of a call on a sparse pattern.
+  bool is_small = false;               // It had the memory and lanes of small calls.
+  bool replayed = false;               // It is the answer to an earlier call with this request id, and nothing ran.
 };
 
 }  // namespace linalg

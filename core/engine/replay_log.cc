@@ -1,38 +1,11 @@
 #include "core/engine/replay_log.h"
 
-#include <fmt/format.h>
-
-#include <iterator>
-
 #include "absl/cleanup/cleanup.h"
 
 namespace linalg {
 namespace {
 
 constexpr size_t kMaxRequestIdLength = 128;
-
-int Code(std::optional<Device> device) { return device ? static_cast<int>(*device) : -1; }
-int64_t Code(std::optional<std::chrono::seconds> idle_expiry) { return idle_expiry ? idle_expiry->count() : -1; }
-
-void Describe(const TensorSpec& spec, std::string& text) {
-  text += FormatDims(spec.shape) + FormatDims(spec.strides) + (spec.offset ? std::to_string(*spec.offset) : "");
-  if (spec.dtype) text += NameOf(*spec.dtype);
-  if (const auto* data = std::get_if<InlineData>(&spec.source); data != nullptr && data->hash) {
-    text += std::to_string(data->hash());
-  }
-  if (const auto* source = std::get_if<HandleSource>(&spec.source)) text += source->handle;
-  if (const auto* source = std::get_if<RefSource>(&spec.source)) text += source->ref;
-}
-
-void Describe(const PatternSpec& spec, std::string& text) {
-  const SparseLayout& layout = spec.layout;
-  text += FormatDims(Dims{static_cast<int>(layout.format), layout.index_base, layout.block_rows, layout.block_columns,
-                          static_cast<int>(layout.block_layout), spec.rows, spec.columns});
-  for (const std::optional<TensorSpec>* array : {&spec.offsets, &spec.indices, &spec.row_indices}) {
-    text += ',';
-    if (*array) Describe(**array, text);
-  }
-}
 
 }  // namespace
 
@@ -44,7 +17,7 @@ ReplayLog::Record::~Record() {
   }
 }
 
-absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string& request_id, size_t fingerprint,
+absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string& request_id, Fingerprint fingerprint,
                                         const Call& call) {
   if (request_id.empty()) return call(nullptr);
   if (request_id.size() > kMaxRequestIdLength) {
@@ -74,50 +47,11 @@ absl::StatusOr<Outcome> ReplayLog::Once(const Caller& caller, const std::string&
   };
   absl::StatusOr<Outcome> outcome = call(record);
   lock.lock();
-  record->fingerprint = fingerprint;
-  if (outcome.ok()) record->outcome.emplace(*outcome).replayed = true;
+  if (outcome.ok()) {
+    record->fingerprint = std::move(fingerprint);
+    record->outcome.emplace(*outcome).replayed = true;
+  }
   return outcome;
-}
-
-size_t Fingerprint(const Program& program) {
-  std::string text = fmt::format("{} {} {} {}", Code(program.device), program.omit_info, program.reply_as_doubles,
-                                 fmt::join(program.release, " "));
-  const auto out = std::back_inserter(text);
-  for (const Input& input : program.inputs) Describe(input.tensor, text += " " + input.name);
-  for (const Step& step : program.steps) {
-    fmt::format_to(out, " {}={}", step.name, step.operation->name);
-    for (const std::optional<TensorSpec>& operand : step.operands) {
-      text += ',';
-      if (operand) Describe(*operand, text);
-    }
-    for (const auto& [operand, pattern] : step.patterns) Describe(pattern, text += std::to_string(operand));
-    for (const auto& [name, value] : step.attributes.entries()) {
-      const auto* integer = std::get_if<int64_t>(&value);
-      const std::complex<double> number = integer != nullptr ? *integer : std::get<std::complex<double>>(value);
-      fmt::format_to(out, ",{}={} {}", name, number.real(), number.imag());
-    }
-  }
-  for (const Output& output : program.outputs) {
-    fmt::format_to(out, " {} {} {}", output.ref, static_cast<int>(output.layout), output.destination.index());
-    if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
-      fmt::format_to(out, " {} {}", write->handle, write->offset);
-    } else if (const auto* keep = std::get_if<KeepOutput>(&output.destination)) {
-      fmt::format_to(out, " {}", Code(keep->idle_expiry));
-    }
-  }
-  return std::hash<std::string>()(text);
-}
-
-size_t Fingerprint(const PatternSpec& pattern, std::optional<Device> device,
-                   std::optional<std::chrono::seconds> idle_expiry) {
-  std::string text = fmt::format("{} {}", Code(device), Code(idle_expiry));
-  Describe(pattern, text);
-  return std::hash<std::string>()(text);
-}
-
-size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry) {
-  return std::hash<std::string>()(fmt::format("{} {} {} {} {}", NameOf(view.dtype), FormatDims(view.shape),
-                                              FormatDims(view.strides), Code(device), Code(idle_expiry)));
 }
 
 }  // namespace linalg

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/engine/fingerprint.h"
 #include "core/engine/program.h"
 #include "core/engine/wait_queue.h"
 
@@ -22,7 +23,7 @@ class ReplayLog {
 
   // Runs `call`, unless this caller's `request_id` is remembered; if that call is still running, waits for it.
   // `fingerprint` tells a repeat from another call with the same id.
-  absl::StatusOr<Outcome> Once(const Caller& caller, const std::string& request_id, size_t fingerprint,
+  absl::StatusOr<Outcome> Once(const Caller& caller, const std::string& request_id, Fingerprint fingerprint,
                                const Call& call);
 
  private:
@@ -35,20 +36,12 @@ class ReplayLog {
     Key key;
     bool running = false;
     WaitQueue repeats;
-    size_t fingerprint = 0;
+    Fingerprint fingerprint;
     std::optional<Outcome> outcome;
   };
 
   std::mutex mutex_;
   std::map<Key, std::weak_ptr<Record>> records_;
 };
-
-// Of everything in `program`, its inline data included.
-size_t Fingerprint(const Program& program);
-// Of an analysis.
-size_t Fingerprint(const PatternSpec& pattern, std::optional<Device> device,
-                   std::optional<std::chrono::seconds> idle_expiry);
-// Of an allocation.
-size_t Fingerprint(const View& view, std::optional<Device> device, std::optional<std::chrono::seconds> idle_expiry);
 
 }  // namespace linalg

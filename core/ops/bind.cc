@@ -35,6 +35,7 @@ class Binder {
       BroadcastBatches();
     }
     if (operation_.complete != nullptr) LINALG_RETURN_IF_ERROR(operation_.complete(attributes_, binding_));
+    if (operation_.signature.is_sparse()) CountPassOverPattern();
     for (const Parameter& result : operation_.signature.results) LINALG_RETURN_IF_ERROR(BindResult(result));
     return std::move(binding_);
   }
@@ -162,6 +163,14 @@ class Binder {
     if (*first_with_optional_axis_ == i || is_vector == (missing_axis_ != 0)) return absl::OkStatus();
     return Error(Reason::kShapeMismatch, "{} must have one axis if and only if {} does", Describe(i),
                  Describe(*first_with_optional_axis_));
+  }
+
+  // Every item sums its duplicates and visits its rows and entries, however little else it does. Limits and tiles
+  // must know of that work even when the values are broadcast, and so count as few bytes.
+  void CountPassOverPattern() {
+    const PatternInfo& pattern = binding_.patterns[0];
+    const double duplicates = RealFlops(binding_.dtype, 0, pattern.sources - pattern.entries);
+    binding_.item_flops = std::max(binding_.item_flops, 1.0 * pattern.entries + pattern.rows) + duplicates;
   }
 
   void BroadcastBatches() {

@@ -120,9 +120,10 @@ absl::Status FakeGpu::Launch(const Kernel& kernel, FakeLane& lane, const KernelC
     batch.data = Reachable(batch.data);
   }
   lane.Enqueue([&kernel, batches, operands = call.operands.size(), count = call.count, attributes = *call.attributes,
+                patterns = std::vector(call.patterns.begin(), call.patterns.end()),
                 scratch = Reachable(call.scratch)](Lane& inner) {
     const std::span<const MatrixBatch> all = batches;
-    return kernel.run(inner, {count, all.first(operands), all.subspan(operands), &attributes, scratch});
+    return kernel.run(inner, {count, all.first(operands), all.subspan(operands), &attributes, patterns, scratch});
   });
   return absl::OkStatus();
 }

@@ -9,7 +9,7 @@ from linalg.v1 import sparse_pb2, tensor_pb2
 from numpy.testing import assert_allclose, assert_array_equal
 
 from linalgd_process import wait_until
-from stock_client import array, random, tensor
+from stock_client import array, random, request, tensor
 
 
 def layout(name, **fields):
@@ -256,3 +256,50 @@ def test_a_deadline_stops_an_endless_iteration(la, n):
         la.call("IterativeSolve", 1, a=a, b=b, method=1, rtol=0, max_iterations=10**5, options=options)
     assert caught.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
     wait_until(lambda: la.used_bytes() == 0)
+
+
+def test_summing_duplicates_is_work(start_daemon, connect):
+    count = 1_000_000
+    zeros = tensor(ints(0), shape=[count], strides=[0])
+    pattern = {"layout": layout("COO"), "rows": 1, "columns": 1, "indices": zeros, "row_indices": zeros}
+    a = {"pattern": pattern, "values": tensor(np.ones(1), shape=[count], strides=[0])}
+    client = connect(start_daemon("--max-flops=1e12").address)
+    for method in ("SparseGemm", "SparseTriangularSolve", "IterativeSolve"):
+        with client.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", "--max-flops"):
+            client.call(method, a=a, b=tensor(np.ones(1), shape=[2_000_000, 1, 1], strides=[0, 0, 0]))
+        with pytest.raises(grpc.RpcError) as caught:
+            client.call(method, 0.3, a=a, b=tensor(np.ones(1), shape=[500_000, 1, 1], strides=[0, 0, 0]))
+        assert caught.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+        wait_until(lambda: client.used_bytes() == 0)
+
+
+def test_long_iterations_leave_room_for_small_calls(start_daemon, connect):
+    client = connect(start_daemon("--threads=1").address)
+    noise = random((12, 12))
+    fields = {"a": coo(np.eye(12) + noise - noise.T), "b": np.ones(12), "method": 1, "max_iterations": 2**31 - 1}
+    endless = [client.stub.IterativeSolve.future(request("IterativeSolve", **fields)) for _ in range(12)]
+    try:
+        wait_until(lambda: client.used_bytes() > 0)
+        for _ in range(20):
+            client.assert_serves()
+        assert not any(call.done() for call in endless)
+    finally:
+        for call in endless:
+            call.cancel()
+
+
+def test_a_request_id_repeats_its_own_call_and_no_other(la):
+    a = coo(tridiagonal(4))
+    described = a["pattern"]
+    a["pattern"] = {"analysis": la.call("AnalyzeSparse", pattern=described).analysis}
+    options = {"keep": True, "request_id": "conversion"}
+    first = la.call("ConvertSparse", a=a, layout=layout("CSC"), options=options).a
+    la.call("Release", handles=[a["pattern"]["analysis"].handle])
+    assert la.call("ConvertSparse", a=a, layout=layout("CSC"), options=options).a == first
+    for method, fields in (
+        ("ConvertSparse", {"a": a, "layout": layout("CSR"), "options": options}),
+        ("SparseToDense", {"a": a, "options": options}),
+        ("AnalyzeSparse", {"pattern": described, "request_id": "conversion"}),
+    ):
+        with la.refusal("INVALID_ARGUMENT", "REQUEST_ID_REUSED", "conversion"):
+            la.call(method, **fields)
