@@ -176,7 +176,7 @@ REFUSALS = {
     "format must be one of": lambda la: la.convert(EYE, "dia"),
     "bsr needs a block_size": lambda la: la.convert(EYE, "bsr"),
     "csr has no block_size": lambda la: la.convert(EYE, "csr", block_size=2),
-    "block_size must be a number from 1": lambda la: la.convert(EYE, "bsr", block_size=0),
+    "block_size must be a whole number from 1": lambda la: la.convert(EYE, "bsr", block_size=0),
     "inner sizes": lambda la: la.sparse(EYE) @ [1, 2],
     "both sparse": lambda la: la.sparse(EYE) @ EYE,
     "only for solve": lambda la: la.matmul(EYE, np.eye(3), precision="refined"),
@@ -193,7 +193,7 @@ REFUSALS = {
     "method must be one of": lambda la: la.solve_iterative(EYE, ONES, method="gmres"),
     "preconditioner must be one of": lambda la: la.solve_iterative(EYE, ONES, preconditioner=EYE),
     "rtol must be a number": lambda la: la.solve_iterative(EYE, ONES, rtol=np.nan),
-    "maxiter must be a number": lambda la: la.solve_iterative(EYE, ONES, maxiter=2**70),
+    "maxiter must be a whole number": lambda la: la.solve_iterative(EYE, ONES, maxiter=2**70),
 }
 
 
@@ -205,3 +205,21 @@ def test_a_bad_argument_names_the_cause(la, text):
 
 def test_importing_the_package_does_not_import_scipy():
     assert finish(start_python("-c", "import linalgd, sys; print('scipy' in sys.modules)"))[0] == "False\n"
+
+
+def test_a_list_of_matrices_is_a_batch_however_each_is_stored(la):
+    dense = np.array([[1.0, 0, 2], [0, 3, 4]])
+    backwards = scipy.sparse.csr_matrix(([4.0, 2, 8, 6], [2, 0, 2, 1], [0, 2, 4]), shape=(2, 3))
+    batch = [scipy.sparse.csc_matrix(dense), backwards]
+    assert la.sparse(batch).toarray().tolist() == [dense.tolist(), (2 * dense).tolist()]
+    assert la.matmul(batch, np.ones(3)).tolist() == [[3, 7], [6, 14]]
+    assert backwards.indices.tolist() == [2, 0, 2, 1]
+    with pytest.raises(linalgd.ArgumentError, match="matrices 0 and 2 differ"):
+        la.sparse([*batch, scipy.sparse.csr_matrix(dense[::-1])])
+    with pytest.raises(linalgd.Error, match="give the matrices themselves"):
+        la.sparse(backwards, batch)
+
+
+def test_a_step_that_cannot_be_transposed_says_what_to_do(la):
+    with pytest.raises(linalgd.ArgumentError, match="trans="), la.program() as p:
+        p.fetch(p.to_dense(p.convert(EYE, "ell").T))

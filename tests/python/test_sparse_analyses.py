@@ -140,3 +140,11 @@ def test_each_of_several_daemons_analyses_once_and_one_may_die(start_daemon, a, 
         on_call(10, lambda address: kill(daemons[address]))
         assert_close(s @ X, a @ X)
         assert (len(la.info()), analyses.total()) == (1, 2)
+
+
+def test_a_pattern_does_not_keep_closed_clients(daemon):
+    pattern = linalgd.Pattern("csr", (1, 1), [0], offsets=[0, 1])
+    for _ in range(4):
+        with linalgd.connect(daemon.address) as la:
+            assert la.sparse(pattern, [2.0]).toarray() == 2
+    assert len(pattern._analyses) == 1

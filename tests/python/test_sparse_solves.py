@@ -117,7 +117,7 @@ def test_no_convergence_raises_unless_info_is_asked_for(la):
 
 
 def test_a_singular_preconditioner(la):
-    with pytest.raises(linalgd.ConvergenceError, match="no preconditioner for the matrix: row 2, counting from 1"):
+    with pytest.raises(linalgd.ConvergenceError, match="no preconditioner for the matrix: row 1 has no usable pivot"):
         la.solve_iterative(scipy.sparse.csr_array([[1, 1], [1, 0]]), [1, 1], preconditioner="jacobi")
 
 

@@ -32,6 +32,7 @@ def with_analyses(
         for pattern, slot in slots.items():
             with scope.holding(slot.making):
                 if slot.lease is None or slot.lease.released or slot.lease is leases.get(pattern):
+                    _forget_released(pattern, keep=daemon)
                     slot.lease = _analyse(pattern, transfers, daemon, scope)
                 leases[pattern] = slot.lease
         return work({pattern: {"analysis": {"handle": lease.handle}} for pattern, lease in leases.items()})
@@ -42,6 +43,13 @@ def with_analyses(
         if not leases:
             raise
     return attempt()
+
+
+def _forget_released(pattern: Pattern, keep: Daemon) -> None:
+    """Otherwise a pattern would keep every closed client alive."""
+    for daemon, slot in list(pattern._analyses.items()):
+        if daemon is not keep and slot.lease and slot.lease.released and not slot.making.locked():
+            pattern._analyses.pop(daemon, None)
 
 
 def _analyse(pattern: Pattern, transfers: Transfers, daemon: Daemon, scope: Scope) -> Lease:

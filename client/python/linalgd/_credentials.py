@@ -130,7 +130,7 @@ def likely_cause(text: str, credentials: Credentials, name: str) -> str | None:
     if not re.search("socket closed|reset by peer|broken pipe|handshake failed", text):
         return None
     if not credentials.tls:
-        return "it expects TLS; give ca or tls"
+        return "it expects TLS; give ca or tls; or else it is at its --max-connections"
     if credentials.cert:
         return "it does not trust this client's TLS certificate"
     return "it expects a TLS client certificate; give cert and key"

@@ -3,7 +3,7 @@
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 import numpy as np
@@ -27,7 +27,7 @@ class SciPySparse(Protocol):
 
 
 Input = ArrayLike | Resident | Value
-SparseInput = Sparse | SciPySparse
+SparseInput = Sparse | SciPySparse | Sequence[SciPySparse]
 Factors = tuple[Input, Input]
 Trans = Literal["N", "T", "C", 0, 1, 2]
 Side = Literal["left", "right"]

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
@@ -75,7 +76,9 @@ def client_settings(options: Mapping[str, Any]) -> Settings:
 
 def require_between(name: str, value: Any, least: float, most: float, kind: type = numbers.Real) -> None:
     if not (isinstance(value, kind) and least <= value <= most):  # type: ignore[operator]
-        raise ArgumentError(f"{name} must be a number from {least} to {most}, but is {value!r}", "INVALID_PARAMETER")
+        noun = "a whole number" if kind is numbers.Integral else "a number"
+        span = f"from {least} up, and finite" if most == sys.float_info.max else f"from {least} to {most}"
+        raise ArgumentError(f"{name} must be {noun} {span}, but is {value!r}", "INVALID_PARAMETER")
 
 
 def choose(name: str, value: Any, choices: dict[Any, int]) -> int:

@@ -32,7 +32,7 @@ class Recorder:
         self._graph = graph
         self.operation = operation
         self.label = label or operation  # What the caller knows it as.
-        self.row_name = "row"  # What its reports count.
+        self.row_name, self.first_row = "row", 0  # What its reports count, and from where.
 
     def operand(self, name: str, given: Any) -> Operand:
         if isinstance(given, Resident):
@@ -102,6 +102,7 @@ class Recorder:
             if isinstance(operand, Sparse):
                 patterns[name], bound["s"] = operand.pattern, operand.nnz
                 self.row_name = "row" if operand.pattern._block_shape[0] == 1 else "block row"
+                self.first_row = operand.pattern.index_base
                 operand, letters = self.operand(name, operand.values), "s"
             ports[name] = self._port(name, operand, letters, dtype)
         step = f"{self.operation}{len(self._graph.steps)}"

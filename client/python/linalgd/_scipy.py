@@ -1,6 +1,7 @@
 """Patterns and values from and to SciPy's sparse types."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,23 @@ def from_scipy(matrix: Any, label: str) -> tuple[Pattern, Array]:
         return Pattern("coo", matrix.shape, columns[inside], row_indices=rows[inside]), matrix.data[inside]
     listed = matrix.tocoo()
     return Pattern("coo", listed.shape, listed.col, row_indices=listed.row), listed.data
+
+
+def holds_scipy_sparse(given: Any) -> bool:
+    return isinstance(given, list | tuple) and bool(given) and all(map(is_scipy_sparse, given))
+
+
+def from_scipy_list(matrices: Sequence[Any], label: str) -> tuple[Pattern, Array]:
+    """As sorted CSR, which is the same however each matrix is stored."""
+    rows = [matrix.tocsr(copy=True) for matrix in matrices]
+    first = rows[0]
+    for number, matrix in enumerate(rows):
+        matrix.sum_duplicates()
+        if not all(
+            np.array_equal(getattr(matrix, part), getattr(first, part)) for part in ("shape", "indptr", "indices")
+        ):
+            raise ArgumentError(f"{label} needs one pattern, but matrices 0 and {number} differ", "SHAPE_MISMATCH")
+    return from_scipy(first, label)[0], np.stack([matrix.data for matrix in rows])
 
 
 def suits_scipy(pattern: Pattern) -> bool:

@@ -58,6 +58,11 @@ class Sparse:
     def mT(self) -> Sparse:
         """Each matrix transposed. COO, CSR and CSC share their values with it; other formats are converted first."""
         if self.pattern.format not in TRANSPOSED_FORMATS:
+            if isinstance(self.values, Value):
+                advice = "convert it to CSR in its program first, or give the operation trans="
+                raise ArgumentError(
+                    f"a step's result in {self.pattern.format} has no transpose; {advice}", "INVALID_PARAMETER"
+                )
             return self._client.convert(self, "csr", keep=isinstance(self.values, Resident)).mT
         return replace(self, pattern=self.pattern._transposed)
 
@@ -90,10 +95,13 @@ class Sparse:
 
 
 def is_sparse(given: Any) -> bool:
-    return isinstance(given, Sparse) or _scipy.is_scipy_sparse(given)
+    return isinstance(given, Sparse) or _scipy.is_scipy_sparse(given) or _scipy.holds_scipy_sparse(given)
 
 
 def make_sparse(client: Client, pattern: Any, values: Any = None, label: str = "sparse: pattern") -> Sparse:
+    if is_sparse(values):
+        rule = "values must be an array of shape (..., nnz), but are sparse"
+        raise DTypeError(f"sparse: {rule}; give the matrices themselves, as sparse([a, b, ...])", "UNSUPPORTED_DTYPE")
     if values is not None and not isinstance(values, Resident | Value):
         values = as_array(values, "sparse: values")
     if isinstance(pattern, Sparse):
@@ -105,6 +113,11 @@ def make_sparse(client: Client, pattern: Any, values: Any = None, label: str = "
         if isinstance(values, np.ndarray) and np.may_share_memory(values, own):
             values = values.copy()
         made = Sparse(places, values, client, _scipy.is_scipy_matrix(pattern))
+    elif _scipy.holds_scipy_sparse(pattern):
+        places, own = _scipy.from_scipy_list(pattern, label)
+        made = Sparse(
+            places, as_array(own, label) if values is None else values, client, _scipy.is_scipy_matrix(pattern[0])
+        )
     elif not isinstance(pattern, Pattern):
         rule = f"{label} must be sparse, but is a {type(pattern).__name__}"
         raise DTypeError(f"{rule}; make it so with scipy.sparse.csr_array()", "UNSUPPORTED_DTYPE")

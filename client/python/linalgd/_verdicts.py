@@ -24,7 +24,9 @@ class Convergence(NamedTuple):
         return np.asarray(self.info) == 0
 
 
-def convergence_failures(report: Convergence, most_named: int = 10, row_name: str = "row") -> list[str]:
+def convergence_failures(
+    report: Convergence, most_named: int = 10, row_name: str = "row", first_row: int = 0
+) -> list[str]:
     """A phrase for each cause that some item has."""
     info, iterations, residual = map(np.asarray, report)
     phrases = []
@@ -33,9 +35,8 @@ def convergence_failures(report: Convergence, most_named: int = 10, row_name: st
         bound = " at worst" if stopped.sum() > 1 else ""
         phrases.append(f"no convergence for {name_items(stopped, most_named)}, with {worst}{bound}")
     if (singular := np.asarray(info > 0)).any():
-        pivot = (
-            f"{row_name} {info[singular][0]}, counting from 1, has a pivot that is missing, zero or for ic0 negative"
-        )
+        row = f"{row_name} {info[singular][0] - 1 + first_row}{', counting from 1,' if first_row else ''}"
+        pivot = f"{row} has no usable pivot, so try another preconditioner or none"
         phrases.append(f"no preconditioner for {name_items(singular, most_named)}: {_of_first(singular)}{pivot}")
     if (not_finite := np.asarray(info == _NOT_FINITE)).any():
         phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite, most_named)}")
@@ -48,7 +49,7 @@ def verdict(step: Recorder, reports: list[Array]) -> SingularError | Convergence
         report = Convergence(*reports)
         if report.converged.all():
             return None
-        causes = "; ".join(convergence_failures(report, row_name=step.row_name))
+        causes = "; ".join(convergence_failures(report, row_name=step.row_name, first_row=step.first_row))
         unconverged = ConvergenceError(f"{step.label}: {causes}", "NOT_CONVERGED")
         unconverged.info, unconverged.iterations, unconverged.residual = report
         return unconverged
@@ -77,5 +78,5 @@ def _sparse_singularity(step: Recorder, singular: Array, symbolic_rows: Array, n
         cause = f"{step.row_name} {symbolic} has no diagonal entry in the pattern"
     else:
         kind = "non-positive" if step.operation == "ic0" else "zero"
-        cause = f"{_of_first(singular)}{step.row_name} {numeric} has a {kind} pivot"
+        cause = f"{_of_first(singular)}{step.row_name} {numeric} has a {kind} pivot, or one within the tolerance"
     return f"{step.label} fails for {name_items(singular)}: {cause}"

@@ -54,4 +54,4 @@ def summary(results: dict[str, Array]) -> str:
 
 
 def failures(results: dict[str, Array], most_named: int) -> list[str]:
-    return convergence_failures(_report(results), most_named)
+    return convergence_failures(_report(results), most_named, first_row=1)
