@@ -17,7 +17,8 @@ absl::StatusOr<Certificates> Certificates::Read(const Settings& settings) {
   Certificates read;
   LINALG_ASSIGN_OR_RETURN(read.chain, wire::ReadTextFile("--tls-cert", settings.tls_cert));
   LINALG_ASSIGN_OR_RETURN(read.key, wire::ReadTextFile("--tls-key", settings.tls_key));
-  if (!wire::HasCertificate(read.chain)) return Refuse("--tls-cert", settings.tls_cert, "holds no PEM certificate");
+  if (const auto fault = wire::FaultInCertificates(read.chain)) return Refuse("--tls-cert", settings.tls_cert, *fault);
+  if (wire::HasExpired(read.chain)) return Refuse("--tls-cert", settings.tls_cert, "has expired");
   if (!wire::HasPrivateKey(read.key)) {
     return Refuse("--tls-key", settings.tls_key, "holds no PEM key, or one that needs a password");
   }
@@ -27,8 +28,8 @@ absl::StatusOr<Certificates> Certificates::Read(const Settings& settings) {
   if (!wire::IsStrongEnough(read.chain)) return Refuse("--tls-cert", settings.tls_cert, "is too weak for TLS");
   if (settings.tls_client_ca.empty()) return read;
   LINALG_ASSIGN_OR_RETURN(read.client_authorities, wire::ReadTextFile("--tls-client-ca", settings.tls_client_ca));
-  if (!wire::HasCertificate(read.client_authorities)) {
-    return Refuse("--tls-client-ca", settings.tls_client_ca, "holds no PEM certificate");
+  if (const auto fault = wire::FaultInCertificates(read.client_authorities)) {
+    return Refuse("--tls-client-ca", settings.tls_client_ca, *fault);
   }
   return read;
 }

@@ -47,6 +47,7 @@ class GrpcCall final : public Call {
         services_(services),
         caller_{.deadline = DeadlineOf(context), .cancelled = [this] { return messages_.IsCancelled(); }},
         identity_(services.access, context, caller_.name),
+        peer_(context.peer()),
         request_id_(context),
         account_(services.metrics, route.name()),
         messages_(context, stream, hold.watch) {}
@@ -156,7 +157,7 @@ class GrpcCall final : public Call {
     auto level = hold_.watch.stalled() ? spdlog::level::warn : spdlog::level::debug;
     if (device_lost || HasReason(status, Reason::kInternal)) level = spdlog::level::err;
     if (spdlog::should_log(level)) {
-      const LoggedCall logged({request_id_.Get(), std::string(route_.name()), caller_.name, context_.peer()});
+      const LoggedCall logged({request_id_.Get(), std::string(route_.name()), caller_.name, peer_});
       spdlog::log(level, "failed with {}: {}", ReasonName(status), std::string(status.message()));
     }
     if (device_lost) services_.give_up("the GPU failed, and only a new process can use it");
@@ -168,6 +169,7 @@ class GrpcCall final : public Call {
   CallServices& services_;
   Caller caller_;
   CallIdentity identity_;
+  const std::string peer_;  // gRPC forgets it when the call is cancelled.
   RequestId request_id_;
   CallAccount account_;
   MessageStream messages_;

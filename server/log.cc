@@ -68,6 +68,12 @@ void StartLog(const Settings& settings) {
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
 }
 
+void ReportFatal(const Settings& settings, const std::string& message) {
+  if (settings.log_format != "json") return fmt::print(stderr, "{}\n", message);
+  spdlog::set_level(spdlog::level::critical);
+  spdlog::critical("{}", message);
+}
+
 LoggedCall::LoggedCall(Fields fields) : fields_(std::move(fields)) { current_call = &fields_; }
 LoggedCall::~LoggedCall() { current_call = nullptr; }
 

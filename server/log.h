@@ -9,6 +9,9 @@ namespace linalg {
 
 void StartLog(const Settings& settings);
 
+// Says why the process ends, even if the log is off.
+void ReportFatal(const Settings& settings, const std::string& message);
+
 // While it lives, what its thread logs is marked as being about this call.
 class LoggedCall {
  public:

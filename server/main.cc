@@ -104,7 +104,10 @@ void ReloadUntilStopped(const sigset_t& signals, Access& access) {
   }
 }
 
-void WarnOfBareTokens(const Settings& settings) {
+void LogAccess(const Settings& settings) {
+  const auto state = [](const std::string& file) { return file.empty() ? "off" : "on"; };
+  spdlog::info("TLS is {}, client certificates are {}, tokens are {}", state(settings.tls_cert),
+               state(settings.tls_client_ca), state(settings.token_file));
   if (settings.token_file.empty() || !settings.tls_cert.empty()) return;
   for (const ListenAddress& address : settings.listen) {
     if (!address.is_local()) spdlog::warn("without --tls-cert, tokens travel to {} in the clear", address.text());
@@ -144,7 +147,7 @@ absl::Status Serve(const Settings& settings, Access& access) {
     LINALG_ASSIGN_OR_RETURN(health, HealthPort::Start(*settings.health_listen));
   }
 
-  WarnOfBareTokens(settings);
+  LogAccess(settings);
   spdlog::info("linalgd {}, instance {}: {} of host memory, messages up to {}", LINALGD_VERSION,
                engine->store().instance_id(), FormatBytes(settings.host_memory_bytes),
                FormatBytes(settings.max_message_bytes));
@@ -160,6 +163,7 @@ absl::Status Serve(const Settings& settings, Access& access) {
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
   if (health) health->StopServing();
   transport->Drain(grace);
+  spdlog::info("stopped");
   if (fatal_cause != nullptr) spdlog::critical("{}", fatal_cause.load());
   // Without destructors: nothing needs saving, and gRPC's would wait up to 10 s for a thread that polls.
   std::quick_exit(fatal_cause != nullptr ? 1 : 0);
@@ -172,15 +176,14 @@ int main(int argc, char** argv) try {
   const auto read = linalg::ReadSettings(argc, argv);
   if (const auto* exit = std::get_if<linalg::ExitStatus>(&read)) return exit->code;
   const auto& settings = std::get<linalg::Settings>(read);
-  // Not through the log, which may be off.
-  const auto exit_with = [](const absl::Status& status, int failure) {
-    if (!status.ok()) fmt::print(stderr, "{}\n", std::string(status.message()));
+  linalg::StartLog(settings);
+  const auto exit_with = [&](const absl::Status& status, int failure) {
+    if (!status.ok()) linalg::ReportFatal(settings, std::string(status.message()));
     return status.ok() ? 0 : failure;
   };
   if (settings.check) return exit_with(linalg::CheckHealth(settings), 1);
   linalg::Access access(settings);
   if (const absl::Status status = access.Load(); !status.ok()) return exit_with(status, 2);
-  linalg::StartLog(settings);
   return exit_with(linalg::Serve(settings, access), 1);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "linalgd: %s\n", error.what());

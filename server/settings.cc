@@ -204,7 +204,12 @@ absl::Status SetAddresses(const RawFlags& raw, Settings& settings) {
   return Require(!raw.metrics_listen.starts_with("unix:"), "--metrics-listen takes HOST:PORT, not a Unix socket");
 }
 
-absl::Status Complete(const RawFlags& raw, Settings& settings) {
+absl::Status Complete(const CLI::App& app, const RawFlags& raw, Settings& settings) {
+  // A shell variable that is not set must not turn a check off.
+  for (const char* flag : {"--tls-cert", "--tls-key", "--tls-client-ca", "--token-file"}) {
+    LINALG_RETURN_IF_ERROR(
+        Require(app.count(flag) == 0 || !app[flag]->as<std::string>().empty(), "{} needs a file, but is empty", flag));
+  }
   LINALG_RETURN_IF_ERROR(
       Require(settings.tls_cert.empty() == settings.tls_key.empty(), "--tls-cert and --tls-key need each other"));
   LINALG_RETURN_IF_ERROR(Require(settings.tls_client_ca.empty() || !settings.tls_cert.empty(),
@@ -215,7 +220,7 @@ absl::Status Complete(const RawFlags& raw, Settings& settings) {
   settings.shared_bytes_per_second = kSharedRatePerCore * UsableCores();
   LINALG_RETURN_IF_ERROR(SetSize("--shared-rate", raw.shared_rate, settings.shared_bytes_per_second));
   constexpr int kMostThreads = 1024;
-  constexpr std::array kLevels = {"debug", "info", "warn", "error", "off"};
+  constexpr std::array kLevels = {"debug", "info", "warn", "warning", "error", "off"};
   absl::Status status = RequireRange("--threads", settings.threads, 1, kMostThreads);
   status.Update(RequireRange("--max-rank", settings.max_rank, 2, kMaxRank));
   status.Update(RequireRange("--max-steps", settings.max_steps, 1, kMaxSteps));
@@ -243,7 +248,7 @@ std::variant<Settings, ExitStatus> ReadSettings(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return ExitStatus{app.exit(error) == 0 ? 0 : kUsageError};
   }
-  if (const absl::Status status = Complete(raw, settings); !status.ok()) {
+  if (const absl::Status status = Complete(app, raw, settings); !status.ok()) {
     fmt::print(stderr, "{}\n", std::string(status.message()));
     return ExitStatus{kUsageError};
   }

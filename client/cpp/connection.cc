@@ -64,7 +64,7 @@ std::string LikelyCause(const Endpoint& endpoint, std::string text) {
   if (says("wrong version number")) return "it does not use TLS; give no ca, cert or tls";
   // A daemon that does not like a handshake just hangs up.
   if (!says("socket closed") && !says("reset by peer") && !says("broken pipe") && !says("handshake failed")) return "";
-  if (!own.tls) return "it expects TLS; give ca or tls";
+  if (!own.tls) return "it expects TLS; give ca or tls; or else it is at its --max-connections";
   return own.cert.empty() ? "it expects a TLS client certificate; give cert and key"
                           : "it does not trust this client's TLS certificate";
 }
@@ -105,6 +105,10 @@ class Connection::Context {
     }
     if (from_daemon) return status;
     if (absl::IsDeadlineExceeded(status)) return Scope{.deadline = Clock::time_point::min()}.Check();
+    if (absl::IsUnimplemented(status)) {
+      return absl::UnimplementedError(endpoint_.address +
+                                      ": another kind of gRPC server is there, or an older linalgd");
+    }
     return linalg::WithContext(status, endpoint_.address);
   }
 

@@ -35,15 +35,15 @@ absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
   if (!ca.empty()) {
     const std::string_view option = options.ca.empty() ? "SSL_CERT_FILE" : "ca";
     LINALG_ASSIGN_OR_RETURN(credentials.ca, linalg::wire::ReadTextFile(option, ca));
-    if (!linalg::wire::HasCertificate(credentials.ca)) {
-      return BadFile(option, ca, "holds no PEM certificate");
-    }
+    if (const auto fault = linalg::wire::FaultInCertificates(credentials.ca)) return BadFile(option, ca, *fault);
   }
   if (options.cert.empty()) return credentials;
 
   LINALG_ASSIGN_OR_RETURN(credentials.cert, linalg::wire::ReadTextFile("cert", options.cert));
   LINALG_ASSIGN_OR_RETURN(credentials.key, linalg::wire::ReadTextFile("key", options.key));
-  if (!linalg::wire::HasCertificate(credentials.cert)) return BadFile("cert", options.cert, "holds no PEM certificate");
+  if (const auto fault = linalg::wire::FaultInCertificates(credentials.cert)) {
+    return BadFile("cert", options.cert, *fault);
+  }
   if (!linalg::wire::HasPrivateKey(credentials.key)) {
     return BadFile("key", options.key, "holds no PEM private key without a passphrase");
   }

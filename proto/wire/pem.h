@@ -1,11 +1,17 @@
 // Checks of PEM texts, since gRPC reports a bad one only as a failure to listen or to connect.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace linalg::wire {
 
-bool HasCertificate(const std::string& pem);
+// What is wrong with a text of one or more certificates, as a phrase that follows the file's name; or nothing. TLS
+// would stop at a damaged one without a word.
+std::optional<std::string> FaultInCertificates(const std::string& pem);
+
+// Of the chain's first certificate.
+bool HasExpired(const std::string& chain);
 
 // One that needs a passphrase does not count.
 bool HasPrivateKey(const std::string& pem);

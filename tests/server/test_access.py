@@ -208,6 +208,9 @@ def test_check_asks_the_main_port_if_there_is_no_other(guarded, binary):
 def test_bad_credentials_are_named_at_the_start(launch, authority, tmp_path):
     (cert, key), (_, other_key) = authority.issue("one"), authority.issue("other")
     files = {"empty": "# None\n", "spaced": "ann:a secret\n", "shared": "ann:secret\nbob:secret\n"}
+    pem = cert.read_text()
+    files |= {"cut": pem + pem[:200], "holed": pem + pem[:100] + pem[230:] + pem, "unset": 'token-file = ""\n'}
+    files["expired"] = subprocess.check_output(["openssl", "x509", "-in", cert, "-key", key, "-days", "-1"], text=True)
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     for flags, cause in {
@@ -218,6 +221,10 @@ def test_bad_credentials_are_named_at_the_start(launch, authority, tmp_path):
         f"--token-file={tmp_path}/empty": "no line of the form",
         f"--token-file={tmp_path}/spaced": "line 1",
         f"--token-file={tmp_path}/shared": "to another name",
+        f"--config={tmp_path}/unset": "--token-file needs a file",
+        f"--tls-cert={tmp_path}/cut --tls-key={key}": "damaged after certificate number 1",
+        f"--tls-cert={cert} --tls-key={key} --tls-client-ca={tmp_path}/holed": "damaged after certificate number 1",
+        f"--tls-cert={tmp_path}/expired --tls-key={key}": "has expired",
         f"--tls-cert={cert}": "need each other",
         f"--tls-client-ca={cert}": "needs --tls-cert",
         f"--tls-cert={key} --tls-key={key}": "no PEM certificate",
@@ -227,3 +234,9 @@ def test_bad_credentials_are_named_at_the_start(launch, authority, tmp_path):
     }.items():
         daemon = launch("--listen=127.0.0.1:0", "--device=cpu", *flags.split())
         assert (daemon.wait(), cause in daemon.log, "secret" in daemon.log) == (2, True, False), daemon.log
+
+
+@pytest.mark.parametrize("flag", ["--token-file", "--tls-client-ca", "--tls-cert", "--tls-key"])
+def test_an_empty_name_does_not_turn_a_check_off(launch, flag):
+    daemon = launch("--listen=127.0.0.1:0", "--device=cpu", flag, "")
+    assert (daemon.wait(), f"{flag} needs a file" in daemon.log) == (2, True), daemon.log

@@ -20,6 +20,7 @@ def test_a_caller_that_stops_sending_loses_its_stream(start_daemon, connect):
             next(replies)
     assert caught.value.code().name == "CANCELLED"
     wait_until(lambda: "--stall-timeout" in daemon.log)
+    assert 'peer="ipv4:127.0.0.1:' in daemon.log
 
 
 def test_a_caller_that_stops_reading_holds_nothing(start_daemon, connect):

@@ -122,3 +122,9 @@ def test_bulk_is_paced_only_beside_small_calls(start_daemon, connect, rate, smal
 
     # On a busy machine, a round's small calls may come too slowly.
     assert any(waited_in_a_round() for _ in range(10)) == paced
+
+
+def test_a_failure_to_start_is_json_too(launch, tmp_path):
+    daemon = launch("--listen=127.0.0.1:0", "--log-format=json", "--log-level=off", f"--token-file={tmp_path}/none")
+    assert daemon.wait() == 2
+    assert "No such file" in json.loads(daemon.log)["message"]
