@@ -45,6 +45,10 @@ class CudaBackend final : public Backend {
     AddProductKernels(kernels_);
     AddSwapRowsKernels(kernels_);
     AddLuKernels(kernels_, device_);
+    AddSparseCopyKernels(kernels_);
+    AddSparseProductKernels(kernels_);
+    AddSparseTriangularKernels(kernels_, device_);
+    AddIterativeSolveKernels(kernels_, device_);
   }
 
   // For the members' destructors.

@@ -1,6 +1,9 @@
 #include "core/cuda/lane.h"
 
+#include <atomic>
+#include <chrono>
 #include <limits>
+#include <thread>
 #include <utility>
 
 #include "core/cuda/batches.h"
@@ -16,11 +19,19 @@ absl::StatusOr<std::unique_ptr<Lane>> CudaLane::Create(const Device& device, Lan
   void* memory = nullptr;
   LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a lane"));
   Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
-  return std::unique_ptr<Lane>(new CudaLane(device, std::move(stream), std::move(blas), std::move(answer)));
+  LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, sizeof(int32_t), cudaHostAllocMapped), "creating a lane"));
+  Owned<int32_t*, cudaFreeHost> stop_flag(new (memory) int32_t{0});
+  return std::unique_ptr<Lane>(
+      new CudaLane(device, std::move(stream), std::move(blas), std::move(answer), std::move(stop_flag)));
 }
 
-CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer)
-    : device_(device), stream_(std::move(stream)), blas_(std::move(blas)), answer_(std::move(answer)) {}
+CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
+                   Owned<int32_t*, cudaFreeHost> stop_flag)
+    : device_(device),
+      stream_(std::move(stream)),
+      blas_(std::move(blas)),
+      answer_(std::move(answer)),
+      stop_flag_(std::move(stop_flag)) {}
 
 // Waiting also makes the device current for the members' destructors.
 CudaLane::~CudaLane() { Wait().IgnoreError(); }
@@ -64,6 +75,34 @@ absl::Status CudaLane::Checkpoint(const KernelCall& call) {
   if (call.check_stop == nullptr) return absl::OkStatus();
   LINALG_RETURN_IF_ERROR(Wait());
   return (*call.check_stop)();
+}
+
+absl::Status CudaLane::Supervise(const KernelCall& call) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kBetweenChecks(1);
+  // A longer wait is worth a core, and can afford to end a little late.
+  constexpr std::chrono::milliseconds kLongestSpin(5);
+  constexpr std::chrono::microseconds kNap(100);
+  if (call.check_stop == nullptr) return absl::OkStatus();
+  const Clock::time_point start = Clock::now();
+  absl::Status stopped;
+  for (Clock::time_point checked = start; stopped.ok() && cudaStreamQuery(stream()) == cudaErrorNotReady;) {
+    const Clock::time_point now = Clock::now();
+    if (now - checked >= kBetweenChecks) {
+      checked = now;
+      stopped = (*call.check_stop)();
+    }
+    if (now - start < kLongestSpin) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(kNap);
+    }
+  }
+  const std::atomic_ref<int32_t> flag(*stop_flag_);
+  flag = stopped.ok() ? 0 : 1;
+  const absl::Status waited = Wait();
+  flag = 0;
+  return waited.ok() ? stopped : waited;
 }
 
 }  // namespace linalg::cuda

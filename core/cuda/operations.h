@@ -13,6 +13,10 @@ void AddElementwiseKernels(KernelTable& table);
 void AddProductKernels(KernelTable& table);
 void AddSwapRowsKernels(KernelTable& table);
 void AddLuKernels(KernelTable& table, const Device& device);
+void AddSparseCopyKernels(KernelTable& table);
+void AddSparseProductKernels(KernelTable& table);
+void AddSparseTriangularKernels(KernelTable& table, const Device& device);
+void AddIterativeSolveKernels(KernelTable& table, const Device& device);
 
 // Serves `operation`, in all its dtypes, with a class like this:
 //

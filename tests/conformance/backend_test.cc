@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/engine/backend_loader.h"
+#include "core/sparse/analysis.h"
 #include "core/tensor/error.h"
 #include "tests/conformance/harness.h"
 
@@ -43,8 +44,9 @@ class BackendInterface : public Conformance {
   Backend& backend() const { return *backend_; }
   std::unique_ptr<Lane> NewLane(LanePriority priority) const { return backend_->CreateLane(priority).value(); }
 
-  Buffer Upload(Lane& lane, const std::vector<double>& values) const {
-    Buffer buffer = backend_->Allocate(std::ssize(values) * sizeof(double)).value();
+  template <class T>
+  Buffer Upload(Lane& lane, const std::vector<T>& values) const {
+    Buffer buffer = backend_->Allocate(std::ssize(values) * sizeof(T)).value();
     EXPECT_TRUE(lane.Copy(buffer.data(), reinterpret_cast<const std::byte*>(values.data()), buffer.size()).ok());
     EXPECT_TRUE(lane.Wait().ok());
     return buffer;
@@ -52,9 +54,9 @@ class BackendInterface : public Conformance {
 
   // Of one item, straight through the kernel table.
   absl::Status Launch(Lane& lane, const Operation& operation, std::span<const MatrixBatch> operands,
-                      std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop) const {
-    const Attributes attributes;
-    KernelCall call{1, operands, results, &attributes, {}, nullptr, &check_stop};
+                      std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop,
+                      std::span<const PatternInfo> patterns = {}, const Attributes& attributes = {}) const {
+    KernelCall call{1, operands, results, &attributes, patterns, nullptr, &check_stop};
     const Kernel& kernel = backend_->kernels().at({operation.name, dtype()});
     const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
     call.scratch = scratch.data();
@@ -174,6 +176,103 @@ TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, BackendInterface, testing::ValuesIn(Targets(std::array{DType::kFloat64})),
+                         testing::PrintToStringParamName());
+
+// On a GPU these are single launches, whose blocks wait for one another and watch for the caller's giving up.
+class SparseLaunches : public BackendInterface {
+ protected:
+  // Second differences, with which b = (1, 0, 0, ...) takes `order` steps of a substitution or iterations of CG.
+  struct Chain {
+    int32_t order;
+    PatternInfo info;
+    Buffer values, tables, b;
+  };
+
+  struct Outcome {
+    absl::Status status;
+    std::vector<double> x;
+    int32_t second_report;
+  };
+
+  Chain UploadChain(Lane& lane, int32_t order) const {
+    std::vector<int32_t> offsets = {0};
+    std::vector<int32_t> indices;
+    std::vector<double> values;
+    for (int32_t i = 0; i < order; ++i) {
+      for (int32_t j = std::max(i - 1, 0); j < std::min(i + 2, order); ++j) {
+        indices.push_back(j);
+        values.push_back(i == j ? 2 : -1);
+      }
+      offsets.push_back(static_cast<int32_t>(indices.size()));
+    }
+    const AnalyzedPattern analyzed =
+        ValueOrThrow(Analyze({.rows = order,
+                              .columns = order,
+                              .offsets = IndexArray{DType::kInt32, std::ssize(offsets), offsets.data()},
+                              .indices = IndexArray{DType::kInt32, std::ssize(indices), indices.data()}}));
+    std::vector<double> b(order);
+    b[0] = 1;
+    return {order, analyzed.info, Upload(lane, values), Upload(lane, analyzed.tables), Upload(lane, b)};
+  }
+
+  Outcome SolveChain(Lane& lane, const Chain& chain, const Operation& operation, const Attributes& attributes,
+                     const std::function<absl::Status()>& check_stop) const {
+    const bool iterates = &operation == &IterativeSolveOperation();
+    const std::array buffers = {Upload(lane, std::vector<double>(chain.order)), Upload(lane, std::vector{0}),
+                                Upload(lane, std::vector{0}), Upload(lane, std::vector{0.0})};
+    const std::array operands = {RowMajor(chain.values, dtype(), chain.info.stored, 1),
+                                 RowMajor(chain.tables, DType::kInt32, Pattern::TableLength(chain.info), 1),
+                                 RowMajor(chain.b, dtype(), chain.order, 1), MatrixBatch{.present = false}};
+    const std::array results = {RowMajor(buffers[0], dtype(), chain.order, 1),
+                                RowMajor(buffers[1], DType::kInt32, 1, 1), RowMajor(buffers[2], DType::kInt32, 1, 1),
+                                RowMajor(buffers[3], iterates ? DType::kFloat64 : DType::kInt32, 1, 1)};
+    return {Launch(lane, operation, operands, results, check_stop, {&chain.info, 1}, attributes),
+            Download<double>(lane, buffers[0], chain.order), Download<int32_t>(lane, buffers[2], 1)[0]};
+  }
+
+  absl::Status given_up_ = Error(Reason::kCancelled, "the caller gave up");
+  Attributes cg_ = Attributes().Set("method", IterativeMethod::kCg).Set("max_iterations", 1'000'000);
+  Attributes unit_diagonal_ = Attributes().Set("unit_diagonal", true);
+};
+
+TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsLaneUsable) {
+  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  for (const int32_t order : {4000, 100'000}) {
+    const Outcome outcome =
+        SolveChain(*lane, UploadChain(*lane, order), IterativeSolveOperation(), cg_, [&] { return given_up_; });
+    EXPECT_EQ(outcome.status, given_up_);
+    EXPECT_LT(outcome.second_report, order / 2);
+  }
+  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, 1000), IterativeSolveOperation(), cg_, absl::OkStatus);
+  EXPECT_TRUE(outcome.status.ok()) << outcome.status;
+  EXPECT_NEAR(outcome.x[0], 1000.0 / 1001, 1e-6);
+}
+
+TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
+  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, 1'000'000), SparseTriangularSolveOperation(),
+                                     unit_diagonal_, [&] { return given_up_; });
+  EXPECT_EQ(outcome.status, given_up_);
+  EXPECT_NE(outcome.x.back(), 1);
+}
+
+TEST_P(SparseLaunches, LanesThatEachWantTheWholeDeviceWorkSideBySide) {
+  std::vector<std::jthread> threads;
+  for (const int32_t order : {100'000, 100'001, 100'002, 100'003}) {
+    threads.emplace_back([this, order] {
+      const std::unique_ptr<Lane> lane = NewLane(order % 4 == 0 ? LanePriority::kUrgent : LanePriority::kNormal);
+      const Chain chain = UploadChain(*lane, order);
+      for (int round = 0; round < 3; ++round) {
+        const Attributes few = Attributes(cg_).Set("max_iterations", 9);
+        EXPECT_NEAR(SolveChain(*lane, chain, IterativeSolveOperation(), few, absl::OkStatus).x[0], 0.9, 1e-12);
+        EXPECT_EQ(SolveChain(*lane, chain, SparseTriangularSolveOperation(), unit_diagonal_, absl::OkStatus).x,
+                  std::vector<double>(order, 1));
+      }
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, SparseLaunches, testing::Values(Target{Device::kGpu, DType::kFloat64}),
                          testing::PrintToStringParamName());
 
 using DeviceMemory = BackendInterface;

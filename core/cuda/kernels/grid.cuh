@@ -121,18 +121,18 @@ inline unsigned BlocksFor(int64_t tasks, int64_t tasks_per_block = 1) {
   return static_cast<unsigned>(std::min<int64_t>(DivideRoundingUp(tasks, tasks_per_block), 1 << 15));
 }
 
-// Lets `kernel` be launched with `bytes` of dynamic shared memory. It always asks for all there is, since other threads
-// launch the same kernel with other sizes.
+// Lets `kernel` be launched with `bytes` of dynamic shared memory, besides at most `static_bytes`. It always asks for
+// all there is, since other threads launch the same kernel with other sizes.
 template <class Kernel>
-cudaError_t AllowSharedMemory(Kernel kernel, int64_t bytes) {
+cudaError_t AllowSharedMemory(Kernel kernel, int64_t bytes, int static_bytes = 0) {
   constexpr int64_t kAllowedUnasked = 48 << 10;
-  if (bytes <= kAllowedUnasked) return cudaSuccess;
+  if (bytes + static_bytes <= kAllowedUnasked) return cudaSuccess;
   int device = 0;
   int limit = 0;
   cudaError_t error = cudaGetDevice(&device);
   if (error == cudaSuccess) error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-  return error == cudaSuccess ? cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit)
-                              : error;
+  if (error != cudaSuccess) return error;
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit - static_bytes);
 }
 
 }  // namespace linalg::cuda

@@ -89,6 +89,11 @@ __device__ Complex<R> operator+(Complex<R> a, Complex<R> b) {
 }
 
 template <class R>
+__device__ Complex<R> operator-(Complex<R> a) {
+  return {-a.re, -a.im};
+}
+
+template <class R>
 __device__ Complex<R> operator*(Complex<R> a, Complex<R> b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
@@ -151,6 +156,24 @@ __device__ T AddProduct(T c, T a, T b) {
 template <class T>
 __device__ T Scaled(T factor, T value) {
   return factor == MakeScalar<T>(1) ? value : factor * value;
+}
+
+template <class T>
+__device__ RealOf<T> RealPartOf(T value) {
+  if constexpr (kIsComplex<T>) {
+    return value.re;
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+__device__ RealOf<T> Modulus(T value) {
+  if constexpr (kIsComplex<T>) {
+    return hypot(value.re, value.im);
+  } else {
+    return fabs(value);
+  }
 }
 
 // The size by which LAPACK chooses pivots.

@@ -1,0 +1,184 @@
+// iterative_solve in one launch: a team inspects an item, computes its preconditioner and iterates on its columns.
+#include "core/cuda/kernels/factoring.cuh"
+#include "core/cuda/kernels/for_each.cuh"
+#include "core/cuda/kernels/krylov_system.cuh"
+
+namespace linalg::cuda {
+namespace {
+
+// Infinite for NaN, which a maximum would lose.
+template <class T>
+__device__ double LargerPart(T value) {
+  if constexpr (kIsComplex<T>) {
+    return fmax(LargerPart(value.re), LargerPart(value.im));
+  } else {
+    return isnan(value) ? INFINITY : fabs(value);
+  }
+}
+
+template <class T>
+__device__ __noinline__ Findings FactorInTeam(const IterativeSolves& p, const T* entries) {
+  const bool cholesky = p.preconditioner == Preconditioner::kIc0;
+  const IncompleteFactors<T> work{p.a.pattern, cholesky, 0, Entries<T>::InOrder(entries), OwnPart<T>(p.factors)};
+  return p.factoring.by_rows ? FactorIncompletely<true>(p.teams, p.factoring.flow, work)
+                             : FactorIncompletely<false>(p.teams, p.factoring.flow, work);
+}
+
+// Over some columns of one item.
+struct Verdict {
+  int32_t info = 0;
+  int32_t iterations = 0;
+  double residual = 0;
+};
+
+template <class T>
+class ItemSolver {
+ public:
+  __device__ ItemSolver(const IterativeSolves& p, Team& team, int64_t item)
+      : p_(p),
+        team_(team),
+        item_(item),
+        entries_(p.entries.bytes > 0 ? OwnPart<T>(p.entries) : ItemOf<T>(p.a.values, item).data) {}
+
+  __device__ Verdict Solve(int32_t group) {
+    Verdict verdict{Prepare()};
+    const bool sound = verdict.info == 0;
+    if (!sound) verdict.residual = NAN;
+    for (int64_t column = group; column < p_.x.cols && p_.x.rows > 0; column += p_.groups) {
+      if (column != group && !team_.Proceed()) break;
+      if (sound) {
+        SolveColumn(column, verdict);
+      } else {
+        FillColumn(column, NotANumber<T>());
+      }
+    }
+    return verdict;
+  }
+
+ private:
+  // Returns `info`.
+  __device__ int32_t Prepare() {
+    const Pattern& pattern = p_.a.pattern;
+    const auto stored = Entries<T>::Of(p_.a, item_);
+    Numbers<2> largest{};  // In A, and in the vectors.
+    ForOwn(pattern.entries, [&](int32_t entry) {
+      const T value = stored[entry];
+      if (p_.entries.bytes > 0) entries_[entry] = value;
+      largest.at[0] = fmax(largest.at[0], LargerPart(value));
+    });
+    ForOwnElements(p_.x, [&](int64_t i, int64_t j) {
+      largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.b, item_)(i, j)));
+      if (p_.x0.present) largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.x0, item_)(i, j)));
+    });
+    largest = team_.Reduce<Maximum>(largest);
+    if (isinf(largest.at[0]) || isinf(largest.at[1])) return kInfoNotFinite;
+    if (p_.preconditioner == Preconditioner::kNone) {
+      ScaleBy(largest.at[0]);
+      return 0;
+    }
+    const Findings findings = Substitutes(p_.preconditioner) ? FactorInTeam<T>(p_, entries_) : InvertDiagonal();
+    return findings.OfTeam(team_, pattern.missing_diagonal).Info(pattern);
+  }
+
+  __device__ void ScaleBy(double largest) {
+    constexpr int kMost = std::numeric_limits<RealOf<T>>::max_exponent - 2;
+    const int exponent = largest == 0 ? 0 : max(-kMost, min(ilogb(largest), kMost));
+    const T scale = MakeScalar<T>(TimesPowerOfTwo(1.0, -exponent));
+    ForOwn(p_.a.pattern.rows, [&](int32_t row) { SpareVector<T>(p_)[row] = scale; });
+  }
+
+  __device__ Findings InvertDiagonal() {
+    Findings findings;
+    ForOwn(p_.a.pattern.rows, [&](int32_t row) {
+      const int32_t entry = p_.a.pattern.by_row.DiagonalOf(row);
+      if (entry == kNoIndex) return;
+      if (IsZero(entries_[entry])) findings.NoteSingular(row);
+      findings.NoteValue(SpareVector<T>(p_)[row] = Divide(MakeScalar<T>(1), entries_[entry]));
+    });
+    return findings;
+  }
+
+  __device__ void FillColumn(int64_t column, T value) {
+    ForOwn(p_.a.pattern.rows, [&](int32_t i) { ItemOf<T>(p_.x, item_)(i, column) = value; });
+  }
+
+  __device__ void SolveColumn(int64_t column, Verdict& verdict) {
+    const Matrix<T> b = ItemOf<T>(p_.b, item_).From(0, column);
+    Numbers<2> largest{};
+    ForOwn(p_.a.pattern.rows, [&](int32_t i) { largest.at[0] = fmax(largest.at[0], LargerPart(b(i, 0))); });
+    largest = team_.Reduce<Maximum>(largest);
+    if (largest.at[0] == 0) return FillColumn(column, T{});
+
+    KrylovSystem<T> system(p_, team_, entries_, {b.data, b.row_stride, ilogb(largest.at[0])});
+    const double squared_norm =
+        system.Start(p_.x0.present ? ItemOf<const T>(p_.x0, item_).From(0, column) : Matrix<const T>{});
+    const krylov::Goal goal{p_.rtol * p_.rtol * squared_norm, p_.max_iterations};
+    const krylov::Progress progress = p_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal)
+                                                                        : krylov::Solve<krylov::Bicgstab>(system, goal);
+    system.Store(ItemOf<T>(p_.x, item_).From(0, column));
+
+    const double residual = sqrt(progress.squared_residual / squared_norm);
+    if (isnan(residual) || progress.squared_residual > goal.squared_residual) verdict.info = kInfoNotConverged;
+    if (isnan(residual) || residual > verdict.residual) verdict.residual = residual;
+    verdict.iterations = max(verdict.iterations, progress.iterations);
+  }
+
+  const IterativeSolves& p_;
+  Team& team_;
+  int64_t item_;
+  T* entries_;
+};
+
+struct ClearReports {
+  __device__ void operator()(int64_t item, int64_t /*row*/, int64_t /*column*/) const {
+    ReportOf<int32_t>(info, item) = ReportOf<int32_t>(iterations, item) = 0;
+    ReportOf<double>(residual, item) = 0;
+  }
+
+  MatrixBatch info, iterations, residual;
+};
+
+// Several groups add theirs to reports that were cleared. Those that fail all give the same `info`.
+__device__ void Report(const IterativeSolves& p, int64_t item, Verdict verdict) {
+  int32_t& info = ReportOf<int32_t>(p.info, item);
+  int32_t& iterations = ReportOf<int32_t>(p.iterations, item);
+  auto& residual = ReportOf<unsigned long long>(p.residual, item);
+  // They order as the values do, with NaN on top.
+  const unsigned long long residual_bits = __double_as_longlong(verdict.residual) & INT64_MAX;
+  if (p.groups == 1) {
+    info = verdict.info;
+    iterations = verdict.iterations;
+    residual = residual_bits;
+  } else {
+    atomicOr(&info, verdict.info);
+    atomicMax(&iterations, verdict.iterations);
+    atomicMax(&residual, residual_bits);
+  }
+}
+
+template <class T>
+__global__ __launch_bounds__(kTeamBlockThreads, kIterativeBlocksPerProcessor) void IterativeSolveKernel(
+    const __grid_constant__ IterativeSolves p) {
+  Team team(p.teams);
+  team.ForEachTask(p.a.count * p.groups, [&](int64_t task) {
+    const int64_t item = p.groups == 1 ? task : task / p.groups;
+    const Verdict verdict = ItemSolver<T>(p, team, item).Solve(task - item * p.groups);
+    if (RankInTeam() == 0) Report(p, item, verdict);
+  });
+}
+
+}  // namespace
+
+cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves) {
+  if (solves.groups > 1) {
+    const ClearReports clear{solves.info, solves.iterations, solves.residual};
+    if (const cudaError_t error = ForEachIndex(stream, solves.a.count, 1, clear); error != cudaSuccess) return error;
+  }
+  return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
+    const auto kernel = IterativeSolveKernel<typename decltype(tag)::Type>;
+    const cudaError_t error = AllowSharedMemory(kernel, solves.shared_bytes, kTeamSharedBytes);
+    return error == cudaSuccess ? LaunchTeams(stream, kernel, solves, solves.shared_bytes) : error;
+  });
+}
+
+}  // namespace linalg::cuda

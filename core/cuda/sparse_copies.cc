@@ -1,0 +1,37 @@
+// sparse_to_dense and sparse_repack.
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/sparse_batch.h"
+#include "core/cuda/status.h"
+#include "core/ops/registry.h"
+
+namespace linalg::cuda {
+namespace {
+
+absl::Status ToDense(cudaStream_t stream, const KernelCall& call) {
+  LINALG_RETURN_IF_ERROR(Check(LaunchScale(stream, call.count, 0, {.present = false}, call.results[0])));
+  return Check(LaunchPlaceEntries(stream, SparseOperandOf(call), call.results[0]));
+}
+
+class Repack {
+ public:
+  Repack(const KernelCall& call, Scratch& scratch)
+      : call_(call), origins_(scratch.Take<int32_t>(call.patterns[1].stored)) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    return Check(LaunchRepack(lane.stream(), SparseOperandOf(call_), PatternOf(call_, 1), origins_, call_.results[0]));
+  }
+
+ private:
+  const KernelCall& call_;
+  int32_t* origins_;
+};
+
+}  // namespace
+
+void AddSparseCopyKernels(KernelTable& table) {
+  AddKernels(table, SparseToDenseOperation(), ToDense);
+  AddKernels<Repack>(table, SparseRepackOperation());
+}
+
+}  // namespace linalg::cuda
