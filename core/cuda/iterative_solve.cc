@@ -66,9 +66,11 @@ void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) 
   const int sum_bytes = SumBytes(solves.x.dtype);
   const int blocks_per_processor = BlocksThatFit(device, kIterativeBlocksPerProcessor, StripBufferBytes(sum_bytes));
 
-  const int64_t idle_blocks_per_item = device.processors() * blocks_per_processor / solves.a.count;
-  solves.groups = std::max<int64_t>(std::min(solves.x.cols, idle_blocks_per_item), 1);
-  solves.teams = FormTeams(device, blocks_per_processor, solves.a.count * solves.groups, DemandOf(solves), scratch);
+  const Demand demand = DemandOf(solves);
+  const int64_t warps_per_item = device.processors() * blocks_per_processor * kTeamBlockWarps / solves.a.count;
+  solves.groups = std::max<int64_t>(
+      std::min(solves.x.cols, warps_per_item / std::clamp<int64_t>(demand.least, 1, kTeamBlockWarps)), 1);
+  solves.teams = FormTeams(device, blocks_per_processor, solves.a.count * solves.groups, demand, scratch);
 
   const int warps = solves.teams.block_warps;
   const int64_t block_bytes = device.shared_bytes() / (kTeamBlockWarps / warps * blocks_per_processor);

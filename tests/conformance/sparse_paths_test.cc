@@ -158,13 +158,13 @@ TEST_P(SparsePaths, IterationsInAndOutOfSharedMemory) {
 
 TEST_P(SparsePaths, ColumnsAreDealtToTeamsThatReportTogether) {
   const SparseBatch a = Dominant(Structure::Grid(3), {2});
-  Tensor b = Uniform({2, 9, 400});
+  Tensor b = Uniform({2, 9, 1100});
   ExpectConvergence(a, b, IterativeMethod::kBicgstab, Preconditioner::kIlu0);
-  b.at(1, 4, 399) = kInf;
+  b.at(1, 4, 1099) = kInf;
   const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, Attributes().Set("max_iterations", 1));
   EXPECT_TRUE(Matches(results[1], Integers({2}, {-2, -1})));
   EXPECT_TRUE(Matches(results[2], Integers({2}, {1, 0})));
-  EXPECT_TRUE(Matches(results[0].Item(1), Full({9, 400}, {kNan, kNan})));
+  EXPECT_TRUE(Matches(results[0].Item(1), Full({9, 1100}, {kNan, kNan})));
 }
 
 INSTANTIATE_TEST_SUITE_P(, SparsePaths, testing::ValuesIn(Targets(kFullPrecisionDTypes)),

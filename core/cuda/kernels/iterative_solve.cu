@@ -41,7 +41,7 @@ class ItemSolver {
         entries_(p.entries.bytes > 0 ? OwnPart<T>(p.entries) : ItemOf<T>(p.a.values, item).data) {}
 
   __device__ Verdict Solve(int32_t group) {
-    Verdict verdict{Prepare()};
+    Verdict verdict{Prepare(group)};
     const bool sound = verdict.info == 0;
     if (!sound) verdict.residual = NAN;
     for (int64_t column = group; column < p_.x.cols && p_.x.rows > 0; column += p_.groups) {
@@ -57,7 +57,7 @@ class ItemSolver {
 
  private:
   // Returns `info`.
-  __device__ int32_t Prepare() {
+  __device__ int32_t Prepare(int32_t group) {
     const Pattern& pattern = p_.a.pattern;
     const auto stored = Entries<T>::Of(p_.a, item_);
     Numbers<2> largest{};  // In A, and in the vectors.
@@ -66,7 +66,10 @@ class ItemSolver {
       if (p_.entries.bytes > 0) entries_[entry] = value;
       largest.at[0] = fmax(largest.at[0], LargerPart(value));
     });
-    ForOwnElements(p_.x, [&](int64_t i, int64_t j) {
+    ForOwn(DivideRoundingUp(p_.x.cols - group, p_.groups) * pattern.rows, [&](int64_t element) {
+      const int64_t columns_before = element < pattern.rows ? 0 : element / pattern.rows;
+      const int64_t i = element - columns_before * pattern.rows;
+      const int64_t j = group + columns_before * p_.groups;
       largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.b, item_)(i, j)));
       if (p_.x0.present) largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.x0, item_)(i, j)));
     });
@@ -138,7 +141,21 @@ struct ClearReports {
   MatrixBatch info, iterations, residual;
 };
 
-// Several groups add theirs to reports that were cleared. Those that fail all give the same `info`.
+// One group may find NaN or Inf in its own columns, which fails those of the others too.
+template <class T>
+struct FailWholeItems {
+  __device__ void operator()(int64_t item, int64_t i, int64_t j) const {
+    if (ReportOf<int32_t>(info, item) != kInfoNotFinite) return;
+    x[item](i, j) = NotANumber<T>();
+    if (i == 0 && j == 0) ReportOf<int32_t>(iterations, item) = 0;
+  }
+
+  Batch<T> x;
+  MatrixBatch info, iterations;
+};
+
+// Several groups add theirs to reports that were cleared. They agree on a failure, unless it is kInfoNotFinite, which
+// has all bits set.
 __device__ void Report(const IterativeSolves& p, int64_t item, Verdict verdict) {
   int32_t& info = ReportOf<int32_t>(p.info, item);
   int32_t& iterations = ReportOf<int32_t>(p.iterations, item);
@@ -175,9 +192,12 @@ cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& so
     if (const cudaError_t error = ForEachIndex(stream, solves.a.count, 1, clear); error != cudaSuccess) return error;
   }
   return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
-    const auto kernel = IterativeSolveKernel<typename decltype(tag)::Type>;
-    const cudaError_t error = AllowSharedMemory(kernel, solves.shared_bytes, kTeamSharedBytes);
-    return error == cudaSuccess ? LaunchTeams(stream, kernel, solves, solves.shared_bytes) : error;
+    using T = typename decltype(tag)::Type;
+    cudaError_t error = AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kTeamSharedBytes);
+    if (error == cudaSuccess) error = LaunchTeams(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes);
+    if (error != cudaSuccess || solves.groups == 1) return error;
+    return ForEachElement(stream, solves.a.count, solves.x,
+                          FailWholeItems<T>{solves.x, solves.info, solves.iterations});
   });
 }
 

@@ -47,18 +47,6 @@ __device__ void ForOwn(Index count, F f) {
   for (Unsigned i = RankInTeam(); i < static_cast<Unsigned>(count); i += TeamSize()) f(static_cast<Index>(i));
 }
 
-// Calls f(i, j) likewise for the elements of a dense matrix, in the order they are stored.
-template <class F>
-__device__ void ForOwnElements(const MatrixBatch& dense, F f) {
-  const bool by_columns = dense.cols == 1 || (dense.rows > 1 && dense.row_stride == 1);
-  const int64_t length = by_columns ? dense.rows : dense.cols;
-  ForOwn(dense.rows * dense.cols, [&](int64_t index) {
-    const int64_t line = index < length ? 0 : index / length;
-    const int64_t along = index - line * length;
-    f(by_columns ? along : line, by_columns ? line : along);
-  });
-}
-
 // Waits for the whole team, and makes its writes visible.
 __device__ inline void SyncTeam(const Teams& teams) {
   __syncthreads();
