@@ -1,17 +1,9 @@
 #include "client/cpp/analyses.h"
 
-#include "proto/wire/tensors.h"
+#include "proto/wire/sparse.h"
 
 namespace linalgd::internal {
 namespace {
-
-void DescribeLayout(const linalg::SparseLayout& layout, v1::SparseLayout& message) {
-  message.set_format(static_cast<v1::SparseFormat>(layout.format));
-  message.set_index_base(layout.index_base);
-  message.set_block_rows(layout.block_rows);
-  message.set_block_columns(layout.block_columns);
-  message.set_block_layout(linalg::wire::ToProto(layout.block_layout));
-}
 
 absl::StatusOr<std::shared_ptr<Lease>> Analyze(const OwnedPattern& pattern, const std::shared_ptr<Daemon>& daemon,
                                                const Lodging& lodging, const Budgets& budgets, const Scope& scope) {
@@ -19,7 +11,7 @@ absl::StatusOr<std::shared_ptr<Lease>> Analyze(const OwnedPattern& pattern, cons
   request.set_device(ToProto(lodging.device));
   lodging.SetExpiry(request);
   v1::SparsePattern& message = *request.mutable_pattern();
-  DescribeLayout(pattern.layout, *message.mutable_layout());
+  *message.mutable_layout() = linalg::wire::ToProto(pattern.layout);
   message.set_rows(pattern.rows);
   message.set_columns(pattern.columns);
 
