@@ -68,8 +68,8 @@ void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) 
 
   const Demand demand = DemandOf(solves);
   const int64_t warps_per_item = device.processors() * blocks_per_processor * kTeamBlockWarps / solves.a.count;
-  solves.groups = std::max<int64_t>(
-      std::min(solves.x.cols, warps_per_item / std::clamp<int64_t>(demand.least, 1, kTeamBlockWarps)), 1);
+  // Only warps that one column has no use for take others, since each group needs memory of its own.
+  solves.groups = std::max<int64_t>(std::min(solves.x.cols, warps_per_item / std::max<int64_t>(demand.most, 1)), 1);
   solves.teams = FormTeams(device, blocks_per_processor, solves.a.count * solves.groups, demand, scratch);
 
   const int warps = solves.teams.block_warps;

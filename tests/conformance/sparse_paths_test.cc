@@ -49,7 +49,9 @@ TEST_P(SparsePaths, RowsAroundTheLengthOfAStrip) {
   std::vector<int64_t> gaps(2 * kStripLength + 40);
   gaps[kStripLength] = gaps[kStripLength + 2] = 3;
   for (const std::vector<int64_t>& lengths :
-       {{255, 1, 256, 0, 257, 0, 2, 512, 513, 7, 8, 9, 0, 8300, 1}, std::vector<int64_t>(kStripLength + 1, 1), gaps}) {
+       {{128, 129, 0, 160, 161, 255, 1, 256, 0, 257, 0, 2, 512, 513, 7, 8, 9, 0, 8300, 1},
+        std::vector<int64_t>(kStripLength + 1, 1),
+        gaps}) {
     for (const Storage storage : kStorages) {
       Use(storage);
       for (const int64_t columns : {1, 3, 4}) ExpectProducts(WithRowLengths(lengths), {columns == 3 ? 1 : 2}, columns);

@@ -72,10 +72,10 @@ __device__ __noinline__ void MultiplyInTeam(const IterativeSolves& p, const T* e
     }
 #pragma unroll
     for (int e = 0; e < kLaneSlots; ++e) factors[e] = in[indices[e]];
-#pragma unroll
-    for (int e = 0; e < kLaneSlots; ++e) Strip::Put(buffer, e, Converted<Sum>(values[e]) * Converted<Sum>(factors[e]));
+    const Sum kept = strip.Put(buffer, [&](int e) { return Converted<Sum>(values[e]) * Converted<Sum>(factors[e]); });
     strip.AddUp(
-        buffer, [&](int /*copy*/, int32_t row, Sum sum) { store(row, sum); }, [&](Sum sum) { piece_sums[s] = sum; });
+        buffer, kept, [&](int /*copy*/, int32_t row, Sum sum) { store(row, sum); },
+        [&](Sum sum) { piece_sums[s] = sum; });
   }
   SyncTeam(p.teams);
   if (rows.strips.long_lines == 0) return;

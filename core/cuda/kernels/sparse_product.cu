@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/cuda/kernels/for_each.cuh"
+#include "core/cuda/kernels/sparse_item.cuh"
 #include "core/cuda/kernels/strip.cuh"
 #include "core/cuda/tuning.h"
 
@@ -41,7 +42,14 @@ struct Products {
     }
   }
 
-  __device__ T Term(T value, T factor) const { return ConjugateIf(conjugate, value) * factor; }
+  // Never fused with its addition, so that the kernels for one item and for many give the same bits.
+  __device__ T Term(T value, T factor) const {
+    if constexpr (kIsComplex<T>) {
+      return ConjugateIf(conjugate, value) * factor;
+    } else {
+      return RoundedProduct(value, factor);
+    }
+  }
 
   __device__ T ResultOf(int64_t item, int32_t line, int64_t column, T sum) const {
     sum = ConjugateIf(b.conjugate, sum);
@@ -124,27 +132,24 @@ __global__ __launch_bounds__(kThreads) void StripKernel(WarpOrder order, const _
   const Matrix<T> stored = p.values[share.run];
   const Matrix<T> x = p.b[share.run].From(0, share.column);
   StripBuffer<T>& buffer = buffers[WarpInBlock()];
+  T values[kLaneSlots];
   if (p.pattern.has_duplicates()) {
-#pragma unroll 1
+#pragma unroll
     for (int e = 0; e < kLaneSlots; ++e) {
-      const int32_t place = strip.SlotAt(e).place;
-      const T value = p.pattern.ValueOf(p.lines.EntryAt(place), stored.data, stored.row_stride);
-      Strip::Put(buffer, e, p.Term(value, x(p.lines.indices[place], 0)));
+      values[e] = SumOfDuplicates(p.pattern, p.lines.EntryAt(strip.SlotAt(e).place), stored.data, stored.row_stride);
     }
   } else {
     int32_t positions[kLaneSlots];
     FindPositions(p, strip, positions);
-    T values[kLaneSlots];
-    T factors[kLaneSlots];
 #pragma unroll
     for (int e = 0; e < kLaneSlots; ++e) values[e] = stored(positions[e], 0);
-#pragma unroll
-    for (int e = 0; e < kLaneSlots; ++e) factors[e] = x(indices[e], 0);
-#pragma unroll
-    for (int e = 0; e < kLaneSlots; ++e) Strip::Put(buffer, e, p.Term(values[e], factors[e]));
   }
+  T factors[kLaneSlots];
+#pragma unroll
+  for (int e = 0; e < kLaneSlots; ++e) factors[e] = x(indices[e], 0);
+  const T kept = strip.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
   strip.AddUp(
-      buffer, [&](int /*copy*/, int32_t line, T sum) { p.Store(share.run, line, share.column, sum); },
+      buffer, kept, [&](int /*copy*/, int32_t line, T sum) { p.Store(share.run, line, share.column, sum); },
       [&](T sum) { p.PieceSums(share.run, share.column)[share.part] = sum; });
 }
 
@@ -207,12 +212,12 @@ __global__ __launch_bounds__(kThreads,
   load_next();
 #pragma unroll 1
   for (int item = 0; item < items; item += run.copies) {
-    strip.ForSlotsInUse([&](int e) { Strip::Put(buffer, e, p.Term(values[e], factors[e])); });
+    const T kept = strip.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
     if (item + run.copies < items) load_next();
     const auto store = [&](int copy, int32_t line, T sum) {
       At(y, ShortOffset(p.result, item + copy, line)) = p.ResultOf(first + item + copy, line, share.column, sum);
     };
-    strip.AddUp(buffer, store, [&](T sum) { p.PieceSums(first + item, share.column)[share.part] = sum; });
+    strip.AddUp(buffer, kept, store, [&](T sum) { p.PieceSums(first + item, share.column)[share.part] = sum; });
   }
 }
 

@@ -26,6 +26,18 @@ __device__ T FromEarlierLane(T value, int distance) {
   }
 }
 
+template <class T>
+__device__ T TotalOfLanes(T value) {
+  if constexpr (kIsComplex<T>) {
+    return {TotalOfLanes(value.re), TotalOfLanes(value.im)};
+  } else {
+#pragma unroll
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(kWholeWarp, value, distance);
+    return value;
+  }
+}
+
 template <class Sum>
 struct StripBuffer {
   static constexpr int kBytes = StripBufferBytes(sizeof(Sum));
@@ -70,6 +82,7 @@ class Strip {
       first_sum_ += __popc(have_bit & earlier_lanes) << bit;
       sums_ += __popc(have_bit) << bit;
     }
+    has_one_long_sum_ = sums_ == 1 && places_ > kStripLength / 2;
     const uint32_t have_tails = __ballot_sync(kWholeWarp, tails_ != 0);
     const bool carries = tails_ == 0 && have_tails >> lane() != 0;
     reach_ = carries ? lane() - (kWarpSize - 1 - __clz((have_tails & earlier_lanes) | 1)) : 0;
@@ -94,16 +107,31 @@ class Strip {
     for (int e = kUsualSlots; e < kLaneSlots; ++e) f(e);
   }
 
-  template <class Sum>
-  __device__ static void Put(StripBuffer<Sum>& buffer, int e, Sum term) {
-    buffer.Slot(e * kWarpSize + lane()) = term;
+  // Takes term_of(e) for this lane's slots, and returns what AddUp() needs besides the buffer.
+  template <class Sum, class TermOf>
+  __device__ Sum Put(StripBuffer<Sum>& buffer, TermOf term_of) const {
+    Sum kept{};
+    if (has_one_long_sum_) {
+      ForSlotsInUse([&](int e) {
+        if (e < kLaneSlots / 2 || e * kWarpSize + lane() < places_) kept = kept + term_of(e);
+      });
+    } else {
+      ForSlotsInUse([&](int e) { buffer.Slot(e * kWarpSize + lane()) = term_of(e); });
+    }
+    return kept;
   }
 
-  // Follows Put(). Calls store(copy, line, sum) for the lines that lie wholly in the strip, and store_piece(sum) if it
-  // has a piece of a long one.
+  // Calls store(copy, line, sum) for the lines that lie wholly in the strip, and store_piece(sum) if it has a piece of
+  // a long one.
   template <class Sum, class Store, class StorePiece>
-  __device__ void AddUp(StripBuffer<Sum>& buffer, Store store, StorePiece store_piece) const {
-    SumLines(buffer);
+  __device__ void AddUp(StripBuffer<Sum>& buffer, Sum kept, Store store, StorePiece store_piece) const {
+    if (has_one_long_sum_) {
+      kept = TotalOfLanes(kept);
+      if (lane() == 0) buffer.at[0] = kept;
+    } else {
+      SumLines(buffer);
+    }
+    __syncwarp();
     const int all_lines = copies_ * line_count_;
     const auto copy_of = [&](int n) -> int { return n * per_line_count_ / kOne; };
     const auto line_of = [&](int n) { return first_line_ + (n - copy_of(n) * line_count_); };
@@ -156,7 +184,6 @@ class Strip {
     Sum carried = FromEarlierLane(rest, 1);
     if (lane() == 0) carried = {};
     if (tails_ != 0) buffer.at[first_sum_] = buffer.at[first_sum_] + carried;
-    __syncwarp();
   }
 
   const Lines& lines_;
@@ -168,7 +195,8 @@ class Strip {
   uint32_t tails_;               // Of this lane's run.
   int first_sum_ = 0;
   int sums_ = 0;
-  int reach_;  // How many earlier lanes have terms of the line that goes on past this one's run.
+  bool has_one_long_sum_;  // Then its terms need not pass through shared memory.
+  int reach_;              // How many earlier lanes have terms of the line that goes on past this one's run.
   int longest_reach_;
 };
 
@@ -182,8 +210,7 @@ __device__ void AddUpLongLine(const Lines& lines, int32_t which, const Sum* piec
   Sum sum{};
 #pragma unroll 8
   for (int32_t piece = lane; piece < pieces; piece += kWarpSize) sum = sum + piece_sums[last - piece];
-#pragma unroll
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) sum = sum + Broadcast(sum, lane ^ distance);
+  sum = TotalOfLanes(sum);
   if (lane == 0) store(line, sum);
 }
 
