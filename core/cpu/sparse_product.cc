@@ -25,7 +25,7 @@ class Multiplier {
         pattern_(PatternOf(call)),
         reader_(call, memory),
         trans_(SparseTranspose(*call.attributes)),
-        alpha_(ScalarAs<T>(ProductScalars::From(*call.attributes).alpha)),
+        alpha_(pattern_.entries == 0 ? T(0) : ScalarAs<T>(ProductScalars::From(*call.attributes).alpha)),
         beta_(ScalarAs<T>(ProductScalars::From(*call.attributes).beta)) {}
 
   double cost() const {
@@ -73,7 +73,7 @@ class Multiplier {
   }
 
   void MultiplyColumn(Interval rows, int64_t column) const {
-    if (alpha_ == T(0) || b_.rows == 0) {
+    if (alpha_ == T(0)) {
       for (int64_t row = rows.begin; row < rows.end; ++row) result_(row, column) = 0;
     } else {
       WithUsualCase(lines(), conjugates_a(), b_.row_stride, [&](const Lines lines, auto conjugate, auto stride) {

@@ -7,5 +7,5 @@ linalgd_backend(cuda
     kernels/tall_panel.cu kernels/vector_product.cu kernels/verdicts.cu
     backend.cc device.cc device_pool.cc elementwise.cc factorization.cc iterative_solve.cc lane.cc large_lu.cc lu.cc
     pinned_pool.cc product.cc refined_solve.cc small_systems.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc
-    status.cc substitution.cc swap_rows.cc teams.cc vendor.cc
+    status.cc substitution.cc swap_rows.cc team_room.cc teams.cc vendor.cc
   PRIVATE CUDA::cublas CUDA::cudart_static)

@@ -47,8 +47,8 @@ class CudaBackend final : public Backend {
     AddLuKernels(kernels_, device_);
     AddSparseCopyKernels(kernels_);
     AddSparseProductKernels(kernels_);
-    AddSparseTriangularKernels(kernels_, device_);
-    AddIterativeSolveKernels(kernels_, device_);
+    AddSparseTriangularKernels(kernels_, device_, team_room_);
+    AddIterativeSolveKernels(kernels_, device_, team_room_);
   }
 
   // For the members' destructors.
@@ -68,6 +68,7 @@ class CudaBackend final : public Backend {
   Device device_;
   PinnedPool pinned_pool_;
   std::unique_ptr<DevicePool> device_pool_;
+  TeamRoom team_room_;
   KernelTable kernels_;
   BackendInfo info_;
 };

@@ -108,8 +108,9 @@ IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Devic
 
 }  // namespace
 
-void AddIterativeSolveKernels(KernelTable& table, const Device& device) {
-  AddKernels<TeamLaunch<PlanSolves, LaunchIterativeSolves>>(table, IterativeSolveOperation(), device);
+void AddIterativeSolveKernels(KernelTable& table, const Device& device, TeamRoom& room) {
+  AddKernels<AfterSumming<TeamLaunch<PlanSolves, LaunchIterativeSolves>>>(table, IterativeSolveOperation(), device,
+                                                                          room);
 }
 
 }  // namespace linalg::cuda

@@ -3,6 +3,7 @@
 
 #include "core/cuda/batches.h"
 #include "core/cuda/lane.h"
+#include "core/cuda/team_room.h"
 #include "core/ops/backend.h"
 #include "core/ops/operation.h"
 #include "core/tensor/error.h"
@@ -15,8 +16,8 @@ void AddSwapRowsKernels(KernelTable& table);
 void AddLuKernels(KernelTable& table, const Device& device);
 void AddSparseCopyKernels(KernelTable& table);
 void AddSparseProductKernels(KernelTable& table);
-void AddSparseTriangularKernels(KernelTable& table, const Device& device);
-void AddIterativeSolveKernels(KernelTable& table, const Device& device);
+void AddSparseTriangularKernels(KernelTable& table, const Device& device, TeamRoom& room);
+void AddIterativeSolveKernels(KernelTable& table, const Device& device, TeamRoom& room);
 
 // Serves `operation`, in all its dtypes, with a class like this:
 //

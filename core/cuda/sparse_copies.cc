@@ -8,10 +8,18 @@
 namespace linalg::cuda {
 namespace {
 
-absl::Status ToDense(cudaStream_t stream, const KernelCall& call) {
-  LINALG_RETURN_IF_ERROR(Check(LaunchScale(stream, call.count, 0, {.present = false}, call.results[0])));
-  return Check(LaunchPlaceEntries(stream, SparseOperandOf(call), call.results[0]));
-}
+class ToDense {
+ public:
+  ToDense(const KernelCall& call, Scratch& /*scratch*/) : call_(call) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    LINALG_RETURN_IF_ERROR(Check(LaunchScale(lane.stream(), call_.count, 0, {.present = false}, call_.results[0])));
+    return Check(LaunchPlaceEntries(lane.stream(), SparseOperandOf(call_), call_.results[0]));
+  }
+
+ private:
+  const KernelCall& call_;
+};
 
 class Repack {
  public:
@@ -30,8 +38,8 @@ class Repack {
 }  // namespace
 
 void AddSparseCopyKernels(KernelTable& table) {
-  AddKernels(table, SparseToDenseOperation(), ToDense);
-  AddKernels<Repack>(table, SparseRepackOperation());
+  AddKernels<AfterSumming<ToDense>>(table, SparseToDenseOperation());
+  AddKernels<AfterSumming<Repack>>(table, SparseRepackOperation());
 }
 
 }  // namespace linalg::cuda

@@ -50,7 +50,10 @@ class SparseProduct {
   }
 
  private:
-  bool OnlyCCounts() const { return all_.alpha == 0.0 || all_.a.pattern.entries == 0; }
+  bool OnlyCCounts() const {
+    const bool single = all_.result.dtype == DType::kFloat32 || all_.result.dtype == DType::kComplex64;
+    return (single ? std::complex<float>(all_.alpha) == 0.0F : all_.alpha == 0.0) || all_.a.pattern.entries == 0;
+  }
 
   const KernelCall& call_;
   SparseProducts all_;
@@ -60,8 +63,8 @@ class SparseProduct {
 }  // namespace
 
 void AddSparseProductKernels(KernelTable& table) {
-  AddKernels<SparseProduct>(table, SparseGemmOperation());
-  AddKernels<SparseProduct>(table, SparseGemvOperation());
+  AddKernels<AfterSumming<SparseProduct>>(table, SparseGemmOperation());
+  AddKernels<AfterSumming<SparseProduct>>(table, SparseGemvOperation());
 }
 
 }  // namespace linalg::cuda

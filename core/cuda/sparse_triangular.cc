@@ -47,12 +47,17 @@ IncompleteFactorizations PlanFactorizations(const KernelCall& call, Scratch& scr
           .entries = scratch.Take<std::byte>(entries * SizeOf(a.values.dtype))};
 }
 
+using Solves = AfterSumming<TeamLaunch<PlanSolves, LaunchTriangularSolves>>;
+template <bool kCholesky>
+using Factorizations =
+    AfterSumming<TeamLaunch<PlanFactorizations<kCholesky>, LaunchIncompleteFactorizations>, /*kResultHasPattern=*/true>;
+
 }  // namespace
 
-void AddSparseTriangularKernels(KernelTable& table, const Device& device) {
-  AddKernels<TeamLaunch<PlanSolves, LaunchTriangularSolves>>(table, SparseTriangularSolveOperation(), device);
-  AddKernels<TeamLaunch<PlanFactorizations<false>, LaunchIncompleteFactorizations>>(table, Ilu0Operation(), device);
-  AddKernels<TeamLaunch<PlanFactorizations<true>, LaunchIncompleteFactorizations>>(table, Ic0Operation(), device);
+void AddSparseTriangularKernels(KernelTable& table, const Device& device, TeamRoom& room) {
+  AddKernels<Solves>(table, SparseTriangularSolveOperation(), device, room);
+  AddKernels<Factorizations<false>>(table, Ilu0Operation(), device, room);
+  AddKernels<Factorizations<true>>(table, Ic0Operation(), device, room);
 }
 
 }  // namespace linalg::cuda

@@ -40,6 +40,8 @@ Teams FormTeams(const Device& device, int blocks_per_processor, int64_t tasks, D
   teams.blocks = warps / teams.block_warps;
   teams.count = std::min<int64_t>(tasks, int64_t{kTeamBlockWarps} / teams.block_warps * all_blocks / teams.blocks);
   if (teams.blocks > 1) {
+    teams.room =
+        std::clamp<int64_t>(int64_t{TeamRoom::kWhole} * teams.count * teams.blocks / all_blocks, 1, TeamRoom::kWhole);
     teams.arrivals = scratch.Take<uint32_t>(teams.count * kArrivalsApart);
     teams.partials = scratch.Take<double>(teams.count * teams.blocks * 2 * kMostTeamReduction);
   }

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/cuda/batches.h"
 #include "core/cuda/device.h"
 #include "core/cuda/kernels/sparse_launchers.h"
 #include "core/cuda/lane.h"
 #include "core/cuda/status.h"
+#include "core/cuda/team_room.h"
 #include "core/ops/sparse.h"
 #include "core/tensor/error.h"
 
@@ -41,18 +43,21 @@ Sweep SweepFor(const Pattern& pattern, const TriangularSettings& settings, int64
 template <auto kPlan, auto kLaunch>
 class TeamLaunch {
  public:
-  TeamLaunch(const KernelCall& call, Scratch& scratch, const Device& device)
-      : call_(call), work_(kPlan(call, scratch, device)) {}
+  TeamLaunch(const KernelCall& call, Scratch& scratch, const Device& device, TeamRoom& room)
+      : call_(call), room_(room), work_(kPlan(call, scratch, device)) {}
 
   absl::Status Run(CudaLane& lane) const {
     auto work = work_;
     work.teams.stop = lane.stop_flag();
+    LINALG_RETURN_IF_ERROR(room_.Enter(work.teams.room, call_));
+    const absl::Cleanup leave = [&] { room_.Leave(work.teams.room); };
     LINALG_RETURN_IF_ERROR(Check(kLaunch(lane.stream(), work)));
     return lane.Supervise(call_);
   }
 
  private:
   const KernelCall& call_;
+  TeamRoom& room_;
   std::invoke_result_t<decltype(kPlan), const KernelCall&, Scratch&, const Device&> work_;
 };
 

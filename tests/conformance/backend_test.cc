@@ -256,6 +256,22 @@ TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
   EXPECT_NE(outcome.x.back(), 1);
 }
 
+TEST_P(SparseLaunches, ACallThatWaitsForAnothersLongSolveCanGiveUp) {
+  constexpr int32_t kOrder = 2'000'000;
+  const std::unique_ptr<Lane> first = NewLane(LanePriority::kNormal);
+  const std::unique_ptr<Lane> second = NewLane(LanePriority::kNormal);
+  const Chain chain = UploadChain(*first, kOrder);
+  const auto solve = [&](Lane& lane, const std::function<absl::Status()>& check_stop) {
+    return SolveChain(lane, chain, IterativeSolveOperation(), cg_, check_stop).status;
+  };
+  // The first solve is under way whenever it asks, and would take minutes.
+  const auto try_another = [&] {
+    EXPECT_EQ(solve(*second, [&] { return given_up_; }), given_up_);
+    return given_up_;
+  };
+  EXPECT_EQ(solve(*first, try_another), given_up_);
+}
+
 TEST_P(SparseLaunches, LanesThatEachWantTheWholeDeviceWorkSideBySide) {
   std::vector<std::jthread> threads;
   for (const int32_t order : {100'000, 100'001, 100'002, 100'003}) {

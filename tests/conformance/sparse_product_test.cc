@@ -66,6 +66,22 @@ TEST_P(SparseProduct, OneLargeMatrixAndManySmall) {
   ExpectProduct(Dominant(Structure::Banded(2, 1), {kPastGridLimit}), 1);
 }
 
+TEST_P(SparseProduct, EntriesWithManyDuplicates) {
+  const Encoding coo{.layout = {.format = SparseFormat::kCoo}};
+  EncodedPattern pattern = Encode(Structure::Banded(200, 1), coo);
+  for (const auto& [row, copies] : {Place(0, 255), Place(1, 256), Place(120, 1500), Place(199, 5000)}) {
+    pattern.places.insert(pattern.places.end(), copies, Place(row, row));
+    for (Tensor* array : {&*pattern.described.indices, &*pattern.described.row_indices}) {
+      array->values.insert(array->values.end(), copies, static_cast<double>(row));
+      array->shape = {pattern.stored()};
+    }
+  }
+  const SparseBatch a = SparseBatch::Dominant(pattern, dtype(), {3});
+  EXPECT_TRUE(Matches(Run(SparseToDenseOperation(), a)[0], a.Dense()));
+  ExpectProduct(a, 2);
+  ExpectIlu0(a);
+}
+
 TEST_P(SparseProduct, EmptyAxes) {
   ForEach(FewEncodings(), [&](const Encoding& encoding) {
     for (const auto& [rows, columns] : {Place(0, 0), Place(0, 3), Place(3, 0), Place(3, 3)}) {

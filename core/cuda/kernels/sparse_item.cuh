@@ -8,12 +8,6 @@
 
 namespace linalg::cuda {
 
-// Its loop would be in every place that reads an entry.
-template <class T>
-__device__ __noinline__ T SumOfDuplicates(const Pattern& pattern, int32_t entry, const T* values, int64_t stride) {
-  return pattern.ValueOf(entry, values, stride);
-}
-
 template <class T>
 struct Entries {
   __device__ static Entries Of(const SparseBatch& a, int64_t item) {
@@ -23,9 +17,8 @@ struct Entries {
   __device__ static Entries InOrder(const T* entries) { return {entries, 1, nullptr}; }
 
   __device__ T operator[](int32_t entry) const {
-    if (pattern == nullptr || pattern->in_order) return values[entry * stride];
-    return pattern->has_duplicates() ? SumOfDuplicates(*pattern, entry, values, stride)
-                                     : values[pattern->PositionOf(entry) * stride];
+    const bool direct = pattern == nullptr || pattern->in_order || pattern->has_duplicates();  // Those come summed.
+    return values[(direct ? entry : pattern->source_list[entry]) * stride];
   }
 
   const T* values;

@@ -14,7 +14,7 @@
 
 namespace linalg::cuda {
 
-// `count` matrices of one pattern.
+// `count` matrices of one pattern. Only LaunchSumDuplicates() sums duplicates: see AfterSumming.
 struct SparseBatch {
   int64_t count;
   Pattern pattern;
@@ -22,6 +22,9 @@ struct SparseBatch {
 };
 
 // sparse_copies.cu
+
+// `sums` gets the value of each entry.
+cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& sums);
 
 // Leaves the elements that are not entries alone.
 cudaError_t LaunchPlaceEntries(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& dense);
@@ -63,6 +66,7 @@ struct Teams {
   int32_t blocks = 1;       // Of each.
   int32_t block_warps = 1;  // Of each of those.
   // Only for teams of several blocks, all of which must fit the device at once.
+  int32_t room = 0;              // The parts of the TeamRoom that they all take.
   uint32_t* arrivals = nullptr;  // kArrivalsApart for each team.
   double* partials = nullptr;    // 2 kMostTeamReduction for each block.
   // Once it is not 0 the kernel ends soon, and its results mean nothing.

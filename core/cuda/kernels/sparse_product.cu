@@ -106,8 +106,7 @@ cudaError_t LaunchWarps(cudaStream_t stream, Kernel kernel, WarpOrder order, con
   return cudaGetLastError();
 }
 
-// Where the values of this lane's slots are stored, in a pattern without duplicates. Each table's loads travel
-// together.
+// Where the values of this lane's slots are stored. Each table's loads travel together.
 template <class T>
 __device__ void FindPositions(const Products<T>& p, const Strip& strip, int32_t (&positions)[kLaneSlots]) {
 #pragma unroll
@@ -133,17 +132,10 @@ __global__ __launch_bounds__(kThreads) void StripKernel(WarpOrder order, const _
   const Matrix<T> x = p.b[share.run].From(0, share.column);
   StripBuffer<T>& buffer = buffers[WarpInBlock()];
   T values[kLaneSlots];
-  if (p.pattern.has_duplicates()) {
+  int32_t positions[kLaneSlots];
+  FindPositions(p, strip, positions);
 #pragma unroll
-    for (int e = 0; e < kLaneSlots; ++e) {
-      values[e] = SumOfDuplicates(p.pattern, p.lines.EntryAt(strip.SlotAt(e).place), stored.data, stored.row_stride);
-    }
-  } else {
-    int32_t positions[kLaneSlots];
-    FindPositions(p, strip, positions);
-#pragma unroll
-    for (int e = 0; e < kLaneSlots; ++e) values[e] = stored(positions[e], 0);
-  }
+  for (int e = 0; e < kLaneSlots; ++e) values[e] = stored(positions[e], 0);
   T factors[kLaneSlots];
 #pragma unroll
   for (int e = 0; e < kLaneSlots; ++e) factors[e] = x(indices[e], 0);
@@ -245,7 +237,7 @@ cudaError_t LaunchStrips(cudaStream_t stream, const Products<T>& p) {
   const int steps = std::clamp<int64_t>(strips * columns * all_steps / tuning::kAmpleStripWarps, 1,
                                         std::min<int64_t>(all_steps, tuning::MostStripSteps(sizeof(T))));
   const int items = steps * copies;
-  if (items == 1 || p.pattern.has_duplicates() || !HasShortOffsets(p.values, copies) || !HasShortOffsets(p.b, copies) ||
+  if (items == 1 || !HasShortOffsets(p.values, copies) || !HasShortOffsets(p.b, copies) ||
       !HasShortOffsets(p.result, items)) {
     return LaunchWarps(stream, StripKernel<T>, {strips, columns, p.count}, p);
   }
