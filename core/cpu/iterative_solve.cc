@@ -75,9 +75,11 @@ class IterativeSolver {
     system.Guess(x0_ ? std::optional(x0_->Columns(column)) : std::nullopt);
     const double squared_norm = system.SquaredNormOfB();
     const krylov::Goal goal{settings_.rtol * settings_.rtol * squared_norm, settings_.max_iterations};
-    const krylov::Progress progress = settings_.method == IterativeMethod::kCg
-                                          ? krylov::Solve<krylov::Cg>(system, goal)
-                                          : krylov::Solve<krylov::Bicgstab>(system, goal);
+    krylov::State<typename KrylovSystem<T>::Scalar> state;
+    const bool ended = settings_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal, state)
+                                                                : krylov::Solve<krylov::Bicgstab>(system, goal, state);
+    if (!ended) return;
+    const krylov::Progress& progress = state.progress;
     system.Store(x_.Columns(column));
 
     const double residual = std::sqrt(progress.squared_residual / squared_norm);

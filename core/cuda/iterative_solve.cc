@@ -86,6 +86,9 @@ void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) 
     solves.piece_sums = memory.Take(int64_t{sum_bytes} * pattern.row_strips.strips, /*prefer_shared=*/true);
   }
   solves.shared_bytes = memory.used_bytes();
+  solves.teams.slice_kilocycles = tuning::kIterationSliceKilocycles;
+  solves.bookmark = memory.Take(kBookmarkBytes, /*prefer_shared=*/false);
+  solves.parked = memory.Take(solves.shared_bytes - warps * StripBufferBytes(sum_bytes), /*prefer_shared=*/false);
 }
 
 IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Device& device) {

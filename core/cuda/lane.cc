@@ -19,19 +19,19 @@ absl::StatusOr<std::unique_ptr<Lane>> CudaLane::Create(const Device& device, Lan
   void* memory = nullptr;
   LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a lane"));
   Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
-  LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, sizeof(int32_t), cudaHostAllocMapped), "creating a lane"));
-  Owned<int32_t*, cudaFreeHost> stop_flag(new (memory) int32_t{0});
+  LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, 2 * sizeof(int32_t), cudaHostAllocMapped), "creating a lane"));
+  Owned<int32_t*, cudaFreeHost> flags(new (memory) int32_t[2]{});
   return std::unique_ptr<Lane>(
-      new CudaLane(device, std::move(stream), std::move(blas), std::move(answer), std::move(stop_flag)));
+      new CudaLane(device, std::move(stream), std::move(blas), std::move(answer), std::move(flags)));
 }
 
 CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-                   Owned<int32_t*, cudaFreeHost> stop_flag)
+                   Owned<int32_t*, cudaFreeHost> flags)
     : device_(device),
       stream_(std::move(stream)),
       blas_(std::move(blas)),
       answer_(std::move(answer)),
-      stop_flag_(std::move(stop_flag)) {}
+      flags_(std::move(flags)) {}
 
 // Waiting also makes the device current for the members' destructors.
 CudaLane::~CudaLane() { Wait().IgnoreError(); }
@@ -98,7 +98,7 @@ absl::Status CudaLane::Supervise(const KernelCall& call) {
       std::this_thread::sleep_for(kNap);
     }
   }
-  const std::atomic_ref<int32_t> flag(*stop_flag_);
+  const std::atomic_ref<int32_t> flag(*flags_);
   flag = stopped.ok() ? 0 : 1;
   const absl::Status waited = Wait();
   flag = 0;

@@ -27,14 +27,16 @@ class CudaLane final : public Lane {
   // Waits for kernels that watch stop_flag(), and raises it if the caller gives up meanwhile.
   absl::Status Supervise(const KernelCall& call);
 
-  const int32_t* stop_flag() const { return stop_flag_.get(); }
+  const int32_t* stop_flag() const { return flags_.get(); }
+  // For a kernel to say that it needs another launch. It may be read after Wait().
+  int32_t* unfinished_flag() const { return flags_.get() + 1; }
   const Device& device() const { return device_; }
   cudaStream_t stream() const { return stream_.get(); }
   Blas& blas() { return blas_; }
 
  private:
   CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-           Owned<int32_t*, cudaFreeHost> stop_flag);
+           Owned<int32_t*, cudaFreeHost> flags);
 
   template <class T>
   absl::StatusOr<T> Fetch(const T* on_device);
@@ -42,8 +44,8 @@ class CudaLane final : public Lane {
   const Device& device_;
   Stream stream_;
   Blas blas_;
-  Owned<uint64_t*, cudaFree> answer_;        // Where a search on the device leaves its result.
-  Owned<int32_t*, cudaFreeHost> stop_flag_;  // In host memory, so that raising it waits for nothing on the device.
+  Owned<uint64_t*, cudaFree> answer_;    // Where a search on the device leaves its result.
+  Owned<int32_t*, cudaFreeHost> flags_;  // In host memory, so that raising one waits for nothing on the device.
 };
 
 }  // namespace linalg::cuda

@@ -39,7 +39,7 @@ Factoring FactoringFor(const PatternInfo& pattern);
 // For that many right-hand sides.
 Sweep SweepFor(const Pattern& pattern, const TriangularSettings& settings, int64_t columns);
 
-// The plan, for AddKernels(), of an operation that is one launch of teams.
+// The plan, for AddKernels(), of an operation that is one launch of teams, or one for each slice.
 template <auto kPlan, auto kLaunch>
 class TeamLaunch {
  public:
@@ -47,18 +47,31 @@ class TeamLaunch {
       : call_(call), room_(room), work_(kPlan(call, scratch, device)) {}
 
   absl::Status Run(CudaLane& lane) const {
-    auto work = work_;
+    Work work = work_;
     work.teams.stop = lane.stop_flag();
-    LINALG_RETURN_IF_ERROR(room_.Enter(work.teams.room, call_));
-    const absl::Cleanup leave = [&] { room_.Leave(work.teams.room); };
-    LINALG_RETURN_IF_ERROR(Check(kLaunch(lane.stream(), work)));
-    return lane.Supervise(call_);
+    work.teams.unfinished = lane.unfinished_flag();
+    do {
+      *work.teams.unfinished = 0;
+      LINALG_RETURN_IF_ERROR(RunSlice(lane, work));
+      work.teams.resumes = true;
+    } while (*work.teams.unfinished != 0);
+    return absl::OkStatus();
   }
 
  private:
+  using Work = std::invoke_result_t<decltype(kPlan), const KernelCall&, Scratch&, const Device&>;
+
+  absl::Status RunSlice(CudaLane& lane, const Work& work) const {
+    LINALG_RETURN_IF_ERROR(room_.Enter(work.teams.room, call_));
+    const absl::Cleanup leave = [&] { room_.Leave(work.teams.room); };
+    LINALG_RETURN_IF_ERROR(Check(kLaunch(lane.stream(), work)));
+    LINALG_RETURN_IF_ERROR(lane.Supervise(call_));
+    return work.teams.slice_kilocycles == 0 ? absl::OkStatus() : lane.Wait();
+  }
+
   const KernelCall& call_;
   TeamRoom& room_;
-  std::invoke_result_t<decltype(kPlan), const KernelCall&, Scratch&, const Device&> work_;
+  Work work_;
 };
 
 }  // namespace linalg::cuda

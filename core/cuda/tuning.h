@@ -166,4 +166,8 @@ inline constexpr int64_t kTileBytes = int64_t{4} << 30;
 // One item with more work than this is cut up, so that a caller who gives up does not hold the device.
 inline constexpr double kUninterruptedFlops = 5e12;
 
+// About 40 ms. An iteration can last minutes, and other large launches, and the driver when it loads a kernel, may have
+// to wait for the end of the one that is running.
+inline constexpr uint32_t kIterationSliceKilocycles = 1 << 16;
+
 }  // namespace linalg::cuda::tuning

@@ -248,6 +248,16 @@ TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsLaneUsable) {
   EXPECT_NEAR(outcome.x[0], 1000.0 / 1001, 1e-6);
 }
 
+// CG finds one more unknown of this system with each iteration, and would have to start again if it lost its state.
+TEST_P(SparseLaunches, ALongIterationOfManyBlocksGoesOnAfterItsPauses) {
+  constexpr int32_t kOrder = 20'000;
+  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, kOrder), IterativeSolveOperation(), cg_, absl::OkStatus);
+  EXPECT_TRUE(outcome.status.ok()) << outcome.status;
+  EXPECT_NEAR(outcome.second_report, kOrder, 10);
+  EXPECT_NEAR(outcome.x[0], kOrder / (kOrder + 1.0), 1e-9);
+}
+
 TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
   const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
   const Outcome outcome = SolveChain(*lane, UploadChain(*lane, 1'000'000), SparseTriangularSolveOperation(),
@@ -257,14 +267,14 @@ TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
 }
 
 TEST_P(SparseLaunches, ACallThatWaitsForAnothersLongSolveCanGiveUp) {
-  constexpr int32_t kOrder = 2'000'000;
+  constexpr int32_t kOrder = 400'000;
   const std::unique_ptr<Lane> first = NewLane(LanePriority::kNormal);
   const std::unique_ptr<Lane> second = NewLane(LanePriority::kNormal);
   const Chain chain = UploadChain(*first, kOrder);
   const auto solve = [&](Lane& lane, const std::function<absl::Status()>& check_stop) {
     return SolveChain(lane, chain, IterativeSolveOperation(), cg_, check_stop).status;
   };
-  // The first solve is under way whenever it asks, and would take minutes.
+  // The first solve is under way whenever it asks, and would take seconds.
   const auto try_another = [&] {
     EXPECT_EQ(solve(*second, [&] { return given_up_; }), given_up_);
     return given_up_;

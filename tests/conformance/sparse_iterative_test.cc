@@ -112,6 +112,24 @@ TEST_P(SparseIterative, RunningOutGivesTheLastIterateAndItsResidual) {
   }
 }
 
+// CG never settles on a matrix that is not Hermitian. A GPU pauses such long work, at a different point in each item.
+TEST_P(SparseIterative, EqualItemsGetEqualBitsHoweverLongTheyTake) {
+  constexpr int64_t kMost = 30'000;
+  const bool gpu = GetParam().device == Device::kGpu;
+  const SparseBatch a = Written(2, {1, 0.5, -0.5, 1});
+  for (const auto& [items, columns] : {Place(1, 3), Place(gpu ? 3000 : 3, 2)}) {
+    const Tensor b = Of({2, 1}, {1, 0.25}).BroadcastTo({items, 2, columns});
+    const auto attributes = Attributes().Set("method", kCg).Set("max_iterations", kMost);
+    const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, attributes);
+    const Tensor first = Of({2, 1}, {results[0].at(0, 0, 0), results[0].at(0, 1, 0)});
+    EXPECT_TRUE(Matches(results[0], first.BroadcastTo(b.shape)));
+    EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, {items}, -2)));
+    EXPECT_TRUE(Matches(results[2], Tensor::Full(DType::kInt32, {items}, kMost)));
+    const double residual = TrueResiduals(results[0], a, b).back();
+    EXPECT_NEAR(results[3].values.back().real(), residual, 1e-3 * residual);
+  }
+}
+
 TEST_P(SparseIterative, WhatCannotBeReachedIsNotClaimed) {
   const auto info = [&](const SparseBatch& a, const Tensor& b, const Attributes& attributes) {
     return Run(IterativeSolveOperation(), a, {b}, attributes)[1].Integer(0);

@@ -1,6 +1,7 @@
 """Sparse patterns and their RPCs. The conformance suite has the kernels."""
 
 import itertools
+import time
 
 import grpc
 import numpy as np
@@ -243,19 +244,35 @@ def test_a_small_request_cannot_ask_for_unbounded_memory(start_daemon, connect):
     assert client.used_bytes() == 0
 
 
-@pytest.mark.parametrize("n", [1000, 200_000])
-def test_a_deadline_stops_an_endless_iteration(la, n):
+def endless_iteration(n):
     """CG on a chain needs n iterations, and there are many right-hand sides."""
     rows = np.r_[0:n, 1:n, 0 : n - 1]
     pattern = {"layout": layout("COO"), "rows": n, "columns": n, "row_indices": rows}
     pattern["indices"] = np.r_[0:n, 0 : n - 1, 1:n]
     a = {"pattern": pattern, "values": np.where(rows == pattern["indices"], 2.0, -1.0)}
     b = tensor(random((n,)), shape=[n, 10**7 // n], strides=[1, 0])
-    options = {"keep": True}
+    return {"a": a, "b": b, "method": 1, "rtol": 0, "max_iterations": 10**5, "options": {"keep": True}}
+
+
+@pytest.mark.parametrize("n", [1000, 200_000])
+def test_a_deadline_stops_an_endless_iteration(la, n):
     with pytest.raises(grpc.RpcError) as caught:
-        la.call("IterativeSolve", 1, a=a, b=b, method=1, rtol=0, max_iterations=10**5, options=options)
+        la.call("IterativeSolve", 1, **endless_iteration(n))
     assert caught.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED
     wait_until(lambda: la.used_bytes() == 0)
+
+
+def test_a_long_solve_leaves_room_for_kernels_that_have_not_run_yet(start_daemon, connect, device):
+    client = connect(start_daemon("--host-memory=2GiB", "--device-memory=2GiB", device=device).address, device)
+    endless = client.stub.IterativeSolve.future(client.request("IterativeSolve", **endless_iteration(200_000)))
+    try:
+        time.sleep(1)  # Nothing shows that its kernel has begun.
+        client.assert_serves()
+        assert array(client.call("Gemm", a=np.ones((40, 40)), b=np.ones((40, 40))).c).max() == 40
+        assert array(client.call("Ilu0", a=coo(tridiagonal(5))).info).tolist() == [0, 0, 0]
+        assert not endless.done()
+    finally:
+        endless.cancel()
 
 
 def test_summing_duplicates_is_work(start_daemon, connect):

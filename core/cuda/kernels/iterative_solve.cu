@@ -1,4 +1,5 @@
-// iterative_solve in one launch: a team inspects an item, computes its preconditioner and iterates on its columns.
+// iterative_solve: a team inspects an item, computes its preconditioner and iterates on its columns. It is one launch
+// unless it outlasts a slice.
 #include "core/cuda/kernels/factoring.cuh"
 #include "core/cuda/kernels/for_each.cuh"
 #include "core/cuda/kernels/krylov_system.cuh"
@@ -31,6 +32,21 @@ struct Verdict {
   double residual = 0;
 };
 
+// How far a team has got.
+template <class T>
+struct Bookmark {
+  int64_t task = 0;
+  int64_t column = kNoIndex;  // Until the item is prepared.
+  Verdict verdict;
+  krylov::State<DoubleOf<T>> state;
+};
+
+__device__ void CopyInBlock(std::byte* to, const std::byte* from, int64_t bytes) {
+  for (int64_t i = threadIdx.x; i < bytes / static_cast<int64_t>(sizeof(uint4)); i += blockDim.x) {
+    reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
+  }
+}
+
 template <class T>
 class ItemSolver {
  public:
@@ -40,19 +56,24 @@ class ItemSolver {
         item_(item),
         entries_(p.entries.bytes > 0 ? OwnPart<T>(p.entries) : ItemOf<T>(p.a.values, item).data) {}
 
-  __device__ Verdict Solve(int32_t group) {
-    Verdict verdict{Prepare(group)};
-    const bool sound = verdict.info == 0;
-    if (!sound) verdict.residual = NAN;
-    for (int64_t column = group; column < p_.x.cols && p_.x.rows > 0; column += p_.groups) {
-      if (column != group && !team_.Proceed()) break;
-      if (sound) {
-        SolveColumn(column, verdict);
-      } else {
-        FillColumn(column, NotANumber<T>());
-      }
+  // Goes on from `at`, and returns whether it got to the end.
+  __device__ bool Solve(int32_t group, Bookmark<T>& at) {
+    if (at.column == kNoIndex) {
+      at.verdict.info = Prepare(group);
+      if (at.verdict.info != 0) at.verdict.residual = NAN;
+      at.column = group;
     }
-    return verdict;
+    const bool sound = at.verdict.info == 0 || at.verdict.info == kInfoNotConverged;
+    while (at.column < p_.x.cols && p_.x.rows > 0) {
+      if (!sound) {
+        FillColumn(at.column, NotANumber<T>());
+      } else if (!SolveColumn(at)) {
+        return false;
+      }
+      at.column += p_.groups;
+      if (at.column < p_.x.cols && !team_.Proceed()) return false;
+    }
+    return true;
   }
 
  private:
@@ -105,25 +126,35 @@ class ItemSolver {
     ForOwn(p_.a.pattern.rows, [&](int32_t i) { ItemOf<T>(p_.x, item_)(i, column) = value; });
   }
 
-  __device__ void SolveColumn(int64_t column, Verdict& verdict) {
+  __device__ bool SolveColumn(Bookmark<T>& at) {
+    const int64_t column = at.column;
     const Matrix<T> b = ItemOf<T>(p_.b, item_).From(0, column);
     Numbers<2> largest{};
     ForOwn(p_.a.pattern.rows, [&](int32_t i) { largest.at[0] = fmax(largest.at[0], LargerPart(b(i, 0))); });
     largest = team_.Reduce<Maximum>(largest);
-    if (largest.at[0] == 0) return FillColumn(column, T{});
+    if (largest.at[0] == 0) {
+      FillColumn(column, T{});
+      return true;
+    }
 
     KrylovSystem<T> system(p_, team_, entries_, {b.data, b.row_stride, ilogb(largest.at[0])});
-    const double squared_norm =
-        system.Start(p_.x0.present ? ItemOf<const T>(p_.x0, item_).From(0, column) : Matrix<const T>{});
+    if (!at.state.under_way) {
+      system.Guess(p_.x0.present ? ItemOf<const T>(p_.x0, item_).From(0, column) : Matrix<const T>{});
+    }
+    const double squared_norm = system.SquaredNormOfB();
     const krylov::Goal goal{p_.rtol * p_.rtol * squared_norm, p_.max_iterations};
-    const krylov::Progress progress = p_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal)
-                                                                        : krylov::Solve<krylov::Bicgstab>(system, goal);
+    const bool ended = p_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal, at.state)
+                                                         : krylov::Solve<krylov::Bicgstab>(system, goal, at.state);
+    if (!ended) return false;
     system.Store(ItemOf<T>(p_.x, item_).From(0, column));
 
+    const krylov::Progress& progress = at.state.progress;
+    Verdict& verdict = at.verdict;
     const double residual = sqrt(progress.squared_residual / squared_norm);
     if (isnan(residual) || progress.squared_residual > goal.squared_residual) verdict.info = kInfoNotConverged;
     if (isnan(residual) || residual > verdict.residual) verdict.residual = residual;
     verdict.iterations = max(verdict.iterations, progress.iterations);
+    return true;
   }
 
   const IterativeSolves& p_;
@@ -177,17 +208,35 @@ template <class T>
 __global__ __launch_bounds__(kTeamBlockThreads, kIterativeBlocksPerProcessor) void IterativeSolveKernel(
     const __grid_constant__ IterativeSolves p) {
   Team team(p.teams);
-  team.ForEachTask(p.a.count * p.groups, [&](int64_t task) {
-    const int64_t item = p.groups == 1 ? task : task / p.groups;
-    const Verdict verdict = ItemSolver<T>(p, team, item).Solve(task - item * p.groups);
-    if (RankInTeam() == 0) Report(p, item, verdict);
-  });
+  static_assert(sizeof(Bookmark<T>) <= kBookmarkBytes);
+  Bookmark<T>& kept = *OwnPart<Bookmark<T>>(p.bookmark);
+  std::byte* const in_block = BlockMemory() + p.shared_bytes - p.parked.bytes;
+  const int64_t tasks = p.a.count * p.groups;
+  Bookmark<T> at{TeamIndex()};
+  if (p.teams.resumes) {
+    at = kept;
+    if (at.task >= tasks) return;
+    CopyInBlock(in_block, OwnPart<std::byte>(p.parked), p.parked.bytes);
+    SyncTeam(p.teams);
+  }
+  while (at.task < tasks) {
+    const int64_t item = p.groups == 1 ? at.task : at.task / p.groups;
+    if (!ItemSolver<T>(p, team, item).Solve(at.task - item * p.groups, at)) break;
+    if (RankInTeam() == 0) Report(p, item, at.verdict);
+    at = {at.task + gridDim.y};
+    if (at.task < tasks && !team.Proceed()) break;
+  }
+  if (RankInTeam() == 0) kept = at;
+  if (at.task >= tasks) return;
+  if (RankInTeam() == 0) *p.teams.unfinished = 1;
+  __syncthreads();
+  CopyInBlock(OwnPart<std::byte>(p.parked), in_block, p.parked.bytes);
 }
 
 }  // namespace
 
 cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves) {
-  if (solves.groups > 1) {
+  if (solves.groups > 1 && !solves.teams.resumes) {
     const ClearReports clear{solves.info, solves.iterations, solves.residual};
     if (const cudaError_t error = ForEachIndex(stream, solves.a.count, 1, clear); error != cudaSuccess) return error;
   }

@@ -119,14 +119,17 @@ class KrylovSystem {
   __device__ KrylovSystem(const IterativeSolves& p, Team& team, const T* entries, ScaledColumn<T> b)
       : p_(p), team_(team), entries_(entries), vectors_(OwnPart<T>(p.vectors)), b_(b) {}
 
-  // Starts from the column x0, or from 0 if that has no data, and returns |b|^2.
-  __device__ double Start(Matrix<const T> x0) {
-    Numbers<1> sum{};
+  // The column x0, or 0 if that has no data.
+  __device__ void Guess(Matrix<const T> x0) {
     ForOwn(order(), [&](int32_t i) {
       At(krylov::kX)[i] = x0.data == nullptr ? T{} : Converted<T>(TimesPowerOfTwo(x0(i, 0), -b_.exponent));
-      sum.at[0] += RealPart(ConjugateIf(true, b_[i]) * b_[i]);
     });
     at_zero_ = x0.data == nullptr;
+  }
+
+  __device__ double SquaredNormOfB() {
+    Numbers<1> sum{};
+    ForOwn(order(), [&](int32_t i) { sum.at[0] += RealPart(ConjugateIf(true, b_[i]) * b_[i]); });
     return team_.Reduce<Total>(sum).at[0];
   }
 

@@ -71,6 +71,11 @@ struct Teams {
   double* partials = nullptr;    // 2 kMostTeamReduction for each block.
   // Once it is not 0 the kernel ends soon, and its results mean nothing.
   const int32_t* stop = nullptr;
+  // If this is not 0, each team pauses after so many thousand cycles. It then sets `unfinished`, and goes on in another
+  // launch with `resumes`.
+  uint32_t slice_kilocycles = 0;
+  int32_t* unfinished = nullptr;
+  bool resumes = false;
 };
 
 // How a team shares out sums that wait for one another.
@@ -150,6 +155,8 @@ struct TeamArray {
   std::byte* memory = nullptr;       // Otherwise: team after team.
 };
 
+inline constexpr int kBookmarkBytes = 96;
+
 struct IterativeSolves {
   SparseBatch a;
   IterativeMethod method;
@@ -164,6 +171,9 @@ struct IterativeSolves {
   TeamArray vectors = {};
   TeamArray entries = {};     // Empty if the values are read where they lie, which takes their being in order.
   TeamArray piece_sums = {};  // If there are long rows: one of those sums for each strip.
+  // In device memory, over a pause: where the team had got to, and the end of its shared memory.
+  TeamArray bookmark = {};
+  TeamArray parked = {};
   // For ILU(0) and IC(0), with which neither `factors` nor `vectors` may be in shared memory.
   TeamArray factors = {};
   Factoring factoring = {};

@@ -138,13 +138,17 @@ class Team {
     return gridDim.x == 1 ? __syncthreads_or(mine) != 0 : Reduce<Total>(Numbers<1>{mine ? 1.0 : 0.0}).at[0] != 0;
   }
 
-  // False once the caller has given up.
+  // False once the caller has given up, or the slice is over.
   __device__ bool Proceed() {
     constexpr uint32_t kCyclesBetweenLooks = 1 << 22;
     const uint32_t now = clock();
     const bool looks = RankInTeam() == 0 && now - last_look_ > kCyclesBetweenLooks;
-    if (looks) last_look_ = now;
-    stopped_ = Any(stopped_ || (looks && IsToldToStop(teams_)));
+    if (looks) {
+      kilocycles_ += (now - last_look_) >> 10;
+      last_look_ = now;
+    }
+    const bool pauses = teams_.slice_kilocycles != 0 && kilocycles_ >= teams_.slice_kilocycles;
+    stopped_ = Any(stopped_ || pauses || (looks && IsToldToStop(teams_)));
     return !stopped_;
   }
 
@@ -163,6 +167,7 @@ class Team {
  private:
   const Teams& teams_;
   uint32_t last_look_;
+  uint32_t kilocycles_ = 0;
   int half_ = 0;
   bool stopped_ = false;
 };
