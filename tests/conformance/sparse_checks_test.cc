@@ -35,8 +35,9 @@ TEST(SparseChecks, Solutions) {
   ExpectOnly(Of({2, 1}, {1, 2}), [](const Tensor& x) -> bool {
     return IsTriangularSolution(x, Matrix(), {Triangle::kLower, false, Transpose::kTranspose, 0}, Of({2, 1}, {8, 20}));
   });
-  ExpectOnly(Of({2, 1}, {1, 2}),
-             [](const Tensor& x) { return TrueResiduals(x, Matrix(), Of({2, 1}, {8, 22}))[0] < 1e-15; });
+  ExpectOnly(Of({2, 1}, {1, 2}), [](const Tensor& x) {
+    return TrueResiduals(x, Matrix(), Of({2, 1}, {8, 22}))[0] < 1e-15;
+  });
 }
 
 TEST(SparseChecks, Factors) {
