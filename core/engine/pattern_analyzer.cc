@@ -105,8 +105,8 @@ absl::StatusOr<PatternAnalyzer::IndexSource> PatternAnalyzer::Resolve(const Tens
 
 absl::StatusOr<Buffer> PatternAnalyzer::ReadDensely(const IndexSource& source) const {
   if (source.view.count() == 0) return Buffer();
-  LINALG_ASSIGN_OR_RETURN(const Buffer stored, source.resident ? BytesOnHost(*source.resident, source.range)
-                                                               : AllocateHost(source.range.size()));
+  LINALG_ASSIGN_OR_RETURN(
+      Buffer stored, source.resident ? BytesOnHost(*source.resident, source.range) : AllocateHost(source.range.size()));
   if (source.data != nullptr) source.data->gather(stored.data());
   const View dense = View::Dense(source.view.dtype, source.view.shape);
   if (source.view == dense) return stored;
