@@ -29,8 +29,7 @@ absl::Status AnalyzeSparse(Engine& engine, Call& call) {
   const OutputTensor& analysis = outcome.outputs[0];
   const PatternInfo& pattern = *outcome.pattern;
   v1::AnalyzeSparseResponse response;
-  wire::Describe(analysis.view, *response.mutable_analysis());
-  response.mutable_analysis()->set_handle(analysis.handle);
+  DescribeResident(analysis.handle, analysis.view, *response.mutable_analysis());
   response.set_stored_values(pattern.stored);
   response.set_entries(pattern.entries);
   response.set_symbolic_row(pattern.ReportedRow(pattern.missing_diagonal));

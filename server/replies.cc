@@ -14,6 +14,11 @@ Field& MutableField(google::protobuf::Message& message, const std::string& name)
 
 }  // namespace
 
+void DescribeResident(const std::string& handle, const View& view, v1::Tensor& tensor) {
+  wire::Describe(view, tensor);
+  tensor.set_handle(handle);
+}
+
 void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& tensor,
                 wire::Attachments& attachments) {
   wire::Describe(output.view, tensor);

@@ -7,6 +7,8 @@
 
 namespace linalg {
 
+void DescribeResident(const std::string& handle, const View& view, v1::Tensor& tensor);
+
 void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& tensor, wire::Attachments& attachments);
 
 wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response);

@@ -14,11 +14,6 @@ constexpr int64_t kDefaultChunkBytes = 1 << 20;
 constexpr int64_t kLargestChunkBytes = 16 << 20;
 constexpr int kLargestPage = 1000;
 
-void DescribeResident(const std::string& handle, const View& view, v1::Tensor& tensor) {
-  wire::Describe(view, tensor);
-  tensor.set_handle(handle);
-}
-
 absl::Status Allocate(Engine& engine, Call& call) {
   v1::AllocateRequest request;
   LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());

@@ -8,15 +8,6 @@
 namespace linalg::cpu {
 namespace {
 
-template <class T>
-T ScalarAs(std::complex<double> value) {
-  if constexpr (kIsComplex<T>) {
-    return T(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
 // result = alpha a b + beta c, for a batch.
 template <class In, class Out>
 class Product {

@@ -9,15 +9,6 @@ namespace linalg::cpu {
 namespace {
 
 template <class T>
-T ScalarAs(std::complex<double> value) {
-  if constexpr (kIsComplex<T>) {
-    return T(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
-template <class T>
 class Multiplier {
  public:
   Multiplier(const KernelCall& call, Workspace& memory)

@@ -14,12 +14,9 @@ namespace linalg {
 namespace {
 
 TensorSpec InlineCopyOf(const std::shared_ptr<ResidentTensor>& tensor) {
-  const Buffer& bytes = tensor->buffer;
   const auto gather = [tensor](std::byte* to) { std::copy_n(tensor->buffer.data(), tensor->buffer.size(), to); };
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return {.dtype = tensor->view.dtype,
-          .shape = tensor->view.shape,
-          .source = InlineData{bytes.size(), gather, [text] { return std::hash<std::string_view>()(text); }}};
+  return {
+      .dtype = tensor->view.dtype, .shape = tensor->view.shape, .source = InlineData{tensor->buffer.size(), gather}};
 }
 
 }  // namespace
@@ -93,14 +90,9 @@ absl::StatusOr<PatternAnalyzer::IndexSource> PatternAnalyzer::Resolve(const Tens
   if (handle == nullptr) {
     return Error(Reason::kInvalidProgram, "a pattern is analysed before its program runs, so this cannot be a ref");
   }
-  IndexSource source;
-  LINALG_ASSIGN_OR_RETURN(source.resident, store_.Find(caller_.name, handle->handle));
-  LINALG_RETURN_IF_ERROR(CheckSameDType(spec, source.resident->view));
-  LINALG_ASSIGN_OR_RETURN(source.view, ViewOfStored(spec, source.resident->view));
-  source.range = source.view.ByteReach();
-  LINALG_RETURN_IF_ERROR(source.resident->written.CheckWritten(source.range));
-  source.view.offset -= source.range.begin / SizeOf(source.view.dtype);
-  return source;
+  LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, store_.Find(caller_.name, handle->handle));
+  LINALG_ASSIGN_OR_RETURN(ResidentView part, ViewOfResident(spec, *tensor, /*dry_run=*/false));
+  return IndexSource{.view = std::move(part.view), .range = part.reach, .resident = std::move(tensor)};
 }
 
 absl::StatusOr<Buffer> PatternAnalyzer::ReadDensely(const IndexSource& source) const {

@@ -113,13 +113,9 @@ class Planner {
 
   absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const HandleSource& source) {
     LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, store_.Find(owner_, source.handle));
-    LINALG_RETURN_IF_ERROR(CheckSameDType(spec, tensor->view));
-    LINALG_ASSIGN_OR_RETURN(View view, ViewOfStored(spec, tensor->view));
-    const Range reach = view.ByteReach();
-    if (!program_.dry_run) LINALG_RETURN_IF_ERROR(tensor->written.CheckWritten(reach));
-    view.offset -= reach.begin / SizeOf(view.dtype);
-    return AddSlot({.bytes = reach.size(), .resident = std::move(tensor), .resident_begin = reach.begin},
-                   std::move(view));
+    LINALG_ASSIGN_OR_RETURN(ResidentView part, ViewOfResident(spec, *tensor, program_.dry_run));
+    return AddSlot({.bytes = part.reach.size(), .resident = std::move(tensor), .resident_begin = part.reach.begin},
+                   std::move(part.view));
   }
 
   absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const RefSource& source) {

@@ -61,4 +61,13 @@ absl::StatusOr<View> ViewOfStored(const TensorSpec& spec, const View& whole) {
   return view;
 }
 
+absl::StatusOr<ResidentView> ViewOfResident(const TensorSpec& spec, const ResidentTensor& tensor, bool dry_run) {
+  LINALG_RETURN_IF_ERROR(CheckSameDType(spec, tensor.view));
+  LINALG_ASSIGN_OR_RETURN(View view, ViewOfStored(spec, tensor.view));
+  const Range reach = view.ByteReach();
+  if (!dry_run) LINALG_RETURN_IF_ERROR(tensor.written.CheckWritten(reach));
+  view.offset -= reach.begin / SizeOf(view.dtype);
+  return ResidentView{std::move(view), reach};
+}
+
 }  // namespace linalg

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/engine/program.h"
+#include "core/engine/resident_store.h"
 
 namespace linalg {
 
@@ -19,5 +20,13 @@ bool NamesWhole(const TensorSpec& spec, const View& whole);
 absl::StatusOr<View> ViewOfStored(const TensorSpec& spec, const View& whole);
 
 absl::Status CheckSameDType(const TensorSpec& spec, const View& whole);
+
+struct ResidentView {
+  View view;  // Of the bytes in `reach`.
+  Range reach;
+};
+
+// What `spec` reads of `tensor`, which must have been written unless this is a dry run.
+absl::StatusOr<ResidentView> ViewOfResident(const TensorSpec& spec, const ResidentTensor& tensor, bool dry_run);
 
 }  // namespace linalg
