@@ -33,15 +33,6 @@ absl::StatusOr<Buffer> WriteOnHost(DType dtype, int64_t size, const Write& write
   return host;
 }
 
-template <class T>
-T Narrow(std::complex<double> value) {
-  if constexpr (IsComplex(DTypeOf<T>())) {
-    return T(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
 // Uniform in [-1, 1] off a dominant diagonal, so that no factorization breaks down and iterations converge.
 template <class T>
 void WriteRandomItem(const SparseSource& source, bool hermitian, uint64_t seed, T* values) {
@@ -60,7 +51,7 @@ void WriteRandomItem(const SparseSource& source, bool hermitian, uint64_t seed, 
       const int64_t place = mirrored ? column * n + row : row * n + column;
       const double real = uniform(2 * place);
       const double imaginary = IsComplex(DTypeOf<T>()) ? uniform(2 * place + 1) : 0;
-      values[entry] = Narrow<T>({real, mirrored ? -imaginary : imaginary});
+      values[entry] = ScalarAs<T>({real, mirrored ? -imaginary : imaginary});
       // IC(0) takes the lower triangle for the upper one too, whatever the pattern has there.
       if (mirrored) continue;
       sums[row] += std::abs(real) + std::abs(imaginary);
@@ -68,13 +59,13 @@ void WriteRandomItem(const SparseSource& source, bool hermitian, uint64_t seed, 
     }
   }
   for (int64_t row = 0; row < n; ++row) {
-    if (diagonals[row] != kNoIndex) values[diagonals[row]] = Narrow<T>(1.1 * sums[row] + 0.1);
+    if (diagonals[row] != kNoIndex) values[diagonals[row]] = ScalarAs<T>(1.1 * sums[row] + 0.1);
   }
 }
 
 absl::StatusOr<Buffer> GivenOnHost(DType dtype, const Line& given, int64_t size) {
   return WriteOnHost(dtype, size, [&]<class T>(T* elements) {
-    std::transform(given.begin(), given.begin() + size, elements, Narrow<T>);
+    std::transform(given.begin(), given.begin() + size, elements, ScalarAs<T>);
   });
 }
 

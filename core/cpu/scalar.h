@@ -30,15 +30,6 @@ template <class T>
 inline constexpr double kTermFlops = kIsComplex<T> ? 8 : 2;
 
 template <class T>
-T ScalarAs(std::complex<double> value) {
-  if constexpr (kIsComplex<T>) {
-    return T(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
-template <class T>
 T ConjugateIf(bool conjugate, T x) {
   if constexpr (kIsComplex<T>) {
     return {x.real(), conjugate ? -x.imag() : x.imag()};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "core/tensor/aligned_scratch.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
@@ -50,36 +51,6 @@ inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
 // How many of `count` items differ. What is derived from a broadcast operand is computed once and broadcast in turn.
 inline int64_t DistinctItems(const MatrixBatch& batch, int64_t count) { return batch.item_stride == 0 ? 1 : count; }
 
-// Deals out a kernel's scratch memory. Given none, it only adds up the sizes, so that the code which uses the memory
-// also says how much it needs.
-class Scratch {
- public:
-  explicit Scratch(std::byte* memory) : memory_(memory) {}
-
-  int64_t used_bytes() const { return used_bytes_; }
-
-  template <class T>
-  T* Take(int64_t count) {
-    constexpr int64_t kAlignment = 256;
-    std::byte* taken = memory_ == nullptr ? nullptr : memory_ + used_bytes_;
-    used_bytes_ += (count * static_cast<int64_t>(sizeof(T)) + kAlignment - 1) / kAlignment * kAlignment;
-    return reinterpret_cast<T*>(taken);
-  }
-
-  // Dense and column-major. A single item is broadcast.
-  MatrixBatch TakeMatrices(DType dtype, int64_t count, int64_t rows, int64_t cols) {
-    return {.data = Take<std::byte>(count * rows * cols * SizeOf(dtype)),
-            .dtype = dtype,
-            .rows = rows,
-            .cols = cols,
-            .item_stride = count == 1 ? 0 : rows * cols,
-            .row_stride = 1,
-            .col_stride = rows};
-  }
-
- private:
-  std::byte* memory_;
-  int64_t used_bytes_ = 0;
-};
+using Scratch = AlignedScratch<256>;
 
 }  // namespace linalg::cuda

@@ -72,6 +72,16 @@ constexpr bool IsComplex(DType dtype) { return dtype == DType::kComplex64 || dty
 constexpr bool IsHalf(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBfloat16; }
 constexpr bool IsInteger(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
 
+// A real T takes the real part.
+template <class T>
+T ScalarAs(std::complex<double> value) {
+  if constexpr (IsComplex(DTypeOf<T>())) {
+    return T(value);
+  } else {
+    return static_cast<T>(value.real());
+  }
+}
+
 // Bytes per element.
 int64_t SizeOf(DType dtype);
 
