@@ -190,3 +190,20 @@ def long_solve():
     items, n = 40_000, 1024
     a = tensor(random((items + n * n,)), shape=[items, n, n], strides=[1, n, 1])
     return {"a": a, "b": np.ones(n), "options": {"keep": True}}
+
+
+def coo(dense):
+    rows, columns = np.nonzero(dense.reshape(-1, *dense.shape[-2:]).any(axis=0))
+    m, n = dense.shape[-2:]
+    pattern = {"layout": {"format": "SPARSE_FORMAT_COO"}, "rows": m, "columns": n}
+    return {"pattern": pattern | {"row_indices": rows, "indices": columns}, "values": dense[..., rows, columns]}
+
+
+def endless_iteration(n):
+    """CG on a chain needs n iterations, and there are many right-hand sides."""
+    rows = np.r_[0:n, 1:n, 0 : n - 1]
+    pattern = {"layout": {"format": "SPARSE_FORMAT_COO"}, "rows": n, "columns": n, "row_indices": rows}
+    pattern["indices"] = np.r_[0:n, 0 : n - 1, 1:n]
+    a = {"pattern": pattern, "values": np.where(rows == pattern["indices"], 2.0, -1.0)}
+    b = tensor(random((n,)), shape=[n, 10**7 // n], strides=[1, 0])
+    return {"a": a, "b": b, "method": 1, "rtol": 0, "max_iterations": 10**5, "options": {"keep": True}}

@@ -17,7 +17,7 @@ import grpc
 import numpy as np
 
 from linalgd_process import PATIENCE_SECONDS, wait_until
-from stock_client import long_solve, request, solve_program
+from stock_client import coo, endless_iteration, long_solve, request, solve_program
 
 SECONDS = float(os.environ.get("LINALGD_SOAK_SECONDS", "6"))
 HOST_MIB = 512
@@ -27,11 +27,14 @@ MIX = [
     "--mix=op=lu_factor,size=40,batch=20,dtype=complex64,weight=4",
     "--mix=op=gemm,size=200,weight=2",
     "--mix=size=32,bytes=12MiB",
+    "--mix=op=sparse_gemv,size=2000,batch=8,weight=2",
+    "--mix=op=iterative_solve,preconditioner=ilu0,size=200,batch=20,weight=2",
 ]
 VICTIMS = [
     ["--size=32", "--bytes=64MiB"],
     ["--op=gemm", "--size=1200"],
     ["--size=64", "--batch=200", "--operands=resident"],
+    ["--op=ilu0", "--size=50000", "--bytes=32MiB"],
 ]
 # Anything else, such as INTERNAL, is a fault of the daemon's.
 EXPECTED_CODES = {
@@ -66,15 +69,20 @@ def tolerating_refusal():
 
 
 def send_damaged(client, chance):
-    body = bytearray(request("Run", program=solve_program(np.eye(3), np.ones((2, 3, 1)))).SerializeToString())
+    b = np.ones((2, 3, 1))
+    method, fields = chance.choice(
+        [("Run", {"program": solve_program(np.eye(3), b)}), ("IterativeSolve", {"a": coo(np.tri(3)), "b": b})]
+    )
+    body = bytearray(request(method, **fields).SerializeToString())
     body[chance.randrange(len(body))] = chance.randrange(256)
     with tolerating_refusal():
-        client.call_with_bytes("Run", bytes(body))
+        client.call_with_bytes(method, bytes(body))
     time.sleep(0.005)
 
 
 def cancel_long_work(client, chance):
-    work = client.stub.Solve.future(client.request("Solve", **long_solve()), timeout=PATIENCE_SECONDS)
+    method, fields = chance.choice([("Solve", long_solve()), ("IterativeSolve", endless_iteration(1000))])
+    work = getattr(client.stub, method).future(client.request(method, **fields), timeout=PATIENCE_SECONDS)
     time.sleep(chance.uniform(0, 0.1))
     work.cancel()
     with tolerating_refusal():

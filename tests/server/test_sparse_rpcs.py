@@ -10,7 +10,7 @@ from linalg.v1 import sparse_pb2, tensor_pb2
 from numpy.testing import assert_allclose, assert_array_equal
 
 from linalgd_process import wait_until
-from stock_client import array, random, request, tensor
+from stock_client import array, coo, endless_iteration, random, request, tensor
 
 
 def layout(name, **fields):
@@ -28,13 +28,6 @@ LAYOUTS = [
 
 def ints(*values):
     return np.array(values, "int32")
-
-
-def coo(dense):
-    rows, columns = np.nonzero(dense.reshape(-1, *dense.shape[-2:]).any(axis=0))
-    m, n = dense.shape[-2:]
-    pattern = {"layout": layout("COO"), "rows": m, "columns": n, "row_indices": rows, "indices": columns}
-    return {"pattern": pattern, "values": dense[..., rows, columns]}
 
 
 def tridiagonal(n, items=3):
@@ -242,16 +235,6 @@ def test_a_small_request_cannot_ask_for_unbounded_memory(start_daemon, connect):
     with client.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", ""):
         client.call("ConvertSparse", a={"pattern": CSR}, layout=layout("SLICED_ELL", block_rows=2**30))
     assert client.used_bytes() == 0
-
-
-def endless_iteration(n):
-    """CG on a chain needs n iterations, and there are many right-hand sides."""
-    rows = np.r_[0:n, 1:n, 0 : n - 1]
-    pattern = {"layout": layout("COO"), "rows": n, "columns": n, "row_indices": rows}
-    pattern["indices"] = np.r_[0:n, 0 : n - 1, 1:n]
-    a = {"pattern": pattern, "values": np.where(rows == pattern["indices"], 2.0, -1.0)}
-    b = tensor(random((n,)), shape=[n, 10**7 // n], strides=[1, 0])
-    return {"a": a, "b": b, "method": 1, "rtol": 0, "max_iterations": 10**5, "options": {"keep": True}}
 
 
 @pytest.mark.parametrize("n", [1000, 200_000])
