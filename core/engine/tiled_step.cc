@@ -10,16 +10,16 @@ bool IsEmpty(const View& view) { return std::find(view.shape.begin(), view.shape
 
 // `view` has batch axes, then rows and columns.
 MatrixBatch BatchOf(const View& view, size_t axis, std::span<const int64_t> index, std::byte* storage) {
+  const size_t rows = view.rank() - 2;
+  MatrixBatch batch{.data = storage, .dtype = view.dtype, .rows = view.shape[rows], .cols = view.shape[rows + 1]};
+  if (IsEmpty(view)) return batch;
+  batch.item_stride = view.strides[axis];
+  batch.row_stride = view.strides[rows];
+  batch.col_stride = view.strides[rows + 1];
   int64_t offset = view.offset;
   for (size_t i = 0; i < index.size(); ++i) offset += index[i] * view.strides[i];
-  const size_t rows = view.rank() - 2;
-  return {.data = storage == nullptr || IsEmpty(view) ? storage : storage + offset * SizeOf(view.dtype),
-          .dtype = view.dtype,
-          .rows = view.shape[rows],
-          .cols = view.shape[rows + 1],
-          .item_stride = view.strides[axis],
-          .row_stride = view.strides[rows],
-          .col_stride = view.strides[rows + 1]};
+  if (storage != nullptr) batch.data = storage + offset * SizeOf(view.dtype);
+  return batch;
 }
 
 // Merges the batch axes of `views`, leaving at least one, and returns the longest.

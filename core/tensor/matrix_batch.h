@@ -9,7 +9,7 @@ namespace linalg {
 
 // Element (i, j) of item t is data[t * item_stride + i * row_stride + j * col_stride]. A vector is rows x 1 and a
 // scalar 1 x 1. `data` is aligned to one element and no more. Strides may be zero or negative, and that of an axis of
-// size 1 is arbitrary.
+// size 1 is arbitrary. With no elements, `data` may be null and every stride is zero, so that addressing it is defined.
 struct MatrixBatch {
   template <class T>
   T* item(int64_t t) const {

@@ -193,7 +193,7 @@ def long_solve():
 
 
 def coo(dense):
-    rows, columns = np.nonzero(dense.reshape(-1, *dense.shape[-2:]).any(axis=0))
+    rows, columns = np.nonzero(dense.any(axis=tuple(range(dense.ndim - 2))))
     m, n = dense.shape[-2:]
     pattern = {"layout": {"format": "SPARSE_FORMAT_COO"}, "rows": m, "columns": n}
     return {"pattern": pattern | {"row_indices": rows, "indices": columns}, "values": dense[..., rows, columns]}
