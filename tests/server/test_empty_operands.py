@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from stock_client import array, coo, random
 
@@ -23,7 +23,7 @@ def extents(axes):
 def assert_same(message, expected):
     actual = array(message)
     assert actual.shape == expected.shape
-    assert_allclose(actual, expected, rtol=1e-6)
+    assert_array_equal(actual, expected)
 
 
 def test_products(la, dtype, batch_of_a):

@@ -124,6 +124,13 @@ def test_swap_rows(la):
     assert_array_equal(array(la.call("SwapRows", a=a, pivots=pivots, k2=0).a), a)
 
 
+def test_empty_axes(la):
+    reply = la.call("Solve", a=np.zeros((0, 0)), b=np.zeros((0, 3)))
+    assert (array(reply.x).shape, array(reply.info)) == ((0, 3), 0)
+    reply = la.call("Gemm", a=np.zeros((2, 0)), b=np.zeros((0, 3)), c=np.ones((2, 3)), beta=scalar(3))
+    assert_array_equal(array(reply.c), np.full((2, 3), 3))
+
+
 @pytest.mark.parametrize(
     ("view", "expected"),
     [
