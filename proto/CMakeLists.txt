@@ -1,7 +1,7 @@
 # Messages only: server and client register and call methods over raw bytes, so they need no generated stubs.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-foreach(name tensor operations sparse program resident service)
+foreach(name tensor operations solvers sparse program resident service)
   list(APPEND protos ${CMAKE_CURRENT_SOURCE_DIR}/linalg/v1/${name}.proto)
   list(APPEND sources ${generated}/linalg/v1/${name}.pb.cc ${generated}/linalg/v1/${name}.pb.h)
 endforeach()

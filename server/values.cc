@@ -10,15 +10,9 @@
 namespace linalg {
 namespace {
 
-// The type of one value of a tensor of `dtype`.
-DType PartOf(DType dtype) {
-  if (!IsComplex(dtype)) return dtype;
-  return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
-}
-
 template <class F>
 void WithPart(DType dtype, F f) {
-  WithScalar(PartOf(dtype), [&]<class T>() {
+  WithScalar(RealDTypeOf(dtype), [&]<class T>() {
     if constexpr (!IsComplex(DTypeOf<T>())) f.template operator()<T>();
   });
 }
@@ -54,7 +48,7 @@ absl::StatusOr<InlineData> DataFromValues(std::span<const double> values, DType 
   const auto hash = [values] {
     return std::hash<std::string_view>()({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   };
-  return InlineData{std::ssize(values) * SizeOf(PartOf(dtype)), gather, hash};
+  return InlineData{std::ssize(values) * SizeOf(RealDTypeOf(dtype)), gather, hash};
 }
 
 bool SetValues(const Buffer& elements, DType dtype, v1::Tensor& tensor) {

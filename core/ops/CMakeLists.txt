@@ -1,8 +1,8 @@
 linalgd_library(linalgd_ops
   SOURCES
-    add.cc attributes.cc bind.cc copy.cc dgmm.cc gemm.cc gemv.cc iterative_solve.cc lu_factor.cc lu_solve.cc module.cc
-    precision.cc product.cc registry.cc signature.cc solve.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc
-    swap_rows.cc
+    add.cc astype.cc attributes.cc bind.cc cholesky.cc copy.cc determinant.cc dgmm.cc gemm.cc gemv.cc inverse.cc
+    iterative_solve.cc least_squares.cc lu_factor.cc lu_solve.cc module.cc precision.cc product.cc registry.cc report.cc
+    signature.cc solve.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc swap_rows.cc triangular_solve.cc
   PUBLIC linalgd_sparse)
 
 # A module is loaded only by a program built from the same version of the headers that they share.

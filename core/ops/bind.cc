@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "core/ops/operation.h"
@@ -44,6 +45,7 @@ class Binder {
   DType ExpectedDType(const Parameter& parameter) const {
     if (parameter.type == Parameter::Type::kInt32 || parameter.type == Parameter::Type::kPattern) return DType::kInt32;
     if (parameter.type == Parameter::Type::kFloat64) return DType::kFloat64;
+    if (parameter.type == Parameter::Type::kReal) return RealDTypeOf(binding_.dtype);
     return parameter.type == Parameter::Type::kResult ? binding_.result_dtype : binding_.dtype;
   }
 
@@ -230,6 +232,12 @@ absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::op
   absl::StatusOr<Binding> binding = Binder(operation, arguments, attributes, patterns).Bind();
   if (!binding.ok()) return WithContext(binding.status(), operation.name);
   return binding;
+}
+
+absl::Status CheckThreshold(const Attributes& attributes, std::string_view name) {
+  const double value = attributes.Get<double>(name).value_or(0);
+  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
+  return Error(Reason::kInvalidParameter, "{} must be finite and not negative, but is {}", name, value);
 }
 
 View AsMatrices(View view, size_t core_rank) {

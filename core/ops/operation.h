@@ -78,6 +78,9 @@ absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::op
 // `view`, whose last `core_rank` axes are not batch, with exactly two such axes: a vector is a column.
 View AsMatrices(View view, size_t core_rank);
 
+// An error unless the attribute is absent, or finite and not negative.
+absl::Status CheckThreshold(const Attributes& attributes, std::string_view name);
+
 // Real operations in so many multiplications and additions of `dtype`.
 inline double RealFlops(DType dtype, double multiplications, double additions) {
   return IsComplex(dtype) ? 6 * multiplications + 2 * additions : multiplications + additions;

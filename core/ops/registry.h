@@ -9,21 +9,32 @@
 namespace linalg {
 
 const Operation& AddOperation();
+const Operation& AstypeOperation();
+const Operation& CholeskyOperation();
+const Operation& CholeskySolveOperation();
+const Operation& DetOperation();
 const Operation& DgmmOperation();
 const Operation& GemmOperation();
 const Operation& GemvOperation();
 const Operation& Ic0Operation();
 const Operation& Ilu0Operation();
+const Operation& InverseOperation();
 const Operation& IterativeSolveOperation();
+const Operation& LeastSquaresOperation();
 const Operation& LuFactorOperation();
 const Operation& LuSolveOperation();
+const Operation& PositiveSolveOperation();
+const Operation& PositiveSolveWithReportOperation();
+const Operation& SlogdetOperation();
 const Operation& SolveOperation();
+const Operation& SolveWithReportOperation();
 const Operation& SparseGemmOperation();
 const Operation& SparseGemvOperation();
 const Operation& SparseRepackOperation();
 const Operation& SparseToDenseOperation();
 const Operation& SparseTriangularSolveOperation();
 const Operation& SwapRowsOperation();
+const Operation& TriangularSolveOperation();
 
 // Inserted by the engine to change a layout; callers cannot name it.
 const Operation& CopyOperation();

@@ -23,6 +23,8 @@ Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
     parameter.type = Parameter::Type::kInt32;
   } else if (type == "f64") {
     parameter.type = Parameter::Type::kFloat64;
+  } else if (type == "real") {
+    parameter.type = Parameter::Type::kReal;
   } else if (type == "pattern") {
     parameter.type = Parameter::Type::kPattern;
   } else if (type == "result") {

@@ -11,6 +11,7 @@ struct Parameter {
   enum class Type {
     kCommon,  // The dtype of the first operand.
     kResult,  // The same, unless the attribute result_dtype widens it.
+    kReal,    // The real type that is as precise as the first operand.
     kInt32,
     kFloat64,
     kPattern,  // The int32 tables of an analysed sparse pattern. The axes are the pattern's, and there is no batch.
@@ -31,7 +32,7 @@ struct Parameter {
 //   b(n,k?)       `b` is a vector if it has exactly one axis, and then no parameter has the axis k.
 //   a(m,k)^trans  the axes are those of `a` after the Transpose attribute `trans`.
 //   [c(m,n)]      may be left out.
-//   :i32, :f64, :result, :pattern   see Parameter::Type. Results are :result unless marked.
+//   :i32, :f64, :real, :result, :pattern   see Parameter::Type. Results are :result unless marked.
 //   a.values      a field of the message `a`. A sparse matrix is its values, and then their pattern.
 struct Signature {
   // `text` is a literal: the signature points into it, and a mistake in it aborts.

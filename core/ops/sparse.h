@@ -46,9 +46,6 @@ struct IterativeSettings {
   int32_t max_iterations;
 };
 
-// An error unless the attribute is absent, or finite and not negative.
-absl::Status CheckThreshold(const Attributes& attributes, std::string_view name);
-
 // Of factoring one item.
 double Ilu0Flops(DType dtype, const PatternInfo& pattern);
 double Ic0Flops(DType dtype, const PatternInfo& pattern);

@@ -4,11 +4,8 @@
 // pivot stands as NaN for the rest of a factorization, so that every back end finds the same numeric row; a pivot that
 // is NaN is no numeric singularity. Where `info` is not 0 the whole result is NaN, padding too. NaN in b alone leaves
 // it 0. One item never affects another, and the reports are set even when the matrix or b is empty.
-#include <cmath>
-
 #include "core/ops/registry.h"
 #include "core/ops/sparse.h"
-#include "core/tensor/error.h"
 
 namespace linalg {
 namespace {
@@ -29,12 +26,6 @@ absl::Status CompleteFactorization(const Attributes& attributes, Binding& bindin
 }
 
 }  // namespace
-
-absl::Status CheckThreshold(const Attributes& attributes, std::string_view name) {
-  const double value = attributes.Get<double>(name).value_or(0);
-  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
-  return Error(Reason::kInvalidParameter, "{} must be finite and not negative, but is {}", name, value);
-}
 
 // These two count every term that is looked for, whether or not the pattern has a place for it.
 

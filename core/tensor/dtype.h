@@ -72,6 +72,12 @@ constexpr bool IsComplex(DType dtype) { return dtype == DType::kComplex64 || dty
 constexpr bool IsHalf(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBfloat16; }
 constexpr bool IsInteger(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
 
+// The type of one part.
+constexpr DType RealDTypeOf(DType dtype) {
+  if (!IsComplex(dtype)) return dtype;
+  return dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+}
+
 // A real T takes the real part.
 template <class T>
 T ScalarAs(std::complex<double> value) {

@@ -1,0 +1,39 @@
+#include "core/ops/report.h"
+
+#include "core/ops/registry.h"
+#include "core/ops/triangles.h"
+
+namespace linalg {
+namespace {
+
+template <bool kPositive>
+absl::Status Complete(const Attributes& /*attributes*/, Binding& binding) {
+  const int64_t n = binding.size('n');
+  const double factoring = kPositive ? CholeskyFlops(binding.dtype, n) : FactorFlops(binding.dtype, n, n);
+  binding.first_operand_flops = factoring + SubstitutionFlops(binding.dtype, n, 1 + 2 * kConditionRounds);
+  // A residual costs as much as a substitution.
+  binding.item_flops = binding.first_operand_flops + 2 * SubstitutionFlops(binding.dtype, n, binding.size('k'));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Operation& SolveWithReportOperation() {
+  static const Operation kOperation{
+      .name = "solve_with_report",
+      .signature = Signature("a(n,n)^trans b(n,k?) -> x(n,k?) info():i32 backward_error():f64 rcond():f64"),
+      .dtypes = kFullPrecisionDTypes,
+      .complete = Complete</*kPositive=*/false>};
+  return kOperation;
+}
+
+const Operation& PositiveSolveWithReportOperation() {
+  static const Operation kOperation{
+      .name = "positive_solve_with_report",
+      .signature = Signature("a(n,n) b(n,k?) -> x(n,k?) info():i32 backward_error():f64 rcond():f64"),
+      .dtypes = kFullPrecisionDTypes,
+      .complete = Complete</*kPositive=*/true>};
+  return kOperation;
+}
+
+}  // namespace linalg
