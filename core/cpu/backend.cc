@@ -58,22 +58,33 @@ class CpuBackend final : public Backend {
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {
     Register(AddOperation(), AddKernel);
+    Register(AstypeOperation(), AstypeKernel);
+    Register(CholeskyOperation(), CholeskyKernel);
+    Register(CholeskySolveOperation(), CholeskySolveKernel);
     Register(CopyOperation(), CopyKernel);
+    Register(DetOperation(), DeterminantKernel);
     Register(DgmmOperation(), DgmmKernel);
     Register(GemmOperation(), ProductKernel);
     Register(GemvOperation(), ProductKernel);
     Register(Ic0Operation(), Ic0Kernel);
     Register(Ilu0Operation(), Ilu0Kernel);
+    Register(InverseOperation(), InverseKernel);
     Register(IterativeSolveOperation(), IterativeSolveKernel);
+    Register(LeastSquaresOperation(), LeastSquaresKernel);
     Register(LuFactorOperation(), LuFactorKernel);
     Register(LuSolveOperation(), LuSolveKernel);
+    Register(PositiveSolveOperation(), PositiveSolveKernel);
+    Register(PositiveSolveWithReportOperation(), PositiveSolveWithReportKernel);
+    Register(SlogdetOperation(), DeterminantKernel);
     Register(SolveOperation(), SolveKernel);
+    Register(SolveWithReportOperation(), SolveWithReportKernel);
     Register(SparseGemmOperation(), SparseProductKernel);
     Register(SparseGemvOperation(), SparseProductKernel);
     Register(SparseRepackOperation(), SparseRepackKernel);
     Register(SparseToDenseOperation(), SparseToDenseKernel);
     Register(SparseTriangularSolveOperation(), SparseTriangularSolveKernel);
     Register(SwapRowsOperation(), SwapRowsKernel);
+    Register(TriangularSolveOperation(), TriangularSolveKernel);
   }
 
   const BackendInfo& info() const override { return info_; }

@@ -25,7 +25,7 @@ class BlockedLu {
     Interval panel = PanelAt(0);
     FactorPanel(team, a, panel);
     if (panel.end == lu_.cols) return;
-    CopyMatrix(team, a.Columns({panel.end, lu_.cols}), lu_.Columns({panel.end, lu_.cols}));
+    Blas<T>::Copy(team, a.Columns({panel.end, lu_.cols}), lu_.Columns({panel.end, lu_.cols}));
     for (; panel.size() > 0; panel = PanelAt(panel.end)) ApplyPanel(team, panel);
   }
 
@@ -66,11 +66,11 @@ class BlockedLu {
     const Matrix<T> home = lu_.Block(rows, panel);
     const Matrix<T> work =
         lu_.HasContiguousColumns() ? home : Matrix<T>{copy_, home.rows, home.cols, 1, CopyStride(home.rows)};
-    if (source.data != lu_.data || work.data != home.data) CopyMatrix(team, source.Block(rows, panel), work);
+    if (source.data != lu_.data || work.data != home.data) Blas<T>::Copy(team, source.Block(rows, panel), work);
     FactorRecursively(team, work, {0, work.cols}, pivots_ + panel.begin);
     if (!team.Proceed(0)) return;
     for (int64_t k = panel.begin; k < panel.end; ++k) pivots_[k] += panel.begin;
-    if (work.data != home.data) CopyMatrix(team, work.Const(), home);
+    if (work.data != home.data) Blas<T>::Copy(team, work.Const(), home);
     if (panel.end < Steps(lu_)) Packed::Pack(RoleOfL(), work.Rows({work.cols, work.rows}).Const(), PackedL(panel));
   }
 
@@ -112,7 +112,7 @@ class BlockedLu {
   void UpdateStrip(Team& team, Interval panel, Interval strip) const {
     SwapStrip(team, panel, strip);
     const Matrix<T> u = lu_.Block(panel, strip);
-    SolveTriangle(team, Triangle::kLower, Diagonal::kUnit, lu_.Block(panel, panel).Const(), u);
+    Blas<T>::SolveTriangle(team, Triangle::kLower, Diagonal::kUnit, lu_.Block(panel, panel).Const(), u);
     if (panel.end == lu_.rows || !team.Proceed(0)) return;
     const int64_t depth = panel.size();
     TileBuffer<T> packed_u(Packed::PackedSize(RoleOfU(), strip.size(), depth));

@@ -26,6 +26,9 @@ struct DenseLu {
   // Solves op(A) x = b, or fills x with NaN if `info` is not 0. x has contiguous rows or columns.
   static void Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, int32_t info,
                          Transpose transpose, Matrix<const T> b, Matrix<T> x);
+
+  // From factors whose `info` is 0. x has contiguous rows or columns.
+  static void Invert(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, Matrix<T> x);
 };
 
 }  // namespace linalg::cpu

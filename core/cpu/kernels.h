@@ -17,20 +17,30 @@ struct TeamKernel {
 
 // Each takes one of the dtypes that its operation lists.
 TeamKernel AddKernel(DType dtype);
+TeamKernel AstypeKernel(DType dtype);
+TeamKernel CholeskyKernel(DType dtype);
+TeamKernel CholeskySolveKernel(DType dtype);
 TeamKernel CopyKernel(DType dtype);
+TeamKernel DeterminantKernel(DType dtype);
 TeamKernel DgmmKernel(DType dtype);
 TeamKernel Ic0Kernel(DType dtype);
 TeamKernel Ilu0Kernel(DType dtype);
+TeamKernel InverseKernel(DType dtype);
 TeamKernel IterativeSolveKernel(DType dtype);
+TeamKernel LeastSquaresKernel(DType dtype);
 TeamKernel LuFactorKernel(DType dtype);
 TeamKernel LuSolveKernel(DType dtype);
+TeamKernel PositiveSolveKernel(DType dtype);
+TeamKernel PositiveSolveWithReportKernel(DType dtype);
 TeamKernel ProductKernel(DType dtype);
 TeamKernel SolveKernel(DType dtype);
+TeamKernel SolveWithReportKernel(DType dtype);
 TeamKernel SparseProductKernel(DType dtype);
 TeamKernel SparseRepackKernel(DType dtype);
 TeamKernel SparseToDenseKernel(DType dtype);
 TeamKernel SparseTriangularSolveKernel(DType dtype);
 TeamKernel SwapRowsKernel(DType dtype);
+TeamKernel TriangularSolveKernel(DType dtype);
 
 // As WithScalar, but instantiates `make` only for the types in kDTypes.
 template <const auto& kDTypes, class Make>

@@ -4,21 +4,11 @@
 #include "core/cpu/dense_lu.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/lane_lu.h"
+#include "core/cpu/lu_factors.h"
 #include "core/cpu/simd.h"
 
 namespace linalg::cpu {
 namespace {
-
-// Small factorizations are bound by their passes over the matrix, not by their flops.
-template <class T>
-double FactorCost(const MatrixBatch& a) {
-  return FactorFlops(DTypeOf<T>(), a.rows, a.cols) + 8 * PassCost(a);
-}
-
-template <class T>
-double SubstitutionCost(const MatrixBatch& lu, const MatrixBatch& b) {
-  return SubstitutionFlops(DTypeOf<T>(), lu.rows, b.cols) + 2 * PassCost(lu) + 8 * PassCost(b);
-}
 
 template <class T>
 int64_t AlignedBytes(int64_t elements) {
@@ -79,7 +69,7 @@ class Schedule {
 template <class T>
 Schedule<T> ScheduleLuFactor(const KernelCall& call) {
   const MatrixBatch& a = call.operands[0];
-  Schedule<T> schedule(call, FactorCost<T>(a), DenseLu<T>::ScratchBytes(Matrix<T>::Item(call.results[0], 0)));
+  Schedule<T> schedule(call, LuCost<T>(a), DenseLu<T>::ScratchBytes(Matrix<T>::Item(call.results[0], 0)));
   schedule.Offer(LaneLu<T>::Factor, /*right_hand_sides=*/0);
   return schedule;
 }
@@ -172,7 +162,7 @@ class Solver {
 
  private:
   Schedule<T> MakeSchedule() const {
-    Schedule<T> schedule(call_, FactorCost<T>(a_) + SubstitutionCost<T>(a_, b_), item_bytes_);
+    Schedule<T> schedule(call_, LuCost<T>(a_) + SubstitutionCost<T>(a_, b_), item_bytes_);
     if (b_.cols > 0) schedule.Offer(LaneLu<T>::Solve, b_.cols);
     return schedule;
   }

@@ -50,6 +50,9 @@ struct Matrix {
 
   Matrix<const T> Const() const { return {data, rows, cols, row_stride, col_stride, conjugate}; }
   Matrix Transposed() const { return {data, cols, rows, col_stride, row_stride, conjugate}; }
+  Matrix Adjoint() const {
+    return {data, cols, rows, col_stride, row_stride, kIsComplex<std::remove_const_t<T>> && !conjugate};
+  }
   Matrix Rows(Interval range) const {
     return {data + range.begin * row_stride, range.size(), cols, row_stride, col_stride, conjugate};
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "core/cpu/dense_blas.h"
 #include "core/cpu/row_swaps.h"
 #include "core/cpu/triangular.h"
 
@@ -60,8 +61,8 @@ template <class T>
 void Eliminate(Team& team, Matrix<T> a, Interval left, Interval right, const int32_t* pivots) {
   const Interval below{left.end, a.rows};
   ApplySwaps(team, ForwardSwaps(left), Matrix<const int32_t>::ColumnMajor(pivots, left.end, 1), a.Columns(right));
-  SolveTriangle(team, Triangle::kLower, Diagonal::kUnit, a.Block(left, left).Const(), a.Block(left, right));
-  SubtractProduct(team, a.Block(below, left).Const(), a.Block(left, right).Const(), a.Block(below, right));
+  Blas<T>::SolveTriangle(team, Triangle::kLower, Diagonal::kUnit, a.Block(left, left).Const(), a.Block(left, right));
+  Blas<T>::SubtractProduct(team, a.Block(below, left).Const(), a.Block(left, right).Const(), a.Block(below, right));
 }
 
 // As FactorUnblocked, but by halves, which puts nearly all the work into large products.

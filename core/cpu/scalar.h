@@ -55,18 +55,55 @@ T Scaled(T coefficient, T x) {
   return coefficient == T(1) ? x : Times(coefficient, x);
 }
 
-// Complex parts are widened to a type in which no product of two of them overflows or underflows.
+// A real type in which no product of two parts of a T overflows or underflows.
+template <class T>
+using Roomy = std::conditional_t<std::is_same_v<Real<T>, float>, double, long double>;
+static_assert(std::numeric_limits<long double>::max_exponent >= 4 * std::numeric_limits<double>::max_exponent);
+
 template <class T>
 T Quotient(T x, T y) {
   if constexpr (kIsComplex<T>) {
-    using Roomy = std::conditional_t<std::is_same_v<Real<T>, float>, double, long double>;
-    static_assert(std::numeric_limits<Roomy>::max_exponent >= 4 * std::numeric_limits<Real<T>>::max_exponent);
-    const Roomy re = y.real();
-    const Roomy im = y.imag();
-    const Roomy norm = re * re + im * im;
+    const Roomy<T> re = y.real();
+    const Roomy<T> im = y.imag();
+    const Roomy<T> norm = re * re + im * im;
     return T((x.real() * re + x.imag() * im) / norm, (x.imag() * re - x.real() * im) / norm);
   } else {
     return x / y;
+  }
+}
+
+template <class T>
+T TimesRoomy(T x, Roomy<T> factor) {
+  if constexpr (kIsComplex<T>) {
+    return T(x.real() * factor, x.imag() * factor);
+  } else {
+    return static_cast<T>(x * factor);
+  }
+}
+
+template <class T>
+Roomy<T> SquaredModulus(T x) {
+  const Roomy<T> re = std::real(x);
+  const Roomy<T> im = std::imag(x);
+  return re * re + im * im;
+}
+
+template <class T>
+Roomy<T> Modulus(T x) {
+  if constexpr (kIsComplex<T>) {
+    return std::sqrt(SquaredModulus(x));
+  } else {
+    return std::abs(x);
+  }
+}
+
+// x / |x|, and 1 for 0.
+template <class T>
+T Phase(T x) {
+  if constexpr (kIsComplex<T>) {
+    return x == T(0) ? T(1) : TimesRoomy(x, 1 / Modulus(x));
+  } else {
+    return x < 0 ? -1 : 1;
   }
 }
 

@@ -40,6 +40,14 @@ inline constexpr int64_t kLuStripWidth = 8 * kProductTileStep;  // The most that
 inline constexpr int64_t kTallLuAspect = 4;  // Rows for each column, beyond which threads share rows and not strips.
 inline constexpr int64_t kUnblockedTriangleOrder = 16;
 
+// Cholesky, inverses and QR.
+inline constexpr int64_t kUnblockedCholeskyOrder = 16;
+inline constexpr int64_t kCholeskyStrips = 8;  // Of an update. With fewer, more work is wasted above the diagonal.
+inline constexpr int64_t kInverseStripWidth = 2 * kProductTileStep;
+inline constexpr int64_t kQrPanelWidth = 32;
+inline constexpr int64_t kQrBlockedColumns = 4;  // Fewer are reflected one by one.
+inline constexpr int64_t kPlainSumVectors = 64;  // A longer inner product is summed by halves.
+
 // One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.
 inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
 inline constexpr int64_t kLaneGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.

@@ -1,0 +1,185 @@
+// solve_with_report and positive_solve_with_report.
+#include "core/ops/report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/cpu/dense_cholesky.h"
+#include "core/cpu/factor_then_solve.h"
+#include "core/cpu/lu_factors.h"
+#include "core/ops/probe.h"
+
+namespace linalg::cpu {
+namespace {
+
+template <class T>
+Roomy<T> ColumnNorm(const Matrix<const T> a, int64_t j) {
+  Roomy<T> sum = 0;
+  for (int64_t i = 0; i < a.rows; ++i) sum += Modulus(a(i, j));
+  return sum;
+}
+
+template <class T>
+class GeneralSystem {
+ public:
+  GeneralSystem(const KernelCall& call, Workspace& memory) : factors_(call.operands[0].rows, memory) {}
+
+  static double FactorCost(const MatrixBatch& a) { return LuCost<T>(a); }
+
+  int32_t Factor(Team& team, Matrix<const T> a) {
+    a_ = a;
+    return factors_.Factor(team, a);
+  }
+
+  void Solve(Team& team, Transpose transpose, Matrix<const T> b, Matrix<T> x) const {
+    DenseLu<T>::Substitute(team, factors_.lu(), factors_.pivots(), /*info=*/0, transpose, b, x);
+  }
+
+  Matrix<const T> matrix() const { return a_; }
+
+ private:
+  LuFactors<T> factors_;
+  Matrix<const T> a_;
+};
+
+template <class T>
+class PositiveSystem {
+ public:
+  PositiveSystem(const KernelCall& call, Workspace& memory)
+      : triangle_(StoredTriangle(*call.attributes)),
+        a_(Square(call.operands[0].rows, memory)),
+        l_(Square(a_.rows, memory)) {}
+
+  static double FactorCost(const MatrixBatch& a) { return CholeskyCost<T>(a) + 2 * PassCost(a); }
+
+  int32_t Factor(Team& team, Matrix<const T> stored) const {
+    const Matrix<const T> lower = AsLower(triangle_, stored);
+    team.Split(a_.cols, 1, 2 * kElementCost * a_.rows, [&](Interval cols, Team& /*member*/) {
+      for (int64_t j = cols.begin; j < cols.end; ++j) {
+        for (int64_t i = 0; i < j; ++i) a_(i, j) = ConjugateIf(true, lower.Value(j, i));
+        a_(j, j) = std::real(lower(j, j));
+        for (int64_t i = j + 1; i < a_.rows; ++i) a_(i, j) = lower.Value(i, j);
+      }
+    });
+    return DenseCholesky<T>::Factor(team, a_.Const(), l_);
+  }
+
+  // The matrix is its own conjugate transpose.
+  void Solve(Team& team, Transpose /*transpose*/, Matrix<const T> b, Matrix<T> x) const {
+    DenseCholesky<T>::Substitute(team, l_.Const(), b, x);
+  }
+
+  Matrix<const T> matrix() const { return a_.Const(); }
+
+ private:
+  static Matrix<T> Square(int64_t n, Workspace& memory) { return Matrix<T>::ColumnMajor(memory.Take<T>(n * n), n, n); }
+
+  Triangle triangle_;
+  Matrix<T> a_;  // With both triangles.
+  Matrix<T> l_;
+};
+
+template <class T, class System>
+class ReportingMethod {
+ public:
+  ReportingMethod(const KernelCall& call, Workspace& memory)
+      : call_(call),
+        n_(call.operands[0].rows),
+        system_(call, memory),
+        given_(Matrix<T>::ColumnMajor(memory.Take<T>(n_), n_, 1)),
+        solved_(Matrix<T>::ColumnMajor(memory.Take<T>(n_), n_, 1)) {}
+
+  double FactorCost() const {
+    const MatrixBatch& a = call_.operands[0];
+    return System::FactorCost(a) + (2 + 2 * kConditionRounds) * 2 * PassCost(a);
+  }
+  double SolveCost(const MatrixBatch& b) const { return 2 * SubstitutionCost<T>(call_.operands[0], b); }
+  int64_t RoomSize(const MatrixBatch& b) const { return b.rows * b.cols; }
+
+  int32_t Factor(Team& team, Matrix<const T> a) {
+    info_ = system_.Factor(team, a);
+    if (info_ != 0) {
+      rcond_ = info_ > 0 ? 0 : NotANumber<double>();
+      return info_;
+    }
+    norm_ = 0;
+    for (int64_t j = 0; j < n_ && team.Proceed(kElementCost * n_); ++j) {
+      norm_ = std::max(norm_, ColumnNorm(system_.matrix(), j));
+    }
+    rcond_ = n_ == 0 ? 1 : EstimateRcond(team);
+    return 0;
+  }
+
+  void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
+    system_.Solve(team, Transpose::kNone, b, x);
+  }
+
+  void Report(Team& team, int64_t item, T* room) const {
+    *call_.results[2].item<double>(item) = info_ == 0 ? BackwardError(team, item, room) : NotANumber<double>();
+    *call_.results[3].item<double>(item) = rcond_;
+  }
+
+ private:
+  // Hager's method, as report.h lays it out.
+  double EstimateRcond(Team& team) const {
+    const auto scale = static_cast<Real<T>>(std::min<Roomy<T>>(norm_, 1));
+    for (int64_t i = 0; i < n_; ++i) given_(i, 0) = scale * ProbeEntry(i);
+    Roomy<T> inverse_norm = 0;
+    for (int round = 0;; ++round) {
+      system_.Solve(team, Transpose::kNone, given_.Const(), solved_);
+      const Roomy<T> estimate = ColumnNorm(solved_.Const(), 0) / ColumnNorm(given_.Const(), 0);
+      if (!std::isfinite(estimate)) return 0;
+      inverse_norm = std::max(inverse_norm, estimate);
+      if (round == kConditionRounds) break;
+      const int64_t steepest = SteepestColumn(team, scale);
+      for (int64_t i = 0; i < n_; ++i) given_(i, 0) = i == steepest ? scale : 0;
+    }
+    return static_cast<double>(1 / std::max<Roomy<T>>(norm_ * inverse_norm, 1));
+  }
+
+  // The column of the inverse that promises to be larger than the solution at hand.
+  int64_t SteepestColumn(Team& team, Real<T> scale) const {
+    for (int64_t i = 0; i < n_; ++i) given_(i, 0) = Phase(solved_(i, 0)) * scale;
+    system_.Solve(team, Transpose::kConjugateTranspose, given_.Const(), solved_);
+    const auto smaller = [](T x, T y) { return SquaredModulus(x) < SquaredModulus(y); };
+    return std::max_element(solved_.data, solved_.data + n_, smaller) - solved_.data;
+  }
+
+  double BackwardError(Team& team, int64_t item, T* room) const {
+    const auto b = Matrix<const T>::Item(call_.operands[1], item);
+    const auto x = Matrix<const T>::Item(call_.results[0], item);
+    if (x.size() == 0) return 0;
+    const auto residual = Matrix<T>::ColumnMajor(room, b.rows, b.cols);
+    Blas<T>::Copy(team, b, residual);
+    Blas<T>::SubtractProduct(team, system_.matrix(), x, residual);
+    Roomy<T> largest = 0;
+    for (int64_t j = 0; j < x.cols && team.Proceed(3 * kElementCost * n_); ++j) {
+      const Roomy<T> error = ColumnNorm(residual.Const(), j);
+      const Roomy<T> size = norm_ * ColumnNorm(x, j) + ColumnNorm(b, j);
+      if (!std::isfinite(size) || std::isnan(error)) return NotANumber<double>();
+      if (error > 0) largest = std::max(largest, error / size);
+    }
+    return static_cast<double>(largest);
+  }
+
+  const KernelCall& call_;
+  int64_t n_;
+  System system_;
+  Matrix<T> given_;
+  Matrix<T> solved_;
+  int32_t info_ = 0;
+  Roomy<T> norm_ = 0;
+  double rcond_ = 0;
+};
+
+template <class T>
+using GeneralMethod = ReportingMethod<T, GeneralSystem<T>>;
+template <class T>
+using PositiveMethod = ReportingMethod<T, PositiveSystem<T>>;
+
+}  // namespace
+
+TeamKernel PositiveSolveWithReportKernel(DType dtype) { return FactorThenSolveKernel<PositiveMethod>(dtype); }
+TeamKernel SolveWithReportKernel(DType dtype) { return FactorThenSolveKernel<GeneralMethod>(dtype); }
+
+}  // namespace linalg::cpu
