@@ -46,6 +46,8 @@ const std::vector<int32_t>& Report::symbolic_row() const { return LastOf(symboli
 const std::vector<int32_t>& Report::numeric_row() const { return LastOf(numeric_rows); }
 const std::vector<int32_t>& Report::iterations() const { return LastOf(iteration_counts); }
 const std::vector<double>& Report::residual() const { return LastOf(residuals); }
+const std::vector<double>& Report::backward_error() const { return LastOf(backward_errors); }
+const std::vector<double>& Report::rcond() const { return LastOf(rconds); }
 
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
   LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options));
@@ -94,6 +96,62 @@ absl::StatusOr<Report> Client::SwapRows(const Input& a, const Input& pivots, Out
                                         const SwapRowsOptions& options, const CallOptions& call) const {
   return RunOne(*this, std::move(swapped), call,
                 [&](Program& program) { return program.SwapRows(a, pivots, options); });
+}
+
+absl::StatusOr<Report> Client::Astype(const Input& a, DType dtype, Output converted, const CallOptions& call) const {
+  return RunOne(*this, std::move(converted), call, [&](Program& program) { return program.Astype(a, dtype); });
+}
+
+absl::StatusOr<Report> Client::Cholesky(const Input& a, Output c, const CholeskyOptions& options,
+                                        const CallOptions& call) const {
+  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Cholesky(a, options); });
+}
+
+absl::StatusOr<Report> Client::CholeskySolve(const Input& c, const Input& b, Output x, const CholeskyOptions& options,
+                                             const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.CholeskySolve(c, b, options); });
+}
+
+absl::StatusOr<Report> Client::PositiveSolve(const Input& a, const Input& b, Output x, const CholeskyOptions& options,
+                                             const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.PositiveSolve(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::TriangularSolve(const Input& a, const Input& b, Output x,
+                                               const TriangularSolveOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.TriangularSolve(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::LeastSquares(const Input& a, const Input& b, Output x,
+                                            const LeastSquaresOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.LeastSquares(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options,
+                                               const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.SolveWithReport(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::PositiveSolveWithReport(const Input& a, const Input& b, Output x,
+                                                       const CholeskyOptions& options, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call,
+                [&](Program& program) { return program.PositiveSolveWithReport(a, b, options); });
+}
+
+absl::StatusOr<Report> Client::Inverse(const Input& a, Output x, const CallOptions& call) const {
+  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.Inverse(a); });
+}
+
+absl::StatusOr<Report> Client::Det(const Input& a, Output det, const CallOptions& call) const {
+  return RunOne(*this, std::move(det), call, [&](Program& program) { return program.Det(a); });
+}
+
+absl::StatusOr<Report> Client::Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call) const {
+  Program program;
+  const LogDeterminant determinant = program.Slogdet(a);
+  program.Store(determinant.sign, std::move(sign));
+  program.Store(determinant.logabsdet, std::move(logabsdet));
+  return Run(program, call);
 }
 
 absl::StatusOr<Report> Client::SparseGemm(const SparseMatrix& a, const Input& b, Output c,

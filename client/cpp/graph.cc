@@ -97,7 +97,8 @@ void Orient(const Operation& operation, size_t index, std::span<std::optional<No
 
   bool needs_matrix = parameter.axes.size() == 2 && (array->view.rank() > 1 || !parameter.last_axis_optional);
   if (operation.elementwise) {
-    needs_matrix = std::any_of(operands.begin(), operands.begin() + 2, [&](const std::optional<Node>& other) {
+    const auto terms = operands.first(std::min<size_t>(operands.size(), 2));  // Not their coefficients.
+    needs_matrix = std::any_of(terms.begin(), terms.end(), [&](const std::optional<Node>& other) {
       return other && other->view.rank() >= shape.size() &&
              std::equal(shape.end() - 2, shape.end(), other->view.shape.end() - 2);
     });

@@ -3,6 +3,7 @@
 #include "client/cpp/pattern_state.h"
 #include "client/cpp/step_message.h"
 #include "client/cpp/unpacker.h"
+#include "core/ops/failed_items.h"
 #include "proto/wire/tensors.h"
 
 namespace linalgd::internal {
@@ -99,6 +100,8 @@ void Job::AddReportSink(const Port& result) {
   if (result.name == "numeric_row") return add_to(report_.numeric_rows);
   if (result.name == "iterations") return add_to(report_.iteration_counts);
   if (result.name == "residual") return add_to(report_.residuals);
+  if (result.name == "backward_error") return add_to(report_.backward_errors);
+  if (result.name == "rcond") return add_to(report_.rconds);
 }
 
 absl::Status Job::CopyOverlappedInputs() {
@@ -304,8 +307,10 @@ Report Job::Commit() && {
     if (sink.target.commit) sink.target.commit();
     if (sink.keep != nullptr) *sink.keep = std::move(sink.kept);
   }
-  for (const std::vector<int32_t>& info : report_.infos) {
-    report_.failed_items += std::ssize(info) - std::count(info.begin(), info.end(), 0);
+  auto info = report_.infos.begin();
+  for (const Step& step : graph_.steps) {
+    if (options_.omit_info || !FindParameter(step.operation->signature.results, "info")) continue;
+    report_.failed_items += CountFailedItems(*step.operation, *info++);
   }
   return std::move(report_);
 }

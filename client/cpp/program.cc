@@ -43,6 +43,19 @@ Attributes SolveAttributes(const SolveOptions& options) {
   return attributes;
 }
 
+Attributes TriangleAttribute(Triangle triangle) {
+  Attributes attributes;
+  SetUnlessDefault(attributes, "triangle", triangle, Triangle::kLower);
+  return attributes;
+}
+
+template <class Options>
+Attributes TriangularAttributes(const Options& options) {
+  Attributes attributes = WithTranspose(TriangleAttribute(options.triangle), "trans", options.trans);
+  SetUnlessDefault(attributes, "unit_diagonal", options.unit_diagonal, false);
+  return attributes;
+}
+
 Attributes ToleranceAttribute(double tolerance) {
   Attributes attributes;
   SetUnlessDefault(attributes, "tolerance", tolerance, 0);
@@ -102,6 +115,47 @@ Value Program::SwapRows(const Input& a, const Input& pivots, const SwapRowsOptio
   return Apply("swap_rows", {a, pivots}, std::move(attributes))[0];
 }
 
+Value Program::Astype(const Input& a, DType dtype) { return Apply("astype", {a}, Attributes().Set("dtype", dtype))[0]; }
+
+Value Program::Cholesky(const Input& a, const CholeskyOptions& options) {
+  return Apply("cholesky", {a}, TriangleAttribute(options.triangle))[0];
+}
+
+Value Program::CholeskySolve(const Input& c, const Input& b, const CholeskyOptions& options) {
+  return Apply("cholesky_solve", {c, b}, TriangleAttribute(options.triangle))[0];
+}
+
+Value Program::PositiveSolve(const Input& a, const Input& b, const CholeskyOptions& options) {
+  return Apply("positive_solve", {a, b}, TriangleAttribute(options.triangle))[0];
+}
+
+Value Program::TriangularSolve(const Input& a, const Input& b, const TriangularSolveOptions& options) {
+  return Apply("triangular_solve", {a, b}, TriangularAttributes(options))[0];
+}
+
+Value Program::LeastSquares(const Input& a, const Input& b, const LeastSquaresOptions& options) {
+  Attributes attributes;
+  SetIfGiven(attributes, "tolerance", options.tolerance);
+  return Apply("least_squares", {a, b}, std::move(attributes))[0];
+}
+
+Value Program::SolveWithReport(const Input& a, const Input& b, const SolveOptions& options) {
+  return Apply("solve_with_report", {a, b}, SolveAttributes(options))[0];
+}
+
+Value Program::PositiveSolveWithReport(const Input& a, const Input& b, const CholeskyOptions& options) {
+  return Apply("positive_solve_with_report", {a, b}, TriangleAttribute(options.triangle))[0];
+}
+
+Value Program::Inverse(const Input& a) { return Apply("inverse", {a})[0]; }
+
+Value Program::Det(const Input& a) { return Apply("det", {a})[0]; }
+
+LogDeterminant Program::Slogdet(const Input& a) {
+  const std::vector<Value> results = Apply("slogdet", {a});
+  return {results[0], results[1]};
+}
+
 Value Program::SparseGemm(const SparseMatrix& a, const Input& b, const SparseGemmOptions& options) {
   Attributes attributes = WithTranspose(ProductAttributes(options), "trans_a", options.trans_a);
   return Apply("sparse_gemm", {a.values, a.pattern, b, options.c},
@@ -115,9 +169,8 @@ Value Program::SparseGemv(const SparseMatrix& a, const Input& x, const SparseGem
 
 Value Program::SparseTriangularSolve(const SparseMatrix& a, const Input& b,
                                      const SparseTriangularSolveOptions& options) {
-  Attributes attributes = WithTranspose(ToleranceAttribute(options.tolerance), "trans", options.trans);
-  SetUnlessDefault(attributes, "triangle", options.triangle, Triangle::kLower);
-  SetUnlessDefault(attributes, "unit_diagonal", options.unit_diagonal, false);
+  Attributes attributes = TriangularAttributes(options);
+  SetUnlessDefault(attributes, "tolerance", options.tolerance, 0);
   return Apply("sparse_triangular_solve", {a.values, a.pattern, b}, std::move(attributes))[0];
 }
 

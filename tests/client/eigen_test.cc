@@ -137,6 +137,29 @@ TEST_F(EigenTypes, AListOfVectorsAddsItemByItem) {
   EXPECT_THAT(sum, ElementsAre(2, 3, 4, 5));
 }
 
+TEST_F(EigenTypes, SolversTakeMatricesVectorsAndLists) {
+  const Matrix2d a{{4, 2}, {2, 5}};
+  MatrixXd c;
+  Must(client_.Cholesky(a, c, {.triangle = Triangle::kUpper}));
+  EXPECT_TRUE(Same(c, Matrix2d{{2, 1}, {0, 2}}));
+  std::vector<Vector2d> x;
+  Must(client_.TriangularSolve(c.transpose(), std::vector<Vector2d>{{2, 5}, {4, 2}}, x));
+  EXPECT_TRUE(x == std::vector<Vector2d>({{1, 2}, {2, 0}}));
+
+  double number = 0;
+  Must(client_.Det(a, number));
+  EXPECT_EQ(number, 16);
+  VectorXd dets;
+  Must(client_.Det(std::vector<MatrixXd>{a, c}, dets));
+  EXPECT_TRUE(Same(dets, Vector2d(16, 4)));
+  Must(client_.LeastSquares(VectorXd::Ones(2), Vector2d(1, 5), number));
+  EXPECT_NEAR(number, 3, kRounding);
+
+  Eigen::VectorXf narrow;
+  Must(client_.Astype(Vector2d(0.1, 2), DType::kFloat32, narrow));
+  EXPECT_TRUE(Same(narrow.cast<double>(), Vector2d(0.1F, 2)));
+}
+
 TEST_F(EigenTypes, AProgramKeepsTemporariesAlive) {
   const MatrixXd a = Integers(4, 4);
   MatrixXd sum;

@@ -43,6 +43,14 @@ testing::AssertionResult Matches(const Tensor<T>& actual, const Tensor<T>& expec
   return testing::AssertionSuccess();
 }
 
+inline constexpr std::array kTransposes = {Transpose::kNone, Transpose::kTranspose, Transpose::kConjugateTranspose};
+
+// Each op is its own inverse, so op(Applied(op, a)) is a.
+template <class T>
+Tensor<T> Applied(Transpose op, const Tensor<T>& a) {
+  return op == Transpose::kNone ? a : Transposed(a, op == Transpose::kConjugateTranspose);
+}
+
 // For solutions in float64.
 inline constexpr double kRounding = 1e-11;
 

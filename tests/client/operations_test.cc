@@ -7,13 +7,6 @@ namespace {
 using Complex = std::complex<double>;
 using Operations = ClientTest;
 
-constexpr std::array kTransposes = {Transpose::kNone, Transpose::kTranspose, Transpose::kConjugateTranspose};
-
-// Each op is its own inverse, so op(Applied(op, a)) is a.
-Tensor<Complex> Applied(Transpose op, const Tensor<Complex>& a) {
-  return op == Transpose::kNone ? a : Transposed(a, op == Transpose::kConjugateTranspose);
-}
-
 TEST_F(Operations, Gemm) {
   const auto a = Any<Complex>({5, 2, 3});
   const auto b = Any<Complex>({3, 4});

@@ -74,6 +74,8 @@ class Input {
 //       Must have the result's shape, give or take axes of size 1. Nothing between its elements is touched.
 //   an Eigen matrix, a std::vector of them, or a std::vector of numbers (filled in row-major order)
 //       Resized if need be, and then changed only if the call succeeds.
+//   a number
+//       For a result of one element, such as the determinant of one matrix.
 //   a Resident
 //       The result stays on the daemon.
 // An output may overlap an input. If the call fails, one that was not resized may have been written in part.
@@ -89,6 +91,8 @@ class Output {
   // Not wanted.
   Output() = default;
   Output(Resident& resident) : destination_(&resident) {}
+  template <internal::Element T>
+  requires(!std::is_const_v<T>) Output(T& number) : Output(Dense(&number, {})) {}
 
   template <class T, class Container = std::remove_reference_t<T>>
   requires internal::Writable<Container>

@@ -52,6 +52,36 @@ class Client {
                                const CallOptions& call = {}) const;
   absl::StatusOr<Report> SwapRows(const Input& a, const Input& pivots, Output swapped,
                                   const SwapRowsOptions& options = {}, const CallOptions& call = {}) const;
+  // The same numbers in another type, rounded to nearest. A destination in memory must have that type.
+  absl::StatusOr<Report> Astype(const Input& a, DType dtype, Output converted, const CallOptions& call = {}) const;
+
+  // a = L L^H or U^H U, for a Hermitian positive definite `a`. The other triangle of `c` gets zeros.
+  absl::StatusOr<Report> Cholesky(const Input& a, Output c, const CholeskyOptions& options = {},
+                                  const CallOptions& call = {}) const;
+  // A x = b, from the Cholesky factor of A. Here and below, `b` is as for Solve.
+  absl::StatusOr<Report> CholeskySolve(const Input& c, const Input& b, Output x, const CholeskyOptions& options = {},
+                                       const CallOptions& call = {}) const;
+  // a x = b, for a Hermitian positive definite `a`.
+  absl::StatusOr<Report> PositiveSolve(const Input& a, const Input& b, Output x, const CholeskyOptions& options = {},
+                                       const CallOptions& call = {}) const;
+  // op(T) x = b, where T is one triangle of `a`.
+  absl::StatusOr<Report> TriangularSolve(const Input& a, const Input& b, Output x,
+                                         const TriangularSolveOptions& options = {},
+                                         const CallOptions& call = {}) const;
+  // Minimizes the 2-norm of each column of a x - b. `a` has at least as many rows as columns, and full rank.
+  absl::StatusOr<Report> LeastSquares(const Input& a, const Input& b, Output x, const LeastSquaresOptions& options = {},
+                                      const CallOptions& call = {}) const;
+  // Solve and PositiveSolve, whose Report also has each item's backward_error() and rcond().
+  absl::StatusOr<Report> SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options = {},
+                                         const CallOptions& call = {}) const;
+  absl::StatusOr<Report> PositiveSolveWithReport(const Input& a, const Input& b, Output x,
+                                                 const CholeskyOptions& options = {},
+                                                 const CallOptions& call = {}) const;
+  absl::StatusOr<Report> Inverse(const Input& a, Output x, const CallOptions& call = {}) const;
+  // A singular item has the determinant 0 and a positive info(), but does not count as failed.
+  absl::StatusOr<Report> Det(const Input& a, Output det, const CallOptions& call = {}) const;
+  // det = sign exp(logabsdet), where `logabsdet` is real. A singular item has 0 and -Inf, and is as for Det.
+  absl::StatusOr<Report> Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call = {}) const;
 
   // c = alpha op(a) op(b) + beta options.c
   absl::StatusOr<Report> SparseGemm(const SparseMatrix& a, const Input& b, Output c,

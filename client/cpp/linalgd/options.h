@@ -50,7 +50,8 @@ struct CallOptions {
 // A call succeeds even if items of its batch are singular or hold NaN: look at `failed_items`.
 struct Report {
   // Of the last step that has one: for each item, 0 for success, k > 0 if the k-th pivot is zero, -1 for NaN or Inf,
-  // -2 if an iteration did not converge.
+  // -2 if an iteration did not converge. Where a matrix must be positive definite, or of full rank, k > 0 says that its
+  // first k columns show it not to be.
   const std::vector<int32_t>& info() const;
   // Likewise, of SparseTriangularSolve, Ilu0 or Ic0: the first row whose diagonal entry is missing from the pattern,
   // and the first whose pivot is within the tolerance of zero. They count from the pattern's index base, and -1 is
@@ -60,6 +61,10 @@ struct Report {
   // Likewise, of IterativeSolve: the most iterations, and the largest true |b - a x| / |b|, of the item's columns.
   const std::vector<int32_t>& iterations() const;
   const std::vector<double>& residual() const;
+  // Likewise, of SolveWithReport or PositiveSolveWithReport, in the 1-norm: the largest |b - a x| / (|a| |x| + |b|) of
+  // the item's columns, and an estimate of 1 / (|a| |inverse of a|).
+  const std::vector<double>& backward_error() const;
+  const std::vector<double>& rcond() const;
 
   // The same, of each step that has one, in order.
   std::vector<std::vector<int32_t>> infos;
@@ -67,7 +72,10 @@ struct Report {
   std::vector<std::vector<int32_t>> numeric_rows;
   std::vector<std::vector<int32_t>> iteration_counts;
   std::vector<std::vector<double>> residuals;
-  int64_t failed_items = 0;  // Entries of `infos` that are not 0.
+  std::vector<std::vector<double>> backward_errors;
+  std::vector<std::vector<double>> rconds;
+  // Entries of `infos` that are not 0, but of Det and Slogdet only the negative ones: 0 is a determinant too.
+  int64_t failed_items = 0;
 
   int64_t cpu_chunks = 0;
   int64_t gpu_chunks = 0;

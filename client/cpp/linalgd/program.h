@@ -66,6 +66,22 @@ struct SwapRowsOptions {
   std::optional<int64_t> increment;
 };
 
+struct CholeskyOptions {
+  Triangle triangle = Triangle::kLower;  // The one that is read, and that holds the factor.
+};
+
+struct TriangularSolveOptions {
+  Triangle triangle = Triangle::kLower;  // Of the matrix as it is stored.
+  bool unit_diagonal = false;
+  Transpose trans = Transpose::kNone;
+};
+
+struct LeastSquaresOptions {
+  // An item fails if its matrix, with columns scaled to length 1, has a singular value of at most this. Absent is
+  // 4 sqrt(rows) times the type's machine epsilon.
+  std::optional<double> tolerance;
+};
+
 struct SparseGemmOptions {
   std::complex<double> alpha = 1;
   std::complex<double> beta = 0;
@@ -105,11 +121,18 @@ struct Factors {
   Value pivots;  // int32 row exchanges that count from 1, as LAPACK's.
 };
 
+// A determinant as sign exp(logabsdet).
+struct LogDeterminant {
+  Value sign;
+  Value logabsdet;  // Real, and as precise as the matrix.
+};
+
 // Operations to run as one call, so that what passes between them stays on the daemon. Client::Run cuts a large batch
 // into chunks, and reports the first mistake made while building. A program may be run any number of times, and reads
 // its inputs' memory afresh each time.
 //
-// The operations, their shapes and their semantics are those of linalg/v1/operations.proto and sparse.proto.
+// The operations, their shapes and their semantics are those of linalg/v1/operations.proto, solvers.proto and
+// sparse.proto.
 class Program {
  public:
   Program();
@@ -125,6 +148,18 @@ class Program {
   Value LuSolve(const Input& lu, const Input& pivots, const Input& b, const SolveOptions& options = {});
   Value Solve(const Input& a, const Input& b, const SolveOptions& options = {});
   Value SwapRows(const Input& a, const Input& pivots, const SwapRowsOptions& options = {});
+  Value Astype(const Input& a, DType dtype);
+
+  Value Cholesky(const Input& a, const CholeskyOptions& options = {});
+  Value CholeskySolve(const Input& c, const Input& b, const CholeskyOptions& options = {});
+  Value PositiveSolve(const Input& a, const Input& b, const CholeskyOptions& options = {});
+  Value TriangularSolve(const Input& a, const Input& b, const TriangularSolveOptions& options = {});
+  Value LeastSquares(const Input& a, const Input& b, const LeastSquaresOptions& options = {});
+  Value SolveWithReport(const Input& a, const Input& b, const SolveOptions& options = {});
+  Value PositiveSolveWithReport(const Input& a, const Input& b, const CholeskyOptions& options = {});
+  Value Inverse(const Input& a);
+  Value Det(const Input& a);
+  LogDeterminant Slogdet(const Input& a);
 
   Value SparseGemm(const SparseMatrix& a, const Input& b, const SparseGemmOptions& options = {});
   Value SparseGemv(const SparseMatrix& a, const Input& x, const SparseGemvOptions& options = {});
