@@ -1,8 +1,8 @@
 linalgd_library(linalgd_load
   SOURCES
-    arrivals.cc histogram.cc latency_chart.cc phase.cc problem.cc rate_search.cc recipes.cc
-    report_csv.cc report_html.cc report_text.cc results.cc runner.cc sparse_recipes.cc sparsity.cc step.cc
-    thresholds.cc units.cc workload.cc
+    arrivals.cc determinant_recipes.cc histogram.cc latency_chart.cc phase.cc problem.cc rate_search.cc recipes.cc
+    report_csv.cc report_html.cc report_text.cc results.cc runner.cc solver_recipes.cc sparse_recipes.cc sparsity.cc
+    step.cc thresholds.cc units.cc workload.cc
   PUBLIC linalgd::client Threads::Threads)
 
 add_executable(linalg-load flags.cc main.cc report_json.cc)

@@ -56,18 +56,24 @@ CLI::Option* AddSize(CLI::App& app, const std::string& name, T& bytes, const std
       ->type_name("SIZE");
 }
 
+// `set` gets the position of the name that was chosen.
+CLI::Option* AddNames(CLI::App& app, const std::string& name, std::span<const std::string_view> names,
+                      const std::function<void(int64_t)>& set, const std::string& help) {
+  const std::vector<std::string> choices(names.begin(), names.end());
+  const auto read = [=](const std::string& text) {
+    set(std::find(choices.begin(), choices.end(), text) - choices.begin());
+  };
+  return app.add_option_function<std::string>(name, read, help)
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")));
+}
+
 // `names` are those of the values from `first` on.
 template <class Enum>
 void AddChoice(CLI::App& app, const std::string& name, Enum& value, std::span<const std::string_view> names,
                const std::string& help, int first = 0) {
-  const std::vector<std::string> choices(names.begin(), names.end());
-  const auto read = [&value, choices, first](const std::string& text) {
-    value = static_cast<Enum>(first + std::find(choices.begin(), choices.end(), text) - choices.begin());
-  };
-  app.add_option_function<std::string>(name, read, help)
-      ->check(CLI::IsMember(choices).description(""))
-      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")))
-      ->default_str(choices.at(static_cast<int>(value) - first));
+  const auto set = [&value, first](int64_t position) { value = static_cast<Enum>(first + position); };
+  AddNames(app, name, names, set, help)->default_str(std::string(names[static_cast<int>(value) - first]));
 }
 
 void SetAxis(const std::string& text, WorkloadSpec& spec) {
@@ -93,7 +99,9 @@ void DeclareWorkload(CLI::App& app, WorkloadSpec& spec) {
   };
   app.add_option("--op", spec.operation, "One of " + OperationNames())->type_name("NAME")->capture_default_str();
   AddChoice(app, "--dtype", spec.dtype, dtypes, "The type of the operands", 1);
-  app.add_option("--size", spec.size, "The length of every axis; solves have one right-hand side")
+  const auto set_to = [&spec](int64_t position) { spec.to = linalg::kProductDTypes.at(position); };
+  AddNames(app, "--to", dtypes, set_to, "The type that astype gives; by default single precision, or from that double");
+  app.add_option("--size", spec.size, "Of every axis; solves have one right-hand side, least_squares twice the rows")
       ->check(Between(1, 1e9))
       ->capture_default_str();
   app.add_option_function<std::vector<std::string>>("--axes", set_axes, "Axes of other lengths, such as m=64,k=4")

@@ -45,8 +45,15 @@ absl::StatusOr<std::map<char, int64_t>> AxesOf(const WorkloadSpec& spec, const O
     axes[letter] = size;
   }
   const std::string_view tied = recipe.tied_axes;
-  if (!tied.empty() && !spec.axes.contains(tied[0])) axes[tied[0]] = axes[tied[1]];
+  if (!tied.empty() && !spec.axes.contains(tied[0])) {
+    axes[tied[0]] = recipe.tied_ratio * std::min(axes[tied[1]], linalg::kMaxElements);
+  }
   return axes;
+}
+
+DType OtherPrecision(DType dtype) {
+  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? DType::kComplex128 : DType::kComplex64;
+  return dtype == DType::kFloat32 ? DType::kFloat64 : DType::kFloat32;
 }
 
 // All that shapes depend on, without making the pattern.
@@ -125,7 +132,8 @@ std::vector<Matrix> OperandsOf(const Problem& problem, const Buffers& buffers, i
 int64_t ColumnCost(const Problem& problem) {
   // Checking a sparse factorization takes a row's work for each entry.
   const bool sparse_alone = problem.row_entries > 0 && problem.operands.size() == 1;
-  return linalg::ElementCount(problem.operands[0].item_shape) * (sparse_alone ? problem.row_entries : 1);
+  return linalg::ElementCount(problem.operands[0].item_shape) *
+         (sparse_alone ? problem.row_entries : problem.recipe.passes);
 }
 
 int64_t ColumnsToCheck(const Problem& problem) {
@@ -176,6 +184,10 @@ absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
       problem.recipe.prepare = MakeDefinite;
     }
   }
+  if (operation == &linalg::AstypeOperation()) {
+    problem.converts_to = spec.to.value_or(OtherPrecision(spec.dtype));
+    problem.attributes.Set("dtype", *problem.converts_to);
+  }
 
   for (const Parameter& operand : signature.operands) {
     if (operand.optional || operand.type == Parameter::Type::kPattern) continue;
@@ -190,9 +202,11 @@ absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
 
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, BindBatch(problem, outline, problem.attributes));
   problem.flops = binding.item_flops * problem.batch;
-  for (size_t i = 0; i < binding.results.size() && !signature.results[i].is_report; ++i) {
+  for (size_t i = 0; i < binding.results.size(); ++i) {
+    const Parameter& parameter = signature.results[i];
+    if (parameter.is_report && (parameter.name == "info" || !recipe->checks_reports)) continue;
     const linalg::BoundResult& result = binding.results[i];
-    problem.results.push_back({result.dtype, linalg::Dims(result.shape.begin() + 1, result.shape.end())});
+    problem.results.push_back({result.dtype, linalg::Dims(result.shape.begin() + 1, result.shape.end()), i});
   }
   return problem;
 }

@@ -22,6 +22,7 @@ struct Port {
 
   linalg::DType dtype = linalg::DType::kFloat64;
   linalg::Dims item_shape;
+  size_t position = 0;  // Of a result, among those of the signature.
 };
 
 int64_t ItemBytes(const std::vector<Port>& ports);
@@ -52,9 +53,10 @@ struct Problem {
   Recipe recipe;
   linalg::Attributes attributes;
   std::map<char, int64_t> axes;
+  std::optional<linalg::DType> converts_to;
   int64_t batch = 1;
   std::vector<Port> operands;  // Without the optional ones, and without patterns.
-  std::vector<Port> results;   // Without the reports.
+  std::vector<Port> results;   // Without the reports that the recipe does not check.
   double flops = 0;            // Without any iterations.
   double iteration_flops = 0;  // Of one item.
 

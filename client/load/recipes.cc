@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
-#include <numeric>
 #include <optional>
 
+#include "client/load/determinant_recipes.h"
 #include "client/load/rounding.h"
+#include "client/load/solver_recipes.h"
 #include "client/load/sparse_recipes.h"
 
 namespace linalgd::load {
@@ -19,19 +19,6 @@ Sum Dot(const Matrix& a, int64_t row, const std::vector<Scalar>& x, int64_t begi
   Sum sum;
   for (int64_t k = begin; k < end; ++k) sum.Add(a(row, k) * x[k]);
   return sum;
-}
-
-// Judges a column as a whole, which is all that elimination promises; `rebuilt(row)` should give `wanted[row]`.
-template <class Rebuilt>
-double ResidualError(DType dtype, const std::vector<Scalar>& wanted, Rebuilt rebuilt) {
-  double residual = 0;
-  double gauge = std::numeric_limits<float>::min();
-  for (int64_t row = 0; row < std::ssize(wanted); ++row) {
-    const Sum sum = rebuilt(row);
-    residual = Worse(residual, Abs1(sum.value - wanted[row]));
-    gauge = Worse(gauge, sum.gauge);
-  }
-  return residual / (30 * std::max(1.0, std::sqrt(wanted.size() / 16.0)) * Epsilon(dtype) * gauge);
 }
 
 // Nothing if a pivot is not one of the rows from its own on.
@@ -82,27 +69,23 @@ double LuSolveError(Matrices in, Matrices out, int64_t column) {
                        [&](int64_t row) { return LowerDot(lu, row, y); });
 }
 
-double SolveError(Matrices in, Matrices out, int64_t column) {
-  const std::vector<Scalar> x = out[0].Column(column);
-  return ResidualError(in[0].dtype, in[1].Column(column),
-                       [&](int64_t row) { return Dot(in[0], row, x, 0, in[0].cols); });
-}
-
 double SwapRowsError(Matrices in, Matrices out, int64_t column) {
   return Swapped(in[0].Column(column), in[1]) == out[0].Column(column) ? 0 : INFINITY;
 }
 
-// Gives each column one dominant entry, in a row of its own. Elimination then exchanges rows as it does in a plain
-// random matrix, but no item in a billion is singular.
-void HidePivots(Matrices in, Random& random) {
-  const Matrix& a = in[0];
-  std::vector<int64_t> rows(a.rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  for (int64_t k = 0; k < std::min(a.rows, a.cols); ++k) {
-    std::swap(rows[k], rows[k + random.Below(a.rows - k)]);
-    const Scalar entry = a(rows[k], k);
-    a.Set(rows[k], k, entry + std::copysign(1.5 * a.rows, entry.real()));
-  }
+// To nearest, with ties to even. No operand is large enough to overflow, and only float16 is narrow enough to
+// underflow.
+double Rounded(double value, DType dtype) {
+  if (RealDTypeOf(dtype) == DType::kFloat64 || value == 0) return value;
+  int last_place = std::ilogb(value) - (dtype == DType::kBfloat16 ? 7 : 23);
+  if (dtype == DType::kFloat16) last_place = std::max(std::ilogb(value) - 10, -24);
+  return std::ldexp(std::nearbyint(std::ldexp(value, -last_place)), last_place);
+}
+
+double AstypeError(Matrices in, Matrices out, int64_t column) {
+  std::vector<Scalar> expected = in[0].Column(column);
+  for (Scalar& entry : expected) entry = {Rounded(entry.real(), out[0].dtype), Rounded(entry.imag(), out[0].dtype)};
+  return out[0].Column(column) == expected ? 0 : INFINITY;
 }
 
 void DrawPivots(Matrices in, Random& random) {
@@ -127,11 +110,13 @@ constexpr std::array kRecipes = {
     Recipe{.operation = "add", .error = AddError},
     Recipe{.operation = "lu_factor", .error = LuFactorError, .prepare = HidePivots},
     Recipe{.operation = "lu_solve", .error = LuSolveError, .prepare = MakeFactors},
-    Recipe{.operation = "solve", .error = SolveError, .prepare = HidePivots},
     Recipe{.operation = "swap_rows", .error = SwapRowsError, .prepare = DrawPivots, .tied_axes = "pm"},
+    Recipe{.operation = "astype", .error = AstypeError},
 };
 
-std::array<std::span<const Recipe>, 2> Families() { return {kRecipes, SparseRecipes()}; }
+std::array<std::span<const Recipe>, 4> Families() {
+  return {kRecipes, SolverRecipes(), DeterminantRecipes(), SparseRecipes()};
+}
 
 }  // namespace
 

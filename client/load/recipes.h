@@ -19,8 +19,13 @@ struct Recipe {
   double (*error)(Matrices operands, Matrices results, int64_t column) = nullptr;
   // Turns operands that are uniform in [-1, 1) into valid ones. Null if they are already.
   void (*prepare)(Matrices operands, Random& random) = nullptr;
-  // Two letters, if the first axis must by default be as long as the second.
+  // Two letters, if the first axis must by default be `tied_ratio` times as long as the second.
   std::string_view tied_axes;
+  int tied_ratio = 1;
+  // About how often `error` goes over the first operand.
+  int passes = 1;
+  // The reports that follow `info` are results too.
+  bool checks_reports = false;
 };
 
 // Null if there is none.

@@ -23,6 +23,7 @@ Json ToJson(const WorkloadInfo& workload) {
   return {{"name", workload.Name()},
           {"op", spec.operation},
           {"dtype", NameOf(spec.dtype)},
+          {"to", spec.to ? Json(NameOf(*spec.to)) : Json()},
           {"axes", axes},
           {"row_entries", spec.row_entries > 0 ? Json(spec.row_entries) : Json()},
           {"method", spec.iterates() ? Json(spec.method_name()) : Json()},

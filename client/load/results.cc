@@ -92,6 +92,7 @@ std::string Load::Name() const {
 
 std::string WorkloadInfo::Name() const {
   std::string name = fmt::format("{} {}", spec.operation, NameOf(spec.dtype));
+  if (spec.to) name += fmt::format(" to={}", NameOf(*spec.to));
   for (const auto& [letter, size] : spec.axes) name += fmt::format(" {}={}", letter, size);
   if (spec.row_entries > 0) name += fmt::format(" row-entries={}", spec.row_entries);
   if (spec.iterates()) name += fmt::format(" {} {}", spec.method_name(), spec.preconditioner_name());

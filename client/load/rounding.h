@@ -55,4 +55,22 @@ double EntryError(const Matrix& result, int64_t column, int64_t terms, Expected 
   return worst;
 }
 
+// Of the residual of a factorization or a solution with `rows` rows, as a fraction of its gauge.
+inline double ResidualTolerance(DType dtype, int64_t rows) {
+  return 30 * std::max(1.0, std::sqrt(rows / 16.0)) * Epsilon(dtype);
+}
+
+// Judges a column as a whole, which is all that elimination promises; `rebuilt(row)` should give `wanted[row]`.
+template <class Rebuilt>
+double ResidualError(DType dtype, const std::vector<Scalar>& wanted, Rebuilt rebuilt) {
+  double residual = 0;
+  double gauge = std::numeric_limits<float>::min();
+  for (int64_t row = 0; row < std::ssize(wanted); ++row) {
+    const Sum sum = rebuilt(row);
+    residual = Worse(residual, Abs1(sum.value - wanted[row]));
+    gauge = Worse(gauge, sum.gauge);
+  }
+  return residual / (ResidualTolerance(dtype, std::ssize(wanted)) * gauge);
+}
+
 }  // namespace linalgd::load

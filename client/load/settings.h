@@ -36,6 +36,7 @@ struct WorkloadSpec {
 
   std::string operation = "solve";
   linalg::DType dtype = linalg::DType::kFloat64;
+  std::optional<linalg::DType> to;  // Of astype.
   int64_t size = 8;
   std::map<char, int64_t> axes;  // Those that differ from `size`, by the signature's letters.
   int64_t row_entries = 7;       // Of a sparse matrix.

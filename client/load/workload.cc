@@ -75,6 +75,7 @@ Workload::Workload(const WorkloadSpec& spec, Problem problem, const Settings& se
       reservoir_(ReservoirSize(problem_, resident(), items_to_check_)) {
   info_.spec.axes = problem_.axes;
   info_.spec.row_entries = problem_.row_entries;
+  info_.spec.to = problem_.converts_to;
   info_.spec.batch = problem_.batch;
 }
 
@@ -200,8 +201,9 @@ Caller::Caller(Workload& workload, Answer answer, Random random)
   operands.insert(operands.begin() + 1, problem.patterns.begin(), problem.patterns.end());
   const std::vector<Value> values = program_.Apply(problem.recipe.operation, operands, problem.attributes);
   for (size_t i = 0; i < problem.results.size(); ++i) {
-    program_.Store(values[i], workload.resident() ? Output(answer_.resident[i])
-                                                  : ArgumentOf<Output>(problem.results[i], answer_.host[i]));
+    program_.Store(values[problem.results[i].position], workload.resident()
+                                                            ? Output(answer_.resident[i])
+                                                            : ArgumentOf<Output>(problem.results[i], answer_.host[i]));
   }
 }
 

@@ -111,6 +111,37 @@ Rows Product(const Rows& a, const Matrix& b) {
   });
 }
 
+Rows Adjoint(const Rows& a) {
+  return Tabulate(std::ssize(a[0]), std::ssize(a), [&](int64_t i, int64_t j) { return std::conj(a[j][i]); });
+}
+
+double Norm(const Rows& a) {
+  double norm = 0;
+  for (const std::vector<Scalar>& column : Adjoint(a)) {
+    double sum = 0;
+    for (const Scalar entry : column) sum += std::abs(entry);
+    norm = std::max(norm, sum);
+  }
+  return norm;
+}
+
+Rows Inverted(const Rows& a) {
+  return Solved(a, Tabulate(std::ssize(a), std::ssize(a), [](int64_t i, int64_t j) { return i == j; }));
+}
+
+Scalar Determinant(const Rows& a) {
+  const std::vector<Rows> factors = Factor(a);
+  Scalar product = 1;
+  for (size_t k = 0; k < a.size(); ++k) product *= factors[0][k][k] * (factors[1][k][0] == k + 1.0 ? 1.0 : -1.0);
+  return product;
+}
+
+Rows Single(Scalar number) { return {std::vector{number}}; }
+
+std::vector<Rows> SolvedWithReport(const Rows& a, const Rows& b) {
+  return {Solved(a, b), Single(1e-16), Single(1 / (Norm(a) * Norm(Inverted(a))))};
+}
+
 // Each is empty for an operation that it does not know.
 
 std::vector<Rows> SparseReference(std::string_view operation, const SparsePattern& csr, Matrices in) {
@@ -130,6 +161,29 @@ std::vector<Rows> SparseReference(std::string_view operation, const SparsePatter
   return {ValuesAt(a, places)};
 }
 
+std::vector<Rows> SolverReference(std::string_view operation, Matrices in) {
+  const Rows a = RowsOf(in[0]);
+  const Rows b = RowsOf(in.back());
+  if (operation == "least_squares") return {Solved(Product(Adjoint(a), in[0]), Product(Adjoint(a), in[1]))};
+  if (operation == "solve_with_report") return SolvedWithReport(a, b);
+  if (operation == "inverse") return {Inverted(a)};
+  const Scalar det = Determinant(a);
+  if (operation == "det") return {Single(det)};
+  if (operation == "slogdet") return {Single(det / std::abs(det)), Single(std::log(std::abs(det)))};
+
+  const int64_t n = in[0].rows;
+  const Rows lower = Tabulate(n, n, [&](int64_t i, int64_t j) { return j > i ? 0 : a[i][j]; });
+  const Rows hermitian = Tabulate(n, n, [&](int64_t i, int64_t j) { return j > i ? std::conj(a[j][i]) : a[i][j]; });
+  if (operation == "triangular_solve") return {Solved(lower, b)};
+  if (operation == "cholesky_solve") return {Solved(Adjoint(lower), Solved(lower, b))};
+  if (operation == "positive_solve") return {Solved(hermitian, b)};
+  if (operation == "positive_solve_with_report") return SolvedWithReport(hermitian, b);
+  if (operation != "cholesky") return {};
+  Places all;
+  for (int64_t k = 0; k < n * n; ++k) all.emplace_back(k / n, k % n);
+  return {IncompleteCholesky(lower, all)};
+}
+
 std::vector<Rows> Reference(std::string_view operation, Matrices in) {
   const Matrix& a = in[0];
   if (operation == "gemm" || operation == "gemv") return {Product(RowsOf(a), in[1])};
@@ -140,7 +194,8 @@ std::vector<Rows> Reference(std::string_view operation, Matrices in) {
   if (operation == "lu_factor") return Factor(RowsOf(a));
   if (operation == "lu_solve") return {Substitute(RowsOf(a), RowsOf(in[1]), RowsOf(in[2]))};
   if (operation == "solve") return {Solved(RowsOf(a), RowsOf(in[1]))};
-  return {};
+  if (operation == "astype") return {RowsOf(a)};
+  return SolverReference(operation, in);
 }
 
 // Far below any entry's size, but beyond rounding, and beyond where an iteration stops.
@@ -151,6 +206,19 @@ double Nudge(DType dtype, bool iterates) {
   return iterates ? 1e-7 : 1e-11;
 }
 
+std::vector<Scalar> WrongsFor(Scalar right, DType dtype, bool iterates) {
+  const double nudge = Nudge(dtype, iterates);
+  std::vector<Scalar> wrongs = {right + nudge, right - nudge};
+  if (IsComplex(dtype)) wrongs.push_back(right + Scalar(0, nudge));
+  if (dtype != DType::kInt32) wrongs.insert(wrongs.end(), {Scalar(NAN), Scalar(INFINITY)});
+  return wrongs;
+}
+
+// A report's figures are estimates, which only a gross mistake makes wrong.
+std::vector<Scalar> WrongFiguresFor(Scalar right, bool is_rcond) {
+  return {NAN, INFINITY, -right, is_rcond ? 100.0 * right : 1e-4, is_rcond ? right / 10.0 : 1};
+}
+
 // Every operation and dtype, with axes that all differ.
 std::vector<WorkloadSpec> EverySpec() {
   const std::map<std::string_view, std::vector<std::map<char, int64_t>>> axes = {
@@ -159,6 +227,16 @@ std::vector<WorkloadSpec> EverySpec() {
       {"lu_solve", {{{'k', 2}}}},
       {"solve", {{{'k', 2}}}},
       {"swap_rows", {{{'n', 3}, {'p', 4}}}},
+      {"cholesky", {{{'n', 6}}}},
+      {"cholesky_solve", {{{'k', 2}}}},
+      {"positive_solve", {{{'k', 2}}}},
+      {"triangular_solve", {{{'k', 2}}}},
+      {"inverse", {{{'n', 6}}}},
+      {"slogdet", {{{'n', 6}}, {{'n', 40}}}},
+      {"det", {{{'n', 6}}, {{'n', 40}}}},
+      {"least_squares", {{{'k', 2}}}},
+      {"solve_with_report", {{{'k', 2}}}},
+      {"positive_solve_with_report", {{{'k', 2}}}},
       {"sparse_gemm", {{{'m', 3}, {'n', 2}}}},
       {"sparse_triangular_solve", {{{'k', 2}}}},
       {"ilu0", {{{'n', 6}}}},
@@ -169,6 +247,7 @@ std::vector<WorkloadSpec> EverySpec() {
   std::vector<WorkloadSpec> specs;
   for (const linalg::Operation* operation : linalg::AllOperations()) {
     for (const DType dtype : operation->dtypes) {
+      if (IsInteger(dtype)) continue;  // No flag names them.
       for (const auto& some : axes.contains(operation->name) ? axes.at(operation->name) : usual) {
         specs.push_back({.operation = std::string(operation->name),
                          .dtype = dtype,
@@ -178,6 +257,9 @@ std::vector<WorkloadSpec> EverySpec() {
                          .batch = 2});
       }
     }
+  }
+  for (const DType to : {DType::kFloat16, DType::kBfloat16, DType::kComplex64}) {
+    specs.push_back({.operation = "astype", .to = to, .size = 5, .batch = 2});
   }
   return specs;
 }
@@ -229,10 +311,9 @@ TEST_P(RecipeTest, AcceptsAnAnswerOnlyForItsOwnItem) {
 TEST_P(RecipeTest, RejectsAnAnswerWithAnyOneEntryCorrupted) {
   ForEachEntry([&](size_t i, const Matrix& result, int64_t row, int64_t col) {
     const Scalar right = result(row, col);
-    const double nudge = Nudge(result.dtype, GetParam().iterates());
-    std::vector<Scalar> wrongs = {right + nudge, right - nudge};
-    if (IsComplex(result.dtype)) wrongs.push_back(right + Scalar(0, nudge));
-    if (result.dtype != DType::kInt32) wrongs.insert(wrongs.end(), {Scalar(NAN), Scalar(INFINITY)});
+    const bool is_figure = i > 0 && GetParam().operation.ends_with("_with_report");
+    const std::vector<Scalar> wrongs =
+        is_figure ? WrongFiguresFor(right, /*is_rcond=*/i == 2) : WrongsFor(right, result.dtype, GetParam().iterates());
     for (const Scalar wrong : wrongs) {
       result.Set(row, col, wrong);
       EXPECT_FALSE(IsRightFor(1)) << "result " << i << " (" << row << ", " << col << "): " << wrong << " for " << right;

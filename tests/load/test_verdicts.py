@@ -80,13 +80,24 @@ def test_answers_wrong_in_the_ninth_digit_outrank_a_missed_threshold(load, proxy
     assert "wrong answers" in report["failures"][-1]
 
 
-@pytest.mark.parametrize("op", ["sparse_gemv", "ilu0", "iterative_solve"])
-def test_sparse_answers_wrong_in_the_seventh_digit_are_found(load, proxy, op):
+@pytest.mark.parametrize("op", ["sparse_gemv", "ilu0", "iterative_solve", "cholesky", "det", "least_squares"])
+def test_other_answers_wrong_in_the_seventh_digit_are_found(load, proxy, op):
     def falsify(_number, reply, _):
         tensor = reply.outputs[0].tensor
         tensor.data = (np.frombuffer(tensor.data) * (1 + 1e-7)).tobytes()
 
     step = load.step(f"--op {op} {BRIEFLY}", proxy(falsify), status=4)
+    assert step["wrong"] == step["checked"] > 0
+
+
+@pytest.mark.parametrize("figure", ["backward_error", "rcond"])
+def test_a_false_report_on_a_right_answer_is_found(load, proxy, figure):
+    def falsify(_number, reply, _):
+        for output in reply.outputs:
+            if output.name.endswith(figure):
+                output.tensor.data = np.float64(1e-9).tobytes()
+
+    step = load.step(f"--op solve_with_report {BRIEFLY}", proxy(falsify), status=4)
     assert step["wrong"] == step["checked"] > 0
 
 

@@ -20,8 +20,20 @@ SPARSE = [
     "sparse_to_dense",
     "sparse_repack",
 ]
-DTYPES = dict.fromkeys(["gemm", "gemv", "dgmm"], (*FULL, "float16", "bfloat16")) | dict.fromkeys(
-    ["add", "lu_factor", "lu_solve", "solve", "swap_rows", *SPARSE], FULL
+SOLVERS = [
+    "cholesky",
+    "cholesky_solve",
+    "positive_solve",
+    "triangular_solve",
+    "inverse",
+    "slogdet",
+    "det",
+    "least_squares",
+    "solve_with_report",
+    "positive_solve_with_report",
+]
+DTYPES = dict.fromkeys(["gemm", "gemv", "dgmm", "astype"], (*FULL, "float16", "bfloat16")) | dict.fromkeys(
+    ["add", "lu_factor", "lu_solve", "solve", "swap_rows", *SOLVERS, *SPARSE], FULL
 )
 
 
@@ -41,6 +53,26 @@ def test_every_operation_and_dtype_gets_right_answers(load, device, op, operands
     assert all(workload["checked"] > 0 for workload in step["workloads"])
     assert step[f"{device}_chunks"] == step["cpu_chunks"] + step["gpu_chunks"]
     assert (step[f"{device}_chunks"] > 60) == (operands == "streamed")
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1, "complex64"), (2, "float32"), (150, "float32"), (150, "complex128")])
+def test_solvers_pass_their_checks_at_other_sizes(load, device, size, dtype):
+    mix = " ".join(f"--mix op={op}" for op in SOLVERS)
+    step = load.step(f"--size {size} --dtype {dtype} --device {device} {mix} --concurrency 2 --count 100 --warmup 0")
+    assert all(w["checked"] > 0 and w["wrong"] == 0 for w in step["workloads"])
+
+
+def test_least_squares_is_tall_unless_told_otherwise(load):
+    report = load.report(f"--op least_squares --mix n=3 --mix m=8 {BRIEFLY}")
+    assert [w["axes"] for w in report["workloads"]] == [{"m": 6, "n": 3, "k": 1}, {"m": 8, "n": 8, "k": 1}]
+
+
+def test_astype_gives_the_type_asked_for(load, device):
+    mix = "--mix dtype=float32 --mix dtype=complex128 --mix to=float16 --mix to=bfloat16 --mix op=add,to=float16"
+    workloads = load.report(f"--op astype --size 100 --device {device} {mix} {BRIEFLY}")["workloads"]
+    assert [w["to"] for w in workloads] == ["float64", "complex64", "float16", "bfloat16", None]
+    assert workloads[2]["name"].startswith("astype float64 to=float16 m=100")
+    assert workloads[2]["bytes_per_call"] == 100 * 100 * (8 + 2)
 
 
 def test_rates_follow_from_the_shapes(load):
