@@ -27,7 +27,7 @@ void CallAccount::CountProgram(const Program& program, const absl::StatusOr<Outc
   labels_.operation = OperationLabel(program);
   if (!outcome.ok() || program.dry_run || outcome->replayed) return;
   labels_.device = LabelOf(outcome->device);
-  metrics_->CountWork(*outcome);
+  metrics_->CountWork(program, *outcome);
 }
 
 void CallAccount::CountAnswer(absl::StatusCode code) {

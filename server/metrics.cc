@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/ops/failed_items.h"
 #include "server/replies.h"
 
 namespace linalg {
@@ -16,12 +17,14 @@ namespace {
 using prometheus::MetricFamily;
 
 // Those of which the reply tells.
-int64_t FailedItems(const Outcome& outcome) {
+int64_t FailedItems(const Program& program, const Outcome& outcome) {
+  const std::vector<OutputTensor>& outputs = outcome.infos.empty() ? outcome.outputs : outcome.infos;
   int64_t failed = 0;
-  for (const OutputTensor& output : outcome.infos.empty() ? outcome.outputs : outcome.infos) {
-    if (!output.ref.ends_with(".info")) continue;
-    const std::span info(reinterpret_cast<const int32_t*>(output.data.data()), output.data.size() / sizeof(int32_t));
-    failed += std::ssize(info) - std::count(info.begin(), info.end(), 0);
+  for (const Step& step : program.steps) {
+    const auto info = std::ranges::find(outputs, step.name + ".info", &OutputTensor::ref);
+    if (info == outputs.end()) continue;
+    const std::span codes(reinterpret_cast<const int32_t*>(info->data.data()), info->data.size() / sizeof(int32_t));
+    failed += CountFailedItems(*step.operation, codes);
   }
   return failed;
 }
@@ -83,7 +86,7 @@ class PrometheusMetrics final : public Metrics {
         .Increment();
   }
 
-  void CountWork(const Outcome& outcome) override {
+  void CountWork(const Program& program, const Outcome& outcome) override {
     static const prometheus::Histogram::BucketBoundaries kBuckets = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
                                                                      0.03, 0.1,  0.3,  1,    3,    10,   30};
     const std::string device(LabelOf(outcome.device));
@@ -93,7 +96,7 @@ class PrometheusMetrics final : public Metrics {
       stages_.Add({{"stage", stage}, {"device", device}}, kBuckets).Observe(Seconds(time));
     }
     flops_.Add({{"device", device}}).Increment(outcome.cost.flops);
-    failed_items_.Increment(static_cast<double>(FailedItems(outcome)));
+    failed_items_.Increment(static_cast<double>(FailedItems(program, outcome)));
   }
 
   void CountReceived(int64_t bytes) override { received_.Increment(static_cast<double>(bytes)); }
@@ -116,7 +119,7 @@ class PrometheusMetrics final : public Metrics {
   prometheus::Counter& received_ = bytes_.Add({{"direction", "received"}});
   prometheus::Counter& sent_ = bytes_.Add({{"direction", "sent"}});
   prometheus::Counter& paced_ = NewCounters("paced_seconds_total", "Waited because of --shared-rate").Add({});
-  prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info was not 0").Add({});
+  prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info tells of a failure").Add({});
   prometheus::Family<prometheus::Histogram>& stages_ = prometheus::BuildHistogram()
                                                            .Name("linalgd_stage_seconds")
                                                            .Help("A program's time in a stage")

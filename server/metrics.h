@@ -32,7 +32,7 @@ class Metrics {
     std::string_view device;
   };
   virtual void CountCall(const CallLabels& labels, absl::StatusCode code) = 0;
-  virtual void CountWork(const Outcome& outcome) = 0;
+  virtual void CountWork(const Program& program, const Outcome& outcome) = 0;
   virtual void CountReceived(int64_t bytes) = 0;
   virtual void CountSent(int64_t bytes) = 0;
   virtual void CountPaced(Clock::duration wait) = 0;

@@ -22,7 +22,23 @@ def steps(dtype, n):
     yield "lu_solve", "x", {"lu": a, "pivots": pivots, "b": b, "trans": 3}
     yield "solve", "x", {"a": a[0], "b": viewed}
     yield "swap_rows", "a", {"a": a, "pivots": pivots, "k1": 1, "k2": 2, "increment": -1}
+    yield "astype", "a", {"a": viewed, "dtype": "DTYPE_COMPLEX128" if n % 2 else "DTYPE_BFLOAT16"}
+    yield from solver_steps(dtype, n, viewed, b)
     yield from sparse_steps(dtype, n, b)
+
+
+def solver_steps(dtype, n, viewed, b):
+    definite = random((2, n, n), dtype) + 2 * n * np.eye(n, dtype=dtype)
+    yield "cholesky", "c", {"a": definite, "triangle": n % 3}
+    yield "cholesky_solve", "x", {"c": definite[0], "b": viewed, "triangle": 2}
+    yield "positive_solve", "x", {"a": definite, "b": b}
+    yield "triangular_solve", "x", {"a": viewed, "b": b, "triangle": n % 3, "unit_diagonal": n == 5, "trans": 3}
+    yield "inverse", "x", {"a": definite}
+    yield "slogdet", "sign", {"a": viewed}
+    yield "det", "det", {"a": definite}
+    yield "least_squares", "x", {"a": definite[..., 1:], "b": b, "tolerance": 1e-6}
+    yield "solve_with_report", "x", {"a": viewed, "b": b, "trans": 2}
+    yield "positive_solve_with_report", "x", {"a": definite[0], "b": viewed}
 
 
 def sparse_steps(dtype, n, b):

@@ -13,6 +13,13 @@ from linalgd_process import PATIENCE_SECONDS
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["LinearAlgebra"]
 DEVICES = {None: tensor_pb2.DEVICE_UNSPECIFIED, "cpu": tensor_pb2.DEVICE_CPU, "gpu": tensor_pb2.DEVICE_GPU}
+every_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+TRANSPOSES = {
+    "TRANSPOSE_NONE": lambda a: a,
+    "TRANSPOSE_TRANSPOSE": lambda a: a.swapaxes(-1, -2),
+    "TRANSPOSE_CONJUGATE_TRANSPOSE": lambda a: a.swapaxes(-1, -2).conj(),
+}
+COLUMN_MAJOR = {"layout": "LAYOUT_COLUMN_MAJOR"}
 
 
 def tensor(array, **fields):

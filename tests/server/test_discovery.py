@@ -18,6 +18,8 @@ def test_server_info(client, binary):
     operations = {operation.name: operation for operation in info.operations}
     assert set(operations) == {f.name for f in program_pb2.Step.DESCRIPTOR.oneofs_by_name["operation"].fields}
     assert operations["lu_solve"].signature == "lu(n,n) pivots(n):i32 b(n,k?) -> x(n,k?) info():i32"
+    assert operations["slogdet"].signature == "a(n,n) -> sign() logabsdet():real info():i32"
+    assert set(operations["astype"].dtypes) == set(tensor_pb2.Dtype.values()) - {tensor_pb2.DTYPE_UNSPECIFIED}
     assert tensor_pb2.DTYPE_FLOAT16 in set(operations["gemm"].dtypes) - set(operations["solve"].dtypes)
     assert 0.99 < sum(share.capacity_bytes for share in info.memory if share.name.startswith("host")) / 2**31 <= 1
     assert info.limits.max_message_bytes == 2**31 // 16

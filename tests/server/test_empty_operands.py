@@ -57,8 +57,44 @@ def test_solves(la, dtype, batch_of_a):
         for reply in [
             la.call("Solve", a=a, b=b),
             la.call("LuSolve", lu=a, pivots=pivots, b=b),
+            la.call("CholeskySolve", c=a, b=b),
+            la.call("PositiveSolve", a=a, b=b),
+            la.call("TriangularSolve", a=a, b=b),
+            la.call("LeastSquares", a=a, b=b),
             la.call("SparseTriangularSolve", a=coo(a), b=b),
             la.call("IterativeSolve", a=coo(a), b=b),
         ]:
             assert_same(reply.x, b)
             assert_array_equal(array(reply.info), [0] * ITEMS)
+
+
+def test_reports(la, dtype, batch_of_a):
+    for (n, columns), method in itertools.product(extents(2), ["SolveWithReport", "PositiveSolveWithReport"]):
+        a, b = np.tile(np.eye(n, dtype=dtype), (*batch_of_a, 1, 1)), random((ITEMS, n, columns), dtype)
+        reply = la.call(method, a=a, b=b)
+        assert_same(reply.x, b)
+        assert_same(reply.info, np.zeros(ITEMS))
+        assert_same(reply.backward_error, np.zeros(ITEMS))
+        assert array(reply.rcond) == pytest.approx([1] * ITEMS)
+
+
+def test_least_squares_without_unknowns(la, dtype, batch_of_a):
+    for m in (2, 70):
+        reply = la.call("LeastSquares", a=random((*batch_of_a, m, 0), dtype), b=random((ITEMS, m, 2), dtype))
+        assert_same(reply.x, np.zeros((ITEMS, 0, 2)))
+        assert_same(reply.info, np.zeros(ITEMS))
+
+
+def test_functions_of_one_matrix(la, dtype, batch_of_a):
+    for shape in [(*batch_of_a, 0, 0), (0, *batch_of_a, 2, 2)]:
+        a, zeros = random(shape, dtype), np.zeros(shape[:-2])
+        for method, results in [
+            ("Cholesky", {"c": a, "info": zeros}),
+            ("Inverse", {"x": a, "info": zeros}),
+            ("Det", {"det": zeros + 1, "info": zeros}),
+            ("Slogdet", {"sign": zeros + 1, "logabsdet": zeros, "info": zeros}),
+        ]:
+            reply = la.call(method, a=a)
+            for name, expected in results.items():
+                assert_same(getattr(reply, name), expected)
+        assert_same(la.call("Astype", a=a, dtype="DTYPE_COMPLEX64").a, a)

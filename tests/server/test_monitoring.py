@@ -56,6 +56,25 @@ def test_metrics_follow_the_calls(start_daemon, connect, tmp_path):
     assert metrics['linalgd_queued_calls{share="host working"}'] == 0
 
 
+def test_a_singular_item_fails_a_factorization_but_not_a_determinant(start_daemon, connect):
+    daemon = start_daemon("--metrics-listen=127.0.0.1:0")
+    address = daemon.next_announced("metrics")
+    client = connect(daemon.address)
+    a = np.array([np.eye(3), np.zeros((3, 3)), np.full((3, 3), np.nan)])
+    steps = [{"name": "d", "slogdet": {"a": a}}, {"name": "c", "cholesky": {"a": a}}]
+    totals = []
+    for method, fields in [
+        ("Det", {"a": a}),
+        ("SolveWithReport", {"a": a, "b": np.ones(3)}),
+        ("Run", {"program": {"steps": steps}}),
+        ("Run", {"program": {"steps": steps, "outputs": [{"ref": "d.info"}]}, "options": {"omit_info": True}}),
+    ]:
+        client.call(method, **fields)
+        totals.append(scrape(address)["linalgd_failed_items_total"])
+    assert np.diff(totals, prepend=0).tolist() == [1, 2, 3, 1]
+    assert set(re.findall('operation="(.*?)"', " ".join(scrape(address)))) >= {"det", "solve_with_report", "program"}
+
+
 def test_a_replayed_request_is_a_call_but_no_work(start_daemon, connect):
     daemon = start_daemon("--metrics-listen=127.0.0.1:0")
     client = connect(daemon.address)

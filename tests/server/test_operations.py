@@ -7,15 +7,7 @@ from linalg.v1 import tensor_pb2
 from numpy.testing import assert_allclose, assert_array_equal
 
 import residuals
-from stock_client import array, random, tensor
-
-every_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-TRANSPOSES = {
-    "TRANSPOSE_NONE": lambda a: a,
-    "TRANSPOSE_TRANSPOSE": lambda a: a.swapaxes(-1, -2),
-    "TRANSPOSE_CONJUGATE_TRANSPOSE": lambda a: a.swapaxes(-1, -2).conj(),
-}
-COLUMN_MAJOR = {"layout": "LAYOUT_COLUMN_MAJOR"}
+from stock_client import COLUMN_MAJOR, TRANSPOSES, array, every_dtype, random, tensor
 
 
 def assert_close(message, expected, dtype):

@@ -27,6 +27,17 @@ MIX = [
     "--mix=op=lu_factor,size=40,batch=20,dtype=complex64,weight=4",
     "--mix=op=gemm,size=200,weight=2",
     "--mix=size=32,bytes=12MiB",
+    "--mix=op=astype,size=100,to=float16",
+    "--mix=op=cholesky,size=70,batch=4",
+    "--mix=op=cholesky_solve,size=9,k=3,batch=50",
+    "--mix=op=positive_solve,size=24,batch=50,dtype=float32",
+    "--mix=op=triangular_solve,size=50,k=8,dtype=complex128",
+    "--mix=op=inverse,size=40,batch=10",
+    "--mix=op=slogdet,size=100",
+    "--mix=op=det,size=3,batch=500,dtype=complex64",
+    "--mix=op=least_squares,size=12,batch=30",
+    "--mix=op=solve_with_report,size=16,batch=50",
+    "--mix=op=positive_solve_with_report,size=48,batch=5",
     "--mix=op=sparse_gemv,size=2000,batch=8,weight=2",
     "--mix=op=iterative_solve,preconditioner=ilu0,size=200,batch=20,weight=2",
 ]
@@ -71,7 +82,12 @@ def tolerating_refusal():
 def send_damaged(client, chance):
     b = np.ones((2, 3, 1))
     method, fields = chance.choice(
-        [("Run", {"program": solve_program(np.eye(3), b)}), ("IterativeSolve", {"a": coo(np.tri(3)), "b": b})]
+        [
+            ("Run", {"program": solve_program(np.eye(3), b)}),
+            ("IterativeSolve", {"a": coo(np.tri(3)), "b": b}),
+            ("LeastSquares", {"a": np.tri(3, 2), "b": b, "tolerance": 1e-9}),
+            ("Astype", {"a": b, "dtype": "DTYPE_FLOAT16"}),
+        ]
     )
     body = bytearray(request(method, **fields).SerializeToString())
     body[chance.randrange(len(body))] = chance.randrange(256)
