@@ -62,14 +62,14 @@ TEST_F(Solvers, CholeskyAndItsSolvesReadOneTriangle) {
     Resident kept;
     Must(chunked_.Cholesky(a.array(), kept, options, best_device_));
 
-    ExpectResult(c, [&](const Client& client, Array<Complex> out) {
+    ExpectResult(c, [&](const Client& client, const Output& out) {
       return client.Cholesky(a.array(), out, options, best_device_);
     });
-    ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+    ExpectResult(x, [&](const Client& client, const Output& out) {
       return client.CholeskySolve(kept, b.array(), out, options, best_device_);
     });
     for (const auto solve : {&Client::PositiveSolve, &Client::PositiveSolveWithReport}) {
-      ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+      ExpectResult(x, [&](const Client& client, const Output& out) {
         return (client.*solve)(a.array(), b.array(), out, options, best_device_);
       });
     }
@@ -85,7 +85,7 @@ TEST_F(Solvers, TriangularSolve) {
       const auto t = Tabulate(a.shape(), [&](const Dims& i) { return unit && i[1] == i[2] ? 1 : factor[i]; });
       for (const Transpose trans : kTransposes) {
         const auto b = Product(Applied(trans, t), x);
-        ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+        ExpectResult(x, [&](const Client& client, const Output& out) {
           return client.TriangularSolve(a.array(), b.array(), out,
                                         {.triangle = triangle, .unit_diagonal = unit, .trans = trans}, best_device_);
         });
@@ -98,7 +98,7 @@ TEST_F(Solvers, AnInverseFeedsLaterSteps) {
   const auto a = Invertible<Complex>({kItems, kOrder, kOrder});
   const auto x = Any<Complex>({kItems, kOrder, 2});
   const auto b = Product(a, x);
-  ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+  ExpectResult(x, [&](const Client& client, const Output& out) {
     Program program;
     program.Store(program.Gemm(program.Inverse(a.array()), b.array()), out);
     return client.Run(program, best_device_);
@@ -114,7 +114,7 @@ TEST_F(Solvers, LeastSquaresAveragesRepeatedEquations) {
   const auto a = Tabulate({kItems, 2 * kOrder, kOrder}, [&](const Dims& i) { return square[{i[0], i[1] / 2, i[2]}]; });
   const auto exact = Product(a, x);
   const auto b = Tabulate(exact.shape(), [&](const Dims& i) { return exact[i] + (i[1] % 2 == 0 ? 5.0 : -5.0); });
-  ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+  ExpectResult(x, [&](const Client& client, const Output& out) {
     return client.LeastSquares(a.array(), b.array(), out, {}, best_device_);
   });
 }
@@ -136,12 +136,12 @@ TEST_F(Solvers, DeterminantsOfChunksLandInTheirPlaces) {
   const auto det = Tabulate({kItems}, [&](const Dims& i) {
     return a[{i[0], 0, 0}] * a[{i[0], 1, 1}] - a[{i[0], 0, 1}] * a[{i[0], 1, 0}];
   });
-  ExpectResult(det, [&](const Client& client, Array<Complex> out) { return client.Det(a.array(), out, best_device_); });
+  ExpectResult(det, [&](const Client& client, const Output& out) { return client.Det(a.array(), out, best_device_); });
 
   const auto sign = Tabulate({kItems}, [&](const Dims& i) { return det[i] / std::abs(det[i]); });
   const auto logarithm = Tabulate({kItems}, [&](const Dims& i) { return std::log(std::abs(det[i])); });
   Resident kept;
-  ExpectResult(sign, [&](const Client& client, Array<Complex> out) {
+  ExpectResult(sign, [&](const Client& client, const Output& out) {
     return client.Slogdet(a.array(), out, kept, best_device_);
   });
   auto fetched = Blank({kItems});
@@ -200,7 +200,7 @@ TEST_F(Solvers, SolveWithReportTransposes) {
   const auto x = Any<Complex>({kItems, kOrder, 2});
   for (const Transpose trans : kTransposes) {
     const auto b = Product(Applied(trans, a), x);
-    ExpectResult(x, [&](const Client& client, Array<Complex> out) {
+    ExpectResult(x, [&](const Client& client, const Output& out) {
       return client.SolveWithReport(a.array(), b.array(), out, {.trans = trans}, best_device_);
     });
   }

@@ -70,7 +70,8 @@ def requests():
     for dtype, n in [("float32", 2), ("float64", 5), ("complex64", 3), ("float16", 3), ("float32", 34)]:
         for operation, result, fields in steps(dtype, n):
             column = {"ref": f"s.{result}", "shape": [2, 1], "strides": [1, 0], "offset": 0}
-            one = {"dtype": f"DTYPE_{dtype.upper()}", "shape": [1], "values": [1, 0] if "complex" in dtype else [1]}
+            result_dtype = fields.get("dtype", f"DTYPE_{dtype.upper()}")
+            one = {"dtype": result_dtype, "shape": [1], "values": [1, 0] if "COMPLEX" in result_dtype else [1]}
             program = {
                 "inputs": [{"name": "v", "tensor": one}],
                 "steps": [{"name": "s", operation: fields}, {"name": "t", "dgmm": {"a": column, "d": {"ref": "v"}}}],
