@@ -178,6 +178,35 @@ TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
 INSTANTIATE_TEST_SUITE_P(, BackendInterface, testing::ValuesIn(Targets(std::array{DType::kFloat64})),
                          testing::PrintToStringParamName());
 
+using CpuSolvers = BackendInterface;
+
+TEST_P(CpuSolvers, StopWhenAsked) {
+  constexpr int64_t kOrder = 600;
+  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  std::vector<double> identity(kOrder * kOrder);
+  for (int64_t k = 0; k < kOrder; ++k) identity[k * kOrder + k] = 1;
+  const Buffer a = Upload(*lane, identity);
+  const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  for (const std::string_view name :
+       {"cholesky", "cholesky_solve", "positive_solve", "triangular_solve", "inverse", "det", "slogdet",
+        "least_squares", "solve_with_report", "positive_solve_with_report"}) {
+    const Operation& operation = *FindOperation(name);
+    const std::vector operands(operation.signature.operands.size(), RowMajor(a, dtype(), kOrder, kOrder));
+    std::vector<Buffer> buffers;
+    std::vector<MatrixBatch> results;
+    for (const Parameter& result : operation.signature.results) {
+      const int64_t side = result.name == "x" || result.name == "c" ? kOrder : 1;
+      buffers.push_back(backend().Allocate(side * side * sizeof(double)).value());
+      results.push_back(RowMajor(buffers.back(), result.name == "info" ? DType::kInt32 : dtype(), side, side));
+    }
+    EXPECT_EQ(Launch(*lane, operation, operands, results, [&] { return given_up; }), given_up) << name;
+    EXPECT_TRUE(Launch(*lane, operation, operands, results, absl::OkStatus).ok()) << name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, CpuSolvers, testing::Values(Target{Device::kCpu, DType::kFloat64}),
+                         testing::PrintToStringParamName());
+
 // On a GPU these are single launches, whose blocks wait for one another and watch for the caller's giving up.
 class SparseLaunches : public BackendInterface {
  protected:

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "tests/conformance/lapack.h"
+#include "tests/conformance/measures.h"
 
 namespace linalg::conformance {
 namespace {
@@ -13,30 +14,8 @@ namespace {
 using testing::AssertionFailure;
 using testing::AssertionSuccess;
 
-// Wide enough in range that squares of doubles neither overflow nor vanish.
-using Real = long double;
-using Wide = std::complex<Real>;
-
-Real Modulus(Wide z) {
-  return z.imag() == 0 ? std::abs(z.real()) : std::sqrt(z.real() * z.real() + z.imag() * z.imag());
-}
-
 // The measure of the BLAS tests.
 double Abs1(Scalar z) { return std::abs(z.real()) + std::abs(z.imag()); }
-
-Wide Dot(DType dtype, const Scalar* a, const Scalar* b, int64_t count) {
-  Real real = 0;
-  Real imag = 0;
-  if (IsComplex(dtype)) {
-    for (int64_t i = 0; i < count; ++i) {
-      real += Real{a[i].real()} * b[i].real() - Real{a[i].imag()} * b[i].imag();
-      imag += Real{a[i].real()} * b[i].imag() + Real{a[i].imag()} * b[i].real();
-    }
-  } else {
-    for (int64_t i = 0; i < count; ++i) real += Real{a[i].real()} * b[i].real();
-  }
-  return {real, imag};
-}
 
 double DotOfMagnitudes(const Scalar* a, const Scalar* b, int64_t count) {
   double sum = 0;
@@ -44,22 +23,6 @@ double DotOfMagnitudes(const Scalar* a, const Scalar* b, int64_t count) {
   return sum;
 }
 
-const Scalar* Row(const Tensor& tensor, int64_t item, int64_t row) {
-  return tensor.values.data() + (item * tensor.rows() + row) * tensor.cols();
-}
-
-Real OneNorm(const Tensor& a, int64_t item) {
-  std::vector<Real> sums(a.cols());
-  for (int64_t i = 0; i < a.rows(); ++i) {
-    for (int64_t j = 0; j < a.cols(); ++j) sums[j] += Modulus(a.at(item, i, j));
-  }
-  return sums.empty() ? 0 : *std::max_element(sums.begin(), sums.end());
-}
-
-// Keeps NaN, which then fails every comparison with a bound.
-Real Ratio(Real error, Real scale) { return error == 0 ? 0 : error / scale; }
-
-double UnitRoundoff(DType dtype) { return Limits::Of(dtype).epsilon / 2; }
 double LuBound(int64_t n) { return 30 * std::max(1.0, n / 1024.0); }
 
 Real ElementRatio(DType dtype, Scalar actual, Wide exact, Real gauge) {
@@ -67,11 +30,6 @@ Real ElementRatio(DType dtype, Scalar actual, Wide exact, Real gauge) {
   if (!IsHalf(dtype)) return Ratio(error, Limits::Of(dtype).epsilon * gauge);
   const Real rounding = UnitRoundoff(dtype) * std::max<Real>(Modulus(exact), Limits::Of(dtype).min_normal);
   return error <= rounding ? 0 : (error - rounding) / (Limits::Of(DType::kFloat32).epsilon * gauge);
-}
-
-AssertionResult HasShape(const Tensor& tensor, const Dims& shape) {
-  if (tensor.shape == shape) return AssertionSuccess();
-  return AssertionFailure() << "the shape is " << FormatDims(tensor.shape) << ", not " << FormatDims(shape);
 }
 
 AssertionResult FailureAt(const Tensor& tensor, int64_t position) {

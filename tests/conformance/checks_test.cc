@@ -1,7 +1,11 @@
 // The checks themselves: each accepts a right answer that no back end made, and rejects it once slightly spoiled.
 #include "tests/conformance/checks.h"
 
+#include <cmath>
+
 #include "tests/conformance/lapack.h"
+#include "tests/conformance/matrices.h"
+#include "tests/conformance/solver_checks.h"
 
 namespace linalg::conformance {
 namespace {
@@ -19,14 +23,6 @@ std::vector<Tensor> Spoiled(const Tensor& right) {
   return spoiled;
 }
 
-Tensor Multiply(const Tensor& a, const Tensor& b) {
-  return Tensor::Generate(a.dtype, b.shape, [&](int64_t t, int64_t i, int64_t j) {
-    Scalar sum = 0;
-    for (int64_t k = 0; k < kSize; ++k) sum += a.at(t, i, k) * b.at(t, k, j);
-    return sum;
-  });
-}
-
 // With a last element large enough for a relative error in it to count.
 Tensor Sample(Random& random, DType dtype, const Dims& shape) {
   Tensor tensor = random.Uniform(dtype, shape);
@@ -40,7 +36,7 @@ TEST(Checks, RejectSpoiledProductsAndSums) {
     SCOPED_TRACE(NameOf(dtype));
     const Tensor a = Sample(random, dtype, {2, kSize, kSize});
     const Tensor b = Sample(random, dtype, {2, kSize, kSize});
-    const Tensor product = Multiply(a, b);
+    const Tensor product = Multiplied(a, b);
     EXPECT_TRUE(IsProduct(product, 1, a, b, 0, {}));
     for (const Tensor& wrong : Spoiled(product)) EXPECT_FALSE(IsProduct(wrong, 1, a, b, 0, {}));
     EXPECT_FALSE(IsProduct(product, 1, a, b, 1, a));
@@ -60,7 +56,7 @@ TEST(Checks, RejectSpoiledSolutions) {
     SCOPED_TRACE(NameOf(dtype));
     const Tensor a = Sample(random, dtype, {2, kSize, kSize});
     const Tensor x = Sample(random, dtype, {2, kSize, 2});
-    const Tensor b = Multiply(a, x);
+    const Tensor b = Multiplied(a, x);
     EXPECT_TRUE(IsSolution(x, a, b));
     for (const Tensor& wrong : Spoiled(x)) EXPECT_FALSE(IsSolution(wrong, a, b));
     EXPECT_FALSE(IsSolution(x.Scaled(0), a, b));
@@ -90,6 +86,50 @@ TEST(Checks, RejectSpoiledFactors) {
 TEST(Checks, RejectExactFactorsThatDidNotPivot) {
   const auto matrix = [](const std::vector<Scalar>& values) { return Tensor::Of(DType::kFloat64, {2, 2}, values); };
   EXPECT_FALSE(IsFactorization(matrix({1, 1, 2, 1}), Tensor::Of(DType::kInt32, {2}, {1, 2}), matrix({1, 1, 2, 3})));
+}
+
+TEST(Checks, RejectSpoiledCholeskyFactorsInversesAndFits) {
+  Random random;
+  for (const DType dtype : kFullPrecisionDTypes) {
+    SCOPED_TRACE(NameOf(dtype));
+    const Tensor l = TriangleOf(PositiveDefinite(random, dtype, {2, kSize, kSize}), Triangle::kLower, 0);
+    const Tensor a = Multiplied(l, l.After(Transpose::kConjugateTranspose));
+    EXPECT_TRUE(IsCholeskyFactor(l, a));
+    for (const Tensor& wrong : Spoiled(l)) EXPECT_FALSE(IsCholeskyFactor(wrong, a));
+    EXPECT_FALSE(IsCholeskyFactor(l.Scaled(-1), a));
+    EXPECT_FALSE(IsCholeskyFactor(TriangleOf(l, Triangle::kLower, 1), a));
+
+    const Tensor matrix = Tensor::Of(dtype, {1, 2, 2}, {2, 1, 5, 3});
+    const Tensor inverse = Tensor::Of(dtype, {1, 2, 2}, {3, -1, -5, 2});
+    EXPECT_TRUE(IsInverse(inverse, matrix));
+    for (const Tensor& wrong : Spoiled(inverse)) EXPECT_FALSE(IsInverse(wrong, matrix));
+
+    const Tensor design = Tensor::Of(dtype, {1, 3, 2}, {1, 0, 1, 1, 1, 2});
+    const Tensor data = Tensor::Of(dtype, {1, 3, 1}, {6, 0, 0});
+    const Tensor line = Tensor::Of(dtype, {1, 2, 1}, {5, -3});
+    EXPECT_TRUE(IsLeastSquaresSolution(line, design, data));
+    for (const Tensor& wrong : Spoiled(line)) EXPECT_FALSE(IsLeastSquaresSolution(wrong, design, data));
+    EXPECT_TRUE(IsConsistentSolution(line, design, Multiplied(design, line)));
+    EXPECT_FALSE(IsConsistentSolution(line, design, data));
+  }
+}
+
+TEST(Checks, RejectSpoiledDeterminantsAndReports) {
+  const auto one = [](double value) { return Tensor::Of(DType::kFloat64, {1}, {value}); };
+  const Tensor a = Tensor::Of(DType::kFloat64, {1, 2, 2}, {1, 2, 3, 4});
+  EXPECT_TRUE(AreDeterminants(one(-2), a));
+  for (const double wrong : {2.0, -2 - 1e-12, kNan}) EXPECT_FALSE(AreDeterminants(one(wrong), a));
+  EXPECT_TRUE(AreLogDeterminants(one(-1), one(std::log(2)), a));
+  EXPECT_FALSE(AreLogDeterminants(one(1), one(std::log(2)), a));
+  EXPECT_FALSE(AreLogDeterminants(one(-1), one(std::log(2) + 1e-12), a));
+
+  for (const double near : {9.9, 1 / 9.9}) EXPECT_TRUE(AreReciprocalConditions(one(near / 21), a));
+  for (const double far : {10.1, 1 / 10.1, 0.0, kNan}) EXPECT_FALSE(AreReciprocalConditions(one(far / 21), a));
+
+  const Tensor x = Tensor::Of(DType::kFloat64, {1, 2, 1}, {1, 1});
+  const Tensor b = Tensor::Of(DType::kFloat64, {1, 2, 1}, {3, 8});
+  EXPECT_TRUE(AreBackwardErrors(one(1.0 / 23), x, a, b));
+  for (const double wrong : {0.0, 1.0 / 22, kNan}) EXPECT_FALSE(AreBackwardErrors(one(wrong), x, a, b));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/tensor/error.h"
 #include "tests/conformance/harness.h"
 #include "tests/conformance/lapack.h"
+#include "tests/conformance/matrices.h"
 
 namespace linalg::conformance {
 namespace {
@@ -57,24 +58,6 @@ class Lu : public Conformance {
     EXPECT_TRUE(Matches(Run(SolveOperation(), {a, b})[0], x));
     const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
     EXPECT_TRUE(Matches(Run(LuSolveOperation(), {factors[0], factors[1], b})[0], x));
-  }
-
-  // Singular values from 1 down to 1 / condition, hidden by random reflections on both sides.
-  Tensor WithCondition(int64_t n, double condition) {
-    Tensor a = Tensor::Full(DType::kComplex128, {n, n}, 0);
-    for (int64_t i = 0; i < n; ++i) a.at(0, n - 1 - i, i) = std::pow(condition, -i / std::max(n - 1.0, 1.0));
-    for (int reflection = 0; reflection < 6; ++reflection) {
-      const std::vector<Scalar> v = Uniform({n}).values;
-      double norm = 0;
-      for (const Scalar entry : v) norm += std::norm(entry);
-      for (int64_t i = 0; i < n; ++i) {
-        Scalar projection = 0;
-        for (int64_t j = 0; j < n; ++j) projection += a.at(0, i, j) * v[j];
-        for (int64_t j = 0; j < n; ++j) a.at(0, i, j) -= 2 / norm * projection * std::conj(v[j]);
-      }
-      a = a.After(Transpose::kTranspose);
-    }
-    return Of(a.shape, a.values);
   }
 };
 
@@ -212,7 +195,7 @@ TEST_P(Lu, IllConditionedMatrices) {
   for (const int64_t n : kFewSizes) {
     for (const double condition : {2.0, std::sqrt(0.1 / epsilon), 0.1 / epsilon}) {
       Tensor a = Full({CountFor(n), n, n}, 0);
-      for (int64_t t = 0; t < a.items(); ++t) a.SetItem(t, WithCondition(n, condition));
+      for (int64_t t = 0; t < a.items(); ++t) a.SetItem(t, WithCondition(random(), dtype(), n, condition));
       ExpectSolves(a, Uniform({n, 1}), random().Pick(kTransposes));
     }
   }
