@@ -36,6 +36,26 @@ def invertible(random, shape, dtype=np.float64):
     return a[..., random.permutation(order), :]
 
 
+def positive_definite(random, shape, dtype=np.float64):
+    """Well conditioned, and exactly Hermitian."""
+    a = normal(random, shape, dtype)
+    a = a + a.conj().swapaxes(-1, -2)
+    return (a + (2 * np.abs(a).sum((-2, -1), keepdims=True) + 1) * np.eye(shape[-1])).astype(dtype)
+
+
+def with_growth(order):
+    """Wilkinson's matrix, which is well conditioned, but whose last column doubles in each step of LU."""
+    a = np.eye(order) - np.tri(order, k=-1)
+    a[:, -1] = 1
+    return a
+
+
+def one_triangle(a, lower):
+    """The other holds what would spoil any answer that read it."""
+    kept = np.tri(a.shape[-1], dtype=bool)
+    return np.where(kept if lower else kept.T, a, a.dtype.type(10**6 if a.dtype.kind == "i" else np.nan))
+
+
 def assert_close(actual, expected):
     """In shape and type too."""
     actual, expected = np.asarray(actual), np.asarray(expected)

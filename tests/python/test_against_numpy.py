@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from python_helpers import assert_close, invertible, normal
+from python_helpers import assert_close, invertible, normal, one_triangle, positive_definite
 
 hypothesis = pytest.importorskip("hypothesis")
 from hypothesis import strategies as st  # noqa: E402
@@ -27,11 +27,16 @@ LAYOUTS = {
 }
 
 
-def examples(test):
+def examples(test, count=120):
     relaxed = hypothesis.settings(
-        max_examples=120, deadline=None, derandomize=True, suppress_health_check=list(hypothesis.HealthCheck)
+        max_examples=count, deadline=None, derandomize=True, suppress_health_check=list(hypothesis.HealthCheck)
     )
     return relaxed(hypothesis.given(data=st.data())(test))
+
+
+def some_examples(test):
+    """For operations whose operands take the same path as those of `solve`."""
+    return examples(test, 40)
 
 
 @pytest.fixture
@@ -54,6 +59,12 @@ class Case:
 
     def array(self, shape, make=normal):
         return make(self.random, shape, self.draw(DTYPES))
+
+    def system(self, shape, make):
+        """Matrices of that shape, and right-hand sides."""
+        first, second = self.batches(2)
+        b_shape = self.draw(st.sampled_from([(*second, shape[0], self.draw(SIZES)), shape[:1]]))
+        return self.array((*first, *shape), make), self.array(b_shape)
 
     def given(self, array):
         """The same elements, as a caller might hold them."""
@@ -145,6 +156,79 @@ def test_solve(clients, data):
     first, second = case.batches(2)
     a, b = case.array((*first, n, n), invertible), case.array(case.draw(st.sampled_from([(*second, n, k), (n,)])))
     assert_close(case.call("solve", op(a, trans), b, trans=trans), numpy_solve(*promoted(a, b)))
+
+
+@some_examples
+def test_positive_solve(clients, data):
+    case = Case(data, clients)
+    n, trans, lower = case.draw(SIZES), case.draw(TRANS), case.draw(st.booleans())
+    a, b = case.system((n, n), positive_definite)
+    actual = case.call("solve", one_triangle(a, lower), b, trans=trans, assume_a="pos", lower=lower)
+    assert_close(actual, numpy_solve(*promoted(op(a, trans), b)))
+
+
+@some_examples
+def test_cholesky_and_cho_solve(clients, data):
+    case = Case(data, clients)
+    n, lower = case.draw(SIZES), case.draw(st.booleans())
+    a, b = promoted(*case.system((n, n), positive_definite))
+    c = case.call("cholesky", one_triangle(a, lower), lower=lower)
+    assert_close(c, op(np.linalg.cholesky(a), "N" if lower else "C"))
+    assert_close(case.la.cho_solve((case.given(one_triangle(c, lower)), lower), case.given(b)), numpy_solve(a, b))
+
+
+@some_examples
+def test_solve_triangular(clients, data):
+    case = Case(data, clients)
+    n, trans, lower, unit = case.draw(SIZES), case.draw(TRANS), case.draw(st.booleans()), case.draw(st.booleans())
+    a, b = promoted(*case.system((n, n), positive_definite))
+    a = a / np.abs(a).max(initial=1)
+    t = np.tril(a) if lower else np.triu(a)
+    t = np.where(np.eye(n, dtype=bool), a.dtype.type(1), t) if unit else t
+    actual = case.call("solve_triangular", one_triangle(a, lower), b, lower=lower, trans=trans, unit_diagonal=unit)
+    assert_close(actual, numpy_solve(op(t, trans), b))
+
+
+@some_examples
+def test_lstsq(clients, data):
+    def tall(random, shape, dtype):
+        *batch, m, n = shape
+        return np.concatenate(
+            [normal(random, (*batch, m - n, n), dtype), invertible(random, (*batch, n, n), dtype)], -2
+        )
+
+    case = Case(data, clients)
+    n = case.draw(SIZES.filter(bool))
+    a, b = case.system((n + case.draw(st.sampled_from([0, 1, 2, 30])), n), tall)
+    actual = case.call("lstsq", a, b)
+    a, b = promoted(a, b)
+    assert_close(actual, (np.linalg.pinv(a.astype(np.result_type(a, "f8"))) @ b).astype(a.dtype))
+
+
+@some_examples
+def test_inv_det_and_slogdet(clients, data):
+    case = Case(data, clients)
+    n = case.draw(SIZES)
+    (a,) = promoted(case.array((*case.batches(1)[0], n, n), invertible))
+    a = a / np.abs(a).max((-2, -1), keepdims=True, initial=1) * a.dtype.type(2)  # So that det stays in range.
+    assert_close(case.call("inv", a), np.linalg.inv(a))
+    assert_close(case.call("det", a), np.linalg.det(a))
+    for actual, expected in zip(case.call("slogdet", a), np.linalg.slogdet(a), strict=True):
+        assert_close(actual, expected)
+
+
+@some_examples
+def test_astype(clients, data):
+    case = Case(data, clients)
+    a = case.array((*case.batches(1)[0], *case.draw(st.lists(SIZES, max_size=2))))
+    wanted = case.draw(st.sampled_from(["f2", "f4", "f8", "c8", "c16", "i8"]))
+    if not np.can_cast(a.dtype, wanted, "same_kind"):
+        with pytest.raises(linalgd.DTypeError, match="cannot become"):
+            case.call("astype", a, dtype=wanted)
+        return
+    actual = case.call("astype", a, dtype=wanted)
+    assert (actual.shape, actual.dtype) == (a.shape, wanted)
+    np.testing.assert_array_equal(actual, a.astype(wanted))
 
 
 @examples

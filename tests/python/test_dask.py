@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from linalgd_process import Daemon
-from python_helpers import assert_close, invertible, normal
+from python_helpers import assert_close, invertible, normal, one_triangle, positive_definite
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -55,6 +55,17 @@ def test_solve(pool, random, b_shape):
 def test_matmul(pool, random, shapes):
     a, b = (normal(random, shape) for shape in shapes)
     assert_close(linalgd.dask.matmul(pool, da.from_array(a, 4), da.from_array(b, 3)).compute(), a @ b)
+
+
+def test_the_other_dense_operations(pool, random):
+    a, b = positive_definite(random, (20, 6, 6)), normal(random, (20, 6, 2))
+    lazy, half = da.from_array(a, (7, 4, 4)), one_triangle(a, lower=True)
+    assert_close(linalgd.dask.solve(pool, half, b, assume_a="pos", lower=True).compute(), np.linalg.solve(a, b))
+    assert_close(linalgd.dask.lstsq(pool, lazy[..., :4], b).compute(), np.linalg.pinv(a[..., :4]) @ b)
+    assert_close(linalgd.dask.cholesky(pool, lazy).compute(), np.linalg.cholesky(a))
+    assert_close(linalgd.dask.inv(pool, lazy).compute(), np.linalg.inv(a))
+    assert_close(linalgd.dask.det(pool, lazy).compute(), np.linalg.det(a))
+    assert np.isnan(linalgd.dask.cholesky(pool, -lazy, check=False).compute()).all()
 
 
 def test_either_daemon_can_do_it_all(pool, daemons):

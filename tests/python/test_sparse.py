@@ -184,7 +184,7 @@ REFUSALS = {
     "add: a is sparse": lambda la: la.add(la.sparse(EYE), 1),
     "or use solve_iterative": lambda la: la.solve(la.sparse(EYE), ONES),
     "is not an array": lambda la: np.asarray(la.sparse(EYE)),
-    "solve_triangular: a must be sparse": lambda la: la.solve_triangular(np.eye(3), ONES, lower=True),
+    "ilu0: a must be sparse": lambda la: la.ilu0(np.eye(3)),
     "a must be square": lambda la: la.ilu0(scipy.sparse.eye(2, 3)),
     "tolerance must be a number": lambda la: la.ic0(EYE, tolerance=-1),
     "lower must be one of": lambda la: la.solve_triangular(EYE, ONES, lower="U"),

@@ -24,8 +24,8 @@ from ._pattern import Pattern
 from ._program import Program
 from ._reports import MemoryShare, Report, ServerInfo
 from ._resident import Resident
+from ._results import Convergence, Slogdet, SolveReport
 from ._sparse import Sparse
-from ._verdicts import Convergence
 
 __version__ = "0.1.0"
 
@@ -49,6 +49,8 @@ __all__ = [
     "ServerInfo",
     "SingularError",
     "SingularWarning",
+    "Slogdet",
+    "SolveReport",
     "Sparse",
     "UnavailableError",
     "Value",

@@ -1,4 +1,4 @@
-"""The operations, each as a call of its own."""
+"""Products and elementwise operations, each as a call of its own."""
 
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
@@ -9,10 +9,11 @@ from numpy.typing import DTypeLike
 
 from ._dtypes import Array
 from ._errors import ArgumentError, ConvergenceError, SingularError
-from ._operations import Factors, Input, ProductPrecision, Side, SolvePrecision, SparseInput, Trans
+from ._operations import Input, ProductPrecision, Side, SparseInput, Trans
 from ._options import CallOptions
-from ._program import Program, like
+from ._program import Program
 from ._resident import Resident
+from ._results import like
 from ._sparse import Sparse
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def finish(program: Program, made: Any, out: Any, keep: bool, report_count: int 
 
     def collect() -> Any:
         arrived = [_arrived(one, as_scalar=out is None) for one in results]
-        return arrived[0] if len(arrived) == 1 else tuple(arrived)
+        return arrived[0] if len(arrived) == 1 else like(made, arrived)
 
     try:
         program._run(stacklevel=4)
@@ -49,6 +50,11 @@ def finish(program: Program, made: Any, out: Any, keep: bool, report_count: int 
         error.result = collect()
         raise
     return collect()
+
+
+def count_reports(made: Any) -> int:
+    """Of a step with one result, and perhaps reports after it."""
+    return len(made) - 1 if isinstance(made, tuple) else 0
 
 
 class Calls(abc.ABC):
@@ -279,190 +285,31 @@ class Calls(abc.ABC):
         return finish(p, p.add(a, b, alpha, beta), out, keep)
 
     @overload
-    def solve(
+    def astype(
         self,
         a: Input,
-        b: Input,
-        trans: Trans = "N",
+        dtype: DTypeLike,
         *,
-        precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
-        return_info: Literal[False] = False,
         **options: Unpack[CallOptions],
     ) -> Array: ...
     @overload
-    def solve(
-        self,
-        a: Input,
-        b: Input,
-        trans: Trans = "N",
-        *,
-        precision: SolvePrecision = "full",
-        keep: Literal[True],
-        return_info: Literal[False] = False,
-        **options: Unpack[CallOptions],
+    def astype(
+        self, a: Input, dtype: DTypeLike, *, keep: Literal[True], **options: Unpack[CallOptions]
     ) -> Resident: ...
-    @overload
-    def solve(
+    def astype(
         self,
         a: Input,
-        b: Input,
-        trans: Trans = "N",
+        dtype: DTypeLike,
         *,
-        precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: bool = False,
-        return_info: bool,
-        **options: Unpack[CallOptions],
-    ) -> Any: ...
-    def solve(
-        self,
-        a: Input,
-        b: Input,
-        trans: Trans = "N",
-        *,
-        precision: SolvePrecision = "full",
-        out: Array | None = None,
-        keep: bool = False,
-        return_info: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """As `numpy.linalg.solve` in NumPy 2, where b is a vector only if it has one axis.
+        """The same numbers in another type, rounded to nearest; one too large for it becomes Inf.
 
-        A singular item raises `SingularError`, unless `return_info` asks for (x, info). With `precision="refined"`, a
-        GPU may factor a large float64 or complex128 matrix in single precision, and refine x to the usual accuracy.
+        Complex numbers become only complex, and an integer type is reached only from one that it can hold.
         """
         p = self.program(**options)
-        return finish(p, p.solve(a, b, trans, precision=precision, return_info=return_info), out, keep, return_info)
-
-    @overload
-    def lu_factor(
-        self,
-        a: Input,
-        *,
-        out: tuple[Array | None, Array | None] | None = None,
-        keep: Literal[False] = False,
-        return_info: Literal[False] = False,
-        **options: Unpack[CallOptions],
-    ) -> tuple[Array, Array]: ...
-    @overload
-    def lu_factor(
-        self, a: Input, *, keep: Literal[True], return_info: Literal[False] = False, **options: Unpack[CallOptions]
-    ) -> tuple[Resident, Resident]: ...
-    @overload
-    def lu_factor(
-        self,
-        a: Input,
-        *,
-        out: tuple[Array | None, Array | None] | None = None,
-        keep: bool = False,
-        return_info: bool,
-        **options: Unpack[CallOptions],
-    ) -> Any: ...
-    def lu_factor(
-        self,
-        a: Input,
-        *,
-        out: tuple[Array | None, Array | None] | None = None,
-        keep: bool = False,
-        return_info: bool = False,
-        **options: Unpack[CallOptions],
-    ) -> Any:
-        """As `scipy.linalg.lu_factor`: (lu, piv), with pivots that count from 0.
-
-        A singular item gives a `SingularWarning`, unless `return_info` asks for (lu, piv, info).
-        """
-        p = self.program(**options)
-        return finish(p, p.lu_factor(a, return_info=return_info), out, keep, return_info)
-
-    @overload
-    def lu_solve(
-        self,
-        factors: Factors,
-        b: Input,
-        trans: Trans = 0,
-        *,
-        out: Array | None = None,
-        keep: Literal[False] = False,
-        return_info: Literal[False] = False,
-        **options: Unpack[CallOptions],
-    ) -> Array: ...
-    @overload
-    def lu_solve(
-        self,
-        factors: Factors,
-        b: Input,
-        trans: Trans = 0,
-        *,
-        keep: Literal[True],
-        return_info: Literal[False] = False,
-        **options: Unpack[CallOptions],
-    ) -> Resident: ...
-    @overload
-    def lu_solve(
-        self,
-        factors: Factors,
-        b: Input,
-        trans: Trans = 0,
-        *,
-        out: Array | None = None,
-        keep: bool = False,
-        return_info: bool,
-        **options: Unpack[CallOptions],
-    ) -> Any: ...
-    def lu_solve(
-        self,
-        factors: Factors,
-        b: Input,
-        trans: Trans = 0,
-        *,
-        out: Array | None = None,
-        keep: bool = False,
-        return_info: bool = False,
-        **options: Unpack[CallOptions],
-    ) -> Any:
-        """As `scipy.linalg.lu_solve`, with shapes and singular items as in `solve`."""
-        p = self.program(**options)
-        return finish(p, p.lu_solve(factors, b, trans, return_info=return_info), out, keep, return_info)
-
-    @overload
-    def swap_rows(
-        self,
-        a: Input,
-        piv: Input,
-        start: int = 0,
-        stop: int | None = None,
-        reverse: bool = False,
-        *,
-        out: Array | None = None,
-        keep: Literal[False] = False,
-        **options: Unpack[CallOptions],
-    ) -> Array: ...
-    @overload
-    def swap_rows(
-        self,
-        a: Input,
-        piv: Input,
-        start: int = 0,
-        stop: int | None = None,
-        reverse: bool = False,
-        *,
-        keep: Literal[True],
-        **options: Unpack[CallOptions],
-    ) -> Resident: ...
-    def swap_rows(
-        self,
-        a: Input,
-        piv: Input,
-        start: int = 0,
-        stop: int | None = None,
-        reverse: bool = False,
-        *,
-        out: Array | None = None,
-        keep: bool = False,
-        **options: Unpack[CallOptions],
-    ) -> Any:
-        """Exchanges row i with row piv[i], for each i in range(start, stop). `reverse` undoes that."""
-        p = self.program(**options)
-        return finish(p, p.swap_rows(a, piv, start, stop, reverse), out, keep)
+        return finish(p, p.astype(a, dtype), out, keep)

@@ -14,9 +14,11 @@ from . import _job
 from ._cluster import Cluster, split_addresses
 from ._credentials import from_environment
 from ._daemon import is_forked
-from ._dtypes import FLOAT64, INT32, DType, as_array, can_cast, checked, requested, wire_code
+from ._dtypes import INT32, as_array, can_cast, checked, requested, storable
 from ._errors import DTypeError
+from ._factor_calls import FactorCalls
 from ._graph import Graph
+from ._inverse_calls import InverseCalls
 from ._leases import Ledger
 from ._local import LocalDaemon
 from ._operations import Input, SparseInput
@@ -27,6 +29,7 @@ from ._reports import ServerInfo
 from ._resident import Resident
 from ._routes import Route
 from ._scope import Scope
+from ._solver_calls import SolverCalls
 from ._sparse import Sparse, is_sparse, make_sparse
 from ._sparse_calls import SparseCalls
 
@@ -36,7 +39,7 @@ if TYPE_CHECKING:
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
 
-class Client(SparseCalls):
+class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
     """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used."""
 
     def __init__(self, addresses: tuple[str, ...], settings: Settings, private: LocalDaemon | None = None) -> None:
@@ -78,7 +81,7 @@ class Client(SparseCalls):
             return matrix._with(self.put(matrix.values, dtype, **options))
         source = a._stored if isinstance(a, Resident) else as_array(a, "put: a")
         own = checked(source.dtype, "put: a")
-        kept = _storable(own if dtype is None else requested(dtype, "put: dtype"))
+        kept = storable(own if dtype is None else requested(dtype, "put: dtype"))
         if not (np.can_cast if kept.kind == "i" else can_cast)(own, kept):
             raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
         # An int32 is most likely a pivot, and so is stored ready for use as one.
@@ -116,12 +119,6 @@ class Client(SparseCalls):
 
     def __repr__(self) -> str:
         return f"linalgd.Client({','.join(self.addresses)!r})"
-
-
-def _storable(dtype: DType) -> DType:
-    if wire_code(dtype) is not None:
-        return dtype
-    return next((wider for wider in (INT32, np.dtype(np.int64)) if np.can_cast(dtype, wider)), FLOAT64)
 
 
 def _connected(client: Client) -> Client:

@@ -45,6 +45,13 @@ def requested(dtype: Any, label: str) -> DType:
     return checked(understood, label)
 
 
+def storable(dtype: DType) -> DType:
+    """The narrowest of a daemon's types for it."""
+    if wire_code(dtype) is not None:
+        return dtype
+    return next((wider for wider in (INT32, np.dtype(np.int64)) if np.can_cast(dtype, wider)), FLOAT64)
+
+
 def refuse_sparse(operand: Any, label: str) -> None:
     if not isinstance(operand, np.ndarray) and hasattr(operand, "toarray"):
         remedy = ", or use solve_iterative or ilu0" if label in ("solve: a", "lu_factor: a") else ""

@@ -43,9 +43,12 @@ class DeadlineError(Error, TimeoutError):
 
 
 class SingularError(Error, np.linalg.LinAlgError):
-    """Items of a batch are singular. `result` has NaN for those, and the solutions of the others.
+    """Items of a batch failed. `result` has NaN for those, and the results of the others.
 
-    `info` has the batch's shape: 0 for success, k > 0 if the k-th pivot is exactly zero, -1 for NaN or Inf.
+    `info` has the batch's shape: 0 for success, -1 for NaN or Inf, and otherwise k > 0, which `reason` explains.
+        SINGULAR: the k-th pivot is exactly zero.
+        NOT_POSITIVE_DEFINITE: the leading k x k block is the first that is not.
+        RANK_DEFICIENT: the first k columns are linearly dependent, to within the tolerance.
     Sparse operations also give `symbolic_row` and `numeric_row`, as `Client.ilu0` describes them.
     """
 

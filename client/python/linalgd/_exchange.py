@@ -29,7 +29,7 @@ from ._transfers import TEMPORARY_SECONDS, Runner, Transfers
 
 
 def is_usable_where_it_lies(node: Node) -> bool:
-    """Daemons convert nothing, so a resident operand of another type has to pass through the client."""
+    """A step takes its operands as they are, so a resident one of another type has to pass through the client."""
     source = node.source
     return isinstance(source, Stored) and (source.dtype, source.one_based) == (node.dtype, node.one_based)
 

@@ -1,16 +1,15 @@
-"""The operations, as steps of a program. `Client` documents their arguments."""
+"""Products and elementwise operations, as steps of a program. `Client` documents their arguments."""
 
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
-import operator
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _wire
-from ._dtypes import INT32, DType, wire_code
+from ._dtypes import FLOAT64, DType, checked, requested, storable, wire_code
 from ._errors import ArgumentError, DTypeError
 from ._graph import Graph, Value
 from ._options import Settings, choose
@@ -28,11 +27,9 @@ class SciPySparse(Protocol):
 
 Input = ArrayLike | Resident | Value
 SparseInput = Sparse | SciPySparse | Sequence[SciPySparse]
-Factors = tuple[Input, Input]
 Trans = Literal["N", "T", "C", 0, 1, 2]
 Side = Literal["left", "right"]
 ProductPrecision = Literal["full", "tf32"]
-SolvePrecision = Literal["full", "refined"]
 
 TRANSPOSES: dict[Any, int] = dict(_wire.TRANSPOSES)
 TRANSPOSES.update(enumerate(_wire.TRANSPOSES.values()))  # SciPy numbers them.
@@ -46,10 +43,22 @@ def _result_field(dtype: DType, result: DType) -> dict[str, Any]:
     return {} if result == dtype else {"result_dtype": wire_code(result)}
 
 
-def _precision_field(precision: str) -> dict[str, Any]:
+def precision_field(precision: str) -> dict[str, Any]:
     """The daemon judges whether it suits the operation and the dtype."""
     code = choose("precision", precision, _wire.PRECISIONS)
     return {"precision": code} if code else {}
+
+
+def _check_conversion(own: DType, wanted: DType) -> None:
+    if wire_code(wanted) is None:
+        fault = f"a daemon has only {', '.join(_wire.DTYPES)}"
+    elif own.kind == "c" and wanted.kind != "c":
+        fault = "that would drop its imaginary parts"
+    elif wanted.kind == "i" and not np.can_cast(own, wanted):
+        fault = "that has no value for some of its numbers"
+    else:
+        return
+    raise DTypeError(f"astype: {own} cannot become {wanted}: {fault}", "UNSUPPORTED_DTYPE")
 
 
 class Operations:
@@ -74,7 +83,7 @@ class Operations:
         if left.shape[-1] != right.shape[-min(ranks[1], 2)]:
             rule = f"the inner sizes of a of shape {left.shape} and b of shape {right.shape} differ"
             raise ArgumentError(f"matmul: {rule}", "SHAPE_MISMATCH")
-        attributes = _precision_field(precision)
+        attributes = precision_field(precision)
         if isinstance(right, Sparse):
             if isinstance(left, Sparse):
                 raise DTypeError("matmul: a and b are both sparse; make one dense with toarray()", "UNSUPPORTED_DTYPE")
@@ -113,7 +122,7 @@ class Operations:
             "a": (self._matrix(step, "a", a), "km" if flips["trans_a"] else "mk"),
             "b": (step.operand("b", b), "nk" if flips["trans_b"] else "kn"),
         }
-        return self._product(step, factors, ("c", c, "mn"), flips | _precision_field(precision), dtype, alpha, beta)
+        return self._product(step, factors, ("c", c, "mn"), flips | precision_field(precision), dtype, alpha, beta)
 
     def gemv(
         self,
@@ -153,83 +162,26 @@ class Operations:
             0
         ]
 
-    @overload
-    def lu_factor(self, a: Input, *, return_info: Literal[False] = False) -> tuple[Value, Value]: ...
-    @overload
-    def lu_factor(self, a: Input, *, return_info: bool) -> Any: ...
-    def lu_factor(self, a: Input, *, return_info: bool = False) -> Any:
-        step = Recorder(self._graph, "lu_factor")
-        matrix = step.operand("a", a)
-        common, _ = step.dtypes([matrix])
-        results = {"lu": ("mn", common), "pivots": ("r", INT32), "info": ("", INT32)}
-        sizes = {"r": min(matrix.shape[-2:], default=0)}
-        values = step.record({"a": (matrix, "mn", common)}, results, {}, "mnr", sizes=sizes)
-        return self._with_info(step, values, return_info)
+    def astype(self, a: Input, dtype: DTypeLike) -> Value:
+        step = Recorder(self._graph, "astype")
+        operand = step.operand("a", a)
+        own, wanted = checked(operand.dtype, "astype: a"), requested(dtype, "astype: dtype")
+        _check_conversion(own, wanted)
+        is_pivots = isinstance(operand, Value) and operand._node.one_based
+        if is_pivots and wanted.kind != "i":  # The daemon's count from 1, and only floats can be added to.
+            return self.astype(self.add(self._converted(operand, own, FLOAT64), -1), wanted)
+        result = self._converted(operand, storable(own), wanted)
+        result._node.one_based = is_pivots
+        return result
 
-    @overload
-    def lu_solve(
-        self, factors: Factors, b: Input, trans: Trans = 0, *, return_info: Literal[False] = False
-    ) -> Value: ...
-    @overload
-    def lu_solve(self, factors: Factors, b: Input, trans: Trans = 0, *, return_info: bool) -> Any: ...
-    def lu_solve(self, factors: Factors, b: Input, trans: Trans = 0, *, return_info: bool = False) -> Any:
-        step = Recorder(self._graph, "lu_solve")
-        if not isinstance(factors, tuple | list) or len(factors) != 2:
-            raise ArgumentError("lu_solve: the first argument is the pair (lu, piv) that lu_factor gave")
-        lu = step.operand("lu", factors[0])
-        pivots = step.pivots(factors[1], lu.shape[-1] if lu.shape else 0)
-        return self._with_info(step, self._solution(step, "lu", lu, pivots, b, trans), return_info)
-
-    @overload
-    def solve(
-        self,
-        a: Input,
-        b: Input,
-        trans: Trans = "N",
-        *,
-        precision: SolvePrecision = "full",
-        return_info: Literal[False] = False,
-    ) -> Value: ...
-    @overload
-    def solve(
-        self, a: Input, b: Input, trans: Trans = "N", *, precision: SolvePrecision = "full", return_info: bool
-    ) -> Any: ...
-    def solve(
-        self, a: Input, b: Input, trans: Trans = "N", *, precision: SolvePrecision = "full", return_info: bool = False
-    ) -> Any:
-        step = Recorder(self._graph, "solve")
-        results = self._solution(step, "a", step.operand("a", a), None, b, trans, precision)
-        return self._with_info(step, results, return_info)
-
-    def swap_rows(self, a: Input, piv: Input, start: int = 0, stop: int | None = None, reverse: bool = False) -> Value:
-        step = Recorder(self._graph, "swap_rows")
-        matrix, pivots = step.operand("a", a), step.operand("piv", piv)
-        letters = "m" if len(matrix.shape) == 1 else "mn"
-        rows = matrix.shape[-len(letters)] if matrix.shape else 0
-        count = pivots.shape[-1] if pivots.shape else 0
-        stop = count if stop is None else stop
-        if not (isinstance(start, int | np.integer) and isinstance(stop, int | np.integer)) or not (
-            0 <= start <= stop <= min(rows, count)
-        ):
-            rule = f"with {rows} rows and {count} pivots, 0 <= start <= stop <= {min(rows, count)} must hold"
-            raise ArgumentError(f"swap_rows: {rule}, but they are {start!r} and {stop!r}", "INVALID_PARAMETER")
-        common, _ = step.dtypes([matrix])
-        operands = {
-            "a": (matrix, letters, common),
-            "pivots": (step.pivots(pivots, rows, slice(start, stop)), "p", INT32),
-        }
-        attributes = {"k1": operator.index(start) + 1, "k2": operator.index(stop), "increment": -1 if reverse else 1}
-        return step.record(operands, {"a": (letters, common)}, attributes, "")[0]
+    def _converted(self, operand: Operand, own: DType, wanted: DType) -> Value:
+        step = Recorder(self._graph, "astype")
+        return step.record({"a": (operand, "", own)}, {"a": ("", wanted)}, {"dtype": wire_code(wanted)}, "")[0]
 
     def _matrix(self, step: Recorder, name: str, given: Any) -> Matrix:
         if is_sparse(given):
             return make_sparse(self._client, given, label=f"{step.label}: {name}")
         return step.operand(name, given)
-
-    @staticmethod
-    def _vectors_hint(matrix: Matrix, right: Operand) -> str:
-        vectors = len(right.shape) > 1 and right.shape == matrix.shape[:-1]
-        return "; for a batch of vectors, pass b[..., None]" if vectors else ""
 
     def _product(
         self,
@@ -262,32 +214,3 @@ class Operations:
         if (scalars["alpha"], scalars["beta"]) != (1, 0):
             attributes |= {key: _scalar_field(value) for key, value in scalars.items()}
         return step.record(operands, {name: (letters, dtype)}, attributes, f"s{letters[1:]}" if sparse else "mnk")[0]
-
-    def _solution(
-        self,
-        step: Recorder,
-        name: str,
-        matrix: Operand,
-        pivots: Operand | None,
-        b: Input,
-        trans: Trans,
-        precision: SolvePrecision = "full",
-    ) -> list[Value]:
-        right = step.operand("b", b)
-        common, _ = step.dtypes([matrix, right])
-        letters = "n" if len(right.shape) == 1 else "nk"
-        operands = {name: (matrix, "nn", common), "b": (right, letters, common)}
-        if pivots is not None:
-            operands["pivots"] = (pivots, "n", INT32)
-        return step.record(
-            operands,
-            {"x": (letters, common), "info": ("", INT32)},
-            {"trans": choose("trans", trans, TRANSPOSES), **_precision_field(precision)},
-            "nnn nnk" if pivots is None else "nnk",
-            hint=self._vectors_hint(matrix, right),
-        )
-
-    def _with_info(self, step: Recorder, values: list[Value], return_info: bool) -> Value | tuple[Value, ...]:
-        if not return_info:
-            self._unasked_reports.append((step, [values.pop()]))
-        return values[0] if len(values) == 1 else tuple(values)

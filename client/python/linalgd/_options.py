@@ -81,7 +81,12 @@ def require_between(name: str, value: Any, least: float, most: float, kind: type
         raise ArgumentError(f"{name} must be {noun} {span}, but is {value!r}", "INVALID_PARAMETER")
 
 
-def choose(name: str, value: Any, choices: dict[Any, int]) -> int:
+def threshold_field(name: str, value: float) -> dict[str, float]:
+    require_between(name, value, 0, sys.float_info.max)
+    return {name: float(value)}
+
+
+def choose(name: str, value: Any, choices: Mapping[Any, int]) -> int:
     try:
         return choices[value]
     except (KeyError, TypeError):

@@ -1,8 +1,7 @@
 """Several operations that run as one call."""
 
 import warnings
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 
@@ -15,16 +14,15 @@ from ._options import Settings
 from ._recorder import Recorder
 from ._reports import Report
 from ._resident import Resident
+from ._results import Convergence, Slogdet, SolveReport, like
 from ._sparse import Sparse
 from ._sparse_operations import SparseOperations
-from ._verdicts import Convergence, verdict
+from ._verdicts import verdict
 
 if TYPE_CHECKING:
     from ._client import Client
 
-
-def like(results: tuple[Any, ...], parts: Iterable[Any]) -> tuple[Any, ...]:
-    return Convergence(*parts) if isinstance(results, Convergence) else tuple(parts)
+Named = TypeVar("Named", Convergence, Slogdet, SolveReport)
 
 
 def _in_order_of_node(array: Array, value: Value) -> Array:
@@ -52,7 +50,11 @@ class Program(SparseOperations):
     @overload
     def fetch(self, value: Sparse, out: Array | None = None) -> Sparse: ...
     @overload
-    def fetch(self, value: Convergence, out: tuple[Array | None, ...] | None = None) -> Convergence: ...
+    def fetch(self, value: Named, out: tuple[Array | None, ...] | None = None) -> Named: ...
+    @overload
+    def fetch(
+        self, value: tuple[Value, Named], out: tuple[Array | None, None] | None = None
+    ) -> tuple[Fetched, Named]: ...
     @overload
     def fetch(self, value: tuple[Value, ...], out: tuple[Array | None, ...] | None = None) -> tuple[Fetched, ...]: ...
     def fetch(self, value: Value | Sparse | tuple[Any, ...], out: Any = None) -> Any:
@@ -73,6 +75,8 @@ class Program(SparseOperations):
     def keep(self, value: Value) -> Resident: ...
     @overload
     def keep(self, value: Sparse) -> Sparse: ...
+    @overload
+    def keep(self, value: Named) -> Named: ...
     @overload
     def keep(self, value: tuple[Value, Value]) -> tuple[Resident, Resident]: ...
     def keep(self, value: Value | Sparse | tuple[Any, ...]) -> Any:

@@ -127,7 +127,7 @@ class Recorder:
         if operand.dtype != dtype:
             raise DTypeError(
                 f"{self.label}: {name} is an earlier step's result of type {operand.dtype}, but is needed as {dtype}. "
-                "The daemon converts nothing, so give the program's inputs one type",
+                "Convert it with astype, or give the program's inputs one type",
                 "UNSUPPORTED_DTYPE",
             )
         return Port(operand._node, operand._axes, len(letters))

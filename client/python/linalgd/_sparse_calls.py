@@ -4,9 +4,9 @@ from __future__ import annotations  # So that help() shows the aliases, not what
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from ._calls import Calls, finish
+from ._calls import Calls, count_reports, finish
 from ._dtypes import Array
-from ._operations import Input, SparseInput, Trans
+from ._operations import Input, SparseInput
 from ._options import CallOptions
 from ._pattern import BlockOrder, BlockSize, Format
 from ._resident import Resident
@@ -15,10 +15,6 @@ from ._sparse_operations import Method, Preconditioner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-def _report_count(made: Any) -> int:
-    return len(made) - 1 if isinstance(made, tuple) else 0
 
 
 class SparseCalls(Calls):
@@ -56,81 +52,6 @@ class SparseCalls(Calls):
         made = p.convert(a, format, index_base=index_base, block_size=block_size, block_order=block_order)
         converted: Sparse = finish(p, made, None, keep)
         return converted
-
-    @overload
-    def solve_triangular(
-        self,
-        a: SparseInput,
-        b: Input,
-        *,
-        lower: bool,
-        trans: Trans = "N",
-        unit_diagonal: bool = False,
-        tolerance: float = 0,
-        out: Array | None = None,
-        keep: Literal[False] = False,
-        **options: Unpack[CallOptions],
-    ) -> Array: ...
-    @overload
-    def solve_triangular(
-        self,
-        a: SparseInput,
-        b: Input,
-        *,
-        lower: bool,
-        trans: Trans = "N",
-        unit_diagonal: bool = False,
-        tolerance: float = 0,
-        keep: Literal[True],
-        **options: Unpack[CallOptions],
-    ) -> Resident: ...
-    @overload
-    def solve_triangular(
-        self,
-        a: SparseInput,
-        b: Input,
-        *,
-        lower: bool,
-        trans: Trans = "N",
-        unit_diagonal: bool = False,
-        tolerance: float = 0,
-        out: Array | None = None,
-        keep: bool = False,
-        return_info: bool = False,
-        return_rows: bool = False,
-        **options: Unpack[CallOptions],
-    ) -> Any: ...
-    def solve_triangular(
-        self,
-        a: SparseInput,
-        b: Input,
-        *,
-        lower: bool,
-        trans: Trans = "N",
-        unit_diagonal: bool = False,
-        tolerance: float = 0,
-        out: Array | None = None,
-        keep: bool = False,
-        return_info: bool = False,
-        return_rows: bool = False,
-        **options: Unpack[CallOptions],
-    ) -> Any:
-        """Solves op(t) x = b, where t is the lower or the upper triangle of a. The other is never read.
-
-        b is as in `solve`, and singular items are as in `ilu0`.
-        """
-        p = self.program(**options)
-        made = p.solve_triangular(
-            a,
-            b,
-            lower=lower,
-            trans=trans,
-            unit_diagonal=unit_diagonal,
-            tolerance=tolerance,
-            return_info=return_info,
-            return_rows=return_rows,
-        )
-        return finish(p, made, out, keep, _report_count(made))
 
     @overload
     def ilu0(
@@ -173,7 +94,7 @@ class SparseCalls(Calls):
         """
         p = self.program(**options)
         made = p.ilu0(a, tolerance=tolerance, return_info=return_info, return_rows=return_rows)
-        return finish(p, made, out, keep, _report_count(made))
+        return finish(p, made, out, keep, count_reports(made))
 
     @overload
     def ic0(
@@ -215,7 +136,7 @@ class SparseCalls(Calls):
         """
         p = self.program(**options)
         made = p.ic0(a, tolerance=tolerance, return_info=return_info, return_rows=return_rows)
-        return finish(p, made, out, keep, _report_count(made))
+        return finish(p, made, out, keep, count_reports(made))
 
     @overload
     def solve_iterative(
@@ -289,4 +210,4 @@ class SparseCalls(Calls):
         made = p.solve_iterative(
             a, b, x0, method=method, preconditioner=preconditioner, rtol=rtol, maxiter=maxiter, return_info=return_info
         )
-        return finish(p, made, out, keep, _report_count(made))
+        return finish(p, made, out, keep, count_reports(made))

@@ -1,22 +1,23 @@
-"""The operations that take only sparse matrices, as steps of a program. `Client` documents their arguments."""
+"""The operations that are made for sparse matrices, as steps of a program. `Client` documents their arguments."""
 
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
 import numbers
-import sys
 from dataclasses import replace
 from typing import Any, Literal, overload
 
 from . import _wire
 from ._conversion import converted
 from ._dtypes import FLOAT64, INT32, DType
+from ._errors import ArgumentError
 from ._graph import Value
-from ._operations import TRANSPOSES, Input, Operations, SparseInput, Trans
-from ._options import choose, require_between
+from ._operations import TRANSPOSES, Input, SparseInput, Trans
+from ._options import choose, require_between, threshold_field
 from ._pattern import BlockOrder, BlockSize, Format
 from ._recorder import Recorder
-from ._sparse import Sparse, make_sparse
-from ._verdicts import Convergence
+from ._results import Convergence
+from ._solver_operations import SolverOperations, triangle_field, vectors_hint
+from ._sparse import Sparse, is_sparse, make_sparse
 
 Method = Literal["bicgstab", "cg"]
 Preconditioner = Literal["jacobi", "ilu0", "ic0", "none"] | None
@@ -26,12 +27,7 @@ _CONVERGENCE: dict[str, tuple[str, DType]] = {"info": ("", INT32), "iterations":
 _MOST_DEFAULT_ITERATIONS = 10_000
 
 
-def _threshold(name: str, value: float) -> dict[str, float]:
-    require_between(name, value, 0, sys.float_info.max)
-    return {name: float(value)}
-
-
-class SparseOperations(Operations):
+class SparseOperations(SolverOperations):
     def to_dense(self, a: SparseInput) -> Value:
         step = Recorder(self._graph, "sparse_to_dense", "to_dense")
         matrix = self._sparse(step, a)
@@ -61,10 +57,10 @@ class SparseOperations(Operations):
     @overload
     def solve_triangular(
         self,
-        a: SparseInput,
+        a: Input | SparseInput,
         b: Input,
         *,
-        lower: bool,
+        lower: bool | None = None,
         trans: Trans = "N",
         unit_diagonal: bool = False,
         tolerance: float = 0,
@@ -72,10 +68,10 @@ class SparseOperations(Operations):
     @overload
     def solve_triangular(
         self,
-        a: SparseInput,
+        a: Input | SparseInput,
         b: Input,
         *,
-        lower: bool,
+        lower: bool | None = None,
         trans: Trans = "N",
         unit_diagonal: bool = False,
         tolerance: float = 0,
@@ -84,32 +80,39 @@ class SparseOperations(Operations):
     ) -> Any: ...
     def solve_triangular(
         self,
-        a: SparseInput,
+        a: Input | SparseInput,
         b: Input,
         *,
-        lower: bool,
+        lower: bool | None = None,
         trans: Trans = "N",
         unit_diagonal: bool = False,
         tolerance: float = 0,
         return_info: bool = False,
         return_rows: bool = False,
     ) -> Any:
+        if not is_sparse(a):
+            if tolerance != 0 or return_rows:
+                rule = "tolerance and return_rows are only for a sparse a"
+                raise ArgumentError(f"solve_triangular: {rule}", "INVALID_PARAMETER")
+            return self._dense_triangular(a, b, False if lower is None else lower, trans, unit_diagonal, return_info)
+        if lower is None:
+            raise TypeError("solve_triangular: with a sparse a, the keyword argument 'lower' is required")
         step = Recorder(self._graph, "sparse_triangular_solve", "solve_triangular")
         matrix, right = self._sparse(step, a), step.operand("b", b)
         common, _ = step.dtypes([matrix, right])
         letters = "n" if len(right.shape) == 1 else "nk"
         attributes = {
-            "triangle": choose("lower", lower, _wire.TRIANGLES_BY_LOWER),
+            **triangle_field(lower),
             "trans": choose("trans", trans, TRANSPOSES),
             "unit_diagonal": bool(unit_diagonal),
-            **_threshold("tolerance", tolerance),
+            **threshold_field("tolerance", tolerance),
         }
         x, *reports = step.record(
             {"a": (matrix, "nn", common), "b": (right, letters, common)},
             {"x": (letters, common), **_SINGULARITIES},
             attributes,
             "sk nk",
-            hint=self._vectors_hint(matrix, right),
+            hint=vectors_hint(matrix, right),
         )
         return self._with_singularities(step, x, reports, return_info, return_rows)
 
@@ -178,7 +181,7 @@ class SparseOperations(Operations):
         attributes: dict[str, Any] = {
             "method": choose("method", method, _wire.METHODS),
             "preconditioner": choose("preconditioner", preconditioner, _wire.PRECONDITIONERS),
-            **({} if rtol is None else _threshold("rtol", rtol)),
+            **({} if rtol is None else threshold_field("rtol", rtol)),
         }
         if maxiter is not None:
             require_between("maxiter", maxiter, 0, 2**31 - 1, numbers.Integral)
@@ -196,7 +199,7 @@ class SparseOperations(Operations):
             attributes,
             "sn pks vkn",
             sizes={"p": 4 * iterations, "v": 12 * iterations},  # Passes over the matrix, and over a vector.
-            hint=self._vectors_hint(matrix, sides["b"]),
+            hint=vectors_hint(matrix, sides["b"]),
         )
         x = x[..., 0] if as_columns else x
         if return_info:
@@ -216,7 +219,7 @@ class SparseOperations(Operations):
         values, *reports = step.record(
             {"a": (matrix, "nn", common)},
             {name: ("s", common), **_SINGULARITIES},
-            _threshold("tolerance", tolerance),
+            threshold_field("tolerance", tolerance),
             "sn",
         )
         return self._with_singularities(step, matrix._with(values), reports, return_info, return_rows)

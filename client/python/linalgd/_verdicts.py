@@ -1,27 +1,25 @@
 """Turns what steps report of their items into errors and warnings."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from ._dtypes import Array
 from ._errors import ConvergenceError, SingularError, SingularWarning, name_items
 from ._recorder import Recorder
+from ._results import Convergence
 
 _NOT_FINITE, _NOT_CONVERGED = -1, -2
 
-
-class Convergence(NamedTuple):
-    """How `solve_iterative` fared. Each has the batch's shape, and in a program is a step's result."""
-
-    # 0 for success; -2 if it did not converge; -1 for NaN or Inf; k > 0 if the preconditioner's k-th pivot failed.
-    info: Any
-    iterations: Any  # The most that any column of b took.
-    residual: Any  # The largest |b - a x| / |b| of any column, computed afresh.
-
-    @property
-    def converged(self) -> Any:
-        return np.asarray(self.info) == 0
+# By operation: the error's reason, what a failed item is, and what its `info` of k shows.
+_SINGULAR = ("SINGULAR", "singular", "")
+_ZERO_ON_DIAGONAL = ("SINGULAR", "singular", "row {row} has a zero on the diagonal")
+_INDEFINITE = ("NOT_POSITIVE_DEFINITE", "not positive definite", "the leading {k} x {k} block is not")
+_FAILURES = {
+    "cholesky": _INDEFINITE,
+    "positive_solve": _INDEFINITE,
+    "cholesky_solve": _ZERO_ON_DIAGONAL,
+    "triangular_solve": _ZERO_ON_DIAGONAL,
+    "least_squares": ("RANK_DEFICIENT", "rank deficient", "the columns up to column {row} are linearly dependent"),
+}
 
 
 def convergence_failures(
@@ -56,13 +54,17 @@ def verdict(step: Recorder, reports: list[Array]) -> SingularError | Convergence
     info, *rows = reports
     if not (singular := np.asarray(info > 0)).any():
         return None
+    reason, state, evidence = _FAILURES.get(step.operation, _SINGULAR)
     if rows:
         message = _sparse_singularity(step, singular, *rows)
     else:
-        message = f"{step.label}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} singular"
+        message = f"{step.label}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} {state}"
+        if evidence:
+            k = info[singular][0]
+            message += f": {_of_first(singular)}{evidence.format(k=k, row=k - 1)}"
     if step.operation == "lu_factor":
         return SingularWarning(message)
-    error = SingularError(message, "SINGULAR")
+    error = SingularError(message, reason)
     error.info = info
     error.symbolic_row, error.numeric_row = rows or (None, None)
     return error

@@ -1,9 +1,10 @@
-"""`solve` and `matmul` on Dask arrays. Each block is a call to one of a client's daemons.
+"""Products, solves and factors of Dask arrays. Each block is a call to one of a client's daemons.
 
 la = linalgd.connect(["gpu1:50051", "gpu2:50051"])
 x = linalgd.dask.solve(la, a, b).compute()
 """
 
+from functools import partial
 from typing import Any
 
 import dask.array
@@ -13,8 +14,9 @@ from ._client import Client
 from ._dtypes import Array, checked, promote, refuse_sparse
 from ._errors import ArgumentError, SingularError
 from ._signature import bind
+from ._solver_operations import Structure
 
-__all__ = ["matmul", "solve"]
+__all__ = ["cholesky", "det", "inv", "lstsq", "matmul", "solve"]
 
 _da: Any = dask.array  # Its releases differ in what they annotate.
 
@@ -24,14 +26,16 @@ def _batch_axes(array: Any, core_rank: int) -> tuple[str, ...]:
     return tuple(map(str, reversed(range(array.ndim - core_rank))))
 
 
-def _operands(operation: str, a: Any, b: Any, *, takes_half: bool) -> tuple[Any, Any, Any]:
-    refuse_sparse(a, f"{operation}: a")
-    refuse_sparse(b, f"{operation}: b")
-    a, b = _da.asarray(a), _da.asarray(b)
-    if np.isnan([*a.shape, *b.shape]).any():
-        raise ArgumentError(f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first")
-    dtypes = [checked(array.dtype, f"{operation}: {name}") for name, array in (("a", a), ("b", b))]
-    return a, b, promote(dtypes, has_complex_scalar=False, takes_half=takes_half)
+def _operands(operation: str, *given: Any, takes_half: bool = False) -> tuple[Any, ...]:
+    """a and perhaps b as Dask arrays, and then the result's type."""
+    arrays, dtypes = [], []
+    for name, operand in zip("ab", given, strict=False):
+        refuse_sparse(operand, f"{operation}: {name}")
+        arrays.append(_da.asarray(operand))
+        if np.isnan(arrays[-1].shape).any():
+            raise ArgumentError(f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first")
+        dtypes.append(checked(arrays[-1].dtype, f"{operation}: {name}"))
+    return *arrays, promote(dtypes, has_complex_scalar=False, takes_half=takes_half)
 
 
 def _whole_along(array: Any, axes: list[int]) -> Any:
@@ -42,39 +46,64 @@ def _whole_along(array: Any, axes: list[int]) -> Any:
     return array.rechunk({axis: -1 if axis in joined else "auto" for axis in range(array.ndim)})
 
 
-def _blockwise(function: Any, la: Client, a: Any, a_axes: str, b: Any, b_axes: str, axes: str, dtype: Any) -> Any:
-    a_batch, b_batch = _batch_axes(a, len(a_axes)), _batch_axes(b, len(b_axes))
-    result_axes = (*max(a_batch, b_batch, key=len), *axes)
+def _blockwise(function: Any, la: Client, operands: list[tuple[Any, str]], axes: str, dtype: Any) -> Any:
+    """Each operand, and the result, has a letter for each of its axes after the batch."""
+    batches = [_batch_axes(array, len(letters)) for array, letters in operands]
+    result_axes = (*max(batches, key=len), *axes)
     meta = np.empty((0,) * len(result_axes), dtype)
-    operands = (la, None, a, (*a_batch, *a_axes), b, (*b_batch, *b_axes))
-    return _da.blockwise(function, result_axes, *operands, concatenate=True, dtype=dtype, meta=meta)
+    indexed: list[Any] = [la, None]
+    for (array, letters), batch in zip(operands, batches, strict=True):
+        indexed += [array, (*batch, *letters)]
+    return _da.blockwise(function, result_axes, *indexed, concatenate=True, dtype=dtype, meta=meta)
 
 
-def _solve_block(la: Client, a: Array, b: Array) -> Array:
+def _block(method: str, check: bool, la: Client, *operands: Array, **options: Any) -> Array:
     try:
-        return la.solve(a, b)
+        if check:
+            return np.asarray(getattr(la, method)(*operands, **options))
+        return np.asarray(getattr(la, method)(*operands, **options, return_info=True)[0])
     except SingularError as error:
         error.args = (f"{error}, counting within one block",)
         raise
 
 
-def _solve_block_quietly(la: Client, a: Array, b: Array) -> Array:
-    x: Array = la.solve(a, b, return_info=True)[0]
-    return x
-
-
-def _matmul_block(la: Client, a: Array, b: Array) -> Array:
-    return np.asarray(la.matmul(a, b))
-
-
-def solve(la: Client, a: Any, b: Any, *, check: bool = True) -> Any:
-    """As `Client.solve`, lazily. Without `check`, a singular item gives NaN rather than an error."""
-    a, b, dtype = _operands("solve", a, b, takes_half=False)
+def _solution(method: str, la: Client, a: Any, a_axes: str, b: Any, check: bool, **options: Any) -> Any:
+    a, b, dtype = _operands(method, a, b)
     columns = "" if b.ndim == 1 else "k"
-    bind("solve", {"a": (a.shape, "nn"), "b": (b.shape, "n" + columns)})
-    a, b = _whole_along(a, [-2, -1]), _whole_along(b, [-1 - len(columns)])
-    function = _solve_block if check else _solve_block_quietly
-    return _blockwise(function, la, a, "mn", b, "n" + columns, "n" + columns, dtype)
+    bind(method, {"a": (a.shape, a_axes), "b": (b.shape, a_axes[0] + columns)})
+    operands = [(_whole_along(a, [-2, -1]), "mn"), (_whole_along(b, [-1 - len(columns)]), "m" + columns)]
+    return _blockwise(partial(_block, method, check, **options), la, operands, "n" + columns, dtype)
+
+
+def _of_square(method: str, la: Client, a: Any, axes: str, check: bool, **options: Any) -> Any:
+    a, dtype = _operands(method, a)
+    bind(method, {"a": (a.shape, "nn")})
+    return _blockwise(partial(_block, method, check, **options), la, [(_whole_along(a, [-2, -1]), "mn")], axes, dtype)
+
+
+def solve(la: Client, a: Any, b: Any, *, assume_a: Structure = "gen", lower: bool = False, check: bool = True) -> Any:
+    """As `Client.solve`, lazily. Without `check`, an item that fails gives NaN rather than an error."""
+    return _solution("solve", la, a, "nn", b, check, assume_a=assume_a, lower=lower)
+
+
+def lstsq(la: Client, a: Any, b: Any, *, tolerance: float | None = None, check: bool = True) -> Any:
+    """As `Client.lstsq`, lazily, with `check` as in `solve`."""
+    return _solution("lstsq", la, a, "mn", b, check, tolerance=tolerance)
+
+
+def cholesky(la: Client, a: Any, *, lower: bool = True, check: bool = True) -> Any:
+    """As `Client.cholesky`, lazily, with `check` as in `solve`."""
+    return _of_square("cholesky", la, a, "mn", check, lower=lower)
+
+
+def inv(la: Client, a: Any, *, check: bool = True) -> Any:
+    """As `Client.inv`, lazily, with `check` as in `solve`."""
+    return _of_square("inv", la, a, "mn", check)
+
+
+def det(la: Client, a: Any) -> Any:
+    """As `Client.det`, lazily."""
+    return _of_square("det", la, a, "", check=True)
 
 
 def matmul(la: Client, a: Any, b: Any) -> Any:
@@ -83,4 +112,5 @@ def matmul(la: Client, a: Any, b: Any) -> Any:
     rows, columns = "" if a.ndim == 1 else "m", "" if b.ndim == 1 else "n"
     bind("matmul", {"a": (a.shape, rows + "k"), "b": (b.shape, "k" + columns)})
     a, b = _whole_along(a, [-1]), _whole_along(b, [-1 - len(columns)])
-    return _blockwise(_matmul_block, la, a, rows + "k", b, "k" + columns, rows + columns, dtype)
+    operands = [(a, rows + "k"), (b, "k" + columns)]
+    return _blockwise(partial(_block, "matmul", True), la, operands, rows + columns, dtype)

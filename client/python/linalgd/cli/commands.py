@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import Client, Program, Report, Value, connect, local
+from .. import Client, Report, connect, local
 from .._credentials import NAMES
 from .._dtypes import Array
-from .._errors import name_items
-from . import iterative, residuals
+from . import direct, doubts, iterative
 from .readers import MATRIX_FORMATS, Reader, extension_of, split_name
 from .tables import TableFormat
 from .writers import writer_for
 
 _MOST_NAMED = 100
+_SOLVERS = ("solve", "solve-triangular", "cho-solve", "lstsq")
 
 
 def say(text: str) -> None:
@@ -62,39 +62,9 @@ def _as_meant(command: str, shape_of_a: tuple[int, ...], operand: Array, argumen
         if command == "dgmm" and 1 in (rows, columns):
             return operand.ravel()
         # One row can be nothing else than a vector, unless it fits as it is.
-        if command == "solve" and rows == 1 and shape_of_a[-1:] == (columns,) != (1,):
+        if command in _SOLVERS and rows == 1 and shape_of_a[-2:-1] == (columns,) != (1,):
             return operand.T
     return operand
-
-
-def _record(program: Program, flags: argparse.Namespace, operands: list[Array]) -> dict[str, Value]:
-    a, b = operands[0], operands[-1]
-    if flags.command == "solve":
-        return dict(zip(("x", "info"), program.solve(a, b, return_info=True), strict=True))
-    if flags.command == "lu":
-        return dict(zip(("lu", "piv", "info"), program.lu_factor(a, return_info=True), strict=True))
-    return {"c": program.matmul(a, b) if flags.command == "matmul" else program.dgmm(a, b, flags.side)}
-
-
-def _residual(flags: argparse.Namespace, operands: list[Array], results: dict[str, Array]) -> float | None:
-    a, b = operands[0], operands[-1]
-    if flags.command == "solve":
-        return residuals.of_solve(a, b, results["x"])
-    if flags.command == "lu":
-        return residuals.of_lu(a, results["lu"], results["piv"])
-    if flags.command == "matmul":
-        return residuals.of_matmul(a, b, results["c"])
-    return residuals.of_dgmm(a, b, results["c"], flags.side)
-
-
-def _accuracy(flags: argparse.Namespace, operands: list[Array], results: dict[str, Array]) -> str:
-    residual = _residual(flags, operands, results)
-    return f"worst residual {'unknown' if residual is None else format(residual, '.1e')}"
-
-
-def _failures(verdicts: Array) -> list[str]:
-    causes = ((verdicts > 0, "singular"), (verdicts < 0, "NaN or Inf in the matrix or its factors"))
-    return [f"{why}: {name_items(np.asarray(failed), _MOST_NAMED)}" for failed, why in causes if failed.any()]
 
 
 def _places(report: Report, *, private: bool) -> str:
@@ -104,31 +74,46 @@ def _places(report: Report, *, private: bool) -> str:
     return ", ".join(f"the {' and '.join(used)} of {daemon}" for daemon, used in devices.items())
 
 
+def _warn(doubted: list[str]) -> None:
+    for doubt in doubted:
+        say(f"linalg: warning: {doubt}")
+
+
 def compute(flags: argparse.Namespace) -> int:
     iterates = flags.method != "lu"
-    with writer_for(flags.output, several_results=flags.command == "lu") as writer:
+    with writer_for(flags.output, several_results=direct.has_several_results(flags.command)) as writer:
         operands = _operands(flags)
+        if direct.reads_hermitian(flags):
+            _warn(doubts.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
         with _client(flags) as la:
             with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
                 values = (
-                    iterative.record(la, program, flags, operands) if iterates else _record(program, flags, operands)
+                    iterative.record(la, program, flags, operands)
+                    if iterates
+                    else direct.record(program, flags, operands)
                 )
-                (first_name, first), *_ = values.items()
+                first, *_ = values.values()
                 out = writer.array_for(first.shape, first.dtype)
                 fetched = {name: program.fetch(v, out if v is first else None) for name, v in values.items()}
                 start = time.perf_counter()
             seconds = time.perf_counter() - start
         results = {name: one.get() for name, one in fetched.items()}
-        verdicts = results.get("info", np.zeros((), np.int32))
-        writer.write(results if flags.command == "lu" else {first_name: results[first_name]})
+        writer.write(direct.written(flags.command, results))
 
+    failed = [results["info"]] if iterates else direct.failed_items(flags, results).values()
+    failed_count = sum(np.count_nonzero(items) for items in failed)
     if not flags.quiet:
-        accuracy = iterative.summary(results) if iterates else _accuracy(flags, operands, results)
         place = _places(program.report, private=flags.local)
-        say(
-            f"{flags.command}: {first.dtype} of shape {first.shape}, on {place} in {seconds * 1e3:,.1f} ms; "
-            f"{accuracy}; failed items: {np.count_nonzero(verdicts)}"
-        )
-    for failure in iterative.failures(results, _MOST_NAMED) if iterates else _failures(verdicts):
+        parts = [
+            f"{flags.command}: {first.dtype} of shape {first.shape}, on {place} in {seconds * 1e3:,.1f} ms",
+            iterative.summary(results) if iterates else direct.summary(flags, operands, results),
+            f"failed items: {failed_count}",
+        ]
+        say("; ".join(filter(None, parts)))
+    for failure in (
+        iterative.failures(results, _MOST_NAMED) if iterates else direct.failures(flags, results, _MOST_NAMED)
+    ):
         say(f"linalg: {failure}")
-    return 1 if verdicts.any() else 0
+    if "rcond" in results:
+        _warn(doubts.of_solve(results, operands[0].shape[-1], _MOST_NAMED))
+    return 1 if failed_count else 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import __version__
 from .._client import DEFAULT_ADDRESS
-from .._wire import METHODS, PRECONDITIONERS
+from .._wire import METHODS, PRECONDITIONERS, TRANSPOSES
 
 _EPILOG = """\
 files:
@@ -20,13 +20,23 @@ exit status:
 
 _COMMANDS = {
     "solve": ("solve A X = B", ("A", "B")),
+    "solve-triangular": ("solve op(T) X = B for a triangle T of A", ("A", "B")),
+    "lstsq": ("minimize |A X - B|, for an A with at least as many rows as columns", ("A", "B")),
     "matmul": ("multiply A and B", ("A", "B")),
     "lu": ("factor P A = L U, giving lu, piv and info as SciPy does", ("A",)),
+    "cholesky": ("factor a Hermitian positive definite A = L L^H, or U^H U", ("A",)),
+    "cho-solve": ("solve A X = B from the Cholesky factor C of A", ("C", "B")),
+    "inv": ("invert A", ("A",)),
+    "det": ("give the determinant of A", ("A",)),
+    "slogdet": ("give the determinant of A as sign and logabsdet, which does not overflow", ("A",)),
+    "astype": ("convert A to another type", ("A",)),
     "dgmm": ("multiply A and the diagonal matrix of the vector D", ("A", "D")),
     "info": ("describe the servers", ()),
 }
 _DEFAULTS = {"server": None, "local": False, "timeout": None, "device": "auto", "method": "lu", "x0": None}
+_DEFAULTS |= {"assume_a": "gen", "triangle": None}
 _ITERATION_FLAGS = ("preconditioner", "rtol", "maxiter", "x0")
+_DTYPES = ("float16", "float32", "float64", "complex64", "complex128")
 
 
 def count(text: str) -> int:
@@ -85,6 +95,49 @@ def _add_method_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--x0", metavar="FILE", help="a first guess (default: zeros)")
 
 
+def _add_triangle_flags(parser: argparse.ArgumentParser, help: str, *, required: bool = False) -> None:
+    group = parser.add_mutually_exclusive_group(required=required)
+    for name, factor in (("lower", "L"), ("upper", "U")):
+        text = help.format(name=name, factor=factor)
+        group.add_argument(f"--{name}", action="store_const", const=name, dest="triangle", help=text)
+
+
+def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    match command:
+        case "solve":
+            help = "pos solves a Hermitian positive definite A by Cholesky (default: %(default)s, by LU)"
+            parser.add_argument("--assume-a", choices=("gen", "pos"), default="gen", help=help)
+            _add_triangle_flags(parser, "with pos, read only the {name} triangle, even if A is not Hermitian")
+            _add_method_flags(parser)
+        case "solve-triangular":
+            _add_triangle_flags(parser, "T is the {name} triangle", required=True)
+            help = "op: none, the transpose or the conjugate transpose (default: %(default)s)"
+            parser.add_argument("--trans", choices=list(TRANSPOSES), default="N", help=help)
+            parser.add_argument("--unit-diagonal", action="store_true", help="take the diagonal as ones")
+        case "lstsq":
+            help = "an item is rank deficient if, with columns of length 1, it has a singular value this small"
+            parser.add_argument("--tolerance", type=float, help=f"{help} (default: 4 sqrt(rows) epsilon)")
+        case "cholesky":
+            _add_triangle_flags(parser, "give {factor}, from the {name} triangle, even if A is not Hermitian")
+        case "cho-solve":
+            _add_triangle_flags(parser, "C is {factor}, as from `cholesky --{name}`", required=True)
+        case "astype":
+            parser.add_argument("--dtype", choices=_DTYPES, required=True, help="the result's type")
+        case "dgmm":
+            help = "right scales columns, and left rows (default: right)"
+            parser.add_argument("--side", choices=("left", "right"), default="right", help=help)
+
+
+def _conflict_in_solve(flags: dict[str, Any]) -> str | None:
+    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags[name] is not None]):
+        return f"--{given[0]} needs --method cg or --method bicgstab"
+    if flags["method"] != "lu" and flags["assume_a"] == "pos":
+        return f"--assume-a pos chooses Cholesky, so it cannot go with --method {flags['method']}"
+    if flags["triangle"] and flags["assume_a"] != "pos":
+        return f"--{flags['triangle']} needs --assume-a pos; for a triangular A, use solve-triangular"
+    return None
+
+
 def read_flags(arguments: list[str] | None) -> argparse.Namespace:
     shared: dict[str, Any] = {
         "parents": [_connection_flags()],
@@ -100,12 +153,8 @@ def read_flags(arguments: list[str] | None) -> argparse.Namespace:
             command.add_argument("files", action="append", metavar=operand)
         if operands:
             _add_file_flags(command)
-        if name == "solve":
-            _add_method_flags(command)
-        if name == "dgmm":
-            help = "right scales columns, and left rows (default: right)"
-            command.add_argument("--side", choices=("left", "right"), default="right", help=help)
+        _add_own_flags(command, name)
     flags = _DEFAULTS | vars(parser.parse_args(arguments))
-    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags.get(name) is not None]):
-        commands.choices["solve"].error(f"--{given[0]} needs --method cg or --method bicgstab")
+    if flags["command"] == "solve" and (conflict := _conflict_in_solve(flags)):
+        commands.choices["solve"].error(conflict)
     return argparse.Namespace(**flags)

@@ -16,6 +16,8 @@ _ELEMENTS_AT_ONCE = 1 << 20
 
 # Vectors in columns, and a bound on the magnitudes of the terms of each element.
 Product = tuple[Array, Array]
+# Multiplies by the matrix that an operation takes an array for.
+Reading = Callable[[Array, Product], Product]
 
 
 def _wide(array: Array) -> Array:
@@ -41,6 +43,36 @@ def _times(matrix: Array, right: Product, keep: Callable[[Array, int], Array] = 
     return np.concatenate(values, -2), np.concatenate(bounds, -2)
 
 
+def triangle(lower: bool, trans: str = "N", diagonal: float | None = None) -> Reading:
+    """`diagonal` replaces the stored one."""
+    is_lower = lower == (trans == "N")
+
+    def keep(rows: Array, first: int) -> Array:
+        kept = np.tril(rows, first) if is_lower else np.triu(rows, first)
+        if diagonal is not None:
+            kept = np.where(np.eye(rows.shape[-2], rows.shape[-1], first, bool), diagonal, kept)
+        return kept.conj() if trans == "C" else kept
+
+    return lambda matrix, right: _times(matrix if trans == "N" else matrix.swapaxes(-1, -2), right, keep)
+
+
+def hermitian(lower: bool) -> Reading:
+    """Of which one triangle is stored."""
+
+    def times(matrix: Array, right: Product) -> Product:
+        one, other = (triangle(lower, trans, diagonal=0)(matrix, right) for trans in "NC")
+        diagonal = _wide(np.diagonal(matrix, 0, -2, -1).real)[..., None]
+        return one[0] + other[0] + diagonal * right[0], one[1] + other[1] + np.abs(diagonal) * right[1]
+
+    return times
+
+
+def factored(lower: bool) -> Reading:
+    """Of which the Cholesky factor is stored."""
+    outer, inner = (triangle(lower, trans) for trans in ("NC" if lower else "CN"))
+    return lambda factor, right: outer(factor, inner(factor, right))
+
+
 def _worst(sides: Callable[..., tuple[Product, Product]], *arrays: Array) -> float | None:
     if not all(array.size for array in arrays):
         return None
@@ -57,12 +89,39 @@ def _worst(sides: Callable[..., tuple[Product, Product]], *arrays: Array) -> flo
     return float(max(worst)) if worst else None
 
 
-def of_solve(a: Array, b: Array, x: Array) -> float | None:
+def _as_columns(b: Array, x: Array) -> tuple[Array, Array]:
+    return (b[..., None], x[..., None]) if b.ndim == 1 else (b, x)
+
+
+def of_solve(a: Array, b: Array, x: Array, reading: Reading = _times) -> float | None:
     def sides(a: Array, b: Array, x: Array) -> tuple[Product, Product]:
         probe = _probe(x.shape[-1])
-        return _times(a, _times(x, probe)), _times(b, probe)
+        return reading(a, _times(x, probe)), _times(b, probe)
 
-    return _worst(sides, a, *((b[..., None], x[..., None]) if b.ndim == 1 else (b, x)))
+    return _worst(sides, a, *_as_columns(b, x))
+
+
+def of_lstsq(a: Array, b: Array, x: Array) -> float | None:
+    """Of the normal equations."""
+
+    def sides(a: Array, b: Array, x: Array) -> tuple[Product, Product]:
+        def adjoint_times(right: Product) -> Product:
+            return _times(a.swapaxes(-1, -2), right, lambda rows, _: rows.conj())
+
+        probe = _probe(x.shape[-1])
+        return adjoint_times(_times(a, _times(x, probe))), adjoint_times(_times(b, probe))
+
+    return _worst(sides, a, *_as_columns(b, x))
+
+
+def of_inverse(a: Array, x: Array) -> float | None:
+    probe = _probe(a.shape[-1])
+    return _worst(lambda a, x: (_times(a, _times(x, probe)), probe), a, x)
+
+
+def of_cholesky(a: Array, c: Array, lower: bool) -> float | None:
+    probe = _probe(a.shape[-1])
+    return _worst(lambda a, c: (hermitian(lower)(a, probe), factored(lower)(c, probe)), a, c)
 
 
 def of_matmul(a: Array, b: Array, c: Array) -> float | None:
@@ -89,8 +148,7 @@ def of_dgmm(a: Array, d: Array, c: Array, side: str) -> float | None:
 
 
 def of_lu(a: Array, lu: Array, piv: Array) -> float | None:
-    def unit_lower(rows: Array, first: int) -> Array:
-        return np.tril(rows, first - 1) + np.eye(rows.shape[-2], rows.shape[-1], first)
+    lower, upper = triangle(lower=True, diagonal=1), triangle(lower=False)
 
     def sides(a: Array, lu: Array, piv: Array) -> tuple[Product, Product]:
         probe, rank = _probe(a.shape[-1]), piv.shape[-2]
@@ -100,6 +158,6 @@ def of_lu(a: Array, lu: Array, piv: Array) -> float | None:
             moved = np.take_along_axis(permuted, places, -2)
             np.put_along_axis(permuted, places, permuted[..., row : row + 1, :].copy(), -2)
             permuted[..., row : row + 1, :] = moved
-        return (permuted, bound), _times(lu[..., :rank], _times(lu[..., :rank, :], probe, np.triu), unit_lower)
+        return (permuted, bound), lower(lu[..., :rank], upper(lu[..., :rank, :], probe))
 
     return _worst(sides, a, lu, piv[..., None])

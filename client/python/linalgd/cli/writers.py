@@ -42,7 +42,7 @@ class Printer:
             for item in np.ndindex(array.shape[: max(array.ndim - core_rank, 0)]):
                 if item or len(results) > 1:
                     print(f"# {name}{list(item) or ''}")
-                _write_rows(sys.stdout, array[item] if name in ("x", "c", "lu") else array[item].reshape(1, -1), " ")
+                _write_rows(sys.stdout, array[item].reshape(1, -1) if name in ("piv", "info") else array[item], " ")
         sys.stdout.flush()
 
 

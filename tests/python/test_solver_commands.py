@@ -1,0 +1,128 @@
+"""The `linalg` command beyond LU, and its warnings."""
+
+import re
+
+import numpy as np
+import pytest
+import scipy.linalg
+from linalgd.cli import residuals
+
+from python_helpers import assert_close, normal, one_triangle, positive_definite, with_growth
+from sparse_helpers import adjoint
+
+RESULTS = {
+    "solve p.npy r.npy --assume-a pos": lambda p, r: np.linalg.solve(p, r),
+    "solve l.npy r.npy --assume-a pos --lower": lambda p, r: np.linalg.solve(p, r),
+    "solve u.npy r.npy --assume-a pos --upper": lambda p, r: np.linalg.solve(p, r),
+    "cholesky p.npy": lambda p, r: np.linalg.cholesky(p),
+    "cholesky u.npy --upper": lambda p, r: adjoint(np.linalg.cholesky(p)),
+    "cho-solve l.npy r.npy --lower": lambda p, r: np.linalg.solve(np.tril(p) @ np.triu(p), r),
+    "cho-solve u.npy r.npy --upper": lambda p, r: np.linalg.solve(np.tril(p) @ np.triu(p), r),
+    "solve-triangular u.npy r.npy --upper": lambda p, r: np.linalg.solve(np.triu(p), r),
+    "solve-triangular l.npy r.npy --lower --trans C --unit-diagonal": lambda p, r: np.linalg.solve(
+        np.triu(p, 1) + np.eye(4), r
+    ),
+    "lstsq r.npy p.npy": lambda p, r: np.linalg.pinv(r) @ p,
+    "inv p.npy": lambda p, r: np.linalg.inv(p),
+    "det p.npy": lambda p, r: np.linalg.det(p),
+    "astype p.npy --dtype complex64": lambda p, r: p.astype("c8"),
+}
+
+
+@pytest.mark.parametrize("line", RESULTS)
+def test_each_command_agrees_with_numpy_and_has_a_tiny_residual(linalg, device, random, line):
+    p, r = positive_definite(random, (3, 4, 4), "c16"), normal(random, (3, 4, 2), "c16")
+    for name, array in {"p": p, "r": r, "l": one_triangle(p, True), "u": one_triangle(p, False)}.items():
+        np.save(name, array)
+    said = linalg(f"{line} -o out.npy --device {device}").err
+    assert_close(np.load("out.npy"), RESULTS[line](p, r))
+    found = [float(figure) < 1e-15 for figure in re.findall("worst residual (.*);", said)]
+    assert found == ([] if line.startswith(("det", "astype")) else [True])
+
+
+def test_a_residual_is_not_tiny_for_a_wrong_answer(random):
+    a, b = 1e-30 * positive_definite(random, (4, 4), "c16"), normal(random, (4, 2))
+    c, x = np.linalg.cholesky(a), np.linalg.solve(a, b)
+    checks = [
+        (lambda x: residuals.of_solve(np.triu(a), b, x, residuals.hermitian(lower=False)), x),
+        (lambda x: residuals.of_solve(c, b, x, residuals.factored(lower=True)), x),
+        (lambda c: residuals.of_cholesky(a, c, lower=True), c),
+        (lambda x: residuals.of_inverse(a, x), np.linalg.inv(a)),
+        (lambda x: residuals.of_lstsq(a[:, :3], b, x), np.linalg.pinv(a[:, :3]) @ b),
+    ]
+    for residual, result in checks:
+        assert residual(result) < 1e-14 < 1e-5 < residual(result * 1.001)
+
+
+def test_determinants_are_printed_and_zero_is_no_failure(linalg):
+    np.save("batch.npy", [np.diag([2.0, -3]), np.ones((2, 2))])
+    assert linalg("det batch.npy -q") == ("-6.0\n0.0\n", "")
+    linalg("det a.npy -o det.npy")
+    assert np.load("det.npy").tolist() == 10
+    linalg("slogdet batch.npy -o parts.npz")
+    with np.load("parts.npz") as parts:
+        assert (parts.files, parts["sign"].tolist()) == (["sign", "logabsdet"], [-1, 0])
+    assert linalg("slogdet a.npy").out.startswith("# sign\n1.0\n# logabsdet\n2.302585")
+    assert "several results" in linalg("slogdet a.npy -o parts.npy", 2).err
+
+
+def test_failed_items_are_named_in_the_commands_terms(linalg):
+    np.save("batch.npy", [np.eye(2), np.ones((2, 2))])
+    for line, state in {
+        "cholesky batch.npy": "not positive definite",
+        "solve batch.npy b.npy --assume-a pos": "not positive definite",
+        "lstsq batch.npy b.npy": "rank deficient",
+        "inv batch.npy": "singular",
+    }.items():
+        assert linalg(line, 1).err.endswith(f"failed items: 1\nlinalg: {state}: 1 of 2 items (1)\n")
+    assert "rank deficient: the matrix" in linalg("lstsq a.npy b.npy --tolerance 0.95", 1).err
+
+
+def test_solve_warns_of_nearly_singular_items_even_when_quiet(linalg):
+    np.save("batch.npy", [np.diag([1, small]) for small in (1e-12, 1e-14, 1e-17, 1e-20)])
+    for flags in ("", "--assume-a pos"):
+        assert linalg(f"solve batch.npy b.npy -q {flags}").err.splitlines() == [
+            "linalg: warning: singular to within float64's rounding, so x may have no correct digit: "
+            "2 of 4 items (2, 3), with rcond down to 1.0e-20",
+            "linalg: warning: nearly singular, so x may have fewer than 3 correct digits: "
+            "1 of 4 items (1), with rcond 1.0e-14",
+        ]
+    np.save("ones.npy", np.ones(7, "f4"))
+    np.save("single.npy", scipy.linalg.hilbert(7).astype("f4"))
+    np.save("double.npy", scipy.linalg.hilbert(7))
+    assert "within float32's rounding" in linalg("solve single.npy ones.npy").err
+    assert "warning" not in linalg("solve double.npy ones.npy").err
+
+
+def test_solve_warns_of_an_inaccurate_or_infinite_answer(linalg, random):
+    np.save("growth.npy", with_growth(60))
+    np.save("r.npy", normal(random, 60))
+    assert "warning: solved inaccurately: the matrix, with backward error" in linalg("solve growth.npy r.npy").err
+    np.save("r.npy", [1, np.nan])
+    assert "warning: NaN or Inf in x" in linalg("solve a.npy r.npy").err
+
+
+@pytest.mark.parametrize("command", ["solve m.npy b.npy --assume-a pos", "cholesky m.npy"])
+def test_half_of_a_matrix_is_never_ignored_in_silence(linalg, command):
+    rounded = [[4, 1], [1 + 2e-16, 4]]
+    np.save("m.npy", [rounded, [[4e-30, 1e-30], [0, 4e-30]], [[4, np.nan], [1, 4]]])
+    assert re.fullmatch(r"linalg: not symmetric: 2 of 3 items \(1, 2\);.*--lower or --upper\n", linalg(command, 2).err)
+    assert "(1, 2); only the lower triangle is read" in linalg(f"{command} --lower -q").err
+    np.save("m.npy", [[4, 1j], [1j, 4]])
+    assert "not Hermitian: the matrix" in linalg(command, 2).err
+    np.save("m.npy", np.ones((2, 3)))
+    assert "must be square" in linalg(command, 2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("solve a.npy b.npy --lower", "needs --assume-a pos"),
+        ("solve a.npy b.npy --assume-a pos --method cg", "cannot go with --method cg"),
+        ("solve-triangular a.npy b.npy", "--lower --upper is required"),
+    ],
+)
+def test_flags_that_disagree(linalg, capsys, line, cause):
+    with pytest.raises(SystemExit, match="2"):
+        linalg(line)
+    assert cause in capsys.readouterr().err
