@@ -17,7 +17,8 @@ def read_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog="The exit status is 3 if a target is missed.")
     parser.add_argument("--measures", nargs="+", choices=MEASURES, default=list(MEASURES))
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
-    parser.add_argument("--mib", type=int, default=1024, help="the size of the batch; transfers are twice as large")
+    help = "the size of the batch; transfers are twice as large, and the examples have their full size at 1024"
+    parser.add_argument("--mib", type=int, default=1024, help=help)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--largest-order", type=int, default=8192)
     parser.add_argument("--no-peers", action="store_true", help="leave out PyTorch, grpcio and Arrow Flight")
@@ -38,7 +39,8 @@ def show(measure: Measure) -> None:
 
 def main() -> int:
     flags = read_flags()
-    packages = [flags.build / "tests/stubs", Path(__file__).resolve().parents[1] / "python"]
+    client = Path(__file__).resolve().parents[1] / "python"
+    packages = [flags.build / "tests/stubs", client, client / "examples"]
     os.environ["PYTHONPATH"] = os.pathsep.join([*map(str, packages), os.environ.get("PYTHONPATH", "")])
     rig = Rig(flags.build / "bin", flags.mib << 20, flags.repeats, flags.largest_order)
     with rig.daemon() as daemon:

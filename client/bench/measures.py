@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rig import Rig, Samples, medians
+from rig import Rig, Samples, example_sizes, medians
 
 GPU_TILE_FLOPS = 1e11
 
@@ -68,6 +68,21 @@ def python(rig: Rig, peers: bool) -> Measure:
         targets.append(Target("solve, speed-up on the grpcio service", theirs / ours["solve"], 5, at_least=True))
     figures = {name: time * 1e3 for name, time in seconds.items()}
     return Measure(f"From Python: {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
+
+
+def examples(rig: Rig, peers: bool) -> Measure:
+    with rig.daemon() as daemon:
+        ours = medians(rig.peer("worked_examples.py", "linalgd", daemon))
+    seconds = {"linalgd": ours, "NumPy": medians(rig.peer("worked_examples.py", "numpy"))}
+    if peers:
+        seconds["PyTorch in process"] = medians(rig.peer("worked_examples.py", "torch"))
+    filters, frequencies = example_sizes(rig.batch_bytes)
+    return Measure(
+        f"From Python: 100 steps of {filters:,} Kalman filters; a sweep of {frequencies:,} frequencies, n = 128",
+        "ms",
+        {f"{job}, {who}": times[job] * 1e3 for job in ours for who, times in seconds.items()},
+        [Target(f"{job}, speed-up on NumPy", seconds["NumPy"][job] / ours[job], 20, at_least=True) for job in ours],
+    )
 
 
 def transfer(rig: Rig, peers: bool) -> Measure:
@@ -176,5 +191,6 @@ def placement(rig: Rig, _peers: bool) -> Measure:
 
 
 MEASURES: dict[str, Callable[[Rig, bool], Measure]] = {
-    measure.__name__: measure for measure in (solve, python, transfer, latency, callers, isolation, growth, placement)
+    measure.__name__: measure
+    for measure in (solve, python, examples, transfer, latency, callers, isolation, growth, placement)
 }

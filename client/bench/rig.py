@@ -19,6 +19,11 @@ def medians(samples: Samples) -> dict[str, float]:
     return {name: statistics.median(seconds) for name, seconds in samples.items()}
 
 
+def example_sizes(batch_bytes: int) -> tuple[int, int]:
+    """The Kalman filters and the frequencies of the worked examples, which have their full size at 1 GiB."""
+    return max(100_000 * batch_bytes >> 30, 1), max(10_000 * batch_bytes >> 30, 1)
+
+
 def _json_from(*command: object) -> Any:
     return json.loads(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
 

@@ -1,0 +1,79 @@
+"""The worked examples, at small sizes."""
+
+import importlib
+from pathlib import Path
+
+import linalgd
+import numpy as np
+import pytest
+
+from python_helpers import finish, start_python
+
+EXAMPLES = Path(__file__).parents[2] / "client/python/examples"
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    return importlib.import_module
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """The bytes of each program that is sent."""
+    sizes, call = [], linalgd._daemon.Daemon.call
+
+    def counting(daemon, method, request, *rest, **options):
+        sizes.extend([len(request)] * (method == "Run"))
+        return call(daemon, method, request, *rest, **options)
+
+    monkeypatch.setattr(linalgd._daemon.Daemon, "call", counting)
+    return sizes
+
+
+@pytest.mark.parametrize(
+    "line", ["kalman.py --filters=20 --steps=13", "sweep.py --frequencies=50 --order=40", "newton.py --systems=20"]
+)
+def test_each_runs_as_a_script(daemon, device, line):
+    name, *flags = line.split()
+    process = start_python(EXAMPLES / name, *flags, f"--server={daemon.address}", f"--device={device}")
+    assert "agree with NumPy" in finish(process)[0]
+
+
+def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(la, example, programs):
+    kalman = example("kalman")
+    sensors = kalman.make_sensors(1000, 20)
+    states, covariances = kalman.track(la, sensors)
+    f, h, x, cov = kalman.F, kalman.H, kalman.FIRST_STATE, kalman.FIRST_COVARIANCE
+    for reading in sensors.readings[:, -1]:
+        x, cov = f @ x, f @ cov @ f.T + kalman.Q
+        gain = cov @ h.T @ np.linalg.inv(h @ cov @ h.T + sensors.noise[-1])
+        x, cov = x + gain @ (reading - h @ x), (np.eye(9) - gain @ h) @ cov
+    np.testing.assert_allclose(states[-1], x, rtol=0, atol=1e-11)
+    np.testing.assert_allclose(covariances[-1], cov, rtol=0, atol=1e-11)
+    assert len(programs) == 4 + 2 + 2  # Uploads, steps and downloads.
+    assert sum(programs) < 1.1 * (sensors.readings.nbytes + sensors.noise.nbytes)
+    with pytest.raises(RuntimeError, match="differ"):
+        kalman.check(sensors, (states, covariances * (1 + 1e-6)))
+
+
+def test_the_sweeps_matrices_neither_travel_nor_cut_it_into_chunks(la, example, programs):
+    sweep = example("sweep")
+    structure = sweep.make_structure(128, 100)
+    x = sweep.sweep(la, structure)
+    forces = x @ structure.stiffness - structure.frequencies[:, None] ** 2 * (x @ structure.mass)
+    assert np.abs(forces - structure.load).max() < 1e-12 * np.abs(x).max()
+    assert len(programs) == 3
+    assert sum(programs) < 2.1 * structure.mass.nbytes
+    with pytest.raises(RuntimeError, match="differ"):
+        sweep.check(structure, x * (1 + 1e-6))
+
+
+def test_newton_reuses_its_factors(chunked, example):
+    newton = example("newton")
+    a, b = newton.make_systems(30, 6)
+    solution = newton.solve(chunked, a, b)
+    assert np.abs((a @ solution.x[..., None])[..., 0] + solution.x**3 - b).max() < 2e-12
+    assert 1 < solution.factorizations < solution.steps / 2
+    with pytest.raises(RuntimeError, match="differ"):
+        newton.check(a, b, solution.x * (1 + 1e-6))
