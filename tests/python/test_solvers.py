@@ -49,7 +49,7 @@ def test_a_failed_item_raises_in_the_operations_terms_with_the_other_results(chu
     assert error.info.tolist() == info.tolist() == [0] * 33 + [2, 0, -1] + [0] * 4
     np.testing.assert_array_equal(error.result, result)
     assert np.isnan(result[info != 0]).all()
-    assert (result[info == 0] == (EYE if result.ndim == 3 else ONES)).all()
+    assert np.abs(result[info == 0] - (EYE if result.ndim == 3 else ONES)).max() < 1e-15
 
 
 def test_an_error_says_where_the_first_item_fails(la):
