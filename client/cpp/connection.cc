@@ -47,6 +47,15 @@ std::shared_ptr<grpc::Channel> NewChannel(const Endpoint& endpoint) {
   return grpc::CreateCustomChannel(endpoint.address, grpc::SslCredentials(pem), arguments);
 }
 
+bool FailsAtOnce(grpc::Channel& channel, const Scope& scope) {
+  const Clock::time_point until = scope.LimitedTo(std::chrono::milliseconds(100)).deadline;
+  grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
+  while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) && channel.WaitForStateChange(state, until)) {
+    state = channel.GetState(/*try_to_connect=*/false);
+  }
+  return state == GRPC_CHANNEL_TRANSIENT_FAILURE;
+}
+
 // What about TLS may lie behind gRPC's text of a failure; or nothing.
 std::string LikelyCause(const Endpoint& endpoint, std::string text) {
   absl::AsciiStrToLower(&text);
@@ -128,10 +137,13 @@ Connection::Connection(const Endpoint& endpoint, std::string affinity)
     : endpoint_(endpoint), affinity_(std::move(affinity)) {}
 
 // A channel that once failed to connect refuses calls for seconds after its daemon is back. A new one tries at once.
-std::shared_ptr<grpc::Channel> Connection::Channel() const {
+std::shared_ptr<grpc::Channel> Connection::Channel(const Scope& scope) const {
   const std::lock_guard lock(mutex_);
   if (!channel_ || channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
     channel_ = NewChannel(endpoint_);
+    // gRPC 1.51 reads the errno of connect() only after other calls, which on rare occasions replace it. A sound
+    // connection then fails, so only a second failure is believed.
+    if (FailsAtOnce(*channel_, scope)) channel_ = NewChannel(endpoint_);
   }
   return channel_;
 }
@@ -142,7 +154,7 @@ absl::StatusOr<Payloads> Connection::Call(std::string_view method, const Scope& 
   const std::string path = PathOf(method);
   grpc::ByteBuffer bytes;
   LINALG_RETURN_IF_ERROR(context.Explain(
-      grpc::internal::BlockingUnaryCall(Channel().get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
+      grpc::internal::BlockingUnaryCall(Channel(scope).get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
                                         &context.grpc(), linalg::wire::Encode(request, attachments), &bytes)));
   return linalg::wire::Decode(bytes, reply);
 }
@@ -180,7 +192,7 @@ Duplex::Duplex(const Connection& connection, std::string_view method, const Scop
   // The headers leave with the first request, so starting has no event of its own.
   state_->context.grpc().set_initial_metadata_corked(true);
   state_->stream =
-      grpc::GenericStub(connection.Channel()).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
+      grpc::GenericStub(connection.Channel(scope)).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
   state_->stream->StartCall(nullptr);
 }
 

@@ -35,7 +35,7 @@ class Connection {
   friend class Duplex;
   class Context;
 
-  std::shared_ptr<grpc::Channel> Channel() const;
+  std::shared_ptr<grpc::Channel> Channel(const Scope& scope) const;
 
   const Endpoint& endpoint_;
   const std::string affinity_;
