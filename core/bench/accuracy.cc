@@ -5,7 +5,8 @@
 #include <limits>
 #include <numeric>
 
-#include "core/bench/sample.h"
+#include "core/bench/item_sample.h"
+#include "core/bench/solver_accuracy.h"
 #include "core/bench/sparse_accuracy.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
@@ -13,59 +14,20 @@
 namespace linalg::bench {
 namespace {
 
-using Wide = std::complex<long double>;
-using Lines = std::vector<Line>;
-
-constexpr int64_t kLargestWholeItem = 32;
-constexpr int64_t kSampledLines = 12;
-
 Indices SampledItems(const Problem& problem, uint64_t seed) {
   if (problem.is_sparse()) return SpreadIndices(problem.count, 12, seed);
   return SpreadIndices(problem.count, problem.n <= kLargestWholeItem ? 12 : problem.n <= 512 ? 4 : 2, seed);
 }
 
-double Epsilon(const Case& spec) {
-  const DType dtype = spec.dtype;
-  if (spec.variant.precision == Precision::kTf32) return 0x1p-10;
-  if (IsHalf(dtype)) return dtype == DType::kFloat16 ? 0x1p-10 : 0x1p-7;
-  return dtype == DType::kFloat32 || dtype == DType::kComplex64 ? 0x1p-23 : 0x1p-52;
-}
-
-// As LAPACK measures a complex number.
-template <class Real>
-double Magnitude(std::complex<Real> value) {
-  return std::abs(value.real()) + std::abs(value.imag());
-}
-
-double Norm(const Line& line) {
-  return std::accumulate(line.begin(), line.end(), 0.0, [](double sum, auto value) { return sum + Magnitude(value); });
-}
-
-Wide Dot(const Line& a, const Line& b, int64_t terms) {
-  Wide sum = 0;
-  for (int64_t i = 0; i < terms; ++i) sum += Wide(a[i]) * Wide(b[i]);
-  return sum;
-}
-
-// One item of a problem and its results, and which of its rows and columns are looked at.
-class ItemCheck {
+class ItemCheck : ItemSample {
  public:
-  ItemCheck(Machine& machine, const Problem& problem, const Batches& results, int64_t item, uint64_t seed)
-      : machine_(machine),
-        problem_(problem),
-        operands_(problem.operands),
-        results_(results),
-        item_(item),
-        epsilon_(Epsilon(problem)) {
-    const int64_t most = problem.n <= kLargestWholeItem ? kLargestWholeItem : kSampledLines;
-    rows_ = SpreadIndices(results[0].rows, most, RandomBits(seed, 0));
-    cols_ = SpreadIndices(results[0].cols, most, RandomBits(seed, 1));
-  }
+  using ItemSample::ItemSample;
 
   absl::StatusOr<double> Ratio() const {
     if (problem_.Is(GemmOperation()) || problem_.Is(GemvOperation())) return ProductRatio();
     if (problem_.Is(DgmmOperation())) return ScalingRatio();
     if (problem_.Is(AddOperation())) return SumRatio();
+    if (problem_.Is(AstypeOperation())) return MisroundedElements();
     if (problem_.Is(SwapRowsOperation())) return MisplacedRows();
     if (problem_.Is(LuFactorOperation())) return FactorRatio();
     if (problem_.Is(SolveOperation())) return SolutionRatio(operands_[0], operands_[1]);
@@ -79,15 +41,6 @@ class ItemCheck {
   }
 
  private:
-  absl::StatusOr<Lines> Rows(const MatrixBatch& batch) const { return FetchRows(machine_, batch, item_, rows_); }
-  absl::StatusOr<Lines> Columns(const MatrixBatch& batch) const {
-    return FetchRows(machine_, batch.Transposed(), item_, cols_);
-  }
-  absl::StatusOr<Line> Vector(const MatrixBatch& batch) const {
-    LINALG_ASSIGN_OR_RETURN(const Lines lines, FetchRows(machine_, batch.Transposed(), item_, {0}));
-    return lines[0];
-  }
-
   // The rows of `a` that the swaps bring to the sampled rows. None if a pivot is not one that LU could give.
   absl::StatusOr<Lines> SwappedRows(const MatrixBatch& a, const MatrixBatch& pivots) const {
     LINALG_ASSIGN_OR_RETURN(const Line swaps, Vector(pivots));
@@ -161,6 +114,27 @@ class ItemCheck {
     });
   }
 
+  // Those that are more than half a unit in the last place from the operand's.
+  absl::StatusOr<double> MisroundedElements() const {
+    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(operands_[0]));
+    LINALG_ASSIGN_OR_RETURN(const Lines result, Rows(results_[0]));
+    const DType dtype = results_[0].dtype;
+    const auto is_nearest = [&](double rounded, double exact) {
+      // Only in float16 are any of the operands subnormal.
+      const int exponent = std::max(std::ilogb(exact), dtype == DType::kFloat16 ? -14 : -126);
+      return std::abs(rounded - exact) <= std::ldexp(EpsilonOf(dtype) / 2, exponent);
+    };
+    double misrounded = 0;
+    for (size_t i = 0; i < a.size(); ++i) {
+      for (size_t j = 0; j < a[i].size(); ++j) {
+        const bool right =
+            is_nearest(result[i][j].real(), a[i][j].real()) && is_nearest(result[i][j].imag(), a[i][j].imag());
+        misrounded += right ? 0 : 1;
+      }
+    }
+    return misrounded;
+  }
+
   absl::StatusOr<double> MisplacedRows() const {
     LINALG_ASSIGN_OR_RETURN(const Lines expected, SwappedRows(operands_[0], operands_[1]));
     LINALG_ASSIGN_OR_RETURN(const Lines result, Rows(results_[0]));
@@ -190,59 +164,28 @@ class ItemCheck {
     }
     return residual_norm / (problem_.n * a_norm * epsilon_ / 2);
   }
-
-  // The largest |b - a x| / (|a| |x| u) of any column, in the 1-norm of the sampled rows. Each of those meets all of x.
-  absl::StatusOr<double> SolutionRatio(const MatrixBatch& matrices, const MatrixBatch& right_hand_sides) const {
-    LINALG_ASSIGN_OR_RETURN(const Lines a, Rows(matrices));
-    LINALG_ASSIGN_OR_RETURN(const Lines b, Columns(right_hand_sides));
-    LINALG_ASSIGN_OR_RETURN(const Lines x, Columns(results_[0]));
-    double a_norm = 0;
-    for (int64_t k = 0; k < problem_.n; ++k) {
-      double column_sum = 0;
-      for (const Line& row : a) column_sum += Magnitude(row[k]);
-      a_norm = std::max(a_norm, column_sum);
-    }
-    // The largest of many short sums overstates a whole column's; their mean does not.
-    if (std::ssize(a) < problem_.n) {
-      a_norm = 0;
-      for (const Line& row : a) a_norm += Norm(row) / problem_.n;
-    }
-    double worst = 0;
-    for (size_t j = 0; j < cols_.size(); ++j) {
-      double residual = 0;
-      for (size_t i = 0; i < rows_.size(); ++i)
-        residual += Magnitude(Wide(b[j][rows_[i]]) - Dot(a[i], x[j], problem_.n));
-      worst = Worse(worst, residual / (a_norm * Norm(x[j]) * epsilon_ / 2));
-    }
-    return worst;
-  }
-
-  Machine& machine_;
-  const Problem& problem_;
-  const Batches& operands_;
-  const Batches& results_;
-  int64_t item_;
-  double epsilon_;
-  Indices rows_;
-  Indices cols_;
 };
+
+absl::StatusOr<double> ItemError(Machine& machine, const Problem& problem, const Batches& results, int64_t item,
+                                 uint64_t seed) {
+  if (problem.is_sparse()) return SparseItemError(machine, problem, results[0], item, seed);
+  if (problem.is_solver()) return SolverItemError(machine, problem, results, item, seed);
+  return ItemCheck(machine, problem, results, item, seed).Ratio();
+}
 
 }  // namespace
 
 absl::StatusOr<double> WorstError(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed) {
   double worst = 0;
   for (const int64_t item : SampledItems(problem, seed)) {
-    const uint64_t item_seed = RandomBits(seed, item);
-    LINALG_ASSIGN_OR_RETURN(const double ratio, problem.is_sparse()
-                                                    ? SparseItemError(machine, problem, results[0], item, item_seed)
-                                                    : ItemCheck(machine, problem, results, item, item_seed).Ratio());
+    LINALG_ASSIGN_OR_RETURN(const double ratio, ItemError(machine, problem, results, item, RandomBits(seed, item)));
     worst = Worse(worst, ratio);
   }
   return worst;
 }
 
 double ErrorLimit(const Case& spec) {
-  if (spec.Is(SwapRowsOperation()) || spec.Is(IterativeSolveOperation())) return 1;
+  if (spec.Is(SwapRowsOperation()) || spec.Is(AstypeOperation()) || spec.Is(IterativeSolveOperation())) return 1;
   if (spec.is_sparse()) return 16;
   // Sums are in float32, so only one rounding counts: of the result, or of both factors and both their parts.
   if (IsHalf(spec.dtype)) return 1;
@@ -256,7 +199,7 @@ absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const
   const std::optional<size_t> position = FindParameter(problem.operation->signature.results, "info");
   if (!position) return true;
   const MatrixBatch& info = results[*position];
-  const int64_t highest = problem.is_sparse() ? 0 : problem.n;
+  const int64_t highest = problem.is_sparse() || problem.reads_one_triangle() ? 0 : problem.n;
   LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, highest));
   if (fault) return false;
   for (const int64_t item : SampledItems(problem, seed)) {

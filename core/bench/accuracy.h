@@ -16,7 +16,7 @@ absl::StatusOr<double> WorstError(Machine& machine, const Problem& problem, cons
 double ErrorLimit(const Case& spec);
 
 // Whether `info`, if the operation has one, is 0 for the sampled items and from 0 to n for all: among millions of tiny
-// random matrices a few are exactly singular. In a sparse batch it must be 0 for all.
+// random matrices a few are exactly singular. It must be 0 for all sparse, positive definite and triangular ones.
 absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed);
 
 }  // namespace linalg::bench

@@ -18,9 +18,15 @@ bool IsDense(const MatrixBatch& batch, Layout layout) {
 // The operand that the vendor turns into the first result.
 std::optional<size_t> InPlaceOperand(const Problem& problem) {
   if (problem.is_sparse()) return IsIncompleteFactorization(problem) ? std::optional(kSparseValues) : std::nullopt;
-  if (problem.Is(LuFactorOperation()) || problem.Is(SwapRowsOperation())) return 0;
+  if (problem.Is(LuFactorOperation()) || problem.Is(SwapRowsOperation()) || problem.Is(CholeskyOperation())) return 0;
   if (HasRightHandSides(*problem.operation)) return problem.stored.size() - 1;
   return std::nullopt;
+}
+
+// Whether factors that are no result take the place of the first operand.
+bool FactorsOnTheWay(const Problem& problem) {
+  return problem.Is(SolveOperation()) || problem.Is(PositiveSolveOperation()) || problem.Is(InverseOperation()) ||
+         problem.Is(LeastSquaresOperation());
 }
 
 // Recycled memory often holds zeros, which would pass for an `info` that was never written.
@@ -56,39 +62,61 @@ absl::StatusOr<Batches> VendorContenders::OperandsIn(Layout layout) {
   return operands_[layout] = operands;
 }
 
+absl::StatusOr<std::vector<VendorContenders::Overwritten>> VendorContenders::MakeCopies(const Routine& routine,
+                                                                                        VendorJob& job) {
+  const auto take_like = [&](const MatrixBatch& batch) {
+    return machine_.TakeMatrices(batch.dtype, problem_.count, batch.rows, batch.cols, routine.layout);
+  };
+  std::vector<Overwritten> overwritten;
+  if (problem_.Is(LeastSquaresOperation())) {
+    LINALG_ASSIGN_OR_RETURN(job.results[0], take_like(job.operands[1]));
+  }
+  if (const std::optional<size_t> operand = InPlaceOperand(problem_)) {
+    overwritten.push_back({job.results[0], job.operands[*operand]});
+  }
+  if (routine.starts_from_identity) {
+    LINALG_ASSIGN_OR_RETURN(const MatrixBatch identity, take_like(job.results[0]));
+    LINALG_RETURN_IF_ERROR(machine_.Fill(identity, problem_.count, /*seed=*/0, Structure::kIdentity));
+    overwritten.push_back({job.results[0], identity});
+  }
+  if (FactorsOnTheWay(problem_) && !routine.keeps_matrix) {
+    const MatrixBatch a = job.operands[0];
+    LINALG_ASSIGN_OR_RETURN(job.operands[0], take_like(a));
+    overwritten.push_back({job.operands[0], a});
+  }
+  return overwritten;
+}
+
 absl::StatusOr<Contender> VendorContenders::For(const Routine& routine) {
   VendorJob job{machine_, problem_};
   LINALG_ASSIGN_OR_RETURN(job.operands, OperandsIn(routine.layout));
   LINALG_ASSIGN_OR_RETURN(job.results, TakeResults(machine_, problem_, routine.layout));
-
-  std::vector<std::pair<MatrixBatch, MatrixBatch>> overwritten;  // Each with its original.
-  if (const std::optional<size_t> operand = InPlaceOperand(problem_)) {
-    overwritten.emplace_back(job.results[0], job.operands[*operand]);
-  }
-  if (problem_.Is(SolveOperation())) {
-    const MatrixBatch a = job.operands[0];
-    LINALG_ASSIGN_OR_RETURN(job.operands[0],
-                            machine_.TakeMatrices(a.dtype, problem_.count, a.rows, a.cols, routine.layout));
-    overwritten.emplace_back(job.operands[0], a);
-  }
+  LINALG_ASSIGN_OR_RETURN(std::vector<Overwritten> untimed, MakeCopies(routine, job));
+  std::vector<Overwritten> timed;
+  if (problem_.times_copies) timed.swap(untimed);
+  // BLAS overwrites the addend, which our kernels leave alone.
   const bool is_product = problem_.Is(GemmOperation()) || problem_.Is(GemvOperation());
-  const MatrixBatch addend = is_product ? job.operands[2] : MatrixBatch{.present = false};
+  if (is_product && job.operands[2].present) timed.push_back({job.results[0], job.operands[2]});
 
   LINALG_ASSIGN_OR_RETURN(const Enqueue enqueue, routine.prepare(job));
-  const auto restore = [&machine = machine_, overwritten](int64_t count) {
-    for (const auto& [copy, original] : overwritten) {
+  const auto restore = [&machine = machine_, untimed](int64_t count) {
+    for (const auto& [copy, original] : untimed) {
       LINALG_RETURN_IF_ERROR(machine.CopyBytes(ItemData(copy, 0), ItemData(original, 0), count * ItemBytes(copy)));
     }
     return absl::OkStatus();
   };
-  const auto run = [&vendor = vendor_, enqueue, addend, result = job.results[0]](int64_t count) {
-    // BLAS overwrites the addend, which our kernels leave alone.
-    if (addend.present) LINALG_RETURN_IF_ERROR(vendor.Copy(result.data, addend.data, count * ItemBytes(result)));
+  const auto run = [&vendor = vendor_, enqueue, timed](int64_t count) {
+    for (const auto& [copy, original] : timed) {
+      LINALG_RETURN_IF_ERROR(vendor.Copy(copy.data, original.data, count * ItemBytes(copy)));
+    }
     absl::Status status = enqueue(count);
     status.Update(vendor.Wait());
     return status;
   };
-  return Contender{addend.present ? "copy + " + routine.name : routine.name, restore, run, job.results};
+  MatrixBatch& result = job.results[0];
+  if (problem_.Is(LeastSquaresOperation())) result.rows = problem_.n;
+  if (routine.gives_adjoint) result = Adjoint(result);
+  return Contender{timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results};
 }
 
 }  // namespace linalg::bench

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "core/bench/vendor.h"
 
@@ -30,7 +31,14 @@ class VendorContenders {
   absl::StatusOr<Contender> For(const Routine& routine);
 
  private:
+  struct Overwritten {
+    MatrixBatch copy;
+    MatrixBatch original;
+  };
+
   absl::StatusOr<Batches> OperandsIn(Layout layout);
+  // Puts copies in the job for what the routine overwrites.
+  absl::StatusOr<std::vector<Overwritten>> MakeCopies(const Routine& routine, VendorJob& job);
 
   Machine& machine_;
   const Problem& problem_;

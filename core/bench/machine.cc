@@ -48,12 +48,15 @@ absl::Status Machine::Recycle() {
   return absl::OkStatus();
 }
 
-absl::Status Machine::Fill(const MatrixBatch& batch, int64_t count, uint64_t seed) {
+absl::Status Machine::Fill(const MatrixBatch& batch, int64_t count, uint64_t seed, Structure structure, double scale) {
   return filler_({.data = batch.data,
                   .dtype = batch.dtype,
                   .numbers = count * batch.item_stride * (IsComplex(batch.dtype) ? 2 : 1),
                   .n = batch.rows,
-                  .seed = seed});
+                  .seed = seed,
+                  .structure = structure,
+                  .scale = scale,
+                  .leading_dimension = structure == Structure::kGeneral ? 0 : batch.item_stride / batch.rows});
 }
 
 absl::Status Machine::CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes) {
@@ -69,8 +72,13 @@ absl::StatusOr<int32_t*> Machine::Upload(const std::vector<int32_t>& indices) {
 }
 
 absl::Status Machine::CopyMatrices(const MatrixBatch& destination, const MatrixBatch& source, int64_t count) {
-  LINALG_ASSIGN_OR_RETURN(const Launch copy, PrepareKernel("copy", count, {source}, {destination}));
-  return copy(count);
+  return RunKernel("copy", count, {source}, {destination});
+}
+
+absl::Status Machine::RunKernel(std::string_view operation, int64_t count, Batches operands, Batches results) {
+  LINALG_ASSIGN_OR_RETURN(const Launch launch,
+                          PrepareKernel(operation, count, std::move(operands), std::move(results)));
+  return launch(count);
 }
 
 absl::StatusOr<Launch> Machine::PrepareKernel(std::string_view operation, int64_t count, Batches operands,

@@ -26,6 +26,18 @@ inline std::byte* ItemData(const MatrixBatch& batch, int64_t item) {
   return static_cast<std::byte*>(batch.data) + item * ItemBytes(batch);
 }
 
+// The batch that starts at `item`.
+inline MatrixBatch From(MatrixBatch batch, int64_t item) {
+  batch.data = ItemData(batch, item);
+  return batch;
+}
+
+inline MatrixBatch Adjoint(const MatrixBatch& batch) {
+  MatrixBatch adjoint = batch.Transposed();
+  adjoint.conjugate = IsComplex(batch.dtype) && !batch.conjugate;
+  return adjoint;
+}
+
 // Every method waits for its work. Memory that it hands out lasts until Recycle().
 class Machine {
  public:
@@ -41,7 +53,8 @@ class Machine {
   // Takes all memory back. It stays mapped, so that the next case neither allocates nor faults pages in.
   absl::Status Recycle();
 
-  absl::Status Fill(const MatrixBatch& batch, int64_t count, uint64_t seed);
+  absl::Status Fill(const MatrixBatch& batch, int64_t count, uint64_t seed, Structure structure = Structure::kGeneral,
+                    double scale = 1);
   absl::Status CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes);
   absl::StatusOr<int32_t*> Upload(const std::vector<int32_t>& indices);
   // From any strides to dense items.
@@ -50,6 +63,8 @@ class Machine {
   // The back end's kernel for `count` items, with its scratch memory.
   absl::StatusOr<Launch> PrepareKernel(std::string_view operation, int64_t count, Batches operands, Batches results,
                                        Attributes attributes = {}, std::vector<PatternInfo> patterns = {});
+  // Runs that kernel once.
+  absl::Status RunKernel(std::string_view operation, int64_t count, Batches operands, Batches results);
 
  private:
   Machine() = default;

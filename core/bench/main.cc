@@ -24,7 +24,10 @@ constexpr int kCouldNotRun = 2;
 struct Options {
   bool on_gpu() const { return device == "gpu"; }
   int64_t default_bytes() const { return int64_t{on_gpu() ? 1024 : 64} << 20; }
-  Effort effort() const { return {cold_runs, hot_runs, time_limit_ms.value_or(on_gpu() ? 20 : 2000) / 1e3}; }
+  Effort effort() const {
+    return {cold_runs, hot_runs, time_limit_ms.value_or(on_gpu() ? 20 : 2000) / 1e3,
+            loop_limit_ms ? std::optional(*loop_limit_ms / 1e3) : std::nullopt};
+  }
 
   std::vector<std::string> operations = {"solve"};
   std::string device = "cpu";
@@ -40,6 +43,7 @@ struct Options {
   int cold_runs = 1;
   int hot_runs = 7;
   std::optional<double> time_limit_ms;
+  std::optional<double> loop_limit_ms;
   uint64_t seed = std::random_device()();
   bool no_vendor = false;
   bool csv = false;
@@ -116,6 +120,12 @@ absl::StatusOr<std::vector<Case>> ListCases(const Options& options) {
   return cases;
 }
 
+int LongestName(const std::vector<std::string>& operations) {
+  size_t longest = std::string_view("operation").size();
+  for (const std::string& name : operations) longest = std::max(longest, name.size());
+  return static_cast<int>(longest);
+}
+
 std::string ProcessorName() {
   std::ifstream cpuinfo("/proc/cpuinfo");
   for (std::string line; std::getline(cpuinfo, line);) {
@@ -156,7 +166,8 @@ absl::StatusOr<int> Run(const Options& options) {
                  .device = options.device,
                  .threads = options.on_gpu() ? std::nullopt : std::optional(options.threads),
                  .copy_bytes_per_second = copy_rate,
-                 .sparse = std::any_of(options.operations.begin(), options.operations.end(), IsSparse)});
+                 .sparse = std::any_of(options.operations.begin(), options.operations.end(), IsSparse),
+                 .name_width = LongestName(options.operations)});
   report.PrintNote(fmt::format("host:     {}\nback end: {}", ProcessorName(), machine.info().description));
   report.PrintNote("vendor:   " +
                    (vendor.ok() ? (*vendor)->description() : "none: " + std::string(vendor.status().message())));
@@ -222,6 +233,15 @@ void AddVariantFlags(CLI::App& app, Variant& variant) {
   app.add_option("--beta", variant.beta, "Of products; any but 0 adds a third operand")->check(Between(-1000, 1000));
   AddChoice<Precision>(app, "--precision", variant.precision, "tf32 is for gemm, and refined for solve",
                        {{"full", Precision::kFull}, {"tf32", Precision::kTf32}, {"refined", Precision::kRefined}});
+  AddChoice<Triangle>(app, "--triangle", variant.triangle, "That Cholesky and triangular_solve read",
+                      {{"lower", Triangle::kLower}, {"upper", Triangle::kUpper}});
+  app.add_flag("--unit-diagonal", variant.unit_diagonal, "Of triangular_solve");
+  app.add_option("--rows", variant.rows, "Of least_squares; 0 is 2 n")
+      ->check(CLI::Range(int64_t{0}, 256 * kLargestSize));
+  const auto convert_to = [&variant](const std::string& name) { variant.result_dtype = DTypesByName().at(name); };
+  app.add_option_function<std::string>("--to", convert_to,
+                                       "Of astype; by default the other of single and double precision")
+      ->check(CLI::IsMember(DTypesByName()));
   AddChoice<IterativeMethod>(app, "--method", variant.method, "Of iterative_solve",
                              {{"bicgstab", IterativeMethod::kBicgstab}, {"cg", IterativeMethod::kCg}});
   AddChoice<Preconditioner>(app, "--preconditioner", variant.preconditioner, "Of iterative_solve",
@@ -262,6 +282,9 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--repeats", options.hot_runs, "The most hot runs for each row")->check(CLI::Range(1, 100000));
   app.add_option("--time-limit", options.time_limit_ms,
                  "Milliseconds of hot runs after which a call gets no more; by default 20 on a GPU and 2000 on the CPU")
+      ->check(Between(0, 1e9));
+  app.add_option("--loop-limit", options.loop_limit_ms,
+                 "Time a vendor's loop on the items that take this many milliseconds, and scale it to the batch")
       ->check(Between(0, 1e9));
   app.add_option("--seed", options.seed, "Of the random operands")->default_str("random");
   app.add_flag("--no-vendor", options.no_vendor, "Run only our kernels, as under a profiler");

@@ -19,21 +19,34 @@ namespace {
 
 // A routine is given up once it looks this many times slower than the vendor's best so far.
 constexpr double kHopeless = 1.5;
+// A vendor's error may pass our limit through rounding alone, but not by this factor.
+constexpr double kFarFromRight = 100;
 constexpr int64_t kLongLoopTrial = 64;
 
 // A contender and its times so far.
 class Entry {
  public:
-  Entry(Contender contender, int64_t count) : contender_(std::move(contender)), count_(count) {}
+  Entry(Contender contender, int64_t count) : contender_(std::move(contender)), count_(count), timed_items_(count) {}
 
   const Contender& contender() const { return contender_; }
+  int64_t timed_items() const { return timed_items_; }
   double first_seconds() const { return first_seconds_; }
-  double median_seconds() const { return (hot_[(hot_.size() - 1) / 2] + hot_[hot_.size() / 2]) / 2; }
+  double median_seconds() const {
+    return (hot_[(hot_.size() - 1) / 2] + hot_[hot_.size() / 2]) / 2 * count_ / timed_items_;
+  }
+
+  // From now on a run has only the first items, which take about `seconds`.
+  absl::Status Shorten(double seconds) {
+    LINALG_ASSIGN_OR_RETURN(const double estimate, Estimate(1));
+    timed_items_ = static_cast<int64_t>(std::clamp<double>(count_ * seconds / estimate, 1, count_));
+    if (timed_items_ < count_) contender_.name += fmt::format(" (first {})", timed_items_);
+    return absl::OkStatus();
+  }
 
   // The cold runs, and one hot run.
   absl::Status Start(const Effort& effort) {
     for (int run = 0; run <= effort.cold_runs; ++run) {
-      LINALG_ASSIGN_OR_RETURN(const double seconds, Time(count_));
+      LINALG_ASSIGN_OR_RETURN(const double seconds, Time(timed_items_));
       if (run == 0) first_seconds_ = seconds;
       hot_ = {seconds};
     }
@@ -43,7 +56,7 @@ class Entry {
   // One more hot run, if there is time for it.
   absl::Status Continue(const Effort& effort) {
     if (std::accumulate(hot_.begin(), hot_.end(), 0.0) >= effort.hot_seconds) return absl::OkStatus();
-    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(count_));
+    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(timed_items_));
     hot_.insert(std::upper_bound(hot_.begin(), hot_.end(), seconds), seconds);
     return absl::OkStatus();
   }
@@ -65,8 +78,32 @@ class Entry {
 
   Contender contender_;
   int64_t count_;
+  int64_t timed_items_;
   double first_seconds_ = 0;
   std::vector<double> hot_;  // Sorted.
+};
+
+struct Rival {
+  Entry entry;
+  double error = 0;
+};
+
+// Checks what rivals have computed.
+struct Judge {
+  absl::StatusOr<Rival> Admit(Entry entry) const {
+    Problem timed = problem;
+    timed.count = entry.timed_items();
+    LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.contender().results, seed));
+    // An iteration's tolerance means nothing to the dense LU that is its rival.
+    if (!problem.Is(IterativeSolveOperation()) && !(error < kFarFromRight * ErrorLimit(problem))) {
+      return Error(Reason::kInternal, "its result is wrong, with an error of {:.3g}", error);
+    }
+    return Rival{std::move(entry), error};
+  }
+
+  Machine& machine;
+  const Problem& problem;
+  uint64_t seed;
 };
 
 // The fewest items whose time is in proportion to the whole batch's. A batched call has to fill the device.
@@ -76,22 +113,28 @@ int64_t TrialItems(const Routine& routine, const Problem& problem) {
   return count >= (1 << 20) && !problem.is_sparse() ? count / 8 : count;
 }
 
-// Nothing if a trial shows that the routine cannot beat `best_seconds`.
-absl::StatusOr<std::optional<Entry>> StartRoutine(VendorContenders& contenders, const Routine& routine,
-                                                  const Problem& problem, const Effort& effort,
+// Nothing if the routine cannot beat `best_seconds`.
+absl::StatusOr<std::optional<Rival>> StartRoutine(VendorContenders& contenders, const Routine& routine,
+                                                  const Problem& problem, const Judge& judge, Effort effort,
                                                   std::optional<double> best_seconds) {
   LINALG_ASSIGN_OR_RETURN(Contender contender, contenders.For(routine));
   Entry entry(std::move(contender), problem.count);
-  if (const int64_t items = TrialItems(routine, problem); best_seconds && items < problem.count) {
+  if (routine.looped && effort.loop_seconds && problem.count > 1) {
+    LINALG_RETURN_IF_ERROR(entry.Shorten(*effort.loop_seconds));
+    effort.cold_runs = 0;
+  }
+  if (const int64_t items = TrialItems(routine, problem); best_seconds && items < entry.timed_items()) {
     LINALG_ASSIGN_OR_RETURN(const double estimate, entry.Estimate(items));
     if (estimate > kHopeless * *best_seconds) return std::nullopt;
   }
   LINALG_RETURN_IF_ERROR(entry.Start(effort));
-  return entry;
+  if (best_seconds && entry.median_seconds() > kHopeless * *best_seconds) return std::nullopt;
+  return judge.Admit(std::move(entry));
 }
 
 void SayLeftOut(std::string_view routine, const Problem& problem, const absl::Status& why) {
-  fmt::print(stderr, "linalg-bench: {} is left out at n = {}: {}\n", routine, problem.n, std::string(why.message()));
+  fmt::print(stderr, "linalg-bench: {} is left out of {} of {} at n = {}: {}\n", routine, problem.operation->name,
+             NameOf(problem.dtype), problem.n, std::string(why.message()));
 }
 
 // The routine that is fastest on the first items, or none if all fail.
@@ -114,39 +157,53 @@ std::vector<Routine> WinnerOfTrial(VendorContenders& contenders, const std::vect
 }
 
 // Those of the vendor's routines that may yet win.
-std::vector<Entry> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem, Effort effort) {
-  VendorContenders contenders(machine, problem, vendor);
+std::vector<Rival> StartRoutines(Vendor& vendor, const Problem& problem, const Judge& judge, Effort effort) {
+  VendorContenders contenders(judge.machine, problem, vendor);
   std::vector<Routine> routines = vendor.RoutinesFor(problem);
   // These loops take seconds, so a trial both chooses one and stands for its cold runs.
   if (IsIncompleteFactorization(problem) && problem.count > kLongLoopTrial) {
     routines = WinnerOfTrial(contenders, routines, problem);
     effort.cold_runs = 0;
   }
-  std::vector<Entry> rivals;
+  std::vector<Rival> rivals;
   std::optional<double> best_seconds;
   for (const Routine& routine : routines) {
-    const auto started = StartRoutine(contenders, routine, problem, effort, best_seconds);
+    if (routine.last_resort && best_seconds) continue;
+    const auto started = StartRoutine(contenders, routine, problem, judge, effort, best_seconds);
     if (!started.ok()) {
       SayLeftOut(routine.name, problem, started.status());
     } else if (*started) {
-      const double seconds = rivals.emplace_back(**started).median_seconds();
+      const double seconds = rivals.emplace_back(**started).entry.median_seconds();
       best_seconds = std::min(best_seconds.value_or(seconds), seconds);
     }
   }
-  std::erase_if(rivals, [&](const Entry& rival) { return rival.median_seconds() > kHopeless * *best_seconds; });
+  std::erase_if(rivals, [&](const Rival& rival) { return rival.entry.median_seconds() > kHopeless * *best_seconds; });
   return rivals;
 }
 
 // An iteration's rival is the dense LU of the same systems.
-std::vector<Entry> StartDenseRivals(Machine& machine, Vendor& vendor, const Problem& problem, const Effort& effort) {
-  const absl::StatusOr<std::optional<Problem>> dense = AsDenseSolve(machine, problem);
-  if (!dense.ok()) SayLeftOut("dense LU", problem, dense.status());
-  return dense.ok() && *dense ? StartRivals(machine, vendor, **dense, effort) : std::vector<Entry>();
+std::vector<Rival> StartDenseRoutines(Vendor& vendor, const Judge& judge, const Effort& effort) {
+  const absl::StatusOr<std::optional<Problem>> dense = AsDenseSolve(judge.machine, judge.problem);
+  if (!dense.ok()) SayLeftOut("dense LU", judge.problem, dense.status());
+  return dense.ok() && *dense ? StartRoutines(vendor, **dense, judge, effort) : std::vector<Rival>();
 }
 
-absl::StatusOr<Score> ScoreOf(Machine& machine, const Problem& problem, const Entry& entry, uint64_t seed) {
-  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, entry.contender().results, seed));
-  return Score{entry.contender().name, entry.first_seconds(), entry.median_seconds(), error};
+absl::StatusOr<std::vector<Rival>> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem,
+                                               const Effort& effort, uint64_t seed) {
+  LINALG_ASSIGN_OR_RETURN(const Problem posed, PosedToRivals(problem));
+  const Judge judge{machine, posed, seed};
+  if (posed.Is(IterativeSolveOperation())) return StartDenseRoutines(vendor, judge, effort);
+  if (posed.for_vendor) return StartRoutines(vendor, posed, judge, effort);
+  LINALG_ASSIGN_OR_RETURN(Contender plain, OwnContender(machine, posed));
+  plain.name = fmt::format("our {}", posed.operation->name);
+  Entry entry(std::move(plain), posed.count);
+  LINALG_RETURN_IF_ERROR(entry.Start(effort));
+  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, posed, entry.contender().results, seed));
+  return std::vector<Rival>{{std::move(entry), error}};
+}
+
+Score ScoreOf(const Entry& entry, double error) {
+  return {entry.contender().name, entry.first_seconds(), entry.median_seconds(), error};
 }
 
 }  // namespace
@@ -158,37 +215,36 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
   LINALG_ASSIGN_OR_RETURN(Contender contender, OwnContender(machine, problem));
   Entry own(std::move(contender), spec.count);
   LINALG_RETURN_IF_ERROR(own.Start(effort));
-  std::vector<Entry> rivals;
-  const bool iterates = spec.Is(IterativeSolveOperation());
+  std::vector<Rival> rivals;
   if (vendor != nullptr) {
-    rivals =
-        iterates ? StartDenseRivals(machine, *vendor, problem, effort) : StartRivals(machine, *vendor, problem, effort);
+    LINALG_ASSIGN_OR_RETURN(rivals, StartRivals(machine, *vendor, problem, effort, seed));
   }
   // They take turns, so that a drift in clock speed or load falls on all alike.
   for (int run = 1; run < effort.hot_runs; ++run) {
     LINALG_RETURN_IF_ERROR(own.Continue(effort));
     for (auto rival = rivals.begin(); rival != rivals.end();) {
-      const absl::Status status = rival->Continue(effort);
-      if (!status.ok()) SayLeftOut(rival->contender().name, problem, status);
+      const absl::Status status = rival->entry.Continue(effort);
+      if (!status.ok()) SayLeftOut(rival->entry.contender().name, problem, status);
       rival = status.ok() ? rival + 1 : rivals.erase(rival);
     }
   }
 
   Measurement measurement{
       .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
-  LINALG_ASSIGN_OR_RETURN(measurement.own, ScoreOf(machine, problem, own, seed));
+  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.contender().results, seed));
+  measurement.own = ScoreOf(own, error);
   LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.contender().results, seed));
-  if (iterates) {
+  if (spec.Is(IterativeSolveOperation())) {
     LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.contender().results));
   } else if (!spec.is_sparse()) {
     LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
                             DifferenceFromLapack(machine, problem, own.contender().results));
   }
   if (!rivals.empty()) {
-    const Entry& best = *std::min_element(rivals.begin(), rivals.end(), [](const Entry& a, const Entry& b) {
-      return a.median_seconds() < b.median_seconds();
+    const Rival& best = *std::min_element(rivals.begin(), rivals.end(), [](const Rival& a, const Rival& b) {
+      return a.entry.median_seconds() < b.entry.median_seconds();
     });
-    LINALG_ASSIGN_OR_RETURN(measurement.vendor, ScoreOf(machine, problem, best, seed));
+    measurement.vendor = ScoreOf(best.entry, best.error);
   }
   return measurement;
 }

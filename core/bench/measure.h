@@ -13,6 +13,8 @@ struct Effort {
   int cold_runs = 1;
   int hot_runs = 7;
   double hot_seconds = 0;  // Hot runs stop early once they have taken this long together.
+  // A vendor's loop is timed on the first items that take about this long, and its time is scaled to the batch.
+  std::optional<double> loop_seconds;
 };
 
 struct Score {
@@ -33,10 +35,10 @@ struct Measurement {
   bool info_is_right = false;
   std::optional<double> lapack_difference;
   std::optional<int> iterations;  // The most of any item.
-  std::optional<Score> vendor;    // The fastest of its routines.
+  std::optional<Score> vendor;    // The fastest of its routines; for a report, our own plain solve.
 };
 
-// `vendor` may be null. A routine of its that fails is left out, with a line on standard error.
+// `vendor` may be null. A routine of its that fails or is far from right is left out, with a line on standard error.
 absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort,
                                     uint64_t seed);
 

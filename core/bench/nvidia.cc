@@ -1,6 +1,4 @@
 // The baseline on the GPU: cuBLAS and cuSOLVER, on a stream of their own.
-#include "core/bench/nvidia.h"
-
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
@@ -8,43 +6,21 @@
 #include <limits>
 
 #include "core/bench/gpu_fill.h"
+#include "core/bench/nvidia_dense.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
 namespace {
 
-// Launching more calls than this takes tens of milliseconds, whatever they do.
-constexpr int64_t kMostLoopedItems = 8192;
 // getrfBatched leaves most of the device idle, for seconds, on a few large matrices: fewer than n / this.
 constexpr int64_t kBatchedFactorRatio = 64;
 constexpr size_t kWorkspaceBytes = 32 << 20;  // As NVIDIA advises for Hopper.
-
-using bench::Check;
-
-absl::Status Check(cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
-  return Error(Reason::kInternal, "cuBLAS: {}", cublasGetStatusString(status));
-}
-
-absl::Status Check(cusolverStatus_t status) {
-  if (status == CUSOLVER_STATUS_SUCCESS) return absl::OkStatus();
-  return Error(Reason::kInternal, "cuSOLVER: status {}", static_cast<int>(status));
-}
-
-cublasOperation_t OperationOf(Transpose trans) {
-  return trans == Transpose::kNone ? CUBLAS_OP_N : trans == Transpose::kTranspose ? CUBLAS_OP_T : CUBLAS_OP_C;
-}
 
 cublasComputeType_t ComputeTypeOf(const Problem& problem) {
   if (problem.dtype == DType::kFloat64 || problem.dtype == DType::kComplex128) return CUBLAS_COMPUTE_64F;
   return problem.variant.precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
-
-struct Handles {
-  cublasHandle_t blas;
-  cusolverDnHandle_t solver;
-};
 
 // The gemm of any dtype; a gemv is one whose b has one column.
 Prepared Multiply(Handles handles, const VendorJob& job, bool looped) {
@@ -150,19 +126,21 @@ class Typed : ForType<T> {
   }
 
   static Prepared Factor(Handles handles, const VendorJob& job, bool looped) {
-    return Getrf(handles, job, looped, job.results[0], job.results[1], job.results[2]);
+    return LuCalls<T>::Getrf(handles, job, looped, job.results[0], job.results[1], job.results[2]);
   }
 
   static Prepared Substitute(Handles handles, const VendorJob& job, bool looped) {
-    return Getrs(handles, job, looped, job.operands[0], job.operands[1]);
+    return LuCalls<T>::Getrs(handles, job, looped, job.operands[0], job.operands[1], job.problem.variant.trans);
   }
 
   static Prepared Solve(Handles handles, const VendorJob& job, bool looped) {
     const Problem& problem = job.problem;
     LINALG_ASSIGN_OR_RETURN(const MatrixBatch pivots,
                             job.machine.TakeMatrices(DType::kInt32, problem.count, problem.n, 1, Layout::kColumnMajor));
-    LINALG_ASSIGN_OR_RETURN(const Enqueue factor, Getrf(handles, job, looped, job.operands[0], pivots, job.results[1]));
-    LINALG_ASSIGN_OR_RETURN(const Enqueue substitute, Getrs(handles, job, looped, job.operands[0], pivots));
+    LINALG_ASSIGN_OR_RETURN(const Enqueue factor,
+                            LuCalls<T>::Getrf(handles, job, looped, job.operands[0], pivots, job.results[1]));
+    LINALG_ASSIGN_OR_RETURN(const Enqueue substitute,
+                            LuCalls<T>::Getrs(handles, job, looped, job.operands[0], pivots, problem.variant.trans));
     return [=](int64_t count) {
       LINALG_RETURN_IF_ERROR(factor(count));
       return substitute(count);
@@ -194,58 +172,6 @@ class Typed : ForType<T> {
 
  private:
   using ForType<T>::Pick;
-
-  static absl::StatusOr<T**> ItemPointers(const VendorJob& job, const MatrixBatch& batch) {
-    LINALG_ASSIGN_OR_RETURN(std::byte* const pointers, job.machine.Take(job.problem.count * sizeof(void*)));
-    LINALG_RETURN_IF_ERROR(
-        Check(PointToItems(reinterpret_cast<void**>(pointers), job.problem.count, batch.data, ItemBytes(batch))));
-    return reinterpret_cast<T**>(pointers);
-  }
-
-  static Prepared Getrf(Handles handles, const VendorJob& job, bool looped, const MatrixBatch& a,
-                        const MatrixBatch& pivots, const MatrixBatch& info) {
-    const int n = job.problem.n;
-    if (looped) {
-      const auto buffer_size = Pick(cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize,
-                                    cusolverDnCgetrf_bufferSize, cusolverDnZgetrf_bufferSize);
-      int elements = 0;
-      LINALG_RETURN_IF_ERROR(Check(buffer_size(handles.solver, n, n, a.item<T>(0), n, &elements)));
-      LINALG_ASSIGN_OR_RETURN(std::byte* const workspace, job.machine.Take(elements * sizeof(T)));
-      return ForEachItem([=](int64_t t) {
-        const auto getrf = Pick(cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf);
-        return Check(getrf(handles.solver, n, n, a.item<T>(t), n, reinterpret_cast<T*>(workspace), pivots.item<int>(t),
-                           info.item<int>(t)));
-      });
-    }
-    LINALG_ASSIGN_OR_RETURN(T * * const matrices, ItemPointers(job, a));
-    return [=](int64_t count) {
-      const auto getrf = Pick(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched, cublasZgetrfBatched);
-      return Check(getrf(handles.blas, n, matrices, n, pivots.item<int>(0), info.item<int>(0), count));
-    };
-  }
-
-  static Prepared Getrs(Handles handles, const VendorJob& job, bool looped, const MatrixBatch& lu,
-                        const MatrixBatch& pivots) {
-    const cublasOperation_t trans = OperationOf(job.problem.variant.trans);
-    const MatrixBatch x = job.results[0];
-    const MatrixBatch info = job.results[1];
-    const int n = job.problem.n;
-    if (looped) {
-      return ForEachItem([=](int64_t t) {
-        const auto getrs = Pick(cusolverDnSgetrs, cusolverDnDgetrs, cusolverDnCgetrs, cusolverDnZgetrs);
-        return Check(getrs(handles.solver, trans, n, x.cols, lu.item<T>(t), n, pivots.item<int>(t), x.item<T>(t), n,
-                           info.item<int>(t)));
-      });
-    }
-    LINALG_ASSIGN_OR_RETURN(T * * const factors, ItemPointers(job, lu));
-    LINALG_ASSIGN_OR_RETURN(T * * const solutions, ItemPointers(job, x));
-    return [=](int64_t count) {
-      const auto getrs = Pick(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched, cublasZgetrsBatched);
-      int bad_argument = 0;  // Also reported by the status.
-      return Check(
-          getrs(handles.blas, trans, n, x.cols, factors, n, pivots.item<int>(0), solutions, n, &bad_argument, count));
-    };
-  }
 };
 
 // Collects the routines that are worth trying on a problem.
@@ -254,7 +180,6 @@ class Candidates {
   Candidates(Handles handles, const Problem& problem) : handles_(handles), problem_(problem) {}
 
   std::vector<Routine> List() && {
-    if (problem_.count > std::numeric_limits<int>::max()) return {};
     if (problem_.dtype == DType::kFloat32) OfferTyped<Typed<float>>();
     if (problem_.dtype == DType::kFloat64) OfferTyped<Typed<double>>();
     if (problem_.dtype == DType::kComplex64) OfferTyped<Typed<cuComplex>>();
@@ -356,7 +281,9 @@ class Nvidia final : public Vendor {
 
   std::vector<Routine> RoutinesFor(const Problem& problem) override {
     if (problem.is_sparse()) return CusparseRoutines(stream_.get(), problem);
-    return Candidates({blas_.get(), solver_.get()}, problem).List();
+    if (problem.count > std::numeric_limits<int>::max()) return {};
+    const Handles handles{blas_.get(), solver_.get()};
+    return problem.is_solver() ? CudaSolverRoutines(handles, problem) : Candidates(handles, problem).List();
   }
 
   absl::Status Copy(void* destination, const void* source, int64_t bytes) override {

@@ -1,77 +1,32 @@
 // The baseline on the CPU: a loop of OpenBLAS calls over the batch.
+#include "core/bench/openblas.h"
+
 #include <dlfcn.h>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "core/bench/vendor.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
+namespace openblas {
 namespace {
 
-// Fortran's arguments, without the lengths of its strings, which OpenBLAS does not read.
-using Int = const int*;
-using Flag = const char*;
-using In = const void*;
-using Out = void*;
 using Gemm = void(Flag trans_a, Flag trans_b, Int m, Int n, Int k, In alpha, In a, Int lda, In b, Int ldb, In beta,
                   Out c, Int ldc);
 using Gemv = void(Flag trans, Int m, Int n, In alpha, In a, Int lda, In x, Int incx, In beta, Out y, Int incy);
 using Axpy = void(Int n, In alpha, In x, Int incx, Out y, Int incy);
 using Scal = void(Int n, In alpha, Out x, Int incx);
 using Laswp = void(Int n, Out a, Int lda, Int k1, Int k2, In ipiv, Int incx);
-using Getrf = void(Int m, Int n, Out a, Int lda, Out ipiv, Out info);
 using Getrs = void(Flag trans, Int n, Int nrhs, In a, Int lda, In ipiv, Out b, Int ldb, Out info);
 using Gesv = void(Int n, Int nrhs, Out a, Int lda, Out ipiv, Out b, Int ldb, Out info);
 
 constexpr int kOne = 1;
 
-template <class Function>
-absl::StatusOr<Function*> Find(void* library, const std::string& name) {
-  void* symbol = dlsym(library, name.c_str());
-  if (symbol == nullptr) return Error(Reason::kInternal, "OpenBLAS has no {}", name);
-  return reinterpret_cast<Function*>(symbol);
-}
-
-char PrefixOf(DType dtype) {
-  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? 'c' : 'z';
-  return dtype == DType::kFloat32 ? 's' : 'd';
-}
-
-Flag FlagOf(Transpose trans) { return trans == Transpose::kNone ? "N" : trans == Transpose::kTranspose ? "T" : "C"; }
-
-// The items of a batch, with no call left in the timed loop.
-class Items {
+class Loops : LoopMaker {
  public:
-  explicit Items(const MatrixBatch& batch) : first_(ItemData(batch, 0)), bytes_(ItemBytes(batch)) {}
-
-  std::byte* operator[](int64_t item) const { return first_ + item * bytes_; }
-  int64_t bytes() const { return bytes_; }
-
- private:
-  std::byte* first_;
-  int64_t bytes_;
-};
-
-template <class F>
-Enqueue ForEachItem(F call) {
-  return [call](int64_t count) {
-    for (int64_t t = 0; t < count; ++t) call(t);
-    return absl::OkStatus();
-  };
-}
-
-// Makes the loop for one job.
-class Loops {
- public:
-  Loops(void* library, const VendorJob& job)
-      : library_(library),
-        job_(job),
-        variant_(job.problem.variant),
-        n_(job.problem.n),
-        k_(job.problem.right_hand_sides) {}
+  using LoopMaker::LoopMaker;
 
   absl::StatusOr<Enqueue> Multiply() const {
     LINALG_ASSIGN_OR_RETURN(Gemm* const gemm, Typed<Gemm>("gemm"));
@@ -156,22 +111,6 @@ class Loops {
       getrs(trans, &n, &k, a[t], &n, pivots, x[t], &n, info[t]);
     });
   }
-
- private:
-  template <class Function>
-  absl::StatusOr<Function*> Typed(std::string_view name) const {
-    return Find<Function>(library_, fmt::format("{}{}_", PrefixOf(job_.problem.dtype), name));
-  }
-
-  BlasScalar Scalar(double value) const { return {value, job_.problem.dtype}; }
-  Items Operand(size_t i) const { return Items(job_.operands[i]); }
-  Items Result(size_t i) const { return Items(job_.results[i]); }
-
-  void* library_;
-  const VendorJob& job_;
-  const Variant& variant_;
-  int n_;
-  int k_;
 };
 
 class OpenBlas final : public Vendor {
@@ -184,6 +123,7 @@ class OpenBlas final : public Vendor {
     const Variant& variant = problem.variant;
     if (IsHalf(problem.dtype)) return {};
     if (problem.is_sparse()) return EigenRoutines(problem);
+    if (problem.is_solver()) return SolverRoutines(library_, problem);
     if (problem.Is(GemmOperation())) return {Loop("gemm loop", &Loops::Multiply)};
     if (problem.Is(GemvOperation())) {
       std::vector routines = {Loop("gemv loop", &Loops::MultiplyVector<Layout::kColumnMajor>)};
@@ -213,8 +153,7 @@ class OpenBlas final : public Vendor {
  private:
   Routine Loop(std::string name, absl::StatusOr<Enqueue> (Loops::*make)() const,
                Layout layout = Layout::kColumnMajor) const {
-    const auto prepare = [library = library_, make](const VendorJob& job) { return (Loops(library, job).*make)(); };
-    return {.name = std::move(name), .prepare = prepare, .looped = true, .layout = layout};
+    return LoopRoutine(library_, std::move(name), make, layout);
   }
 
   void* library_;
@@ -222,8 +161,10 @@ class OpenBlas final : public Vendor {
 };
 
 }  // namespace
+}  // namespace openblas
 
 absl::StatusOr<std::unique_ptr<Vendor>> LoadOpenBlas(int threads) {
+  using openblas::Find;
   // Read as the library loads. Its idle workers would otherwise spin for 2^26 cycles, on the cores that our kernels
   // need.
   setenv("OPENBLAS_NUM_THREADS", std::to_string(threads).c_str(), /*overwrite=*/1);
@@ -235,8 +176,8 @@ absl::StatusOr<std::unique_ptr<Vendor>> LoadOpenBlas(int threads) {
   LINALG_ASSIGN_OR_RETURN(const auto set_threads, Find<void(int)>(library, "openblas_set_num_threads"));
   set_threads(threads);  // An OpenMP build ignores the variable.
   const char* forced = std::getenv("OPENBLAS_CORETYPE") != nullptr ? ", as OPENBLAS_CORETYPE demands" : "";
-  return std::make_unique<OpenBlas>(library, fmt::format("{}; {} thread{}; kernels for {}{}", config(), threads,
-                                                         threads == 1 ? "" : "s", core(), forced));
+  return std::make_unique<openblas::OpenBlas>(library, fmt::format("{}; {} thread{}; kernels for {}{}", config(),
+                                                                   threads, threads == 1 ? "" : "s", core(), forced));
 }
 
 }  // namespace linalg::bench

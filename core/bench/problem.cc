@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numbers>
 #include <optional>
 
 #include "core/bench/sparse_problem.h"
@@ -14,9 +16,24 @@
 namespace linalg::bench {
 namespace {
 
+// Above this order, a solver's rivals must leave their operands intact, as our kernels do.
+constexpr int64_t kLargestOverwrittenOrder = 32;
+
 bool IsRightHandSide(const Parameter& parameter) { return parameter.last_axis_optional && parameter.name == "b"; }
 bool IsAddend(const Parameter& parameter) { return parameter.optional && parameter.type == Parameter::Type::kResult; }
-bool IsSquare(const Parameter& parameter) { return parameter.axes.size() == 2 && !IsRightHandSide(parameter); }
+bool IsSquare(const Case& spec, const Parameter& parameter) {
+  return parameter.axes.size() == 2 && !IsRightHandSide(parameter) && !spec.Is(LeastSquaresOperation());
+}
+
+bool TakesTranspose(const Case& spec) {
+  return spec.Is(LuSolveOperation()) || !spec.operation->signature.operands[0].transposed_by.empty();
+}
+
+DType ConvertedDType(const Case& spec) {
+  if (spec.variant.result_dtype) return *spec.variant.result_dtype;
+  if (IsComplex(spec.dtype)) return spec.dtype == DType::kComplex64 ? DType::kComplex128 : DType::kComplex64;
+  return spec.dtype == DType::kFloat32 ? DType::kFloat64 : DType::kFloat32;
+}
 
 // The dense view of each operand that the case passes.
 std::vector<std::optional<View>> OperandViews(const Case& spec, int64_t count) {
@@ -27,6 +44,7 @@ std::vector<std::optional<View>> OperandViews(const Case& spec, int64_t count) {
     if (parameter.optional && !(IsAddend(parameter) && spec.variant.beta != 0)) continue;
     Dims shape(parameter.axes.size() + 1, spec.n);
     shape.front() = count;
+    shape[1] = spec.rows();
     if (IsRightHandSide(parameter)) shape.back() = spec.right_hand_sides;
     view = View::Dense(parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : spec.dtype, shape);
   }
@@ -40,7 +58,31 @@ Attributes AttributesOf(const Case& spec) {
   attributes.Set("side", variant.side).Set("beta", variant.beta).Set("precision", variant.precision);
   attributes.Set("method", variant.method).Set("preconditioner", variant.preconditioner);
   if (variant.rtol) attributes.Set("rtol", *variant.rtol);
+  if (spec.reads_one_triangle())
+    attributes.Set("triangle", variant.triangle).Set("unit_diagonal", variant.unit_diagonal);
+  if (spec.Is(AstypeOperation())) attributes.Set("dtype", ConvertedDType(spec));
   return attributes;
+}
+
+absl::Status FillFirstOperand(Machine& machine, const Case& spec, const MatrixBatch& a, uint64_t seed) {
+  if (spec.reads_one_triangle()) return machine.Fill(a, spec.count, seed, Structure::kHermitian, 1 / std::sqrt(spec.n));
+  // |det| is near (n variance / e)^(n / 2), which at any other scale soon overflows or underflows.
+  const double variance = IsComplex(spec.dtype) ? 2.0 / 3 : 1.0 / 3;
+  const double scale = spec.Is(DetOperation()) ? std::sqrt(std::numbers::e / (variance * spec.n)) : 1;
+  return machine.Fill(a, spec.count, seed, Structure::kGeneral, scale);
+}
+
+// The lower triangle L of a Hermitian operand and its upper one are both Cholesky factors of L L^H.
+absl::Status MultiplyFactors(Machine& machine, Problem& problem, uint64_t seed) {
+  const int64_t n = problem.n;
+  const Variant& variant = problem.variant;
+  LINALG_ASSIGN_OR_RETURN(const MatrixBatch triangle, machine.TakeMatrices(problem.dtype, problem.count, n, n,
+                                                                           variant.layout, variant.leading_dimension));
+  LINALG_RETURN_IF_ERROR(machine.Fill(triangle, problem.count, seed, Structure::kTriangle, 1 / std::sqrt(n)));
+  const MatrixBatch lower = variant.layout == Layout::kRowMajor ? triangle : Adjoint(triangle);
+  LINALG_ASSIGN_OR_RETURN(problem.unfactored, machine.TakeMatrices(problem.dtype, problem.count, n, n, variant.layout));
+  return machine.RunKernel(GemmOperation().name, problem.count, {lower, Adjoint(lower), {.present = false}},
+                           {problem.unfactored});
 }
 
 // Random triangles are so ill-conditioned that solutions overflow, so lu_solve gets the factors of random matrices.
@@ -50,10 +92,8 @@ absl::Status FactorFirstOperand(Machine& machine, Problem& problem) {
   problem.unfactored = problem.stored[0];
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch lu, machine.TakeMatrices(problem.dtype, problem.count, n, n, layout));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, machine.TakeMatrices(DType::kInt32, problem.count, 1, 1, layout));
-  LINALG_ASSIGN_OR_RETURN(const Launch factor,
-                          machine.PrepareKernel(LuFactorOperation().name, problem.count, {problem.unfactored},
-                                                {lu, problem.stored[1], info}));
-  LINALG_RETURN_IF_ERROR(factor(problem.count));
+  LINALG_RETURN_IF_ERROR(
+      machine.RunKernel(LuFactorOperation().name, problem.count, {problem.unfactored}, {lu, problem.stored[1], info}));
   problem.stored[0] = lu;
   const int64_t padded_line = problem.variant.leading_dimension;
   if (padded_line <= n) return absl::OkStatus();
@@ -66,6 +106,23 @@ absl::Status FactorFirstOperand(Machine& machine, Problem& problem) {
 }
 
 }  // namespace
+
+bool Case::is_solver() const {
+  return reads_one_triangle() || has_report() || Is(InverseOperation()) || Is(DetOperation()) ||
+         Is(SlogdetOperation()) || Is(LeastSquaresOperation());
+}
+
+bool Case::has_report() const { return Is(SolveWithReportOperation()) || Is(PositiveSolveWithReportOperation()); }
+
+bool Case::reads_one_triangle() const {
+  return Is(CholeskyOperation()) || Is(CholeskySolveOperation()) || Is(PositiveSolveOperation()) ||
+         Is(PositiveSolveWithReportOperation()) || Is(TriangularSolveOperation());
+}
+
+int64_t Case::rows() const {
+  if (!Is(LeastSquaresOperation())) return n;
+  return variant.rows > 0 ? variant.rows : 2 * n;
+}
 
 int64_t Case::ItemsIn(int64_t bytes) const {
   int64_t item_bytes = 0;
@@ -80,14 +137,19 @@ std::string Case::DescribeVariant() const {
   const bool is_product = Is(GemmOperation()) || Is(GemvOperation());
   std::vector<std::string> parts;
   if (variant.layout == Layout::kColumnMajor) parts.emplace_back("column-major");
-  if (variant.leading_dimension > n) parts.push_back(fmt::format("ld={}", variant.leading_dimension));
-  if (variant.trans != Transpose::kNone && (is_product || HasRightHandSides(*operation))) {
+  if (variant.leading_dimension > n && !Is(LeastSquaresOperation()))
+    parts.push_back(fmt::format("ld={}", variant.leading_dimension));
+  if (variant.trans != Transpose::kNone && TakesTranspose(*this)) {
     parts.push_back(fmt::format("trans={}", letter(variant.trans)));
   }
   if (variant.trans_b != Transpose::kNone && Is(GemmOperation())) {
     parts.push_back(fmt::format("trans-b={}", letter(variant.trans_b)));
   }
   if (variant.side == Side::kLeft && Is(DgmmOperation())) parts.emplace_back("side=left");
+  if (variant.triangle == Triangle::kUpper && reads_one_triangle()) parts.emplace_back("upper");
+  if (variant.unit_diagonal && Is(TriangularSolveOperation())) parts.emplace_back("unit-diagonal");
+  if (Is(LeastSquaresOperation()) && rows() != 2 * n) parts.push_back(fmt::format("rows={}", rows()));
+  if (Is(AstypeOperation())) parts.push_back(fmt::format("to={}", NameOf(ConvertedDType(*this))));
   if (variant.beta != 0 && is_product) parts.push_back(fmt::format("beta={}", variant.beta));
   if (variant.precision != Precision::kFull)
     parts.emplace_back(variant.precision == Precision::kTf32 ? "tf32" : "refined");
@@ -122,7 +184,7 @@ absl::StatusOr<Binding> BindCase(const Case& spec) {
     return Error(Reason::kInvalidParameter, "the leading dimension must be at least n = {}, but is {}", spec.n,
                  leading_dimension);
   }
-  LINALG_RETURN_IF_ERROR(CheckShape(Dims{spec.count, spec.n, std::max(spec.n, spec.right_hand_sides)}));
+  LINALG_RETURN_IF_ERROR(CheckShape(Dims{spec.count, spec.rows(), std::max(spec.n, spec.right_hand_sides)}));
   return Bind(*spec.operation, OperandViews(spec, spec.count), AttributesOf(spec));
 }
 
@@ -136,6 +198,7 @@ int64_t Problem::least_bytes() const {
   for (const BoundResult& result : binding.results) bytes += ElementCount(result.shape) * SizeOf(result.dtype);
   if (is_sparse()) return bytes + SparseOperandBytes(*this);
   for (const MatrixBatch& operand : stored) bytes += count * operand.rows * operand.cols * SizeOf(operand.dtype);
+  if (reads_one_triangle()) bytes -= count * (n * (n - 1) / 2) * SizeOf(dtype);
   return bytes;
 }
 
@@ -154,9 +217,12 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
     LINALG_ASSIGN_OR_RETURN(
         problem.stored[i],
         machine.TakeMatrices(view.dtype, spec.count, view.shape[1], view.shape[2], spec.variant.layout,
-                             IsSquare(parameters[i]) ? spec.variant.leading_dimension : 0));
-    LINALG_RETURN_IF_ERROR(machine.Fill(problem.stored[i], spec.count, RandomBits(seed, i)));
+                             IsSquare(spec, parameters[i]) ? spec.variant.leading_dimension : 0));
+    if (i > 0) LINALG_RETURN_IF_ERROR(machine.Fill(problem.stored[i], spec.count, RandomBits(seed, i)));
   }
+  const uint64_t first_seed = RandomBits(seed, 0);
+  LINALG_RETURN_IF_ERROR(FillFirstOperand(machine, spec, problem.stored[0], first_seed));
+  if (spec.Is(CholeskySolveOperation())) LINALG_RETURN_IF_ERROR(MultiplyFactors(machine, problem, first_seed));
   if (spec.Is(LuSolveOperation())) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem));
 
   problem.operands = problem.stored;
@@ -168,6 +234,17 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
     problem.operands[i].conjugate = problem.binding.operands[i]->conjugate;
   }
   return problem;
+}
+
+absl::StatusOr<Problem> PosedToRivals(const Problem& problem) {
+  Problem posed = problem;
+  posed.for_vendor = !problem.has_report();
+  posed.times_copies = problem.is_solver() && problem.n > kLargestOverwrittenOrder;
+  if (problem.Is(SolveWithReportOperation())) posed.operation = &SolveOperation();
+  if (problem.Is(PositiveSolveWithReportOperation())) posed.operation = &PositiveSolveOperation();
+  if (problem.Is(DetOperation()) || problem.Is(SlogdetOperation())) posed.operation = &LuFactorOperation();
+  LINALG_ASSIGN_OR_RETURN(posed.binding, BindCase(posed));
+  return posed;
 }
 
 absl::StatusOr<Batches> TakeResults(Machine& machine, const Problem& problem, Layout layout) {

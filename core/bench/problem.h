@@ -26,12 +26,22 @@ struct Variant {
   IterativeMethod method = IterativeMethod::kBicgstab;
   Preconditioner preconditioner = Preconditioner::kJacobi;
   std::optional<double> rtol;
+  Triangle triangle = Triangle::kLower;  // Of dense operands.
+  bool unit_diagonal = false;
+  int64_t rows = 0;                   // Of least_squares; 0 is 2 n.
+  std::optional<DType> result_dtype;  // Of astype; by default the other of single and double precision.
 };
 
 // One row of the report.
 struct Case {
   bool Is(const Operation& other) const { return operation == &other; }
   bool is_sparse() const { return source != nullptr; }
+  // Whether it is one of the dense operations beyond LU, which solvers.proto defines.
+  bool is_solver() const;
+  bool has_report() const;
+  bool reads_one_triangle() const;
+  // Of the first operand.
+  int64_t rows() const;
   // The batch whose operands take about `bytes`, and at least one item.
   int64_t ItemsIn(int64_t bytes) const;
   // What is not the default in `variant` and matters to the operation, as "column-major trans=T".
@@ -39,7 +49,7 @@ struct Case {
 
   const Operation* operation = nullptr;
   DType dtype = DType::kFloat64;
-  int64_t n = 0;  // Every size but the number of right-hand sides.
+  int64_t n = 0;  // Every size but the number of right-hand sides, and rows().
   int64_t right_hand_sides = 1;
   int64_t count = 1;
   Variant variant;
@@ -63,12 +73,18 @@ struct Problem : Case {
 
   Attributes attributes;
   Binding binding;
-  Batches stored;          // In the signature's order.
-  Batches operands;        // The same as a kernel gets them: transposed and conjugated.
-  MatrixBatch unfactored;  // For lu_solve, the matrices whose factors it is given.
+  Batches stored;             // In the signature's order.
+  Batches operands;           // The same as a kernel gets them: transposed and conjugated.
+  MatrixBatch unfactored;     // For lu_solve and cholesky_solve, the matrices whose factors they are given.
+  bool for_vendor = false;    // Then a Cholesky factor's other triangle may hold anything.
+  bool times_copies = false;  // Whether a vendor is timed with the copies that keep its operands intact.
 };
 
 absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t seed);
+
+// What the rivals of our kernel do instead, with the same operands: a plain solve for a report, and LU for a
+// determinant.
+absl::StatusOr<Problem> PosedToRivals(const Problem& problem);
 
 // Uninitialized, in the signature's order.
 absl::StatusOr<Batches> TakeResults(Machine& machine, const Problem& problem, Layout layout);

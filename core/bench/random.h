@@ -29,20 +29,51 @@ LINALG_HOST_DEVICE inline uint16_t RandomHalf(uint64_t bits, int fraction_bits) 
   return (bits & 0x8000) | (exponent << fraction_bits) | (bits & ((1 << fraction_bits) - 1));
 }
 
-// Memory to fill: floats uniform in [-1, 1], or int32 pivots as LU would give for matrices of order `n`.
+// Of square matrices, as their lines lie in memory.
+enum class Structure {
+  kGeneral,
+  // Its diagonal is from 3 to 4. With a scale of 1 / sqrt(n) it is positive definite, and both it and its triangles are
+  // well conditioned.
+  kHermitian,
+  kTriangle,  // The same numbers, but each line has zeros after the diagonal.
+  kIdentity,
+};
+
+// Memory to fill: floats uniform in [-scale, scale], or int32 pivots as LU would give for matrices of order `n`.
 struct RandomFill {
   LINALG_HOST_DEVICE void Write(int64_t position) const {
-    const uint64_t bits = RandomBits(seed, position);
     if (dtype == DType::kFloat32 || dtype == DType::kComplex64) {
-      static_cast<float*>(data)[position] = static_cast<float>(static_cast<int64_t>(bits)) * 0x1p-63F;
+      static_cast<float*>(data)[position] = Number<float>(position);
     } else if (dtype == DType::kFloat64 || dtype == DType::kComplex128) {
-      static_cast<double*>(data)[position] = static_cast<double>(static_cast<int64_t>(bits)) * 0x1p-63;
+      static_cast<double*>(data)[position] = Number<double>(position);
     } else if (dtype == DType::kInt32) {
       const int64_t row = position % n;
-      static_cast<int32_t*>(data)[position] = static_cast<int32_t>(row + 1 + bits % (n - row));
+      static_cast<int32_t*>(data)[position] = static_cast<int32_t>(row + 1 + RandomBits(seed, position) % (n - row));
     } else {
-      static_cast<uint16_t*>(data)[position] = RandomHalf(bits, dtype == DType::kFloat16 ? 10 : 7);
+      static_cast<uint16_t*>(data)[position] =
+          RandomHalf(RandomBits(seed, position), dtype == DType::kFloat16 ? 10 : 7);
     }
+  }
+
+  template <class Real>
+  LINALG_HOST_DEVICE Real Uniform(int64_t position) const {
+    return static_cast<Real>(static_cast<int64_t>(RandomBits(seed, position))) * static_cast<Real>(0x1p-63);
+  }
+
+  template <class Real>
+  LINALG_HOST_DEVICE Real Number(int64_t position) const {
+    if (structure == Structure::kGeneral) return static_cast<Real>(scale) * Uniform<Real>(position);
+    const int part_bits = dtype == DType::kComplex64 || dtype == DType::kComplex128 ? 1 : 0;
+    const bool imaginary = (position & part_bits) != 0;
+    const int64_t element = position >> part_bits;
+    const int64_t i = element / leading_dimension % n;
+    const int64_t j = element % leading_dimension;
+    if (structure == Structure::kIdentity) return i == j && !imaginary ? 1 : 0;
+    if (i == j) return imaginary ? 0 : (7 + Uniform<Real>(position)) / 2;
+    if (j < i) return static_cast<Real>(scale) * Uniform<Real>(position);
+    if (structure == Structure::kTriangle) return 0;
+    const int64_t mirror = position + ((j - i) * (leading_dimension - 1) << part_bits);
+    return static_cast<Real>(imaginary ? -scale : scale) * Uniform<Real>(mirror);
   }
 
   void* data = nullptr;
@@ -50,6 +81,10 @@ struct RandomFill {
   int64_t numbers = 0;  // Two for each complex element.
   int64_t n = 0;
   uint64_t seed = 0;
+  // These are for the full-precision types.
+  Structure structure = Structure::kGeneral;
+  double scale = 1;
+  int64_t leading_dimension = 0;
 };
 
 }  // namespace linalg::bench

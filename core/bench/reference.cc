@@ -6,6 +6,7 @@
 
 #include "core/bench/sample.h"
 #include "core/ops/registry.h"
+#include "core/ops/triangles.h"
 #include "core/tensor/error.h"
 
 using Complex = std::complex<double>;
@@ -15,10 +16,20 @@ void zaxpy_(const int* n, const Complex* alpha, const Complex* x, const int* inc
 void zgemm_(const char* trans_a, const char* trans_b, const int* m, const int* n, const int* k, const Complex* alpha,
             const Complex* a, const int* lda, const Complex* b, const int* ldb, const Complex* beta, Complex* c,
             const int* ldc, size_t trans_a_length, size_t trans_b_length);
+void zgeqr2_(const int* m, const int* n, Complex* a, const int* lda, Complex* tau, Complex* work, int* info);
 void zgetrf_(const int* m, const int* n, Complex* a, const int* lda, int* ipiv, int* info);
 void zgetrs_(const char* trans, const int* n, const int* nrhs, const Complex* a, const int* lda, const int* ipiv,
              Complex* b, const int* ldb, int* info, size_t trans_length);
 void zlaswp_(const int* n, Complex* a, const int* lda, const int* k1, const int* k2, const int* ipiv, const int* incx);
+void zpotrf_(const char* uplo, const int* n, Complex* a, const int* lda, int* info, size_t uplo_length);
+void zpotrs_(const char* uplo, const int* n, const int* nrhs, const Complex* a, const int* lda, Complex* b,
+             const int* ldb, int* info, size_t uplo_length);
+void ztrtrs_(const char* uplo, const char* trans, const char* diag, const int* n, const int* nrhs, const Complex* a,
+             const int* lda, Complex* b, const int* ldb, int* info, size_t uplo_length, size_t trans_length,
+             size_t diag_length);
+void zunm2r_(const char* side, const char* trans, const int* m, const int* n, const int* k, Complex* a, const int* lda,
+             const Complex* tau, Complex* c, const int* ldc, Complex* work, int* info, size_t side_length,
+             size_t trans_length);
 
 // LAPACK's own handler of bad arguments ends the process with status 0, which would pass for success.
 void xerbla_(const char* routine, const int* argument, size_t length) {
@@ -30,6 +41,7 @@ namespace linalg::bench {
 namespace {
 
 constexpr int64_t kLargestSize = 128;
+constexpr int64_t kMostRows = 1024;
 constexpr int kOne = 1;
 constexpr Complex kUnit = 1;
 
@@ -64,6 +76,78 @@ Line Substitute(Transpose trans, int n, const Line& lu, const std::vector<int>& 
   return b;
 }
 
+// Gives the pivots.
+std::vector<int> Factor(int n, Line& a) {
+  std::vector<int> pivots(n);
+  int info = 0;
+  zgetrf_(&n, &n, a.data(), &n, pivots.data(), &info);
+  return pivots;
+}
+
+Line Solve(int n, Line a, Line b) {
+  const std::vector<int> pivots = Factor(n, a);
+  return Substitute(Transpose::kNone, n, a, pivots, std::move(b));
+}
+
+Line Invert(int n, Line a) {
+  Line identity(a.size());
+  for (int64_t i = 0; i < n; ++i) identity[i * n + i] = 1;
+  return Solve(n, std::move(a), std::move(identity));
+}
+
+Complex Determinant(int n, Line a) {
+  const std::vector<int> pivots = Factor(n, a);
+  Complex product = 1;
+  for (int64_t i = 0; i < n; ++i) product *= pivots[i] == i + 1 ? a[i * n + i] : -a[i * n + i];
+  return product;
+}
+
+// The unblocked steps of zgels, which itself needs Fortran's run-time library.
+Line FitLeastSquares(int m, int n, Line a, Line b) {
+  const int cols = b.size() / m;
+  Line tau(n);
+  Line work(std::max(n, cols));
+  int info = 0;
+  zgeqr2_(&m, &n, a.data(), &m, tau.data(), work.data(), &info);
+  zunm2r_("L", "C", &m, &cols, &n, a.data(), &m, tau.data(), b.data(), &m, work.data(), &info, 1, 1);
+  ztrtrs_("U", "N", "N", &n, &cols, a.data(), &m, b.data(), &m, &info, 1, 1, 1);
+  Line x;
+  for (auto column = b.begin(); column != b.end(); column += m) x.insert(x.end(), column, column + n);
+  return x;
+}
+
+// Of an operation that reads one triangle.
+Line ResultFromTriangle(const Problem& problem, std::vector<Line> operands) {
+  const int n = problem.n;
+  const int cols = problem.right_hand_sides;
+  const bool substitutes_once = problem.Is(TriangularSolveOperation());
+  const bool lower = (substitutes_once ? SolvedTriangle : StoredTriangle)(problem.attributes) == Triangle::kLower;
+  const char* uplo = lower ? "L" : "U";
+  Line& a = operands[0];
+  Line& b = operands.back();
+  int info = 0;
+  if (substitutes_once) {
+    ztrtrs_(uplo, "N", problem.variant.unit_diagonal ? "U" : "N", &n, &cols, a.data(), &n, b.data(), &n, &info, 1, 1,
+            1);
+    return b;
+  }
+  if (!problem.Is(CholeskySolveOperation())) zpotrf_(uplo, &n, a.data(), &n, &info, 1);
+  if (!problem.Is(CholeskyOperation())) {
+    zpotrs_(uplo, &n, &cols, a.data(), &n, b.data(), &n, &info, 1);
+    return b;
+  }
+  for (int64_t j = 0; j < n; ++j) {
+    for (int64_t i = 0; i < j; ++i) a[lower ? j * n + i : i * n + j] = 0;
+  }
+  return a;
+}
+
+double Norm(int n, const Line& a) {
+  std::vector<double> column_sums(n);
+  for (size_t i = 0; i < a.size(); ++i) column_sums[i / n] += std::abs(a[i]);
+  return *std::max_element(column_sums.begin(), column_sums.end());
+}
+
 // `operands` are as a kernel gets them.
 absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> operands) {
   const int n = problem.n;
@@ -87,12 +171,19 @@ absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> opera
   }
   if (problem.Is(LuSolveOperation()))
     return Substitute(problem.variant.trans, n, a, AsPivots(operands[1]), operands[2]);
-  if (problem.Is(LuFactorOperation()) || problem.Is(SolveOperation())) {
-    std::vector<int> pivots(n);
-    int info = 0;
-    zgetrf_(&n, &n, a.data(), &n, pivots.data(), &info);
-    return problem.Is(SolveOperation()) ? Substitute(Transpose::kNone, n, a, pivots, operands[1]) : a;
+  if (problem.Is(LuFactorOperation())) {
+    Factor(n, a);
+    return a;
   }
+  if (problem.Is(SolveOperation()) || problem.Is(SolveWithReportOperation())) return Solve(n, a, operands[1]);
+  if (problem.reads_one_triangle()) return ResultFromTriangle(problem, std::move(operands));
+  if (problem.Is(InverseOperation())) return Invert(n, a);
+  if (problem.Is(DetOperation()) || problem.Is(SlogdetOperation())) {
+    const Complex determinant = Determinant(n, a);
+    return Line{problem.Is(DetOperation()) ? determinant : determinant / std::abs(determinant)};
+  }
+  if (problem.Is(LeastSquaresOperation())) return FitLeastSquares(problem.rows(), n, a, operands[1]);
+  if (problem.Is(AstypeOperation())) return a;
   return Error(Reason::kUnknownOperation, "there is no reference for {}", problem.operation->name);
 }
 
@@ -100,7 +191,7 @@ absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> opera
 
 absl::StatusOr<std::optional<double>> DifferenceFromLapack(Machine& machine, const Problem& problem,
                                                            const Batches& results) {
-  if (std::max(problem.n, problem.right_hand_sides) > kLargestSize) return std::nullopt;
+  if (std::max(problem.n, problem.right_hand_sides) > kLargestSize || problem.rows() > kMostRows) return std::nullopt;
   double worst = 0;
   for (const int64_t item : {int64_t{0}, problem.count - 1}) {
     std::vector<Line> operands;
@@ -114,6 +205,12 @@ absl::StatusOr<std::optional<double>> DifferenceFromLapack(Machine& machine, con
     for (size_t i = 0; i < result.size(); ++i) worst = Worse(worst, std::abs(result[i] - expected[i]) / largest);
   }
   return worst;
+}
+
+absl::StatusOr<double> ReciprocalCondition(Machine& machine, const MatrixBatch& a, int64_t item) {
+  const int n = a.rows;
+  LINALG_ASSIGN_OR_RETURN(const Line elements, FetchItem(machine, a, item));
+  return 1 / (Norm(n, elements) * Norm(n, Invert(n, elements)));
 }
 
 }  // namespace linalg::bench

@@ -12,4 +12,7 @@ namespace linalg::bench {
 absl::StatusOr<std::optional<double>> DifferenceFromLapack(Machine& machine, const Problem& problem,
                                                            const Batches& results);
 
+// 1 / (|a| |inverse of a|) in the 1-norm, for one item of small matrices.
+absl::StatusOr<double> ReciprocalCondition(Machine& machine, const MatrixBatch& a, int64_t item);
+
 }  // namespace linalg::bench

@@ -57,7 +57,7 @@ void Report::PrintRow(const Measurement& measurement) {
   const Score& own = measurement.own;
   const std::optional<Score>& vendor = measurement.vendor;
   std::vector<Cell> cells = {
-      {"operation", options_.sparse ? -23 : -9, std::string(spec.operation->name)},
+      {"operation", -options_.name_width, std::string(spec.operation->name)},
       {"dtype", -10, std::string(NameOf(spec.dtype))},
       {"n", options_.sparse ? 7 : 5, fmt::to_string(spec.n)},
       {"rhs", 4, HasRightHandSides(*spec.operation) ? fmt::to_string(spec.right_hand_sides) : ""},
@@ -103,8 +103,8 @@ void Report::PrintSummary() const {
       if (row->vendor) speedups.emplace_back(row->vendor->seconds / row->own.seconds, row->spec.n);
       over_floor.emplace_back(row->own.seconds / FloorSeconds(*row), row->spec.n);
     }
-    PrintNote(fmt::format("{:<{}} {:<10} speed-up {:<46} time/floor {}", first.operation->name,
-                          options_.sparse ? 23 : 9, NameOf(first.dtype), Summarize(speedups), Summarize(over_floor)));
+    PrintNote(fmt::format("{:<{}} {:<10} speed-up {:<46} time/floor {}", first.operation->name, options_.name_width,
+                          NameOf(first.dtype), Summarize(speedups), Summarize(over_floor)));
   }
 }
 

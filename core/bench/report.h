@@ -21,6 +21,7 @@ class Report {
     std::optional<int> threads;
     double copy_bytes_per_second = 0;
     bool sparse = false;  // Whether a table has the sparse columns. CSV always does.
+    int name_width = 0;   // Of a table's column of operations.
   };
 
   explicit Report(Options options) : options_(std::move(options)) {}

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rows import read_rows
-from targets import report
+from targets import REPORTS, SMALL_SOLVER_SPEEDUPS, SOLVERS, report
 
 REAL = "--dtype float32,float64"
 COMPLEX = "--dtype complex64,complex128"
@@ -26,6 +26,9 @@ LARGE = "--pattern grid2d:1200,grid3d:110,uneven:1000000:10 --batch 1"
 TRIANGULAR = "--operation sparse_triangular_solve,ilu0,ic0 --dtype float64"
 SYSTEMS = "file:SYSTEMS"  # Stands for those of --systems.
 ITERATION = f"--dtype float64 --pattern {SYSTEMS} --rtol 1e-10"
+SMALL_SOLVERS = f"--operation {','.join([*SMALL_SOLVER_SPEEDUPS, *REPORTS])} {ALL}"
+EVERY_SOLVER = f"--operation {','.join([*SOLVERS, *REPORTS])} {ALL}"
+BRIEFLY = "--repeats 5 --time-limit 5 --loop-limit 10"
 BATCH_FLAGS = {"--bytes", "--batch"}
 
 # The flags of each part, by device.
@@ -45,6 +48,10 @@ PARTS = {
         "sparse-systems": f"--operation iterative_solve,ilu0 {ITERATION} --batch 10000",
         "sparse-large-products": f"--operation sparse_gemv,sparse_gemm {REAL} {LARGE} --rhs 16",
         "sparse-large-triangular": f"{TRIANGULAR} {LARGE}",
+        "solvers-small": f"{SMALL_SOLVERS} --sizes 2:32 --bytes 512MiB {BRIEFLY}",
+        "solvers-medium": f"{EVERY_SOLVER} --sizes 33,48,64,96,128,256 --bytes 256MiB {BRIEFLY}",
+        "solvers-large": f"{EVERY_SOLVER} --sizes 512,1024,2048,4096,8192 --bytes 128MiB {BRIEFLY}",
+        "quick-solvers": f"{EVERY_SOLVER} --sizes 3,8,16,32,48,128,512,2048 --bytes 128MiB {BRIEFLY}",
     },
     "cpu": {
         "small-solve": f"--operation solve {ALL} --sizes 2:32 --bytes 8MiB --time-limit 100",
@@ -55,6 +62,7 @@ PARTS = {
         "sparse-systems": f"--operation iterative_solve,ilu0 {ITERATION} --batch 1000",
         "sparse-large-products": f"--operation sparse_gemv,sparse_gemm {REAL} {LARGE} --rhs 16 --time-limit 200",
         "sparse-large-triangular": f"{TRIANGULAR} {LARGE} --time-limit 200",
+        "solvers-all": f"{EVERY_SOLVER} --sizes 4,16,32,128,512 --bytes 8MiB --time-limit 100",
     },
 }
 
@@ -87,17 +95,41 @@ def with_systems(flags: list[str], systems: str | None) -> list[str]:
     return [] if SYSTEMS in flags else [flag.replace(f",{SYSTEMS}", "") for flag in flags]
 
 
+def resumed(command: list[str], begun: set[str]) -> list[str]:
+    """The command for the operations that gave no row, but for the first if none did. Empty if there are none."""
+    if "--operation" not in command[:-1]:
+        return []
+    place = command.index("--operation") + 1
+    operations = command[place].split(",")
+    rest = operations[max(len(begun.intersection(operations)), 1) :]
+    return [*command[:place], ",".join(rest), *command[place + 1 :]] if rest else []
+
+
+def run_part(command: list[str], failures: list[int]) -> Iterator[str]:
+    """A fault on a GPU ends the process, so a new one takes the operations that are left."""
+    while command:
+        begun = set()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bench:
+            for line in bench.stdout or []:
+                begun.add(line.partition(",")[0])
+                yield line
+        if bench.returncode in (0, 1):
+            return
+        failures.append(bench.returncode)
+        command = resumed(command, begun)
+
+
 def run_parts(commands: dict[str, list[str]], failed: list[str]) -> Iterator[str]:
     """Yields one header, and the rows as they come. A wrong result shows in its row; other failures go to `failed`."""
     header = None
     for name, command in commands.items():
         start = time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bench:
-            for line in bench.stdout or []:
-                if line != header:
-                    yield line
-                header = header or line
-        if bench.returncode not in (0, 1):
+        failures: list[int] = []
+        for line in run_part(command, failures):
+            if line != header:
+                yield line
+            header = header or line
+        if failures:
             failed.append(name)
         print(f"{name} took {time.monotonic() - start:.1f} s\n", file=sys.stderr)
 
@@ -119,13 +151,14 @@ def main() -> int:
     built = Path(__file__).resolve().parents[2] / "build/bin/linalg-bench"
     parser.add_argument("--bench", default=str(built), help="the program to run, if not build/bin/linalg-bench")
     listed = "; ".join(f"{device}: {', '.join(parts)}" for device, parts in PARTS.items())
-    parser.add_argument("--parts", help=f"dense, sparse, or some of these. {listed}")
+    parser.add_argument("--parts", help=f"dense, solvers, sparse, or some of these. {listed}")
     parser.add_argument("--systems", type=Path, nargs=2, metavar=("A", "B"), help="sparse ones, as for pack.py")
     options, bench_flags = parser.parse_known_args()
     parts = PARTS[options.device]
-    groups = {"sparse": [name for name in parts if name.startswith("sparse-")]}
-    groups["dense"] = [name for name in parts if name not in groups["sparse"]]
-    names = [name for word in (options.parts or "dense,sparse").split(",") for name in groups.get(word, [word])]
+    groups = {group: [name for name in parts if name.startswith(f"{group}-")] for group in ("solvers", "sparse")}
+    groups["dense"] = [name for name in parts if not name.startswith(("solvers-", "sparse-", "quick-"))]
+    words = (options.parts or "dense,solvers,sparse").split(",")
+    names = [name for word in words for name in groups.get(word, [word])]
     if unknown := [name for name in names if name not in parts]:
         parser.error(f"the parts for the {options.device} are {', '.join(parts)}, but got {', '.join(unknown)}")
 

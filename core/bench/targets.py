@@ -14,6 +14,12 @@ REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
 JACOBI_BICGSTAB = "bicgstab jacobi rtol=1e-10"
 WORST_ROWS_LISTED = 20
+CLOSEST_ROWS_LISTED = 3
+SOLVERS = ("cholesky", "positive_solve", "cholesky_solve", "triangular_solve", "inverse", "least_squares")
+SMALL_SOLVER_SPEEDUPS = {"positive_solve": 4, "inverse": 2, "least_squares": 2}
+REPORTS = ("solve_with_report", "positive_solve_with_report")
+BEYOND_LU = (*SOLVERS, *REPORTS, "det", "slogdet", "astype")
+TITLE_WIDTH = 56
 
 Ratio = Callable[[Row], float | None]
 
@@ -24,6 +30,10 @@ def speedup(row: Row) -> float | None:
 
 def over_floor(row: Row) -> float:
     return row.over_floor
+
+
+def over_rival(row: Row) -> float | None:
+    return None if row.vendor_ms is None else row.ms / row.vendor_ms
 
 
 @dataclass(frozen=True)
@@ -40,8 +50,12 @@ class Target:
     def figure(self, dtype: str | None = None) -> float:
         return self.combine(ratio for ratio, _ in self.ratios(dtype))
 
+    @property
+    def is_ceiling(self) -> bool:
+        return self.ratio in (over_floor, over_rival)
+
     def meets(self, ratio: float) -> bool:
-        return ratio <= self.bound if self.ratio is over_floor else ratio >= self.bound
+        return ratio <= self.bound if self.is_ceiling else ratio >= self.bound
 
     def missed(self) -> bool:
         return bool(self.ratios()) and not self.meets(self.figure())
@@ -75,6 +89,26 @@ def dense_targets(rows: list[Row]) -> list[Target]:
     return [*targets, Target("everything else: least speed-up", [row for row in rows if row not in covered], 0.95, min)]
 
 
+def solver_targets(rows: list[Row]) -> list[Target]:
+    small, larger = range(2, 33), range(33, 8193)
+    targets = [
+        Target(f"{operation}, n <= 32: mean speed-up", select(rows, operation, small), bound)
+        for operation, bound in SMALL_SOLVER_SPEEDUPS.items()
+    ]
+    targets += [
+        Target(f"{operation}, n > 32: least speed-up", select(rows, operation, larger), 0.95, min)
+        for operation in SOLVERS
+    ]
+    for operation in REPORTS:
+        for title, sizes in (("n <= 32", small), ("n > 32", larger)):
+            reports = select(rows, operation, sizes)
+            targets += [
+                Target(f"{operation}, {title}: mean time/plain", reports, 3, ratio=over_rival),
+                Target(f"{operation}, {title}: most time/plain", reports, 3, max, over_rival),
+            ]
+    return targets
+
+
 def sparse_targets(rows: list[Row]) -> list[Target]:
     products = [row for row in rows if row.operation in ("sparse_gemv", "sparse_gemm") and row.batch > 1]
     many = [row for row in rows if row.batch >= 10_000]
@@ -90,10 +124,12 @@ def sparse_targets(rows: list[Row]) -> list[Target]:
 
 
 def gpu_targets(rows: list[Row]) -> list[Target]:
-    """Leaves out the dense or the sparse ones if no row is of that kind."""
-    dense = [row for row in rows if not row.pattern]
+    """Leaves out those of a kind that has no row."""
+    dense = [row for row in rows if not row.pattern and row.operation not in BEYOND_LU]
+    solvers = [row for row in rows if row.operation in BEYOND_LU]
     sparse = [row for row in rows if row.pattern]
-    return (dense_targets(dense) if dense else []) + (sparse_targets(sparse) if sparse else [])
+    kinds = ((dense_targets, dense), (solver_targets, solvers), (sparse_targets, sparse))
+    return [target for targets_of, own_rows in kinds if own_rows for target in targets_of(own_rows)]
 
 
 def cpu_targets(rows: list[Row]) -> list[Target]:
@@ -116,20 +152,21 @@ def cpu_targets(rows: list[Row]) -> list[Target]:
 
 def print_target(target: Target) -> None:
     ratios = target.ratios()
+    title = target.title.ljust(TITLE_WIDTH)
     if not ratios:
-        print(f"{target.title:<48} {'':>6} {target.bound:>6}  not measured")
+        print(f"{title} {'':>6} {target.bound:>6}  not measured")
         return
     dtypes = dict.fromkeys(row.dtype for _, row in ratios)
     by_dtype = ", ".join(f"{dtype} {target.figure(dtype):.2f}" for dtype in dtypes)
     verdict = "MISSED" if target.missed() else "met"
-    print(f"{target.title:<48} {target.figure():>6.2f} {target.bound:>6}  {verdict:<7} {len(ratios):>5}  {by_dtype}")
+    print(f"{title} {target.figure():>6.2f} {target.bound:>6}  {verdict:<7} {len(ratios):>5}  {by_dtype}")
 
 
 def print_worst_rows(target: Target) -> None:
-    misses = [(ratio, row) for ratio, row in target.ratios() if not target.meets(ratio)]
-    misses.sort(key=lambda miss: miss[0], reverse=target.ratio is over_floor)
-    print(f"\n{target.title}: {len(misses)} of {len(target.ratios())} cases miss {target.bound}")
-    for ratio, row in misses[:WORST_ROWS_LISTED]:
+    ratios = sorted(target.ratios(), key=lambda pair: pair[0], reverse=target.is_ceiling)
+    misses = sum(not target.meets(ratio) for ratio, _ in ratios)
+    print(f"\n{target.title}: {misses} of {len(ratios)} cases miss {target.bound}")
+    for ratio, row in ratios[: min(misses, WORST_ROWS_LISTED) if target.missed() else CLOSEST_ROWS_LISTED]:
         vendor = f"; {row.vendor_call} {row.vendor_ms:.3f} ms" if row.vendor_ms else ""
         print(f"  {ratio:6.2f}  {row}: {row.ms:.3f} ms{vendor}")
 
@@ -139,17 +176,17 @@ def report(rows: list[Row]) -> int:
     targets = []
     for device, targets_of in (("gpu", gpu_targets), ("cpu", cpu_targets)):
         if own_rows := [row for row in rows if row.device == device]:
-            print(f"{'on the ' + device.upper():<48} {'figure':>6} {'target':>6}  {'':<7} {'cases':>5}")
+            print(f"{'on the ' + device.upper():<{TITLE_WIDTH}} {'figure':>6} {'target':>6}  {'':<7} {'cases':>5}")
             for target in targets_of(own_rows):
                 print_target(target)
                 targets.append(target)
-    missed = [target for target in targets if target.missed()]
-    for target in missed:
-        print_worst_rows(target)
+    for target in targets:
+        if target.ratios():
+            print_worst_rows(target)
     wrong = [row for row in rows if not row.right]
     for row in wrong:
         print(f"WRONG RESULT: {row}")
-    return 1 if wrong else 3 if missed else 0
+    return 1 if wrong else 3 if any(target.missed() for target in targets) else 0
 
 
 def main() -> int:

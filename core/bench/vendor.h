@@ -12,7 +12,8 @@
 namespace linalg::bench {
 
 // A problem's data as a routine wants it: dense, and not transposed. Where LAPACK works in place, `results[0]` already
-// holds the operand that it overwrites, and solve may overwrite `operands[0]`.
+// holds the operand that it overwrites, all of b for least_squares, and what factors `operands[0]` on the way to its
+// result may overwrite that.
 struct VendorJob {
   Machine& machine;
   const Problem& problem;
@@ -30,6 +31,10 @@ struct Routine {
   std::function<absl::StatusOr<Enqueue>(const VendorJob&)> prepare;
   bool looped = false;  // One call for each item.
   Layout layout = Layout::kColumnMajor;
+  bool keeps_matrix = false;          // It factors `operands[0]` without overwriting it.
+  bool starts_from_identity = false;  // In `results[0]`.
+  bool gives_adjoint = false;         // Of the first result.
+  bool last_resort = false;           // Only tried if those before it fail.
 };
 
 class Vendor {
@@ -58,6 +63,10 @@ absl::Status FillOnDevice(const RandomFill& fill);
 // The transpose that gives op(a) when BLAS reads a row-major `a` as column-major. There is none for a conjugate.
 inline Transpose Flipped(Transpose trans) {
   return trans == Transpose::kNone ? Transpose::kTranspose : Transpose::kNone;
+}
+
+inline Triangle Flipped(Triangle triangle) {
+  return triangle == Triangle::kLower ? Triangle::kUpper : Triangle::kLower;
 }
 
 // The layout in which dgmm scales each stored line by one number.
