@@ -4,10 +4,13 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/bench/contender.h"
+#include "core/bench/measure.h"
 #include "core/bench/reference.h"
 #include "core/engine/backend_loader.h"
+#include "core/ops/registry.h"
 
 namespace linalg::bench {
 namespace {
@@ -21,26 +24,49 @@ std::vector<const Operation*> DenseOperations() {
   return operations;
 }
 
-// A right result from the CPU back end, for tests to spoil. One size is checked whole, and one on a sample.
-class BenchAccuracy : public testing::TestWithParam<std::tuple<const Operation*, int64_t>> {
- protected:
-  BenchAccuracy()
-      : machine_(Machine::Create(LoadBackend("cpu", {}).value(), FillOnHost).value()),
+Machine CpuMachine() { return Machine::Create(LoadBackend("cpu", {}).value(), FillOnHost).value(); }
+
+// A right result from the CPU back end, for tests to spoil.
+class Solved {
+ public:
+  Solved(const Operation& operation, int64_t n, DType converted = DType::kFloat64)
+      : machine_(CpuMachine()),
         problem_(MakeProblem(machine_,
-                             {.operation = std::get<0>(GetParam()), .n = std::get<1>(GetParam()), .count = kItems},
+                             {.operation = &operation, .n = n, .count = kItems, .variant = {.result_dtype = converted}},
                              kSeed)
                      .value()),
-        own_(OwnContender(machine_, problem_).value()) {}
-
-  void SetUp() override { ASSERT_TRUE(own_.run(kItems).ok()); }
+        own_(OwnContender(machine_, problem_).value()) {
+    EXPECT_TRUE(own_.run(kItems).ok());
+    EXPECT_TRUE(ErrorIsSmall());
+  }
 
   bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < ErrorLimit(problem_); }
   bool MatchesLapack() { return DifferenceFromLapack(machine_, problem_, own_.results).value() < 1e-9; }
   bool InfoPasses() { return InfoIsRight(machine_, problem_, own_.results, kSeed).value(); }
 
+  template <class T = double>
+  T* FirstItem(size_t result) {
+    return own_.results[result].item<T>(0);
+  }
+
+  template <class T>
+  bool Notices(T& element, T wrong) {
+    const T right = std::exchange(element, wrong);
+    const bool noticed = !ErrorIsSmall();
+    element = right;
+    return noticed;
+  }
+
+ protected:
   Machine machine_;
   Problem problem_;
   Contender own_;
+};
+
+// One size is checked whole, and one on a sample.
+class BenchAccuracy : public testing::TestWithParam<std::tuple<const Operation*, int64_t>>, public Solved {
+ protected:
+  BenchAccuracy() : Solved(*std::get<0>(GetParam()), std::get<1>(GetParam())) {}
 };
 
 TEST_P(BenchAccuracy, OneWrongElementAtEitherEndIsNoticed) {
@@ -82,6 +108,79 @@ INSTANTIATE_TEST_SUITE_P(All, BenchAccuracy,
                            return std::string(std::get<0>(test.param)->name) + "_" +
                                   std::to_string(std::get<1>(test.param));
                          });
+
+TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
+  Solved solved(CholeskyOperation(), 5);
+  double* const factor = solved.FirstItem(0);
+  EXPECT_TRUE(solved.Notices(factor[1], 1e-30));
+  EXPECT_TRUE(solved.Notices(factor[24], -factor[24]));
+}
+
+TEST(BenchChecks, DeterminantsNeedTheirSignAndLogarithm) {
+  for (const int64_t n : {5, 200}) {
+    Solved slogdet(SlogdetOperation(), n);
+    EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(0), -*slogdet.FirstItem(0)));
+    EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(1), *slogdet.FirstItem(1) + 1e-6));
+  }
+}
+
+TEST(BenchChecks, ReportsNeedTrueFigures) {
+  for (const Operation* operation : {&SolveWithReportOperation(), &PositiveSolveWithReportOperation()}) {
+    Solved solved(*operation, 5);
+    double& backward_error = *solved.FirstItem(2);
+    double& rcond = *solved.FirstItem(3);
+    for (const double wrong : {1e-12, -1e-17, std::nan("")})
+      EXPECT_TRUE(solved.Notices(backward_error, wrong)) << wrong;
+    for (const double wrong : {0.0, rcond / 100, rcond * 100, std::nan("")})
+      EXPECT_TRUE(solved.Notices(rcond, wrong)) << wrong;
+  }
+}
+
+TEST(BenchChecks, AstypeMustRoundToNearest) {
+  Solved solved(AstypeOperation(), 5, DType::kFloat32);
+  float& element = *solved.FirstItem<float>(0);
+  for (const float direction : {-2.0F, 2.0F}) EXPECT_TRUE(solved.Notices(element, std::nextafter(element, direction)));
+}
+
+// Offers routines that fail, do nothing, and solve with the back end's own kernel.
+class UnreliableVendor final : public Vendor {
+ public:
+  std::string description() const override { return "unreliable"; }
+
+  std::vector<Routine> RoutinesFor(const Problem& /*problem*/) override {
+    const auto answering = [](const absl::Status& status) {
+      return [status](const VendorJob& /*job*/) { return Enqueue([status](int64_t /*count*/) { return status; }); };
+    };
+    const auto solving = [](const VendorJob& job) {
+      return job.machine.PrepareKernel(job.problem.operation->name, job.problem.count, job.problem.operands,
+                                       job.results);
+    };
+    return {{.name = "failing", .prepare = answering(absl::InternalError("refused"))},
+            {.name = "idle", .prepare = answering(absl::OkStatus())},
+            {.name = "right", .prepare = solving, .last_resort = true},
+            {.name = "needless", .prepare = answering(absl::InternalError("refused")), .last_resort = true}};
+  }
+
+  absl::Status Copy(void* /*destination*/, const void* /*source*/, int64_t /*bytes*/) override {
+    return absl::UnimplementedError("no copy is timed at this size");
+  }
+  absl::Status Wait() override { return absl::OkStatus(); }
+};
+
+TEST(BenchChecks, RoutinesThatFailOrAreWrongAreLeftOutVisibly) {
+  Machine machine = CpuMachine();
+  UnreliableVendor vendor;
+  testing::internal::CaptureStderr();
+  const auto measurement =
+      Measure(machine, &vendor, {.operation = &PositiveSolveOperation(), .n = 5, .count = kItems}, {}, kSeed);
+  const std::string said = testing::internal::GetCapturedStderr();
+  ASSERT_TRUE(measurement.ok()) << measurement.status();
+  EXPECT_EQ(measurement->vendor.value_or(Score{}).name, "right");
+  EXPECT_NE(said.find("failing is left out of positive_solve of float64 at n = 5: refused"), std::string::npos) << said;
+  EXPECT_NE(said.find("idle is left out of positive_solve of float64 at n = 5: its result is wrong"), std::string::npos)
+      << said;
+  EXPECT_EQ(said.find("needless"), std::string::npos) << said;
+}
 
 }  // namespace
 }  // namespace linalg::bench

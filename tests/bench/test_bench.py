@@ -6,15 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from bench_programs import run, run_script
+from bench_programs import DTYPES, run, run_script, table_of
 
 OPERATIONS = ["gemm", "gemv", "dgmm", "add", "swap_rows", "lu_factor", "lu_solve", "solve"]
-DTYPES = ["float32", "float64", "complex64", "complex128"]
-
-
-def table_of(rows):
-    header = "operation,n,vendor_ms,check,ms,floor_share,dtype,device,threads,rhs,variant,vendor_call\n"
-    return header + "".join(f"{row},1,0.625,float64,gpu,,,,call\n" for row in rows)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +63,9 @@ def test_ranges_bytes_and_rates(measure):
         ("--bytes -1", "--bytes"),
         ("--operation gemm --beta nan", "must be from -1000 to 1000"),
         ("--time-limit nan", "--time-limit"),
+        ("--loop-limit -1", "--loop-limit"),
+        ("--operation least_squares --sizes 8 --rows 7", "has 7 rows and 8 columns"),
+        ("--operation astype --dtype complex64 --to float32", "would drop its imaginary parts"),
     ],
 )
 def test_bad_flags_are_refused_before_any_work(bench, flags, complaint):
