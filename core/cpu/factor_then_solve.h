@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "core/cpu/dense_blas.h"
-#include "core/cpu/item_by_item.h"
+#include "core/cpu/schedule.h"
 
 namespace linalg::cpu {
 
@@ -13,22 +14,27 @@ namespace linalg::cpu {
 //   RoomSize(b), the elements of working memory that one solve needs;
 //   Factor(team, a), which returns `info`;
 //   Solve(team, b, x, room), for an x that is not empty after an `info` of 0;
+//   perhaps kInLanes, which does both for small items in SIMD lanes;
 //   and perhaps Report(team, item, room), which writes the other results once x and `info` stand.
 template <class T, class Method>
 class FactorThenSolve {
  public:
   static void Run(Team& team, const KernelCall& call) {
-    if (call.operands[0].item_stride != 0) return ItemByItem<Worker>::Run(team, call);
+    if (call.operands[0].item_stride != 0) return Each::Run(team, call);
     Workspace memory(call.scratch);
     Shared(call, team.size(), memory).Run(team);
   }
 
   static int64_t ScratchBytes(int threads, const KernelCall& call) {
-    if (call.operands[0].item_stride != 0) return ItemByItem<Worker>::ScratchBytes(threads, call);
+    if (call.operands[0].item_stride != 0) return Each::ScratchBytes(threads, call);
     Workspace measured(nullptr);
     const Shared shared(call, threads, measured);
     return measured.used_bytes();
   }
+
+ private:
+  static constexpr bool kReports = requires { &Method::Report; };
+  static constexpr bool kHasLanes = requires { Method::kInLanes; };
 
   class Worker {
    public:
@@ -36,6 +42,10 @@ class FactorThenSolve {
         : call_(call), method_(call, memory), room_(memory.Take<T>(method_.RoomSize(call.operands[1]))) {}
 
     double cost() const { return method_.FactorCost() + method_.SolveCost(call_.operands[1]); }
+
+    void Offer(Schedule<T>& schedule) const {
+      if (const int64_t columns = call_.operands[1].cols; columns > 0) schedule.Offer(Method::kInLanes, columns);
+    }
 
     void Run(Team& team, int64_t item) {
       const int32_t info = method_.Factor(team, Matrix<const T>::Item(call_.operands[0], item));
@@ -51,8 +61,7 @@ class FactorThenSolve {
     T* room_;
   };
 
- private:
-  static constexpr bool kReports = requires { &Method::Report; };
+  using Each = std::conditional_t<kHasLanes, LanesFirst<T, Worker>, ItemByItem<Worker>>;
 
   static void Solve(Team& team, const Method& method, int32_t info, Matrix<const T> b, Matrix<T> x, T* room) {
     if (x.size() == 0 || !team.Proceed(0)) return;
@@ -65,7 +74,8 @@ class FactorThenSolve {
    public:
     Shared(const KernelCall& call, int threads, Workspace& memory)
         : call_(call), method_(call, memory), b_(call.operands[1]), x_(call.results[0]), count_(call.count) {
-      if (!kReports && b_.cols == 1 && b_.item_stride != 0) {
+      // Room for a broadcast b, once for each item, could be far more than the operands and results take.
+      if (!kReports && b_.cols == 1 && (b_.item_stride != 0 || method_.RoomSize(b_) == 0)) {
         b_ = ItemsAsColumns(b_, count_);
         x_ = ItemsAsColumns(x_, count_);
         count_ = 1;

@@ -3,46 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <complex>
-#include <limits>
 #include <utility>
 
+#include "core/cpu/determinant.h"
 #include "core/cpu/lane_elimination.h"
+#include "core/cpu/lane_substitution.h"
 #include "core/cpu/lane_transfer.h"
+#include "core/cpu/tuning.h"
 #include "core/ops/lu.h"
 
 namespace linalg::cpu {
 namespace {
-
-// An odd number of elements, so that those of a column fall into different sets of the cache.
-int64_t RowLength(int64_t width) { return width | 1; }
-
-// x = inverse(t) x, in the columns beyond the first n of `system`, which hold t. Calls the prefetcher n times.
-template <Triangle kTriangle, class T>
-[[gnu::noinline, gnu::flatten]] void SolveTriangle(Diagonal diagonal, const LaneMatrix<T> system, int64_t n,
-                                                   int64_t width, Prefetcher<T>& shared_prefetcher) {
-  constexpr int64_t kDirection = kTriangle == Triangle::kLower ? 1 : -1;
-  const int64_t start = kTriangle == Triangle::kLower ? 0 : n - 1;
-  Prefetcher<T> prefetcher = shared_prefetcher;
-  InBlocks<4>(n, width, [&]<int64_t kColumns>(int64_t left) {
-    const LaneMatrix<T> x = system.From(0, left);
-    for (int64_t step = 0, i = start; step < n; ++step, i += kDirection) {
-      prefetcher();
-      std::array<LaneValue<T>, kColumns> row;
-      for (int64_t j = 0; j < kColumns; ++j) row[j] = x.Get(i, j);
-      // The latest unknown comes last, so that rows overlap in the processor.
-      for (int64_t p = start; p != i; p += kDirection) {
-        const LaneValue<T> factor = system.Get(i, p);
-        for (int64_t j = 0; j < kColumns; ++j) row[j] = MinusProduct(row[j], factor, x.Get(p, j));
-      }
-      if (diagonal == Diagonal::kStored) {
-        const LaneValue<T> divisor = system.Get(i, i);
-        for (int64_t j = 0; j < kColumns; ++j) row[j] = row[j] / divisor;
-      }
-      for (int64_t j = 0; j < kColumns; ++j) x.Set(i, j, row[j]);
-    }
-  });
-  shared_prefetcher = prefetcher;
-}
 
 // Applies each item's own swaps to its lane of x, or undoes them.
 template <class T>
@@ -63,36 +34,12 @@ void SwapRows(const MatrixBatch& pivots, Interval group, bool undo, const LaneMa
   }
 }
 
-// The lanes whose factors could safely be substituted. No zero is skipped, so a NaN or an Inf off the diagonal shows
-// in every column of the solution.
-template <class T>
-VectorMask<T> SoundSubstitutions(const LaneMatrix<T> system, int64_t n) {
-  const VectorTag<T> tag;
-  VectorMask<T> sound = hn::FirstN(tag, kLanes<T>);
-  for (int64_t i = 0; i < n; ++i) {
-    const auto finite = hn::Le(Magnitude(system.Get(i, n)), hn::Set(tag, std::numeric_limits<Real<T>>::max()));
-    sound = hn::And(sound, hn::And(finite, IsInvertible(system.Get(i, i))));
-  }
-  return sound;
-}
-
 template <class T>
 void StorePivots(const Real<T>* pivot_rows, const MatrixBatch& pivots, Interval group) {
   const int64_t n = pivots.rows;
   for (int64_t lane = 0; lane < group.size(); ++lane) {
     int32_t* const list = pivots.item<int32_t>(group.begin + lane);
     for (int64_t k = 0; k < n; ++k) list[k] = static_cast<int32_t>(pivot_rows[k * kLanes<T> + lane]) + 1;
-  }
-}
-
-template <class T>
-HWY_INLINE void Conclude(const KernelCall& call, Interval group, VectorMask<T> sound, typename LaneLu<T>::Redo redo) {
-  for (int64_t item = group.begin; item < group.end; ++item) *call.results.back().item<int32_t>(item) = 0;
-  if (hn::AllTrue(VectorTag<T>(), sound)) return;
-  std::array<uint8_t, 8> bits{};
-  hn::StoreMaskBits(VectorTag<T>(), sound, bits.data());
-  for (int64_t lane = 0; lane < group.size(); ++lane) {
-    if ((bits[lane / 8] >> (lane % 8) & 1) == 0) redo(group.begin + lane);
   }
 }
 
@@ -143,7 +90,7 @@ void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* sc
     Prefetcher<T> prefetcher = fetch_lu.Of(next);
     SolveTriangle<Triangle::kLower>(transposed ? Diagonal::kStored : Diagonal::kUnit, system, n, width, prefetcher);
     SolveTriangle<Triangle::kUpper>(transposed ? Diagonal::kUnit : Diagonal::kStored, system, n, width, prefetcher);
-    const VectorMask<T> sound = SoundSubstitutions(system, n);
+    const VectorMask<T> sound = SoundSubstitutions(Diagonal::kStored, system, n);
     if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
     LaneTransfer<T>::Store(x, call.results[0], group);
     Conclude<T>(call, group, sound, redo);
@@ -168,6 +115,62 @@ void LaneLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch
     Prefetcher<T> prefetcher = fetch_x.Of(next);
     SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
     LaneTransfer<T>::Store(system.From(0, n), call.results[0], group);
+    Conclude<T>(call, group, sound, redo);
+  });
+}
+
+template <class T>
+void LaneLu<T>::Determinant(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+  const MatrixBatch& a = call.operands[0];
+  const int64_t n = a.rows;
+  const auto factors = LaneMatrix<T>::In(scratch, RowLength(n));
+  Real<T>* const pivot_rows = factors.At(n, 0);
+  const LaneElimination<T> elimination(factors, n, n, pivot_rows);
+  const Prefetcher<T> fetch_a(a, n);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(a, group, factors);
+    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_a.Of({}));
+    for (int64_t lane = 0; lane < group.size(); ++lane) {
+      StoreDeterminant<T>(call, group.begin + lane, [&](int64_t k) {
+        T pivot = factors.At(k, k)[lane];
+        if constexpr (kIsComplex<T>) pivot.imag(factors.At(k, k)[kLanes<T> + lane]);
+        return pivot * static_cast<Real<T>>(1 - 2 * (pivot_rows[k * kLanes<T> + lane] != k));
+      });
+    }
+    Conclude<T>(call, group, sound, redo);
+  });
+}
+
+// As DenseLu::Invert, it solves the transposed system.
+template <class T>
+void LaneLu<T>::Invert(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+  const MatrixBatch& a = call.operands[0];
+  const int64_t n = a.rows;
+  const auto system = LaneMatrix<T>::In(scratch, RowLength(2 * n));
+  const LaneMatrix<T> x = system.From(0, n);
+  Real<T>* const pivot_rows = system.At(n, 0);
+  const LaneElimination<T> elimination(system, n, n, pivot_rows);
+  std::array<int32_t, kLanes<T> * kLaneRightHandSides> lists;
+  const MatrixBatch pivots{lists.data(), DType::kInt32, n, 1, n, 1};
+  const Prefetcher<T> fetch_a(a, n);
+  const Prefetcher<T> fetch_x(call.results[0], n);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(a, group, system);
+    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_x.Of(group));
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t j = 0; j < i; ++j) {
+        const LaneValue<T> lower = system.Get(i, j);
+        system.Set(i, j, system.Get(j, i));
+        system.Set(j, i, lower);
+      }
+      for (int64_t j = 0; j < n; ++j) x.Set(i, j, LaneValue<T>::All(i == j ? 1 : 0));
+    }
+    Prefetcher<T> idle = fetch_a.Of({});
+    SolveTriangle<Triangle::kLower>(Diagonal::kStored, system, n, 2 * n, idle);
+    SolveTriangle<Triangle::kUpper>(Diagonal::kUnit, system, n, 2 * n, idle);
+    StorePivots<T>(pivot_rows, pivots, {0, group.size()});
+    SwapRows(pivots, {0, group.size()}, /*undo=*/true, x, n);
+    LaneTransfer<T>::Store(x, call.results[0].Transposed(), group);
     Conclude<T>(call, group, sound, redo);
   });
 }

@@ -24,6 +24,9 @@ struct LaneLu {
   static void Factor(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
   static void Substitute(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
   static void Solve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
+  static void Determinant(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
+  // The identity counts as right-hand sides.
+  static void Invert(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
 };
 
 }  // namespace linalg::cpu

@@ -2,69 +2,16 @@
 #include "core/ops/lu.h"
 
 #include "core/cpu/dense_lu.h"
+#include "core/cpu/factor_then_solve.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/lane_lu.h"
 #include "core/cpu/lu_factors.h"
-#include "core/cpu/simd.h"
+#include "core/cpu/schedule.h"
 
 namespace linalg::cpu {
 namespace {
 
-template <class T>
-int64_t AlignedBytes(int64_t elements) {
-  return RoundUp(elements * sizeof(T), kHostAlignment);
-}
-
 int32_t& InfoOf(const KernelCall& call, int64_t item) { return *call.results.back().item<int32_t>(item); }
-
-// How a call's items are shared among threads: in groups of SIMD lanes if they suit that, and otherwise one by one.
-// Each seat's scratch holds what a single item needs, then what the lanes need.
-template <class T>
-class Schedule {
- public:
-  using InLanes = void(const KernelCall&, Interval, std::byte*, typename LaneLu<T>::Redo);
-
-  Schedule(const KernelCall& call, double item_cost, int64_t item_bytes)
-      : call_(call), item_cost_(item_cost), item_bytes_(item_bytes) {}
-
-  // Opts for the lanes if the first operand and the batch suit them.
-  void Offer(InLanes* in_lanes, int64_t right_hand_sides) {
-    const MatrixBatch& a = call_.operands[0];
-    if (a.rows == a.cols && SuitsLanes(a.rows, kLaneLuOrder, call_.count, kLanes<T>) &&
-        right_hand_sides <= kLaneRightHandSides) {
-      in_lanes_ = in_lanes;
-      lane_bytes_ = AlignedBytes<std::byte>(LaneLu<T>::ScratchBytes(a.rows, right_hand_sides));
-    }
-  }
-
-  int64_t ScratchBytes(int threads) const {
-    const int64_t seats = in_lanes_ == nullptr ? Team::ItemsAtOnce(threads, call_.count, item_cost_)
-                                               : std::min<int64_t>(threads, CeilDiv(call_.count, kLanes<T>));
-    return seats * (item_bytes_ + lane_bytes_);
-  }
-
-  // Calls one_item(item, team, scratch) for each item that the lanes do not settle.
-  void Run(Team& team, absl::FunctionRef<void(int64_t, Team&, std::byte*)> one_item) const {
-    const auto scratch = [&](const Team& member) {
-      return call_.scratch + member.seat() * (item_bytes_ + lane_bytes_);
-    };
-    if (in_lanes_ == nullptr) {
-      return team.ForEachItem(call_.count, item_cost_,
-                              [&](int64_t item, Team& member) { one_item(item, member, scratch(member)); });
-    }
-    team.Split(call_.count, kLanes<T>, (item_cost_ + kItemCost) / kLaneGain, [&](Interval items, Team& member) {
-      in_lanes_(call_, items, scratch(member) + item_bytes_,
-                [&](int64_t item) { one_item(item, member, scratch(member)); });
-    });
-  }
-
- private:
-  const KernelCall& call_;
-  double item_cost_;
-  int64_t item_bytes_;
-  InLanes* in_lanes_ = nullptr;
-  int64_t lane_bytes_ = 0;
-};
 
 template <class T>
 Schedule<T> ScheduleLuFactor(const KernelCall& call) {
@@ -129,66 +76,26 @@ void LuSolve(Team& team, const KernelCall& call) {
   });
 }
 
-// An item's scratch holds its factors, then its pivots, then what factoring needs.
 template <class T>
-class Solver {
+class LuMethod {
  public:
-  explicit Solver(const KernelCall& call)
-      : call_(call),
-        a_(call.operands[0]),
-        b_(call.operands[1]),
-        n_(a_.rows),
-        pivots_offset_(AlignedBytes<T>(n_ * n_)),
-        work_offset_(pivots_offset_ + AlignedBytes<int32_t>(n_)),
-        item_bytes_(work_offset_ + DenseLu<T>::ScratchBytes(Factors(nullptr))) {}
+  static constexpr auto kInLanes = LaneLu<T>::Solve;
 
-  int64_t ScratchBytes(int threads) const {
-    return a_.item_stride == 0 ? item_bytes_ : MakeSchedule().ScratchBytes(threads);
-  }
+  LuMethod(const KernelCall& call, Workspace& memory) : a_(call.operands[0]), factors_(a_.rows, memory) {}
 
-  void Run(Team& team) const {
-    if (a_.item_stride == 0) {
-      const int32_t info = Factor(team, 0, call_.scratch);
-      return SubstituteShared(team, call_, Factors(call_.scratch).Const(), Pivots(call_.scratch), info,
-                              Transpose::kNone);
-    }
-    MakeSchedule().Run(team, [&](int64_t item, Team& member, std::byte* scratch) {
-      const int32_t info = InfoOf(call_, item) = Factor(member, item, scratch);
-      DenseLu<T>::Substitute(member, Factors(scratch).Const(), Matrix<const int32_t>::Item(Pivots(scratch), 0), info,
-                             Transpose::kNone, Matrix<const T>::Item(b_, item),
-                             Matrix<T>::Item(call_.results[0], item));
-    });
+  double FactorCost() const { return LuCost<T>(a_); }
+  double SolveCost(const MatrixBatch& b) const { return SubstitutionCost<T>(a_, b); }
+  int64_t RoomSize(const MatrixBatch& /*b*/) const { return 0; }
+
+  int32_t Factor(Team& team, Matrix<const T> a) const { return factors_.Factor(team, a); }
+
+  void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
+    DenseLu<T>::Substitute(team, factors_.lu(), factors_.pivots(), /*info=*/0, Transpose::kNone, b, x);
   }
 
  private:
-  Schedule<T> MakeSchedule() const {
-    Schedule<T> schedule(call_, LuCost<T>(a_) + SubstitutionCost<T>(a_, b_), item_bytes_);
-    if (b_.cols > 0) schedule.Offer(LaneLu<T>::Solve, b_.cols);
-    return schedule;
-  }
-
-  // A single panel is factored where it lies if it is column-major. A larger matrix swaps faster if it is row-major.
-  Matrix<T> Factors(std::byte* scratch) const {
-    const auto factors = Matrix<T>::ColumnMajor(reinterpret_cast<T*>(scratch), n_, n_);
-    return n_ <= kSinglePanelOrder ? factors : factors.Transposed();
-  }
-
-  MatrixBatch Pivots(std::byte* scratch) const {
-    return {.data = scratch + pivots_offset_, .dtype = DType::kInt32, .rows = n_, .cols = 1, .row_stride = 1};
-  }
-
-  int32_t Factor(Team& team, int64_t item, std::byte* scratch) const {
-    return DenseLu<T>::Factor(team, Matrix<const T>::Item(a_, item), Factors(scratch),
-                              static_cast<int32_t*>(Pivots(scratch).data), scratch + work_offset_);
-  }
-
-  const KernelCall& call_;
   const MatrixBatch& a_;
-  const MatrixBatch& b_;
-  int64_t n_;
-  int64_t pivots_offset_;
-  int64_t work_offset_;
-  int64_t item_bytes_;
+  LuFactors<T> factors_;
 };
 
 }  // namespace
@@ -208,11 +115,6 @@ TeamKernel LuSolveKernel(DType dtype) {
   });
 }
 
-TeamKernel SolveKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
-    return TeamKernel{[](Team& team, const KernelCall& call) { Solver<T>(call).Run(team); },
-                      [](int threads, const KernelCall& call) { return Solver<T>(call).ScratchBytes(threads); }};
-  });
-}
+TeamKernel SolveKernel(DType dtype) { return FactorThenSolveKernel<LuMethod>(dtype); }
 
 }  // namespace linalg::cpu

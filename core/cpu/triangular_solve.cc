@@ -1,6 +1,7 @@
 // triangular_solve and cholesky_solve.
 #include "core/cpu/dense_cholesky.h"
 #include "core/cpu/factor_then_solve.h"
+#include "core/cpu/lane_triangles.h"
 #include "core/cpu/lu_factors.h"
 
 namespace linalg::cpu {
@@ -23,6 +24,8 @@ int32_t InspectTriangle(Team& team, Triangle triangle, Diagonal diagonal, Matrix
 template <class T, bool kCholesky>
 class TriangleMethod {
  public:
+  static constexpr auto kInLanes = kCholesky ? LaneTriangles<T>::CholeskySolve : LaneTriangles<T>::TriangularSolve;
+
   TriangleMethod(const KernelCall& call, Workspace& /*memory*/)
       : a_(call.operands[0]),
         triangle_(kCholesky ? StoredTriangle(*call.attributes) : SolvedTriangle(*call.attributes)),
