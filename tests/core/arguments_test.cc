@@ -122,6 +122,45 @@ TEST_P(ArgumentsTest, RefusesBadParameters) {
   EXPECT_TRUE(Refuses(swap("k2", 3), Reason::kShapeMismatch, "pivots needs"));
 }
 
+TEST_P(ArgumentsTest, SolversRefuseBadShapesAndTypes) {
+  const auto half = [] { return Inline(Full({1, 1}, 1, DType::kFloat16)); };
+  for (const char* name : {"cholesky", "inverse", "det", "slogdet"}) {
+    EXPECT_TRUE(Refuses(Call(name, {Ones({3, 2})}), Reason::kShapeMismatch, "a must be square")) << name;
+    EXPECT_TRUE(Refuses(Call(name, {Ones({3})}), Reason::kShapeMismatch, "a needs at least 2 axes")) << name;
+    EXPECT_TRUE(Refuses(Call(name, {half()}), Reason::kUnsupportedDtype, "but is float16")) << name;
+  }
+  for (const std::string_view name : {"cholesky_solve", "positive_solve", "triangular_solve", "least_squares",
+                                      "solve_with_report", "positive_solve_with_report"}) {
+    SCOPED_TRACE(name);
+    EXPECT_TRUE(Refuses(Call(name, {Ones({2, 3}), Ones({2})}), Reason::kShapeMismatch,
+                        name == "least_squares" ? "at least as many rows as columns" : "must be square"));
+    EXPECT_TRUE(Refuses(Call(name, {Ones({2, 2}), Ones({3, 1})}), Reason::kShapeMismatch, "needs 2 rows"));
+    EXPECT_TRUE(Refuses(Call(name, {Ones({2, 1, 1}), Ones({3, 1, 1})}), Reason::kShapeMismatch, "do not broadcast"));
+    EXPECT_TRUE(Refuses(Call(name, {Ones({2, 2})}), Reason::kInvalidParameter, "b is required"));
+    EXPECT_TRUE(Refuses(Call(name, {half(), half()}), Reason::kUnsupportedDtype, "but is float16"));
+    EXPECT_TRUE(Refuses(Call(name, {Ones({1, 1}), half()}), Reason::kUnsupportedDtype, "b must be float64"));
+  }
+}
+
+TEST_P(ArgumentsTest, LeastSquaresRefusesABadTolerance) {
+  for (const double tolerance : {-1.0, kNan, std::numeric_limits<double>::infinity()}) {
+    EXPECT_TRUE(Refuses(Call("least_squares", {Ones({2, 1}), Ones({2})}, Attributes().Set("tolerance", tolerance)),
+                        Reason::kInvalidParameter, "tolerance"));
+  }
+}
+
+TEST_P(ArgumentsTest, AstypeSaysWhyItRefuses) {
+  constexpr Reason kReason = Reason::kUnsupportedDtype;
+  const auto astype = [](DType from, DType to) {
+    return Call("astype", {Inline(Full({2}, 1, from))}, Attributes().Set("dtype", to));
+  };
+  EXPECT_TRUE(Refuses(Call("astype", {Ones({2})}), Reason::kInvalidParameter, "dtype is required"));
+  EXPECT_TRUE(Refuses(astype(DType::kFloat64, static_cast<DType>(99)), kReason, "must name a type, but is 99"));
+  EXPECT_TRUE(Refuses(astype(DType::kComplex64, DType::kFloat64), kReason, "drop its imaginary parts"));
+  EXPECT_TRUE(Refuses(astype(DType::kFloat32, DType::kInt64), kReason, "float32 cannot become int64"));
+  EXPECT_TRUE(Refuses(astype(DType::kInt64, DType::kInt32), kReason, "int64 cannot become int32"));
+}
+
 TEST_P(ArgumentsTest, RefusesTheWrongNumberOfBytes) {
   constexpr Reason kReason = Reason::kInvalidTensor;
   const auto sized = [](size_t bytes) {
