@@ -151,9 +151,9 @@ class OpenBlas final : public Vendor {
   absl::Status Wait() override { return absl::OkStatus(); }
 
  private:
-  Routine Loop(std::string name, absl::StatusOr<Enqueue> (Loops::*make)() const,
+  Routine Loop(const char* name, absl::StatusOr<Enqueue> (Loops::*make)() const,
                Layout layout = Layout::kColumnMajor) const {
-    return LoopRoutine(library_, std::move(name), make, layout);
+    return LoopRoutine(library_, name, make, layout);
   }
 
   void* library_;

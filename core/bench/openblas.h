@@ -5,7 +5,6 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "core/bench/vendor.h"
@@ -85,10 +84,10 @@ class LoopMaker {
 };
 
 template <class Maker>
-Routine LoopRoutine(void* library, std::string name, absl::StatusOr<Enqueue> (Maker::*make)() const,
+Routine LoopRoutine(void* library, const char* name, absl::StatusOr<Enqueue> (Maker::*make)() const,
                     Layout layout = Layout::kColumnMajor) {
   const auto prepare = [library, make](const VendorJob& job) { return (Maker(library, job).*make)(); };
-  return {.name = std::move(name), .prepare = prepare, .looped = true, .layout = layout};
+  return {.name = name, .prepare = prepare, .looped = true, .layout = layout};
 }
 
 // For a problem that is_solver().
