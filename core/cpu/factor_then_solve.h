@@ -14,7 +14,7 @@ namespace linalg::cpu {
 //   RoomSize(b), the elements of working memory that one solve needs;
 //   Factor(team, a), which returns `info`;
 //   Solve(team, b, x, room), for an x that is not empty after an `info` of 0;
-//   perhaps kInLanes, which does both for small items in SIMD lanes;
+//   perhaps kInLanes, which does it all for small items in SIMD lanes;
 //   and perhaps Report(team, item, room), which writes the other results once x and `info` stand.
 template <class T, class Method>
 class FactorThenSolve {
@@ -44,7 +44,8 @@ class FactorThenSolve {
     double cost() const { return method_.FactorCost() + method_.SolveCost(call_.operands[1]); }
 
     void Offer(Schedule<T>& schedule) const {
-      if (const int64_t columns = call_.operands[1].cols; columns > 0) schedule.Offer(Method::kInLanes, columns);
+      const int64_t columns = call_.operands[1].cols;
+      if (columns > 0) schedule.Offer(Method::kInLanes, columns, /*spare_columns=*/kReports ? columns : 0);
     }
 
     void Run(Team& team, int64_t item) {

@@ -66,7 +66,7 @@ void LaneLu<T>::Factor(const KernelCall& call, Interval items, std::byte* scratc
     const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_lu.Of(group));
     LaneTransfer<T>::Store(factors, lu, group);
     StorePivots<T>(pivot_rows, call.results[1], group);
-    Conclude<T>(call, group, sound, redo);
+    Conclude<T>(call.results.back(), group, sound, redo);
   });
 }
 
@@ -93,7 +93,7 @@ void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* sc
     const VectorMask<T> sound = SoundSubstitutions(Diagonal::kStored, system, n);
     if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
     LaneTransfer<T>::Store(x, call.results[0], group);
-    Conclude<T>(call, group, sound, redo);
+    Conclude<T>(call.results.back(), group, sound, redo);
   });
 }
 
@@ -115,7 +115,7 @@ void LaneLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch
     Prefetcher<T> prefetcher = fetch_x.Of(next);
     SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
     LaneTransfer<T>::Store(system.From(0, n), call.results[0], group);
-    Conclude<T>(call, group, sound, redo);
+    Conclude<T>(call.results.back(), group, sound, redo);
   });
 }
 
@@ -137,7 +137,7 @@ void LaneLu<T>::Determinant(const KernelCall& call, Interval items, std::byte* s
         return pivot * static_cast<Real<T>>(1 - 2 * (pivot_rows[k * kLanes<T> + lane] != k));
       });
     }
-    Conclude<T>(call, group, sound, redo);
+    Conclude<T>(call.results.back(), group, sound, redo);
   });
 }
 
@@ -171,7 +171,7 @@ void LaneLu<T>::Invert(const KernelCall& call, Interval items, std::byte* scratc
     StorePivots<T>(pivot_rows, pivots, {0, group.size()});
     SwapRows(pivots, {0, group.size()}, /*undo=*/true, x, n);
     LaneTransfer<T>::Store(x, call.results[0].Transposed(), group);
-    Conclude<T>(call, group, sound, redo);
+    Conclude<T>(call.results.back(), group, sound, redo);
   });
 }
 

@@ -57,8 +57,8 @@ VectorMask<T> SoundSubstitutions(Diagonal diagonal, const LaneMatrix<T> system, 
 
 // Sets the group's `info` to 0, and has the items in the other lanes redone.
 template <class T>
-HWY_INLINE void Conclude(const KernelCall& call, Interval group, VectorMask<T> sound, typename LaneLu<T>::Redo redo) {
-  for (int64_t item = group.begin; item < group.end; ++item) *call.results.back().item<int32_t>(item) = 0;
+HWY_INLINE void Conclude(const MatrixBatch& infos, Interval group, VectorMask<T> sound, typename LaneLu<T>::Redo redo) {
+  for (int64_t item = group.begin; item < group.end; ++item) *infos.item<int32_t>(item) = 0;
   if (hn::AllTrue(VectorTag<T>(), sound)) return;
   std::array<uint8_t, 8> bits{};
   hn::StoreMaskBits(VectorTag<T>(), sound, bits.data());

@@ -6,6 +6,7 @@
 
 #include "core/cpu/dense_cholesky.h"
 #include "core/cpu/factor_then_solve.h"
+#include "core/cpu/lane_report.h"
 #include "core/cpu/lu_factors.h"
 #include "core/ops/probe.h"
 
@@ -22,6 +23,8 @@ Roomy<T> ColumnNorm(const Matrix<const T> a, int64_t j) {
 template <class T>
 class GeneralSystem {
  public:
+  static constexpr auto kInLanes = LaneReport<T>::General;
+
   GeneralSystem(const KernelCall& call, Workspace& memory) : factors_(call.operands[0].rows, memory) {}
 
   static double FactorCost(const MatrixBatch& a) { return LuCost<T>(a); }
@@ -45,6 +48,8 @@ class GeneralSystem {
 template <class T>
 class PositiveSystem {
  public:
+  static constexpr auto kInLanes = LaneReport<T>::Positive;
+
   PositiveSystem(const KernelCall& call, Workspace& memory)
       : triangle_(StoredTriangle(*call.attributes)),
         a_(Square(call.operands[0].rows, memory)),
@@ -82,6 +87,8 @@ class PositiveSystem {
 template <class T, class System>
 class ReportingMethod {
  public:
+  static constexpr auto kInLanes = System::kInLanes;
+
   ReportingMethod(const KernelCall& call, Workspace& memory)
       : call_(call),
         n_(call.operands[0].rows),

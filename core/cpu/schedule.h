@@ -22,12 +22,12 @@ class Schedule {
       : call_(call), item_cost_(item_cost), item_bytes_(item_bytes) {}
 
   // Opts for the lanes if the first operand and the batch suit them.
-  void Offer(InLanes* in_lanes, int64_t right_hand_sides) {
+  void Offer(InLanes* in_lanes, int64_t right_hand_sides, int64_t spare_columns = 0) {
     const MatrixBatch& a = call_.operands[0];
     if (a.rows == a.cols && SuitsLanes(a.rows, kLaneLuOrder, call_.count, kLanes<T>) &&
         right_hand_sides <= kLaneRightHandSides) {
       in_lanes_ = in_lanes;
-      lane_bytes_ = RoundUp(LaneLu<T>::ScratchBytes(a.rows, right_hand_sides), kHostAlignment);
+      lane_bytes_ = RoundUp(LaneLu<T>::ScratchBytes(a.rows, right_hand_sides + spare_columns), kHostAlignment);
     }
   }
 

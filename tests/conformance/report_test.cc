@@ -93,9 +93,12 @@ TEST_P(Report, GradedMatrices) {
 // From some order on they are singular to working precision, and may fail.
 TEST_P(Report, HilbertMatrices) {
   for (const int64_t n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 32, 40}) {
-    const Tensor a = Hilbert(dtype(), n);
-    EXPECT_TRUE(AreReciprocalConditions(SolveGeneral(a, Full({n}, 1))[3], a));
-    EXPECT_TRUE(AreReciprocalConditions(SolvePositive(a, Full({n}, 1))[3], a));
+    Tensor pair = Hilbert(dtype(), n).WithBatch({2});
+    pair.SetItem(1, pair.Item(0).Scaled(0x1p-12));
+    for (const Tensor& a : {pair.Item(0), pair}) {
+      EXPECT_TRUE(AreReciprocalConditions(SolveGeneral(a, Full({n}, 1))[3], a));
+      EXPECT_TRUE(AreReciprocalConditions(SolvePositive(a, Full({n}, 1))[3], a));
+    }
   }
 }
 
@@ -154,6 +157,7 @@ TEST_P(Report, TinyAndHugeScales) {
   for (const int64_t n : {2, 20, 40}) {
     for (const double scale : FarScales(dtype())) {
       const Tensor b = Uniform({3, n, 1}).Scaled(scale);
+      ExpectGeneral(General({3, n, n}), b);
       ExpectGeneral(General({3, n, n}).Scaled(scale), b);
       ExpectPositive(Positive({3, n, n}).Scaled(scale), b);
     }
