@@ -45,6 +45,11 @@ class CudaBackend final : public Backend {
     AddProductKernels(kernels_);
     AddSwapRowsKernels(kernels_);
     AddLuKernels(kernels_, device_);
+    AddTriangularKernels(kernels_);
+    AddCholeskyKernels(kernels_);
+    AddInverseKernels(kernels_);
+    AddLeastSquaresKernels(kernels_);
+    AddReportKernels(kernels_);
     AddSparseCopyKernels(kernels_);
     AddSparseProductKernels(kernels_);
     AddSparseTriangularKernels(kernels_, device_, team_room_);

@@ -43,6 +43,15 @@ inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {
   return batch;
 }
 
+inline MatrixBatch AsStored(const MatrixBatch& batch) { return ConjugatedIf(batch.conjugate, batch); }
+
+inline MatrixBatch Adjoint(const MatrixBatch& batch) { return ConjugatedIf(true, batch.Transposed()); }
+
+// Rows [top, bottom) and columns [left, right).
+inline MatrixBatch Block(const MatrixBatch& batch, int64_t top, int64_t bottom, int64_t left, int64_t right) {
+  return Columns(Rows(batch, top, bottom - top), left, right - left);
+}
+
 // Of one item.
 inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
   return batch.row_stride == 1 && batch.col_stride == batch.rows;
@@ -52,5 +61,9 @@ inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
 inline int64_t DistinctItems(const MatrixBatch& batch, int64_t count) { return batch.item_stride == 0 ? 1 : count; }
 
 using Scratch = AlignedScratch<256>;
+
+inline MatrixBatch TakeRowMajor(Scratch& scratch, DType dtype, int64_t count, int64_t rows, int64_t cols) {
+  return scratch.TakeMatrices(dtype, count, /*rows=*/cols, /*cols=*/rows).Transposed();
+}
 
 }  // namespace linalg::cuda

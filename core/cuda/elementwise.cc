@@ -1,4 +1,4 @@
-// add, copy and dgmm: one launch each, straight from the operands' strides.
+// add, astype, copy and dgmm: one launch each, straight from the operands' strides.
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/status.h"
@@ -11,6 +11,10 @@ namespace {
 absl::Status Add(cudaStream_t stream, const KernelCall& call) {
   return Check(LaunchAdd(stream, call.count, call.operands[0], call.operands[1], call.operands[2], call.operands[3],
                          call.results[0]));
+}
+
+absl::Status Astype(cudaStream_t stream, const KernelCall& call) {
+  return Check(LaunchConvert(stream, call.count, call.operands[0], call.results[0]));
 }
 
 absl::Status Copy(cudaStream_t stream, const KernelCall& call) {
@@ -28,6 +32,7 @@ absl::Status Dgmm(cudaStream_t stream, const KernelCall& call) {
 
 void AddElementwiseKernels(KernelTable& table) {
   AddKernels(table, AddOperation(), Add);
+  AddKernels(table, AstypeOperation(), Astype);
   AddKernels(table, CopyOperation(), Copy);
   AddKernels(table, DgmmOperation(), Dgmm);
 }

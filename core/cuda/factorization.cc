@@ -10,7 +10,7 @@
 namespace linalg::cuda {
 
 absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts) {
-  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(verdicts.data, 0, count * sizeof(int32_t), lane.stream())));
+  LINALG_RETURN_IF_ERROR(lane.Clear(count, verdicts));
   return Check(LaunchInspectFactors(lane.stream(), count, lu, verdicts.item<int32_t>(0)));
 }
 
@@ -29,7 +29,7 @@ Factorization::Factorization(const KernelCall& call, Scratch& scratch, const Dev
       IsDenseColumnMajor(row_major ? preferred->Transposed() : *preferred)) {
     factors_.lu = *preferred;
   } else {
-    factors_.lu = row_major ? scratch.TakeMatrices(a_.dtype, count_, a_.cols, a_.rows).Transposed()
+    factors_.lu = row_major ? TakeRowMajor(scratch, a_.dtype, count_, a_.rows, a_.cols)
                             : scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols);
   }
   factors_.pivots = scratch.TakeMatrices(DType::kInt32, count_, std::min(a_.rows, a_.cols), 1);

@@ -9,6 +9,7 @@
 #include "core/cuda/batches.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
@@ -103,6 +104,18 @@ absl::Status CudaLane::Supervise(const KernelCall& call) {
   const absl::Status waited = Wait();
   flag = 0;
   return waited.ok() ? stopped : waited;
+}
+
+absl::Status CudaLane::Clear(int64_t count, const MatrixBatch& batch) {
+  const int64_t bytes = count * batch.rows * batch.cols * SizeOf(batch.dtype);
+  return bytes == 0 ? absl::OkStatus() : Check(cudaMemsetAsync(batch.data, 0, bytes, stream()));
+}
+
+absl::Status Checkpoints::After(double flops) {
+  unchecked_flops_ += flops;
+  if (unchecked_flops_ <= tuning::kUninterruptedFlops) return absl::OkStatus();
+  unchecked_flops_ = 0;
+  return lane_.Checkpoint(call_);
 }
 
 }  // namespace linalg::cuda

@@ -21,6 +21,9 @@ class CudaLane final : public Lane {
                                                            int64_t highest) override;
   absl::Status Wait() override;
 
+  // Zeroes `count` dense items that follow one another.
+  absl::Status Clear(int64_t count, const MatrixBatch& batch);
+
   // Waits, and then asks whether the caller still wants the result. For kernels that can run long.
   absl::Status Checkpoint(const KernelCall& call);
 
@@ -46,6 +49,19 @@ class CudaLane final : public Lane {
   Blas blas_;
   Owned<uint64_t*, cudaFree> answer_;    // Where a search on the device leaves its result.
   Owned<int32_t*, cudaFreeHost> flags_;  // In host memory, so that raising one waits for nothing on the device.
+};
+
+// Makes a checkpoint whenever much work has been queued since the last.
+class Checkpoints {
+ public:
+  Checkpoints(CudaLane& lane, const KernelCall& call) : lane_(lane), call_(call) {}
+
+  absl::Status After(double flops);
+
+ private:
+  CudaLane& lane_;
+  const KernelCall& call_;
+  double unchecked_flops_ = 0;
 };
 
 }  // namespace linalg::cuda

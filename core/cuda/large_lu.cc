@@ -26,7 +26,7 @@ LargeLu::LargeLu(const KernelCall& call, Scratch& scratch, int64_t count, const 
 
 absl::Status LargeLu::Run(CudaLane& lane) const {
   LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(mailboxes_, 0, mailbox_bytes_, lane.stream())));
-  double unchecked_flops = 0;
+  Checkpoints checkpoints(lane, call_);
   for (Span band = BandFrom(0); band.size() > 0; band = BandFrom(band.end)) {
     const bool last = band.end == order_;
     LINALG_RETURN_IF_ERROR(FactorBand(lane, band, last ? lu_.cols : band.end));
@@ -34,11 +34,7 @@ absl::Status LargeLu::Run(CudaLane& lane) const {
     LINALG_RETURN_IF_ERROR(UpdateRightOf(lane, band));
 
     const double terms = static_cast<double>(count_ * band.size()) * (lu_.rows - band.end) * (lu_.cols - band.end);
-    unchecked_flops += RealFlops(lu_.dtype, terms, terms);
-    if (unchecked_flops > tuning::kUninterruptedFlops) {
-      LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
-      unchecked_flops = 0;
-    }
+    LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(lu_.dtype, terms, terms)));
   }
   return absl::OkStatus();
 }

@@ -10,13 +10,10 @@
 #include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/substitution.h"
-#include "core/cuda/tuning.h"
 #include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
-
-bool IsSmallSquare(const MatrixBatch& a) { return a.rows == a.cols && a.rows > 0 && a.rows <= tuning::kLargestSmallLu; }
 
 class LuFactor {
  public:

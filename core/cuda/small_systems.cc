@@ -85,4 +85,11 @@ cudaError_t SubstituteSmall(cudaStream_t stream, int64_t count, const MatrixBatc
   });
 }
 
+cudaError_t SolveSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
+                                Passes passes, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info) {
+  return Regroup(stream, {count, a, /*pivots=*/{}, b, x, info}, [&](const Systems& part) {
+    return LaunchSmallTriangles(stream, part.count, part.a, kind, passes, part.b, part.x, part.info);
+  });
+}
+
 }  // namespace linalg::cuda

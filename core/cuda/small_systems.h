@@ -1,4 +1,4 @@
-// solve and lu_solve on matrices of up to tuning::kLargestSmallLu rows.
+// The solves on matrices of up to tuning::kLargestSmallLu rows.
 //
 // The kernels give each item a few threads, which take its right-hand sides in turn. So the many right-hand sides of
 // one matrix are first regrouped into items: enough to fill the device, and few enough that it is seldom read again.
@@ -8,9 +8,15 @@
 
 #include <cstdint>
 
+#include "core/cuda/kernels/solver_launchers.h"
+#include "core/cuda/tuning.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
+
+inline bool IsSmallSquare(const MatrixBatch& a) {
+  return a.rows == a.cols && a.rows > 0 && a.rows <= tuning::kLargestSmallLu;
+}
 
 cudaError_t SolveSmall(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                        const MatrixBatch& x, const MatrixBatch& info);
@@ -19,5 +25,8 @@ cudaError_t SolveSmall(cudaStream_t stream, int64_t count, const MatrixBatch& a,
 cudaError_t SubstituteSmall(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
                             const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                             const MatrixBatch& info);
+
+cudaError_t SolveSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
+                                Passes passes, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
 
 }  // namespace linalg::cuda

@@ -1,5 +1,7 @@
 #include "core/cuda/substitution.h"
 
+#include <utility>
+
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
@@ -7,7 +9,6 @@
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
-namespace {
 
 bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& lu, const MatrixBatch& b) {
   const int64_t n = b.rows;
@@ -20,15 +21,35 @@ bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& lu, const Matrix
          n <= vendor_work * tuning::kBlockedSubstitutionOrderPerMatrix;
 }
 
-}  // namespace
+absl::Status SolveTrianglesByVendor(CudaLane& lane, int64_t count, const MatrixBatch& triangles, Passes passes,
+                                    const MatrixBatch& x, void** pointers) {
+  for (const auto& [triangle, pass] : {std::pair(Triangle::kLower, passes.lower), {Triangle::kUpper, passes.upper}}) {
+    if (pass == Pass::kSkipped) continue;
+    const Diagonal diagonal = pass == Pass::kUnit ? Diagonal::kUnit : Diagonal::kStored;
+    Blas& blas = lane.blas();
+    if (DistinctItems(triangles, count) == 1) {
+      MatrixBatch side_by_side = x;
+      side_by_side.cols *= count;
+      LINALG_RETURN_IF_ERROR(blas.SolveTriangular(triangles, triangle, diagonal, side_by_side));
+    } else if (count > triangles.rows / tuning::kLoopedSubstitutionRatio) {
+      LINALG_RETURN_IF_ERROR(blas.SolveTriangularBatch(count, triangles, triangle, diagonal, x, pointers));
+    } else {
+      for (int64_t t = 0; t < count; ++t) {
+        LINALG_RETURN_IF_ERROR(blas.SolveTriangular(ItemsFrom(triangles, t), triangle, diagonal, ItemsFrom(x, t)));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
 
 Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op,
                            const MatrixBatch& b)
     : call_(call),
       factors_(factors),
       transposed_(op != Transpose::kNone),
-      conjugate_(op == Transpose::kConjugateTranspose),
+      conjugate_((op == Transpose::kConjugateTranspose) != factors.lu.conjugate),
       b_(ConjugatedIf(conjugate_, b)) {
+  factors_.lu = AsStored(factors.lu);
   if (b.rows == 0 || b.cols == 0) return;
   if (b.rows <= tuning::kLargestSmallLu) {
     launch_ = SubstituteSmall;
@@ -36,7 +57,7 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
     launch_ = LaunchBlockedSubstitution;
   }
   if (launch_ != nullptr) return;
-  triangles_.emplace(transposed_ ? factors.lu.Transposed() : factors.lu, call.count, scratch);
+  triangles_.emplace(transposed_ ? factors_.lu.Transposed() : factors_.lu, call.count, scratch);
   origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
   work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
   pointers_ = scratch.Take<void*>(Blas::PointersFor(call.count));
@@ -66,33 +87,16 @@ absl::Status Substitution::Solve(CudaLane& lane, const BlasInput& triangles) con
       Check(transposed_ ? LaunchCopy(stream, count, b_, work_) : LaunchGatherRows(stream, count, origins_, b_, work_)));
 
   LINALG_RETURN_IF_ERROR(triangles.Prepare(stream));
-  LINALG_RETURN_IF_ERROR(SolveTriangle(lane, triangles.readable(), Triangle::kLower));
-  LINALG_RETURN_IF_ERROR(SolveTriangle(lane, triangles.readable(), Triangle::kUpper));
-  LINALG_RETURN_IF_ERROR(Check(
-      LaunchRepairSolutions(stream, count, factors_.verdicts, triangles.readable(), transposed_, origins_, b_, work_)));
+  const Passes passes = LuPasses(transposed_);
+  LINALG_RETURN_IF_ERROR(SolveTrianglesByVendor(lane, count, triangles.readable(), passes, work_, pointers_));
+  LINALG_RETURN_IF_ERROR(
+      Check(LaunchRepairSolutions(stream, count, factors_.verdicts, triangles.readable(), passes,
+                                  transposed_ ? MatrixBatch{.present = false} : origins_, b_, work_)));
 
   const MatrixBatch solution = ConjugatedIf(conjugate_, work_);
   const MatrixBatch& x = call_.results[0];
   return Check(transposed_ ? LaunchGatherRows(stream, count, origins_, solution, x)
                            : LaunchCopy(stream, count, solution, x));
-}
-
-absl::Status Substitution::SolveTriangle(CudaLane& lane, const MatrixBatch& triangles, Triangle triangle) const {
-  const Diagonal diagonal = (triangle == Triangle::kLower) != transposed_ ? Diagonal::kUnit : Diagonal::kStored;
-  const int64_t count = call_.count;
-  if (DistinctItems(triangles, count) == 1) {
-    MatrixBatch side_by_side = work_;
-    side_by_side.cols *= count;
-    return lane.blas().SolveTriangular(triangles, triangle, diagonal, side_by_side);
-  }
-  if (count > triangles.rows / tuning::kLoopedSubstitutionRatio) {
-    return lane.blas().SolveTriangularBatch(count, triangles, triangle, diagonal, work_, pointers_);
-  }
-  for (int64_t t = 0; t < count; ++t) {
-    LINALG_RETURN_IF_ERROR(
-        lane.blas().SolveTriangular(ItemsFrom(triangles, t), triangle, diagonal, ItemsFrom(work_, t)));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace linalg::cuda

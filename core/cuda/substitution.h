@@ -13,6 +13,13 @@
 
 namespace linalg::cuda {
 
+// Whether our kernel beats the vendor, on matrices that are not small.
+bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& lu, const MatrixBatch& b);
+
+// In place. BLAS must be able to read `triangles`; `x` is dense and column-major, and its items follow one another.
+absl::Status SolveTrianglesByVendor(CudaLane& lane, int64_t count, const MatrixBatch& triangles, Passes passes,
+                                    const MatrixBatch& x, void** pointers);
+
 // Writes the results of `call`, x and info, for op(A) x = b.
 class Substitution {
  public:
@@ -25,7 +32,6 @@ class Substitution {
 
  private:
   absl::Status Solve(CudaLane& lane, const BlasInput& triangles) const;
-  absl::Status SolveTriangle(CudaLane& lane, const MatrixBatch& triangles, Triangle triangle) const;
 
   const KernelCall& call_;
   Factors factors_;

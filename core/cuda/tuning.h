@@ -81,6 +81,27 @@ constexpr int64_t MostBlockedColumns(int64_t n) { return n <= 1024 ? 128 : 2; }
 // Its blocks get more warps until the batch has about this many.
 inline constexpr int64_t kSubstitutionWarps = 8192;
 
+// A Cholesky factorization brings this many columns up to date at a time, and within them each panel of 32.
+constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 256 ? n : n <= 2048 ? 128 : 256; }
+
+// A small matrix's report finds the residuals of up to this many right-hand sides itself, one after another. An
+// estimate.
+inline constexpr int64_t kSmallReportColumns = 8;
+
+// A least-squares problem of up to this size stays in shared memory, where it leaves room for five warps on a
+// processor.
+inline constexpr int64_t kLargestSmallLeastSquaresBytes = 40 << 10;
+// It gets lanes until each has two columns, and a warp's problems take this little shared memory.
+constexpr int LeastSquaresLanes(int64_t columns, int64_t bytes) {
+  int lanes = 1;
+  while (lanes < 32 && (2 * lanes < columns - 1 || 32 / lanes * bytes > 12 << 10)) lanes *= 2;
+  return lanes;
+}
+// The rows of a larger one's panel are cut into chunks, of at least this many, until the batch has this many blocks.
+inline constexpr int64_t kShortestHouseholderChunk = 64;
+inline constexpr int64_t kAmpleHouseholderBlocks = 512;
+inline constexpr int64_t kMostHouseholderChunks = 128;  // Every block adds up the sums of them all.
+
 // A product is staged in shared memory if no size is above this. cuBLAS takes 1.1 to 1.2 times as long at n = 24, and
 // 0.6 to 0.9 times at n = 32.
 inline constexpr int64_t kLargestSmallProduct = 24;

@@ -32,6 +32,12 @@ class Blas {
   absl::Status Multiply(int64_t count, std::complex<double> alpha, const MatrixBatch& a, const MatrixBatch& b,
                         std::complex<double> beta, const MatrixBatch& c, Precision precision = Precision::kFull);
 
+  // The same for a row-major c.
+  absl::Status MultiplyIntoRows(int64_t count, std::complex<double> alpha, const MatrixBatch& a, const MatrixBatch& b,
+                                std::complex<double> beta, const MatrixBatch& c) {
+    return Multiply(count, alpha, b.Transposed(), a.Transposed(), beta, c.Transposed());
+  }
+
   // x = inverse(that triangle of a) x, for one item or for a batch.
   absl::Status SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x);
   absl::Status SolveTriangularBatch(int64_t count, const MatrixBatch& a, Triangle triangle, Diagonal diagonal,

@@ -74,6 +74,14 @@ struct Multiple {
   Batch<T> a;
 };
 
+template <class T>
+struct SetUnitEntry {
+  __device__ void operator()(int64_t /*t*/, int64_t i, int64_t /*j*/) const { vector[0](i, 0) = MakeReal<T>(i == row); }
+
+  Batch<T> vector;
+  int64_t row;
+};
+
 }  // namespace
 
 cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
@@ -107,6 +115,12 @@ cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double>
     using T = typename decltype(tag)::Type;
     return MapElements<T>(stream, count, result, {a},
                           Multiple<T>{MakeScalar<Widened<T>>(factor.real(), factor.imag()), a});
+  });
+}
+
+cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(vector.dtype, [&](auto tag) {
+    return ForEachIndex(stream, 1, vector.rows, SetUnitEntry<typename decltype(tag)::Type>{vector, row});
   });
 }
 

@@ -1,6 +1,6 @@
-// lu_solve for matrices of some hundred rows, in one launch. A block keeps a few right-hand sides of one item in shared
-// memory and solves them in bands of 32 rows. Its warps share out a band's tiles of the factors, with a row for each
-// lane.
+// lu_solve and triangular_solve for matrices of some hundred rows, in one launch. A block keeps a few right-hand sides
+// of one item in shared memory and solves them in bands of 32 rows. Its warps share out a band's tiles of the factors,
+// with a row for each lane.
 #include <cuda_pipeline_primitives.h>
 
 #include "core/cuda/kernels/launchers.h"
@@ -20,7 +20,7 @@ constexpr int kManyColumns = 8;
 template <class T>
 struct Systems {
   Divisor blocks_per_item;
-  bool transposed;
+  Passes passes;
   bool by_rows;  // The way that the factors run in memory.
   Batch<T> factors, b, x;
   Batch<int32_t> pivots, info;
@@ -59,10 +59,12 @@ class BlockedSubstitution {
       const int64_t j = first_column + c;
       x_[i].at[c] = j < systems_.b.cols ? ConjugateIf(conjugate, systems_.b.Load(t_, i, j)) : T{};
     });
-    if (!systems_.transposed) Swap(/*backwards=*/false);
+    if (systems_.pivots.present && PassOf(/*lower=*/true) == Pass::kUnit) Swap(/*backwards=*/false);
 #pragma unroll 1
-    for (int sweep = 0; sweep < 2; ++sweep) Sweep(/*lower=*/sweep == 0);
-    if (systems_.transposed) Swap(/*backwards=*/true);
+    for (int turn = 0; turn < 2; ++turn) {
+      if (PassOf(turn == 0) != Pass::kSkipped) SolveTriangle(/*lower=*/turn == 0);
+    }
+    if (systems_.pivots.present && PassOf(/*lower=*/false) == Pass::kUnit) Swap(/*backwards=*/true);
 
     // With a moderate diagonal, any NaN or Inf in the factors shows in the solution.
     const int32_t info = __syncthreads_or(doubtful_) ? Judge() : 0;
@@ -81,6 +83,7 @@ class BlockedSubstitution {
     __syncthreads();
   }
 
+  __device__ Pass PassOf(bool lower) const { return lower ? systems_.passes.lower : systems_.passes.upper; }
   __device__ int SizeOfBand(int first) const { return min(kWarpSize, n_ - first); }
 
   // The pivots wait in a tile, which is not in use.
@@ -123,7 +126,7 @@ class BlockedSubstitution {
     __syncwarp();
   }
 
-  __device__ void Sweep(bool lower) {
+  __device__ void SolveTriangle(bool lower) {
     const int bands = (n_ + kWarpSize - 1) / kWarpSize;
     const auto start_of = [&](int step) { return (lower ? step : bands - 1 - step) * kWarpSize; };
     const auto sums_of = [&](int warp) { return reinterpret_cast<Row*>(tiles_ + warp) + lane_; };
@@ -160,7 +163,7 @@ class BlockedSubstitution {
 
   __device__ void SolveBand(int top, bool lower, const T* entries, Row row) {
     const int size = SizeOfBand(top);
-    const bool divides = lower == systems_.transposed;
+    const bool divides = PassOf(lower) == Pass::kStored;
     const T diagonal = divides && lane_ < size ? entries[lane_] : MakeScalar<T>(1);
     const T reciprocal = ModerateReciprocal(diagonal);
     const bool moderate = __all_sync(kWholeWarp, IsModerate<T>(SizeBits(diagonal)));
@@ -196,9 +199,9 @@ class BlockedSubstitution {
     int32_t verdict = kSound;
     for (int line = warp_; line < n_; line += warps_) {
       for (int along = lane_; along < n_; along += kWarpSize) {
-        const Matrix<T> factors = systems_.factors[t_];
-        const T entry = systems_.by_rows ? factors(line, along) : factors(along, line);
-        verdict = max(verdict, JudgeFactorElement(entry, line, along));
+        const int i = systems_.by_rows ? line : along;
+        const int j = systems_.by_rows ? along : line;
+        if (systems_.passes.Reads(i, j)) verdict = max(verdict, JudgeFactorElement(systems_.factors[t_](i, j), i, j));
       }
     }
     atomicMax(of_block, verdict);
@@ -243,18 +246,29 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, Systems<T> systems) {
   return cudaGetLastError();
 }
 
+cudaError_t LaunchPasses(cudaStream_t stream, int64_t count, const MatrixBatch& factors, Passes passes,
+                         const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
+                         const MatrixBatch& info) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(factors.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    const Systems<T> systems{Divisor(1), passes, !RunsDownColumns(factors), factors, b, x, pivots, info};
+    const bool many_fit = b.rows * kManyColumns * sizeof(T) + sizeof(Tile<T>) <= kSharedBytes;
+    return b.cols > 2 && many_fit ? Launch<T, kManyColumns>(stream, count, systems)
+                                  : Launch<T, 1>(stream, count, systems);
+  });
+}
+
 }  // namespace
 
 cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
                                       const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                                       const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(factors.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    const Systems<T> systems{Divisor(1), transposed, !RunsDownColumns(factors), factors, b, x, pivots, info};
-    const bool many_fit = b.rows * kManyColumns * sizeof(T) + sizeof(Tile<T>) <= kSharedBytes;
-    return b.cols > 2 && many_fit ? Launch<T, kManyColumns>(stream, count, systems)
-                                  : Launch<T, 1>(stream, count, systems);
-  });
+  return LaunchPasses(stream, count, factors, LuPasses(transposed), pivots, b, x, info);
+}
+
+cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
+                              const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info) {
+  return LaunchPasses(stream, count, a, passes, /*pivots=*/AbsentBatch(), b, x, info);
 }
 
 }  // namespace linalg::cuda

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/cuda/kernels/grid.cuh"
+#include "core/cuda/kernels/passes.h"
 #include "core/cuda/kernels/scalar.cuh"
 
 namespace linalg::cuda {
@@ -71,22 +72,29 @@ __device__ void FactorCarefully(Matrix<T> a, int64_t rows, int cols, int32_t* pi
   }
 }
 
-// A warp solves in place for the first column of `x`, with the lower triangle of `factors` and then the upper. The
-// diagonal belongs to the lower one if `transposed`, and otherwise to the upper.
+// A warp solves in place for the first column of `x`, with one triangle of `a` or of its conjugate.
 template <class T>
-__device__ void SubstituteCarefully(Matrix<T> factors, int64_t n, bool transposed, Matrix<T> x) {
-  for (int64_t step = 0; step < 2 * n; ++step) {
-    const bool lower = step < n;
-    const int64_t k = lower ? step : 2 * n - 1 - step;
+__device__ void PassCarefully(Matrix<T> a, int64_t n, bool lower, Pass pass, bool conjugate, Matrix<T> x) {
+  if (pass == Pass::kSkipped) return;
+  for (int64_t step = 0; step < n; ++step) {
+    const int64_t k = lower ? step : n - 1 - step;
     __syncwarp();
-    const T solved = lower == transposed ? Divide(x(k, 0), factors(k, k)) : x(k, 0);
+    const T solved = pass == Pass::kStored ? Divide(x(k, 0), ConjugateIf(conjugate, a(k, k))) : x(k, 0);
     __syncwarp();
     if (WarpTeam::rank() == 0) x(k, 0) = solved;
     for (int64_t i = (lower ? k + 1 : 0) + WarpTeam::rank(); i < (lower ? n : k); i += kWarpSize) {
-      x(i, 0) = SubtractProduct(x(i, 0), factors(i, k), solved);
+      x(i, 0) = SubtractProduct(x(i, 0), ConjugateIf(conjugate, a(i, k)), solved);
     }
   }
   __syncwarp();
+}
+
+template <class T>
+__device__ void SubstituteCarefully(Matrix<T> a, int64_t n, Passes passes, Matrix<T> x, bool conjugate = false) {
+#pragma unroll 1
+  for (int turn = 0; turn < 2; ++turn) {
+    PassCarefully(a, n, /*lower=*/turn == 0, turn == 0 ? passes.lower : passes.upper, conjugate, x);
+  }
 }
 
 }  // namespace linalg::cuda

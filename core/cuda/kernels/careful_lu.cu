@@ -105,7 +105,7 @@ constexpr int kRepairWarps = 4;
 // A warp to a column. Besides extreme pivots, a solution that is not finite is suspect: a substitution that inverts
 // blocks of the factors can overflow where the plain one does not.
 template <class T>
-__global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> verdicts, Batch<T> factors, bool transposed,
+__global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> verdicts, Batch<T> factors, Passes passes,
                                       Batch<int64_t> origins, Batch<T> b, Batch<T> x) {
   const int64_t n = x.rows;
   for (int64_t column = blockIdx.x * kRepairWarps + threadIdx.x / kWarpSize; column < columns;
@@ -122,9 +122,9 @@ __global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> verdicts, 
     for (int64_t i = WarpTeam::rank(); i < n; i += kWarpSize) trusted &= IsFinite(solution(i, 0));
     if (__all_sync(kWholeWarp, trusted)) continue;
     for (int64_t i = WarpTeam::rank(); i < n; i += kWarpSize) {
-      solution(i, 0) = b.Load(t, transposed ? i : origins[t](i, 0), j);
+      solution(i, 0) = b.Load(t, origins.present ? origins[t](i, 0) : i, j);
     }
-    SubstituteCarefully(factors[t], n, transposed, solution);
+    SubstituteCarefully(factors[t], n, passes, solution, factors.conjugate);
   }
 }
 
@@ -139,14 +139,14 @@ cudaError_t LaunchCarefulPanel(cudaStream_t stream, int64_t count, const int32_t
 }
 
 cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts,
-                                  const MatrixBatch& factors, bool transposed, const MatrixBatch& origins,
+                                  const MatrixBatch& factors, Passes passes, const MatrixBatch& origins,
                                   const MatrixBatch& b, const MatrixBatch& x) {
   const int64_t columns = count * x.cols;
   if (columns == 0) return cudaSuccess;
   return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
     RepairSolutionsKernel<typename decltype(tag)::Type>
-        <<<BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream>>>(columns, verdicts, factors,
-                                                                                    transposed, origins, b, x);
+        <<<BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream>>>(columns, verdicts, factors, passes,
+                                                                                    origins, b, x);
     return cudaGetLastError();
   });
 }

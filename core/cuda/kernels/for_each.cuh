@@ -80,6 +80,15 @@ cudaError_t ForEachIndex(cudaStream_t stream, int64_t count, int64_t length, F f
   return ForEachElement(stream, count, shape, f);
 }
 
+// The same, but by a whole warp for each index: f(item, index, lane).
+template <class F>
+cudaError_t ForEachIndexByWarp(cudaStream_t stream, int64_t count, int64_t length, F f) {
+  MatrixBatch shape;
+  shape.rows = length;
+  shape.cols = kWarpSize;
+  return ForEachElement(stream, count, shape, f);
+}
+
 // Enough loads under way to keep the memory busy.
 template <class T>
 inline constexpr int kMappedPerThread = std::min<int>(8, 32 / sizeof(T));

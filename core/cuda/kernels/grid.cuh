@@ -75,6 +75,7 @@ template <class T>
 struct Matrix {
   __device__ T& operator()(int64_t i, int64_t j) const { return data[i * row_stride + j * col_stride]; }
   __device__ Matrix From(int64_t i, int64_t j) const { return {&(*this)(i, j), row_stride, col_stride}; }
+  __device__ Matrix Transposed() const { return {data, col_stride, row_stride}; }
 
   T* data;
   int64_t row_stride;
@@ -108,6 +109,12 @@ struct Batch : MatrixBatch {
     return ConjugateIf(conjugate, (*this)(at));
   }
 };
+
+inline MatrixBatch AbsentBatch() {
+  MatrixBatch batch;
+  batch.present = false;
+  return batch;
+}
 
 // Whether neighbours in a column lie closer together than neighbours in a row.
 inline bool RunsDownColumns(const MatrixBatch& batch) {

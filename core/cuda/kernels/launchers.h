@@ -7,6 +7,7 @@
 #include <complex>
 #include <cstdint>
 
+#include "core/cuda/kernels/passes.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
@@ -25,6 +26,10 @@ cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t
 // Row i of `to` becomes row origins[i] of `from`.
 cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
                              const MatrixBatch& to);
+
+// conversion.cu
+
+cudaError_t LaunchConvert(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
 
 // indices.cu
 
@@ -52,6 +57,9 @@ cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch
 // factor a, without reading `a` if the factor is 0.
 cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double> factor, const MatrixBatch& a,
                         const MatrixBatch& result);
+
+// One vector of zeros, with a 1 in this row.
+cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row);
 
 // small_product.cu
 
@@ -81,6 +89,14 @@ cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts);
 cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info);
 
+// For the one triangle of `a` that gave `x`. With a moderate diagonal, NaN or Inf in it shows in any column of x, so
+// only the other items are searched. `suspects` has room for `count` flags, and starts at 0 like `verdicts`.
+cudaError_t LaunchInspectTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
+                                   const MatrixBatch& x, int32_t* suspects, int32_t* verdicts);
+
+// Fills the items whose `info` is not 0 with NaN.
+cudaError_t LaunchSpoilFailed(cudaStream_t stream, int64_t count, const MatrixBatch& info, const MatrixBatch& x);
+
 // careful_lu.cu
 
 inline constexpr int kPanelWidth = 32;
@@ -91,10 +107,9 @@ cudaError_t LaunchCarefulPanel(cudaStream_t stream, int64_t count, const int32_t
                                int32_t* pivots, int64_t first);
 
 // Follows a fast substitution of `b` into `x`: fills failed items with NaN, and redoes the columns that cannot be
-// trusted. The unit diagonal belongs to the upper triangle of `factors` if `transposed`, and otherwise to the lower.
-// Unless `transposed`, the rows of `b` are taken from `origins`.
+// trusted. The rows of `b` are taken from `origins`, if they are present.
 cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts,
-                                  const MatrixBatch& factors, bool transposed, const MatrixBatch& origins,
+                                  const MatrixBatch& factors, Passes passes, const MatrixBatch& origins,
                                   const MatrixBatch& b, const MatrixBatch& x);
 
 // blocked_lu.cu
@@ -114,6 +129,10 @@ cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatc
 cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
                                       const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                                       const MatrixBatch& info);
+
+// The same for one triangle of `a`.
+cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
+                              const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
 
 // small_factor.cu, small_substitution.cu and small_solve.cu: for n up to tuning::kLargestSmallLu.
 cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,

@@ -25,6 +25,19 @@ __device__ Complex<R> RoughReciprocal(Complex<R> value) {
   return {value.re * scale, -value.im * scale};
 }
 
+// These are good to about 22 bits.
+__device__ inline float RoughReciprocalRoot(float value) {
+  float estimate;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
+  return estimate;
+}
+
+__device__ inline double RoughReciprocalRoot(double value) {
+  double estimate;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(value));
+  return estimate;
+}
+
 // Newton's step rounds it as a division would, so that equal rows cancel exactly wherever they do in LAPACK.
 template <class T>
 __device__ T ModerateReciprocal(T value) {

@@ -79,6 +79,15 @@ __host__ __device__ T MakeScalar(double re, [[maybe_unused]] double im = 0) {
 }
 
 template <class T>
+__device__ T MakeReal(RealOf<T> value) {
+  if constexpr (kIsComplex<T>) {
+    return {value, 0};
+  } else {
+    return value;
+  }
+}
+
+template <class T>
 __device__ T NotANumber() {
   return MakeScalar<T>(NAN, NAN);
 }
@@ -173,6 +182,24 @@ __device__ RealOf<T> Modulus(T value) {
     return hypot(value.re, value.im);
   } else {
     return fabs(value);
+  }
+}
+
+template <class T>
+__device__ RealOf<T> SquaredModulus(T value) {
+  if constexpr (kIsComplex<T>) {
+    return fma(value.re, value.re, value.im * value.im);
+  } else {
+    return value * value;
+  }
+}
+
+template <class T>
+__device__ T TimesReal(T value, RealOf<T> factor) {
+  if constexpr (kIsComplex<T>) {
+    return {value.re * factor, value.im * factor};
+  } else {
+    return value * factor;
   }
 }
 

@@ -108,6 +108,13 @@ __device__ inline int AfterSwap(int position, int k, int pivot) {
   return position == k ? pivot : position == pivot ? k : position;
 }
 
+// The same for this lane's row and all n swaps. `pivot` is this lane's, 0-based.
+__device__ inline int PositionAfterSwaps(int n, int pivot) {
+  int position = WarpTeam::rank();
+  for (int k = 0; k < n; ++k) position = AfterSwap(position, k, Broadcast(pivot, k));
+  return position;
+}
+
 // A whole warp solves item t from `item`'s factors. `pivot` is this lane's, 0-based.
 template <class T>
 __device__ void SubstituteItemCarefully(const SmallSystems<T>& systems, int64_t t, const CarefulItem<T>& item,
@@ -116,13 +123,12 @@ __device__ void SubstituteItemCarefully(const SmallSystems<T>& systems, int64_t 
   const int n = item.n;
   const int32_t info = item.Info();
   if (i == 0) systems.StoreInfo(t, info);
-  int position = i;
-  for (int k = 0; k < n; ++k) position = AfterSwap(position, k, Broadcast(pivot, k));
+  const int position = PositionAfterSwaps(n, pivot);
   const Matrix<T> x = item.lu.From(0, n);
   for (int64_t j = systems.FirstColumn(); j < systems.EndColumn(); ++j) {
     __syncwarp();
     if (i < n) x(transposed ? i : position, 0) = systems.LoadB(t, i, j);
-    if (info == 0) SubstituteCarefully(item.lu, n, transposed, x);
+    if (info == 0) SubstituteCarefully(item.lu, n, LuPasses(transposed), x);
     if (i < n) systems.StoreX(t, i, j, info == 0 ? x(transposed ? position : i, 0) : NotANumber<T>());
   }
 }

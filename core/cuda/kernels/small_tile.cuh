@@ -66,6 +66,19 @@ class SmallTile {
 
   __device__ T& operator()(int i, int j) { return reinterpret_cast<T*>(rows_[i])[j]; }
   __device__ Pack<T>& PackAt(int i, int p) { return rows_[i][p]; }
+  // Room for one more row.
+  __device__ Pack<T>* spare_row() { return vector_; }
+
+  // Makes the upper triangle the conjugate transpose of the lower.
+  __device__ void Mirror(int padding) {
+#pragma unroll 2
+    for (int i = padding + 1; i < kN; ++i) {
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        if (Row(r) < i) (*this)(Row(r), i) = ConjugateIf(true, (*this)(i, Row(r)));
+      }
+    }
+  }
 
   // Of this lane's rows.
   __device__ bool HasModerateDiagonal(int padding) {
@@ -92,6 +105,35 @@ class SmallTile {
   __device__ void Substitute(T (&x)[kRows], int padding) {
     Sweep</*kLower=*/true, /*kDivides=*/kTransposed>(x, padding);
     Sweep</*kLower=*/false, /*kDivides=*/!kTransposed>(x, padding);
+  }
+
+  // The same with one triangle, of which it reads the diagonal only if kDivides.
+  template <bool kLower, bool kDivides>
+  __device__ void Sweep(T (&x)[kRows], int padding) {
+    Pack<T> entries[kRows];
+#pragma unroll
+    for (int band_step = 0; band_step < kRows; ++band_step) {
+      const int band = kLower ? band_step : kRows - 1 - band_step;
+      const T diagonal = (*this)(Row(band), Row(band));
+      const T reciprocal = ModerateReciprocal(diagonal);
+      const auto unknown = [&] { return kDivides ? FiniteQuotient(x[band], diagonal, reciprocal) : x[band]; };
+#pragma unroll
+      for (int step = 0; step < kLanes; ++step) {
+        const int owner = kLower ? step : kLanes - 1 - step;
+        const int k = band * kLanes + owner;
+        const T solved = Broadcast<kLanes>(unknown(), owner);
+#pragma unroll
+        for (int r = kLower ? band : 0; r < (kLower ? kRows : band + 1); ++r) {
+          if (kLower ? k % kWidth == 0 : (k + 1) % kWidth == 0 || k + 1 == kN) entries[r] = rows_[Row(r)][k / kWidth];
+          // Backwards, the padding comes last and spoils only itself.
+          const bool follows = r != band || (kLower ? Lane() > owner : Lane() < owner);
+          if (follows && !(kLower && IsPadding(k, padding))) {
+            x[r] = SubtractProduct(x[r], entries[r].at[k % kWidth], solved);
+          }
+        }
+      }
+      x[band] = unknown();
+    }
   }
 
  private:
@@ -145,34 +187,6 @@ class SmallTile {
     __syncwarp();
 #pragma unroll
     for (int r = 0; r < kRows; ++r) x[r] = vector[from(r)];
-  }
-
-  template <bool kLower, bool kDivides>
-  __device__ void Sweep(T (&x)[kRows], int padding) {
-    Pack<T> entries[kRows];
-#pragma unroll
-    for (int band_step = 0; band_step < kRows; ++band_step) {
-      const int band = kLower ? band_step : kRows - 1 - band_step;
-      const T diagonal = (*this)(Row(band), Row(band));
-      const T reciprocal = ModerateReciprocal(diagonal);
-      const auto unknown = [&] { return kDivides ? FiniteQuotient(x[band], diagonal, reciprocal) : x[band]; };
-#pragma unroll
-      for (int step = 0; step < kLanes; ++step) {
-        const int owner = kLower ? step : kLanes - 1 - step;
-        const int k = band * kLanes + owner;
-        const T solved = Broadcast<kLanes>(unknown(), owner);
-#pragma unroll
-        for (int r = kLower ? band : 0; r < (kLower ? kRows : band + 1); ++r) {
-          if (kLower ? k % kWidth == 0 : (k + 1) % kWidth == 0 || k + 1 == kN) entries[r] = rows_[Row(r)][k / kWidth];
-          // Backwards, the padding comes last and spoils only itself.
-          const bool follows = r != band || (kLower ? Lane() > owner : Lane() < owner);
-          if (follows && !(kLower && IsPadding(k, padding))) {
-            x[r] = SubtractProduct(x[r], entries[r].at[k % kWidth], solved);
-          }
-        }
-      }
-      x[band] = unknown();
-    }
   }
 
   Pack<T> rows_[kN][kPitch];

@@ -1,0 +1,142 @@
+// cholesky, cholesky_solve and positive_solve. Kernels know only the lower triangle, and get an upper one turned over.
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/cuda/factor_stage.h"
+#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/small_systems.h"
+#include "core/cuda/status.h"
+#include "core/ops/registry.h"
+#include "core/ops/triangles.h"
+
+namespace linalg::cuda {
+namespace {
+
+// Left-looking: cuBLAS brings some columns up to date, and our kernels then factor them.
+class Cholesky {
+ public:
+  // If A = U^H U, then U' is the lower factor of A'.
+  Cholesky(const KernelCall& call, Scratch& scratch)
+      : call_(call),
+        lower_(StoredTriangle(*call.attributes) == Triangle::kLower),
+        a_(lower_ ? call.operands[0] : call.operands[0].Transposed()),
+        l_(lower_ ? call.results[0] : call.results[0].Transposed()),
+        info_(scratch.TakeMatrices(DType::kInt32, IsSmallSquare(a_) ? 0 : call.count, 1, 1)) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    cudaStream_t stream = lane.stream();
+    const int64_t count = call_.count;
+    if (IsSmallSquare(a_)) return Check(LaunchSmallCholesky(stream, count, a_, l_, call_.results[1]));
+    LINALG_RETURN_IF_ERROR(lane.Clear(count, info_));
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopyLowerTriangle(stream, count, a_, l_, info_)));
+    const int64_t n = a_.rows;
+    const int64_t band_width = tuning::CholeskyBandWidth(n);
+    Checkpoints checkpoints(lane, call_);
+    for (int64_t first = 0; first < n; first += band_width) {
+      const int64_t end = std::min(first + band_width, n);
+      LINALG_RETURN_IF_ERROR(FactorBand(lane, first, end));
+      const double terms = 1.0 * count * (n - first) * (end - first) * end;
+      LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a_.dtype, terms, terms)));
+    }
+    // A band's product also reaches above the diagonal.
+    if (band_width < n) LINALG_RETURN_IF_ERROR(Check(LaunchClearAboveDiagonal(stream, count, l_, band_width)));
+    LINALG_RETURN_IF_ERROR(Check(LaunchSpoilFailed(stream, count, info_, l_)));
+    return Check(LaunchCopy(stream, count, info_, call_.results[1]));
+  }
+
+ private:
+  absl::Status FactorBand(CudaLane& lane, int64_t begin, int64_t end) const {
+    LINALG_RETURN_IF_ERROR(Update(lane, 0, begin, end));
+    for (int64_t first = begin; first < end; first += kPanelWidth) {
+      const int64_t next = std::min(first + kPanelWidth, end);
+      LINALG_RETURN_IF_ERROR(Update(lane, begin, first, next));
+      const MatrixBatch diagonal = Block(l_, first, next, first, next);
+      LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyOfBlock(lane.stream(), call_.count, diagonal, first, info_)));
+      // X L^H = B is conj(L) X' = B'.
+      LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(lane.stream(), call_.count, ConjugatedIf(true, diagonal),
+                                                            Block(l_, next, l_.rows, first, next).Transposed())));
+    }
+    return absl::OkStatus();
+  }
+
+  // Subtracts from columns [first, end) what the finished columns [done, first) owe them.
+  absl::Status Update(CudaLane& lane, int64_t done, int64_t first, int64_t end) const {
+    if (done == first) return absl::OkStatus();
+    const MatrixBatch left = Block(l_, first, l_.rows, done, first);
+    const MatrixBatch right = Adjoint(Rows(left, 0, end - first));
+    const MatrixBatch updated = Block(l_, first, l_.rows, first, end);
+    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, 1.0, updated)
+                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, 1.0, updated);
+  }
+
+  const KernelCall& call_;
+  bool lower_;
+  MatrixBatch a_, l_, info_;
+};
+
+absl::Status SolveSmallWith(CudaLane& lane, const KernelCall& call, SmallMatrixKind kind) {
+  return Check(SolveSmallTriangles(lane.stream(), call.count, LowerOperand(call), kind, {Pass::kStored, Pass::kStored},
+                                   call.operands[1], call.results[0], call.results[1]));
+}
+
+class CholeskySolve {
+ public:
+  CholeskySolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
+    const MatrixBatch l = LowerOperand(call);
+    if (IsSmallSquare(l)) return;
+    const MatrixBatch& b = call.operands[1];
+    const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
+    const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
+      passes_.emplace_back(
+          table, TriangularSolveOperation(),
+          Delegate::Arguments{call.count, {a, from}, {to, call.results[1]}, Attributes().Set("triangle", triangle)},
+          scratch);
+    };
+    pass(l, Triangle::kLower, b, halfway);
+    pass(Adjoint(l), Triangle::kUpper, halfway, call.results[0]);
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (passes_.empty()) return SolveSmallWith(lane, call_, SmallMatrixKind::kCholeskyFactor);
+    for (const Delegate& pass : passes_) LINALG_RETURN_IF_ERROR(pass.Run(lane, call_));
+    return absl::OkStatus();
+  }
+
+ private:
+  const KernelCall& call_;
+  std::vector<Delegate> passes_;  // None where one kernel makes both.
+};
+
+class PositiveSolve {
+ public:
+  PositiveSolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
+    if (IsSmallSquare(call.operands[0])) return;
+    factoring_.emplace(table, FactorStage::Method::kCholesky, call.count, LowerOperand(call), scratch);
+    solving_.emplace(factoring_->Solver(Transpose::kNone, call.count, call.operands[1], call.results[0], scratch));
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (!factoring_ || !solving_) return SolveSmallWith(lane, call_, SmallMatrixKind::kPositiveDefinite);
+    LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
+    return Check(LaunchCopy(lane.stream(), call_.count, factoring_->info(), call_.results[1]));
+  }
+
+ private:
+  const KernelCall& call_;
+  // Unset where the fused kernel does both.
+  std::optional<FactorStage> factoring_;
+  std::optional<Delegate> solving_;
+};
+
+}  // namespace
+
+void AddCholeskyKernels(KernelTable& table) {
+  AddKernels<Cholesky>(table, CholeskyOperation());
+  AddKernels<CholeskySolve>(table, CholeskySolveOperation(), table);
+  AddKernels<PositiveSolve>(table, PositiveSolveOperation(), table);
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,125 @@
+// The kernels of the dense operations beyond LU, on the terms of launchers.h. Also included by .cu files, so C++17.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+#include "core/cuda/kernels/passes.h"
+#include "core/tensor/matrix_batch.h"
+
+namespace linalg::cuda {
+
+// small_triangles.cu: whole operations in one launch, for 1 to tuning::kLargestSmallLu rows.
+
+enum class SmallMatrixKind {
+  kTriangle,
+  kCholeskyFactor,    // In the lower triangle. The upper pass goes through its conjugate transpose.
+  kPositiveDefinite,  // Given by its lower triangle, which is first factored.
+};
+
+cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
+                                 Passes passes, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
+
+// From the lower triangle of `a`, to `l`.
+cudaError_t LaunchSmallCholesky(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
+                                const MatrixBatch& info);
+
+// The same in place, for a diagonal block that starts at row `first` of a larger matrix. It sets only an `info` that is
+// 0, and takes NaN or Inf for overflow.
+cudaError_t LaunchCholeskyOfBlock(cudaStream_t stream, int64_t count, const MatrixBatch& block, int64_t first,
+                                  const MatrixBatch& info);
+
+// cholesky_copies.cu
+
+// Gives the rest of `to` zeros, and the items that hold NaN or Inf the `info` for that.
+cudaError_t LaunchCopyLowerTriangle(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to,
+                                    const MatrixBatch& info);
+// Zeroes what lies above the diagonal in the diagonal blocks of this width.
+cudaError_t LaunchClearAboveDiagonal(cudaStream_t stream, int64_t count, const MatrixBatch& a, int64_t width);
+// The Hermitian matrix that has the lower triangle of `from`.
+cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
+
+// column_substitution.cu
+
+// x = inverse(l) x for many columns, where l is lower triangular, has 1 to kPanelWidth rows and a real diagonal.
+cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& x);
+
+// small_inverse.cu: for 1 to tuning::kLargestSmallLu rows.
+
+cudaError_t LaunchSmallInverse(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& x,
+                               const MatrixBatch& info);
+
+// A system that has been solved, and room for its report.
+struct SolvedSystems {
+  MatrixBatch a, b, x, info, backward_error, rcond;
+};
+
+// It takes the columns of b in turn. If `hermitian`, only the lower triangle of a is read.
+cudaError_t LaunchSmallReport(cudaStream_t stream, int64_t count, const SolvedSystems& systems, bool hermitian);
+
+// report.cu. Norms and estimates are float64 scalars, and `maxima` dense ones that start at 0.
+
+// The 1-norm, in a unit of this file's own that keeps it from overflowing.
+cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& maxima);
+
+// The steps of Hager's method in core/ops/report.h. Each reads the latest solution and writes the next right-hand side.
+enum class HagerStep { kStart, kAfterProbe, kAfterAdjoint, kAfterUnitVector };
+cudaError_t LaunchHagerStep(cudaStream_t stream, int64_t count, HagerStep step, const MatrixBatch& norms,
+                            const MatrixBatch& solution, const MatrixBatch& right_side, const MatrixBatch& estimates);
+cudaError_t LaunchWriteRcond(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
+                             const MatrixBatch& estimates);
+
+cudaError_t LaunchBackwardErrors(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
+                                 const MatrixBatch& norms, const MatrixBatch& residuals, const MatrixBatch& maxima);
+
+// determinant.cu
+
+// `result` is the determinant, or its sign if `logarithm` is present.
+cudaError_t LaunchDeterminant(cudaStream_t stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& pivots,
+                              const MatrixBatch& info, const MatrixBatch& result, const MatrixBatch& logarithm);
+
+// small_least_squares.cu: the whole operation in one launch, where a has columns and is small enough.
+
+bool FitsSmallLeastSquares(const MatrixBatch& a);
+cudaError_t LaunchSmallLeastSquares(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                                    double tolerance, const MatrixBatch& x, const MatrixBatch& info);
+
+// householder_panel.cu
+
+// Up to kPanelWidth columns, from a row of the diagonal down. The first `reflections` columns become the vectors V of
+// reflections, which are applied to the others. What then stands in the first `reflections` rows goes to `top` instead.
+// The product of the reflections, last to first, is I - V inverse(gram) V^H, where `gram` is lower triangular.
+struct HouseholderPanel {
+  MatrixBatch columns;
+  int reflections;
+  MatrixBatch top, gram;
+  void* messages;  // HouseholderMessageElements() elements.
+};
+
+int64_t HouseholderMessageElements(int64_t count, int64_t rows);
+cudaError_t LaunchHouseholderPanel(cudaStream_t stream, int64_t count, const HouseholderPanel& panel);
+
+// least_squares_steps.cu: the steps of core/ops/least_squares.h, for a problem of any size.
+
+// `exponents` is a dense int32 vector with an entry for each column, which starts at 0.
+cudaError_t LaunchScaleColumns(cudaStream_t stream, int64_t count, const MatrixBatch& from,
+                               const MatrixBatch& exponents, const MatrixBatch& to);
+
+// Writes the lengths of the columns of the upper triangle `r`, in its real type, and the right-hand side for y.
+cudaError_t LaunchColumnLengths(cudaStream_t stream, int64_t count, const MatrixBatch& r, const MatrixBatch& lengths,
+                                const MatrixBatch& right_side);
+
+// `z` is inverse(r) y, which the lengths have yet to scale.
+struct RankEvidence {
+  MatrixBatch exponents, r, lengths, y, z;
+  double tolerance;
+};
+cudaError_t LaunchJudgeRank(cudaStream_t stream, int64_t count, const RankEvidence& evidence, const MatrixBatch& info);
+
+// Undoes the scaling of a's columns and b's in a solution, or gives NaN where `info` is not 0.
+cudaError_t LaunchUnscale(cudaStream_t stream, int64_t count, const MatrixBatch& a_exponents,
+                          const MatrixBatch& b_exponents, const MatrixBatch& info, const MatrixBatch& from,
+                          const MatrixBatch& to);
+
+}  // namespace linalg::cuda
