@@ -74,29 +74,37 @@ class HouseholderQr {
 };
 
 struct Problems {
-  // Vectors that share a matrix become the columns of one problem.
-  explicit Problems(const KernelCall& call)
-      : count(call.count), a(call.operands[0]), b(call.operands[1]), x(call.results[0]) {
-    if (a.item_stride != 0 || b.cols != 1) return;
-    b = AsColumns(b, count);
-    x = AsColumns(x, count);
-    count = 1;
-  }
-
   int64_t count;
-  MatrixBatch a, b, x;
+  MatrixBatch a, b, x, info;
 };
+
+// Where items share their matrix, one column of each makes up a single problem, so that few factorizations serve all.
+std::vector<Problems> ProblemsOf(const KernelCall& call) {
+  const MatrixBatch& a = call.operands[0];
+  const MatrixBatch& b = call.operands[1];
+  const MatrixBatch& x = call.results[0];
+  const bool cheap_to_factor = a.cols < tuning::kFewestJoinedLeastSquaresColumns && FitsSmallLeastSquares(a, b);
+  if (a.item_stride != 0 || call.count <= b.cols || cheap_to_factor) return {{call.count, a, b, x, call.results[1]}};
+  if (b.cols == 0) return {{1, a, b, x, call.results[1]}};
+  std::vector<Problems> joined;
+  joined.reserve(b.cols);
+  for (int64_t j = 0; j < b.cols; ++j) {
+    joined.push_back(
+        {1, a, AsColumns(Columns(b, j, 1), call.count), AsColumns(Columns(x, j, 1), call.count), call.results[1]});
+  }
+  return joined;
+}
 
 // One more column goes through the back substitution beside those of b: the y of core/ops/least_squares.h.
 class LargeLeastSquares {
  public:
-  LargeLeastSquares(const KernelCall& call, Scratch& scratch, const KernelTable& table)
+  // For problems of this shape.
+  LargeLeastSquares(const KernelCall& call, const Problems& problems, Scratch& scratch, const KernelTable& table)
       : call_(call),
-        problems_(call),
-        count_(problems_.count),
-        n_(problems_.a.cols),
-        k_(problems_.b.cols),
-        work_(TakeAlignedRows(scratch, problems_.a.dtype, count_, problems_.a.rows, n_ + k_ + 1)),
+        count_(problems.count),
+        n_(problems.a.cols),
+        k_(problems.b.cols),
+        work_(TakeAlignedRows(scratch, problems.a.dtype, count_, problems.a.rows, n_ + k_ + 1)),
         qr_(count_, Columns(work_, 0, n_ + k_), scratch),
         exponents_(scratch.TakeMatrices(DType::kInt32, count_, n_ + k_, 1)),
         lengths_(scratch.TakeMatrices(RealDTypeOf(work_.dtype), count_, n_, 1)),
@@ -112,13 +120,13 @@ class LargeLeastSquares {
                    Attributes().Set("triangle", Triangle::kUpper)},
                   scratch) {}
 
-  absl::Status Run(CudaLane& lane, double tolerance) const {
+  absl::Status Run(CudaLane& lane, const Problems& problems, double tolerance) const {
     cudaStream_t stream = lane.stream();
     const MatrixBatch a_exponents = Rows(exponents_, 0, n_);
     const MatrixBatch b_exponents = Rows(exponents_, n_, k_);
     LINALG_RETURN_IF_ERROR(lane.Clear(count_, exponents_));
-    LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems_.a, a_exponents, Columns(work_, 0, n_))));
-    LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems_.b, b_exponents, Columns(work_, n_, k_))));
+    LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.a, a_exponents, Columns(work_, 0, n_))));
+    LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.b, b_exponents, Columns(work_, n_, k_))));
     LINALG_RETURN_IF_ERROR(qr_.Run(lane, call_, n_));
 
     LINALG_RETURN_IF_ERROR(Check(LaunchColumnLengths(stream, count_, R(), lengths_, probe_)));
@@ -128,15 +136,14 @@ class LargeLeastSquares {
     LINALG_RETURN_IF_ERROR(Check(LaunchJudgeRank(
         stream, count_, {a_exponents, R(), lengths_, y_, Columns(solutions_, k_, 1), tolerance}, info_)));
     LINALG_RETURN_IF_ERROR(
-        Check(LaunchUnscale(stream, count_, a_exponents, b_exponents, info_, solutions_, problems_.x)));
-    return Check(LaunchCopy(stream, call_.count, info_, call_.results[1]));
+        Check(LaunchUnscale(stream, count_, a_exponents, b_exponents, info_, solutions_, problems.x)));
+    return Check(LaunchCopy(stream, count_, info_, problems.info));
   }
 
  private:
   MatrixBatch R() const { return Block(work_, 0, n_, 0, n_); }
 
   const KernelCall& call_;
-  Problems problems_;
   int64_t count_, n_, k_;
   MatrixBatch work_;
   HouseholderQr qr_;
@@ -146,11 +153,12 @@ class LargeLeastSquares {
 
 class LeastSquares {
  public:
-  LeastSquares(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
+  LeastSquares(const KernelCall& call, Scratch& scratch, const KernelTable& table)
+      : call_(call), parts_(ProblemsOf(call)) {
     if (call.operands[0].cols == 0) {
       no_faults_ = scratch.TakeMatrices(DType::kInt32, 1, 1, 1);
-    } else if (!FitsSmallLeastSquares(call.operands[0])) {
-      large_.emplace(call, scratch, table);
+    } else if (!FitsSmallLeastSquares(parts_[0].a, parts_[0].b)) {
+      large_.emplace(call, parts_[0], scratch, table);
     }
   }
 
@@ -161,13 +169,23 @@ class LeastSquares {
       return Check(LaunchCopy(lane.stream(), call_.count, no_faults_, call_.results[1]));
     }
     const double tolerance = RankTolerance(*call_.attributes, a.dtype, a.rows);
-    if (large_) return large_->Run(lane, tolerance);
-    return Check(LaunchSmallLeastSquares(lane.stream(), call_.count, a, call_.operands[1], tolerance, call_.results[0],
-                                         call_.results[1]));
+    Checkpoints checkpoints(lane, call_);
+    for (const Problems& part : parts_) {
+      LINALG_RETURN_IF_ERROR(
+          large_ ? large_->Run(lane, part, tolerance)
+                 : Check(LaunchSmallLeastSquares(lane.stream(), part.count, a, part.b, tolerance, part.x, part.info)));
+      const double terms = 1.0 * part.count * a.rows * a.cols * (a.cols + 2 * part.b.cols);
+      LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a.dtype, terms, terms)));
+    }
+    if (parts_[0].count == call_.count) return absl::OkStatus();
+    MatrixBatch shared_info = call_.results[1];
+    shared_info.item_stride = 0;
+    return Check(LaunchCopy(lane.stream(), call_.count - 1, shared_info, ItemsFrom(call_.results[1], 1)));
   }
 
  private:
   const KernelCall& call_;
+  std::vector<Problems> parts_;
   MatrixBatch no_faults_;
   std::optional<LargeLeastSquares> large_;
 };

@@ -97,6 +97,8 @@ constexpr int LeastSquaresLanes(int64_t columns, int64_t bytes) {
   while (lanes < 32 && (2 * lanes < columns - 1 || 32 / lanes * bytes > 12 << 10)) lanes *= 2;
   return lanes;
 }
+// Small problems that share a matrix with this many columns factor it once. An estimate.
+inline constexpr int64_t kFewestJoinedLeastSquaresColumns = 8;
 // The rows of a larger one's panel are cut into chunks, of at least this many, until the batch has this many blocks.
 inline constexpr int64_t kShortestHouseholderChunk = 64;
 inline constexpr int64_t kAmpleHouseholderBlocks = 512;

@@ -100,6 +100,10 @@ TEST_P(Cholesky, NotPositiveDefinite) {
     ExpectFaults(n, n == 7 || n == 33 ? 0 : 1, IndefiniteFaults(n));
 }
 
+TEST_P(Cholesky, NotPositiveDefiniteFarDown) {
+  ExpectFaults(290, 1, {{261, [](Tensor& a) { a.at(0, 260, 260) = -1; }}});
+}
+
 TEST_P(Cholesky, SemidefiniteAndOverflowingMatricesAreNotPositive) {
   for (const int64_t n : {2, 5, 16, 32, 70}) {
     std::vector<Fault> faults = {{1, [](Tensor& a) { a = Full(a.shape, 0); }},

@@ -1,5 +1,6 @@
 // Offsets past 2^31 bytes and 2^31 elements. These tests need about 8 GiB of memory.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <list>
 
@@ -87,6 +88,19 @@ TEST_P(HugeLu, MatricesPast2GiB) {
     const Tensor diagonal =
         Tensor::Generate(dtype(), {3, n, n}, [](int64_t t, int64_t i, int64_t j) { return i == j ? t + 1 : 0; });
     ExpectRepeated(LuFactorOperation(), {Repeated(diagonal, shape)}, diagonal, shape);
+  }
+}
+
+TEST_P(HugeLu, OtherFactorizationsPast2GiB) {
+  for (const int64_t n : {8, 40}) {
+    const Dims shape = {CountPast2GiB(n, n), n, n};
+    const auto diagonal = [n](double power) {
+      return Tensor::Generate(dtype(), {3, n, n},
+                              [=](int64_t t, int64_t i, int64_t j) { return i == j ? std::pow(4, t * power) : 0; });
+    };
+    const TensorSpec a = Repeated(diagonal(1), shape);
+    ExpectRepeated(CholeskyOperation(), {a}, diagonal(0.5), shape);
+    ExpectRepeated(InverseOperation(), {a}, diagonal(-1), shape);
   }
 }
 

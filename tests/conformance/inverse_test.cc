@@ -61,6 +61,17 @@ TEST_P(Inverse, SingularAndNotFinite) {
   for (const int64_t n : {1, 2, 4, 7, 16, 20, 32, 33, 70}) ExpectFaults(n);
 }
 
+TEST_P(Inverse, EqualRowsAreSingular) {
+  for (const int64_t n : {2, 7, 16, 32, 40}) {
+    Tensor a = Uniform({9, n, n});
+    for (int64_t t = 0; t < a.items(); ++t) {
+      a.at(t, 0, 0) = 4;  // As the first pivot, it cancels its twin exactly.
+      for (int64_t j = 0; j < n; ++j) a.at(t, n - 1, j) = a.at(t, 0, j);
+    }
+    EXPECT_TRUE(Matches(Run(InverseOperation(), {a})[1], Tensor::Full(DType::kInt32, {9}, n)));
+  }
+}
+
 TEST_P(Inverse, SubnormalAndHugeScales) {
   const double subnormal = Limits::Of(dtype()).min_normal / 2;
   for (const int64_t n : {1, 4, 20, 40}) {

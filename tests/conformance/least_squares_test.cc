@@ -89,6 +89,10 @@ TEST_P(LeastSquares, RightHandSides) { Expect(Taller(RightHandSides(), 3)); }
 TEST_P(LeastSquares, Broadcasts) {
   Expect(Taller(Broadcasts(), 2));
   Expect(std::vector<Shapes>{{{300, 40}, {7, 300, 1}}, {{300, 40}, {3, 300, 5}}, {{3, 300, 40}, {300}}});
+  for (const int64_t columns : {0, 1, 3}) Expect(std::vector<Shapes>{{{20, 12}, {70, 20, columns}}});
+  Tensor a = FullRank({20, 12});
+  for (int64_t i = 0; i < a.rows(); ++i) a.at(0, i, 4) = 0;
+  Expect(Deficient(a, 5), Uniform({70, 20, 2}));
 }
 
 TEST_P(LeastSquares, NoRows) { Expect({Fit(3, 0, 0, 2)}); }
@@ -135,8 +139,22 @@ TEST_P(LeastSquares, DuplicateColumns) {
     }
     ExpectFaults(m, n, 1, faults);
   }
-  // Sums of equal terms round the same way again and again.
-  Expect(Deficient(Full({70001, 2}, 0.1), 2), Full({70001}, 1));
+}
+
+// Sums of equal terms round the same way again and again.
+TEST_P(LeastSquares, ConstantColumns) {
+  for (const auto& [count, m, n] :
+       std::vector<std::array<int64_t, 3>>{{40, 800, 2}, {40, 3400, 2}, {4, 70001, 2}, {2, 20000, 34}}) {
+    Tensor a = Uniform({count, m, n});
+    for (int64_t t = 0; t < count; ++t) {
+      const Scalar constant = a.at(t, 0, n - 1);
+      for (int64_t i = 0; i < m; ++i) {
+        a.at(t, i, 0) = 1;
+        a.at(t, i, n - 1) = constant;
+      }
+    }
+    Expect(Deficient(a, n), Full({m}, 1));
+  }
 }
 
 TEST_P(LeastSquares, ProductsOfLowerRank) {

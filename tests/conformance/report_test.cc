@@ -138,6 +138,7 @@ TEST_P(Report, PivotGrowthShowsInTheBackwardError) {
 TEST_P(Report, FailedItems) {
   for (const int64_t n : {1, 2, 7, 16, 32, 40}) ExpectFaults(n, 1);
   for (const int64_t columns : {0, 9}) ExpectFaults(5, columns);
+  ExpectFaults(34, 129);
 }
 
 TEST_P(Report, ZeroAndNanInB) {
@@ -167,6 +168,15 @@ TEST_P(Report, TinyAndHugeScales) {
     const Tensor b = Multiplied(a, Full({n, 1}, 1));
     ExpectGeneral(a, b);
     ExpectPositive(a, b);
+  }
+}
+
+// Subnormal numbers have few digits, and the residual is only a few of the smallest.
+TEST_P(Report, UnderflowShowsInTheBackwardError) {
+  const double scale = ExtremeScales(dtype())[0];
+  for (const int64_t n : {20, 40}) {
+    const Tensor errors = SolveGeneral(General({3, n, n}).Scaled(scale), Uniform({3, n, 1}).Scaled(scale))[2];
+    for (const Scalar error : errors.values) EXPECT_GT(error.real(), Limits::Of(dtype()).epsilon);
   }
 }
 

@@ -96,10 +96,13 @@ TEST_P(Triangular, ZeroDiagonalsAndEntriesNotFinite) {
 }
 
 TEST_P(Triangular, UnitDiagonalDoesNotHideNanBesideIt) {
-  for (const int64_t n : {2, 20, 70}) {
-    const Fault fault{kInfoNotFinite, [n](Tensor& a) { a.at(0, n - 1, n - 2) = kNan; }};
+  for (const auto& [n, columns] :
+       std::vector<std::array<int64_t, 2>>{{2, 1}, {20, 1}, {70, 1}, {34, 129}, {400, 129}}) {
+    const Fault fault{kInfoNotFinite, [n = n](Tensor& a) { a.at(0, n - 1, n - 2) = kNan; }};
     const Sample sample = WithFaults([&](const Dims& shape) { return Triangles(shape); }, n, n, {fault});
-    for (const Triangle triangle : kTriangles) Expect(sample, Full({n}, 0), {triangle, Transpose::kNone, true});
+    for (const Triangle triangle : kTriangles) {
+      Expect(sample, Full({n, columns}, 0), {triangle, Transpose::kNone, true});
+    }
   }
 }
 

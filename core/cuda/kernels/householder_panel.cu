@@ -51,6 +51,7 @@ class PanelPass {
     T sum{};
     for (int64_t top = max(chunk_ * panel_.chunk_rows, int64_t{next}); top < end; top += kRowsAtOnce * groups_) {
       T values[kRowsAtOnce];
+      T part{};  // Keeps the rounding of a long sum under the tolerance for rank.
 #pragma unroll
       for (int r = 0; r < kRowsAtOnce; ++r) {
         const int64_t i = top + r * groups_ + group_;
@@ -63,9 +64,10 @@ class PanelPass {
         const bool changes = next > 0 && j_ > k && has_column_ && i < end;
         if (changes) columns(i, j_) = values[r] = reflected;
         const T leader = OfColumn(values[r], next);
-        if (i > next) sum = AddInnerProduct(sum, leader, values[r]);
+        if (i > next) part = AddInnerProduct(part, leader, values[r]);
         if (i == next && i < end) MessageOf(next, panel_.chunks) = values[r];
       }
+      sum = sum + part;
     }
     sum = SumOfGroups(sum);
     if (group_ == 0) MessageOf(next, chunk_) = sum;

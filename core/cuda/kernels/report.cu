@@ -14,8 +14,7 @@ __device__ double WeightFor(int64_t rows) { return 1.0 / (int64_t{4} << (63 - __
 
 // Over rows first, first + step, ...
 template <class T>
-__device__ double PartOfNorm(const Batch<T>& a, int64_t t, int64_t j, int first, int step) {
-  const auto weight = static_cast<RealOf<T>>(WeightFor(a.rows));
+__device__ double PartOfNorm(const Batch<T>& a, int64_t t, int64_t j, int first, int step, RealOf<T> weight) {
   double sum = 0;
 #pragma unroll 8
   for (int64_t i = first; i < a.rows; i += step) sum += WeightedModulus(a[t](i, j), weight);
@@ -23,8 +22,8 @@ __device__ double PartOfNorm(const Batch<T>& a, int64_t t, int64_t j, int first,
 }
 
 template <class T>
-__device__ double NormByWarp(const Batch<T>& a, int64_t t, int64_t j) {
-  return CombinedOverLanes(kWarpSize, PartOfNorm(a, t, j, threadIdx.x % kWarpSize, kWarpSize), Plus());
+__device__ double NormByWarp(const Batch<T>& a, int64_t t, int64_t j, double weight) {
+  return CombinedOverLanes(kWarpSize, PartOfNorm(a, t, j, threadIdx.x % kWarpSize, kWarpSize, weight), Plus());
 }
 
 // Numbers that are not negative order as their bits do, with NaN on top.
@@ -35,7 +34,8 @@ __device__ void RaiseTo(double* maximum, double value) {
 template <class T>
 struct MatrixNorm {
   __device__ void operator()(int64_t t, int64_t j, int64_t lane) const {
-    const double norm = by_warps ? NormByWarp(a, t, j) : PartOfNorm(a, t, j, 0, 1);
+    const double weight = WeightFor(a.rows);
+    const double norm = by_warps ? NormByWarp(a, t, j, weight) : PartOfNorm(a, t, j, 0, 1, weight);
     if (lane == 0) RaiseTo(&maxima[t](0, 0), norm);
   }
 
@@ -47,8 +47,9 @@ struct MatrixNorm {
 template <class T>
 struct ColumnError {
   __device__ void operator()(int64_t t, int64_t j, int64_t lane) const {
-    const double error = BackwardError(NormByWarp(residuals, t, j), norms[t](0, 0), NormByWarp(x, t, j),
-                                       NormByWarp(b, t, j), WeightFor(x.rows));
+    const double weight = WeightFor(x.rows);
+    const double error = BackwardError(NormByWarp(residuals, t, j, /*weight=*/1), norms[t](0, 0),
+                                       NormByWarp(x, t, j, weight), NormByWarp(b, t, j, weight), weight);
     if (lane == 0) RaiseTo(&maxima[t](0, 0), error);
   }
 
@@ -82,7 +83,7 @@ struct Hager {
         for (int64_t i = lane; i < n; i += kWarpSize) source += fabsf(ProbeEntry(i));
         source = CombinedOverLanes(kWarpSize, source, Plus());
       }
-      const double estimate = NormByWarp(solution, t, 0) / weight * (norm / size) / weight / source;
+      const double estimate = NormByWarp(solution, t, 0, weight) / weight * (norm / size) / weight / source;
       if (lane == 0)
         estimates[t](0, 0) = step == HagerStep::kAfterProbe ? estimate : Worse(estimates[t](0, 0), estimate);
     }

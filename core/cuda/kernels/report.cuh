@@ -22,12 +22,12 @@ __device__ RealOf<T> WeightedModulus(T value, RealOf<T> weight) {
   }
 }
 
-// Of one column, from norms that all have this weight.
+// Of one column, from norms that have this weight. The residual's has none, which could round it to 0.
 __device__ inline double BackwardError(double residual, double a, double x, double b, double weight) {
   if (!isfinite(x)) return NAN;
   if (residual == 0) return 0;
   const double denominator = a * (x / weight) + b;
-  return isfinite(denominator) ? residual / denominator : residual / a / (x / weight + b / a);
+  return weight * (isfinite(denominator) ? residual / denominator : residual / a / (x / weight + b / a));
 }
 
 // Unlike fmax, it keeps NaN.

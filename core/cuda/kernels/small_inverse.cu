@@ -95,9 +95,9 @@ class SmallReport {
     return CombinedOverLanes(Class::kLanes, largest, Greatest());
   }
 
-  __device__ R NormOf(const T (&vector)[Tile::kRows]) const {
+  __device__ R NormOf(const T (&vector)[Tile::kRows], R weight = kWeight) const {
     R sum = 0;
-    share_.ForEachRow([&](int r, uint32_t) { sum += WeightedModulus(vector[r], kWeight); });
+    share_.ForEachRow([&](int r, uint32_t) { sum += WeightedModulus(vector[r], weight); });
     return CombinedOverLanes(Class::kLanes, sum, Plus());
   }
 
@@ -131,7 +131,7 @@ class SmallReport {
       }
     }
     __syncwarp();
-    return BackwardError(NormOf(b_), norm, NormOf(x_), b_norm, kWeight);
+    return BackwardError(NormOf(b_, /*weight=*/1), norm, NormOf(x_), b_norm, kWeight);
   }
 
   const SmallInverses<T>& systems_;

@@ -17,6 +17,9 @@ namespace {
 // Below a problem's rows of a and b in shared memory are these, with an entry for each column.
 enum Note { kExponent, kLength, kDiagonal, kProbe, kNotes };
 
+// Longer sums go in parts, so that their rounding stays well under the tolerance for rank.
+constexpr int kPlainSumTerms = 64;
+
 // Odd, so that a column is spread over the banks.
 int64_t PitchFor(int64_t columns) { return columns | 1; }
 
@@ -146,10 +149,16 @@ class SmallLeastSquares {
       const int other = min(j, columns_ - 1);
       R below = 0;
       T product{};
+      for (int top = k + 1; top < m_; top += kPlainSumTerms) {
+        R part_below = 0;
+        T part_product{};
 #pragma unroll 4
-      for (int i = k + 1; i < m_; ++i) {
-        below += SquaredModulus(At(i, k));
-        product = AddInnerProduct(product, At(i, k), At(i, other));
+        for (int i = top; i < min(top + kPlainSumTerms, m_); ++i) {
+          part_below += SquaredModulus(At(i, k));
+          part_product = AddInnerProduct(part_product, At(i, k), At(i, other));
+        }
+        below += part_below;
+        product = product + part_product;
       }
       const Reflection<T> reflection(At(k, k), below);
       if (j == k + 1) NoteOf(kDiagonal, k) = reflection.diagonal;
@@ -222,18 +231,17 @@ __global__ __launch_bounds__(kWarpSize) void SmallLeastSquaresKernel(const __gri
   SmallLeastSquares<T>(problems, reinterpret_cast<T*>(shared)).Run();
 }
 
-bool Fits(const MatrixBatch& a, int64_t right_sides) {
-  return ProblemElements(a, right_sides) * SizeOf(a.dtype) <= tuning::kLargestSmallLeastSquaresBytes;
-}
+int RightSidesOfProblem(const MatrixBatch& b) { return std::min<int64_t>(b.cols, kWarpSize); }
 
 }  // namespace
 
-bool FitsSmallLeastSquares(const MatrixBatch& a) { return a.cols > 0 && Fits(a, 1); }
+bool FitsSmallLeastSquares(const MatrixBatch& a, const MatrixBatch& b) {
+  return ProblemElements(a, RightSidesOfProblem(b)) * SizeOf(a.dtype) <= tuning::kLargestSmallLeastSquaresBytes;
+}
 
 cudaError_t LaunchSmallLeastSquares(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                                     double tolerance, const MatrixBatch& x, const MatrixBatch& info) {
-  int right_sides = std::min<int64_t>(b.cols, kWarpSize);
-  while (!Fits(a, right_sides)) right_sides /= 2;
+  const int right_sides = RightSidesOfProblem(b);
   const int64_t per_item = b.cols == 0 ? 1 : DivideRoundingUp(b.cols, right_sides);
   const int64_t bytes = ProblemElements(a, right_sides) * SizeOf(a.dtype);
   const int lanes = tuning::LeastSquaresLanes(a.cols + right_sides, bytes);

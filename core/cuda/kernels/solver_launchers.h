@@ -81,7 +81,7 @@ cudaError_t LaunchDeterminant(cudaStream_t stream, int64_t count, const MatrixBa
 
 // small_least_squares.cu: the whole operation in one launch, where a has columns and is small enough.
 
-bool FitsSmallLeastSquares(const MatrixBatch& a);
+bool FitsSmallLeastSquares(const MatrixBatch& a, const MatrixBatch& b);
 cudaError_t LaunchSmallLeastSquares(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                                     double tolerance, const MatrixBatch& x, const MatrixBatch& info);
 
