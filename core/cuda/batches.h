@@ -66,4 +66,10 @@ inline MatrixBatch TakeRowMajor(Scratch& scratch, DType dtype, int64_t count, in
   return scratch.TakeMatrices(dtype, count, /*rows=*/cols, /*cols=*/rows).Transposed();
 }
 
+// cuBLAS is faster where every row starts at a multiple of 16 bytes.
+inline MatrixBatch TakeAlignedRows(Scratch& scratch, DType dtype, int64_t count, int64_t rows, int64_t cols) {
+  const int64_t step = 16 / SizeOf(dtype);
+  return Columns(TakeRowMajor(scratch, dtype, count, rows, (cols + step - 1) / step * step), 0, cols);
+}
+
 }  // namespace linalg::cuda

@@ -14,7 +14,7 @@
 namespace linalg::cuda {
 namespace {
 
-// Left-looking: cuBLAS brings some columns up to date, and our kernels then factor them.
+// Left-looking: cuBLAS finds what the finished columns owe a band, and our kernel then factors it.
 class Cholesky {
  public:
   // If A = U^H U, then U' is the lower factor of A'.
@@ -23,57 +23,44 @@ class Cholesky {
         lower_(StoredTriangle(*call.attributes) == Triangle::kLower),
         a_(lower_ ? call.operands[0] : call.operands[0].Transposed()),
         l_(lower_ ? call.results[0] : call.results[0].Transposed()),
-        info_(scratch.TakeMatrices(DType::kInt32, IsSmallSquare(a_) ? 0 : call.count, 1, 1)) {}
+        ledger_entries_(IsSmallSquare(a_) ? 0 : CholeskyLedgerEntries(call.count, a_.rows)),
+        ledger_(scratch.TakeMatrices(DType::kInt32, ledger_entries_, 1, 1)) {}
 
   absl::Status Run(CudaLane& lane) const {
     cudaStream_t stream = lane.stream();
     const int64_t count = call_.count;
     if (IsSmallSquare(a_)) return Check(LaunchSmallCholesky(stream, count, a_, l_, call_.results[1]));
-    LINALG_RETURN_IF_ERROR(lane.Clear(count, info_));
-    LINALG_RETURN_IF_ERROR(Check(LaunchCopyLowerTriangle(stream, count, a_, l_, info_)));
+    LINALG_RETURN_IF_ERROR(lane.Clear(ledger_entries_, ledger_));
     const int64_t n = a_.rows;
-    const int64_t band_width = tuning::CholeskyBandWidth(n);
+    const int64_t band_width =
+        getenv("CB") ? std::min<int64_t>(n, atoi(getenv("CB"))) : tuning::CholeskyBandWidth(n); /*TUNE*/
     Checkpoints checkpoints(lane, call_);
     for (int64_t first = 0; first < n; first += band_width) {
       const int64_t end = std::min(first + band_width, n);
-      LINALG_RETURN_IF_ERROR(FactorBand(lane, first, end));
+      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyBand(stream, count, a_, l_, first, end, ledger_.item<int32_t>(0))));
       const double terms = 1.0 * count * (n - first) * (end - first) * end;
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a_.dtype, terms, terms)));
     }
-    // A band's product also reaches above the diagonal.
-    if (band_width < n) LINALG_RETURN_IF_ERROR(Check(LaunchClearAboveDiagonal(stream, count, l_, band_width)));
-    LINALG_RETURN_IF_ERROR(Check(LaunchSpoilFailed(stream, count, info_, l_)));
-    return Check(LaunchCopy(stream, count, info_, call_.results[1]));
+    const MatrixBatch& info = ledger_;
+    LINALG_RETURN_IF_ERROR(Check(LaunchSpoilFailed(stream, count, info, l_)));
+    return Check(LaunchCopy(stream, count, info, call_.results[1]));
   }
 
  private:
-  absl::Status FactorBand(CudaLane& lane, int64_t begin, int64_t end) const {
-    LINALG_RETURN_IF_ERROR(Update(lane, 0, begin, end));
-    for (int64_t first = begin; first < end; first += kPanelWidth) {
-      const int64_t next = std::min(first + kPanelWidth, end);
-      LINALG_RETURN_IF_ERROR(Update(lane, begin, first, next));
-      const MatrixBatch diagonal = Block(l_, first, next, first, next);
-      LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyOfBlock(lane.stream(), call_.count, diagonal, first, info_)));
-      // X L^H = B is conj(L) X' = B'.
-      LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(lane.stream(), call_.count, ConjugatedIf(true, diagonal),
-                                                            Block(l_, next, l_.rows, first, next).Transposed())));
-    }
-    return absl::OkStatus();
-  }
-
-  // Subtracts from columns [first, end) what the finished columns [done, first) owe them.
-  absl::Status Update(CudaLane& lane, int64_t done, int64_t first, int64_t end) const {
-    if (done == first) return absl::OkStatus();
-    const MatrixBatch left = Block(l_, first, l_.rows, done, first);
+  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end) const {
+    const MatrixBatch left = Block(l_, first, l_.rows, 0, first);
     const MatrixBatch right = Adjoint(Rows(left, 0, end - first));
-    const MatrixBatch updated = Block(l_, first, l_.rows, first, end);
-    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, 1.0, updated)
-                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, 1.0, updated);
+    const MatrixBatch owed = Block(l_, first, l_.rows, first, end);
+    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, 0.0, owed)
+                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, 0.0, owed);
   }
 
   const KernelCall& call_;
   bool lower_;
-  MatrixBatch a_, l_, info_;
+  MatrixBatch a_, l_;
+  int64_t ledger_entries_;
+  MatrixBatch ledger_;
 };
 
 absl::Status SolveSmallWith(CudaLane& lane, const KernelCall& call, SmallMatrixKind kind) {

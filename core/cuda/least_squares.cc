@@ -1,77 +1,20 @@
 // least_squares.
 #include "core/ops/least_squares.h"
 
-#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "core/cuda/delegate.h"
+#include "core/cuda/householder_qr.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/kernels/solver_launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
 #include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
-
-// cuBLAS is faster where every row starts at a multiple of 16 bytes.
-MatrixBatch TakeAlignedRows(Scratch& scratch, DType dtype, int64_t count, int64_t rows, int64_t cols) {
-  const int64_t step = 16 / SizeOf(dtype);
-  return Columns(TakeRowMajor(scratch, dtype, count, rows, (cols + step - 1) / step * step), 0, cols);
-}
-
-// Reduces the first columns of row-major matrices to R, and applies Q^H to the others: our kernel takes each panel, and
-// cuBLAS the columns to its right.
-class HouseholderQr {
- public:
-  HouseholderQr(int64_t count, const MatrixBatch& work, Scratch& scratch)
-      : count_(count),
-        work_(work),
-        width_(std::min<int64_t>(kPanelWidth, work.cols)),
-        top_(TakeRowMajor(scratch, work.dtype, count, width_, width_)),
-        gram_(TakeRowMajor(scratch, work.dtype, count, width_, width_)),
-        shares_(TakeAlignedRows(scratch, work.dtype, count, width_, work.cols - width_)),
-        messages_(scratch.Take<std::byte>(HouseholderMessageElements(count, work.rows) * SizeOf(work.dtype))) {}
-
-  absl::Status Run(CudaLane& lane, const KernelCall& call, int64_t n) const {
-    Checkpoints checkpoints(lane, call);
-    for (int64_t first = 0; first < n; first += width_) {
-      LINALG_RETURN_IF_ERROR(
-          Reduce(lane, Block(work_, first, work_.rows, first, work_.cols), std::min(width_, n - first)));
-      // Tall panels are bound by memory, and get through a tenth of the flops of a product.
-      const double terms = 1.0 * count_ * (work_.rows - first) * width_ * (2 * (work_.cols - first) + 10 * width_);
-      LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(work_.dtype, terms, terms)));
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  absl::Status Reduce(CudaLane& lane, const MatrixBatch& rest, int64_t reflections) const {
-    const int64_t width = std::min(width_, rest.cols);
-    const HouseholderPanel panel{.columns = Columns(rest, 0, width),
-                                 .reflections = static_cast<int>(reflections),
-                                 .top = Block(top_, 0, reflections, 0, width),
-                                 .gram = Block(gram_, 0, reflections, 0, reflections),
-                                 .messages = messages_};
-    LINALG_RETURN_IF_ERROR(Check(LaunchHouseholderPanel(lane.stream(), count_, panel)));
-    if (width < rest.cols) {
-      const MatrixBatch vectors = Columns(rest, 0, reflections);
-      const MatrixBatch right = Columns(rest, width, rest.cols - width);
-      const MatrixBatch shares = Block(shares_, 0, reflections, 0, right.cols);
-      LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, 1.0, Adjoint(vectors), right, 0.0, shares));
-      LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(lane.stream(), count_, panel.gram, shares)));
-      LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, -1.0, vectors, shares, 1.0, right));
-    }
-    return Check(LaunchCopy(lane.stream(), count_, panel.top, Rows(panel.columns, 0, reflections)));
-  }
-
-  int64_t count_;
-  MatrixBatch work_;
-  int64_t width_;
-  MatrixBatch top_, gram_, shares_;
-  std::byte* messages_;
-};
 
 struct Problems {
   int64_t count;
@@ -105,7 +48,7 @@ class LargeLeastSquares {
         n_(problems.a.cols),
         k_(problems.b.cols),
         work_(TakeAlignedRows(scratch, problems.a.dtype, count_, problems.a.rows, n_ + k_ + 1)),
-        qr_(count_, Columns(work_, 0, n_ + k_), scratch),
+        qr_(count_, Columns(work_, 0, n_ + k_), n_, scratch),
         exponents_(scratch.TakeMatrices(DType::kInt32, count_, n_ + k_, 1)),
         lengths_(scratch.TakeMatrices(RealDTypeOf(work_.dtype), count_, n_, 1)),
         probe_(scratch.TakeMatrices(work_.dtype, count_, n_, 1)),
@@ -127,7 +70,7 @@ class LargeLeastSquares {
     LINALG_RETURN_IF_ERROR(lane.Clear(count_, exponents_));
     LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.a, a_exponents, Columns(work_, 0, n_))));
     LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.b, b_exponents, Columns(work_, n_, k_))));
-    LINALG_RETURN_IF_ERROR(qr_.Run(lane, call_, n_));
+    LINALG_RETURN_IF_ERROR(qr_.Run(lane, call_));
 
     LINALG_RETURN_IF_ERROR(Check(LaunchColumnLengths(stream, count_, R(), lengths_, probe_)));
     LINALG_RETURN_IF_ERROR(forward_.Run(lane, call_));

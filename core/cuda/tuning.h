@@ -103,6 +103,8 @@ inline constexpr int64_t kFewestJoinedLeastSquaresColumns = 8;
 inline constexpr int64_t kShortestHouseholderChunk = 64;
 inline constexpr int64_t kAmpleHouseholderBlocks = 512;
 inline constexpr int64_t kMostHouseholderChunks = 128;  // Every block adds up the sums of them all.
+// The reflections of this many columns reach the rest of the matrix together.
+constexpr int64_t HouseholderBandWidth(int64_t n) { return n <= 256 ? n : n <= 2048 ? 128 : 256; }
 
 // A product is staged in shared memory if no size is above this. cuBLAS takes 1.1 to 1.2 times as long at n = 24, and
 // 0.6 to 0.9 times at n = 32.

@@ -75,7 +75,7 @@ TEST_P(LeastSquares, EverySmallOrder) {
 TEST_P(LeastSquares, LargeAndTall) {
   Expect(LargeOrders(130));
   Expect({Fit(3, 5000, 3, 2), Fit(1, 70001, 2, 1), Fit(3, 300, 40, 5), Fit(2, 200, 130, 1), Fit(1, 1500, 33, 40),
-          Fit(1, 400, 257, 4), Fit(19, 64, 16, 1), Fit(5, 257, 1, 1)});
+          Fit(1, 400, 257, 4), Fit(2, 310, 300, 1), Fit(19, 64, 16, 1), Fit(5, 257, 1, 1)});
 }
 
 // From what fits a GPU's shared memory in any type, to what does in none.

@@ -8,8 +8,6 @@
 namespace linalg::cuda {
 namespace {
 
-constexpr int32_t kWholeMatrix = -1;
-
 template <class T>
 struct TriangularSystems : SmallSystems<T> {
   __device__ bool Solves() const { return !factor.present; }
@@ -18,7 +16,6 @@ struct TriangularSystems : SmallSystems<T> {
   SmallMatrixKind kind;
   Passes passes;
   SmallMatrices<T> factor;  // If present, it is the result, and there is no right-hand side.
-  int32_t first_row;        // Of a diagonal block, or kWholeMatrix.
 };
 
 template <class T>
@@ -36,7 +33,7 @@ __device__ bool IsFiniteWhereRead(const TriangularSystems<T>& systems, const Car
 // Also factors the item, if it is of that kind.
 template <class T>
 __device__ int32_t JudgeCarefully(const TriangularSystems<T>& systems, const CarefulItem<T>& item) {
-  if (systems.first_row == kWholeMatrix && !IsFiniteWhereRead(systems, item)) return kInfoNotFinite;
+  if (!IsFiniteWhereRead(systems, item)) return kInfoNotFinite;
   if (systems.kind == SmallMatrixKind::kPositiveDefinite) return FactorPositiveCarefully(item);
   if (systems.HasUnitDiagonal()) return 0;
   return __ffs(__ballot_sync(kWholeWarp, item.i < item.n && IsZero(item.lu(item.i, item.i))));
@@ -71,11 +68,7 @@ template <class T>
 __device__ __noinline__ void RedoCarefully(const TriangularSystems<T>& systems, int64_t t, T* work) {
   const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
   const int32_t info = JudgeCarefully(systems, item);
-  if (item.i == 0 && systems.first_row == kWholeMatrix) {
-    systems.StoreInfo(t, info);
-  } else if (item.i == 0 && info != 0 && systems.info[t](0, 0) == 0) {
-    systems.info[t](0, 0) = systems.first_row + info;
-  }
+  if (item.i == 0) systems.StoreInfo(t, info);
   systems.Solves() ? SolveCarefully(systems, t, item, info) : StoreFactor(systems, t, item, info);
 }
 
@@ -126,7 +119,7 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   const bool factors = systems.kind == SmallMatrixKind::kPositiveDefinite;
   const bool plain =
       factors ? FactorPositive(*share.loaded, share.padding, *share.tile) : PrepareTriangles(systems, share);
-  if (share.Leads() && systems.first_row == kWholeMatrix) systems.StoreInfo(share.t, 0);
+  if (share.Leads()) systems.StoreInfo(share.t, 0);
   Tile& tile = factors ? *share.tile : *share.loaded;
   if (systems.Solves()) {
 #pragma unroll 1
@@ -136,14 +129,7 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     } while (columns.Advance());
   } else {
     ClearUpperTriangle(tile, share.padding);
-    // The careful code starts again from `a`, which a block's factor would replace.
-    const unsigned doubts = __ballot_sync(kWholeWarp, share.exists && !plain);
-    const int items_at_once = doubts == 0 ? share.items : 1;
-#pragma unroll 1
-    for (int item = 0; item < share.items; item += items_at_once) {
-      if ((doubts >> (item * Class::kLanes) & 1) != 0) continue;
-      Tile::Store(share.tiles + item, share.first + item, items_at_once, systems.factor);
-    }
+    Tile::Store(share.tiles, share.first, share.items, systems.factor);
   }
   share.ForEachDoubted(!plain || !columns.finite, [&](int64_t t, T* work) { RedoCarefully(systems, t, work); });
 }
@@ -157,16 +143,6 @@ cudaError_t Launch(cudaStream_t stream, TriangularSystems<T> systems) {
   });
 }
 
-cudaError_t LaunchFactoring(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
-                            int32_t first_row, const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return Launch(stream,
-                  TriangularSystems<T>{SmallSystems<T>(count, a, MatrixBatch(), MatrixBatch(), info),
-                                       SmallMatrixKind::kPositiveDefinite, Passes(), SmallMatrices<T>(l), first_row});
-  });
-}
-
 }  // namespace
 
 cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
@@ -174,18 +150,17 @@ cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const Matri
   return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     return Launch(stream, TriangularSystems<T>{SmallSystems<T>(count, a, b, x, info), kind, passes,
-                                               SmallMatrices<T>(AbsentBatch()), kWholeMatrix});
+                                               SmallMatrices<T>(AbsentBatch())});
   });
 }
 
 cudaError_t LaunchSmallCholesky(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
                                 const MatrixBatch& info) {
-  return LaunchFactoring(stream, count, a, l, kWholeMatrix, info);
-}
-
-cudaError_t LaunchCholeskyOfBlock(cudaStream_t stream, int64_t count, const MatrixBatch& block, int64_t first,
-                                  const MatrixBatch& info) {
-  return LaunchFactoring(stream, count, block, block, static_cast<int32_t>(first), info);
+  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    return Launch(stream, TriangularSystems<T>{SmallSystems<T>(count, a, MatrixBatch(), MatrixBatch(), info),
+                                               SmallMatrixKind::kPositiveDefinite, Passes(), SmallMatrices<T>(l)});
+  });
 }
 
 }  // namespace linalg::cuda

@@ -25,18 +25,18 @@ cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const Matri
 cudaError_t LaunchSmallCholesky(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
                                 const MatrixBatch& info);
 
-// The same in place, for a diagonal block that starts at row `first` of a larger matrix. It sets only an `info` that is
-// 0, and takes NaN or Inf for overflow.
-cudaError_t LaunchCholeskyOfBlock(cudaStream_t stream, int64_t count, const MatrixBatch& block, int64_t first,
-                                  const MatrixBatch& info);
+// cholesky_band.cu
 
-// cholesky_copies.cu
+// A ledger is zeroed before the first band. It starts with each item's `info`.
+int64_t CholeskyLedgerEntries(int64_t count, int64_t n);
 
-// Gives the rest of `to` zeros, and the items that hold NaN or Inf the `info` for that.
-cudaError_t LaunchCopyLowerTriangle(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to,
-                                    const MatrixBatch& info);
-// Zeroes what lies above the diagonal in the diagonal blocks of this width.
-cudaError_t LaunchClearAboveDiagonal(cudaStream_t stream, int64_t count, const MatrixBatch& a, int64_t width);
+// Columns [first, end) of the lower factor, and the zeros that mirror them. `first` is a multiple of kPanelWidth. If it
+// is not 0, these columns of `l` must hold what the earlier ones add to those of `a`.
+cudaError_t LaunchCholeskyBand(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
+                               int64_t first, int64_t end, int32_t* ledger);
+
+// hermitian.cu
+
 // The Hermitian matrix that has the lower triangle of `from`.
 cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
 
