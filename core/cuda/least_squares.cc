@@ -22,12 +22,14 @@ struct Problems {
 };
 
 // Where items share their matrix, one column of each makes up a single problem, so that few factorizations serve all.
+// Those run one after another, which pays only where each stands for many.
 std::vector<Problems> ProblemsOf(const KernelCall& call) {
   const MatrixBatch& a = call.operands[0];
   const MatrixBatch& b = call.operands[1];
   const MatrixBatch& x = call.results[0];
   const bool cheap_to_factor = a.cols < tuning::kFewestJoinedLeastSquaresColumns && FitsSmallLeastSquares(a, b);
-  if (a.item_stride != 0 || call.count <= b.cols || cheap_to_factor) return {{call.count, a, b, x, call.results[1]}};
+  if (a.item_stride != 0 || call.count <= b.cols * b.cols || cheap_to_factor)
+    return {{call.count, a, b, x, call.results[1]}};
   if (b.cols == 0) return {{1, a, b, x, call.results[1]}};
   std::vector<Problems> joined;
   joined.reserve(b.cols);

@@ -60,6 +60,7 @@ class Cholesky : public SolverConformance {
 
 TEST_P(Cholesky, EveryKernelBriefly) {
   Expect(BriefShapes());
+  Expect({Shapes::Of(1, 260, 1)});
   for (const int64_t n : {3, 40}) ExpectFaults(n, 1, IndefiniteFaults(n));
 }
 
@@ -100,8 +101,22 @@ TEST_P(Cholesky, NotPositiveDefinite) {
     ExpectFaults(n, n == 7 || n == 33 ? 0 : 1, IndefiniteFaults(n));
 }
 
-TEST_P(Cholesky, NotPositiveDefiniteFarDown) {
-  ExpectFaults(290, 1, {{261, [](Tensor& a) { a.at(0, 260, 260) = -1; }}});
+TEST_P(Cholesky, FaultsFarApart) {
+  ExpectFaults(290, 1,
+               {{261, [](Tensor& a) { a.at(0, 260, 260) = -1; }},
+                {41, [](Tensor& a) { a.at(0, 40, 40) = a.at(0, 260, 260) = -1; }},
+                {kInfoNotFinite, [](Tensor& a) {
+                   a.at(0, 40, 40) = -1;
+                   a.at(0, 289, 200) = kNan;
+                 }}});
+}
+
+// A GPU cannot start all their rows of tiles at once.
+TEST_P(Cholesky, ManyEqualItemsGetEqualFactors) {
+  const Tensor a = Positive({1, 70, 70});
+  const Tensor alone = Run(CholeskyOperation(), {a})[0];
+  EXPECT_TRUE(IsCholeskyFactor(alone, a));
+  EXPECT_TRUE(Matches(Run(CholeskyOperation(), {a.WithBatch({600})})[0], alone.WithBatch({600}), 70));
 }
 
 TEST_P(Cholesky, SemidefiniteAndOverflowingMatricesAreNotPositive) {

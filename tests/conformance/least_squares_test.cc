@@ -56,7 +56,7 @@ class LeastSquares : public SolverConformance {
 
 TEST_P(LeastSquares, EveryKernelBriefly) {
   Expect({Fit(9, 3, 2, 1), Fit(9, 8, 8, 2), Fit(5, 24, 16, 1), Fit(3, 32, 32, 1), Fit(3, 100, 5, 3), Fit(2, 5000, 3, 1),
-          Fit(2, 300, 40, 2), Fit(2, 9, 4, 700)});
+          Fit(2, 300, 40, 2), Fit(2, 9, 4, 700), Fit(1, 260, 257, 1)});
   Expect(std::vector<Shapes>{{{300, 40}, {3, 300, 1}}});
   ExpectFaults(9, 3, 1, ZeroColumnFaults(3));
   ExpectFaults(2500, 3, 1, ZeroColumnFaults(3));
@@ -88,11 +88,17 @@ TEST_P(LeastSquares, RightHandSides) { Expect(Taller(RightHandSides(), 3)); }
 
 TEST_P(LeastSquares, Broadcasts) {
   Expect(Taller(Broadcasts(), 2));
-  Expect(std::vector<Shapes>{{{300, 40}, {7, 300, 1}}, {{300, 40}, {3, 300, 5}}, {{3, 300, 40}, {300}}});
+  Expect(std::vector<Shapes>{{{300, 40}, {7, 300, 1}},
+                             {{300, 40}, {3, 300, 5}},
+                             {{300, 40}, {10, 300, 3}},
+                             {{2500, 3}, {5, 2500, 2}},
+                             {{3, 300, 40}, {300}}});
   for (const int64_t columns : {0, 1, 3}) Expect(std::vector<Shapes>{{{20, 12}, {70, 20, columns}}});
-  Tensor a = FullRank({20, 12});
-  for (int64_t i = 0; i < a.rows(); ++i) a.at(0, i, 4) = 0;
-  Expect(Deficient(a, 5), Uniform({70, 20, 2}));
+  for (const int64_t m : {20, 1000}) {
+    Tensor a = FullRank({m, 12});
+    for (int64_t i = 0; i < m; ++i) a.at(0, i, 4) = 0;
+    for (const int64_t columns : {0, 2}) Expect(Deficient(a, 5), Uniform({7, m, columns}));
+  }
 }
 
 TEST_P(LeastSquares, NoRows) { Expect({Fit(3, 0, 0, 2)}); }
@@ -126,6 +132,9 @@ TEST_P(LeastSquares, ZeroColumnsAndEntriesNotFinite) {
     ExpectFaults(m, n, 2, NotFiniteFaults(dtype(), m, n, /*anywhere=*/true));
   }
   for (const int64_t m : {9, 2500}) ExpectFaults(m, 3, 0, ZeroColumnFaults(3));
+  ExpectFaults(260, 257, 0, {{201, [](Tensor& a) {
+                                for (int64_t i = 0; i < a.rows(); ++i) a.at(0, i, 200) = 0;
+                              }}});
 }
 
 TEST_P(LeastSquares, DuplicateColumns) {
