@@ -80,18 +80,39 @@ def test_failed_items_are_named_in_the_commands_terms(linalg):
 
 def test_solve_warns_of_nearly_singular_items_even_when_quiet(linalg):
     np.save("batch.npy", [np.diag([1, small]) for small in (1e-12, 1e-14, 1e-17, 1e-20)])
-    for flags in ("", "--assume-a pos"):
-        assert linalg(f"solve batch.npy b.npy -q {flags}").err.splitlines() == [
+    for line in ("solve batch.npy b.npy", "solve batch.npy b.npy --assume-a pos", "inv batch.npy"):
+        assert linalg(f"{line} -q").err.splitlines() == [
             "linalg: warning: singular to within float64's rounding, so x may have no correct digit: "
             "2 of 4 items (2, 3), with rcond down to 1.0e-20",
             "linalg: warning: nearly singular, so x may have fewer than 3 correct digits: "
             "1 of 4 items (1), with rcond 1.0e-14",
+            "linalg: warning: rows or columns differ greatly in size in 3 of those, "
+            "which lowers rcond even where x is accurate",
         ]
     np.save("ones.npy", np.ones(7, "f4"))
     np.save("single.npy", scipy.linalg.hilbert(7).astype("f4"))
     np.save("double.npy", scipy.linalg.hilbert(7))
-    assert "within float32's rounding" in linalg("solve single.npy ones.npy").err
-    assert "warning" not in linalg("solve double.npy ones.npy").err
+    for line in ("solve {}.npy ones.npy", "inv {}.npy"):
+        said = linalg(line.format("single")).err
+        assert "within float32's rounding" in said
+        assert "differ greatly" not in said
+        assert "warning" not in linalg(line.format("double")).err
+
+
+@pytest.mark.parametrize(
+    ("line", "entries"),
+    [("det {0}", "1 of 2"), ("astype {0} --dtype float32", "2 of 8"), ("matmul {0} {0}", "2 of 8")],
+)
+def test_overflow_is_never_silent(linalg, line, entries):
+    np.save("huge.npy", [np.eye(2), 1e300 * np.eye(2)])
+    assert f"warning: NaN or Inf in {entries} entries" in linalg(line.format("huge.npy") + " -q").err
+
+
+def test_failed_and_empty_results_get_no_warning(linalg):
+    np.save("singular.npy", [np.eye(2), np.ones((2, 2))])
+    np.save("empty.npy", np.zeros((3, 0, 0)))
+    assert "warning" not in linalg("inv singular.npy", 1).err + linalg("slogdet singular.npy").err
+    assert "warning" not in linalg("inv empty.npy -o x.npy").err
 
 
 def test_solve_warns_of_an_inaccurate_or_infinite_answer(linalg, random):

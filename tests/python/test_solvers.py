@@ -161,5 +161,6 @@ REFUSALS = {
 
 @pytest.mark.parametrize("text", REFUSALS)
 def test_a_bad_argument_names_the_cause(la, text):
-    with pytest.raises(linalgd.ArgumentError, match=text):
+    with pytest.raises(linalgd.ArgumentError, match=text) as caught:
         REFUSALS[text](la)
+    assert caught.value.reason

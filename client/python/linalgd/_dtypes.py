@@ -41,7 +41,8 @@ def requested(dtype: Any, label: str) -> DType:
     try:
         understood = np.dtype(dtype)
     except TypeError as error:
-        raise DTypeError(f"{label}: {error}", "UNSUPPORTED_DTYPE") from None
+        remedy = "; import ml_dtypes first" if dtype == "bfloat16" else ""
+        raise DTypeError(f"{label}: {error}{remedy}", "UNSUPPORTED_DTYPE") from None
     return checked(understood, label)
 
 

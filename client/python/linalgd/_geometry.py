@@ -13,7 +13,8 @@ Box = tuple[slice, ...]
 
 
 class _IndexError(ArgumentError, IndexError):
-    pass
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "INVALID_PARAMETER")
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,14 @@ class Value:
                 return Value(self._graph, self._node, (*self._axes, None))
             if isinstance(key[1], int) and key[1] == 0 and self.shape[-1:] == (1,):
                 return Value(self._graph, self._node, self._axes[:-1])
-        raise ArgumentError("a step's result takes only [..., None] and, if its last axis has length 1, [..., 0]")
+        raise ArgumentError(
+            "a step's result takes only [..., None] and, if its last axis has length 1, [..., 0]", "INVALID_PROGRAM"
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        raise ArgumentError("a step's result has no elements outside its program; fetch or keep it there")
+        raise ArgumentError(
+            "a step's result has no elements outside its program; fetch or keep it there", "INVALID_PROGRAM"
+        )
 
     def __repr__(self) -> str:
         return f"Value({self._node.ref}, shape={self.shape}, dtype={self.dtype})"

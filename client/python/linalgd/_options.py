@@ -61,7 +61,9 @@ class Settings:
 
     def updated(self, options: CallOptions, known: frozenset[str] = CallOptions.__optional_keys__) -> "Settings":
         if unknown := sorted(options.keys() - known):
-            raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
+            raise TypeError(
+                f"got an unexpected keyword argument {unknown[0]!r}; the options are {', '.join(sorted(known))}"
+            )
         return Settings(**{**vars(self), **options}) if options else self
 
     def expiry_fields(self) -> dict[str, int]:

@@ -61,7 +61,9 @@ class Program(SparseOperations):
         """Brings a result to this process, into `out` if that is given. A sparse one gives a Sparse."""
         if isinstance(value, tuple):
             if out is not None and not (isinstance(out, tuple) and len(out) == len(value)):
-                raise ArgumentError(f"out must be a tuple of {len(value)} arrays, one for each result")
+                raise ArgumentError(
+                    f"out must be a tuple of {len(value)} arrays, one for each result", "INVALID_PARAMETER"
+                )
             return like(value, map(self.fetch, value, out or (None,) * len(value)))
         if isinstance(value, Sparse):
             return value._with(self.fetch(cast(Value, value.values), out))
@@ -102,7 +104,7 @@ class Program(SparseOperations):
 
     def _graph_of(self, value: Any) -> Graph:
         if not isinstance(value, Value):
-            raise ArgumentError(f"fetch and keep take a step's result, not a {type(value).__name__}")
+            raise ArgumentError(f"fetch and keep take a step's result, not a {type(value).__name__}", "INVALID_PROGRAM")
         Recorder(self._graph, "fetch or keep").operand("the result", value)
         return value._graph
 

@@ -41,7 +41,9 @@ class Recorder:
             return given
         if isinstance(given, Value):
             if given._graph is not self._graph:
-                raise ArgumentError(f"{self.label}: {name} belongs to another program; keep it there to use it here")
+                raise ArgumentError(
+                    f"{self.label}: {name} belongs to another program; keep it there to use it here", "INVALID_PROGRAM"
+                )
             return given
         return as_array(given, f"{self.label}: {name}")
 
@@ -62,7 +64,9 @@ class Recorder:
     def scalar(self, name: str, given: Any) -> float | complex:
         array = as_array(given, f"{self.label}: {name}")
         if array.ndim:
-            raise ArgumentError(f"{self.label}: {name} must be one number, but its shape is {array.shape}")
+            raise ArgumentError(
+                f"{self.label}: {name} must be one number, but its shape is {array.shape}", "SHAPE_MISMATCH"
+            )
         return complex(array) if array.dtype.kind == "c" else float(array)
 
     def pivots(self, given: Any, rows: int, used: slice = slice(None)) -> Operand:

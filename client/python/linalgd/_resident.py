@@ -102,7 +102,7 @@ class Resident:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
-            raise ArgumentError("a resident tensor cannot be made an array without a copy")
+            raise ArgumentError("a resident tensor cannot be made an array without a copy", "INVALID_PARAMETER")
         return np.asarray(self.get(), dtype)
 
     def __reduce__(self) -> NoReturn:

@@ -189,7 +189,9 @@ class SolverOperations(Operations):
     def lu_solve(self, factors: Factors, b: Input, trans: Trans = 0, *, return_info: bool = False) -> Any:
         step = Recorder(self._graph, "lu_solve")
         if not isinstance(factors, tuple | list) or len(factors) != 2:
-            raise ArgumentError("lu_solve: the first argument is the pair (lu, piv) that lu_factor gave")
+            raise ArgumentError(
+                "lu_solve: the first argument is the pair (lu, piv) that lu_factor gave", "INVALID_PARAMETER"
+            )
         lu = step.operand("lu", factors[0])
         pivots = step.pivots(factors[1], lu.shape[-1] if lu.shape else 0)
         values = _solution(step, ("lu", lu, "nn"), b, _trans_field(trans), "nnk", pivots=pivots)
@@ -232,7 +234,9 @@ class SolverOperations(Operations):
     def cho_solve(self, factor: CholeskyFactor, b: Input, *, return_info: bool = False) -> Any:
         step = Recorder(self._graph, "cholesky_solve", "cho_solve")
         if not (isinstance(factor, tuple | list) and len(factor) == 2 and isinstance(factor[1], int | np.bool_)):
-            raise ArgumentError("cho_solve: the first argument is the pair (c, lower), such as (cholesky(a), True)")
+            raise ArgumentError(
+                "cho_solve: the first argument is the pair (c, lower), such as (cholesky(a), True)", "INVALID_PARAMETER"
+            )
         left = ("c", step.operand("c", factor[0]), "nn")
         return self._with_info(step, _solution(step, left, b, triangle_field(factor[1]), "nnk"), return_info)
 

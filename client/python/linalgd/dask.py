@@ -33,7 +33,9 @@ def _operands(operation: str, *given: Any, takes_half: bool = False) -> tuple[An
         refuse_sparse(operand, f"{operation}: {name}")
         arrays.append(_da.asarray(operand))
         if np.isnan(arrays[-1].shape).any():
-            raise ArgumentError(f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first")
+            raise ArgumentError(
+                f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first", "INVALID_TENSOR"
+            )
         dtypes.append(checked(arrays[-1].dtype, f"{operation}: {name}"))
     return *arrays, promote(dtypes, has_complex_scalar=False, takes_half=takes_half)
 

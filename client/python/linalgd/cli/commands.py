@@ -114,6 +114,6 @@ def compute(flags: argparse.Namespace) -> int:
         iterative.failures(results, _MOST_NAMED) if iterates else direct.failures(flags, results, _MOST_NAMED)
     ):
         say(f"linalg: {failure}")
-    if "rcond" in results:
-        _warn(doubts.of_solve(results, operands[0].shape[-1], _MOST_NAMED))
+    if not iterates:
+        _warn(doubts.of_results(flags.command, operands[0], results, _MOST_NAMED))
     return 1 if failed_count else 0

@@ -1,7 +1,7 @@
 """Finds the items whose answers would mislead, although the daemon can compute them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .problems import BadInput
 
 _ELEMENTS_AT_ONCE = 1 << 20
 _FEWEST_DIGITS = 3
+_WIDE_SPREAD = 1e3
 
 
 def _rounding(dtype: DType, order: int) -> float:
@@ -46,21 +47,78 @@ def of_hermitian(a: Array, triangle: str | None, most_named: int) -> list[str]:
     return [f"{fault}; only the {triangle} triangle is read"]
 
 
-def of_solve(results: Mapping[str, Array], order: int, most_named: int) -> list[str]:
-    """`results` are x and its report."""
-    dtype, rcond, error = results["x"].dtype, results["rcond"], results["backward_error"]
-    epsilon, solved = np.finfo(dtype).eps, results["info"] == 0
-    doubts = []
+def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    tiling = Tiling(shape, lambda box: math.prod(box) <= _ELEMENTS_AT_ONCE)
+    return (tiling[number] for number in range(len(tiling)))
 
-    def note(chosen: Array, what: str, figure: str = "", of: Array = rcond, *, worst: str = "down") -> None:
-        if (chosen := np.asarray(solved & chosen)).any():
-            extreme = of[chosen].min() if worst == "down" else of[chosen].max()
-            evidence = f", with {figure} {f'{worst} to ' if chosen.sum() > 1 else ''}{extreme:.1e}" if figure else ""
-            doubts.append(f"{what}: {name_items(chosen, most_named)}{evidence}")
 
-    note(rcond < epsilon, f"singular to within {dtype}'s rounding, so x may have no correct digit", "rcond")
-    few_digits = (epsilon <= rcond) & (rcond < 10**_FEWEST_DIGITS * epsilon)
-    note(few_digits, f"nearly singular, so x may have fewer than {_FEWEST_DIGITS} correct digits", "rcond")
-    note(error > _rounding(dtype, order), "solved inaccurately", "backward error", error, worst="up")
-    note(np.isnan(error), "NaN or Inf in x, from B or by overflow")
+def _column_sums(a: Array) -> Array:
+    """Of magnitudes."""
+    sums = np.zeros(a.shape[:-2] + a.shape[-1:])
+    for block in _blocks(a.shape):
+        sums[block[:-2] + block[-1:]] += np.abs(a[block].astype(complex if a.dtype.kind == "c" else float)).sum(-2)
+    return sums
+
+
+def _badly_scaled(a: Array) -> Array:
+    spreads = [sums.max(-1) / sums.min(-1) for sums in map(_column_sums, (a, a.swapaxes(-1, -2)))]
+    return np.asarray(np.maximum(*spreads) > _WIDE_SPREAD)
+
+
+def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array, worst: str) -> list[str]:
+    if not (chosen := np.asarray(chosen)).any():
+        return []
+    extreme = values[chosen].min() if worst == "down" else values[chosen].max()
+    trend = f"{worst} to " if chosen.sum() > 1 else ""
+    return [f"{what}: {name_items(chosen, most_named)}, with {figure} {trend}{extreme:.1e}"]
+
+
+def _of_condition(a: Array, rcond: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
+    dtype = results["x"].dtype
+    epsilon = np.finfo(dtype).eps
+    doubted = (results["info"] == 0) & (rcond < 10**_FEWEST_DIGITS * epsilon)
+    kinds = {
+        f"singular to within {dtype}'s rounding, so x may have no correct digit": rcond < epsilon,
+        f"nearly singular, so x may have fewer than {_FEWEST_DIGITS} correct digits": rcond >= epsilon,
+    }
+    doubts = [
+        doubt for what, of in kinds.items() for doubt in _named(what, doubted & of, most_named, "rcond", rcond, "down")
+    ]
+    if doubts and (scaled := np.count_nonzero(doubted & _badly_scaled(a))):
+        doubts.append(
+            f"rows or columns differ greatly in size in {scaled} of those, which lowers rcond even where x is accurate"
+        )
+    return doubts
+
+
+def _of_report(a: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
+    error, solved = results["backward_error"], results["info"] == 0
+    inaccurate = solved & (error > _rounding(results["x"].dtype, a.shape[-1]))
+    doubts = _of_condition(a, results["rcond"], results, most_named)
+    doubts += _named("solved inaccurately", inaccurate, most_named, "backward error", error, "up")
+    if (spoiled := np.asarray(solved & np.isnan(error))).any():
+        doubts.append(f"NaN or Inf in x, from B or by overflow: {name_items(spoiled, most_named)}")
+    return doubts
+
+
+def _of_entries(results: Mapping[str, Array]) -> list[str]:
+    """Of the first result, but for the items that have failed."""
+    name, result = next(iter(results.items()))
+    sound = np.asarray(results.get("info", 0) == 0)
+    sound = np.broadcast_to(sound.reshape(sound.shape + (1,) * (result.ndim - sound.ndim)), result.shape)
+    found = sum(np.count_nonzero(sound[block] & ~np.isfinite(result[block])) for block in _blocks(result.shape))
+    if not found:
+        return []
+    remedy = "; slogdet does not overflow" if name == "det" else ""
+    return [f"NaN or Inf in {found} of {result.size} entries, from the input or by overflow{remedy}"]
+
+
+@np.errstate(all="ignore")
+def of_results(command: str, a: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
+    if command == "solve":
+        return _of_report(a, results, most_named)
+    doubts = _of_entries(results)
+    if command == "inv":
+        a_norm, x_norm = (_column_sums(matrix).max(-1, initial=0) for matrix in (a, results["x"]))
+        doubts += _of_condition(a, np.asarray(1 / (a_norm * x_norm)), results, most_named)
     return doubts
