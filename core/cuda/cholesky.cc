@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/cuda/bare_substitution.h"
 #include "core/cuda/factor_stage.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/operations.h"
@@ -14,7 +15,7 @@
 namespace linalg::cuda {
 namespace {
 
-// Left-looking: cuBLAS finds what the finished columns owe a band, and our kernel then factors it.
+// cuBLAS finds what the finished columns owe a band, and our kernel then factors it.
 class Cholesky {
  public:
   // If A = U^H U, then U' is the lower factor of A'.
@@ -32,12 +33,11 @@ class Cholesky {
     if (IsSmallSquare(a_)) return Check(LaunchSmallCholesky(stream, count, a_, l_, call_.results[1]));
     LINALG_RETURN_IF_ERROR(lane.Clear(ledger_entries_, ledger_));
     const int64_t n = a_.rows;
-    const int64_t band_width =
-        getenv("CB") ? std::min<int64_t>(n, atoi(getenv("CB"))) : tuning::CholeskyBandWidth(n); /*TUNE*/
+    const int64_t band_width = tuning::CholeskyBandWidth(n);
     Checkpoints checkpoints(lane, call_);
     for (int64_t first = 0; first < n; first += band_width) {
       const int64_t end = std::min(first + band_width, n);
-      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end));
+      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end, band_width));
       LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyBand(stream, count, a_, l_, first, end, ledger_.item<int32_t>(0))));
       const double terms = 1.0 * count * (n - first) * (end - first) * end;
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a_.dtype, terms, terms)));
@@ -48,7 +48,16 @@ class Cholesky {
   }
 
  private:
-  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end) const {
+  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end, int64_t band_width) const {
+    if (tuning::PassesCholeskyBandsOn(call_.count, l_.rows)) {
+      const MatrixBatch band = Block(l_, first, l_.rows, first - band_width, first);
+      const MatrixBatch rest = Block(l_, first, l_.rows, first, l_.rows);
+      for (int64_t t = 0; t < call_.count; ++t) {
+        LINALG_RETURN_IF_ERROR(
+            lane.blas().SubtractGram(ItemsFrom(band, t), first > band_width ? 1 : 0, ItemsFrom(rest, t)));
+      }
+      return absl::OkStatus();
+    }
     const MatrixBatch left = Block(l_, first, l_.rows, 0, first);
     const MatrixBatch right = Adjoint(Rows(left, 0, end - first));
     const MatrixBatch owed = Block(l_, first, l_.rows, first, end);
@@ -72,8 +81,8 @@ class CholeskySolve {
  public:
   CholeskySolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
     const MatrixBatch l = LowerOperand(call);
-    if (IsSmallSquare(l)) return;
     const MatrixBatch& b = call.operands[1];
+    if (IsSmallSquare(l) || (b.rows > 0 && b.cols > 0 && SuitsBlockedSubstitution(call.count, l, b))) return;
     const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
       passes_.emplace_back(
@@ -86,7 +95,12 @@ class CholeskySolve {
   }
 
   absl::Status Run(CudaLane& lane) const {
-    if (passes_.empty()) return SolveSmallWith(lane, call_, SmallMatrixKind::kCholeskyFactor);
+    const MatrixBatch l = LowerOperand(call_);
+    if (IsSmallSquare(l)) return SolveSmallWith(lane, call_, SmallMatrixKind::kCholeskyFactor);
+    if (passes_.empty()) {
+      return Check(LaunchBlockedCholeskySolve(lane.stream(), call_.count, l, call_.operands[1], call_.results[0],
+                                              call_.results[1]));
+    }
     for (const Delegate& pass : passes_) LINALG_RETURN_IF_ERROR(pass.Run(lane, call_));
     return absl::OkStatus();
   }

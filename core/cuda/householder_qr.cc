@@ -1,6 +1,7 @@
 #include "core/cuda/householder_qr.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/kernels/solver_launchers.h"
@@ -16,7 +17,7 @@ HouseholderQr::HouseholderQr(int64_t count, const MatrixBatch& work, int64_t n, 
       work_(work),
       n_(n),
       panel_width_(std::min<int64_t>(kPanelWidth, work.cols)),
-      band_width_(getenv("QB") ? std::min<int64_t>(n, atoi(getenv("QB"))) : tuning::HouseholderBandWidth(n) /*TUNE*/),
+      band_width_(tuning::HouseholderBandWidth(n)),
       top_(TakeRowMajor(scratch, work.dtype, count, panel_width_, panel_width_)),
       grams_(TakeRowMajor(scratch, work.dtype, count, band_width_, panel_width_)),
       shares_(TakeAlignedRows(scratch, work.dtype, count, band_width_ < n ? band_width_ : panel_width_,
@@ -66,11 +67,24 @@ absl::Status HouseholderQr::ReduceBand(CudaLane& lane, const MatrixBatch& band, 
   return absl::OkStatus();
 }
 
+// A plain sum of k equal terms can be off by k / 5 epsilon. Pieces of this length keep that under the default tolerance
+// for rank, 4 sqrt(m) epsilon, so that a constant column is seen to depend on another.
+absl::Status HouseholderQr::InnerProducts(CudaLane& lane, const MatrixBatch& left, const MatrixBatch& right,
+                                          const MatrixBatch& products) const {
+  const int64_t piece = 16 * static_cast<int64_t>(std::ceil(std::sqrt(work_.rows)));
+  for (int64_t first = 0; first < left.rows; first += piece) {
+    const int64_t rows = std::min(piece, left.rows - first);
+    LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, 1.0, Adjoint(Rows(left, first, rows)),
+                                                        Rows(right, first, rows), first > 0 ? 1.0 : 0.0, products));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status HouseholderQr::ReflectByPanel(CudaLane& lane, const MatrixBatch& vectors, const MatrixBatch& gram,
                                            const MatrixBatch& right) const {
   if (right.cols == 0) return absl::OkStatus();
   const MatrixBatch shares = Block(shares_, 0, vectors.cols, 0, right.cols);
-  LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, 1.0, Adjoint(vectors), right, 0.0, shares));
+  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, right, shares));
   LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(lane.stream(), count_, gram, shares)));
   return lane.blas().MultiplyIntoRows(count_, -1.0, vectors, shares, 1.0, right);
 }
@@ -80,8 +94,8 @@ absl::Status HouseholderQr::ReflectByBand(CudaLane& lane, const MatrixBatch& rig
   Blas& blas = lane.blas();
   const MatrixBatch vectors = Rows(vectors_, 0, right.rows);
   const MatrixBatch shares = Columns(shares_, 0, right.cols);
-  LINALG_RETURN_IF_ERROR(blas.MultiplyIntoRows(count_, 1.0, Adjoint(vectors), vectors, 0.0, overlaps_));
-  LINALG_RETURN_IF_ERROR(blas.MultiplyIntoRows(count_, 1.0, Adjoint(vectors), right, 0.0, shares));
+  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, vectors, overlaps_));
+  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, right, shares));
   for (int64_t first = 0; first < band_width_; first += kPanelWidth) {
     const int64_t end = first + kPanelWidth;
     const MatrixBatch solved = Rows(shares, first, kPanelWidth);

@@ -19,6 +19,8 @@ class HouseholderQr {
  private:
   absl::Status ReduceBand(CudaLane& lane, const MatrixBatch& band, int64_t reflections, bool keeps_vectors,
                           Checkpoints& checkpoints) const;
+  absl::Status InnerProducts(CudaLane& lane, const MatrixBatch& left, const MatrixBatch& right,
+                             const MatrixBatch& products) const;
   absl::Status ReflectByPanel(CudaLane& lane, const MatrixBatch& vectors, const MatrixBatch& gram,
                               const MatrixBatch& right) const;
   absl::Status ReflectByBand(CudaLane& lane, const MatrixBatch& right) const;

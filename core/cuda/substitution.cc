@@ -1,7 +1,5 @@
 #include "core/cuda/substitution.h"
 
-#include <utility>
-
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
@@ -9,38 +7,6 @@
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
-
-bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& lu, const MatrixBatch& b) {
-  const int64_t n = b.rows;
-  const int64_t matrices = DistinctItems(lu, count);
-  const int64_t columns_per_matrix = b.cols * (count / matrices);
-  // The vendor takes twice as long for several columns as for one.
-  const int64_t vendor_work = matrices * (columns_per_matrix > 1 ? 2 : 1);
-  return n * SizeOf(b.dtype) <= tuning::kLargestBlockedSubstitutionBytes &&
-         columns_per_matrix <= tuning::MostBlockedColumns(n) &&
-         n <= vendor_work * tuning::kBlockedSubstitutionOrderPerMatrix;
-}
-
-absl::Status SolveTrianglesByVendor(CudaLane& lane, int64_t count, const MatrixBatch& triangles, Passes passes,
-                                    const MatrixBatch& x, void** pointers) {
-  for (const auto& [triangle, pass] : {std::pair(Triangle::kLower, passes.lower), {Triangle::kUpper, passes.upper}}) {
-    if (pass == Pass::kSkipped) continue;
-    const Diagonal diagonal = pass == Pass::kUnit ? Diagonal::kUnit : Diagonal::kStored;
-    Blas& blas = lane.blas();
-    if (DistinctItems(triangles, count) == 1) {
-      MatrixBatch side_by_side = x;
-      side_by_side.cols *= count;
-      LINALG_RETURN_IF_ERROR(blas.SolveTriangular(triangles, triangle, diagonal, side_by_side));
-    } else if (count > triangles.rows / tuning::kLoopedSubstitutionRatio) {
-      LINALG_RETURN_IF_ERROR(blas.SolveTriangularBatch(count, triangles, triangle, diagonal, x, pointers));
-    } else {
-      for (int64_t t = 0; t < count; ++t) {
-        LINALG_RETURN_IF_ERROR(blas.SolveTriangular(ItemsFrom(triangles, t), triangle, diagonal, ItemsFrom(x, t)));
-      }
-    }
-  }
-  return absl::OkStatus();
-}
 
 Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op,
                            const MatrixBatch& b)
@@ -57,24 +23,22 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
     launch_ = LaunchBlockedSubstitution;
   }
   if (launch_ != nullptr) return;
-  triangles_.emplace(transposed_ ? factors_.lu.Transposed() : factors_.lu, call.count, scratch);
   origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
   work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
-  pointers_ = scratch.Take<void*>(Blas::PointersFor(call.count));
+  bare_.emplace(call.count, Triangles(), work_, scratch);
 }
 
 absl::Status Substitution::Run(CudaLane& lane) const {
   if (launch_ != nullptr) {
-    return Check(launch_(lane.stream(), call_.count,
-                         ConjugatedIf(conjugate_, transposed_ ? factors_.lu.Transposed() : factors_.lu), transposed_,
+    return Check(launch_(lane.stream(), call_.count, ConjugatedIf(conjugate_, Triangles()), transposed_,
                          factors_.pivots, ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
   }
-  if (triangles_) LINALG_RETURN_IF_ERROR(Solve(lane, *triangles_));
+  if (bare_) LINALG_RETURN_IF_ERROR(Solve(lane, *bare_));
   return Check(LaunchWriteInfo(lane.stream(), call_.count, factors_.verdicts, call_.results[1]));
 }
 
 // With P A = L U, the swaps apply to b; for the transpose, U' L' P, they are undone in x.
-absl::Status Substitution::Solve(CudaLane& lane, const BlasInput& triangles) const {
+absl::Status Substitution::Solve(CudaLane& lane, const BareSubstitution& bare) const {
   cudaStream_t stream = lane.stream();
   const int64_t count = call_.count;
   const int64_t n = b_.rows;
@@ -86,11 +50,10 @@ absl::Status Substitution::Solve(CudaLane& lane, const BlasInput& triangles) con
   LINALG_RETURN_IF_ERROR(
       Check(transposed_ ? LaunchCopy(stream, count, b_, work_) : LaunchGatherRows(stream, count, origins_, b_, work_)));
 
-  LINALG_RETURN_IF_ERROR(triangles.Prepare(stream));
   const Passes passes = LuPasses(transposed_);
-  LINALG_RETURN_IF_ERROR(SolveTrianglesByVendor(lane, count, triangles.readable(), passes, work_, pointers_));
+  LINALG_RETURN_IF_ERROR(bare.Run(lane, passes));
   LINALG_RETURN_IF_ERROR(
-      Check(LaunchRepairSolutions(stream, count, factors_.verdicts, triangles.readable(), passes,
+      Check(LaunchRepairSolutions(stream, count, factors_.verdicts, Triangles(), passes,
                                   transposed_ ? MatrixBatch{.present = false} : origins_, b_, work_)));
 
   const MatrixBatch solution = ConjugatedIf(conjugate_, work_);

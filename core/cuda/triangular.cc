@@ -1,10 +1,10 @@
 // triangular_solve.
 #include <optional>
 
+#include "core/cuda/bare_substitution.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
-#include "core/cuda/substitution.h"
 #include "core/ops/registry.h"
 #include "core/ops/triangles.h"
 
@@ -16,27 +16,26 @@ Passes PassesOf(const Attributes& attributes) {
   return SolvedTriangle(attributes) == Triangle::kLower ? Passes{.lower = pass} : Passes{.upper = pass};
 }
 
-// By the vendor, and then again by the careful kernel where that cannot be trusted.
-class VendorSolve {
+// By a BareSubstitution, and then again by the careful kernel where that cannot be trusted.
+class CheckedSolve {
  public:
-  VendorSolve(const KernelCall& call, Scratch& scratch)
+  CheckedSolve(const KernelCall& call, Scratch& scratch)
       : call_(call),
         a_(call.operands[0]),
         b_(call.operands[1]),
-        triangles_(a_, call.count, scratch),
         work_(scratch.TakeMatrices(b_.dtype, call.count, b_.rows, b_.cols)),
-        flags_(scratch.TakeMatrices(DType::kInt32, 2 * call.count, 1, 1)),
-        pointers_(scratch.Take<void*>(Blas::PointersFor(call.count))) {}
+        flags_(scratch.TakeMatrices(DType::kInt32, 2 * call.count, 1, 1)) {
+    if (work_.rows > 0 && work_.cols > 0) bare_.emplace(call.count, a_, work_, scratch);
+  }
 
   absl::Status Run(CudaLane& lane, Passes passes) const {
     cudaStream_t stream = lane.stream();
     const int64_t count = call_.count;
     const MatrixBatch& verdicts = flags_;
     LINALG_RETURN_IF_ERROR(lane.Clear(2 * count, flags_));
-    if (work_.rows > 0 && work_.cols > 0) {
-      LINALG_RETURN_IF_ERROR(triangles_.Prepare(stream));
+    if (bare_) {
       LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, b_, work_)));
-      LINALG_RETURN_IF_ERROR(SolveTrianglesByVendor(lane, count, triangles_.readable(), passes, work_, pointers_));
+      LINALG_RETURN_IF_ERROR(bare_->Run(lane, passes));
     }
     LINALG_RETURN_IF_ERROR(Check(LaunchInspectTriangles(stream, count, a_, passes, work_, flags_.item<int32_t>(count),
                                                         verdicts.item<int32_t>(0))));
@@ -50,10 +49,9 @@ class VendorSolve {
   const KernelCall& call_;
   const MatrixBatch& a_;
   const MatrixBatch& b_;
-  BlasInput triangles_;
   MatrixBatch work_;
-  MatrixBatch flags_;  // The verdicts, and then which items are suspect.
-  void** pointers_;
+  MatrixBatch flags_;                     // The verdicts, and then which items are suspect.
+  std::optional<BareSubstitution> bare_;  // Unset if x is empty.
 };
 
 class TriangularSolve {
@@ -62,12 +60,12 @@ class TriangularSolve {
     const MatrixBatch& a = call.operands[0];
     const MatrixBatch& b = call.operands[1];
     if (IsSmallSquare(a) || (b.rows > 0 && b.cols > 0 && SuitsBlockedSubstitution(call.count, a, b))) return;
-    vendor_.emplace(call, scratch);
+    checked_.emplace(call, scratch);
   }
 
   absl::Status Run(CudaLane& lane) const {
     const Passes passes = PassesOf(*call_.attributes);
-    if (vendor_) return vendor_->Run(lane, passes);
+    if (checked_) return checked_->Run(lane, passes);
     const MatrixBatch& a = call_.operands[0];
     const MatrixBatch& b = call_.operands[1];
     return Check(IsSmallSquare(a)
@@ -78,7 +76,7 @@ class TriangularSolve {
 
  private:
   const KernelCall& call_;
-  std::optional<VendorSolve> vendor_;  // Unset where one kernel does it all.
+  std::optional<CheckedSolve> checked_;  // Unset where one kernel does it all.
 };
 
 }  // namespace

@@ -73,6 +73,20 @@ TEST_P(Cholesky, KnownFactor) {
 
 TEST_P(Cholesky, EverySmallOrder) { Expect(EverySmallOrder()); }
 TEST_P(Cholesky, LargeOrders) { Expect(LargeOrders(601)); }
+
+// Multiplying the factor out would take a minute, so it is judged by what it solves.
+TEST_P(Cholesky, OneVeryLargeMatrix) {
+  constexpr int64_t kN = 2049;
+  const Tensor a = Positive({kN, kN});
+  const Tensor b = Uniform({kN, 1});
+  for (const Triangle triangle : kTriangles) {
+    const Attributes attributes = Attributes().Set("triangle", triangle);
+    const Tensor factor = Run(CholeskyOperation(), {a}, attributes)[0];
+    EXPECT_TRUE(Matches(factor, TriangleOf(factor, triangle, 0)));
+    ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), a, b);
+  }
+}
+
 TEST_P(Cholesky, Batches) { Expect(Batches()); }
 TEST_P(Cholesky, RightHandSides) { Expect(RightHandSides()); }
 TEST_P(Cholesky, Broadcasts) { Expect(Broadcasts()); }

@@ -88,6 +88,21 @@ TEST_P(Triangular, EveryVariantOfResidentOperands) {
   }
 }
 
+// A GPU shares each of these out over several blocks.
+TEST_P(Triangular, FewLargeMatrices) {
+  constexpr int64_t kN = 577;
+  const Sample sample = WithFaults([&](const Dims& shape) { return Triangles(shape); }, kN, kN,
+                                   {{301, [](Tensor& a) { a.at(0, 300, 300) = 0; }},
+                                    {kInfoNotFinite, [](Tensor& a) { a.at(0, kN - 1, 7) = kNan; }}});
+  const Tensor shared = Triangles({kN, kN});
+  for (const Triangle triangle : kTriangles) {
+    Expect(sample, Uniform({kN, 2}), {triangle, random().Pick(kTransposes), /*unit_diagonal=*/false});
+    for (const Transpose trans : kTransposes) {
+      Expect(shared, Uniform({3, kN, 1}), {triangle, trans, /*unit_diagonal=*/trans == Transpose::kTranspose});
+    }
+  }
+}
+
 TEST_P(Triangular, ZeroDiagonalsAndEntriesNotFinite) {
   for (const int64_t n : {1, 2, 7, 16, 32, 33, 70}) ExpectFaults(n, 1);
   for (const int64_t n : {5, 34}) {
@@ -97,7 +112,7 @@ TEST_P(Triangular, ZeroDiagonalsAndEntriesNotFinite) {
 
 TEST_P(Triangular, UnitDiagonalDoesNotHideNanBesideIt) {
   for (const auto& [n, columns] :
-       std::vector<std::array<int64_t, 2>>{{2, 1}, {20, 1}, {70, 1}, {34, 129}, {400, 129}}) {
+       std::vector<std::array<int64_t, 2>>{{2, 1}, {20, 1}, {70, 1}, {34, 129}, {400, 129}, {520, 1}}) {
     const Fault fault{kInfoNotFinite, [n = n](Tensor& a) { a.at(0, n - 1, n - 2) = kNan; }};
     const Sample sample = WithFaults([&](const Dims& shape) { return Triangles(shape); }, n, n, {fault});
     for (const Triangle triangle : kTriangles) {
@@ -119,8 +134,8 @@ TEST_P(Triangular, NanInBLeavesInfoZero) {
 }
 
 TEST_P(Triangular, SubnormalAndHugeScales) {
-  for (const Shapes& shapes :
-       {Shapes::Of(9, 1, 1), Shapes::Of(9, 20, 2), Shapes::Of(3, 40, 1), Shapes::Of(2, 40, 129)}) {
+  for (const Shapes& shapes : {Shapes::Of(9, 1, 1), Shapes::Of(9, 20, 2), Shapes::Of(3, 40, 1), Shapes::Of(2, 40, 129),
+                               Shapes::Of(1, 520, 1)}) {
     const Tensor ones = Full(shapes.b, 1);
     for (const double scale : ExtremeScales(dtype())) {
       const Tensor a = Tridiagonal(dtype(), shapes.a, scale, 2 * scale, 0);

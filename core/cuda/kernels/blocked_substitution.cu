@@ -1,6 +1,6 @@
-// lu_solve and triangular_solve for matrices of some hundred rows, in one launch. A block keeps a few right-hand sides
-// of one item in shared memory and solves them in bands of 32 rows. Its warps share out a band's tiles of the factors,
-// with a row for each lane.
+// lu_solve, cholesky_solve and triangular_solve for matrices of some hundred rows, in one launch. A block keeps a few
+// right-hand sides of one item in shared memory and solves them in bands of 32 rows. Its warps share out a band's tiles
+// of the factors, with a row for each lane.
 #include <cuda_pipeline_primitives.h>
 
 #include "core/cuda/kernels/launchers.h"
@@ -21,7 +21,8 @@ template <class T>
 struct Systems {
   Divisor blocks_per_item;
   Passes passes;
-  bool by_rows;  // The way that the factors run in memory.
+  bool mirrored;  // The upper triangle is the adjoint of the lower.
+  bool by_rows;   // The way that the factors run in memory.
   Batch<T> factors, b, x;
   Batch<int32_t> pivots, info;
 };
@@ -63,6 +64,10 @@ class BlockedSubstitution {
 #pragma unroll 1
     for (int turn = 0; turn < 2; ++turn) {
       if (PassOf(turn == 0) != Pass::kSkipped) SolveTriangle(/*lower=*/turn == 0);
+      // That leaves only the transpose to a mirrored pass.
+      if (kIsComplex<T> && systems_.mirrored) {
+        ForEachUnknown([&](int i, int c) { x_[i].at[c] = ConjugateIf(true, x_[i].at[c]); });
+      }
     }
     if (systems_.pivots.present && PassOf(/*lower=*/false) == Pass::kUnit) Swap(/*backwards=*/true);
 
@@ -106,9 +111,9 @@ class BlockedSubstitution {
     }
   }
 
-  __device__ void LoadTile(int top, int left) {
-    const bool by_rows = systems_.by_rows;
-    const Matrix<T> corner = systems_.factors[t_].From(top, left);
+  __device__ void LoadTile(int top, int left, bool transposed) {
+    const bool by_rows = systems_.by_rows != transposed;
+    const Matrix<T> corner = (transposed ? systems_.factors[t_].Transposed() : systems_.factors[t_]).From(top, left);
     const int lines = SizeOfBand(by_rows ? top : left);
     const T* from = by_rows ? &corner(0, lane_) : &corner(lane_, 0);
     T* to = by_rows ? &tiles_[warp_].at[0][lane_] : &tiles_[warp_].at[lane_][0];
@@ -136,7 +141,7 @@ class BlockedSubstitution {
       Row sums{};
       for (int done = warp_; done <= step; done += warps_) {
         const int left = start_of(done);
-        LoadTile(top, left);
+        LoadTile(top, left, !lower && systems_.mirrored);
         if (done == step) break;  // The solver's last tile is on the diagonal.
 #pragma unroll 4
         for (int k = 0; k < SizeOfBand(left); ++k) Eliminate(sums, entries[k], x_[left + k]);
@@ -201,7 +206,8 @@ class BlockedSubstitution {
       for (int along = lane_; along < n_; along += kWarpSize) {
         const int i = systems_.by_rows ? line : along;
         const int j = systems_.by_rows ? along : line;
-        if (systems_.passes.Reads(i, j)) verdict = max(verdict, JudgeFactorElement(systems_.factors[t_](i, j), i, j));
+        if (systems_.passes.Reads(i, j) && (i >= j || !systems_.mirrored))
+          verdict = max(verdict, JudgeFactorElement(systems_.factors[t_](i, j), i, j));
       }
     }
     atomicMax(of_block, verdict);
@@ -246,12 +252,12 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, Systems<T> systems) {
   return cudaGetLastError();
 }
 
-cudaError_t LaunchPasses(cudaStream_t stream, int64_t count, const MatrixBatch& factors, Passes passes,
+cudaError_t LaunchPasses(cudaStream_t stream, int64_t count, const MatrixBatch& factors, Passes passes, bool mirrored,
                          const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                          const MatrixBatch& info) {
   return WithDeviceScalar<kFullPrecisionDTypes>(factors.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    const Systems<T> systems{Divisor(1), passes, !RunsDownColumns(factors), factors, b, x, pivots, info};
+    const Systems<T> systems{Divisor(1), passes, mirrored, !RunsDownColumns(factors), factors, b, x, pivots, info};
     const bool many_fit = b.rows * kManyColumns * sizeof(T) + sizeof(Tile<T>) <= kSharedBytes;
     return b.cols > 2 && many_fit ? Launch<T, kManyColumns>(stream, count, systems)
                                   : Launch<T, 1>(stream, count, systems);
@@ -263,12 +269,18 @@ cudaError_t LaunchPasses(cudaStream_t stream, int64_t count, const MatrixBatch& 
 cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
                                       const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
                                       const MatrixBatch& info) {
-  return LaunchPasses(stream, count, factors, LuPasses(transposed), pivots, b, x, info);
+  return LaunchPasses(stream, count, factors, LuPasses(transposed), /*mirrored=*/false, pivots, b, x, info);
 }
 
 cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
                               const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info) {
-  return LaunchPasses(stream, count, a, passes, /*pivots=*/AbsentBatch(), b, x, info);
+  return LaunchPasses(stream, count, a, passes, /*mirrored=*/false, /*pivots=*/AbsentBatch(), b, x, info);
+}
+
+cudaError_t LaunchBlockedCholeskySolve(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& b,
+                                       const MatrixBatch& x, const MatrixBatch& info) {
+  return LaunchPasses(stream, count, l, {Pass::kStored, Pass::kStored}, /*mirrored=*/true, /*pivots=*/AbsentBatch(), b,
+                      x, info);
 }
 
 }  // namespace linalg::cuda

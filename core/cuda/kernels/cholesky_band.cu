@@ -47,6 +47,11 @@ struct Part {
   T at[kGroup];
 };
 
+template <class R>
+__device__ __noinline__ Root<R> RootRarely(R pivot) {
+  return Root<R>::Of(pivot);
+}
+
 template <class T>
 class RowOfTiles {
  public:
@@ -67,9 +72,13 @@ class RowOfTiles {
 #pragma unroll 1
     for (int column = band_.first; column < min(row_, band_.end); ++column) {
       FinishTile(column);
-      if (has_diagonal) Subtract<kSide>(diagonal, own_, 0);
+      if (!has_diagonal) continue;
+      Subtract<kSide>(diagonal, own_, 0);
+      Announce(column);
     }
-    if (has_diagonal) FinishDiagonal(diagonal);
+    if (!has_diagonal) return;
+    FinishDiagonal(diagonal);
+    Announce(row_);
   }
 
  private:
@@ -196,20 +205,32 @@ class RowOfTiles {
     });
   }
 
+  // Every lane finds the next pivot for itself, so that no exchange lies between one root and the next.
   __device__ void FinishDiagonal(Part<T>& part) const {
-    __syncthreads();
     FinishInTurn(part, own_, size_, [&] {
       const int first = warp_ * kGroup;
       int32_t failure = 0;
+      R pivot = Broadcast(RealPartOf(part.at[0]), first);
 #pragma unroll
       for (int k = 0; k < kGroup; ++k) {
-        if (first + k >= size_) break;
-        const R pivot = Broadcast(RealPartOf(part.at[k]), first + k);
-        if (!(pivot > 0) && failure == 0) failure = row_ * kSide + first + k + 1;
-        part.at[k] = Root<R>::Of(pivot).Entry(part.at[k], lane_ == first + k);
+        Part<T> below;
+#pragma unroll
+        for (int c = k + 1; c < kGroup; ++c) below.at[c] = Broadcast(part.at[k], first + c);
+        const int next = min(k + 1, kGroup - 1);
+        const R next_diagonal = Broadcast(RealPartOf(part.at[next]), first + next);
+        if (first + k >= size_) pivot = 1;
+        Root<R> root = Root<R>::OfEasy(pivot);
+        if (!Root<R>::IsEasy(pivot)) {
+          root = RootRarely(pivot);
+          if (!(pivot > 0) && failure == 0) failure = row_ * kSide + first + k + 1;
+        }
+        part.at[k] = root.Entry(part.at[k], lane_ == first + k);
 #pragma unroll
         for (int c = k + 1; c < kGroup; ++c) {
-          part.at[c] = SubtractProduct(part.at[c], part.at[k], ConjugateIf(true, Broadcast(part.at[k], first + c)));
+          const T entry = TimesReal(below.at[c], root.reciprocal);
+          if (c == next)
+            pivot = RealPartOf(SubtractProduct(MakeReal<T>(next_diagonal), entry, ConjugateIf(true, entry)));
+          part.at[c] = SubtractProduct(part.at[c], part.at[k], ConjugateIf(true, entry));
         }
       }
       if (failure != 0 && lane_ == 0) atomicCAS(band_.info + t_, 0, failure);
@@ -222,10 +243,12 @@ class RowOfTiles {
     ForEachEntry(band_.l_by_rows, [&](int /*r*/, int i, int j) {
       if (i < size_ && (row_ > column || j < size_)) tile(i, j) = row_ > column || i >= j ? own_(i, j) : T{};
     });
-    if (row_ + 1 == band_.tiles || row_ >= band_.end) return;  // No other row needs it.
+  }
+
+  // Also a barrier. The warp whose turn comes last has time to wait for the stores.
+  __device__ void Announce(int column) const {
     __syncthreads();
-    // By the warp whose turn comes last.
-    if (threadIdx.x == kThreads - 1) {
+    if (threadIdx.x == kThreads - 1 && row_ + 1 < band_.tiles) {
       __nv_atomic_store_n(ProgressOf(row_), column + 1, __NV_ATOMIC_RELEASE, __NV_THREAD_SCOPE_DEVICE);
     }
   }
@@ -241,7 +264,7 @@ class RowOfTiles {
   __device__ int32_t* ProgressOf(int row) const { return band_.progress + t_ * band_.tiles + row; }
 
   const int lane_ = threadIdx.x % kWarpSize;
-  const int warp_ = threadIdx.x / kWarpSize;
+  const int warp_ = Broadcast(threadIdx.x / kWarpSize, 0);  // Which tells the compiler that all lanes agree.
   const Band<T>& band_;
   int64_t t_;
   int row_, size_;

@@ -12,8 +12,9 @@
 namespace linalg::cuda {
 namespace {
 
-constexpr int kMostThreads = 256;
+constexpr int kMostThreads = 512;
 constexpr int kRowsAtOnce = 4;
+constexpr int kMessagesAtOnce = 8;
 
 int64_t MostChunks(int64_t count, int64_t rows) {
   const int64_t useful = std::min(tuning::kAmpleHouseholderBlocks / count, rows / tuning::kShortestHouseholderChunk);
@@ -45,18 +46,22 @@ class PanelPass {
   // Applies reflection `next` - 1 if there is one, and prepares for reflection `next`.
   __device__ void Run(int next) const {
     const int k = next - 1;
-    const T share = next > 0 ? FinishRow(k) : T{};
     const Matrix<T> columns = panel_.columns[t_];
+    const int64_t begin = max(chunk_ * panel_.chunk_rows, int64_t{next});
     const int64_t end = min((chunk_ + 1) * panel_.chunk_rows, panel_.columns.rows);
-    T sum{};
-    for (int64_t top = max(chunk_ * panel_.chunk_rows, int64_t{next}); top < end; top += kRowsAtOnce * groups_) {
-      T values[kRowsAtOnce];
-      T part{};  // Keeps the rounding of a long sum under the tolerance for rank.
+    T values[kRowsAtOnce];
+    const auto load = [&](int64_t top) {
 #pragma unroll
       for (int r = 0; r < kRowsAtOnce; ++r) {
         const int64_t i = top + r * groups_ + group_;
         values[r] = has_column_ && i < end ? columns(i, j_) : T{};
       }
+    };
+    load(begin);  // They travel while the reflection is found.
+    const T share = next > 0 ? FinishRow(k) : T{};
+    T sum{};
+    for (int64_t top = begin; top < end; load(top += kRowsAtOnce * groups_)) {
+      T part{};  // Keeps the rounding of a long sum under the tolerance for rank.
 #pragma unroll
       for (int r = 0; r < kRowsAtOnce; ++r) {
         const int64_t i = top + r * groups_ + group_;
@@ -101,8 +106,15 @@ class PanelPass {
     if (panel_.chunks == 1) {
       sum = MessageOf(k, 0);
     } else {
-#pragma unroll 4
-      for (int chunk = group_; chunk < panel_.chunks; chunk += groups_) sum = sum + MessageOf(k, chunk);
+      for (int first = group_; first < panel_.chunks; first += kMessagesAtOnce * groups_) {
+        T parts[kMessagesAtOnce];
+#pragma unroll
+        for (int m = 0; m < kMessagesAtOnce; ++m) {
+          parts[m] = first + m * groups_ < panel_.chunks ? MessageOf(k, first + m * groups_) : T{};
+        }
+#pragma unroll
+        for (const T part : parts) sum = sum + part;
+      }
       sum = SumOfGroups(sum);
     }
     const Reflection<T> reflection(OfColumn(entry, k), RealPartOf(OfColumn(sum, k)));
@@ -147,8 +159,9 @@ cudaError_t LaunchHouseholderPanel(cudaStream_t stream, int64_t count, const Hou
   const int64_t chunk_rows = DivideRoundingUp(given.columns.rows, chunks);
   // Where the device is busy anyway, fewer warps spend less on each finding the reflection.
   const int64_t rows_each = count > 4 * tuning::kAmpleHouseholderBlocks ? 8 * kRowsAtOnce : kRowsAtOnce;
+  const int most_threads = 2 * count * chunks > tuning::kAmpleHouseholderBlocks ? kMostThreads / 2 : kMostThreads;
   const int threads =
-      std::min<int64_t>(DivideRoundingUp(chunk_rows * lanes, rows_each * kWarpSize) * kWarpSize, kMostThreads);
+      std::min<int64_t>(DivideRoundingUp(chunk_rows * lanes, rows_each * kWarpSize) * kWarpSize, most_threads);
   return WithDeviceScalar<kFullPrecisionDTypes>(given.columns.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     const Panel<T> panel{given.columns,     given.top, given.gram, static_cast<T*>(given.messages),

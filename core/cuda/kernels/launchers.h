@@ -112,6 +112,14 @@ cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const Matr
                                   const MatrixBatch& factors, Passes passes, const MatrixBatch& origins,
                                   const MatrixBatch& b, const MatrixBatch& x);
 
+// chained_substitution.cu
+
+// x = inverse(the lower triangle of l) x, where x is not empty. NaN, Inf or an extreme pivot makes it garbage, which
+// for the first two is not finite. `chains` is ChainBytes() to work in.
+int64_t ChainBytes(int64_t count, const MatrixBatch& x);
+cudaError_t LaunchChainedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, bool unit_diagonal,
+                                      const MatrixBatch& x, void* chains);
+
 // blocked_lu.cu
 
 // Whether a block with this much shared memory can factor `a`, and whether it can read `a` where it lies.
@@ -133,6 +141,10 @@ cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const 
 // The same for one triangle of `a`.
 cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
                               const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
+
+// And for the lower triangle of `l`, and then its adjoint.
+cudaError_t LaunchBlockedCholeskySolve(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& b,
+                                       const MatrixBatch& x, const MatrixBatch& info);
 
 // small_factor.cu, small_substitution.cu and small_solve.cu: for n up to tuning::kLargestSmallLu.
 cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
