@@ -108,7 +108,9 @@ def test_overflow_is_never_silent(linalg, line, entries):
     assert f"warning: NaN or Inf in {entries} entries" in linalg(line.format("huge.npy") + " -q").err
 
 
-def test_failed_and_empty_results_get_no_warning(linalg):
+def test_huge_failed_and_empty_matrices_get_no_warning(linalg):
+    np.save("huge.npy", 1e308 * np.tri(2))
+    assert "warning" not in linalg("inv huge.npy").err
     np.save("singular.npy", [np.eye(2), np.ones((2, 2))])
     np.save("empty.npy", np.zeros((3, 0, 0)))
     assert "warning" not in linalg("inv singular.npy", 1).err + linalg("slogdet singular.npy").err

@@ -52,16 +52,17 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
     return (tiling[number] for number in range(len(tiling)))
 
 
-def _column_sums(a: Array) -> Array:
-    """Of magnitudes."""
-    sums = np.zeros(a.shape[:-2] + a.shape[-1:])
+def _column_sizes(a: Array) -> Array:
+    """Half the mean magnitude, which unlike the sum cannot overflow."""
+    sizes = np.zeros(a.shape[:-2] + a.shape[-1:])
     for block in _blocks(a.shape):
-        sums[block[:-2] + block[-1:]] += np.abs(a[block].astype(complex if a.dtype.kind == "c" else float)).sum(-2)
-    return sums
+        wide = a[block].astype(complex if a.dtype.kind == "c" else float)
+        sizes[block[:-2] + block[-1:]] += np.abs(wide / (2 * a.shape[-2])).sum(-2)
+    return sizes
 
 
 def _badly_scaled(a: Array) -> Array:
-    spreads = [sums.max(-1) / sums.min(-1) for sums in map(_column_sums, (a, a.swapaxes(-1, -2)))]
+    spreads = [sizes.max(-1) / sizes.min(-1) for sizes in map(_column_sizes, (a, a.swapaxes(-1, -2)))]
     return np.asarray(np.maximum(*spreads) > _WIDE_SPREAD)
 
 
@@ -119,6 +120,7 @@ def of_results(command: str, a: Array, results: Mapping[str, Array], most_named:
         return _of_report(a, results, most_named)
     doubts = _of_entries(results)
     if command == "inv":
-        a_norm, x_norm = (_column_sums(matrix).max(-1, initial=0) for matrix in (a, results["x"]))
-        doubts += _of_condition(a, np.asarray(1 / (a_norm * x_norm)), results, most_named)
+        a_size, x_size = (_column_sizes(matrix).max(-1, initial=0) for matrix in (a, results["x"]))
+        rcond = np.asarray(1 / (a_size * x_size * (2 * a.shape[-1]) ** 2))
+        doubts += _of_condition(a, rcond, results, most_named)
     return doubts
