@@ -165,7 +165,7 @@ TEST_P(BackendInterface, LanesFactorTallMatricesSideBySide) {
 TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
   constexpr int64_t kOrder = 600;
   const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
-  const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
   const auto check_stop = [&, caller = std::this_thread::get_id()]() -> const absl::Status& {
     EXPECT_EQ(std::this_thread::get_id(), caller);
     return given_up;
@@ -186,7 +186,7 @@ TEST_P(CpuSolvers, StopWhenAsked) {
   std::vector<double> identity(kOrder * kOrder);
   for (int64_t k = 0; k < kOrder; ++k) identity[k * kOrder + k] = 1;
   const Buffer a = Upload(*lane, identity);
-  const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
   for (const std::string_view name :
        {"cholesky", "cholesky_solve", "positive_solve", "triangular_solve", "inverse", "det", "slogdet",
         "least_squares", "solve_with_report", "positive_solve_with_report"}) {
