@@ -24,6 +24,7 @@ MatrixBatch Reversed(const MatrixBatch& batch) { return Rows(batch, batch.rows -
 }  // namespace
 
 bool SuitsBlockedSubstitution(int64_t count, const MatrixBatch& triangles, const MatrixBatch& b) {
+  if (b.rows == 0 || b.cols == 0) return false;
   const int64_t n = b.rows;
   const int64_t columns_per_matrix = ColumnsPerMatrix(count, triangles, b);
   // The vendor takes twice as long for several columns as for one.

@@ -82,7 +82,7 @@ class CholeskySolve {
   CholeskySolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
     const MatrixBatch l = LowerOperand(call);
     const MatrixBatch& b = call.operands[1];
-    if (IsSmallSquare(l) || (b.rows > 0 && b.cols > 0 && SuitsBlockedSubstitution(call.count, l, b))) return;
+    if (IsSmallSquare(l) || SuitsBlockedSubstitution(call.count, l, b)) return;
     const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
       passes_.emplace_back(

@@ -77,12 +77,8 @@ absl::Status LargeLu::UpdateRightOf(CudaLane& lane, Span band) const {
 
 absl::Status LargeLu::Eliminate(CudaLane& lane, Span steps, Span rows, Span columns) const {
   if (rows.size() == 0 || columns.size() == 0) return absl::OkStatus();
-  // BLAS writes column-major matrices, so it is given the transposes.
-  const auto transposed = [&](Span down, Span across) {
-    return Columns(Rows(lu_, down.begin, down.size()), across.begin, across.size()).Transposed();
-  };
-  return lane.blas().Multiply(count_, -1, transposed(steps, columns), transposed(rows, steps), 1,
-                              transposed(rows, columns));
+  const auto block = [&](Span down, Span across) { return Block(lu_, down.begin, down.end, across.begin, across.end); };
+  return lane.blas().MultiplyIntoRows(count_, -1, block(rows, steps), block(steps, columns), 1, block(rows, columns));
 }
 
 }  // namespace linalg::cuda

@@ -59,7 +59,7 @@ class TriangularSolve {
   TriangularSolve(const KernelCall& call, Scratch& scratch) : call_(call) {
     const MatrixBatch& a = call.operands[0];
     const MatrixBatch& b = call.operands[1];
-    if (IsSmallSquare(a) || (b.rows > 0 && b.cols > 0 && SuitsBlockedSubstitution(call.count, a, b))) return;
+    if (IsSmallSquare(a) || SuitsBlockedSubstitution(call.count, a, b)) return;
     checked_.emplace(call, scratch);
   }
 

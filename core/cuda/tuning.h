@@ -78,7 +78,7 @@ inline constexpr int64_t kBlockedSubstitutionOrderPerMatrix = 512;
 inline constexpr int64_t kLargestBlockedSubstitutionBytes = 32 << 10;  // Of a column, which stays in shared memory.
 // For one matrix. At n = 1024, 128 columns take 0.38 ms against 0.63, and 1024 take 1.5 against 0.67.
 constexpr int64_t MostBlockedColumns(int64_t n) { return n <= 1024 ? 128 : 2; }
-// A few columns with larger matrices each get a chain of blocks instead.
+// A few columns with larger matrices each get a chain of blocks instead. These are estimates.
 inline constexpr int64_t kLargestUnchainedOrder = 512;
 inline constexpr int64_t kMostChains = 48;
 inline constexpr int64_t kMostChainsPerMatrix = 4;
@@ -88,7 +88,7 @@ inline constexpr int64_t kSubstitutionWarps = 8192;
 // A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 64, 128 and
 // 256 take 1.47, 1.25 and 1.30 ms for three of order 2048.
 constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 128 ? n : 128; }
-// A few large matrices pass each band on at once to all later columns, which gives cuBLAS more to share out.
+// A few large matrices pass each band on to all later columns, which gives cuBLAS more to share out. An estimate.
 constexpr bool PassesCholeskyBandsOn(int64_t count, int64_t n) { return count <= n / 2048; }
 
 // A small matrix's report finds the residuals of up to this many right-hand sides itself, one after another. An

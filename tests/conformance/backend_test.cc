@@ -165,7 +165,7 @@ TEST_P(BackendInterface, LanesFactorTallMatricesSideBySide) {
 TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
   constexpr int64_t kOrder = 600;
   const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
-  absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
   const auto check_stop = [&, caller = std::this_thread::get_id()]() -> const absl::Status& {
     EXPECT_EQ(std::this_thread::get_id(), caller);
     return given_up;

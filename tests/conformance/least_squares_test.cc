@@ -152,6 +152,7 @@ TEST_P(LeastSquares, DuplicateColumns) {
 
 // Sums of equal terms round the same way again and again.
 TEST_P(LeastSquares, ConstantColumns) {
+  Expect(Deficient(Full({70001, 2}, 0.1), 2), Full({70001}, 1));
   for (const auto& [count, m, n] :
        std::vector<std::array<int64_t, 3>>{{40, 800, 2}, {40, 3400, 2}, {4, 70001, 2}, {2, 20000, 34}}) {
     Tensor a = Uniform({count, m, n});

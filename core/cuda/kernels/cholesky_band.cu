@@ -3,6 +3,7 @@
 // already running. A thread holds a few neighbouring entries of a tile: a lane has a row, and a warp a group of
 // columns.
 #include "core/cuda/kernels/launchers.h"
+#include "core/cuda/kernels/panel_square.cuh"
 #include "core/cuda/kernels/root.cuh"
 #include "core/cuda/kernels/solver_launchers.h"
 #include "core/cuda/kernels/warp.cuh"
@@ -34,15 +35,6 @@ struct Band {
 };
 
 template <class T>
-struct Tile {
-  static constexpr int kWidth = Pack<T>::kWidth;
-
-  __device__ T& operator()(int i, int j) { return reinterpret_cast<T*>(columns[j])[i]; }
-
-  Pack<T> columns[kSide][kSide / kWidth + 1];
-};
-
-template <class T>
 struct Part {
   T at[kGroup];
 };
@@ -57,7 +49,7 @@ class RowOfTiles {
  public:
   using R = RealOf<T>;
 
-  __device__ RowOfTiles(const Band<T>& band, int64_t t, int row, Tile<T>& own, Tile<T>& other)
+  __device__ RowOfTiles(const Band<T>& band, int64_t t, int row, PanelSquare<T>& own, PanelSquare<T>& other)
       : band_(band),
         t_(t),
         row_(row),
@@ -108,7 +100,7 @@ class RowOfTiles {
 
   __device__ Part<T> FetchFactor(int row, int column) const { return Fetch(band_.l, band_.l_by_rows, row, column); }
 
-  __device__ void Stage(const Part<T>& fetched, bool by_rows, Tile<T>& tile) const {
+  __device__ void Stage(const Part<T>& fetched, bool by_rows, PanelSquare<T>& tile) const {
     ForEachEntry(by_rows, [&](int r, int i, int j) { tile(i, j) = fetched.at[r]; });
   }
 
@@ -138,8 +130,8 @@ class RowOfTiles {
 
   // Takes from `part` the product of some columns of this row's tile with the adjoint of the same in `factor`.
   template <int kColumns>
-  __device__ void Subtract(Part<T>& part, const Tile<T>& factor, int first) const {
-    constexpr int kWidth = Tile<T>::kWidth;
+  __device__ void Subtract(Part<T>& part, const PanelSquare<T>& factor, int first) const {
+    constexpr int kWidth = Pack<T>::kWidth;
 #pragma unroll 4
     for (int k = first; k < first + kColumns; ++k) {
       const T entry = own_(lane_, k);
@@ -157,7 +149,7 @@ class RowOfTiles {
 
   // The warps take turns: each makes its columns final by `finish`, and the later ones then subtract them.
   template <class F>
-  __device__ void FinishInTurn(Part<T>& part, const Tile<T>& triangle, int columns, F finish) const {
+  __device__ void FinishInTurn(Part<T>& part, const PanelSquare<T>& triangle, int columns, F finish) const {
 #pragma unroll 1
     for (int turn = 0; turn * kGroup < columns; ++turn) {
       if (warp_ == turn) {
@@ -268,14 +260,14 @@ class RowOfTiles {
   const Band<T>& band_;
   int64_t t_;
   int row_, size_;
-  Tile<T>& own_;
-  Tile<T>& other_;
+  PanelSquare<T>& own_;
+  PanelSquare<T>& other_;
 };
 
 template <class T>
 __global__ __launch_bounds__(kThreads, kBlocksPerProcessor<T>)  //
     void CholeskyBandKernel(const __grid_constant__ Band<T> band) {
-  __shared__ Tile<T> own, other;
+  __shared__ PanelSquare<T> own, other;
   __shared__ uint32_t ticket;
   if (threadIdx.x == 0) ticket = atomicAdd(band.tickets, 1);
   __syncthreads();

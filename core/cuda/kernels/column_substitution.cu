@@ -3,6 +3,7 @@
 
 #include "core/cuda/kernels/grid.cuh"
 #include "core/cuda/kernels/launchers.h"
+#include "core/cuda/kernels/panel_square.cuh"
 #include "core/cuda/kernels/solver_launchers.h"
 
 namespace linalg::cuda {
@@ -18,16 +19,6 @@ struct Columns {
   Divisor blocks_per_item;
   bool l_by_rows, x_by_rows;  // The way that they run in memory.
   Batch<T> l, x;
-};
-
-// Its lines are the columns of l, with the diagonal's reciprocals. An odd number of packs spreads them over the banks.
-template <class T>
-struct SharedTriangle {
-  static constexpr int kWidth = Pack<T>::kWidth;
-
-  __device__ T& operator()(int i, int j) { return reinterpret_cast<T*>(packs[j])[i]; }
-
-  Pack<T> packs[kPanelWidth][kPanelWidth / kWidth + 1];
 };
 
 template <class T>
@@ -54,7 +45,7 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
   extern __shared__ uint4 shared[];
   const int lane = threadIdx.x % kWarpSize;
   const int warp = threadIdx.x / kWarpSize;
-  auto& l = *reinterpret_cast<SharedTriangle<T>*>(shared);
+  auto& l = *reinterpret_cast<PanelSquare<T>*>(shared);
   auto& staged = reinterpret_cast<SharedColumns<T>*>(&l + 1)[warp];
   const auto [t, block] = columns.blocks_per_item.Split(blockIdx.x);
   const int n = columns.l.rows;
@@ -77,10 +68,10 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
   __syncthreads();
   if (cols <= 0) return;
 
-  // Rows past n hold garbage, which spoils only themselves. conj(l) x = b is l conj(x) = conj(b).
+  // Rows past n hold garbage, which spoils only themselves. The diagonal holds reciprocals.
   T unknowns[kPanelWidth];
 #pragma unroll
-  for (int i = 0; i < kPanelWidth; ++i) unknowns[i] = ConjugateIf(columns.l.conjugate, staged.at[i][lane]);
+  for (int i = 0; i < kPanelWidth; ++i) unknowns[i] = staged.at[i][lane];
 #pragma unroll
   for (int k = 0; k < kPanelWidth; ++k) {
     constexpr int kWidth = Pack<T>::kWidth;
@@ -88,12 +79,12 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
 #pragma unroll
     for (int i = 0; i < kPanelWidth; ++i) {
       if (i < k) continue;
-      if (i == k || i % kWidth == 0) entries = l.packs[k][i / kWidth];
+      if (i == k || i % kWidth == 0) entries = l.columns[k][i / kWidth];
       const T entry = entries.at[i % kWidth];
       unknowns[i] =
           i == k ? TimesReal(unknowns[k], RealPartOf(entry)) : SubtractProduct(unknowns[i], entry, unknowns[k]);
     }
-    staged.at[k][lane] = ConjugateIf(columns.l.conjugate, unknowns[k]);
+    staged.at[k][lane] = unknowns[k];
   }
   __syncwarp();
   ForEachOfWarp(x, n, cols, columns.x_by_rows, staged, [](T& stored, T& copy) { stored = copy; });
@@ -107,7 +98,7 @@ cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const M
     using T = typename decltype(tag)::Type;
     const int64_t blocks = DivideRoundingUp(x.cols, kMostWarps<T> * kWarpSize);
     const int64_t warps = DivideRoundingUp(x.cols, blocks * kWarpSize);
-    const int64_t bytes = sizeof(SharedTriangle<T>) + warps * sizeof(SharedColumns<T>);
+    const int64_t bytes = sizeof(PanelSquare<T>) + warps * sizeof(SharedColumns<T>);
     const auto kernel = ColumnSubstitutionKernel<T>;
     if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
     kernel<<<count * blocks, warps * kWarpSize, bytes, stream>>>(

@@ -42,7 +42,8 @@ cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const Ma
 
 // column_substitution.cu
 
-// x = inverse(l) x for many columns, where l is lower triangular, has 1 to kPanelWidth rows and a real diagonal.
+// x = inverse(l) x for many columns, where l is lower triangular as stored, with 1 to kPanelWidth rows and a real
+// diagonal.
 cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& x);
 
 // small_inverse.cu: for 1 to tuning::kLargestSmallLu rows.

@@ -9,6 +9,7 @@ from .._chunks import Tiling
 from .._dtypes import Array, DType, checked, promote
 from .._errors import name_items
 from .problems import BadInput
+from .residuals import widened
 
 _ELEMENTS_AT_ONCE = 1 << 20
 _FEWEST_DIGITS = 3
@@ -56,8 +57,7 @@ def _column_sizes(a: Array) -> Array:
     """Half the mean magnitude, which unlike the sum cannot overflow."""
     sizes = np.zeros(a.shape[:-2] + a.shape[-1:])
     for block in _blocks(a.shape):
-        wide = a[block].astype(complex if a.dtype.kind == "c" else float)
-        sizes[block[:-2] + block[-1:]] += np.abs(wide / (2 * a.shape[-2])).sum(-2)
+        sizes[block[:-2] + block[-1:]] += np.abs(widened(a[block]) / (2 * a.shape[-2])).sum(-2)
     return sizes
 
 

@@ -20,12 +20,12 @@ Product = tuple[Array, Array]
 Reading = Callable[[Array, Product], Product]
 
 
-def _wide(array: Array) -> Array:
+def widened(array: Array) -> Array:
     return np.asarray(array, np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
 def _exact(array: Array) -> Product:
-    return _wide(array), np.abs(_wide(array))
+    return widened(array), np.abs(widened(array))
 
 
 def _probe(size: int) -> Product:
@@ -37,7 +37,7 @@ def _times(matrix: Array, right: Product, keep: Callable[[Array, int], Array] = 
     step = max(_ELEMENTS_AT_ONCE // max(matrix.shape[-1], 1), 1)
     values, bounds = [], []
     for first in range(0, matrix.shape[-2], step):
-        rows = keep(_wide(matrix[..., first : first + step, :]), first)
+        rows = keep(widened(matrix[..., first : first + step, :]), first)
         values.append(rows @ right[0])
         bounds.append(np.abs(rows) @ right[1])
     return np.concatenate(values, -2), np.concatenate(bounds, -2)
@@ -61,7 +61,7 @@ def hermitian(lower: bool) -> Reading:
 
     def times(matrix: Array, right: Product) -> Product:
         one, other = (triangle(lower, trans, diagonal=0)(matrix, right) for trans in "NC")
-        diagonal = _wide(np.diagonal(matrix, 0, -2, -1).real)[..., None]
+        diagonal = widened(np.diagonal(matrix, 0, -2, -1).real)[..., None]
         return one[0] + other[0] + diagonal * right[0], one[1] + other[1] + np.abs(diagonal) * right[1]
 
     return times
@@ -140,7 +140,7 @@ def of_matmul(a: Array, b: Array, c: Array) -> float | None:
 def of_dgmm(a: Array, d: Array, c: Array, side: str) -> float | None:
     def sides(a: Array, d: Array, c: Array) -> tuple[Product, Product]:
         probe = _probe(c.shape[-1])
-        return _times(a, _exact(_wide(d) * probe[0])), _times(c, probe)
+        return _times(a, _exact(widened(d) * probe[0])), _times(c, probe)
 
     if side == "left":
         a, c = a.swapaxes(-1, -2), c.swapaxes(-1, -2)
