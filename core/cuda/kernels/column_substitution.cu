@@ -17,7 +17,6 @@ inline constexpr int kMostWarps = sizeof(T) == 16 ? 2 : 4;
 template <class T>
 struct Columns {
   Divisor blocks_per_item;
-  bool l_by_rows, x_by_rows;  // The way that they run in memory.
   Batch<T> l, x;
 };
 
@@ -26,17 +25,13 @@ struct SharedColumns {
   T at[kPanelWidth][kWarpSize + 1];
 };
 
-// Calls copy(stored, staged) for each element of a warp's columns, with neighbouring lanes on neighbours in memory.
+// Calls copy(stored, staged) for each element of a warp's columns, a row at a time.
 template <class T, class F>
-__device__ void ForEachOfWarp(Matrix<T> x, int rows, int cols, bool by_rows, SharedColumns<T>& staged, F copy) {
+__device__ void ForEachOfWarp(Matrix<T> x, int rows, int cols, SharedColumns<T>& staged, F copy) {
   const int lane = threadIdx.x % kWarpSize;
-  if (lane >= (by_rows ? cols : rows)) return;
+  if (lane >= cols) return;
 #pragma unroll 8
-  for (int line = 0; line < (by_rows ? rows : cols); ++line) {
-    const int i = by_rows ? line : lane;
-    const int j = by_rows ? lane : line;
-    copy(x(i, j), staged.at[i][j]);
-  }
+  for (int i = 0; i < rows; ++i) copy(x(i, lane), staged.at[i][lane]);
 }
 
 template <class T>
@@ -53,13 +48,10 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
   const int cols = min(columns.x.cols - first, int64_t{kWarpSize});
   const Matrix<T> x = columns.x[t].From(0, first);
 
-  ForEachOfWarp(x, n, cols, columns.x_by_rows, staged,
-                [](T& stored, T& copy) { __pipeline_memcpy_async(&copy, &stored, sizeof(T)); });
+  ForEachOfWarp(x, n, cols, staged, [](T& stored, T& copy) { __pipeline_memcpy_async(&copy, &stored, sizeof(T)); });
 #pragma unroll 4
-  for (int line = warp; line < n && lane < n; line += blockDim.x / kWarpSize) {
-    const int i = columns.l_by_rows ? line : lane;
-    const int j = columns.l_by_rows ? lane : line;
-    if (i >= j) __pipeline_memcpy_async(&l(i, j), &columns.l[t](i, j), sizeof(T));
+  for (int i = warp; i < n; i += blockDim.x / kWarpSize) {
+    if (lane <= i) __pipeline_memcpy_async(&l(i, lane), &columns.l[t](i, lane), sizeof(T));
   }
   __pipeline_commit();
   __pipeline_wait_prior(0);
@@ -87,7 +79,7 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
     staged.at[k][lane] = unknowns[k];
   }
   __syncwarp();
-  ForEachOfWarp(x, n, cols, columns.x_by_rows, staged, [](T& stored, T& copy) { stored = copy; });
+  ForEachOfWarp(x, n, cols, staged, [](T& stored, T& copy) { stored = copy; });
 }
 
 }  // namespace
@@ -101,8 +93,7 @@ cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const M
     const int64_t bytes = sizeof(PanelSquare<T>) + warps * sizeof(SharedColumns<T>);
     const auto kernel = ColumnSubstitutionKernel<T>;
     if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-    kernel<<<count * blocks, warps * kWarpSize, bytes, stream>>>(
-        {Divisor(blocks), !RunsDownColumns(l), x.col_stride == 1 && x.cols > 1, l, x});
+    kernel<<<count * blocks, warps * kWarpSize, bytes, stream>>>({Divisor(blocks), l, x});
     return cudaGetLastError();
   });
 }

@@ -1,7 +1,6 @@
 // What comes before and after the QR of a large least-squares problem: scaling, and the verdict on its rank.
 #include "core/cuda/kernels/exponents.cuh"
 #include "core/cuda/kernels/for_each.cuh"
-#include "core/cuda/kernels/lane_sums.cuh"
 #include "core/cuda/kernels/reflection.cuh"
 #include "core/cuda/kernels/solver_launchers.h"
 #include "core/ops/info.h"
@@ -66,10 +65,8 @@ struct JudgeRank {
       y_square += WideSquare(y[t](j, 0));
       z_square += WideSquare(TimesReal(z[t](j, 0), lengths[t](j, 0)));
     }
-    fault = CombinedOverLanes(kWarpSize, fault, Least());
-    const bool nearly = IsNearlyDependent(CombinedOverLanes(kWarpSize, y_square, Plus()),
-                                          CombinedOverLanes(kWarpSize, z_square, Plus()), tolerance);
-    if (lane == 0) info[t](0, 0) = fault != INT32_MAX ? fault : nearly ? static_cast<int32_t>(r.cols) : 0;
+    const int32_t verdict = RankVerdict(kWarpSize, fault, y_square, z_square, tolerance, r.cols);
+    if (lane == 0) info[t](0, 0) = verdict;
   }
 
   Batch<int32_t> exponents;

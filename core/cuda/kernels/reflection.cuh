@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "core/cuda/kernels/lane_sums.cuh"
 #include "core/cuda/kernels/scalar.cuh"
 
 namespace linalg::cuda {
@@ -47,9 +48,15 @@ __device__ bool IsDependent(T diagonal, RealOf<T> length, double tolerance) {
   return !(square >= Reflection<T>::kSmallest && sqrt(square) > tolerance * length);
 }
 
-// Step 3, from sums of squares.
-__device__ inline bool IsNearlyDependent(double y_square, double z_square, double tolerance) {
-  return !(sqrt(y_square) > tolerance * sqrt(z_square));
+// Step 3, and the `info` of n columns, from each lane's first fault (or INT32_MAX) and its parts of two sums of
+// squares.
+__device__ inline int32_t RankVerdict(int lanes, int32_t fault, double y_square, double z_square, double tolerance,
+                                      int32_t n) {
+  fault = CombinedOverLanes(lanes, fault, Least());
+  const double y_length = sqrt(CombinedOverLanes(lanes, y_square, Plus()));
+  const double z_length = sqrt(CombinedOverLanes(lanes, z_square, Plus()));
+  if (fault != INT32_MAX) return fault;
+  return y_length > tolerance * z_length ? 0 : n;
 }
 
 template <class T>

@@ -4,7 +4,6 @@
 
 #include "core/cuda/kernels/exponents.cuh"
 #include "core/cuda/kernels/grid.cuh"
-#include "core/cuda/kernels/lane_sums.cuh"
 #include "core/cuda/kernels/reflection.cuh"
 #include "core/cuda/kernels/solver_launchers.h"
 #include "core/cuda/tuning.h"
@@ -179,7 +178,6 @@ class SmallLeastSquares {
       diagonal = kIsComplex<T> ? TimesReal(ConjugateIf(true, diagonal), 1 / SquaredModulus(diagonal))
                                : MakeReal<T>(1 / RealPartOf(diagonal));
     }
-    fault = CombinedOverLanes(lanes_, fault, Least());
 
     const double y_square = SubstituteAdjoint();
     for (int k = n_ - 1; k > 0; --k) {
@@ -196,9 +194,7 @@ class SmallLeastSquares {
     for (int i = lane_; i < n_; i += lanes_) {
       z_square += WideSquare(TimesReal(NoteOf(kProbe, i) * NoteOf(kDiagonal, i), LengthOf(i)));
     }
-    const bool nearly = IsNearlyDependent(CombinedOverLanes(lanes_, y_square, Plus()),
-                                          CombinedOverLanes(lanes_, z_square, Plus()), problems_.tolerance);
-    return fault != INT32_MAX ? fault : nearly ? n_ : 0;
+    return RankVerdict(lanes_, fault, y_square, z_square, problems_.tolerance, n_);
   }
 
   // Turns the probe into y, and returns this lane's part of its sum of squares.
