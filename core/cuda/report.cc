@@ -50,17 +50,19 @@ class ConditionEstimate {
   Delegate solving_, solving_adjoint_;
 };
 
-// The norms of the matrices, and the backward errors, from residuals that are one product.
+// The norms of the matrices, and the backward errors. Residuals are one product, for which a Hermitian matrix is
+// completed, unless it has only one column to meet.
 class Residuals {
  public:
   Residuals(const KernelTable& table, Method method, int64_t count, const SolvedSystems& systems, Scratch& scratch)
-      : completes_(method == Method::kCholesky),
-        matrices_(DistinctItems(systems.a, count)),
+      : matrices_(DistinctItems(systems.a, count)),
+        reads_triangle_(method == Method::kCholesky && systems.b.cols == 1 && matrices_ == count),
+        completes_(method == Method::kCholesky && !reads_triangle_),
         a_(completes_ ? TakeRowMajor(scratch, systems.a.dtype, matrices_, systems.a.rows, systems.a.cols) : systems.a),
         norms_(scratch.TakeMatrices(DType::kFloat64, matrices_, 1, 1)),
         errors_(scratch.TakeMatrices(DType::kFloat64, count, 1, 1)),
         residuals_(TakeRowMajor(scratch, a_.dtype, count, systems.b.rows, systems.b.cols)) {
-    if (residuals_.rows == 0 || residuals_.cols == 0) return;
+    if (reads_triangle_ || residuals_.rows == 0 || residuals_.cols == 0) return;
     const auto scalars = Attributes().Set("alpha", -1.0).Set("beta", 1.0);
     product_.emplace(table, GemmOperation(),
                      Delegate::Arguments{count, {a_, systems.x, systems.b}, {residuals_}, scalars}, scratch);
@@ -69,7 +71,9 @@ class Residuals {
   absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
     if (completes_) LINALG_RETURN_IF_ERROR(Check(LaunchCompleteHermitian(lane.stream(), matrices_, systems.a, a_)));
     LINALG_RETURN_IF_ERROR(lane.Clear(matrices_, norms_));
-    LINALG_RETURN_IF_ERROR(Check(LaunchMatrixNorms(lane.stream(), matrices_, a_, norms_)));
+    LINALG_RETURN_IF_ERROR(Check(reads_triangle_
+                                     ? LaunchHermitianResiduals(lane.stream(), matrices_, systems, residuals_, norms_)
+                                     : LaunchMatrixNorms(lane.stream(), matrices_, a_, norms_)));
     if (product_) LINALG_RETURN_IF_ERROR(product_->Run(lane, call));
     LINALG_RETURN_IF_ERROR(lane.Clear(call.count, errors_));
     return Check(LaunchBackwardErrors(lane.stream(), call.count, systems, norms_, residuals_, errors_));
@@ -79,8 +83,8 @@ class Residuals {
   const MatrixBatch& norms() const { return norms_; }
 
  private:
-  bool completes_;
   int64_t matrices_;
+  bool reads_triangle_, completes_;
   MatrixBatch a_, norms_, errors_, residuals_;
   std::optional<Delegate> product_;
 };

@@ -2,6 +2,7 @@
 //
 // As in SmallLu, rows never move and a pivot that is not moderate yields garbage. Each step uses up the first column
 // and appends one of the inverse, so all steps are the same code, and the loop over them need not be unrolled.
+// A positive definite matrix needs no search for pivots.
 #pragma once
 
 #include <cstdint>
@@ -17,19 +18,24 @@ class GaussJordan {
   using Tile = SmallTile<T, Class>;
 
   // Replaces the matrix by the inverse of `scale` times it. Returns whether this lane found no reason to doubt that.
-  __device__ bool Invert(Tile& tile, int padding, RealOf<T> scale) {
+  __device__ bool Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
     Load(tile, padding, scale);
     int* const pivot_rows = reinterpret_cast<int*>(tile.spare_row());
+    if (positive) {
 #pragma unroll 1
-    for (int k = padding; k < kN; ++k) {
-      const int pivot_row = Step(k);
-      if (Tile::Lane() == 0) pivot_rows[k] = pivot_row;
+      for (int k = padding; k < kN; ++k) StepOnDiagonal(k, tile.spare_row());
+    } else {
+#pragma unroll 1
+      for (int k = padding; k < kN; ++k) {
+        const int pivot_row = Step(k);
+        if (Tile::Lane() == 0) pivot_rows[k] = pivot_row;
+      }
     }
     __syncwarp();
 #pragma unroll
     for (int j = 0; j < kColumns; ++j) {
       if (Tile::IsPadding(kSkipped + j, padding)) continue;
-      const int column = pivot_rows[kSkipped + j];
+      const int column = positive ? kSkipped + j : pivot_rows[kSkipped + j];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         if (Tile::Row(r) < padding) continue;
@@ -101,13 +107,44 @@ class GaussJordan {
       for (int r = 0; r < kRows; ++r) rows_[r][j - 1] = SubtractProduct(rows_[r][j], multipliers[r], above);
     }
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      const bool is_pivot = keys[r] == key;
-      rows_[r][kColumns - 1] = is_pivot ? MakeScalar<T>(1) : -multipliers[r];
-      positions_[r] = is_pivot ? k : positions_[r];
-      reciprocals_[r] = is_pivot ? reciprocal : reciprocals_[r];
-    }
+    for (int r = 0; r < kRows; ++r) Append(r, k, keys[r] == key, multipliers[r], reciprocal);
     return key & kRowMask;
+  }
+
+  // By symmetry the pivot's row follows from the first column, which all lanes write at once: that is much cheaper
+  // than passing on one lane's row.
+  __device__ void StepOnDiagonal(int k, Pack<T>* pivot_row) {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      const int ahead = Tile::Row(r) - k;
+      const T entry = TimesReal(ConjugateIf(true, rows_[r][0]), ahead < 0 ? -RealPartOf(reciprocals_[r]) : 1);
+      if (Tile::Row(r) >= kSkipped) reinterpret_cast<T*>(pivot_row)[ahead < 0 ? ahead + kColumns : ahead] = entry;
+    }
+    __syncwarp();
+    Pack<T> above = pivot_row[0];
+    sound_ &= IsModerate<T>(SizeBits(above.at[0]));
+    const RealOf<T> reciprocal = RoughReciprocal(RealPartOf(above.at[0]));
+
+    T multipliers[kRows];
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) multipliers[r] = Tile::Row(r) == k ? T{} : TimesReal(rows_[r][0], reciprocal);
+#pragma unroll
+    for (int j = 1; j < kColumns; ++j) {
+      if (j % Tile::kWidth == 0) above = pivot_row[j / Tile::kWidth];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        rows_[r][j - 1] = SubtractProduct(rows_[r][j], multipliers[r], above.at[j % Tile::kWidth]);
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) Append(r, k, Tile::Row(r) == k, multipliers[r], MakeReal<T>(reciprocal));
+    __syncwarp();
+  }
+
+  __device__ void Append(int r, int k, bool is_pivot, T multiplier, T reciprocal) {
+    rows_[r][kColumns - 1] = is_pivot ? MakeScalar<T>(1) : -multiplier;
+    positions_[r] = is_pivot ? k : positions_[r];
+    reciprocals_[r] = is_pivot ? reciprocal : reciprocals_[r];
   }
 
   T rows_[kRows][kColumns];
@@ -118,12 +155,12 @@ class GaussJordan {
 
 // Every step costs all the columns, so a size class is divided more finely here.
 template <class T, class Class, int kSkipped = 0>
-__device__ bool InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale) {
+__device__ bool InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale, bool positive) {
   constexpr int kFiner = kSkipped + 4;
   if constexpr (kFiner <= Class::kMaxPadding) {
-    if (padding >= kFiner) return InvertTile<T, Class, kFiner>(tile, padding, scale);
+    if (padding >= kFiner) return InvertTile<T, Class, kFiner>(tile, padding, scale, positive);
   }
-  return GaussJordan<T, Class, kSkipped>().Invert(tile, padding, scale);
+  return GaussJordan<T, Class, kSkipped>().Invert(tile, padding, scale, positive);
 }
 
 }  // namespace linalg::cuda

@@ -1,6 +1,7 @@
 // The sums behind the report on a system of any size. A column never leaves its warp, so that each sum has one order.
 #include "core/cuda/kernels/careful.cuh"
 #include "core/cuda/kernels/for_each.cuh"
+#include "core/cuda/kernels/hermitian.cuh"
 #include "core/cuda/kernels/lane_sums.cuh"
 #include "core/cuda/kernels/report.cuh"
 #include "core/cuda/kernels/solver_launchers.h"
@@ -41,6 +42,39 @@ struct MatrixNorm {
 
   Batch<T> a;
   bool by_warps;
+  Batch<double> maxima;
+};
+
+// A row's norm is that of the column with its number.
+template <class T>
+struct HermitianRow {
+  __device__ void operator()(int64_t t, int64_t i, int64_t lane) const {
+    const auto weight = static_cast<RealOf<T>>(WeightFor(x.rows));
+    RealOf<T> norm = 0;
+    T residual = lane == 0 ? b.Load(t, i, 0) : T{};
+#pragma unroll 4
+    for (int64_t j = lane; j < x.rows; j += kWarpSize) {
+      const T entry = a(Place<int64_t>{t, i, j});
+      norm += WeightedModulus(entry, weight);
+      residual = SubtractProduct(residual, entry, x.Load(t, j, 0));
+    }
+    norm = CombinedOverLanes(kWarpSize, norm, Plus());
+    residual = SumOverWarp(residual);
+    if (lane != 0) return;
+    RaiseTo(&maxima[t](0, 0), norm);
+    residuals[t](i, 0) = residual;
+  }
+
+  __device__ static T SumOverWarp(T value) {
+    if constexpr (kIsComplex<T>) {
+      return {CombinedOverLanes(kWarpSize, value.re, Plus()), CombinedOverLanes(kWarpSize, value.im, Plus())};
+    } else {
+      return CombinedOverLanes(kWarpSize, value, Plus());
+    }
+  }
+
+  HermitianElement<T> a;
+  Batch<T> x, b, residuals;
   Batch<double> maxima;
 };
 
@@ -127,6 +161,15 @@ cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBa
   return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
     const MatrixNorm<typename decltype(tag)::Type> norm{a, RunsDownColumns(a), maxima};
     return norm.by_warps ? ForEachIndexByWarp(stream, count, a.cols, norm) : ForEachIndex(stream, count, a.cols, norm);
+  });
+}
+
+cudaError_t LaunchHermitianResiduals(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
+                                     const MatrixBatch& residuals, const MatrixBatch& maxima) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(residuals.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    return ForEachIndexByWarp(stream, count, residuals.rows,
+                              HermitianRow<T>{{systems.a}, systems.x, systems.b, residuals, maxima});
   });
 }
 

@@ -153,7 +153,7 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   Tile::FinishLoading();
 
   const bool reports = !inverses.inverse.present;
-  const bool sound = InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1);
+  const bool sound = InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1, inverses.hermitian);
   if (reports) return report.MeasureInverse(sound);
   Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
   if (share.Leads()) inverses.info[share.t](0, 0) = 0;

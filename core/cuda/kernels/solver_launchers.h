@@ -43,7 +43,7 @@ cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const Ma
 // column_substitution.cu
 
 // x = inverse(l) x for many columns, where l is lower triangular as stored, with 1 to kPanelWidth rows and a real
-// diagonal.
+// diagonal. Both should be row-major.
 cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& x);
 
 // small_inverse.cu: for 1 to tuning::kLargestSmallLu rows.
@@ -63,6 +63,9 @@ cudaError_t LaunchSmallReport(cudaStream_t stream, int64_t count, const SolvedSy
 
 // The 1-norm, in a unit of this file's own that keeps it from overflowing.
 cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& maxima);
+// The same of Hermitian matrices, from their lower triangles, together with b - a x for one column.
+cudaError_t LaunchHermitianResiduals(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
+                                     const MatrixBatch& residuals, const MatrixBatch& maxima);
 
 // The steps of Hager's method in core/ops/report.h. Each reads the latest solution and writes the next right-hand side.
 enum class HagerStep { kStart, kAfterProbe, kAfterAdjoint, kAfterUnitVector };
