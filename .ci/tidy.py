@@ -1,6 +1,5 @@
 """Runs clang-tidy on the given files, less those that have passed it with the very same inputs."""
 
-import functools
 import hashlib
 import json
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+CONFIG = ROOT / ".clang-tidy"
 # Release 22 skips system headers, where older ones spend two thirds of their time.
 TIDY = "clang-tidy-22"
 # GCC reports deprecated calls in the build; Clang would also report those inside libstdc++ 12's stable_sort.
@@ -22,7 +22,6 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
 
 
-@functools.cache
 def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
@@ -31,7 +30,8 @@ def files_read_by(command: str) -> list[Path] | None:
     """As the build recorded them. None if it is behind, since a source may have come to include more."""
     words = shlex.split(command)
     target = words[words.index("-o") + 1]
-    heading, *lines = output_of("ninja", "-C", BUILD, "-t", "deps", target).strip().splitlines()
+    # A dry run leaves the log of dependencies alone, which calls side by side would otherwise both compact.
+    heading, *lines = output_of("ninja", "-n", "-C", BUILD, "-t", "deps", target).strip().splitlines()
     if not heading.endswith("(VALID)"):
         return None
     files = [BUILD / line.strip() for line in lines]
@@ -41,7 +41,7 @@ def files_read_by(command: str) -> list[Path] | None:
 
 def fingerprint(commands: list[str], version: str) -> str | None:
     """Of all that the verdict on one source depends on, wherever the checkout lies."""
-    parts = [version, digest(ROOT / ".clang-tidy"), digest(Path(__file__))]
+    parts = [version, digest(CONFIG), digest(Path(__file__))]
     for command in commands:
         if not (files := files_read_by(command)):
             return None
@@ -56,12 +56,14 @@ def main() -> None:
     passed.mkdir(parents=True, exist_ok=True)
 
     def is_clean(source: str) -> bool:
-        key = fingerprint([entry["command"] for entry in database if Path(entry["file"]) == ROOT / source], version)
+        commands = [entry["command"] for entry in database if Path(entry["file"]) == ROOT / source]
+        key = fingerprint(commands, version)
         if key and (passed / key).exists():
             return True
         extra = [f"--extra-arg={flag}" for flag in COMPILER_FLAGS]
-        clean = subprocess.call([TIDY, "-p", BUILD, "--quiet", *extra, ROOT / source]) == 0
-        if key and clean:
+        clean = subprocess.call([TIDY, "-p", BUILD, f"--config-file={CONFIG}", "--quiet", *extra, ROOT / source]) == 0
+        # A file may have been edited while it was being checked.
+        if key and clean and key == fingerprint(commands, version):
             (passed / key).touch()
         return clean
 
