@@ -37,7 +37,7 @@ class Cholesky {
     Checkpoints checkpoints(lane, call_);
     for (int64_t first = 0; first < n; first += band_width) {
       const int64_t end = std::min(first + band_width, n);
-      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end, band_width));
+      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end));
       LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyBand(stream, count, a_, l_, first, end, ledger_.item<int32_t>(0))));
       const double terms = 1.0 * count * (n - first) * (end - first) * end;
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a_.dtype, terms, terms)));
@@ -48,16 +48,7 @@ class Cholesky {
   }
 
  private:
-  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end, int64_t band_width) const {
-    if (tuning::PassesCholeskyBandsOn(call_.count, l_.rows)) {
-      const MatrixBatch band = Block(l_, first, l_.rows, first - band_width, first);
-      const MatrixBatch rest = Block(l_, first, l_.rows, first, l_.rows);
-      for (int64_t t = 0; t < call_.count; ++t) {
-        LINALG_RETURN_IF_ERROR(
-            lane.blas().SubtractGram(ItemsFrom(band, t), first > band_width ? 1 : 0, ItemsFrom(rest, t)));
-      }
-      return absl::OkStatus();
-    }
+  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end) const {
     const MatrixBatch left = Block(l_, first, l_.rows, 0, first);
     const MatrixBatch right = Adjoint(Rows(left, 0, end - first));
     const MatrixBatch owed = Block(l_, first, l_.rows, first, end);

@@ -85,11 +85,9 @@ inline constexpr int64_t kMostChainsPerMatrix = 4;
 // A matrix's own block gets more warps until the batch has about this many.
 inline constexpr int64_t kSubstitutionWarps = 8192;
 
-// A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 64, 128 and
-// 256 take 1.47, 1.25 and 1.30 ms for three of order 2048.
+// A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 128, 256 and
+// 512 take 1.06, 1.20 and 1.71 ms for four of order 2048.
 constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 128 ? n : 128; }
-// A few large matrices pass each band on to all later columns, which gives cuBLAS more to share out. An estimate.
-constexpr bool PassesCholeskyBandsOn(int64_t count, int64_t n) { return count <= n / 2048; }
 
 // A small matrix's report finds the residuals of up to this many right-hand sides itself, one after another. An
 // estimate.

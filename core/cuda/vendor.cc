@@ -113,7 +113,6 @@ auto WithRoutine(DType dtype, const Routines& routines, F f) {
   return f.template operator()<cuDoubleComplex>(std::get<3>(routines));
 }
 
-constexpr std::tuple kHerk{&cublasSsyrk_64, &cublasDsyrk_64, &cublasCherk_64, &cublasZherk_64};
 constexpr std::tuple kTrsm{&cublasStrsm_64, &cublasDtrsm_64, &cublasCtrsm_64, &cublasZtrsm_64};
 constexpr std::tuple kTrsmBatched{&cublasStrsmBatched_64, &cublasDtrsmBatched_64, &cublasCtrsmBatched_64,
                                   &cublasZtrsmBatched_64};
@@ -166,20 +165,6 @@ absl::Status Blas::Multiply(int64_t count, std::complex<double> alpha, const Mat
                          ComputeType(a.dtype, precision), CUBLAS_GEMM_DEFAULT),
                      "multiplying");
       });
-}
-
-absl::Status Blas::SubtractGram(const MatrixBatch& a, double beta, const MatrixBatch& c) {
-  const bool by_columns = a.row_stride == 1;
-  const cublasOperation_t adjoint = IsComplex(a.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
-  return WithRoutine(a.dtype, kHerk, [&]<class T>(auto herk) {
-    using Real = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, cuComplex>, float, double>;
-    const Real factors[] = {-1, static_cast<Real>(beta)};
-    return Check(herk(handle_.get(), by_columns ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
-                      by_columns ? CUBLAS_OP_N : adjoint, c.rows, a.cols, &factors[0], a.item<T>(0),
-                      LeadingDimension(by_columns ? a : a.Transposed()), &factors[1], c.item<T>(0),
-                      LeadingDimension(by_columns ? c : c.Transposed())),
-                 "multiplying");
-  });
 }
 
 absl::Status Blas::SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x) {

@@ -38,9 +38,6 @@ class Blas {
     return Multiply(count, alpha, b.Transposed(), a.Transposed(), beta, c.Transposed());
   }
 
-  // c = beta c - a a^H in the lower triangle of one item. Both are row-major, or both column-major.
-  absl::Status SubtractGram(const MatrixBatch& a, double beta, const MatrixBatch& c);
-
   // x = inverse(that triangle of a) x, for one item or for a batch.
   absl::Status SolveTriangular(const MatrixBatch& a, Triangle triangle, Diagonal diagonal, const MatrixBatch& x);
   absl::Status SolveTriangularBatch(int64_t count, const MatrixBatch& a, Triangle triangle, Diagonal diagonal,
