@@ -25,6 +25,16 @@ def test_each_default_triangle_is_that_of_numpy_or_scipy(la, random):
         la.solve_triangular(scipy.sparse.csr_matrix(a), b)
 
 
+@pytest.mark.parametrize("flags", [(), (4,)])
+@pytest.mark.parametrize("lower", [False, True])
+def test_lower_may_be_an_array_as_from_cho_factor(la, random, flags, lower):
+    c, b = normal(random, (4, 5, 5)) + 9 * np.eye(5), normal(random, (4, 5, 2))
+    given = np.full(flags, lower)
+    assert_close(la.cho_solve((c, given), b), la.cho_solve((c, lower), b))
+    assert_close(la.solve_triangular(c, b, lower=given), la.solve_triangular(c, b, lower=lower))
+    assert_close(la.solve(c, b, assume_a="pos", lower=given), la.solve(c, b, assume_a="pos", lower=lower))
+
+
 FAILURES = {
     "cholesky": (lambda la, a, **more: la.cholesky(a, **more), "NOT_POSITIVE_DEFINITE"),
     "solve": (lambda la, a, **more: la.solve(a, ONES, assume_a="pos", **more), "NOT_POSITIVE_DEFINITE"),
@@ -144,6 +154,7 @@ REFUSALS = {
     "det: a is sparse": lambda la: la.det(scipy.sparse.eye(3)),
     "lower must be one of": lambda la: la.cholesky(EYE, lower="U"),
     r"the pair \(c, lower\)": lambda la: la.cho_solve(np.eye(2), [1, 1]),
+    "the same for every item": lambda la: la.cho_solve((np.stack([EYE, EYE]), np.array([True, False])), ONES),
     r"such as \(cholesky\(a\), True\)": lambda la: la.cho_solve(la.lu_factor(EYE), ONES),
     "assume_a must be one of": lambda la: la.solve(EYE, ONES, assume_a="sym"),
     "leave out return_info": lambda la: la.solve(EYE, ONES, report=True, return_info=True),

@@ -3,9 +3,10 @@
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
 import operator
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeGuard, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _wire
 from ._dtypes import FLOAT64, INT32, DType
@@ -19,7 +20,8 @@ from ._recorder import Matrix, Operand, Recorder
 from ._results import Slogdet, SolveReport
 
 Factors = tuple[Input, Input]
-CholeskyFactor = tuple[Input, bool]
+Lower = bool | np.bool_ | NDArray[np.bool_]
+CholeskyFactor = tuple[Input, Lower]
 Structure = Literal["gen", "general", "pos", "positive definite"]
 SolvePrecision = Literal["full", "refined"]
 
@@ -29,8 +31,21 @@ _REPORT: dict[str, tuple[str, DType]] = {**_INFO, "backward_error": ("", FLOAT64
 _SOLVES_FOR_RCOND = 5
 
 
-def triangle_field(lower: bool) -> dict[str, Any]:
-    return {"triangle": choose("lower", lower, _wire.TRIANGLES_BY_LOWER)}
+def _is_flag_array(value: object) -> TypeGuard[NDArray[np.bool_]]:
+    return isinstance(value, np.ndarray) and value.dtype == np.bool_
+
+
+def _one_triangle(lower: Lower) -> Lower:
+    """Newer releases of SciPy's `cho_factor` give an array, with a flag for each item."""
+    if not _is_flag_array(lower):
+        return lower
+    if lower.any() and not lower.all():
+        raise ArgumentError("lower must be the same for every item, but is both True and False", "INVALID_PARAMETER")
+    return bool(lower.any())
+
+
+def triangle_field(lower: Lower) -> dict[str, Any]:
+    return {"triangle": choose("lower", _one_triangle(lower), _wire.TRIANGLES_BY_LOWER)}
 
 
 def vectors_hint(matrix: Matrix, right: Operand) -> str:
@@ -146,7 +161,7 @@ class SolverOperations(Operations):
             is_flipped = attributes["trans"] == TRANSPOSES["T"] and matrix.dtype.kind == "c"
             attributes = triangle_field(lower)
             if is_flipped:
-                matrix, attributes = _transposed(matrix), triangle_field(not lower)
+                matrix, attributes = _transposed(matrix), triangle_field(not _one_triangle(lower))
         if report:
             x, *reports = _solution(step, ("a", matrix, "nn"), b, attributes, "nnn nnk nnk nne", reports=_REPORT)
             return x, SolveReport(*reports)
@@ -233,7 +248,8 @@ class SolverOperations(Operations):
     def cho_solve(self, factor: CholeskyFactor, b: Input, *, return_info: bool) -> Any: ...
     def cho_solve(self, factor: CholeskyFactor, b: Input, *, return_info: bool = False) -> Any:
         step = Recorder(self._graph, "cholesky_solve", "cho_solve")
-        if not (isinstance(factor, tuple | list) and len(factor) == 2 and isinstance(factor[1], int | np.bool_)):
+        is_pair = isinstance(factor, tuple | list) and len(factor) == 2
+        if not (is_pair and (isinstance(factor[1], int | np.bool_) or _is_flag_array(factor[1]))):
             raise ArgumentError(
                 "cho_solve: the first argument is the pair (c, lower), such as (cholesky(a), True)", "INVALID_PARAMETER"
             )
