@@ -38,6 +38,13 @@ inline MatrixBatch AsColumns(MatrixBatch vectors, int64_t count) {
   return vectors;
 }
 
+// One matrix, cut into items of this many rows.
+inline MatrixBatch RowsAsItems(MatrixBatch matrix, int64_t rows) {
+  matrix.rows = rows;
+  matrix.item_stride = rows * matrix.row_stride;
+  return matrix;
+}
+
 inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {
   batch.conjugate = batch.conjugate != (conjugate && IsComplex(batch.dtype));
   return batch;

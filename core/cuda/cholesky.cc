@@ -48,12 +48,18 @@ class Cholesky {
   }
 
  private:
+  // The first band of a group finds what all of them are owed from before it, and each other adds the group's own part.
   absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end) const {
-    const MatrixBatch left = Block(l_, first, l_.rows, 0, first);
-    const MatrixBatch right = Adjoint(Rows(left, 0, end - first));
-    const MatrixBatch owed = Block(l_, first, l_.rows, first, end);
-    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, 0.0, owed)
-                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, 0.0, owed);
+    const int64_t n = l_.rows;
+    const int64_t group_width = tuning::CholeskyGroupWidth(call_.count, n);
+    const int64_t group = first - first % group_width;
+    const int64_t last = group == first ? std::min(first + group_width, n) : end;
+    const MatrixBatch left = Block(l_, first, n, group == first ? 0 : group, first);
+    const MatrixBatch right = Adjoint(Rows(left, 0, last - first));
+    const MatrixBatch owed = Block(l_, first, n, first, last);
+    const double beta = group == first || group == 0 ? 0 : 1;
+    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, beta, owed)
+                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, beta, owed);
   }
 
   const KernelCall& call_;

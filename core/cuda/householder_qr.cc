@@ -1,6 +1,7 @@
 #include "core/cuda/householder_qr.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/cuda/kernels/launchers.h"
@@ -11,6 +12,20 @@
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
+namespace {
+
+// A plain sum of k equal terms can be off by k / 5 epsilon. Pieces of this length keep that under the default tolerance
+// for rank, 4 sqrt(m) epsilon, so that a constant column is seen to depend on another.
+int64_t LongestPiece(int64_t rows) { return 16 * static_cast<int64_t>(std::ceil(std::sqrt(rows))); }
+
+// None where the pieces go in turn. A power of two seldom leaves rows over.
+int64_t PiecesSideBySide(int64_t count, int64_t rows) {
+  if (count > 1 || rows < tuning::kFewestProductPieces * tuning::kShortestProductPiece) return 0;
+  const uint64_t pieces = std::max(tuning::kFewestProductPieces, rows / LongestPiece(rows) + 1);
+  return static_cast<int64_t>(std::bit_ceil(pieces));
+}
+
+}  // namespace
 
 HouseholderQr::HouseholderQr(int64_t count, const MatrixBatch& work, int64_t n, Scratch& scratch)
     : count_(count),
@@ -24,6 +39,9 @@ HouseholderQr::HouseholderQr(int64_t count, const MatrixBatch& work, int64_t n, 
                               work.cols - panel_width_)),
       vectors_(TakeRowMajor(scratch, work.dtype, count, work.rows, band_width_ < n ? band_width_ : 0)),
       overlaps_(TakeRowMajor(scratch, work.dtype, count, vectors_.cols, vectors_.cols)),
+      pieces_(PiecesSideBySide(count, work.rows)),
+      partial_sums_(TakeAlignedRows(scratch, work.dtype, pieces_, shares_.rows,
+                                    std::min(shares_.cols, tuning::kMostPiecewiseProducts / shares_.rows))),
       messages_(scratch.Take<std::byte>(HouseholderMessageElements(count, work.rows) * SizeOf(work.dtype))) {}
 
 absl::Status HouseholderQr::Run(CudaLane& lane, const KernelCall& call) const {
@@ -67,12 +85,18 @@ absl::Status HouseholderQr::ReduceBand(CudaLane& lane, const MatrixBatch& band, 
   return absl::OkStatus();
 }
 
-// A plain sum of k equal terms can be off by k / 5 epsilon. Pieces of this length keep that under the default tolerance
-// for rank, 4 sqrt(m) epsilon, so that a constant column is seen to depend on another.
 absl::Status HouseholderQr::InnerProducts(CudaLane& lane, const MatrixBatch& left, const MatrixBatch& right,
                                           const MatrixBatch& products) const {
-  const int64_t piece = 16 * static_cast<int64_t>(std::ceil(std::sqrt(work_.rows)));
-  for (int64_t first = 0; first < left.rows; first += piece) {
+  int64_t first = 0;
+  if (pieces_ > 0 && left.rows >= pieces_ * tuning::kShortestProductPiece && products.cols <= partial_sums_.cols) {
+    const int64_t length = left.rows / pieces_;
+    const MatrixBatch sums = Block(partial_sums_, 0, products.rows, 0, products.cols);
+    LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(pieces_, 1.0, Adjoint(RowsAsItems(left, length)),
+                                                        RowsAsItems(right, length), 0.0, sums));
+    LINALG_RETURN_IF_ERROR(Check(LaunchSumOfItems(lane.stream(), pieces_, sums, products)));
+    first = pieces_ * length;
+  }
+  for (const int64_t piece = LongestPiece(work_.rows); first < left.rows; first += piece) {
     const int64_t rows = std::min(piece, left.rows - first);
     LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, 1.0, Adjoint(Rows(left, first, rows)),
                                                         Rows(right, first, rows), first > 0 ? 1.0 : 0.0, products));

@@ -32,6 +32,8 @@ class HouseholderQr {
   MatrixBatch grams_;  // Of a band's panels, one below another.
   MatrixBatch shares_;
   MatrixBatch vectors_, overlaps_;  // V and V^H V of a band. Empty if there is only one.
+  int64_t pieces_;
+  MatrixBatch partial_sums_;
   std::byte* messages_;
 };
 

@@ -78,16 +78,21 @@ inline constexpr int64_t kBlockedSubstitutionOrderPerMatrix = 512;
 inline constexpr int64_t kLargestBlockedSubstitutionBytes = 32 << 10;  // Of a column, which stays in shared memory.
 // For one matrix. At n = 1024, 128 columns take 0.38 ms against 0.63, and 1024 take 1.5 against 0.67.
 constexpr int64_t MostBlockedColumns(int64_t n) { return n <= 1024 ? 128 : 2; }
-// A few columns with larger matrices each get a chain of blocks instead. These are estimates.
-inline constexpr int64_t kLargestUnchainedOrder = 512;
+// A few columns with larger matrices each get a chain of blocks instead. On an H100 at n = 512, triangular solves of 32
+// complex128 matrices take 0.07 ms so, against 0.14.
+inline constexpr int64_t kLargestUnchainedOrder = 448;
 inline constexpr int64_t kMostChains = 48;
 inline constexpr int64_t kMostChainsPerMatrix = 4;
 // A matrix's own block gets more warps until the batch has about this many.
 inline constexpr int64_t kSubstitutionWarps = 8192;
 
-// A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 128, 256 and
-// 512 take 1.06, 1.20 and 1.71 ms for four of order 2048.
+// A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 128, 256
+// and 512 take 1.06, 1.20 and 1.71 ms for four of order 2048.
 constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 128 ? n : 128; }
+// One band of a few large matrices gives cuBLAS too little to share out, so their bands come in groups.
+constexpr int64_t CholeskyGroupWidth(int64_t count, int64_t n) {
+  return n >= 2048 && count * n <= 32768 ? 512 : CholeskyBandWidth(n);
+}
 
 // A small matrix's report finds the residuals of up to this many right-hand sides itself, one after another. An
 // estimate.
@@ -110,6 +115,11 @@ inline constexpr int64_t kAmpleHouseholderBlocks = 512;
 inline constexpr int64_t kMostHouseholderChunks = 128;  // Every block adds up the sums of them all.
 // The reflections of this many columns reach the rest of the matrix together: all, or a multiple of 32.
 constexpr int64_t HouseholderBandWidth(int64_t n) { return n <= 256 ? n : n <= 2048 ? 128 : 256; }
+// For one problem, inner products with up to this many results are cut into at least this many pieces, none shorter
+// than this, which are taken side by side.
+inline constexpr int64_t kMostPiecewiseProducts = 1 << 18;
+inline constexpr int64_t kFewestProductPieces = 16;
+inline constexpr int64_t kShortestProductPiece = 32;
 
 // A product is staged in shared memory if no size is above this. cuBLAS takes 1.1 to 1.2 times as long at n = 24, and
 // 0.6 to 0.9 times at n = 32.

@@ -72,18 +72,23 @@ TEST_P(Cholesky, KnownFactor) {
 }
 
 TEST_P(Cholesky, EverySmallOrder) { Expect(EverySmallOrder()); }
-TEST_P(Cholesky, LargeOrders) { Expect(LargeOrders(601)); }
+TEST_P(Cholesky, LargeOrders) {
+  Expect(LargeOrders(601));
+  Expect({Shapes::Of(2, 449, 1)});
+}
 
 // Multiplying the factor out would take a minute, so it is judged by what it solves.
-TEST_P(Cholesky, OneVeryLargeMatrix) {
-  constexpr int64_t kN = 2049;
-  const Tensor a = Positive({kN, kN});
-  const Tensor b = Uniform({kN, 1});
-  for (const Triangle triangle : kTriangles) {
-    const Attributes attributes = Attributes().Set("triangle", triangle);
-    const Tensor factor = Run(CholeskyOperation(), {a}, attributes)[0];
-    EXPECT_TRUE(Matches(factor, TriangleOf(factor, triangle, 0)));
-    ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), a, b);
+TEST_P(Cholesky, VeryLargeMatrices) {
+  for (const Dims& shape : {Dims{1, 2049, 2049}, Dims{2, 2200, 2200}}) {
+    if (shape[0] > 1 && GetParam().device != Device::kGpu) continue;  // The CPU takes items one by one.
+    const Tensor a = Positive(shape);
+    const Tensor b = Uniform({a.rows(), 1});
+    for (const Triangle triangle : kTriangles) {
+      const Attributes attributes = Attributes().Set("triangle", triangle);
+      const Tensor factor = Run(CholeskyOperation(), {a}, attributes)[0];
+      EXPECT_TRUE(Matches(factor, TriangleOf(factor, triangle, 0)));
+      ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), a, b);
+    }
   }
 }
 

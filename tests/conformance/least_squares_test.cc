@@ -56,7 +56,7 @@ class LeastSquares : public SolverConformance {
 
 TEST_P(LeastSquares, EveryKernelBriefly) {
   Expect({Fit(9, 3, 2, 1), Fit(9, 8, 8, 2), Fit(5, 24, 16, 1), Fit(3, 32, 32, 1), Fit(3, 100, 5, 3), Fit(2, 5000, 3, 1),
-          Fit(2, 300, 40, 2), Fit(2, 9, 4, 700), Fit(1, 260, 257, 1)});
+          Fit(2, 300, 40, 2), Fit(2, 9, 4, 700), Fit(1, 260, 257, 1), Fit(1, 520, 33, 1)});
   Expect(std::vector<Shapes>{{{300, 40}, {3, 300, 1}}});
   ExpectFaults(9, 3, 1, ZeroColumnFaults(3));
   ExpectFaults(2500, 3, 1, ZeroColumnFaults(3));
@@ -77,6 +77,9 @@ TEST_P(LeastSquares, LargeAndTall) {
   Expect({Fit(3, 5000, 3, 2), Fit(1, 70001, 2, 1), Fit(3, 300, 40, 5), Fit(2, 200, 130, 1), Fit(1, 1500, 33, 40),
           Fit(1, 400, 257, 4), Fit(2, 310, 300, 1), Fit(19, 64, 16, 1), Fit(5, 257, 1, 1)});
 }
+
+// A GPU cuts their inner products into the fewest pieces, into more, and into none for want of room.
+TEST_P(LeastSquares, OneProblemAlone) { Expect({Fit(1, 601, 260, 1), Fit(1, 70001, 2, 31), Fit(1, 512, 2, 8300)}); }
 
 // From what fits a GPU's shared memory in any type, to what does in none.
 TEST_P(LeastSquares, RowsEitherSideOfSharedMemory) {
@@ -153,8 +156,8 @@ TEST_P(LeastSquares, DuplicateColumns) {
 // Sums of equal terms round the same way again and again.
 TEST_P(LeastSquares, ConstantColumns) {
   Expect(Deficient(Full({70001, 2}, 0.1), 2), Full({70001}, 1));
-  for (const auto& [count, m, n] :
-       std::vector<std::array<int64_t, 3>>{{40, 800, 2}, {40, 3400, 2}, {4, 70001, 2}, {2, 20000, 34}}) {
+  for (const auto& [count, m, n] : std::vector<std::array<int64_t, 3>>{
+           {40, 800, 2}, {40, 3400, 2}, {4, 70001, 2}, {2, 20000, 34}, {1, 20001, 34}}) {
     Tensor a = Uniform({count, m, n});
     for (int64_t t = 0; t < count; ++t) {
       const Scalar constant = a.at(t, 0, n - 1);

@@ -92,7 +92,7 @@ TEST_P(Lu, LargeSizes) {
 
 // On a GPU, there are enough for each to get one block. Factors are judged by what they solve.
 TEST_P(Lu, BatchesOfLargeMatrices) {
-  for (const int64_t n : {300, 512, 545}) {
+  for (const int64_t n : {300, 448, 512, 545}) {
     const Tensor a = Uniform({GetParam().device == Device::kGpu ? n / 25 : 2, n, n});
     const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
     ExpectSolves(a, {factors[0], factors[1]}, Uniform({n, 1}), random().Pick(kTransposes));

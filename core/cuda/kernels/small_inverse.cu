@@ -142,8 +142,16 @@ class SmallReport {
   R scaled_norm_ = 0;
 };
 
+// An inverse needs more registers than a solve, and would spill in the classes that have the fewest to spare.
 template <class T, class Class>
-__global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
+constexpr int BlocksPerProcessor() {
+  constexpr size_t kBytesOfLane = sizeof(T) * Class::kN * Class::kN / Class::kLanes;
+  constexpr bool kIsTight = kBytesOfLane > 512 || Class::kN == 2;
+  return kIsTight ? Class::kBlocksPerProcessor * 4 / 5 : Class::kBlocksPerProcessor;
+}
+
+template <class T, class Class>
+__global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  //
     void SmallInverseKernel(const __grid_constant__ SmallInverses<T> inverses) {
   using Tile = SmallTile<T, Class>;
   const SmallShare<T, Class> share(inverses.count, inverses.a.rows);

@@ -104,6 +104,11 @@ struct HouseholderPanel {
 int64_t HouseholderMessageElements(int64_t count, int64_t rows);
 cudaError_t LaunchHouseholderPanel(cudaStream_t stream, int64_t count, const HouseholderPanel& panel);
 
+// item_sum.cu
+
+// `sum` is one matrix. The items are added in their order, as stored.
+cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum);
+
 // least_squares_steps.cu: the steps of core/ops/least_squares.h, for a problem of any size.
 
 // `exponents` is a dense int32 vector with an entry for each column, which starts at 0.
