@@ -89,7 +89,8 @@ inline constexpr int64_t kSubstitutionWarps = 8192;
 // A launch factors this many columns of a Cholesky matrix: all, or a multiple of 32. On an H100 in float64, 128, 256
 // and 512 take 1.06, 1.20 and 1.71 ms for four of order 2048.
 constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 128 ? n : 128; }
-// One band of a few large matrices gives cuBLAS too little to share out, so their bands come in groups.
+// One band of a few large matrices gives cuBLAS too little to share out, so their bands come in groups. On an
+// H100, two float32 matrices of order 4096 take 2.8 ms so, against 3.6; other cases gain or lose up to 5%.
 constexpr int64_t CholeskyGroupWidth(int64_t count, int64_t n) {
   return n >= 2048 && count * n <= 32768 ? 512 : CholeskyBandWidth(n);
 }
@@ -116,7 +117,8 @@ inline constexpr int64_t kMostHouseholderChunks = 128;  // Every block adds up t
 // The reflections of this many columns reach the rest of the matrix together: all, or a multiple of 32.
 constexpr int64_t HouseholderBandWidth(int64_t n) { return n <= 256 ? n : n <= 2048 ? 128 : 256; }
 // For one problem, inner products with up to this many results are cut into at least this many pieces, none shorter
-// than this, which are taken side by side.
+// than this, which are taken side by side. On an H100 at n = 2048, float64 takes 15 ms with 8, 16 or 32 pieces, and
+// 40 ms with pieces in turn.
 inline constexpr int64_t kMostPiecewiseProducts = 1 << 18;
 inline constexpr int64_t kFewestProductPieces = 16;
 inline constexpr int64_t kShortestProductPiece = 32;
