@@ -40,6 +40,14 @@ def test_each_runs_as_a_script(daemon, device, line):
     assert "agree with NumPy" in finish(process)[0]
 
 
+@pytest.mark.parametrize("line", ["kalman.py --filters=2", "sweep.py --frequencies=2", "newton.py --systems=2"])
+def test_a_daemons_refusal_is_one_line(start_daemon, line):
+    name, *flags = line.split()
+    process = start_python(EXAMPLES / name, *flags, f"--server={start_daemon().address}", "--device=gpu")
+    (said,) = finish(process, status=1)[1].splitlines()
+    assert "GPU" in said
+
+
 def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(la, example, programs):
     kalman = example("kalman")
     sensors = kalman.make_sensors(1000, 20)

@@ -137,6 +137,23 @@ def test_half_of_a_matrix_is_never_ignored_in_silence(linalg, command):
     assert "must be square" in linalg(command, 2).err
 
 
+@pytest.mark.parametrize("command", ["solve-triangular", "cho-solve"])
+def test_naming_the_empty_triangle_gets_a_warning(linalg, command):
+    np.save("m.npy", [np.eye(2), np.tri(2), np.tri(2).T, np.ones((2, 2))])
+    for named, other, item in (("upper", "lower", 1), ("lower", "upper", 2)):
+        assert linalg(f"{command} m.npy b.npy --{named} -q").err == (
+            f"linalg: warning: {other} triangular: 1 of 4 items ({item}); with --{named}, only the diagonal counts\n"
+        )
+    large = np.eye(1100, dtype="f4")  # It is looked at in several blocks.
+    large[-1, -2] = 1
+    np.save("m.npy", large)
+    np.save("r.npy", large[0])
+    assert "lower triangular: the matrix" in linalg(f"{command} m.npy r.npy --upper -o x.npy").err
+    assert "warning" not in linalg(f"{command} m.npy r.npy --lower -o x.npy").err
+    np.save("m.npy", np.zeros((3, 0, 0)))
+    assert "warning" not in linalg(f"{command} m.npy m.npy --lower -o x.npy").err
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -1,6 +1,7 @@
 """Tracks many bodies in space, each with a Kalman filter whose state and covariance stay on the daemon."""
 
 import argparse
+import sys
 import time
 from dataclasses import dataclass
 
@@ -107,4 +108,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except linalgd.Error as error:
+        sys.exit(str(error))

@@ -1,6 +1,7 @@
 """Solves many systems A x + x^3 = b by Newton steps, which reuse resident factors for as long as those serve."""
 
 import argparse
+import sys
 import time
 from dataclasses import dataclass
 
@@ -99,4 +100,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except linalgd.Error as error:
+        sys.exit(str(error))

@@ -1,6 +1,7 @@
 """Finds how a structure answers one load at many frequencies. The daemon forms each K - w^2 M, so none travels."""
 
 import argparse
+import sys
 import time
 from dataclasses import dataclass, replace
 
@@ -75,4 +76,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except linalgd.Error as error:
+        sys.exit(str(error))

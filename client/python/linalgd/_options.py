@@ -62,7 +62,8 @@ class Settings:
     def updated(self, options: CallOptions, known: frozenset[str] = CallOptions.__optional_keys__) -> "Settings":
         if unknown := sorted(options.keys() - known):
             raise TypeError(
-                f"got an unexpected keyword argument {unknown[0]!r}; the options are {', '.join(sorted(known))}"
+                f"got an unexpected keyword argument {unknown[0]!r}; the choices are the parameters that help() shows, "
+                f"and {', '.join(sorted(known))}"
             )
         return Settings(**{**vars(self), **options}) if options else self
 

@@ -85,6 +85,8 @@ def compute(flags: argparse.Namespace) -> int:
         operands = _operands(flags)
         if direct.reads_hermitian(flags):
             _warn(doubts.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
+        elif flags.triangle:
+            _warn(doubts.of_triangle(operands[0], flags.triangle, _MOST_NAMED))
         with _client(flags) as la:
             with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
                 values = (

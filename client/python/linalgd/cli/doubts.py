@@ -53,6 +53,22 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
     return (tiling[number] for number in range(len(tiling)))
 
 
+def of_triangle(a: Array, triangle: str, most_named: int) -> list[str]:
+    """A triangular matrix that is read from its other side passes for a diagonal one, with a perfect residual."""
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        return []
+    below, above = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2], bool)
+    for block in _blocks(a.shape):
+        rows, columns = (np.arange(a.shape[-1])[span] for span in block[-2:])
+        filled = a[block] != 0
+        below[block[:-2]] |= (filled & (rows[:, None] > columns)).any((-2, -1))
+        above[block[:-2]] |= (filled & (rows[:, None] < columns)).any((-2, -1))
+    read, ignored, other = (below, above, "upper") if triangle == "lower" else (above, below, "lower")
+    if not (found := np.asarray(ignored & ~read)).any():
+        return []
+    return [f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"]
+
+
 def _column_sizes(a: Array) -> Array:
     """Half the mean magnitude, which unlike the sum cannot overflow."""
     sizes = np.zeros(a.shape[:-2] + a.shape[-1:])
