@@ -79,7 +79,7 @@ inline constexpr int64_t kLargestBlockedSubstitutionBytes = 32 << 10;  // Of a c
 // For one matrix. At n = 1024, 128 columns take 0.38 ms against 0.63, and 1024 take 1.5 against 0.67.
 constexpr int64_t MostBlockedColumns(int64_t n) { return n <= 1024 ? 128 : 2; }
 // A few columns with larger matrices each get a chain of blocks instead. On an H100 at n = 512, triangular solves of 32
-// complex128 matrices take 0.07 ms so, against 0.14.
+// complex128 matrices take 0.07 ms so, against 0.14. The two limits on the chains are estimates.
 inline constexpr int64_t kLargestUnchainedOrder = 448;
 inline constexpr int64_t kMostChains = 48;
 inline constexpr int64_t kMostChainsPerMatrix = 4;
