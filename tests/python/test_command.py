@@ -1,10 +1,7 @@
 """The `linalg` command."""
 
-import io
-import pickle
 import re
 import signal
-import warnings
 
 import numpy as np
 import pytest
@@ -12,9 +9,8 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 from linalgd.cli import residuals
-from linalgd.cli.readers import Reader
-from linalgd.cli.tables import TableFormat
 
+from file_helpers import read_by_library
 from linalgd_process import wait_until
 from python_helpers import A, B, finish, normal, start_python
 
@@ -54,28 +50,18 @@ def test_what_is_written_reads_back_the_same(linalg, random, extension, dtype):
     np.testing.assert_array_equal(np.load("back.npy").astype(dtype), matrix)
 
 
-TABLES = {
-    "commas": b"0,2.5\n-4,1\n",
-    "semicolons, a mark and CRLF": b"\xef\xbb\xbf0;2.5\r\n-4;1\r\n",
-    "tabs and bare CR": b"0\t2.5\r-4\t1",
-    "aligned": b"  0   2.5e0\n -4  +1\n\n",
-    "empty rows and columns": b",,,\n,0,2.5,\n\n,,,\n,-4,1,\n,,,\n",
-    "a title and a heading": b'Stiffness; run A\n\n"x, m",y1\n"0", 2.5\n-4,1\n',
-    "comments": b"# x y\n0 2.5\n% more\n-4 1\n",
-    "a typographic minus": "0,2.5\n\N{MINUS SIGN}4,1\n".encode(),
-    "--decimal-comma": b"0;2,5\n-4;1\n",
-    "--decimal-comma --quiet": b'"0,0","2,5"\n-4,"1,0"\n',
-    "--encoding=UTF8": b"\xef\xbb\xbf0,2.5\n-4,1\n",
-    "a banner": b"####\n#Matrix A\n0,2.5\n#second row\n-4,1\n",
-    "--skip-rows=1": b"2024,2025\n0,2.5\n-4,1\n",
-    "--encoding=utf-16": "0\t2.5\n-4\t1\n".encode("utf-16"),
-}
-
-
-@pytest.mark.parametrize("name", TABLES)
-def test_tables_as_they_are_saved(linalg, tmp_path, name):
-    (tmp_path / "a.csv").write_bytes(TABLES[name])
-    assert linalg(f"solve a.csv b.npy {name if name.startswith('--') else ''}").out == X
+@pytest.mark.parametrize(
+    ("flags", "contents"),
+    [
+        ("--decimal-comma", b"0;2,5\n-4;1\n"),
+        ("--encoding=UTF8", b"\xef\xbb\xbf0,2.5\n-4,1\n"),
+        ("--encoding=utf-16", "0\t2.5\n-4\t1\n".encode("utf-16")),
+        ("--skip-rows=1 --index", b"id,2024,2025\n7,0,2.5\n9,-4,1\n"),
+    ],
+)
+def test_the_flags_for_tables(linalg, tmp_path, flags, contents):
+    (tmp_path / "a.csv").write_bytes(contents)
+    assert linalg(f"solve a.csv b.npy {flags}").out == X
 
 
 @pytest.mark.parametrize("text", ["2.5\n-7\n", "2.5,-7", "load\n2.5\n-7"])
@@ -85,65 +71,44 @@ def test_a_row_or_a_column_is_a_vector(linalg, tmp_path, text):
     assert linalg("dgmm a.npy b.csv").out == linalg("dgmm a.npy b.npy").out
 
 
-def npy_of(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
-
-
-COORDINATE = b"%%MatrixMarket matrix coordinate real general\n"
-BAD_FILES = [
-    ("a.csv", b"0;2,5\n-4;1\n", "line 1, column 2: '2,5' is not a number.*--decimal-comma"),
-    ("a.csv", b"0,2.5\n-4\n", "line 2, column 2: the cell is empty or missing"),
-    ("a.csv", b"0,\n-4,1\n", "line 1, column 2: the cell is empty or missing"),
-    ("a.csv", b"O,2.5\n-4,1\n", "line 1, column 1: 'O' is not a number"),
-    ("a.csv", b"#N/A,#N/A\n0,2.5\n-4,1\n", "'#N/A' is not a number"),
-    ("a.csv", b",0,1\n0,0,2.5\n1,-4,1\n", "line 1, column 1: the cell is empty.*no index"),
-    ("a.csv", b"0,1\n0.0,2.5\n-4.0,1.0\n", "numbers the columns"),
-    ("a.csv", b"1,\x1b[2J\n", r"\\x1b\[2J"),
-    ("a.csv", "0,1".encode("utf-16"), "not UTF-8"),
-    ("a.csv", b"x,y\n", "no numbers"),
-    ("a.csv", b"1;2\n#NV;5\n3;4\n", "line 2, column 1: '#NV' is not a number"),
-    ("a.csv", b",x\n0,1.5\n1,2.5\n", "may be an index"),
-    ("a.csv", b"x,y,z\n1,,2\n3,,4\n", "names column 2, which holds no numbers"),
-    ("a.csv", b'x\n1.0\n""\n2.0\n', "line 3: the cell is empty"),
-    ("a.csv", b"0\n1.0\n2.5\n", "numbers the columns"),
-    ("a.csv", b"Price\n1,5\n2,5\n", "names one column, but there seem to be two"),
-    ("a.csv", b"1 234\n2 000\n", "may be one number or several"),
-    ("a.csv", b"1.5,(2.25)\n3,4\n", r"'\(2.25\)' is not a number"),
-    ("a.tsv", b"1,5\n2,5\n", "--decimal-comma"),
-    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1.5D+03\n", "1.5D"),
-    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1,5\n", "1,5"),
-    ("a.mtx", COORDINATE + b"2 2 1\n1 1 1 5\n", "fields|cannot be read"),
-    ("a.mtx", COORDINATE.replace(b"real", b"integer") + b"2 2 1\n1 1 1.5\n", "fraction|cannot be read"),
-    ("a.mtx", COORDINATE.replace(b"general", b"symmetric") + b"2 2 2\n1 2 5\n2 1 5\n", "both sides"),
-    ("a.mtx", b"%%MatrixMarket matrix array real symmetric\n2 2\n1\n2\n", "has 2 entries|cannot be read"),
-    ("a.mtx", COORDINATE.replace(b"general", b"symetric") + b"2 2 1\n2 1 5\n", "symetric"),
-    ("a.mtx", COORDINATE.replace(b"general", b"symmetric") + b"3 2 1\n2 1 5\n", "3 rows and 2 columns"),
-    ("a.mtx", COORDINATE + b"2 2 0\n1 1 5\n", "header says 0|Too many lines"),
-    ("a.mtx", COORDINATE.replace(b"\n", b"\r") + b"2 2 1\r1 1 5\r", "must start with .* LF or CRLF"),
-    ("a.txt", b"", "empty"),
-    ("a.xlsx", b"PK", "must end in"),
-    ("a.npy", npy_of(A)[:-1], "cannot be read as .npy"),
-    ("a.npy", npy_of(np.array([[None]])), "objects"),
-    ("a.npy", pickle.dumps(A), "cannot be read as .npy"),
-    ("a.npy", npy_of(np.array([["1"]])), "type is <U1"),
-    ("a.npz", b"junk", "cannot be read as .npz"),
-    ("a.mat", b"junk" * 50, "cannot be read as .mat"),
-    ("a.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM", "-v7"),
-    ("a.mtx.gz", b"junk", "a.mtx.gz"),
-    ("a.mtx", COORDINATE + b"2 2 2\n1 1 1\n", "cannot be read as .mtx"),
-    ("a.mtx", COORDINATE + b"1000000 1000000 1\n1 1 1\n", "--max-dense allows 2,048"),
-]
-
-
-@pytest.mark.parametrize(("name", "contents", "cause"), BAD_FILES, ids=[cause for *_, cause in BAD_FILES])
-def test_a_bad_file_is_named_with_the_cause_and_the_old_output_survives(linalg, tmp_path, name, contents, cause):
-    (tmp_path / name).write_bytes(contents)
+def test_a_bad_file_is_named_with_the_cause_and_the_old_output_survives(linalg, tmp_path):
+    (tmp_path / "a.csv").write_text("1,\x1b[2J\n")
     (tmp_path / "x.txt").write_text("old")
     before = set(tmp_path.iterdir())
-    assert re.search(f"linalg: (?={name}: ).*({cause}).*\n", linalg(f"solve {name} b.npy -o x.txt", 2).err)
+    message = "linalg: a.csv: line 1, column 2: '\\x1b[2J' is not a number\n"
+    assert linalg("solve a.csv b.npy -o x.txt", 2).err == message
     assert ((tmp_path / "x.txt").read_text(), set(tmp_path.iterdir())) == ("old", before)
+
+
+def test_the_shapes_that_a_command_takes_settle_a_doubtful_table(linalg, tmp_path):
+    (tmp_path / "swap.csv").write_text("0,1\n1,0\n")
+    (tmp_path / "b.csv").write_text("0\n3\n")
+    (tmp_path / "headed.csv").write_text("0\n0\n3\n")
+    assert linalg("solve swap.csv b.csv").out == linalg("matmul swap.csv b.csv --no-header").out == "3.0\n0.0\n"
+    assert "--no-header" in linalg("matmul swap.csv b.csv", 2).err
+    assert "--skip-rows 1" in linalg("solve swap.csv headed.csv", 2).err
+
+
+def test_matlabs_pages_go_in_and_come_out_as_pages(linalg, random):
+    a, b = normal(random, (3, 3, 3)), normal(random, (3, 1, 3))
+    scipy.io.savemat("p.mat", {"A": a, "b": b})
+    np.save("v.npy", b[:, 0, 0])
+    assert "--batch-axis last" in linalg("solve p.mat:A p.mat:b", 2).err
+    linalg("solve p.mat:A p.mat:b --batch-axis last -o x.mat")
+    linalg("solve p.mat:A v.npy --batch-axis last -o y.mat")
+    linalg("inv p.mat:A --batch-axis last -o last.npy")
+    linalg("inv p.mat:A --batch-axis first -o first.mat")
+    for k in range(3):
+        np.testing.assert_allclose(a[:, :, k] @ scipy.io.loadmat("x.mat")["x"][:, :, k], b[:, :, k])
+        np.testing.assert_allclose(a[:, :, k] @ scipy.io.loadmat("y.mat")["x"][:, :, k], b[:, :, 0])
+        np.testing.assert_allclose(np.load("last.npy")[k], np.linalg.inv(a[:, :, k]))
+        np.testing.assert_allclose(scipy.io.loadmat("first.mat")["x"][k], np.linalg.inv(a[k]))
+
+
+def test_a_batch_that_only_fits_first_needs_no_flag(linalg):
+    scipy.io.savemat("p.mat", {"A": [A] * 5, "b": [B[:, None]] * 5})
+    linalg("solve p.mat:A p.mat:b -o x.npy")
+    assert np.load("x.npy").tolist() == [[[2], [1]]] * 5
 
 
 def test_files_of_several_or_sparse_arrays(linalg):
@@ -169,6 +134,7 @@ def test_other_failures(linalg, tmp_path):
     assert "No such file" in linalg("lu none.npy", 2).err
     assert "at least 2 axes" in linalg("lu b.npy", 2).err
     assert "holds one matrix" in linalg("matmul batch.npy a.npy -o c.csv", 2).err
+    assert "must end in" in linalg("inv a.npy -o x.xlsx", 2).err
     assert "several results" in linalg("lu a.npy -o f.npy", 2).err
     assert "cannot write" in linalg("matmul a.npy a.npy -o none/c.npy", 2).err
     assert f"unix:{tmp_path}/none" in linalg(f"matmul a.npy a.npy -o c.npy --server unix:{tmp_path}/none", 3).err
@@ -215,30 +181,13 @@ def test_a_residual_is_tiny_for_a_right_answer_and_not_for_a_wrong_one(la, rando
         assert residual(result) > 1e-9
 
 
-def read_by_library(path):
-    """None if it cannot, or the file holds no numbers."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            array = np.load(path) if path.suffix == ".npy" else scipy.io.mmread(str(path))
-    except (ValueError, TypeError):
-        return None
-    array = array.toarray() if scipy.sparse.issparse(array) else array
-    return array if array.dtype.kind in "biufc" else None
-
-
-def test_real_files_give_what_numpy_and_scipy_read(linalg, real_data, tmp_path):
+def test_real_files_pass_through_the_command(linalg, real_data, tmp_path):
     paths = [*real_data.glob("*/*.npy"), *real_data.glob("*/*.mtx")]
     assert paths
     for path in paths:
         (tmp_path / path.name).symlink_to(path)
         expected = read_by_library(path)
-        if expected is None or path.name.startswith("invalid"):
-            assert path.name in linalg(f"lu {path.name}", 2).err
-            continue
-        actual = Reader(TableFormat(), 2048, print).read(path.name)
-        np.testing.assert_array_equal(actual, expected, err_msg=path.name)
-        if expected.ndim > 1 and np.isfinite(expected).all():
+        if expected is not None and expected.ndim > 1 and np.isfinite(expected).all():
             np.save("ones.npy", np.ones(expected.shape[-1]))
             linalg(f"dgmm {path.name} ones.npy -o c.npy")
             np.testing.assert_array_equal(np.load("c.npy"), expected * np.ones(1), err_msg=path.name)

@@ -1,6 +1,8 @@
 """What each command does. Each gives its exit status."""
 
 import argparse
+import dataclasses
+import functools
 import sys
 import time
 from typing import Any
@@ -10,9 +12,11 @@ import numpy as np
 from .. import Client, Report, connect, local
 from .._credentials import NAMES
 from .._dtypes import Array
+from .._geometry import Shape
 from . import direct, doubts, iterative
-from .readers import MATRIX_FORMATS, Reader, extension_of, split_name
-from .tables import TableFormat
+from .files.matlab import as_pages
+from .files.options import Options
+from .files.reader import Reader, has_vectors
 from .writers import writer_for
 
 _MOST_NAMED = 100
@@ -49,15 +53,29 @@ def info(flags: argparse.Namespace) -> int:
 
 
 def _operands(flags: argparse.Namespace) -> list[Any]:
-    form = TableFormat(flags.decimal_comma, flags.skip_rows, flags.encoding)
-    reader = Reader(form, flags.max_dense, (lambda _: None) if flags.quiet else say)
+    options = Options(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(Options)})
+    reader = Reader(options, (lambda _: None) if flags.quiet else say)
     first, *rest = flags.files + ([] if flags.x0 is None else [flags.x0])
-    a = reader.read(first, keep_sparse=flags.method != "lu")
-    return [a, *(_as_meant(flags.command, a.shape, reader.read(argument), argument) for argument in rest)]
+    a = reader.read(first, functools.partial(_fits_as_a, flags.command), keep_sparse=flags.method != "lu")
+    fits = functools.partial(_fits_beside_a, flags, a.shape)
+    return [a, *(_as_meant(flags.command, a.shape, reader.read(argument, fits), argument) for argument in rest)]
 
 
-def _as_meant(command: str, shape_of_a: tuple[int, ...], operand: Array, argument: str) -> Array:
-    if operand.ndim == 2 and extension_of(split_name(argument)[0]) in MATRIX_FORMATS:
+def _fits_as_a(command: str, shape: Shape) -> bool:
+    rows, columns = shape[-2:]
+    return rows == columns or command in ("lu", "matmul", "dgmm", "astype") or (command == "lstsq" and rows > columns)
+
+
+def _fits_beside_a(flags: argparse.Namespace, shape_of_a: Shape, shape: Shape) -> bool:
+    by_rows = flags.command in _SOLVERS or (flags.command == "dgmm" and flags.side == "left")
+    (length,) = (shape_of_a[-2:-1] if by_rows else shape_of_a[-1:]) or (1,)
+    if flags.command == "dgmm" and len(shape) > 2:
+        return shape[-1] == length
+    return shape[-2] == length or (flags.command != "matmul" and shape == (1, length))
+
+
+def _as_meant(command: str, shape_of_a: Shape, operand: Array, argument: str) -> Array:
+    if operand.ndim == 2 and not has_vectors(argument):
         rows, columns = operand.shape
         if command == "dgmm" and 1 in (rows, columns):
             return operand.ravel()
@@ -65,6 +83,15 @@ def _as_meant(command: str, shape_of_a: tuple[int, ...], operand: Array, argumen
         if command in _SOLVERS and rows == 1 and shape_of_a[-2:-1] == (columns,) != (1,):
             return operand.T
     return operand
+
+
+def _laid_out(flags: argparse.Namespace, operands: list[Any], results: dict[str, Array]) -> dict[str, Array]:
+    """Pages that came from MATLAB go back to it as pages."""
+    if flags.batch_axis != "last" or flags.output is None or flags.output.suffix.lower() != ".mat":
+        return results
+    rank = 1 if flags.command != "dgmm" and any(operand.ndim == 1 for operand in operands[:2]) else 2
+    ranks = {"a": rank, "c": rank, "x": rank, "lu": 2, "piv": 1}
+    return {name: as_pages(result, ranks.get(name, 0)) for name, result in results.items()}
 
 
 def _places(report: Report, *, private: bool) -> str:
@@ -100,7 +127,7 @@ def compute(flags: argparse.Namespace) -> int:
                 start = time.perf_counter()
             seconds = time.perf_counter() - start
         results = {name: one.get() for name, one in fetched.items()}
-        writer.write(direct.written(flags.command, results))
+        writer.write(_laid_out(flags, operands, direct.written(flags.command, results)))
 
     failed = [results["info"]] if iterates else direct.failed_items(flags, results).values()
     failed_count = sum(np.count_nonzero(items) for items in failed)

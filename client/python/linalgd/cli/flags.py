@@ -8,10 +8,13 @@ from typing import Any
 from .. import __version__
 from .._client import DEFAULT_ADDRESS
 from .._wire import METHODS, PRECONDITIONERS, TRANSPOSES
+from .files.options import Options
 
 _EPILOG = """\
 files:
-  .npy .npz .mtx .mtx.gz .mat .csv .tsv .txt; FILE:NAME chooses an array of an .npz or .mat
+  read and written: .npy .npz .mat .mtx .mtx.gz .csv .tsv .txt
+  only read: .h5 .hdf5 .safetensors .xlsx .dat, tables in .gz, and Harwell-Boeing's .rua .rsa .rb and the like
+  FILE:NAME chooses a variable, dataset, tensor or sheet.
   Axes before the last two are a batch, as in NumPy.
 
 exit status:
@@ -77,11 +80,18 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no summary, and compute no residual")
     group = parser.add_argument_group("reading")
-    help = "the largest matrix to make from a sparse or .mtx file (default: %(default)s)"
-    group.add_argument("--max-dense", type=count, default=2048, metavar="MIB", help=help)
-    group.add_argument("--decimal-comma", action="store_true", help="text tables write 1.5 as 1,5")
-    group.add_argument("--skip-rows", type=count, default=0, metavar="N", help="ignore text tables' first N lines")
-    group.add_argument("--encoding", type=encoding, default="utf-8", help="of text tables (default: UTF-8)")
+    help = "the largest matrix to make from a sparse, .mtx or HDF5 file (default: %(default)s)"
+    group.add_argument("--max-dense", type=count, default=Options.max_dense, metavar="MIB", help=help)
+    help = "the most to unpack from a .gz or .xlsx file (default: %(default)s)"
+    group.add_argument("--max-unpacked", type=count, default=Options.max_unpacked, metavar="MIB", help=help)
+    help = "where MATLAB's and Octave's arrays have their batch; last is for pages, A(:,:,k), and applies to -o too"
+    group.add_argument("--batch-axis", choices=("first", "last"), help=help)
+    either = argparse.BooleanOptionalAction
+    group.add_argument("--decimal-comma", action=either, help="whether tables write 1.5 as 1,5")
+    group.add_argument("--index", action=either, help="whether tables' first column labels the rows")
+    group.add_argument("--no-header", action="store_true", help="a first row of 0, 1, 2 holds numbers, not names")
+    group.add_argument("--skip-rows", type=count, default=0, metavar="N", help="ignore tables' first N lines")
+    group.add_argument("--encoding", type=encoding, default=Options.encoding, help="of text tables (default: UTF-8)")
 
 
 def _add_method_flags(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +99,7 @@ def _add_method_flags(parser: argparse.ArgumentParser) -> None:
     help = "cg is for a Hermitian positive definite A (default: %(default)s, which makes A dense)"
     group.add_argument("--method", choices=("lu", *METHODS), default="lu", help=help)
     group.add_argument("--preconditioner", choices=[name for name in PRECONDITIONERS if name], help="(default: none)")
-    help = "stop once |B - A X| / |B| is at most this (default: 1e-8, or 1e-5 in single precision)"
+    help = "stop once |B - A X| / |B| is at most this (default: go on until x is as good as a direct solve's)"
     group.add_argument("--rtol", type=float, help=help)
     group.add_argument("--maxiter", type=count, metavar="N", help="(default: 10 times the order, but at most 10,000)")
     group.add_argument("--x0", metavar="FILE", help="a first guess (default: zeros)")

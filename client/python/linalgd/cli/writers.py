@@ -17,11 +17,12 @@ import scipy.io
 from .._dtypes import Array, DType, is_half
 from .._errors import Error
 from .._geometry import Shape
+from .files.reader import extension_of
 from .problems import BadInput
-from .readers import extension_of
 
 _NAMED_FORMATS = (".npz", ".mat")
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
+_EXTENSIONS = (".npy", *_NAMED_FORMATS, ".mtx", ".mtx.gz", *_DELIMITERS)
 _LARGEST_MAT_BYTES = (1 << 31) - (1 << 10)
 
 
@@ -48,7 +49,7 @@ class Printer:
 
 class FileWriter(Printer):
     def __init__(self, path: Path, draft: Path) -> None:
-        self._path, self._draft, self._extension = path, draft, extension_of(path)
+        self._path, self._draft, self._extension = path, draft, extension_of(path, _EXTENSIONS)
         self._mapped: np.memmap[Any, Any] | None = None
 
     def array_for(self, shape: Shape, dtype: DType) -> Array | None:
@@ -97,7 +98,7 @@ def writer_for(path: Path | None, *, several_results: bool) -> Iterator[Printer]
     if path is None:
         yield Printer()
         return
-    if extension_of(path) not in _NAMED_FORMATS and several_results:
+    if extension_of(path, _EXTENSIONS) not in _NAMED_FORMATS and several_results:
         raise BadInput(f"{path}: there are several results, so the name must end in .npz or .mat")
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():

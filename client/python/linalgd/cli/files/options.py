@@ -1,0 +1,44 @@
+"""What the flags and the command say about how a file is to be read."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..._geometry import Shape
+from ..problems import BadInput
+
+
+@dataclass(frozen=True)
+class Options:
+    """The fields are the flags of the same names. None stands for one that was not given."""
+
+    max_dense: int = 2048
+    max_unpacked: int = 256
+    batch_axis: str | None = None
+    decimal_comma: bool | None = None
+    no_header: bool = False
+    index: bool | None = None
+    skip_rows: int = 0
+    encoding: str = "utf-8"
+
+    def check_dense(self, shape: Shape, element_bytes: int) -> None:
+        if (mib := math.prod(shape) * element_bytes / 2**20) > self.max_dense:
+            raise BadInput(
+                f"a dense matrix of shape {shape} takes {math.ceil(mib):,} MiB, and --max-dense allows "
+                f"{self.max_dense:,}; `solve --method cg` and `bicgstab` keep a sparse A sparse"
+            )
+
+    def check_unpacked(self, size: int) -> None:
+        if size > self.max_unpacked << 20:
+            raise BadInput(f"it unpacks to more than the {self.max_unpacked:,} MiB that --max-unpacked allows")
+
+
+@dataclass(frozen=True)
+class Use:
+    """What an operand is read for. The shapes that it may have settle many a file that has two readings."""
+
+    fits: Callable[[Shape], bool]
+    note: Callable[[str], None]
+
+    def settles(self, shape: Shape, other: Shape) -> bool:
+        return self.fits(shape) and not self.fits(other)

@@ -1,0 +1,142 @@
+"""Reads an array from a file, by its extension. Nothing is ever unpickled."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+from ..._dtypes import as_array
+from ..._errors import Error
+from ..._geometry import Shape
+from ..problems import BadInput
+from .delimited import Splitter
+from .harwell_boeing import read_harwell_boeing
+from .matlab import read_mat
+from .matrix_market import read_matrix_market
+from .names import choose
+from .octave import is_octave, read_octave
+from .options import Options, Use
+from .tables import read_table
+from .text import read_text
+
+_TABLES = tuple(table + packing for table in (".csv", ".tsv", ".txt", ".dat") for packing in ("", ".gz"))
+_HARWELL_BOEING = (".rua", ".rsa", ".rra", ".rza", ".cua", ".csa", ".cha", ".pua", ".psa", ".rb", ".hb")
+_WITH_VECTORS = (".npy", ".npz", ".h5", ".hdf5", ".safetensors")
+_EXTENSIONS = (*_WITH_VECTORS, ".mat", ".mtx", ".mtx.gz", ".xlsx", *_TABLES, *_HARWELL_BOEING)
+_NAMED = re.compile(rf"(.*(?:{'|'.join(map(re.escape, _EXTENSIONS))})):(.*)", re.IGNORECASE)
+
+
+def extension_of(path: Path, extensions: Sequence[str] = _EXTENSIONS) -> str:
+    for extension in extensions:
+        if path.name.lower().endswith(extension):
+            return extension
+    raise BadInput(f"{path}: the name must end in one of {', '.join(extensions)}")
+
+
+def _split_name(argument: str) -> tuple[Path, str | None]:
+    """FILE:NAME chooses one array of a file that holds several."""
+    if (match := _NAMED.fullmatch(argument)) and not Path(argument).exists():
+        return Path(match[1]), match[2]
+    return Path(argument), None
+
+
+def has_vectors(argument: str) -> bool:
+    """Whether the file's format can tell a vector from a matrix of one row or column."""
+    return extension_of(_split_name(argument)[0]) in _WITH_VECTORS
+
+
+class Reader:
+    """Reads the files of one command."""
+
+    def __init__(self, options: Options, note: Callable[[str], None]) -> None:
+        self._options, self._note, self._splitter = options, note, Splitter(options)
+
+    def read(self, argument: str, fits: Callable[[Shape], bool] = lambda _: True, *, keep_sparse: bool = False) -> Any:
+        """An array, or with `keep_sparse` perhaps one of SciPy's sparse matrices.
+
+        `fits` says whether the command could use an operand of some shape.
+        """
+        path, name = _split_name(argument)
+        extension = extension_of(path)
+        use = Use(fits, lambda text: self._note(f"{path}: {text}"))
+        try:
+            with path.open("rb") as file:
+                if not file.read(1):
+                    raise BadInput("it is empty")
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # They speak to programmers.
+                matrix = self._read(path, extension, name, use, keep_sparse)
+                if not scipy.sparse.issparse(matrix):
+                    return as_array(matrix, "it")
+                if hasattr(matrix, "check_format"):
+                    matrix.check_format()  # toarray() trusts the indices.
+                if keep_sparse:
+                    return matrix
+                self._options.check_dense(matrix.shape, matrix.dtype.itemsize)
+                return as_array(matrix.toarray(), "it")
+        except ModuleNotFoundError as error:
+            raise BadInput(f"{path}: reading it needs {error.name}; run pip install 'linalgd[files]'") from None
+        except Exception as error:  # The libraries raise every kind for a damaged file.
+            if isinstance(error, BadInput | Error):
+                raise BadInput(f"{path}: {error}") from None
+            cause = f"it cannot be read as {extension}: {str(error) or type(error).__name__}"
+            raise BadInput(f"{path}: {getattr(error, 'strerror', None) or cause}") from None
+
+    def _read(self, path: Path, extension: str, name: str | None, use: Use, keep_sparse: bool) -> Any:
+        options = self._options
+        if extension == ".npz":
+            return _read_npz(path, name)
+        if extension == ".safetensors":
+            return _read_safetensors(path, name)
+        if extension == ".xlsx":
+            from .workbooks import read_workbook
+
+            return read_workbook(path, name, options, use)
+        if extension == ".mat" and _is_binary(path) and scipy.io.matlab.matfile_version(str(path))[0] < 2:
+            return read_mat(path, name, options, use)
+        if extension in (".h5", ".hdf5") or (extension == ".mat" and _is_binary(path)):
+            from .hdf5 import read_hdf5
+
+            return read_hdf5(path, name, options, use)
+        text = read_text(path, options) if extension in (".mat", *_TABLES) else ""
+        if is_octave(text):
+            return read_octave(path, text, name, options, use)
+        if name is not None:
+            raise BadInput(f"it holds one array, which has no name; leave out :{name}")
+        if extension == ".npy":
+            return np.lib.format.open_memmap(path, mode="r")
+        if extension in (".mtx", ".mtx.gz"):
+            return read_matrix_market(path, options, keep_sparse)
+        if extension in _HARWELL_BOEING:
+            return read_harwell_boeing(path)
+        return read_table(self._splitter.split(path, extension, text), options, use)
+
+
+def _is_binary(path: Path) -> bool:
+    """Octave's `save` and MATLAB's `save -ascii` write text, whatever the name. Every binary header has a zero."""
+    with path.open("rb") as file:
+        header = file.read(128)
+    if header.startswith((b"Octave-1-", b"\x1f\x8b", b"\x89HDF")):
+        raise BadInput("it is from Octave's `save -binary`, `-zip` or `-hdf5`; use `save -v7`")
+    return b"\0" in header
+
+
+def _read_npz(path: Path, name: str | None) -> Any:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        if name is None and {"format", "shape", "data"} <= set(archive.files):
+            return scipy.sparse.load_npz(path)
+        return archive[choose(path, archive.files, name)]
+
+
+def _read_safetensors(path: Path, name: str | None) -> Any:
+    import ml_dtypes  # NumPy knows bfloat16 only once it is imported.
+    import safetensors
+
+    with safetensors.safe_open(path, framework="numpy") as file:
+        tensor = file.get_tensor(choose(path, file.keys(), name))
+    return tensor.astype(np.float32) if tensor.dtype == ml_dtypes.bfloat16 else tensor  # No output format has it.
