@@ -13,7 +13,7 @@ from ._operations import Input, ProductPrecision, Side, SparseInput, Trans
 from ._options import CallOptions
 from ._program import Program
 from ._resident import Resident
-from ._results import like
+from ._results import like, parts_of
 from ._sparse import Sparse
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def _arrived(result: Any, *, as_scalar: bool = True) -> Any:
     if isinstance(result, tuple):
-        return like(result, map(_arrived, result))
+        return like(result, map(_arrived, parts_of(result)))
     if isinstance(result, Sparse):
         return result._with(result.values)
     if isinstance(result, Resident):
@@ -61,7 +61,7 @@ class Calls(abc.ABC):
     """Each takes `out`, an array for the result, or `keep`, which leaves the result on the daemon."""
 
     @abc.abstractmethod
-    def program(self, **options: Unpack[CallOptions]) -> Program: ...
+    def _at_once(self, options: CallOptions) -> Program: ...
 
     @overload
     def matmul(
@@ -102,7 +102,7 @@ class Calls(abc.ABC):
         With `precision="tf32"`, a GPU may round float32 or complex64 matrices to 10 bits after the point.
         Either operand may be sparse, and the result is dense.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.matmul(a, b, dtype=dtype, precision=precision), out, keep)
 
     @overload
@@ -112,7 +112,7 @@ class Calls(abc.ABC):
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans_a: Trans = "N",
         trans_b: Trans = "N",
         *,
@@ -129,7 +129,7 @@ class Calls(abc.ABC):
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans_a: Trans = "N",
         trans_b: Trans = "N",
         *,
@@ -144,7 +144,7 @@ class Calls(abc.ABC):
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans_a: Trans = "N",
         trans_b: Trans = "N",
         *,
@@ -154,11 +154,11 @@ class Calls(abc.ABC):
         keep: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """alpha op(a) op(b) + beta c. With beta = 0, the elements of c are ignored, even NaN.
+        """alpha op(a) op(b) + beta c. A c needs a beta; with beta = 0, its elements are ignored, even NaN.
 
         `dtype` and `precision` are as in `matmul`. Only a may be sparse.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.gemm(a, b, c, alpha, beta, trans_a, trans_b, dtype=dtype, precision=precision), out, keep)
 
     @overload
@@ -168,7 +168,7 @@ class Calls(abc.ABC):
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
@@ -183,7 +183,7 @@ class Calls(abc.ABC):
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
@@ -196,7 +196,7 @@ class Calls(abc.ABC):
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
@@ -204,8 +204,8 @@ class Calls(abc.ABC):
         keep: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """alpha op(a) x + beta y, for x of shape (..., k). a may be sparse."""
-        p = self.program(**options)
+        """alpha op(a) x + beta y, for x of shape (..., k). A y needs a beta, and a may be sparse."""
+        p = self._at_once(options)
         return finish(p, p.gemv(a, x, y, alpha, beta, trans, dtype=dtype), out, keep)
 
     @overload
@@ -243,7 +243,7 @@ class Calls(abc.ABC):
         **options: Unpack[CallOptions],
     ) -> Any:
         """a diag(d), which scales columns; or on the left, diag(d) a, which scales rows."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.dgmm(a, d, side, dtype=dtype), out, keep)
 
     @overload
@@ -281,7 +281,7 @@ class Calls(abc.ABC):
         **options: Unpack[CallOptions],
     ) -> Any:
         """alpha a + beta b, with all four broadcast. A coefficient of 0 drops its term, even a NaN."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.add(a, b, alpha, beta), out, keep)
 
     @overload
@@ -311,5 +311,5 @@ class Calls(abc.ABC):
 
         Complex numbers become only complex, and an integer type is reached only from one that it can hold.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.astype(a, dtype), out, keep)

@@ -29,6 +29,7 @@ from ._reports import ServerInfo
 from ._resident import Resident
 from ._routes import Route
 from ._scope import Scope
+from ._snapshots import Snapshots
 from ._solver_calls import SolverCalls
 from ._sparse import Sparse, is_sparse, make_sparse
 from ._sparse_calls import SparseCalls
@@ -55,7 +56,11 @@ class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
 
     def program(self, **options: Unpack[CallOptions]) -> Program:
         """Records operations in a `with` block, and runs them as one call when it ends."""
-        return Program(self, self._settings.updated(options))
+        return Program(self, self._settings.updated(options), Snapshots())
+
+    def _at_once(self, options: CallOptions) -> Program:
+        """A program that runs before its caller can change an array, and so needs no snapshots."""
+        return Program(self, self._settings.updated(options), None)
 
     def sparse(self, pattern: SparseInput | Pattern, values: Input | None = None) -> Sparse:
         """Matrices with one pattern, and `values` of shape (..., nnz) in its own order; by default its own values.

@@ -22,6 +22,10 @@ class DTypeError(ArgumentError, TypeError):
     """An array's type is not one that the operation takes."""
 
 
+class MatrixShapeError(ArgumentError, np.linalg.LinAlgError):
+    """A shape for which NumPy raises `LinAlgError`, such as that of a matrix that should be square."""
+
+
 class LimitError(Error):
     """The call is beyond one of the daemon's limits, which the text names."""
 
@@ -43,12 +47,13 @@ class DeadlineError(Error, TimeoutError):
 
 
 class SingularError(Error, np.linalg.LinAlgError):
-    """Items of a batch failed. `result` has NaN for those, and the results of the others.
+    """Items of a batch failed. `result` has the results of the others, and as a rule NaN for those.
 
     `info` has the batch's shape: 0 for success, -1 for NaN or Inf, and otherwise k > 0, which `reason` explains.
         SINGULAR: the k-th pivot is exactly zero.
         NOT_POSITIVE_DEFINITE: the leading k x k block is the first that is not.
         RANK_DEFICIENT: the first k columns are linearly dependent, to within the tolerance.
+    But n + 1 marks an item that is SINGULAR to working precision. Its result is not NaN, but may be all wrong.
     Sparse operations also give `symbolic_row` and `numeric_row`, as `Client.ilu0` describes them.
     """
 

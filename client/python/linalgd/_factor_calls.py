@@ -53,7 +53,7 @@ class FactorCalls(Calls):
 
         A singular item gives a `SingularWarning`, unless `return_info` asks for (lu, piv, info).
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.lu_factor(a, return_info=return_info), out, keep, return_info)
 
     @overload
@@ -103,7 +103,7 @@ class FactorCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """As `scipy.linalg.lu_solve`, with shapes and singular items as in `solve`."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.lu_solve(factors, b, trans, return_info=return_info), out, keep, return_info)
 
     @overload
@@ -144,7 +144,7 @@ class FactorCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """Exchanges row i with row piv[i], for each i in range(start, stop). `reverse` undoes that."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.swap_rows(a, piv, start, stop, reverse), out, keep)
 
     @overload
@@ -152,7 +152,7 @@ class FactorCalls(Calls):
         self,
         a: Input,
         *,
-        lower: bool = True,
+        lower: bool | None = None,
         out: Array | None = None,
         keep: Literal[False] = False,
         return_info: Literal[False] = False,
@@ -163,7 +163,7 @@ class FactorCalls(Calls):
         self,
         a: Input,
         *,
-        lower: bool = True,
+        lower: bool | None = None,
         keep: Literal[True],
         return_info: Literal[False] = False,
         **options: Unpack[CallOptions],
@@ -173,7 +173,7 @@ class FactorCalls(Calls):
         self,
         a: Input,
         *,
-        lower: bool = True,
+        lower: bool | None = None,
         out: Array | None = None,
         keep: bool = False,
         return_info: bool,
@@ -183,7 +183,7 @@ class FactorCalls(Calls):
         self,
         a: Input,
         *,
-        lower: bool = True,
+        lower: bool | None = None,
         out: Array | None = None,
         keep: bool = False,
         return_info: bool = False,
@@ -191,10 +191,11 @@ class FactorCalls(Calls):
     ) -> Any:
         """As `numpy.linalg.cholesky`: L, such that a = L L^H; or with `lower=False`, U, such that a = U^H U.
 
-        Only that triangle of a is read. An item that is not positive definite raises `SingularError`, unless
+        Given `lower`, only that triangle of a is read. Otherwise a is Hermitian, or only its lower triangle is filled;
+        anything else raises `ArgumentError`. An item that is not positive definite raises `SingularError`, unless
         `return_info` asks for (c, info).
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.cholesky(a, lower=lower, return_info=return_info), out, keep, return_info)
 
     @overload
@@ -240,5 +241,5 @@ class FactorCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """As `scipy.linalg.cho_solve`, from the pair (c, lower), with shapes and singular items as in `solve`."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.cho_solve(factor, b, return_info=return_info), out, keep, return_info)

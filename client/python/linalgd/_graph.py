@@ -8,7 +8,9 @@ from ._dtypes import Array, DType
 from ._errors import ArgumentError
 from ._geometry import Shape, swapped
 from ._leases import Stored
+from ._opaque import Opaque
 from ._pattern import Pattern
+from ._snapshots import Snapshots
 
 
 @dataclass(eq=False)
@@ -22,8 +24,10 @@ class Node:
     one_based: bool = False  # The daemon sees each element plus 1, as it wants pivots.
 
 
-class Value:
+class Value(Opaque):
     """The result of a program's step. Later steps take it as an operand; `fetch` or `keep` it to see it."""
+
+    _remedy = "fetch it, and look at it once its program has run"
 
     def __init__(self, graph: "Graph", node: Node, axes: tuple[int | None, ...] | None = None) -> None:
         self._graph = graph
@@ -106,6 +110,7 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
+    snapshots: Snapshots | None = None
     _inputs: dict[tuple[int, DType, bool], Node] = field(default_factory=dict)
 
     def input(self, source: Array | Stored, dtype: DType, *, one_based: bool = False) -> Node:
@@ -119,7 +124,7 @@ class Graph:
     def clear(self) -> None:
         for node in self.nodes:
             node.source = None
-        self.steps, self.sinks = [], []
+        self.steps, self.sinks, self.snapshots = [], [], None
 
     @staticmethod
     def moving(source: Array | Stored, dtype: DType, into: Array | None = None, *, one_based: bool = False) -> "Graph":

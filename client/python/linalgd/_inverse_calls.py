@@ -50,7 +50,7 @@ class InverseCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """As `numpy.linalg.inv`, with singular items as in `solve`."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.inv(a, return_info=return_info), out, keep, return_info)
 
     @overload
@@ -87,7 +87,7 @@ class InverseCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """As `numpy.linalg.det`. A singular item gives 0, and no error."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.det(a, return_info=return_info), out, keep, return_info)
 
     @overload
@@ -120,5 +120,5 @@ class InverseCalls(Calls):
         **options: Unpack[CallOptions],
     ) -> Any:
         """As `numpy.linalg.slogdet`: (sign, logabsdet). A singular item gives (0, -inf), and no error."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.slogdet(a, return_info=return_info), out, keep, return_info)

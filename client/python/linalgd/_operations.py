@@ -15,6 +15,7 @@ from ._graph import Graph, Value
 from ._options import Settings, choose
 from ._recorder import Matrix, Operand, Recorder, is_python_scalar
 from ._resident import Resident
+from ._snapshots import Snapshots
 from ._sparse import Sparse, is_sparse, make_sparse
 
 if TYPE_CHECKING:
@@ -62,9 +63,9 @@ def _check_conversion(own: DType, wanted: DType) -> None:
 
 
 class Operations:
-    def __init__(self, client: Client, settings: Settings) -> None:
+    def __init__(self, client: Client, settings: Settings, snapshots: Snapshots | None) -> None:
         self._client, self._settings = client, settings
-        self._graph: Graph | None = Graph()
+        self._graph: Graph | None = Graph(snapshots=snapshots)
         self._unasked_reports: list[tuple[Recorder, list[Value]]] = []  # A step, its `info` and what follows that.
 
     def matmul(
@@ -109,7 +110,7 @@ class Operations:
         b: Input,
         c: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans_a: Trans = "N",
         trans_b: Trans = "N",
         *,
@@ -130,7 +131,7 @@ class Operations:
         x: Input,
         y: Input | None = None,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
         trans: Trans = "N",
         *,
         dtype: DTypeLike | None = None,
@@ -191,7 +192,7 @@ class Operations:
         attributes: dict[str, Any],
         asked: Any,
         alpha: complex = 1,
-        beta: complex = 0,
+        beta: complex | None = None,
     ) -> Value:
         """`result` is its name, the term that beta scales, and its axes."""
         name, given, letters = result
@@ -199,8 +200,8 @@ class Operations:
             step.operation = f"sparse_{step.operation}"
             if attributes.pop("precision", None) == _wire.PRECISIONS["refined"]:  # And "tf32" only permits.
                 raise ArgumentError(f"{step.label}: precision refined is only for solve", "INVALID_PARAMETER")
-        scalars = {"alpha": step.scalar("alpha", alpha), "beta": step.scalar("beta", beta)}
-        if given is None and scalars["beta"] != 0:
+        scalars = {"alpha": step.scalar("alpha", alpha)} | ({} if beta is None else {"beta": step.scalar("beta", beta)})
+        if given is None and scalars.get("beta"):
             raise ArgumentError(f"{step.label}: beta is {beta}, so {name} is required", "INVALID_PARAMETER")
         term = [] if given is None else [step.operand(name, given)]
         # With a type asked for, the term has that one, and does not widen the factors.
@@ -211,6 +212,6 @@ class Operations:
             step.dtypes(term, asked=asked)  # Refuses to drop an imaginary part.
             operands[name] = (term[0], letters, dtype)
         attributes = attributes | _result_field(common, dtype)
-        if (scalars["alpha"], scalars["beta"]) != (1, 0):
+        if scalars != {"alpha": 1}:
             attributes |= {key: _scalar_field(value) for key, value in scalars.items()}
         return step.record(operands, {name: (letters, dtype)}, attributes, f"s{letters[1:]}" if sparse else "mnk")[0]

@@ -18,6 +18,7 @@ from ._dtypes import INT32, Array, as_array
 from ._errors import ArgumentError, DTypeError
 from ._leases import Lease
 from ._options import choose, require_between
+from ._origin import Origin
 
 Format = Literal["coo", "coo_interleaved", "csr", "csc", "ell", "blocked_ell", "bsr", "sliced_ell"]
 BlockSize = int | tuple[int, int]
@@ -101,6 +102,7 @@ class Pattern:
         self.offsets = None if offsets is None else _frozen_copy("offsets", offsets)
         self.row_indices = None if row_indices is None else _frozen_copy("row_indices", row_indices)
         self._analyses: dict[Daemon, Analysis] = {}
+        self._origin: Origin | None = None
 
     @property
     def nnz(self) -> int:
@@ -133,7 +135,20 @@ class Pattern:
         if self.format == "coo" and self.row_indices is not None:
             arrays |= {"indices": self.row_indices, "row_indices": self.indices}
         rows, columns = self.shape
-        return Pattern(TRANSPOSED_FORMATS[self.format], (columns, rows), index_base=self.index_base, **arrays)
+        transposed = Pattern(TRANSPOSED_FORMATS[self.format], (columns, rows), index_base=self.index_base, **arrays)
+        transposed._origin = self._origin
+        return transposed
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the same values make the same matrix in the same format."""
+        if not isinstance(other, Pattern):
+            return NotImplemented
+        return (self.shape, self._layout) == (other.shape, other._layout) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in ARRAY_NAMES
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.format, self.shape, self.indices.size))
 
     def __reduce__(self) -> tuple[Any, ...]:
         layout = {"index_base": self.index_base, "block_size": self.block_size, "block_order": self.block_order}

@@ -1,6 +1,7 @@
 """Several operations that run as one call."""
 
 import warnings
+from itertools import starmap, zip_longest
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
@@ -14,7 +15,8 @@ from ._options import Settings
 from ._recorder import Recorder
 from ._reports import Report
 from ._resident import Resident
-from ._results import Convergence, Slogdet, SolveReport, like
+from ._results import Convergence, Slogdet, SolveReport, like, parts_of
+from ._snapshots import Snapshots
 from ._sparse import Sparse
 from ._sparse_operations import SparseOperations
 from ._verdicts import verdict
@@ -34,15 +36,19 @@ def _in_order_of_node(array: Array, value: Value) -> Array:
 
 
 class Program(SparseOperations):
-    """Records a client's operations. They run when the `with` block ends, and read their arrays only then.
+    """Records a client's operations. They run when the `with` block ends.
+
+    A step sees an array as it was when the step was recorded. Beyond 64 MiB, a program does not copy its arrays, and
+    raises `ArgumentError` if one has changed.
 
     Results that are neither fetched nor kept never leave the daemon. Afterwards, `report` says where it ran.
     """
 
-    def __init__(self, client: "Client", settings: Settings) -> None:
-        super().__init__(client, settings)
+    def __init__(self, client: "Client", settings: Settings, snapshots: Snapshots | None) -> None:
+        super().__init__(client, settings, snapshots)
         self.report = Report()
         self._fetched: list[Fetched] = []
+        self._outs: list[Array] = []
         self._kept: list[tuple[Resident, Sink, Value]] = []
 
     @overload
@@ -64,11 +70,15 @@ class Program(SparseOperations):
                 raise ArgumentError(
                     f"out must be a tuple of {len(value)} arrays, one for each result", "INVALID_PARAMETER"
                 )
-            return like(value, map(self.fetch, value, out or (None,) * len(value)))
+            return like(value, starmap(self.fetch, zip_longest(parts_of(value), out or ())))
         if isinstance(value, Sparse):
             return value._with(self.fetch(cast(Value, value.values), out))
         graph = self._graph_of(value)
         array = destination(out, value.shape, value.dtype)
+        if out is not None:
+            if any(np.shares_memory(array, other) for other in self._outs):
+                raise ArgumentError("out overlaps the out of another result", "INVALID_PARAMETER")
+            self._outs.append(array)
         graph.sinks.append(Sink(value._node, _in_order_of_node(array, value)))
         self._fetched.append(Fetched(array))
         return self._fetched[-1]
@@ -84,7 +94,7 @@ class Program(SparseOperations):
     def keep(self, value: Value | Sparse | tuple[Any, ...]) -> Any:
         """Leaves a result on the daemon."""
         if isinstance(value, tuple):
-            return like(value, map(self.keep, value))
+            return like(value, map(self.keep, parts_of(value)))
         if isinstance(value, Sparse):
             return value._with(self.keep(cast(Value, value.values)))
         graph = self._graph_of(value)
@@ -114,6 +124,8 @@ class Program(SparseOperations):
             return
         try:
             reports = [(step, self.fetch(tuple(values))) for step, values in self._unasked_reports]
+            if graph.snapshots:
+                graph.snapshots.verify()
             if graph.sinks:
                 self.report = _job.run(graph, self._client._ledger, self._settings)
             for fetched in self._fetched:
@@ -136,4 +148,4 @@ class Program(SparseOperations):
         """Lets go of every array, since a program and its values often stay in scope."""
         if self._graph:
             self._graph.clear()
-        self._graph, self._fetched, self._kept, self._unasked_reports = None, [], [], []
+        self._graph, self._fetched, self._outs, self._kept, self._unasked_reports = None, [], [], [], []

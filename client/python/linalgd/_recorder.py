@@ -33,6 +33,7 @@ class Recorder:
         self.operation = operation
         self.label = label or operation  # What the caller knows it as.
         self.row_name, self.first_row = "row", 0  # What its reports count, and from where.
+        self.order = 0  # The n of its shapes, once it is recorded.
 
     def operand(self, name: str, given: Any) -> Operand:
         if isinstance(given, Resident):
@@ -101,6 +102,7 @@ class Recorder:
         shapes = {name: (operand.shape, letters) for name, (operand, letters, _) in operands.items()}
         batch, bound = bind(self.label, shapes, hint)
         bound |= sizes or {}
+        self.order = bound.get("n", 0)
         ports, patterns = {}, {"onto": onto} if onto else {}
         for name, (operand, letters, dtype) in operands.items():
             if isinstance(operand, Sparse):
@@ -123,6 +125,8 @@ class Recorder:
 
     def _port(self, name: str, operand: Operand, letters: str, dtype: DType) -> Port:
         one_based = name == "pivots"
+        if isinstance(operand, np.ndarray) and self._graph.snapshots:
+            operand = self._graph.snapshots.take(operand, f"{self.label}: {name}")
         if not isinstance(operand, Value):
             node = self._graph.input(operand, dtype, one_based=one_based)
             return Port(node, tuple(range(len(node.shape))), len(letters))

@@ -14,6 +14,7 @@ from ._errors import ArgumentError, Error
 from ._geometry import Shape, swapped
 from ._graph import Graph
 from ._leases import Stored
+from ._opaque import Opaque
 from ._options import CallOptions
 
 if TYPE_CHECKING:
@@ -24,12 +25,14 @@ def not_run_error() -> Error:
     return Error("this result's program has not run, or failed; it runs when its `with` block ends", "NOT_RUN")
 
 
-class Resident:
+class Resident(Opaque):
     """An array on a daemon, which operations take wherever they take an array. It never changes.
 
     Indexing by integers, slices, None and `...` gives views, as does `mT`. The memory is freed by `release`, when the
     last view is collected, or when the client closes.
     """
+
+    _remedy = "get() its elements first"
 
     def __init__(self, stored: Stored | None, owner: object) -> None:
         self._promised = stored  # Absent until its program has run.

@@ -13,15 +13,28 @@ class Slogdet(NamedTuple):
     logabsdet: Any
 
 
-class SolveReport(NamedTuple):
-    """How far each answer of `solve` can be trusted, in the 1-norm. Each part has the batch's shape.
+class _SolveFigures(NamedTuple):
+    info: Any  # As in `SingularError`.
+    backward_error: Any  # The largest |b - a x| / (|a| |x| + |b|) of any column, in the 1-norm; NaN if x is not finite.
+    rcond: Any  # An estimate of 1 / (|a| |inverse of a|) in the 1-norm, which scaling alone can make tiny.
 
-    The relative error of x is at most about (backward_error + epsilon) / rcond.
+
+class SolveReport(_SolveFigures):
+    """How far each answer of `solve` can be trusted. Each part has the batch's shape.
+
+    It unpacks as (info, backward_error, rcond). `error_bound` estimates from above the error of each column of x, as a
+    fraction of the column's largest entry. It is Inf where info is positive, and otherwise NaN if x is not finite.
     """
 
-    info: Any  # As in `SingularError`.
-    backward_error: Any  # The largest |b - a x| / (|a| |x| + |b|) of any column; NaN if x is not finite.
-    rcond: Any  # An estimate of 1 / (|a| |inverse of a|); 0 where info is positive.
+    error_bound: Any = None
+
+    def __new__(cls, info: Any, backward_error: Any, rcond: Any, error_bound: Any = None) -> "SolveReport":
+        report = super().__new__(cls, info, backward_error, rcond)
+        report.error_bound = error_bound
+        return report
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, error_bound={self.error_bound!r})"
 
 
 class Convergence(NamedTuple):
@@ -35,6 +48,13 @@ class Convergence(NamedTuple):
     @property
     def converged(self) -> Any:
         return np.asarray(self.info) == 0
+
+
+def parts_of(results: tuple[Any, ...]) -> tuple[Any, ...]:
+    """All that `like` takes."""
+    if isinstance(results, SolveReport) and results.error_bound is not None:
+        return (*results, results.error_bound)
+    return results
 
 
 def like(results: tuple[Any, ...], parts: Iterable[Any]) -> tuple[Any, ...]:

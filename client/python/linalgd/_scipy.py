@@ -8,6 +8,7 @@ import numpy as np
 
 from ._dtypes import Array, checked
 from ._errors import ArgumentError
+from ._origin import Origin
 from ._pattern import Pattern
 
 
@@ -20,6 +21,15 @@ def is_scipy_matrix(given: Any) -> bool:
     return f"{given.format}_array" not in (kind.__name__ for kind in type(given).__mro__)
 
 
+def _is_canonical(compressed: Pattern) -> bool:
+    """Sorted and without duplicates. SciPy's own test trusts the offsets, which no daemon has checked yet."""
+    indices, offsets = compressed._arrays["indices"], compressed._arrays["offsets"]
+    falls = np.zeros(indices.size + 1, bool)
+    falls[1:-1] = indices[1:] <= indices[:-1]
+    falls.put(offsets, False, mode="clip")
+    return not falls.any()
+
+
 def from_scipy(matrix: Any, label: str) -> tuple[Pattern, Array]:
     """The values are in the order that the matrix stores them in, and may be a view of them."""
     if len(matrix.shape) != 2:
@@ -27,6 +37,7 @@ def from_scipy(matrix: Any, label: str) -> tuple[Pattern, Array]:
     if matrix.format in ("csr", "csc", "bsr"):
         block_size = matrix.blocksize if matrix.format == "bsr" else None
         pattern = Pattern(matrix.format, matrix.shape, matrix.indices, offsets=matrix.indptr, block_size=block_size)
+        pattern._origin = None if _is_canonical(pattern) else Origin(matrix, {"indices": pattern.indices})
         return pattern, matrix.data.reshape(-1)
     if matrix.format == "dia":  # tocoo() drops zeros, and its order differs between releases.
         columns = np.broadcast_to(np.arange(matrix.data.shape[1]), matrix.data.shape)
@@ -34,7 +45,10 @@ def from_scipy(matrix: Any, label: str) -> tuple[Pattern, Array]:
         inside = (rows >= 0) & (rows < matrix.shape[0]) & (columns < matrix.shape[1])
         return Pattern("coo", matrix.shape, columns[inside], row_indices=rows[inside]), matrix.data[inside]
     listed = matrix.tocoo()
-    return Pattern("coo", listed.shape, listed.col, row_indices=listed.row), listed.data
+    pattern = Pattern("coo", listed.shape, listed.col, row_indices=listed.row)
+    if listed is matrix and not matrix.has_canonical_format:
+        pattern._origin = Origin(matrix, {"col": pattern.indices, "row": pattern.row_indices})
+    return pattern, listed.data
 
 
 def holds_scipy_sparse(given: Any) -> bool:

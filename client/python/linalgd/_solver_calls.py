@@ -25,7 +25,7 @@ class SolverCalls(Calls):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
@@ -41,7 +41,7 @@ class SolverCalls(Calls):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         keep: Literal[True],
         report: Literal[False] = False,
@@ -56,7 +56,7 @@ class SolverCalls(Calls):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: Literal[False] = False,
@@ -71,7 +71,7 @@ class SolverCalls(Calls):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: bool = False,
@@ -86,7 +86,7 @@ class SolverCalls(Calls):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         out: Array | None = None,
         keep: bool = False,
@@ -96,14 +96,16 @@ class SolverCalls(Calls):
     ) -> Any:
         """As `numpy.linalg.solve` in NumPy 2, where b is a vector only if it has one axis.
 
-        With `assume_a="pos"`, a is Hermitian positive definite, and as in SciPy only its upper triangle is read, or
-        with `lower` only its lower. An item that is singular, or not positive definite, raises `SingularError`, unless
-        `return_info` asks for (x, info), or `report` for (x, SolveReport), which also shows nearly singular items.
+        An item that is singular, exactly or to working precision, raises `SingularError`, unless `return_info` asks for
+        (x, info), or `report` for (x, SolveReport), which bounds the error of x.
+
+        With `assume_a="pos"`, an item that is not positive definite fails too. a is Hermitian, or as in SciPy only its
+        upper triangle is filled; anything else raises `ArgumentError`, unless `lower` names the one triangle to read.
 
         With `precision="refined"`, a GPU may factor a large float64 or complex128 matrix in single precision, and
         refine x to the usual accuracy.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.solve(
             a, b, trans, assume_a=assume_a, lower=lower, precision=precision, report=report, return_info=return_info
         )
@@ -167,12 +169,13 @@ class SolverCalls(Calls):
         return_rows: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """Solves op(t) x = b, where t is the lower or the upper triangle of a. The other is never read.
+        """Solves op(t) x = b, where t is the lower or the upper triangle of a. b is as in `solve`.
 
-        b is as in `solve`. For a dense a, so are singular items, and `lower` is by default False, as in SciPy. For a
-        sparse a, `lower` is required, and singular items, `tolerance` and `return_rows` are as in `ilu0`.
+        For a dense a, t is by default the upper, as in SciPy, but a lower triangular a then raises `ArgumentError`. A
+        zero on the diagonal raises `SingularError`, unless `return_info` asks for (x, info). For a sparse a, `lower` is
+        required, and singular items, `tolerance` and `return_rows` are as in `ilu0`.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.solve_triangular(
             a,
             b,
@@ -236,5 +239,5 @@ class SolverCalls(Calls):
         An item is rank deficient if, with its columns scaled to length 1, it has a singular value of at most
         `tolerance`, by default 4 sqrt(m) epsilon. That raises `SingularError`, unless `return_info` asks for (x, info).
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.lstsq(a, b, tolerance=tolerance, return_info=return_info), out, keep, return_info)

@@ -27,7 +27,7 @@ SolvePrecision = Literal["full", "refined"]
 
 _IS_POSITIVE = {"gen": False, "general": False, "pos": True, "positive definite": True}
 _INFO: dict[str, tuple[str, DType]] = {"info": ("", INT32)}
-_REPORT: dict[str, tuple[str, DType]] = {**_INFO, "backward_error": ("", FLOAT64), "rcond": ("", FLOAT64)}
+_REPORT: dict[str, tuple[str, DType]] = _INFO | dict.fromkeys(("backward_error", "rcond", "error_bound"), ("", FLOAT64))
 _SOLVES_FOR_RCOND = 5
 
 
@@ -46,6 +46,14 @@ def _one_triangle(lower: Lower) -> Lower:
 
 def triangle_field(lower: Lower) -> dict[str, Any]:
     return {"triangle": choose("lower", _one_triangle(lower), _wire.TRIANGLES_BY_LOWER)}
+
+
+def _solve_triangle_fields(lower: Lower | None, *, flipped: bool = False) -> dict[str, Any]:
+    """A solve reads the upper triangle by default, as in SciPy, and has the daemon check that this is no mistake."""
+    fields = triangle_field(False if lower is None else lower)
+    if flipped:
+        fields = triangle_field(lower is None or not _one_triangle(lower))
+    return fields | {"check_triangle": lower is None}
 
 
 def vectors_hint(matrix: Matrix, right: Operand) -> str:
@@ -104,7 +112,7 @@ class SolverOperations(Operations):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         report: Literal[False] = False,
         return_info: Literal[False] = False,
@@ -117,7 +125,7 @@ class SolverOperations(Operations):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         report: Literal[True],
     ) -> tuple[Value, SolveReport]: ...
@@ -129,7 +137,7 @@ class SolverOperations(Operations):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         report: bool = False,
         return_info: bool = False,
@@ -141,7 +149,7 @@ class SolverOperations(Operations):
         trans: Trans = "N",
         *,
         assume_a: Structure = "gen",
-        lower: bool = False,
+        lower: bool | None = None,
         precision: SolvePrecision = "full",
         report: bool = False,
         return_info: bool = False,
@@ -159,9 +167,9 @@ class SolverOperations(Operations):
         if positive:
             # A Hermitian matrix is its own adjoint, and a real one its own transpose.
             is_flipped = attributes["trans"] == TRANSPOSES["T"] and matrix.dtype.kind == "c"
-            attributes = triangle_field(lower)
+            attributes = _solve_triangle_fields(lower, flipped=is_flipped)
             if is_flipped:
-                matrix, attributes = _transposed(matrix), triangle_field(not _one_triangle(lower))
+                matrix = _transposed(matrix)
         if report:
             x, *reports = _solution(step, ("a", matrix, "nn"), b, attributes, "nnn nnk nnk nne", reports=_REPORT)
             return x, SolveReport(*reports)
@@ -233,13 +241,14 @@ class SolverOperations(Operations):
         return step.record(operands, {"a": (letters, common)}, attributes, "")[0]
 
     @overload
-    def cholesky(self, a: Input, *, lower: bool = True, return_info: Literal[False] = False) -> Value: ...
+    def cholesky(self, a: Input, *, lower: bool | None = None, return_info: Literal[False] = False) -> Value: ...
     @overload
-    def cholesky(self, a: Input, *, lower: bool = True, return_info: bool) -> Any: ...
-    def cholesky(self, a: Input, *, lower: bool = True, return_info: bool = False) -> Any:
+    def cholesky(self, a: Input, *, lower: bool | None = None, return_info: bool) -> Any: ...
+    def cholesky(self, a: Input, *, lower: bool | None = None, return_info: bool = False) -> Any:
         step = Recorder(self._graph, "cholesky")
         operands, dtype = _square(step, a)
-        values = step.record(operands, {"c": ("nn", dtype), **_INFO}, triangle_field(lower), "nnn")
+        attributes = {} if lower is None else triangle_field(lower)
+        values = step.record(operands, {"c": ("nn", dtype), **_INFO}, attributes, "nnn")
         return self._with_info(step, values, return_info)
 
     @overload
@@ -287,10 +296,10 @@ class SolverOperations(Operations):
         return (sign, logabsdet, info) if return_info else Slogdet(sign, logabsdet)
 
     def _dense_triangular(
-        self, a: Any, b: Input, lower: bool, trans: Trans, unit_diagonal: bool, return_info: bool
+        self, a: Any, b: Input, lower: bool | None, trans: Trans, unit_diagonal: bool, return_info: bool
     ) -> Value | tuple[Value, ...]:
         step = Recorder(self._graph, "triangular_solve", "solve_triangular")
-        attributes = {**triangle_field(lower), **_trans_field(trans), "unit_diagonal": bool(unit_diagonal)}
+        attributes = {**_solve_triangle_fields(lower), **_trans_field(trans), "unit_diagonal": bool(unit_diagonal)}
         values = _solution(step, ("a", step.operand("a", a), "nn"), b, attributes, "nnk")
         return self._with_info(step, values, return_info)
 

@@ -14,6 +14,7 @@ from ._errors import ArgumentError, DTypeError
 from ._fetched import Fetched
 from ._geometry import Shape
 from ._graph import Value
+from ._opaque import Opaque
 from ._pattern import TRANSPOSED_FORMATS, Pattern
 from ._resident import Resident
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sparse:
+class Sparse(Opaque):
     """Matrices of shape (..., m, n) with one pattern. Made by `Client.sparse`, whose client `@` and its methods use."""
 
     pattern: Pattern
@@ -31,6 +32,7 @@ class Sparse:
     _is_scipy_matrix: bool = False
 
     __array_ufunc__ = None  # So that NumPy leaves `array @ sparse` to this class.
+    _remedy = "use toarray() or to_scipy() first"
 
     @property
     def values(self) -> Array | Resident | Value:
@@ -73,7 +75,7 @@ class Sparse:
 
     def to_scipy(self) -> Any:
         """A copy in the pattern's format, or in CSR if SciPy lacks that. A batch gives nested lists of them."""
-        suited = self if _scipy.suits_scipy(self.pattern) else self._client.convert(self, "csr")
+        suited = self._client.sparse(self) if _scipy.suits_scipy(self.pattern) else self._client.convert(self, "csr")
         return _scipy.to_scipy(suited.pattern, np.asarray(suited.values), as_matrix=self._is_scipy_matrix)
 
     def _with(self, values: Array | Resident | Value | Fetched) -> Sparse:
@@ -108,11 +110,11 @@ def make_sparse(client: Client, pattern: Any, values: Any = None, label: str = "
         made = replace(pattern, _values=pattern.values if values is None else values, _client=client)
     elif _scipy.is_scipy_sparse(pattern):
         places, own = _scipy.from_scipy(pattern, label)
-        values = as_array(own, label) if values is None else values
+        held = as_array(own, label) if values is None else values
         # SciPy reorders a matrix's arrays in place, even to solve with it.
-        if isinstance(values, np.ndarray) and np.may_share_memory(values, own):
-            values = values.copy()
-        made = Sparse(places, values, client, _scipy.is_scipy_matrix(pattern))
+        if isinstance(held, np.ndarray) and np.may_share_memory(held, own):
+            held = held.copy()
+        made = Sparse(places, held, client, _scipy.is_scipy_matrix(pattern))
     elif _scipy.holds_scipy_sparse(pattern):
         places, own = _scipy.from_scipy_list(pattern, label)
         made = Sparse(
@@ -128,4 +130,6 @@ def make_sparse(client: Client, pattern: Any, values: Any = None, label: str = "
     if made.values.shape[-1:] != (made.nnz,):
         rule = f"values must have shape (..., {made.nnz}) to match the pattern, but have {made.values.shape}"
         raise ArgumentError(f"sparse: {rule}", "SHAPE_MISMATCH")
+    if made.pattern._origin:
+        made.pattern._origin.check(made.values, are_new=values is not None)
     return made

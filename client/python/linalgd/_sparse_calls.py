@@ -30,7 +30,7 @@ class SparseCalls(Calls):
         self, a: SparseInput, *, out: Array | None = None, keep: bool = False, **options: Unpack[CallOptions]
     ) -> Any:
         """The matrices as an array of shape (..., m, n)."""
-        p = self.program(**options)
+        p = self._at_once(options)
         return finish(p, p.to_dense(a), out, keep)
 
     def convert(
@@ -48,7 +48,7 @@ class SparseCalls(Calls):
 
         Blocks are filled up with zeros, which become entries.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.convert(a, format, index_base=index_base, block_size=block_size, block_order=block_order)
         converted: Sparse = finish(p, made, None, keep)
         return converted
@@ -92,7 +92,7 @@ class SparseCalls(Calls):
         Instead, `return_info` asks for (factors, info), and `return_rows` for (factors, info, symbolic_row,
         numeric_row): the first row of each kind, counted from the index base, or -1. Failed items are NaN.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.ilu0(a, tolerance=tolerance, return_info=return_info, return_rows=return_rows)
         return finish(p, made, out, keep, count_reports(made))
 
@@ -134,7 +134,7 @@ class SparseCalls(Calls):
         Only the lower triangle is read. It fails as `ilu0` does, and for a negative pivot, which even a positive
         definite matrix can have.
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.ic0(a, tolerance=tolerance, return_info=return_info, return_rows=return_rows)
         return finish(p, made, out, keep, count_reports(made))
 
@@ -200,13 +200,13 @@ class SparseCalls(Calls):
         return_info: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """Solves a x = b until |b - a x| <= rtol |b|, from the guess x0, which is shaped as x. b is as in `solve`.
+        """Solves a x = b from the guess x0, which is shaped as x. b is as in `solve`.
 
-        "cg" needs a Hermitian positive definite a, with both triangles. `rtol` is by default 1e-8, or 1e-5 in single
-        precision, and `maxiter` is 10 n, but at most 10,000. An item that fails for any reason raises
-        `ConvergenceError`, unless `return_info` asks for (x, Convergence).
+        It goes on until x is as good as a direct solve's, or with `rtol` until |b - a x| <= rtol |b|. "cg" is for a
+        Hermitian positive definite a, with both triangles. `maxiter` is by default 10 n, but at most 10,000. An item
+        that fails for any reason raises `ConvergenceError`, unless `return_info` asks for (x, Convergence).
         """
-        p = self.program(**options)
+        p = self._at_once(options)
         made = p.solve_iterative(
             a, b, x0, method=method, preconditioner=preconditioner, rtol=rtol, maxiter=maxiter, return_info=return_info
         )

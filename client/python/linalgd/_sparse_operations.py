@@ -94,7 +94,7 @@ class SparseOperations(SolverOperations):
             if tolerance != 0 or return_rows:
                 rule = "tolerance and return_rows are only for a sparse a"
                 raise ArgumentError(f"solve_triangular: {rule}", "INVALID_PARAMETER")
-            return self._dense_triangular(a, b, False if lower is None else lower, trans, unit_diagonal, return_info)
+            return self._dense_triangular(a, b, lower, trans, unit_diagonal, return_info)
         if lower is None:
             raise TypeError("solve_triangular: with a sparse a, the keyword argument 'lower' is required")
         step = Recorder(self._graph, "sparse_triangular_solve", "solve_triangular")

@@ -58,16 +58,26 @@ def verdict(step: Recorder, reports: list[Array]) -> SingularError | Convergence
     if rows:
         message = _sparse_singularity(step, singular, *rows)
     else:
-        message = f"{step.label}: {name_items(singular)} {'is' if singular.sum() == 1 else 'are'} {state}"
-        if evidence:
-            k = info[singular][0]
-            message += f": {_of_first(singular)}{evidence.format(k=k, row=k - 1)}"
+        phrases, nearly = [], np.asarray(info > step.order)
+        if (failed := np.asarray(singular & ~nearly)).any():
+            k = info[failed][0]
+            shown = f": {_of_first(failed)}{evidence.format(k=k, row=k - 1)}" if evidence else ""
+            phrases.append(f"{_items_are(failed)} {state}{shown}")
+        else:
+            reason = "SINGULAR"
+        if nearly.any():
+            phrases.append(f"{_items_are(nearly)} singular to working precision")
+        message = f"{step.label}: {'; '.join(phrases)}"
     if step.operation == "lu_factor":
         return SingularWarning(message)
     error = SingularError(message, reason)
     error.info = info
     error.symbolic_row, error.numeric_row = rows or (None, None)
     return error
+
+
+def _items_are(chosen: Array) -> str:
+    return f"{name_items(chosen)} {'is' if chosen.sum() == 1 else 'are'}"
 
 
 def _of_first(chosen: Array) -> str:

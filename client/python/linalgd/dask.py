@@ -63,7 +63,9 @@ def _block(method: str, check: bool, la: Client, *operands: Array, **options: An
     try:
         if check:
             return np.asarray(getattr(la, method)(*operands, **options))
-        return np.asarray(getattr(la, method)(*operands, **options, return_info=True)[0])
+        result, info = map(np.asarray, getattr(la, method)(*operands, **options, return_info=True))
+        result[info > 0] = np.nan  # The daemon gives numbers for an item that is singular to working precision.
+        return result
     except SingularError as error:
         error.args = (f"{error}, counting within one block",)
         raise
@@ -83,7 +85,9 @@ def _of_square(method: str, la: Client, a: Any, axes: str, check: bool, **option
     return _blockwise(partial(_block, method, check, **options), la, [(_whole_along(a, [-2, -1]), "mn")], axes, dtype)
 
 
-def solve(la: Client, a: Any, b: Any, *, assume_a: Structure = "gen", lower: bool = False, check: bool = True) -> Any:
+def solve(
+    la: Client, a: Any, b: Any, *, assume_a: Structure = "gen", lower: bool | None = None, check: bool = True
+) -> Any:
     """As `Client.solve`, lazily. Without `check`, an item that fails gives NaN rather than an error."""
     return _solution("solve", la, a, "nn", b, check, assume_a=assume_a, lower=lower)
 
@@ -93,7 +97,7 @@ def lstsq(la: Client, a: Any, b: Any, *, tolerance: float | None = None, check: 
     return _solution("lstsq", la, a, "mn", b, check, tolerance=tolerance)
 
 
-def cholesky(la: Client, a: Any, *, lower: bool = True, check: bool = True) -> Any:
+def cholesky(la: Client, a: Any, *, lower: bool | None = None, check: bool = True) -> Any:
     """As `Client.cholesky`, lazily, with `check` as in `solve`."""
     return _of_square("cholesky", la, a, "mn", check, lower=lower)
 
