@@ -115,7 +115,7 @@ def compute(flags: argparse.Namespace) -> int:
         elif flags.triangle:
             _warn(doubts.of_triangle(operands[0], flags.triangle, _MOST_NAMED))
         with _client(flags) as la:
-            with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
+            with la._at_once({"progress": sys.stderr.isatty() and not flags.quiet}) as program:
                 values = (
                     iterative.record(la, program, flags, operands)
                     if iterates
@@ -144,5 +144,5 @@ def compute(flags: argparse.Namespace) -> int:
     ):
         say(f"linalg: {failure}")
     if not iterates:
-        _warn(doubts.of_results(flags.command, operands[0], results, _MOST_NAMED))
+        _warn(doubts.of_results(flags.command, results, _MOST_NAMED))
     return 1 if failed_count else 0

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .. import Program, Value
+from .. import Program, SolveReport, Value
 from .._dtypes import Array
 from .._errors import name_items
-from . import residuals
+from . import doubts, residuals
 
 # What an item with a positive `info` is, if not singular. A determinant of 0 is an answer like any other.
 _FAILED_STATES = {"cholesky": "not positive definite", "lstsq": "rank deficient", "det": None, "slogdet": None}
@@ -31,12 +31,16 @@ def _named(names: str, values: tuple[Value, ...]) -> dict[str, Value]:
     return dict(zip(names.split(), values, strict=True))
 
 
+def _figures(report: SolveReport) -> dict[str, Value]:
+    return {"backward_error": report.backward_error, "error_bound": report.error_bound}
+
+
 def record(p: Program, flags: argparse.Namespace, operands: list[Array]) -> dict[str, Value]:
     a, b, lower = operands[0], operands[-1], flags.triangle != "upper"
     match flags.command:
         case "solve":
             x, report = p.solve(a, b, assume_a=flags.assume_a, lower=lower, report=True)
-            return {"x": x, **report._asdict()}
+            return {"x": x, "info": report.info, **_figures(report)}
         case "solve-triangular":
             form = {"lower": lower, "trans": flags.trans, "unit_diagonal": flags.unit_diagonal}
             return _named("x info", p.solve_triangular(a, b, **form, return_info=True))
@@ -49,7 +53,10 @@ def record(p: Program, flags: argparse.Namespace, operands: list[Array]) -> dict
         case "cho-solve":
             return _named("x info", p.cho_solve((a, lower), b, return_info=True))
         case "inv":
-            return _named("x info", p.inv(a, return_info=True))
+            inverse = _named("x info", p.inv(a, return_info=True))
+            # An inverse has no report, so that of a solve for one random vector stands in.
+            probe = np.random.default_rng(0).standard_normal(a.shape[-1:], np.float32)
+            return inverse | _figures(p.solve(a, probe, report=True)[1])
         case "det":
             return _named("det info", p.det(a, return_info=True))
         case "slogdet":
@@ -96,6 +103,11 @@ def failed_items(flags: argparse.Namespace, results: Mapping[str, Array]) -> dic
     info = results.get("info", np.zeros((), np.int32))
     state = _FAILED_STATES.get("cholesky" if reads_hermitian(flags) else flags.command, "singular")
     causes = {state: info > 0} if state else {}
+    if state and "x" in results:
+        nearly = info > results["x"].shape[info.ndim]
+        causes = {state: (info > 0) & ~nearly, "singular to working precision": nearly}
+    if "error_bound" in results:
+        causes["solved inaccurately"] = doubts.spoiled(results)
     return {**causes, "NaN or Inf in the matrix or its factors": info < 0}
 
 

@@ -9,11 +9,9 @@ from .._chunks import Tiling
 from .._dtypes import Array, DType, checked, promote
 from .._errors import name_items
 from .problems import BadInput
-from .residuals import widened
 
 _ELEMENTS_AT_ONCE = 1 << 20
 _FEWEST_DIGITS = 3
-_WIDE_SPREAD = 1e3
 
 
 def _rounding(dtype: DType, order: int) -> float:
@@ -69,53 +67,31 @@ def of_triangle(a: Array, triangle: str, most_named: int) -> list[str]:
     return [f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"]
 
 
-def _column_sizes(a: Array) -> Array:
-    """Half the mean magnitude, which unlike the sum cannot overflow."""
-    sizes = np.zeros(a.shape[:-2] + a.shape[-1:])
-    for block in _blocks(a.shape):
-        sizes[block[:-2] + block[-1:]] += np.abs(widened(a[block]) / (2 * a.shape[-2])).sum(-2)
-    return sizes
-
-
-def _badly_scaled(a: Array) -> Array:
-    spreads = [sizes.max(-1) / sizes.min(-1) for sizes in map(_column_sizes, (a, a.swapaxes(-1, -2)))]
-    return np.asarray(np.maximum(*spreads) > _WIDE_SPREAD)
-
-
-def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array, worst: str) -> list[str]:
+def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array) -> list[str]:
     if not (chosen := np.asarray(chosen)).any():
         return []
-    extreme = values[chosen].min() if worst == "down" else values[chosen].max()
-    trend = f"{worst} to " if chosen.sum() > 1 else ""
-    return [f"{what}: {name_items(chosen, most_named)}, with {figure} {trend}{extreme:.1e}"]
+    trend = "up to " if chosen.sum() > 1 else ""
+    return [f"{what}: {name_items(chosen, most_named)}, with {figure} {trend}{values[chosen].max():.1e}"]
 
 
-def _of_condition(a: Array, rcond: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
-    dtype = results["x"].dtype
-    epsilon = np.finfo(dtype).eps
-    doubted = (results["info"] == 0) & (rcond < 10**_FEWEST_DIGITS * epsilon)
-    kinds = {
-        f"singular to within {dtype}'s rounding, so x may have no correct digit": rcond < epsilon,
-        f"nearly singular, so x may have fewer than {_FEWEST_DIGITS} correct digits": rcond >= epsilon,
-    }
-    doubts = [
-        doubt for what, of in kinds.items() for doubt in _named(what, doubted & of, most_named, "rcond", rcond, "down")
+def _is_unstable(results: Mapping[str, Array]) -> Array:
+    x, info = results["x"], results["info"]
+    return np.asarray((info == 0) & (results["backward_error"] > _rounding(x.dtype, x.shape[info.ndim])))
+
+
+def spoiled(results: Mapping[str, Array]) -> Array:
+    """The items that LU's growth, and not their condition, has left with too few digits."""
+    return _is_unstable(results) & (results["error_bound"] > 10.0**-_FEWEST_DIGITS)
+
+
+def _of_report(results: Mapping[str, Array], most_named: int) -> list[str]:
+    error, bound = results["backward_error"], results["error_bound"]
+    passed = (results["info"] == 0) & ~spoiled(results)
+    few_digits = f"ill-conditioned, so x may have fewer than {_FEWEST_DIGITS} correct digits"
+    return [
+        *_named(few_digits, passed & (bound > 10.0**-_FEWEST_DIGITS), most_named, "error bound", bound),
+        *_named("solved inaccurately", passed & _is_unstable(results), most_named, "backward error", error),
     ]
-    if doubts and (scaled := np.count_nonzero(doubted & _badly_scaled(a))):
-        doubts.append(
-            f"rows or columns differ greatly in size in {scaled} of those, which lowers rcond even where x is accurate"
-        )
-    return doubts
-
-
-def _of_report(a: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
-    error, solved = results["backward_error"], results["info"] == 0
-    inaccurate = solved & (error > _rounding(results["x"].dtype, a.shape[-1]))
-    doubts = _of_condition(a, results["rcond"], results, most_named)
-    doubts += _named("solved inaccurately", inaccurate, most_named, "backward error", error, "up")
-    if (spoiled := np.asarray(solved & np.isnan(error))).any():
-        doubts.append(f"NaN or Inf in x, from B or by overflow: {name_items(spoiled, most_named)}")
-    return doubts
 
 
 def _of_entries(results: Mapping[str, Array]) -> list[str]:
@@ -131,12 +107,10 @@ def _of_entries(results: Mapping[str, Array]) -> list[str]:
 
 
 @np.errstate(all="ignore")
-def of_results(command: str, a: Array, results: Mapping[str, Array], most_named: int) -> list[str]:
-    if command == "solve":
-        return _of_report(a, results, most_named)
-    doubts = _of_entries(results)
-    if command == "inv":
-        a_size, x_size = (_column_sizes(matrix).max(-1, initial=0) for matrix in (a, results["x"]))
-        rcond = np.asarray(1 / (a_size * x_size * (2 * a.shape[-1]) ** 2))
-        doubts += _of_condition(a, rcond, results, most_named)
+def of_results(command: str, results: Mapping[str, Array], most_named: int) -> list[str]:
+    doubts = _of_report(results, most_named) if "error_bound" in results else []
+    if command != "solve":
+        return doubts + _of_entries(results)
+    if (not_finite := np.asarray((results["info"] == 0) & np.isnan(results["backward_error"]))).any():
+        doubts.append(f"NaN or Inf in x, from B or by overflow: {name_items(not_finite, most_named)}")
     return doubts
