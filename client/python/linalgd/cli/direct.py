@@ -32,7 +32,7 @@ def _named(names: str, values: tuple[Value, ...]) -> dict[str, Value]:
 
 
 def _figures(report: SolveReport) -> dict[str, Value]:
-    return {"backward_error": report.backward_error, "error_bound": report.error_bound}
+    return {"backward_error": report.backward_error, "rcond": report.rcond, "error_bound": report.error_bound}
 
 
 def record(p: Program, flags: argparse.Namespace, operands: list[Array]) -> dict[str, Value]:

@@ -79,9 +79,16 @@ def _is_unstable(results: Mapping[str, Array]) -> Array:
     return np.asarray((info == 0) & (results["backward_error"] > _rounding(x.dtype, x.shape[info.ndim])))
 
 
+def _has_few_digits(results: Mapping[str, Array]) -> Array:
+    """By both estimates from above: the error bound grows with the order, and the other with bad scaling."""
+    allowed, epsilon = 10.0**-_FEWEST_DIGITS, np.finfo(results["x"].dtype).eps
+    by_norms = results["backward_error"] + epsilon > allowed * results["rcond"]
+    return np.asarray((results["error_bound"] > allowed) & by_norms)
+
+
 def spoiled(results: Mapping[str, Array]) -> Array:
     """The items that LU's growth, and not their condition, has left with too few digits."""
-    return _is_unstable(results) & (results["error_bound"] > 10.0**-_FEWEST_DIGITS)
+    return _is_unstable(results) & _has_few_digits(results)
 
 
 def _of_report(results: Mapping[str, Array], most_named: int) -> list[str]:
@@ -89,7 +96,7 @@ def _of_report(results: Mapping[str, Array], most_named: int) -> list[str]:
     passed = (results["info"] == 0) & ~spoiled(results)
     few_digits = f"ill-conditioned, so x may have fewer than {_FEWEST_DIGITS} correct digits"
     return [
-        *_named(few_digits, passed & (bound > 10.0**-_FEWEST_DIGITS), most_named, "error bound", bound),
+        *_named(few_digits, passed & _has_few_digits(results), most_named, "error bound", bound),
         *_named("solved inaccurately", passed & _is_unstable(results), most_named, "backward error", error),
     ]
 
