@@ -95,5 +95,7 @@ def from_status(method: str, code: str, reason: str, message: str) -> Error:
     if reason == "INDEX_OUT_OF_RANGE" and method == "Run":
         # The daemon's text counts rows from 1, and items from the start of a chunk.
         return ArgumentError("a pivot is not a row of its matrix; rows count from 0", reason)
+    if message.endswith("name the triangle"):
+        message += " with lower=True or lower=False"
     kinds = {"INVALID_ARGUMENT": ArgumentError, "RESOURCE_EXHAUSTED": LimitError, "DEADLINE_EXCEEDED": DeadlineError}
     return kinds.get(code, Error)(message, reason or code)
