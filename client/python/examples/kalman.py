@@ -44,8 +44,7 @@ def advance(p: linalgd.Program, x: Held, cov: Held, noise: Held, reading: Held) 
     x = p.gemv(F, x)
     cov = p.gemm(p.matmul(F, cov), F, Q, beta=1, trans_b="T")
     seen = p.matmul(H, cov)
-    # A filter that fails stays NaN to the end, so its info need not travel.
-    gain, _ = p.solve(p.gemm(seen, H, noise, beta=1, trans_b="T"), seen, assume_a="pos", return_info=True)
+    gain = p.solve(p.gemm(seen, H, noise, beta=1, trans_b="T"), seen, assume_a="pos")
     surprise = p.gemv(H, x, reading, alpha=-1, beta=1)
     return p.gemv(gain, surprise, x, beta=1, trans="T"), p.gemm(gain, seen, cov, alpha=-1, beta=1, trans_a="T")
 
