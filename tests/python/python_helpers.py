@@ -64,6 +64,20 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(initial=1e-3))
 
 
+def refined(la, a, b, x):
+    """The solution x, improved by residuals in extended precision."""
+    wide = np.result_type(a, np.longdouble)
+    factors, exact = la.lu_factor(a), x.astype(wide)
+    for _ in range(3):
+        exact += la.lu_solve(factors, (b - a.astype(wide) @ exact).astype(x.dtype), return_info=True)[0]
+    return exact
+
+
+def errors(x, exact):
+    """Of each item, as a fraction of its largest entry."""
+    return np.abs(x - exact).max((-2, -1)) / np.abs(exact).max((-2, -1))
+
+
 def start_python(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     paths = os.pathsep.join(map(os.path.abspath, sys.path))

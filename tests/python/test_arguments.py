@@ -55,7 +55,7 @@ def test_half_precision(la, name):
 
 
 def test_a_zero_coefficient_drops_nan(la):
-    assert la.gemm(EYE, EYE, np.full((3, 3), np.nan)).tolist() == EYE.tolist()
+    assert la.gemm(EYE, EYE, np.full((3, 3), np.nan), beta=0).tolist() == EYE.tolist()
     assert la.add([np.nan], [1], alpha=0).tolist() == [1]
 
 

@@ -1,5 +1,7 @@
 """linalgd.dask, on worker processes and two daemons."""
 
+from functools import partial
+
 import linalgd
 import numpy as np
 import pytest
@@ -66,6 +68,20 @@ def test_the_other_dense_operations(pool, random):
     assert_close(linalgd.dask.inv(pool, lazy).compute(), np.linalg.inv(a))
     assert_close(linalgd.dask.det(pool, lazy).compute(), np.linalg.det(a))
     assert np.isnan(linalgd.dask.cholesky(pool, -lazy, check=False).compute()).all()
+
+
+def test_no_wrong_answer_comes_back_in_silence(pool):
+    a = np.array([np.eye(2), [[1, 1], [1, 1 + 2.0**-52]]])
+    for call in (linalgd.dask.inv, partial(linalgd.dask.solve, b=np.eye(2), assume_a="pos")):
+        with pytest.raises(linalgd.SingularError, match="working precision"):
+            call(pool, a).compute()
+        np.testing.assert_array_equal(call(pool, a, check=False).compute(), [np.eye(2), np.full((2, 2), np.nan)])
+        assert np.isnan(call(pool, a[1], check=False).compute()).all()
+    for call in (linalgd.dask.cholesky, partial(linalgd.dask.solve, b=np.eye(2), assume_a="pos")):
+        with pytest.raises(linalgd.ArgumentError, match="triangle"):
+            call(pool, [[4, 1], [2, 4]], check=False).compute()
+    with pytest.raises(np.linalg.LinAlgError, match="square"):
+        linalgd.dask.inv(pool, np.ones((2, 3)))
 
 
 def test_either_daemon_can_do_it_all(pool, daemons):

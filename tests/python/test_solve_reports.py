@@ -1,5 +1,6 @@
 """What `solve(..., report=True)` says of its answers."""
 
+import pickle
 from fractions import Fraction
 
 import linalgd
@@ -77,7 +78,8 @@ def test_each_item_of_a_chunked_batch_has_its_own_report_and_none_raises(chunked
     assert_close(kept.get()[good], np.linalg.solve(a[good], b[good]))
     assert_estimates(report.rcond[good], true_rcond(a[good]), np.float64)
     assert (report.backward_error[good] < 1e-15).all()
-    assert report.rcond[38] == 0
+    assert (report.error_bound[good] < 1e-12).all()
+    assert (report.rcond[38], report.error_bound[38]) == (0, np.inf)
     assert np.isnan([*report.backward_error[~good], *kept.get()[~good].flat]).all()
 
 
@@ -86,6 +88,7 @@ def test_the_backward_error_shows_an_unstable_solve(la, random):
     x, report = la.solve(a, b, report=True)
     assert report.backward_error == pytest.approx(norm(b - a @ x) / (norm(a) * norm(x) + norm(b)))
     assert report.backward_error > 1e-6
+    assert report.error_bound >= np.abs(x - np.linalg.lstsq(a, b, rcond=None)[0]).max() / np.abs(x).max()
 
 
 def test_a_report_in_a_program_describes_the_transposed_system(la, random):
@@ -97,3 +100,17 @@ def test_a_report_in_a_program_describes_the_transposed_system(la, random):
     assert_close(x, la.solve(a, np.ones(30), "T"))
     assert true_rcond(a) > 100 * true_rcond(a.T)
     assert_estimates(report.rcond.get(), true_rcond(a.T), np.float64)
+
+
+def test_a_report_unpacks_as_three_and_keeps_its_bound_wherever_it_goes(la):
+    a, b = [[2.0, 0], [0, 4]], [2, 4]
+    _, report = la.solve(a, b, report=True)
+    with la.program() as p:
+        step = p.solve(a, b, report=True)[1]
+        fetched, kept = p.fetch(step, out=(None, None, np.empty(()))), p.keep(step)
+    for info, backward_error, rcond in (report, linalgd.SolveReport(*report), fetched):
+        assert (info, backward_error, rcond) == (0, 0, 0.5)
+    bounds = [pickle.loads(pickle.dumps(report)).error_bound, fetched.error_bound.get(), kept.error_bound.get()]
+    assert bounds == [report.error_bound] * 3
+    assert 0 <= report.error_bound < 1e-14
+    assert "error_bound=" in repr(report)

@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 import pytest
-import scipy.linalg
 from linalgd.cli import residuals
 
-from python_helpers import assert_close, normal, one_triangle, positive_definite, with_growth
+from python_helpers import B, assert_close, normal, one_triangle, positive_definite, with_growth
 from sparse_helpers import adjoint
 
 RESULTS = {
@@ -78,25 +77,45 @@ def test_failed_items_are_named_in_the_commands_terms(linalg):
     assert "rank deficient: the matrix" in linalg("lstsq a.npy b.npy --tolerance 0.95", 1).err
 
 
-def test_solve_warns_of_nearly_singular_items_even_when_quiet(linalg):
-    np.save("batch.npy", [np.diag([1, small]) for small in (1e-12, 1e-14, 1e-17, 1e-20)])
-    for line in ("solve batch.npy b.npy", "solve batch.npy b.npy --assume-a pos", "inv batch.npy"):
-        assert linalg(f"{line} -q").err.splitlines() == [
-            "linalg: warning: singular to within float64's rounding, so x may have no correct digit: "
-            "2 of 4 items (2, 3), with rcond down to 1.0e-20",
-            "linalg: warning: nearly singular, so x may have fewer than 3 correct digits: "
-            "1 of 4 items (1), with rcond 1.0e-14",
-            "linalg: warning: rows or columns differ greatly in size in 3 of those, "
-            "which lowers rcond even where x is accurate",
-        ]
-    np.save("ones.npy", np.ones(7, "f4"))
-    np.save("single.npy", scipy.linalg.hilbert(7).astype("f4"))
-    np.save("double.npy", scipy.linalg.hilbert(7))
-    for line in ("solve {}.npy ones.npy", "inv {}.npy"):
-        said = linalg(line.format("single")).err
-        assert "within float32's rounding" in said
-        assert "differ greatly" not in said
-        assert "warning" not in linalg(line.format("double")).err
+SOLVES = ("solve {} b.npy", "solve {} b.npy --assume-a pos", "inv {}")
+
+
+@pytest.mark.parametrize("line", SOLVES)
+def test_singular_items_fail_and_ill_conditioned_ones_are_named_even_when_quiet(linalg, device, line):
+    a = np.array([[[1, 1], [1, 1 + 2.0**-power]] for power in (30, 46, 52)])
+    np.save("batch.npy", a)
+    failure, warning = linalg(f"{line.format('batch.npy')} -q -o x.npy --device {device}", 1).err.splitlines()
+    assert failure == "linalg: singular to working precision: 1 of 3 items (2)"
+    assert warning.startswith(
+        "linalg: warning: ill-conditioned, so x may have fewer than 3 correct digits: 1 of 3 items (1), with error"
+    )
+    np.testing.assert_allclose(np.load("x.npy"), np.linalg.inv(a) @ (np.eye(2) if "inv" in line else B))
+
+
+def test_a_singular_factor_fails(linalg):
+    np.save("c.npy", [[1, 0], [1, 2.0**-26]])
+    assert "singular to working precision: the matrix" in linalg("cho-solve c.npy b.npy --lower", 1).err
+
+
+@pytest.mark.parametrize("line", SOLVES)
+def test_scaling_alone_gets_no_warning(linalg, device, line):
+    scales = np.array([[1, 1e-10], [1e-40, 1e40], [1e40, 1e-40]])
+    np.save("batch.npy", scales[:, :, None] * [[2, 1], [1, 3]] * scales[:, None, :])
+    assert linalg(f"{line.format('batch.npy')} -q -o x.npy --device {device}").err == ""
+
+
+def test_the_order_alone_gets_no_warning(linalg, random):
+    np.save("single.npy", np.linalg.qr(normal(random, (500, 500)))[0].astype("f4"))
+    np.save("r.npy", normal(random, 500, "f4"))
+    assert linalg("solve single.npy r.npy -q -o x.npy").err + linalg("inv single.npy -q -o x.npy").err == ""
+
+
+def test_badly_scaled_real_systems_get_no_warning(linalg, real_data, random):
+    np.save("r.npy", normal(random, 183))
+    systems = {a: a.with_name(a.name.replace("_A", "_b")) for a in real_data.rglob("combustion/*_A.npy")}
+    assert systems
+    for a, b in (systems | {real_data / "matrices/fs_183_1.mtx": "r.npy"}).items():
+        assert linalg(f"solve {a} {b} -q -o x.npy").err + linalg(f"inv {a} -q -o x.npy").err == ""
 
 
 @pytest.mark.parametrize(
@@ -117,10 +136,14 @@ def test_huge_failed_and_empty_matrices_get_no_warning(linalg):
     assert "warning" not in linalg("inv empty.npy -o x.npy").err
 
 
-def test_solve_warns_of_an_inaccurate_or_infinite_answer(linalg, random):
-    np.save("growth.npy", with_growth(60))
-    np.save("r.npy", normal(random, 60))
-    assert "warning: solved inaccurately: the matrix, with backward error" in linalg("solve growth.npy r.npy").err
+def test_solve_names_an_inaccurate_or_infinite_answer(linalg, random):
+    for order, status, text in (
+        (30, 0, "warning: solved inaccurately: the matrix, with"),
+        (60, 1, "solved inaccurately"),
+    ):
+        np.save("growth.npy", with_growth(order))
+        np.save("r.npy", normal(random, order))
+        assert f"linalg: {text}" in linalg("solve growth.npy r.npy", status).err
     np.save("r.npy", [1, np.nan])
     assert "warning: NaN or Inf in x" in linalg("solve a.npy r.npy").err
 

@@ -16,10 +16,10 @@ EYE, ONES = np.eye(3), np.ones(3)
 
 def test_each_default_triangle_is_that_of_numpy_or_scipy(la, random):
     a, b = normal(random, (5, 5)) + 9 * np.eye(5), normal(random, 5)
-    assert_close(la.cholesky(a), np.linalg.cholesky(a))
+    assert_close(la.cholesky(np.tril(a)), np.linalg.cholesky(a))
     assert_close(la.cholesky(a, lower=False), scipy.linalg.cholesky(a))
     assert_close(la.cho_solve(scipy.linalg.cho_factor(a), b), scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), b))
-    assert_close(la.solve(a, b, assume_a="pos"), scipy.linalg.solve(a, b, assume_a="pos"))
+    assert_close(la.solve(np.triu(a), b, assume_a="pos"), scipy.linalg.solve(a, b, assume_a="pos"))
     assert_close(la.solve_triangular(a, b, trans=1), scipy.linalg.solve_triangular(a, b, trans=1))
     with pytest.raises(TypeError, match="'lower' is required"):
         la.solve_triangular(scipy.sparse.csr_matrix(a), b)
@@ -103,7 +103,7 @@ def test_they_are_steps_of_one_program(la, chunked, random):
             c = p.cholesky(a)
             halves = p.fetch(p.solve_triangular(c, p.solve_triangular(c, b, lower=True), lower=True, trans="C"))
             others = p.fetch((p.cho_solve((c, True), b), p.matmul(p.inv(a), b), p.lstsq(a, b)))
-            flipped = p.fetch(p.solve(p.add(one_triangle(a, lower=False), 0), b, "T", assume_a="pos"))
+            flipped = p.fetch(p.solve(p.add(one_triangle(a, lower=False), 0), b, "T", assume_a="pos", lower=False))
             kept, single = p.keep(p.slogdet(c)), p.fetch(p.det(p.astype(c.mT, "c8")))
         for x in (halves, *others):
             assert_close(x, np.linalg.solve(a, b))

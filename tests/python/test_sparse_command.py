@@ -65,7 +65,7 @@ def test_a_dense_batch_with_a_failed_item(linalg, random):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (HEADER + "2 2 1\n1 1 1.5D+03\n", "1.5D"),
+        (HEADER + "2 2 1\n1 1 1.5x\n", "1.5x"),
         (HEADER + "2 2 2\n1 2 5\n2 1 5\n", "both sides"),
         (HEADER + "2 2 1\n3 1 5\n", "cannot be read"),
         (HEADER + "2000000000 2000000000 1\n1 1 5\n", "needs 2000000000 entries"),

@@ -98,7 +98,7 @@ def test_iterative_solves(la, random, method, dtype):
 def test_a_first_guess(la, random):
     s, b = sparse_of(la, dominant(random, (3, 9, 9))), normal(random, 9)
     for side in (b, b[:, None]):
-        x = la.solve_iterative(s, side, rtol=1e-12, keep=True)
+        x = la.solve_iterative(s, side, keep=True)
         again, report = la.solve_iterative(s, side, x, return_info=True)
         assert_close(again, x)
         assert report.iterations.tolist() == [0] * 3
