@@ -14,14 +14,6 @@ absl::Status CheckOptions(const CallOptions& call) {
   return Error(Reason::kInvalidParameter, "idle_expiry cannot be negative, but is {} s", call.idle_expiry->count());
 }
 
-// Runs the program that stores what `step` computes.
-template <class Step>
-absl::StatusOr<Report> RunOne(const Client& client, Output&& destination, const CallOptions& call, Step step) {
-  Program program;
-  program.Store(step(program), std::move(destination));
-  return client.Run(program, call);
-}
-
 ServerInfo InfoOf(const std::string& address, const linalg::v1::GetServerInfoResponse& reply) {
   ServerInfo info{.address = address, .version = reply.version(), .instance_id = reply.instance_id()};
   for (const linalg::v1::DeviceInfo& device : reply.devices()) {
@@ -41,6 +33,13 @@ const std::vector<T>& LastOf(const std::vector<std::vector<T>>& reports) {
 
 }  // namespace
 
+template <class Step>
+absl::StatusOr<Report> Client::RunOne(Output&& destination, const CallOptions& call, Step step) const {
+  Program program = Program::ForImmediateUse();
+  program.Store(step(program), std::move(destination));
+  return Run(program, call);
+}
+
 const std::vector<int32_t>& Report::info() const { return LastOf(infos); }
 const std::vector<int32_t>& Report::symbolic_row() const { return LastOf(symbolic_rows); }
 const std::vector<int32_t>& Report::numeric_row() const { return LastOf(numeric_rows); }
@@ -48,6 +47,7 @@ const std::vector<int32_t>& Report::iterations() const { return LastOf(iteration
 const std::vector<double>& Report::residual() const { return LastOf(residuals); }
 const std::vector<double>& Report::backward_error() const { return LastOf(backward_errors); }
 const std::vector<double>& Report::rcond() const { return LastOf(rconds); }
+const std::vector<double>& Report::error_bound() const { return LastOf(error_bounds); }
 
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
   LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options));
@@ -56,26 +56,26 @@ absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientO
 
 absl::StatusOr<Report> Client::Gemm(const Input& a, const Input& b, Output c, const GemmOptions& options,
                                     const CallOptions& call) const {
-  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Gemm(a, b, options); });
+  return RunOne(std::move(c), call, [&](Program& program) { return program.Gemm(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::Gemv(const Input& a, const Input& x, Output y, const GemvOptions& options,
                                     const CallOptions& call) const {
-  return RunOne(*this, std::move(y), call, [&](Program& program) { return program.Gemv(a, x, options); });
+  return RunOne(std::move(y), call, [&](Program& program) { return program.Gemv(a, x, options); });
 }
 
 absl::StatusOr<Report> Client::Dgmm(const Input& a, const Input& d, Output c, const DgmmOptions& options,
                                     const CallOptions& call) const {
-  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Dgmm(a, d, options); });
+  return RunOne(std::move(c), call, [&](Program& program) { return program.Dgmm(a, d, options); });
 }
 
 absl::StatusOr<Report> Client::Add(const Input& a, const Input& b, Output c, const AddOptions& options,
                                    const CallOptions& call) const {
-  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Add(a, b, options); });
+  return RunOne(std::move(c), call, [&](Program& program) { return program.Add(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::LuFactor(const Input& a, Output lu, Output pivots, const CallOptions& call) const {
-  Program program;
+  Program program = Program::ForImmediateUse();
   const Factors factors = program.LuFactor(a);
   program.Store(factors.lu, std::move(lu));
   program.Store(factors.pivots, std::move(pivots));
@@ -84,70 +84,68 @@ absl::StatusOr<Report> Client::LuFactor(const Input& a, Output lu, Output pivots
 
 absl::StatusOr<Report> Client::LuSolve(const Input& lu, const Input& pivots, const Input& b, Output x,
                                        const SolveOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.LuSolve(lu, pivots, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.LuSolve(lu, pivots, b, options); });
 }
 
 absl::StatusOr<Report> Client::Solve(const Input& a, const Input& b, Output x, const SolveOptions& options,
                                      const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.Solve(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.Solve(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::SwapRows(const Input& a, const Input& pivots, Output swapped,
                                         const SwapRowsOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(swapped), call,
-                [&](Program& program) { return program.SwapRows(a, pivots, options); });
+  return RunOne(std::move(swapped), call, [&](Program& program) { return program.SwapRows(a, pivots, options); });
 }
 
 absl::StatusOr<Report> Client::Astype(const Input& a, DType dtype, Output converted, const CallOptions& call) const {
-  return RunOne(*this, std::move(converted), call, [&](Program& program) { return program.Astype(a, dtype); });
+  return RunOne(std::move(converted), call, [&](Program& program) { return program.Astype(a, dtype); });
 }
 
 absl::StatusOr<Report> Client::Cholesky(const Input& a, Output c, const CholeskyOptions& options,
                                         const CallOptions& call) const {
-  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.Cholesky(a, options); });
+  return RunOne(std::move(c), call, [&](Program& program) { return program.Cholesky(a, options); });
 }
 
 absl::StatusOr<Report> Client::CholeskySolve(const Input& c, const Input& b, Output x, const CholeskyOptions& options,
                                              const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.CholeskySolve(c, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.CholeskySolve(c, b, options); });
 }
 
 absl::StatusOr<Report> Client::PositiveSolve(const Input& a, const Input& b, Output x, const CholeskyOptions& options,
                                              const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.PositiveSolve(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.PositiveSolve(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::TriangularSolve(const Input& a, const Input& b, Output x,
                                                const TriangularSolveOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.TriangularSolve(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.TriangularSolve(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::LeastSquares(const Input& a, const Input& b, Output x,
                                             const LeastSquaresOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.LeastSquares(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.LeastSquares(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options,
                                                const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.SolveWithReport(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.SolveWithReport(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::PositiveSolveWithReport(const Input& a, const Input& b, Output x,
                                                        const CholeskyOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call,
-                [&](Program& program) { return program.PositiveSolveWithReport(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.PositiveSolveWithReport(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::Inverse(const Input& a, Output x, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.Inverse(a); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.Inverse(a); });
 }
 
 absl::StatusOr<Report> Client::Det(const Input& a, Output det, const CallOptions& call) const {
-  return RunOne(*this, std::move(det), call, [&](Program& program) { return program.Det(a); });
+  return RunOne(std::move(det), call, [&](Program& program) { return program.Det(a); });
 }
 
 absl::StatusOr<Report> Client::Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call) const {
-  Program program;
+  Program program = Program::ForImmediateUse();
   const LogDeterminant determinant = program.Slogdet(a);
   program.Store(determinant.sign, std::move(sign));
   program.Store(determinant.logabsdet, std::move(logabsdet));
@@ -156,48 +154,47 @@ absl::StatusOr<Report> Client::Slogdet(const Input& a, Output sign, Output logab
 
 absl::StatusOr<Report> Client::SparseGemm(const SparseMatrix& a, const Input& b, Output c,
                                           const SparseGemmOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(c), call, [&](Program& program) { return program.SparseGemm(a, b, options); });
+  return RunOne(std::move(c), call, [&](Program& program) { return program.SparseGemm(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::SparseGemv(const SparseMatrix& a, const Input& x, Output y,
                                           const SparseGemvOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(y), call, [&](Program& program) { return program.SparseGemv(a, x, options); });
+  return RunOne(std::move(y), call, [&](Program& program) { return program.SparseGemv(a, x, options); });
 }
 
 absl::StatusOr<Report> Client::SparseTriangularSolve(const SparseMatrix& a, const Input& b, Output x,
                                                      const SparseTriangularSolveOptions& options,
                                                      const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call,
-                [&](Program& program) { return program.SparseTriangularSolve(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.SparseTriangularSolve(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::Ilu0(const SparseMatrix& a, Output lu, const IncompleteFactorOptions& options,
                                     const CallOptions& call) const {
-  return RunOne(*this, std::move(lu), call, [&](Program& program) { return program.Ilu0(a, options).values; });
+  return RunOne(std::move(lu), call, [&](Program& program) { return program.Ilu0(a, options).values; });
 }
 
 absl::StatusOr<Report> Client::Ic0(const SparseMatrix& a, Output l, const IncompleteFactorOptions& options,
                                    const CallOptions& call) const {
-  return RunOne(*this, std::move(l), call, [&](Program& program) { return program.Ic0(a, options).values; });
+  return RunOne(std::move(l), call, [&](Program& program) { return program.Ic0(a, options).values; });
 }
 
 absl::StatusOr<Report> Client::IterativeSolve(const SparseMatrix& a, const Input& b, Output x,
                                               const IterativeSolveOptions& options, const CallOptions& call) const {
-  return RunOne(*this, std::move(x), call, [&](Program& program) { return program.IterativeSolve(a, b, options); });
+  return RunOne(std::move(x), call, [&](Program& program) { return program.IterativeSolve(a, b, options); });
 }
 
 absl::StatusOr<Report> Client::SparseToDense(const SparseMatrix& a, Output dense, const CallOptions& call) const {
-  return RunOne(*this, std::move(dense), call, [&](Program& program) { return program.SparseToDense(a); });
+  return RunOne(std::move(dense), call, [&](Program& program) { return program.SparseToDense(a); });
 }
 
 absl::StatusOr<Report> Client::SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
                                             const CallOptions& call) const {
-  return RunOne(*this, std::move(values), call, [&](Program& program) { return program.SparseRepack(a, onto).values; });
+  return RunOne(std::move(values), call, [&](Program& program) { return program.SparseRepack(a, onto).values; });
 }
 
 absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
                                              Output values, const CallOptions& call) const {
-  Program program;
+  Program program = Program::ForImmediateUse();
   const SparseMatrix converted = program.ConvertSparse(a, layout);
   program.Store(converted.values, std::move(values));
   absl::StatusOr<Report> report = Run(program, call);
@@ -218,7 +215,7 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
   Resident tensor;
   const auto* host = std::get_if<HostArray>(&array.source());
   if (host == nullptr) {
-    LINALG_RETURN_IF_ERROR(RunOne(*this, tensor, call, [&](Program&) { return array; }).status());
+    LINALG_RETURN_IF_ERROR(RunOne(tensor, call, [&](Program&) { return array; }).status());
     return tensor;
   }
   LINALG_RETURN_IF_ERROR(host->status);
@@ -240,7 +237,7 @@ absl::Status Client::Get(const Resident& tensor, Output destination, const CallO
   const auto* prepare = std::get_if<Output::Prepare>(&destination.destination());
   // Download moves runs of bytes; a program can gather any view.
   if (prepare == nullptr || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
-    return RunOne(*this, std::move(destination), call, [&](Program&) { return tensor; }).status();
+    return RunOne(std::move(destination), call, [&](Program&) { return tensor; }).status();
   }
   const internal::Scope scope = cluster_->ScopeOf(call);
   const Output::Target target = (*prepare)(view.shape);

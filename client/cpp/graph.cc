@@ -75,11 +75,27 @@ bool SameNode(const Node& known, const Node& node) {
          known_array->list == array->list;
 }
 
+// Inputs are read when the program runs, so earlier steps would not get what this memory held when they named it.
+absl::Status CheckUnchanged(const Graph& graph, const HostArray& array) {
+  const Footprint footprint({{&array}});
+  for (const Node& known : graph.nodes) {
+    const auto* named = std::get_if<HostArray>(&known.source);
+    if (named == nullptr || !footprint.Overlaps(*named) || HashOfContents(*named) == known.contents) continue;
+    return Error(Reason::kInvalidProgram,
+                 "an array has changed since an earlier step named it, but a program reads its inputs only when it "
+                 "runs; give each step an array of its own");
+  }
+  return absl::OkStatus();
+}
+
 // An array that several steps use travels once.
-size_t Join(Graph& graph, Node node) {
+absl::StatusOr<size_t> Join(Graph& graph, Node node) {
+  const auto* watched = graph.watches_inputs ? std::get_if<HostArray>(&node.source) : nullptr;
+  if (watched != nullptr) LINALG_RETURN_IF_ERROR(CheckUnchanged(graph, *watched));
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     if (SameNode(graph.nodes[i], node)) return i;
   }
+  if (watched != nullptr) node.contents = HashOfContents(*watched);
   node.ref = fmt::format("input{}", graph.nodes.size());
   graph.nodes.push_back(std::move(node));
   return graph.nodes.size() - 1;
@@ -160,8 +176,10 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
   const auto core = [&](size_t core_rank) { return operation.elementwise ? 0 : core_rank; };
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!operands[i]) continue;
-    step.operands.push_back({operation.signature.operands[i].name, Join(graph, *std::move(operands[i])),
-                             core(binding.operands[i]->core_rank)});
+    const std::string_view name = operation.signature.operands[i].name;
+    const absl::StatusOr<size_t> node = Join(graph, *std::move(operands[i]));
+    if (!node.ok()) return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, name));
+    step.operands.push_back({name, *node, core(binding.operands[i]->core_rank)});
   }
   std::vector<Value> values;
   for (size_t i = 0; i < binding.results.size(); ++i) {
@@ -177,7 +195,8 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
 
 absl::Status AddStored(Graph& graph, const Input& value, Output destination) {
   LINALG_ASSIGN_OR_RETURN(Node node, NodeOf(graph, value, OwnDType(value)));
-  graph.stored.push_back({Join(graph, std::move(node)), std::move(destination)});
+  LINALG_ASSIGN_OR_RETURN(const size_t joined, Join(graph, std::move(node)));
+  graph.stored.push_back({joined, std::move(destination)});
   return absl::OkStatus();
 }
 

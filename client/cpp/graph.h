@@ -23,6 +23,7 @@ struct Node {
   std::string ref;
   linalg::View view;
   std::variant<std::monostate, HostArray, Resident, SharedPattern> source;  // A result has none.
+  size_t contents = 0;  // The hash of a watched HostArray, from when it was first named.
 };
 
 // An operand or result of a step.
@@ -48,6 +49,7 @@ struct Stored {
 
 struct Graph {
   uint64_t id = 0;
+  bool watches_inputs = true;  // For changes between the steps that name them.
   std::vector<Node> nodes;
   std::vector<Step> steps;
   std::vector<Stored> stored;

@@ -1,5 +1,10 @@
 #include "client/cpp/host_array.h"
 
+#include <numeric>
+#include <string_view>
+#include <utility>
+
+#include "absl/hash/hash.h"
 #include "core/tensor/strided_copy.h"
 
 namespace linalgd::internal {
@@ -233,6 +238,28 @@ bool Footprint::Overlaps(const HostArray& array) const {
     overlaps = overlaps || (next != ranges_.end() && next->begin < range.end);
   });
   return overlaps;
+}
+
+size_t HashOfContents(const HostArray& array) {
+  size_t hash = 0;
+  if (array.view.count() == 0) return hash;
+  ForEachPart(array, Box::Whole(array.view.shape), array.view, [&](const std::byte* data, View view, const View&) {
+    // Axes are folded into one run of adjacent elements for as long as one fits.
+    const int64_t width = SizeOf(view.dtype);
+    int64_t run = 1;
+    for (size_t pass = 0; pass < view.rank(); ++pass) {
+      for (size_t axis = 0; axis < view.rank(); ++axis) {
+        if (view.strides[axis] == run) run *= std::exchange(view.shape[axis], 1);
+        if (view.strides[axis] == 0) view.shape[axis] = 1;
+      }
+    }
+    Dims index(view.rank(), 0);
+    do {
+      const int64_t offset = std::inner_product(index.begin(), index.end(), view.strides.begin(), view.offset);
+      hash = absl::HashOf(hash, std::string_view(reinterpret_cast<const char*>(data) + offset * width, run * width));
+    } while (linalg::NextIndex(index, view.shape));
+  });
+  return hash;
 }
 
 absl::StatusOr<HostArray> Cloned(const HostArray& array) {

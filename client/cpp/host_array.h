@@ -42,6 +42,9 @@ class Footprint {
   std::vector<linalg::Range> ranges_;  // Sorted and disjoint.
 };
 
+// Of the elements alone, without what lies between them.
+size_t HashOfContents(const HostArray& array);
+
 // A copy that owns its memory.
 absl::StatusOr<HostArray> Cloned(const HostArray& array);
 

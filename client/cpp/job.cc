@@ -102,6 +102,7 @@ void Job::AddReportSink(const Port& result) {
   if (result.name == "residual") return add_to(report_.residuals);
   if (result.name == "backward_error") return add_to(report_.backward_errors);
   if (result.name == "rcond") return add_to(report_.rconds);
+  if (result.name == "error_bound") return add_to(report_.error_bounds);
 }
 
 absl::Status Job::CopyOverlappedInputs() {

@@ -27,7 +27,7 @@ template <class Options>
 Attributes ProductAttributes(const Options& options) {
   Attributes attributes;
   SetUnlessDefault(attributes, "alpha", options.alpha, 1);
-  SetUnlessDefault(attributes, "beta", options.beta, 0);
+  SetIfGiven<std::complex<double>>(attributes, "beta", options.beta);
   if constexpr (requires { options.result_dtype; }) SetIfGiven(attributes, "result_dtype", options.result_dtype);
   return attributes;
 }
@@ -43,9 +43,9 @@ Attributes SolveAttributes(const SolveOptions& options) {
   return attributes;
 }
 
-Attributes TriangleAttribute(Triangle triangle) {
+Attributes TriangleAttribute(std::optional<Triangle> triangle) {
   Attributes attributes;
-  SetUnlessDefault(attributes, "triangle", triangle, Triangle::kLower);
+  SetIfGiven(attributes, "triangle", triangle);
   return attributes;
 }
 
@@ -67,6 +67,12 @@ Attributes ToleranceAttribute(double tolerance) {
 Program::Program() : graph_(std::make_unique<Graph>()) {
   static std::atomic<uint64_t> programs = 0;
   graph_->id = ++programs;
+}
+
+Program Program::ForImmediateUse() {
+  Program program;
+  program.graph_->watches_inputs = false;
+  return program;
 }
 
 Program::Program(Program&&) noexcept = default;

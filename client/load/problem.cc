@@ -178,8 +178,10 @@ absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
     LINALG_ASSIGN_OR_RETURN(outline, OutlineOfPattern(problem));
     problem.pattern_bytes = linalg::AnalysisBytes(outline.rows, outline.columns, outline.stored);
   }
+  if (recipe->reads_lower_triangle) problem.attributes.Set("triangle", linalg::Triangle::kLower);
   if (spec.iterates()) {
     problem.attributes.Set("method", spec.method).Set("preconditioner", spec.preconditioner);
+    problem.attributes.Set("rtol", IterationTolerance(spec.dtype));
     if (spec.method == linalg::IterativeMethod::kCg || spec.preconditioner == linalg::Preconditioner::kIc0) {
       problem.recipe.prepare = MakeDefinite;
     }

@@ -26,6 +26,8 @@ struct Recipe {
   int passes = 1;
   // The reports that follow `info` are results too.
   bool checks_reports = false;
+  // The upper one holds other numbers, so the request must name it.
+  bool reads_lower_triangle = false;
 };
 
 // Null if there is none.

@@ -115,7 +115,11 @@ double ReportError(Matrices in, Matrices out, int64_t column) {
   const Matrix& a = in[0];
   const double backward_error = out[1](0).real();
   if (backward_error < 0 || !IsPlausibleRcond<kRead>(a, out[2](0).real())) return INFINITY;
-  return Worse(SolveError<kRead>(in, out, column), backward_error / ResidualTolerance(a.dtype, a.rows));
+  // Likewise the error bound, which is no more than what `rcond` would give.
+  const double bound = out[3](0).real();
+  const double tolerance = ResidualTolerance(a.dtype, a.rows);
+  if (!(bound > 0 && bound <= a.rows * tolerance / out[2](0).real())) return INFINITY;
+  return Worse(SolveError<kRead>(in, out, column), backward_error / tolerance);
 }
 
 // The lower triangle is then well conditioned, and its Hermitian matrix positive definite.
@@ -139,10 +143,19 @@ void VaryCondition(Matrices in, Random& random) {
 
 constexpr std::array kRecipes = {
     Recipe{.operation = "solve", .error = SolveError<Whole>, .prepare = HidePivots},
-    Recipe{.operation = "cholesky", .error = CholeskyError, .prepare = RaiseDiagonal},
-    Recipe{.operation = "cholesky_solve", .error = CholeskySolveError, .prepare = RaiseDiagonal},
-    Recipe{.operation = "positive_solve", .error = SolveError<Hermitian>, .prepare = RaiseDiagonal},
-    Recipe{.operation = "triangular_solve", .error = SolveError<Lower>, .prepare = RaiseDiagonal},
+    Recipe{.operation = "cholesky", .error = CholeskyError, .prepare = RaiseDiagonal, .reads_lower_triangle = true},
+    Recipe{.operation = "cholesky_solve",
+           .error = CholeskySolveError,
+           .prepare = RaiseDiagonal,
+           .reads_lower_triangle = true},
+    Recipe{.operation = "positive_solve",
+           .error = SolveError<Hermitian>,
+           .prepare = RaiseDiagonal,
+           .reads_lower_triangle = true},
+    Recipe{.operation = "triangular_solve",
+           .error = SolveError<Lower>,
+           .prepare = RaiseDiagonal,
+           .reads_lower_triangle = true},
     Recipe{.operation = "inverse", .error = InverseError, .prepare = HidePivots},
     Recipe{.operation = "least_squares",
            .error = LeastSquaresError,
@@ -159,7 +172,8 @@ constexpr std::array kRecipes = {
            .error = ReportError<Hermitian>,
            .prepare = VaryCondition</*kHermitian=*/true>,
            .passes = 2,
-           .checks_reports = true},
+           .checks_reports = true,
+           .reads_lower_triangle = true},
 };
 
 }  // namespace

@@ -74,7 +74,7 @@ double IterativeSolveError(Matrices in, Matrices out, int64_t column) {
     wanted += std::norm(b(row, column));
     gauge += sum.gauge * sum.gauge;
   }
-  const double rtol = linalg::IterativeSettings::From({}, b.dtype, b.rows).rtol;
+  const double rtol = IterationTolerance(b.dtype);
   return std::sqrt(residual) / (rtol * std::sqrt(wanted) + SumTolerance(b.dtype, RowEntries(in[0])) * std::sqrt(gauge));
 }
 

@@ -8,6 +8,7 @@
 #include "core/bench/item_sample.h"
 #include "core/bench/solver_accuracy.h"
 #include "core/bench/sparse_accuracy.h"
+#include "core/ops/info.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -199,12 +200,15 @@ absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const
   const std::optional<size_t> position = FindParameter(problem.operation->signature.results, "info");
   if (!position) return true;
   const MatrixBatch& info = results[*position];
-  const int64_t highest = problem.is_sparse() || problem.reads_one_triangle() ? 0 : problem.n;
+  // Among millions of random matrices, a few in single precision are singular, exactly or to working precision.
+  const int64_t highest = problem.is_sparse() || problem.reads_one_triangle() ? 0 : InfoNearlySingular(problem.n);
   LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, highest));
   if (fault) return false;
   for (const int64_t item : SampledItems(problem, seed)) {
     LINALG_ASSIGN_OR_RETURN(const Lines value, FetchRows(machine, info, item, {0}));
-    if (value[0][0] != 0.0) return false;
+    // In single precision, one large matrix in twenty is too.
+    const bool may_be_flagged = highest > kLargestWholeItem && RealDTypeOf(problem.dtype) == DType::kFloat32;
+    if (value[0][0] != 0.0 && !(may_be_flagged && value[0][0].real() == highest)) return false;
   }
   return true;
 }

@@ -27,17 +27,6 @@ inline std::byte* ItemData(const MatrixBatch& batch, int64_t item) {
 }
 
 // The batch that starts at `item`.
-inline MatrixBatch From(MatrixBatch batch, int64_t item) {
-  batch.data = ItemData(batch, item);
-  return batch;
-}
-
-inline MatrixBatch Adjoint(const MatrixBatch& batch) {
-  MatrixBatch adjoint = batch.Transposed();
-  adjoint.conjugate = IsComplex(batch.dtype) && !batch.conjugate;
-  return adjoint;
-}
-
 // Every method waits for its work. Memory that it hands out lasts until Recycle().
 class Machine {
  public:

@@ -57,7 +57,7 @@ Attributes AttributesOf(const Case& spec) {
   attributes.Set("trans", variant.trans).Set("trans_a", variant.trans).Set("trans_b", variant.trans_b);
   attributes.Set("side", variant.side).Set("beta", variant.beta).Set("precision", variant.precision);
   attributes.Set("method", variant.method).Set("preconditioner", variant.preconditioner);
-  if (variant.rtol) attributes.Set("rtol", *variant.rtol);
+  attributes.Set("rtol", spec.rtol());
   if (spec.reads_one_triangle())
     attributes.Set("triangle", variant.triangle).Set("unit_diagonal", variant.unit_diagonal);
   if (spec.Is(AstypeOperation())) attributes.Set("dtype", ConvertedDType(spec));
@@ -124,6 +124,8 @@ int64_t Case::rows() const {
   return variant.rows > 0 ? variant.rows : 2 * n;
 }
 
+double Case::rtol() const { return variant.rtol.value_or(RealDTypeOf(dtype) == DType::kFloat32 ? 1e-5 : 1e-8); }
+
 int64_t Case::ItemsIn(int64_t bytes) const {
   int64_t item_bytes = 0;
   std::vector<std::optional<View>> views = OperandViews(*this, 1);
@@ -156,8 +158,7 @@ std::string Case::DescribeVariant() const {
   if (Is(IterativeSolveOperation())) {
     constexpr std::array kPreconditioners = {"none", "jacobi", "ilu0", "ic0"};
     parts.push_back(fmt::format("{} {} rtol={}", variant.method == IterativeMethod::kCg ? "cg" : "bicgstab",
-                                kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1),
-                                IterativeSettings::From(AttributesOf(*this), dtype, n).rtol));
+                                kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1), rtol()));
   }
   return fmt::to_string(fmt::join(parts, " "));
 }

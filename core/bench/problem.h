@@ -41,6 +41,7 @@ struct Case {
   bool has_report() const;
   bool reads_one_triangle() const;
   // Of the first operand.
+  double rtol() const;  // Always given, so that every candidate stops at the same residual.
   int64_t rows() const;
   // The batch whose operands take about `bytes`, and at least one item.
   int64_t ItemsIn(int64_t bytes) const;

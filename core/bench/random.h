@@ -5,12 +5,7 @@
 #include <cstdint>
 
 #include "core/tensor/dtype.h"
-
-#ifdef __CUDACC__
-#define LINALG_HOST_DEVICE __host__ __device__
-#else
-#define LINALG_HOST_DEVICE
-#endif
+#include "core/tensor/host_device.h"
 
 namespace linalg::bench {
 

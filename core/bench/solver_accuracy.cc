@@ -119,7 +119,8 @@ class SolverCheck : ItemSample {
     const MatrixBatch& sides = operands_[1];
     LINALG_ASSIGN_OR_RETURN(const MatrixBatch product, TakeItem(problem_.dtype, sides.rows, sides.cols));
     LINALG_RETURN_IF_ERROR(machine_.RunKernel(
-        GemmOperation().name, 1, {From(operands_[0], item_), From(results_[0], item_), {.present = false}}, {product}));
+        GemmOperation().name, 1, {ItemsFrom(operands_[0], item_), ItemsFrom(results_[0], item_), {.present = false}},
+        {product}));
     LINALG_ASSIGN_OR_RETURN(const Lines fitted, FetchRows(machine_, product.Transposed(), 0, cols_));
     LINALG_ASSIGN_OR_RETURN(const Lines adjoint, Rows(Adjoint(operands_[0])));
     LINALG_ASSIGN_OR_RETURN(const Lines b, Columns(sides));
@@ -179,7 +180,7 @@ class SolverCheck : ItemSample {
     LINALG_ASSIGN_OR_RETURN(const MatrixBatch pivots, TakeItem(DType::kInt32, n, 1));
     LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, TakeItem(DType::kInt32, 1, 1));
     LINALG_RETURN_IF_ERROR(
-        machine_.RunKernel(LuFactorOperation().name, 1, {From(operands_[0], item_)}, {lu, pivots, info}));
+        machine_.RunKernel(LuFactorOperation().name, 1, {ItemsFrom(operands_[0], item_)}, {lu, pivots, info}));
     LINALG_ASSIGN_OR_RETURN(const Determinant expected, DeterminantOf(lu, pivots));
     LINALG_ASSIGN_OR_RETURN(const Determinant claimed, ClaimedDeterminant());
     LINALG_ASSIGN_OR_RETURN(const double inverse_length, InverseLength(lu, pivots, info));
@@ -189,17 +190,24 @@ class SolverCheck : ItemSample {
     return difference / ((n * (1 + condition) + std::abs(expected.logarithm)) * roundoff());
   }
 
-  // The backward error over u, unless `rcond` is wrong. Of a large item, that is only known to be from 0 to 1.
+  // The backward error over u, unless `rcond` or the error bound is wrong. Of a large item, `rcond` is only known to be
+  // from 0 to 1.
   absl::StatusOr<double> ReportRatio() const {
     LINALG_ASSIGN_OR_RETURN(const Line backward_errors, Vector(results_[2]));
     LINALG_ASSIGN_OR_RETURN(const Line rconds, Vector(results_[3]));
     const double backward_error = backward_errors[0].real();
     const double rcond = rconds[0].real();
     if (backward_error < 0 || !(rcond > 0 && rcond < 1 + 8 * epsilon_)) return kWrong;
+    // The bound allows for the rounding of every term of the residual.
+    LINALG_ASSIGN_OR_RETURN(const Line bounds, Vector(results_[4]));
+    if (!(bounds[0].real() >= roundoff())) return kWrong;
     if (problem_.n <= kLargestWholeItem) {
       LINALG_ASSIGN_OR_RETURN(const double exact, ReciprocalCondition(machine_, operands_[0], item_));
       const auto [low, high] = std::minmax({std::max(rcond, epsilon_), std::max(exact, epsilon_)});
       if (high > kConditionSlack * low) return kWrong;
+      const double normwise_bound = problem_.n * (backward_error + problem_.n * epsilon_) / exact;
+      if (exact > problem_.n * epsilon_ && bounds[0].real() > kConditionSlack * problem_.n * normwise_bound)
+        return kWrong;
     }
     return backward_error / roundoff();
   }

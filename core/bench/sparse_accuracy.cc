@@ -104,7 +104,7 @@ class ItemCheck {
       b += std::norm(Wide(b_.At(row, column)));
     }
     if (residual == 0) return 0;
-    return std::sqrt(residual / b) / IterativeSettings::From(problem_.attributes, problem_.dtype, problem_.n).rtol;
+    return std::sqrt(residual / b) / problem_.rtol();
   }
 
   // L U - A on the row's entries, or L L^H - A on those of the lower triangle.

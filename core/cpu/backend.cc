@@ -5,6 +5,7 @@
 #include "core/cpu/kernels.h"
 #include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
+#include "core/ops/in_double.h"
 #include "core/ops/module.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
@@ -68,6 +69,7 @@ class CpuBackend final : public Backend {
     Register(GemvOperation(), ProductKernel);
     Register(Ic0Operation(), Ic0Kernel);
     Register(Ilu0Operation(), Ilu0Kernel);
+    Register(InspectTrianglesOperation(), InspectTrianglesKernel);
     Register(InverseOperation(), InverseKernel);
     Register(IterativeSolveOperation(), IterativeSolveKernel);
     Register(LeastSquaresOperation(), LeastSquaresKernel);
@@ -85,6 +87,8 @@ class CpuBackend final : public Backend {
     Register(SparseTriangularSolveOperation(), SparseTriangularSolveKernel);
     Register(SwapRowsOperation(), SwapRowsKernel);
     Register(TriangularSolveOperation(), TriangularSolveKernel);
+    ComputeInDouble(kernels_, DetOperation(), kWidenedBytes * threads);
+    ComputeInDouble(kernels_, SlogdetOperation(), kWidenedBytes * threads);
   }
 
   const BackendInfo& info() const override { return info_; }

@@ -39,14 +39,17 @@ class PositiveMethod {
   PositiveMethod(const KernelCall& call, Workspace& memory)
       : a_(call.operands[0]),
         triangle_(StoredTriangle(*call.attributes)),
-        l_(Matrix<T>::ColumnMajor(memory.Take<T>(a_.rows * a_.rows), a_.rows, a_.rows)) {}
+        l_(Matrix<T>::ColumnMajor(memory.Take<T>(a_.rows * a_.rows), a_.rows, a_.rows)),
+        conditioning_(a_.rows, memory) {}
 
   double FactorCost() const { return CholeskyCost<T>(a_); }
   double SolveCost(const MatrixBatch& b) const { return SubstitutionCost<T>(a_, b); }
   int64_t RoomSize(const MatrixBatch& /*b*/) const { return 0; }
 
   int32_t Factor(Team& team, Matrix<const T> a) const {
-    return DenseCholesky<T>::Factor(team, AsLower(triangle_, a), l_);
+    a = AsLower(triangle_, a);
+    const int32_t info = DenseCholesky<T>::Factor(team, a, l_);
+    return info != 0 ? info : conditioning_.OfCholesky(team, l_.Const(), a);
   }
 
   void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
@@ -57,6 +60,7 @@ class PositiveMethod {
   const MatrixBatch& a_;
   Triangle triangle_;
   Matrix<T> l_;
+  Conditioning<T> conditioning_;
 };
 
 }  // namespace

@@ -1,14 +1,51 @@
 #include "core/cpu/dense_lu.h"
 
 #include <algorithm>
+#include <cmath>
 #include <complex>
+#include <limits>
 
 #include "core/cpu/blocked_lu.h"
 #include "core/cpu/dense_blas.h"
 #include "core/cpu/row_swaps.h"
+#include "core/ops/column_balance.h"
 #include "core/ops/lu.h"
 
 namespace linalg::cpu {
+namespace {
+
+template <class T>
+int ExponentOf(T x) {
+  return std::ilogb(std::max({std::abs(std::real(x)), std::abs(std::imag(x)), std::numeric_limits<Real<T>>::min()}));
+}
+
+template <class T>
+void DivideByPower(const Matrix<T> column, int power) {
+  const Real<T> factor = std::ldexp(Real<T>{1}, -power);
+  for (int64_t i = 0; i < column.rows; ++i) column(i, 0) *= factor;
+}
+
+// As core/ops/column_balance.h says. Returns whether it has divided the columns of U by `powers` of two.
+template <class T>
+bool BalanceColumns(const Matrix<T> lu, int* powers) {
+  ExponentRange<Real<T>> pivots;
+  for (int64_t k = 0; k < lu.rows; ++k) pivots.Include(ExponentOf(lu(k, k)));
+  if (!pivots.IsWide()) return false;
+  ExponentRange<Real<T>> columns;
+  for (int64_t j = 0; j < lu.cols; ++j) {
+    ExponentRange<Real<T>> column;
+    for (int64_t i = 0; i <= j; ++i) column.Include(ExponentOf(lu(i, j)));
+    columns.Include(powers[j] = column.highest);
+  }
+  if (!columns.IsWide()) return false;
+  for (int64_t j = 0; j < lu.cols; ++j) {
+    powers[j] = columns.PowerFor(powers[j]);
+    DivideByPower(lu.Block({0, j + 1}, {j, j + 1}), powers[j]);
+  }
+  return true;
+}
+
+}  // namespace
 
 template <class T>
 int64_t DenseLu<T>::ScratchBytes(const Matrix<T>& lu) {
@@ -35,7 +72,7 @@ int32_t DenseLu<T>::Inspect(Team& team, Matrix<const T> lu) {
 template <class T>
 void DenseLu<T>::Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, int32_t info,
                             Transpose transpose, Matrix<const T> b, Matrix<T> x) {
-  if (info != 0) return Blas<T>::Fill(team, x, NotANumber<T>());
+  if (!IsComputed(info, lu.rows)) return Blas<T>::Fill(team, x, NotANumber<T>());
   Blas<T>::Copy(team, b, x);
   if (transpose == Transpose::kNone) {
     ApplySwaps(team, ForwardSwaps({0, lu.rows}), pivots, x);
@@ -52,9 +89,10 @@ void DenseLu<T>::Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t
 
 // Solves A^T X^T = I, which makes the residual X A - I small.
 template <class T>
-void DenseLu<T>::Invert(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, Matrix<T> x) {
-  const int64_t n = lu.rows;
-  lu = lu.Transposed();
+void DenseLu<T>::Invert(Team& team, Matrix<T> factors, Matrix<const int32_t> pivots, Matrix<T> x, int* powers) {
+  const int64_t n = factors.rows;
+  const bool balanced = team.Proceed(kElementCost * n) && BalanceColumns(factors, powers);
+  const Matrix<const T> lu = factors.Const().Transposed();
   x = x.Transposed();
   Blas<T>::Fill(team, x, T(0));
   team.Split(n, kInverseStripWidth, kTermFlops<T> / 6 * n * n, [&](Interval cols, Team& member) {
@@ -64,6 +102,7 @@ void DenseLu<T>::Invert(Team& team, Matrix<const T> lu, Matrix<const int32_t> pi
   });
   Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kUnit, lu, x);
   ApplySwaps(team, BackwardSwaps({0, n}), pivots, x);
+  for (int64_t j = 0; balanced && j < n; ++j) DivideByPower(x.Columns({j, j + 1}), powers[j]);
 }
 
 template struct DenseLu<float>;

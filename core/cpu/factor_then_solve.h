@@ -5,7 +5,9 @@
 #include <type_traits>
 
 #include "core/cpu/dense_blas.h"
+#include "core/cpu/lane_report.h"
 #include "core/cpu/schedule.h"
+#include "core/ops/info.h"
 
 namespace linalg::cpu {
 
@@ -13,7 +15,7 @@ namespace linalg::cpu {
 //   FactorCost() and SolveCost(b);
 //   RoomSize(b), the elements of working memory that one solve needs;
 //   Factor(team, a), which returns `info`;
-//   Solve(team, b, x, room), for an x that is not empty after an `info` of 0;
+//   Solve(team, b, x, room), for an x that is not empty, if IsComputed(info);
 //   perhaps kInLanes, which does it all for small items in SIMD lanes;
 //   and perhaps Report(team, item, room), which writes the other results once x and `info` stand.
 template <class T, class Method>
@@ -45,7 +47,8 @@ class FactorThenSolve {
 
     void Offer(Schedule<T>& schedule) const {
       const int64_t columns = call_.operands[1].cols;
-      if (columns > 0) schedule.Offer(Method::kInLanes, columns, /*spare_columns=*/kReports ? columns : 0);
+      const int64_t spare_columns = kReports ? LaneReport<T>::SpareColumns(call_.operands[0].rows, columns) : 0;
+      if (columns > 0) schedule.Offer(Method::kInLanes, columns, spare_columns);
     }
 
     void Run(Team& team, int64_t item) {
@@ -66,7 +69,7 @@ class FactorThenSolve {
 
   static void Solve(Team& team, const Method& method, int32_t info, Matrix<const T> b, Matrix<T> x, T* room) {
     if (x.size() == 0 || !team.Proceed(0)) return;
-    if (info != 0) return Blas<T>::Fill(team, x, NotANumber<T>());
+    if (!IsComputed(info, x.rows)) return Blas<T>::Fill(team, x, NotANumber<T>());
     method.Solve(team, b, x, room);
   }
 

@@ -12,22 +12,24 @@ namespace {
 template <class T>
 class Inverter {
  public:
-  Inverter(const KernelCall& call, Workspace& memory) : call_(call), factors_(call.operands[0].rows, memory) {}
+  Inverter(const KernelCall& call, Workspace& memory)
+      : call_(call), factors_(call.operands[0].rows, memory), powers_(memory.Take<int>(call.operands[0].rows)) {}
 
   double cost() const { return 3 * LuCost<T>(call_.operands[0]); }
   void Offer(Schedule<T>& schedule) const { schedule.Offer(LaneLu<T>::Invert, call_.operands[0].rows); }
 
   void Run(Team& team, int64_t item) const {
     const auto x = Matrix<T>::Item(call_.results[0], item);
-    const int32_t info = factors_.Factor(team, Matrix<const T>::Item(call_.operands[0], item));
+    const int32_t info = factors_.FactorAndJudge(team, Matrix<const T>::Item(call_.operands[0], item));
     *call_.results[1].item<int32_t>(item) = info;
-    if (info != 0) return Blas<T>::Fill(team, x, NotANumber<T>());
-    DenseLu<T>::Invert(team, factors_.lu(), factors_.pivots(), x);
+    if (!IsComputed(info, x.rows)) return Blas<T>::Fill(team, x, NotANumber<T>());
+    DenseLu<T>::Invert(team, factors_.mutable_lu(), factors_.pivots(), x, powers_);
   }
 
  private:
   const KernelCall& call_;
   LuFactors<T> factors_;
+  int* powers_;
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "core/cpu/kernels.h"
 #include "core/cpu/krylov_system.h"
 #include "core/cpu/transform.h"
+#include "core/ops/conditioning.h"
 
 namespace linalg::cpu {
 namespace {
@@ -28,7 +29,7 @@ class IterativeSolver {
   IterativeSolver(const KernelCall& call, Workspace& memory)
       : call_(call),
         pattern_(PatternOf(call)),
-        settings_(IterativeSettings::From(*call.attributes, DTypeOf<T>(), pattern_.rows)),
+        settings_(IterativeSettings::From(*call.attributes, pattern_.rows)),
         reader_(call, memory),
         preconditioner_(settings_.preconditioner, pattern_, memory) {
     for (T*& vector : vectors_) vector = memory.Take<T>(pattern_.rows);
@@ -74,7 +75,8 @@ class IterativeSolver {
     KrylovSystem<T> system(team, pattern_, entries_, preconditioner_, vectors_, b_.Columns(column), *exponent);
     system.Guess(x0_ ? std::optional(x0_->Columns(column)) : std::nullopt);
     const double squared_norm = system.SquaredNormOfB();
-    const krylov::Goal goal{settings_.rtol * settings_.rtol * squared_norm, settings_.max_iterations};
+    const krylov::Goal goal{settings_.rtol.value_or(-1), squared_norm, conditioning::kEpsilon<Real<T>>,
+                            settings_.max_iterations};
     krylov::State<typename KrylovSystem<T>::Scalar> state;
     const bool ended = settings_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal, state)
                                                                 : krylov::Solve<krylov::Bicgstab>(system, goal, state);
@@ -83,7 +85,7 @@ class IterativeSolver {
     system.Store(x_.Columns(column));
 
     const double residual = std::sqrt(progress.squared_residual / squared_norm);
-    if (std::isnan(residual) || progress.squared_residual > goal.squared_residual) verdict.info = kInfoNotConverged;
+    if (!state.Converged()) verdict.info = kInfoNotConverged;
     if (std::isnan(residual) || residual > verdict.residual) verdict.residual = residual;
     verdict.iterations = std::max(verdict.iterations, progress.iterations);
   }

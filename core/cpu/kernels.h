@@ -25,6 +25,7 @@ TeamKernel DeterminantKernel(DType dtype);
 TeamKernel DgmmKernel(DType dtype);
 TeamKernel Ic0Kernel(DType dtype);
 TeamKernel Ilu0Kernel(DType dtype);
+TeamKernel InspectTrianglesKernel(DType dtype);
 TeamKernel InverseKernel(DType dtype);
 TeamKernel IterativeSolveKernel(DType dtype);
 TeamKernel LeastSquaresKernel(DType dtype);

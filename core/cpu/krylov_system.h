@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/cpu/preconditioner.h"
+#include "core/ops/conditioning.h"
 #include "core/sparse/krylov.h"
 
 namespace linalg::cpu {
@@ -59,12 +60,32 @@ class KrylovSystem {
     return RealPart(Dot(krylov::kResidual, krylov::kResidual));
   }
 
+  krylov::RowErrors AssessRows() const {
+    const T* x = vectors_[krylov::kX];
+    const auto size = [](T value) { return Magnitude(Scalar(value)); };
+    double largest_x = 0;
+    for (int32_t i = 0; i < rows_.count; ++i) largest_x = std::max(largest_x, size(x[i]));
+    krylov::RowErrors errors;
+    for (int32_t i = 0; i < rows_.count; ++i) {
+      krylov::RowErrors::Row row{.residual = size(vectors_[krylov::kResidual][i]),
+                                 .b = Magnitude(shrink_(b_(i, 0))),
+                                 .entries = rows_.starts[i + 1] - rows_.starts[i]};
+      for (int32_t entry = rows_.starts[i]; entry < rows_.starts[i + 1]; ++entry) {
+        row.products += size(entries_[entry]) * size(x[rows_.indices[entry]]);
+        row.norm += size(entries_[entry]);
+      }
+      errors.Include(row, largest_x, conditioning::kEpsilon<cpu::Real<T>>);
+    }
+    return errors;
+  }
+
   void Multiply(Vector out, Vector in) {
     ForEachRow([&](int64_t i) { vectors_[out][i] = RowTimes<T>(i, vectors_[in]); });
   }
 
   void Precondition(Vector out, Vector in) { preconditioner_.Apply(vectors_[out], vectors_[in]); }
   void Copy(Vector out, Vector in) { std::copy_n(vectors_[in], rows_.count, vectors_[out]); }
+  void Clear(Vector out) { std::fill_n(vectors_[out], rows_.count, T(0)); }
 
   void AddScaled(Vector out, Vector u, Scalar alpha, Vector v) {
     std::transform(vectors_[u], vectors_[u] + rows_.count, vectors_[v], vectors_[out],
@@ -74,7 +95,7 @@ class KrylovSystem {
   void SubtractScaled(Vector out, Vector u, Scalar alpha, Vector v) { AddScaled(out, u, -alpha, v); }
 
   void Step(Scalar alpha, Vector direction, Vector image) {
-    AddScaled(krylov::kX, krylov::kX, alpha, direction);
+    AddScaled(krylov::kCorrection, krylov::kCorrection, alpha, direction);
     SubtractScaled(krylov::kResidual, krylov::kResidual, alpha, image);
   }
 

@@ -60,13 +60,4 @@ void SolveWithFactor(const LaneMatrix<T> system, int64_t n, int64_t width, Prefe
   SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
 }
 
-// The first operand, seen so that its stored triangle is the lower one.
-template <class T>
-MatrixBatch LowerOperand(const KernelCall& call) {
-  if (StoredTriangle(*call.attributes) == Triangle::kLower) return call.operands[0];
-  MatrixBatch adjoint = call.operands[0].Transposed();
-  adjoint.conjugate = kIsComplex<T> && !adjoint.conjugate;
-  return adjoint;
-}
-
 }  // namespace linalg::cpu

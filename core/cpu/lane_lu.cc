@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <complex>
 #include <utility>
 
 #include "core/cpu/determinant.h"
 #include "core/cpu/lane_elimination.h"
+#include "core/cpu/lane_screen.h"
 #include "core/cpu/lane_substitution.h"
 #include "core/cpu/lane_transfer.h"
 #include "core/cpu/tuning.h"
+#include "core/ops/column_balance.h"
 #include "core/ops/lu.h"
 
 namespace linalg::cpu {
@@ -41,6 +44,19 @@ void StorePivots(const Real<T>* pivot_rows, const MatrixBatch& pivots, Interval 
     int32_t* const list = pivots.item<int32_t>(group.begin + lane);
     for (int64_t k = 0; k < n; ++k) list[k] = static_cast<int32_t>(pivot_rows[k * kLanes<T> + lane]) + 1;
   }
+}
+
+// The lanes whose inverse needs no balancing of columns.
+template <class T>
+VectorMask<T> HaveNearbyPivots(const LaneMatrix<T> lu, int64_t n) {
+  Vector<T> least = Magnitude(lu.Get(0, 0));
+  Vector<T> most = least;
+  for (int64_t k = 1; k < n; ++k) {
+    least = hn::Min(least, Magnitude(lu.Get(k, k)));
+    most = hn::Max(most, Magnitude(lu.Get(k, k)));
+  }
+  const Real<T> widest = std::ldexp(Real<T>{1}, ExponentRange<Real<T>>::kWidest);
+  return hn::Le(most, hn::Mul(least, hn::Set(VectorTag<T>(), widest)));
 }
 
 }  // namespace
@@ -90,7 +106,7 @@ void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* sc
     Prefetcher<T> prefetcher = fetch_lu.Of(next);
     SolveTriangle<Triangle::kLower>(transposed ? Diagonal::kStored : Diagonal::kUnit, system, n, width, prefetcher);
     SolveTriangle<Triangle::kUpper>(transposed ? Diagonal::kUnit : Diagonal::kStored, system, n, width, prefetcher);
-    const VectorMask<T> sound = SoundSubstitutions(Diagonal::kStored, system, n);
+    const VectorMask<T> sound = hn::And(SoundSubstitutions(Diagonal::kStored, system, n), ScreenLu(system, n));
     if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
     LaneTransfer<T>::Store(x, call.results[0], group);
     Conclude<T>(call.results.back(), group, sound, redo);
@@ -104,14 +120,23 @@ void LaneLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch
   const int64_t n = a.rows;
   const int64_t width = n + b.cols;
   const auto system = LaneMatrix<T>::In(scratch, RowLength(width));
-  const LaneElimination<T> elimination(system, n, width, /*pivot_rows=*/nullptr);
   const Prefetcher<T> fetch_a(a, n);
   const Prefetcher<T> fetch_b(b, n);
   const Prefetcher<T> fetch_x(call.results[0], n);
+  // Keeping L costs swaps, so it is done only while U alone does not clear the pivots. x is the same either way.
+  bool keeps_l = false;
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(a, group, system);
-    LaneTransfer<T>::Load(b, group, system.From(0, n));
-    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_b.Of(next));
+    VectorMask<T> sound;
+    for (bool screened = false; !screened;) {
+      LaneTransfer<T>::Load(a, group, system);
+      LaneTransfer<T>::Load(b, group, system.From(0, n));
+      sound = LaneElimination<T>(system, n, width, keeps_l ? system.At(n, 0) : nullptr)
+                  .Run(fetch_a.Of(next), fetch_b.Of(next));
+      const bool cleared = hn::AllTrue(VectorTag<T>(), ScreenUpper(system, n));
+      if (!cleared && keeps_l) sound = hn::And(sound, ScreenLu(system, n));
+      screened = cleared || keeps_l;
+      keeps_l = !cleared;
+    }
     Prefetcher<T> prefetcher = fetch_x.Of(next);
     SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
     LaneTransfer<T>::Store(system.From(0, n), call.results[0], group);
@@ -156,7 +181,8 @@ void LaneLu<T>::Invert(const KernelCall& call, Interval items, std::byte* scratc
   const Prefetcher<T> fetch_x(call.results[0], n);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
     LaneTransfer<T>::Load(a, group, system);
-    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_x.Of(group));
+    VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_x.Of(group));
+    sound = hn::And(sound, hn::And(ScreenLu(system, n), HaveNearbyPivots(system, n)));
     for (int64_t i = 0; i < n; ++i) {
       for (int64_t j = 0; j < i; ++j) {
         const LaneValue<T> lower = system.Get(i, j);

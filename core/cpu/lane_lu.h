@@ -14,7 +14,7 @@ namespace linalg::cpu {
 //
 // Each operation computes `items` of a call that has no empty operand, in `scratch` aligned to 64 bytes, and sets
 // their `info` to 0. It then calls redo(item) for each one whose results are meaningless, because a pivot was zero or
-// extreme or something was not finite.
+// extreme or something was not finite, or that may be singular to working precision.
 template <class T>
 struct LaneLu {
   using Redo = absl::FunctionRef<void(int64_t)>;

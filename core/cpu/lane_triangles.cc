@@ -3,6 +3,7 @@
 #include <complex>
 
 #include "core/cpu/lane_cholesky.h"
+#include "core/cpu/lane_screen.h"
 
 namespace linalg::cpu {
 namespace {
@@ -48,20 +49,20 @@ void LaneTriangles<T>::Cholesky(const KernelCall& call, Interval items, std::byt
 
 template <class T>
 void LaneTriangles<T>::CholeskySolve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
-  SolveGroups<T>(call, LowerOperand<T>(call), items, scratch, redo,
+  SolveGroups<T>(call, LowerOperand(call), items, scratch, redo,
                  [](LaneMatrix<T> system, int64_t n, int64_t width, Prefetcher<T> prefetcher) {
                    SolveWithFactor(system, n, width, prefetcher);
-                   return SoundSubstitutions(Diagonal::kStored, system, n);
+                   return hn::And(SoundSubstitutions(Diagonal::kStored, system, n), ScreenCholesky(system, n));
                  });
 }
 
 template <class T>
 void LaneTriangles<T>::PositiveSolve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
-  SolveGroups<T>(call, LowerOperand<T>(call), items, scratch, redo,
+  SolveGroups<T>(call, LowerOperand(call), items, scratch, redo,
                  [](LaneMatrix<T> system, int64_t n, int64_t width, Prefetcher<T> prefetcher) {
                    const VectorMask<T> sound = FactorLower(system, n, prefetcher);
                    SolveWithFactor(system, n, width, prefetcher.Of({}));
-                   return sound;
+                   return hn::And(sound, ScreenCholesky(system, n));
                  });
 }
 

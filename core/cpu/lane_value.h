@@ -67,6 +67,11 @@ HWY_INLINE Vector<T> Magnitude(LaneValue<T> x) {
 }
 
 template <class T>
+HWY_INLINE Vector<T> SquaredModulus(LaneValue<T> x) {
+  return kIsComplex<T> ? hn::MulAdd(x.re, x.re, hn::Mul(x.im, x.im)) : hn::Mul(x.re, x.re);
+}
+
+template <class T>
 HWY_INLINE VectorMask<T> IsInvertible(LaneValue<T> x) {
   const Vector<T> magnitude = Magnitude(x);
   return hn::And(hn::Ge(magnitude, hn::Set(VectorTag<T>(), kSmallestInvertible<T>)),

@@ -30,6 +30,13 @@ void LuFactor(Team& team, const KernelCall& call) {
   });
 }
 
+// The `info` of factors that a caller has given.
+template <class T>
+int32_t JudgeFactors(Team& team, Matrix<const T> lu, Workspace memory) {
+  const int32_t info = DenseLu<T>::Inspect(team, lu);
+  return info != 0 ? info : Conditioning<T>(lu.rows, memory).OfLu(team, lu);
+}
+
 // Solves every item with one set of factors, whose `info` is known. b is the last operand.
 template <class T>
 void SubstituteShared(Team& team, const KernelCall& call, Matrix<const T> lu, const MatrixBatch& pivots, int32_t info,
@@ -53,7 +60,9 @@ template <class T>
 Schedule<T> ScheduleLuSolve(const KernelCall& call) {
   const MatrixBatch& factors = call.operands[0];
   const MatrixBatch& b = call.operands[2];
-  Schedule<T> schedule(call, SubstitutionCost<T>(factors, b), /*item_bytes=*/0);
+  Workspace measured(nullptr);
+  const Conditioning<T> conditioning(factors.rows, measured);
+  Schedule<T> schedule(call, SubstitutionCost<T>(factors, b), measured.used_bytes());
   if (factors.item_stride != 0 && b.cols > 0) schedule.Offer(LaneLu<T>::Substitute, b.cols);
   return schedule;
 }
@@ -66,11 +75,11 @@ void LuSolve(Team& team, const KernelCall& call) {
   const Transpose transpose = LuSolveTranspose(*call.attributes);
   if (factors.item_stride == 0) {
     const auto lu = Matrix<const T>::Item(factors, 0);
-    return SubstituteShared(team, call, lu, pivots, DenseLu<T>::Inspect(team, lu), transpose);
+    return SubstituteShared(team, call, lu, pivots, JudgeFactors(team, lu, Workspace(call.scratch)), transpose);
   }
-  ScheduleLuSolve<T>(call).Run(team, [&](int64_t item, Team& member, std::byte* /*scratch*/) {
+  ScheduleLuSolve<T>(call).Run(team, [&](int64_t item, Team& member, std::byte* scratch) {
     const auto lu = Matrix<const T>::Item(factors, item);
-    const int32_t info = InfoOf(call, item) = DenseLu<T>::Inspect(member, lu);
+    const int32_t info = InfoOf(call, item) = JudgeFactors(member, lu, Workspace(scratch));
     DenseLu<T>::Substitute(member, lu, Matrix<const int32_t>::Item(pivots, item), info, transpose,
                            Matrix<const T>::Item(b, item), Matrix<T>::Item(call.results[0], item));
   });
@@ -87,7 +96,7 @@ class LuMethod {
   double SolveCost(const MatrixBatch& b) const { return SubstitutionCost<T>(a_, b); }
   int64_t RoomSize(const MatrixBatch& /*b*/) const { return 0; }
 
-  int32_t Factor(Team& team, Matrix<const T> a) const { return factors_.Factor(team, a); }
+  int32_t Factor(Team& team, Matrix<const T> a) const { return factors_.FactorAndJudge(team, a); }
 
   void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
     DenseLu<T>::Substitute(team, factors_.lu(), factors_.pivots(), /*info=*/0, Transpose::kNone, b, x);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/cpu/conditioning.h"
 #include "core/cpu/dense_lu.h"
 #include "core/cpu/item_by_item.h"
 #include "core/ops/lu.h"
@@ -28,12 +29,20 @@ class LuFactors {
   LuFactors(int64_t n, Workspace& memory)
       : lu_(Arrange(memory.Take<T>(n * n), n)),
         pivots_(memory.Take<int32_t>(n)),
-        scratch_(memory.Take<std::byte>(DenseLu<T>::ScratchBytes(lu_))) {}
+        scratch_(memory.Take<std::byte>(DenseLu<T>::ScratchBytes(lu_))),
+        conditioning_(n, memory) {}
 
   // Returns `info`.
   int32_t Factor(Team& team, Matrix<const T> a) const { return DenseLu<T>::Factor(team, a, lu_, pivots_, scratch_); }
 
+  // The same for a solve or an inverse, which also tells a matrix that is singular to working precision.
+  int32_t FactorAndJudge(Team& team, Matrix<const T> a) const {
+    const int32_t info = Factor(team, a);
+    return info != 0 ? info : conditioning_.OfLu(team, lu(), a, pivots());
+  }
+
   Matrix<const T> lu() const { return lu_.Const(); }
+  Matrix<T> mutable_lu() const { return lu_; }
   Matrix<const int32_t> pivots() const { return Matrix<const int32_t>::ColumnMajor(pivots_, lu_.rows, 1); }
 
  private:
@@ -46,6 +55,7 @@ class LuFactors {
   Matrix<T> lu_;
   int32_t* pivots_;
   std::byte* scratch_;
+  Conditioning<T> conditioning_;
 };
 
 }  // namespace linalg::cpu

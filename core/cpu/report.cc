@@ -21,6 +21,13 @@ Roomy<T> ColumnNorm(const Matrix<const T> a, int64_t j) {
 }
 
 template <class T>
+int64_t LargestRow(const Matrix<const T> a, int64_t j) {
+  int64_t row = 0;
+  for (int64_t i = 1; i < a.rows; ++i) row = SquaredModulus(a(i, j)) > SquaredModulus(a(row, j)) ? i : row;
+  return row;
+}
+
+template <class T>
 class GeneralSystem {
  public:
   static constexpr auto kInLanes = LaneReport<T>::General;
@@ -31,7 +38,7 @@ class GeneralSystem {
 
   int32_t Factor(Team& team, Matrix<const T> a) {
     a_ = a;
-    return factors_.Factor(team, a);
+    return factors_.FactorAndJudge(team, a);
   }
 
   void Solve(Team& team, Transpose transpose, Matrix<const T> b, Matrix<T> x) const {
@@ -53,7 +60,8 @@ class PositiveSystem {
   PositiveSystem(const KernelCall& call, Workspace& memory)
       : triangle_(StoredTriangle(*call.attributes)),
         a_(Square(call.operands[0].rows, memory)),
-        l_(Square(a_.rows, memory)) {}
+        l_(Square(a_.rows, memory)),
+        conditioning_(a_.rows, memory) {}
 
   static double FactorCost(const MatrixBatch& a) { return CholeskyCost<T>(a) + 2 * PassCost(a); }
 
@@ -66,7 +74,8 @@ class PositiveSystem {
         for (int64_t i = j + 1; i < a_.rows; ++i) a_(i, j) = lower.Value(i, j);
       }
     });
-    return DenseCholesky<T>::Factor(team, a_.Const(), l_);
+    const int32_t info = DenseCholesky<T>::Factor(team, a_.Const(), l_);
+    return info != 0 ? info : conditioning_.OfCholesky(team, l_.Const(), a_.Const());
   }
 
   // The matrix is its own conjugate transpose.
@@ -82,6 +91,7 @@ class PositiveSystem {
   Triangle triangle_;
   Matrix<T> a_;  // With both triangles.
   Matrix<T> l_;
+  Conditioning<T> conditioning_;
 };
 
 template <class T, class System>
@@ -100,12 +110,15 @@ class ReportingMethod {
     const MatrixBatch& a = call_.operands[0];
     return System::FactorCost(a) + (2 + 2 * kConditionRounds) * 2 * PassCost(a);
   }
-  double SolveCost(const MatrixBatch& b) const { return 2 * SubstitutionCost<T>(call_.operands[0], b); }
-  int64_t RoomSize(const MatrixBatch& b) const { return b.rows * b.cols; }
+  double SolveCost(const MatrixBatch& b) const {
+    return 2 * SubstitutionCost<T>(call_.operands[0], b) + (1 + 2 * kConditionRounds) * 2 * PassCost(call_.operands[0]);
+  }
+  // For the residuals, and three vectors of the error bound.
+  int64_t RoomSize(const MatrixBatch& b) const { return b.rows * (b.cols + 3); }
 
   int32_t Factor(Team& team, Matrix<const T> a) {
     info_ = system_.Factor(team, a);
-    if (info_ != 0) {
+    if (!IsComputed(info_, n_)) {
       rcond_ = info_ > 0 ? 0 : NotANumber<double>();
       return info_;
     }
@@ -114,7 +127,7 @@ class ReportingMethod {
       norm_ = std::max(norm_, ColumnNorm(system_.matrix(), j));
     }
     rcond_ = n_ == 0 ? 1 : EstimateRcond(team);
-    return 0;
+    return info_;
   }
 
   void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
@@ -122,14 +135,25 @@ class ReportingMethod {
   }
 
   void Report(Team& team, int64_t item, T* room) const {
-    *call_.results[2].item<double>(item) = info_ == 0 ? BackwardError(team, item, room) : NotANumber<double>();
+    const auto x = Matrix<const T>::Item(call_.results[0], item);
+    const auto residual = Matrix<T>::ColumnMajor(room, x.rows, x.cols);
+    const double backward_error = IsComputed(info_, n_)
+                                      ? BackwardError(team, Matrix<const T>::Item(call_.operands[1], item), x, residual)
+                                      : NotANumber<double>();
+    const bool bounded = info_ == 0 && x.size() > 0 && !std::isnan(backward_error) && team.Proceed(0);
+    const double estimate = bounded ? EstimateErrorBound(team, x, residual.Const(), room + x.size()) : 0;
+    *call_.results[2].item<double>(item) = backward_error;
     *call_.results[3].item<double>(item) = rcond_;
+    *call_.results[4].item<double>(item) = ErrorBound(info_, backward_error, estimate);
   }
 
  private:
+  // Of the right-hand sides of both estimates.
+  Real<T> Scale() const { return static_cast<Real<T>>(std::min<Roomy<T>>(norm_, 1)); }
+
   // Hager's method, as report.h lays it out.
   double EstimateRcond(Team& team) const {
-    const auto scale = static_cast<Real<T>>(std::min<Roomy<T>>(norm_, 1));
+    const Real<T> scale = Scale();
     for (int64_t i = 0; i < n_; ++i) given_(i, 0) = scale * ProbeEntry(i);
     Roomy<T> inverse_norm = 0;
     for (int round = 0;; ++round) {
@@ -148,15 +172,62 @@ class ReportingMethod {
   int64_t SteepestColumn(Team& team, Real<T> scale) const {
     for (int64_t i = 0; i < n_; ++i) given_(i, 0) = Phase(solved_(i, 0)) * scale;
     system_.Solve(team, Transpose::kConjugateTranspose, given_.Const(), solved_);
-    const auto smaller = [](T x, T y) { return SquaredModulus(x) < SquaredModulus(y); };
-    return std::max_element(solved_.data, solved_.data + n_, smaller) - solved_.data;
+    return LargestRow(solved_.Const(), 0);
   }
 
-  double BackwardError(Team& team, int64_t item, T* room) const {
-    const auto b = Matrix<const T>::Item(call_.operands[1], item);
-    const auto x = Matrix<const T>::Item(call_.results[0], item);
+  // Likewise. `room` holds three vectors.
+  double EstimateErrorBound(Team& team, Matrix<const T> x, Matrix<const T> residual, T* room) const {
+    const auto given = Matrix<T>::ColumnMajor(room, n_, 1);
+    const auto solved = Matrix<T>::ColumnMajor(room + n_, n_, 1);
+    auto* const weights = reinterpret_cast<Real<T>*>(room + 2 * n_);
+    FindWeights(x, residual, /*sizes=*/reinterpret_cast<Real<T>*>(room), weights);
+    const Roomy<T> unit = Scale() / RoundingWeight<Real<T>>(n_);
+    Roomy<T> largest = 0;
+    int64_t steepest = 0;
+    for (int round = 0; round < kConditionRounds; ++round) {
+      for (int64_t i = 0; i < n_; ++i) {
+        given(i, 0) = TimesRoomy(round == 0 ? T(ProbeEntry(i)) : Phase(solved(i, 0)), weights[i] * unit);
+      }
+      system_.Solve(team, Transpose::kNone, given.Const(), solved);
+      if (round > 0) solved(steepest, 0) = 0;
+      steepest = LargestRow(solved.Const(), 0);
+      for (int64_t i = 0; i < n_; ++i) given(i, 0) = i == steepest ? Scale() : 0;
+      system_.Solve(team, Transpose::kConjugateTranspose, given.Const(), solved);
+      Roomy<T> estimate = 0;
+      for (int64_t i = 0; i < n_; ++i) estimate += Modulus(solved(i, 0)) * weights[i];
+      if (std::isnan(estimate)) return NotANumber<double>();
+      largest = std::max(largest, estimate);
+    }
+    return static_cast<double>(largest);
+  }
+
+  // The weights of report.h, divided by Scale().
+  void FindWeights(Matrix<const T> x, Matrix<const T> residual, Real<T>* __restrict sizes,
+                   Real<T>* __restrict weights) const {
+    // A subnormal scale has no reciprocal, so its root goes with each factor of |A| x.
+    const auto root = static_cast<Real<T>>(1 / std::sqrt(Roomy<T>{Scale()}));
+    std::fill_n(sizes, n_, 0);
+    std::fill_n(weights, n_, 0);
+    for (int64_t j = 0; j < x.cols; ++j) {
+      const Roomy<T> reciprocal = 1 / Modulus(x(LargestRow(x, j), j));
+      const auto raise = [](Real<T>& largest, T entry, Roomy<T> factor) {
+        if (entry != T(0)) largest = std::max(largest, static_cast<Real<T>>(Magnitude(entry) * factor));
+      };
+      for (int64_t i = 0; i < n_; ++i) {
+        raise(sizes[i], x(i, j), reciprocal * root * RoundingWeight<Real<T>>(n_));
+        raise(weights[i], residual(i, j), reciprocal / Scale() * kResidualWeight);
+      }
+    }
+    const Matrix<const T> a = system_.matrix();
+    const auto add = [&](int64_t i, int64_t j) { weights[i] += Magnitude(a(i, j)) * root * sizes[j]; };
+    const bool by_columns = a.RunsDownColumns();
+    for (int64_t line = 0; line < n_; ++line) {
+      for (int64_t along = 0; along < n_; ++along) by_columns ? add(along, line) : add(line, along);
+    }
+  }
+
+  double BackwardError(Team& team, Matrix<const T> b, Matrix<const T> x, Matrix<T> residual) const {
     if (x.size() == 0) return 0;
-    const auto residual = Matrix<T>::ColumnMajor(room, b.rows, b.cols);
     Blas<T>::Copy(team, b, residual);
     Blas<T>::SubtractProduct(team, system_.matrix(), x, residual);
     Roomy<T> largest = 0;

@@ -26,10 +26,11 @@ class TriangleMethod {
  public:
   static constexpr auto kInLanes = kCholesky ? LaneTriangles<T>::CholeskySolve : LaneTriangles<T>::TriangularSolve;
 
-  TriangleMethod(const KernelCall& call, Workspace& /*memory*/)
+  TriangleMethod(const KernelCall& call, Workspace& memory)
       : a_(call.operands[0]),
         triangle_(kCholesky ? StoredTriangle(*call.attributes) : SolvedTriangle(*call.attributes)),
-        diagonal_(!kCholesky && HasUnitDiagonal(*call.attributes) ? Diagonal::kUnit : Diagonal::kStored) {}
+        diagonal_(!kCholesky && HasUnitDiagonal(*call.attributes) ? Diagonal::kUnit : Diagonal::kStored),
+        conditioning_(kCholesky ? a_.rows : 0, memory) {}
 
   double FactorCost() const { return PassCost(a_) / 2; }
   double SolveCost(const MatrixBatch& b) const { return SubstitutionCost<T>(a_, b) / (kCholesky ? 1 : 2); }
@@ -37,7 +38,8 @@ class TriangleMethod {
 
   int32_t Factor(Team& team, Matrix<const T> a) {
     t_ = a;
-    return InspectTriangle(team, triangle_, diagonal_, t_);
+    const int32_t info = InspectTriangle(team, triangle_, diagonal_, t_);
+    return kCholesky && info == 0 ? conditioning_.OfCholesky(team, AsLower(triangle_, t_)) : info;
   }
 
   void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
@@ -50,6 +52,7 @@ class TriangleMethod {
   const MatrixBatch& a_;
   Triangle triangle_;
   Diagonal diagonal_;
+  Conditioning<T> conditioning_;
   Matrix<const T> t_;
 };
 

@@ -16,6 +16,9 @@ inline constexpr double kSharingCost = 1e7;  // The least that an item must cost
 inline constexpr double kTileFlops = 5e8;
 inline constexpr int64_t kTileBytes = int64_t{64} << 20;
 
+// For each thread, of single-precision items that are converted to double at a time, and should stay in the cache.
+inline constexpr int64_t kWidenedBytes = int64_t{2} << 20;
+
 // Element by element.
 inline constexpr int64_t kBlockElements = 16384;
 inline constexpr int64_t kTransposingBlockWidth = 32;

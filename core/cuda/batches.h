@@ -10,15 +10,6 @@
 
 namespace linalg::cuda {
 
-inline MatrixBatch Shifted(MatrixBatch batch, int64_t elements) {
-  if (batch.data != nullptr) batch.data = static_cast<std::byte*>(batch.data) + elements * SizeOf(batch.dtype);
-  return batch;
-}
-
-inline MatrixBatch ItemsFrom(const MatrixBatch& batch, int64_t first) {
-  return Shifted(batch, first * batch.item_stride);
-}
-
 // Rows first, first + step, ..., `count` of them.
 inline MatrixBatch Rows(MatrixBatch batch, int64_t first, int64_t count, int64_t step = 1) {
   batch = Shifted(batch, first * batch.row_stride);
@@ -45,15 +36,6 @@ inline MatrixBatch RowsAsItems(MatrixBatch matrix, int64_t rows) {
   return matrix;
 }
 
-inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {
-  batch.conjugate = batch.conjugate != (conjugate && IsComplex(batch.dtype));
-  return batch;
-}
-
-inline MatrixBatch AsStored(const MatrixBatch& batch) { return ConjugatedIf(batch.conjugate, batch); }
-
-inline MatrixBatch Adjoint(const MatrixBatch& batch) { return ConjugatedIf(true, batch.Transposed()); }
-
 // Rows [top, bottom) and columns [left, right).
 inline MatrixBatch Block(const MatrixBatch& batch, int64_t top, int64_t bottom, int64_t left, int64_t right) {
   return Columns(Rows(batch, top, bottom - top), left, right - left);
@@ -63,9 +45,6 @@ inline MatrixBatch Block(const MatrixBatch& batch, int64_t top, int64_t bottom, 
 inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
   return batch.row_stride == 1 && batch.col_stride == batch.rows;
 }
-
-// How many of `count` items differ. What is derived from a broadcast operand is computed once and broadcast in turn.
-inline int64_t DistinctItems(const MatrixBatch& batch, int64_t count) { return batch.item_stride == 0 ? 1 : count; }
 
 using Scratch = AlignedScratch<256>;
 

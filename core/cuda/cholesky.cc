@@ -79,6 +79,10 @@ class CholeskySolve {
   CholeskySolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
     const MatrixBatch l = LowerOperand(call);
     const MatrixBatch& b = call.operands[1];
+    if (!call.attributes->Get<bool>(kSkipsSingularityCheck)) {
+      check_.emplace(call.count, FactoredMatrices{.cholesky = true, .factors = l},
+                     IsSmallSquare(l) ? Screen::kDone : Screen::kNeeded, scratch);
+    }
     if (IsSmallSquare(l) || SuitsBlockedSubstitution(call.count, l, b)) return;
     const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
@@ -92,6 +96,12 @@ class CholeskySolve {
   }
 
   absl::Status Run(CudaLane& lane) const {
+    LINALG_RETURN_IF_ERROR(Substitute(lane));
+    return check_ ? check_->Run(lane, call_.results[1]) : absl::OkStatus();
+  }
+
+ private:
+  absl::Status Substitute(CudaLane& lane) const {
     const MatrixBatch l = LowerOperand(call_);
     if (IsSmallSquare(l)) return SolveSmallWith(lane, call_, SmallMatrixKind::kCholeskyFactor);
     if (passes_.empty()) {
@@ -102,31 +112,41 @@ class CholeskySolve {
     return absl::OkStatus();
   }
 
- private:
   const KernelCall& call_;
   std::vector<Delegate> passes_;  // None where one kernel makes both.
+  std::optional<SingularityCheck> check_;
 };
 
 class PositiveSolve {
  public:
-  PositiveSolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
-    if (IsSmallSquare(call.operands[0])) return;
-    factoring_.emplace(table, FactorStage::Method::kCholesky, call.count, LowerOperand(call), scratch);
-    solving_.emplace(factoring_->Solver(Transpose::kNone, call.count, call.operands[1], call.results[0], scratch));
-  }
+  PositiveSolve(const KernelCall& call, Scratch& scratch, const KernelTable& table)
+      : call_(call), check_(Plan(scratch, table)) {}
 
   absl::Status Run(CudaLane& lane) const {
-    if (!factoring_ || !solving_) return SolveSmallWith(lane, call_, SmallMatrixKind::kPositiveDefinite);
-    LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
-    LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
-    return Check(LaunchCopy(lane.stream(), call_.count, factoring_->info(), call_.results[1]));
+    if (factoring_ && solving_) {
+      LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
+      LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factoring_->info(), call_.results[1])));
+    } else {
+      LINALG_RETURN_IF_ERROR(SolveSmallWith(lane, call_, SmallMatrixKind::kPositiveDefinite));
+    }
+    return check_.Run(lane, call_.results[1]);
   }
 
  private:
+  SingularityCheck Plan(Scratch& scratch, const KernelTable& table) {
+    const MatrixBatch a = LowerOperand(call_);
+    if (IsSmallSquare(a)) return {call_.count, {.cholesky = true, .a = a}, Screen::kDone, scratch};
+    const FactorStage& factoring = factoring_.emplace(table, FactorStage::Method::kCholesky, call_.count, a, scratch);
+    solving_.emplace(factoring.Solver(Transpose::kNone, call_.count, call_.operands[1], call_.results[0], scratch));
+    return factoring.Checker(call_.count, scratch);
+  }
+
   const KernelCall& call_;
   // Unset where the fused kernel does both.
   std::optional<FactorStage> factoring_;
   std::optional<Delegate> solving_;
+  SingularityCheck check_;
 };
 
 }  // namespace

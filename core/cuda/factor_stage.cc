@@ -8,6 +8,7 @@ FactorStage::FactorStage(const KernelTable& table, Method method, int64_t count,
     : table_(table),
       method_(method),
       count_(DistinctItems(a, count)),
+      a_(a),
       factors_(TakeRowMajor(scratch, a.dtype, count_, a.rows, a.cols)),
       pivots_(scratch.TakeMatrices(DType::kInt32, count_, method == Method::kLu ? a.rows : 0, 1)),
       info_(scratch.TakeMatrices(DType::kInt32, count_, 1, 1)),
@@ -21,10 +22,15 @@ FactorStage::FactorStage(const KernelTable& table, Method method, int64_t count,
 Delegate FactorStage::Solver(Transpose op, int64_t count, const MatrixBatch& b, const MatrixBatch& x,
                              Scratch& scratch) const {
   const MatrixBatch info = scratch.TakeMatrices(DType::kInt32, count, 1, 1);
-  if (method_ == Method::kCholesky)
-    return {table_, CholeskySolveOperation(), {count, {factors_, b}, {x, info}}, scratch};
-  return {
-      table_, LuSolveOperation(), {count, {factors_, pivots_, b}, {x, info}, Attributes().Set("trans", op)}, scratch};
+  Attributes attributes = Attributes().Set(kSkipsSingularityCheck, true);
+  if (method_ == Method::kCholesky) {
+    return {table_, CholeskySolveOperation(), {count, {factors_, b}, {x, info}, attributes}, scratch};
+  }
+  return {table_, LuSolveOperation(), {count, {factors_, pivots_, b}, {x, info}, attributes.Set("trans", op)}, scratch};
+}
+
+SingularityCheck FactorStage::Checker(int64_t count, Scratch& scratch) const {
+  return {count, {method_ == Method::kCholesky, a_, factors_, pivots_}, Screen::kNeeded, scratch};
 }
 
 }  // namespace linalg::cuda

@@ -3,14 +3,10 @@
 #include <cstdint>
 
 #include "core/cuda/delegate.h"
+#include "core/cuda/singularity_check.h"
 #include "core/ops/triangles.h"
 
 namespace linalg::cuda {
-
-// The call's first operand, a Hermitian matrix or its Cholesky factor, turned so that the lower triangle counts.
-inline MatrixBatch LowerOperand(const KernelCall& call) {
-  return StoredTriangle(*call.attributes) == Triangle::kLower ? call.operands[0] : Adjoint(call.operands[0]);
-}
 
 // Factors square matrices into scratch, as the first stage of an operation; only once if they are broadcast.
 class FactorStage {
@@ -24,6 +20,9 @@ class FactorStage {
   // A later stage, which solves op(A) x = b. For kCholesky, `op` is not kTranspose.
   Delegate Solver(Transpose op, int64_t count, const MatrixBatch& b, const MatrixBatch& x, Scratch& scratch) const;
 
+  // The last stage, for an operation that solves.
+  SingularityCheck Checker(int64_t count, Scratch& scratch) const;
+
   // Filled by Run().
   const MatrixBatch& factors() const { return factors_; }
   const MatrixBatch& pivots() const { return pivots_; }
@@ -33,7 +32,7 @@ class FactorStage {
   const KernelTable& table_;
   Method method_;
   int64_t count_;
-  MatrixBatch factors_, pivots_, info_;
+  MatrixBatch a_, factors_, pivots_, info_;
   Delegate factoring_;
 };
 

@@ -92,11 +92,11 @@ void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) 
 }
 
 IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Device& device) {
-  const auto settings = IterativeSettings::From(*call.attributes, call.results[0].dtype, call.patterns[0].rows);
+  const auto settings = IterativeSettings::From(*call.attributes, call.patterns[0].rows);
   IterativeSolves solves{.a = SparseOperandOf(call),
                          .method = settings.method,
                          .preconditioner = settings.preconditioner,
-                         .rtol = settings.rtol,
+                         .rtol = settings.rtol.value_or(-1),
                          .max_iterations = settings.max_iterations,
                          .b = call.operands[2],
                          .x0 = call.operands[3],

@@ -7,6 +7,7 @@
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/refined_solve.h"
+#include "core/cuda/singularity_check.h"
 #include "core/cuda/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/substitution.h"
@@ -43,47 +44,63 @@ class LuFactor {
 class LuSolve {
  public:
   LuSolve(const KernelCall& call, Scratch& scratch)
-      : distinct_(DistinctItems(call.operands[0], call.count)),
+      : call_(call),
+        distinct_(DistinctItems(call.operands[0], call.count)),
         factors_{.lu = call.operands[0],
                  .pivots = call.operands[1],
                  .verdicts = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
-        substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {}
+        substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {
+    if (call.attributes->Get<bool>(kSkipsSingularityCheck)) return;
+    const bool screened = IsSmallSquare(factors_.lu) && !substitution_.NeedsVerdicts();
+    check_.emplace(call.count, FactoredMatrices{.factors = factors_.lu}, screened ? Screen::kDone : Screen::kNeeded,
+                   scratch);
+  }
 
   absl::Status Run(CudaLane& lane) const {
     if (substitution_.NeedsVerdicts()) {
       LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
     }
-    return substitution_.Run(lane);
-  }
-
- private:
-  int64_t distinct_;
-  Factors factors_;
-  Substitution substitution_;
-};
-
-class Solve {
- public:
-  Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call) {
-    if (IsSmallSquare(call.operands[0])) return;
-    const Factorization& factorization = factorization_.emplace(call, scratch, device);
-    substitution_.emplace(call, scratch, factorization.factors(), Transpose::kNone, call.operands[1]);
-  }
-
-  absl::Status Run(CudaLane& lane) const {
-    if (factorization_ && substitution_) {
-      LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
-      return substitution_->Run(lane);
-    }
-    return Check(SolveSmall(lane.stream(), call_.count, call_.operands[0], call_.operands[1], call_.results[0],
-                            call_.results[1]));
+    LINALG_RETURN_IF_ERROR(substitution_.Run(lane));
+    return check_ ? check_->Run(lane, call_.results[1]) : absl::OkStatus();
   }
 
  private:
   const KernelCall& call_;
+  int64_t distinct_;
+  Factors factors_;
+  Substitution substitution_;
+  std::optional<SingularityCheck> check_;
+};
+
+class Solve {
+ public:
+  Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call), check_(Plan(scratch, device)) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    if (factorization_ && substitution_) {
+      LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+      LINALG_RETURN_IF_ERROR(substitution_->Run(lane));
+    } else {
+      LINALG_RETURN_IF_ERROR(Check(SolveSmall(lane.stream(), call_.count, call_.operands[0], call_.operands[1],
+                                              call_.results[0], call_.results[1])));
+    }
+    return check_.Run(lane, call_.results[1]);
+  }
+
+ private:
+  SingularityCheck Plan(Scratch& scratch, const Device& device) {
+    const MatrixBatch& a = call_.operands[0];
+    if (IsSmallSquare(a)) return {call_.count, {.a = a}, Screen::kDone, scratch};
+    const Factors& factors = factorization_.emplace(call_, scratch, device).factors();
+    substitution_.emplace(call_, scratch, factors, Transpose::kNone, call_.operands[1]);
+    return {call_.count, {.a = a, .factors = factors.lu, .pivots = factors.pivots}, Screen::kNeeded, scratch};
+  }
+
+  const KernelCall& call_;
   // Unset where the fused kernel does both.
   std::optional<Factorization> factorization_;
   std::optional<Substitution> substitution_;
+  SingularityCheck check_;
 };
 
 }  // namespace

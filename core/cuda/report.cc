@@ -15,43 +15,8 @@ namespace {
 
 using Method = FactorStage::Method;
 
-// The condition numbers of matrices that have been factored.
-class ConditionEstimate {
- public:
-  ConditionEstimate(const FactorStage& factoring, int64_t count, Scratch& scratch)
-      : count_(DistinctItems(factoring.info(), count)),
-        right_side_(scratch.TakeMatrices(factoring.factors().dtype, count_, factoring.factors().rows, 1)),
-        solution_(scratch.TakeMatrices(right_side_.dtype, count_, right_side_.rows, 1)),
-        estimates_(scratch.TakeMatrices(DType::kFloat64, count_, 1, 1)),
-        solving_(factoring.Solver(Transpose::kNone, count_, right_side_, solution_, scratch)),
-        solving_adjoint_(factoring.Solver(Transpose::kConjugateTranspose, count_, right_side_, solution_, scratch)) {}
-
-  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems,
-                   const MatrixBatch& norms) const {
-    const auto step = [&](HagerStep which) {
-      return Check(LaunchHagerStep(lane.stream(), count_, which, norms, solution_, right_side_, estimates_));
-    };
-    const auto solve_and_step = [&](const Delegate& solving, HagerStep which) {
-      LINALG_RETURN_IF_ERROR(solving.Run(lane, call));
-      return step(which);
-    };
-    LINALG_RETURN_IF_ERROR(step(HagerStep::kStart));
-    LINALG_RETURN_IF_ERROR(solve_and_step(solving_, HagerStep::kAfterProbe));
-    for (int round = 0; round < kConditionRounds; ++round) {
-      LINALG_RETURN_IF_ERROR(solve_and_step(solving_adjoint_, HagerStep::kAfterAdjoint));
-      LINALG_RETURN_IF_ERROR(solve_and_step(solving_, HagerStep::kAfterUnitVector));
-    }
-    return Check(LaunchWriteRcond(lane.stream(), call.count, systems, estimates_));
-  }
-
- private:
-  int64_t count_;
-  MatrixBatch right_side_, solution_, estimates_;
-  Delegate solving_, solving_adjoint_;
-};
-
-// The norms of the matrices, and the backward errors. Residuals are one product, for which a Hermitian matrix is
-// completed, unless it has only one column to meet.
+// The norms of the matrices, the backward errors, and the weights of the error bounds. Residuals are one product, for
+// which a Hermitian matrix is completed, unless it has only one column to meet.
 class Residuals {
  public:
   Residuals(const KernelTable& table, Method method, int64_t count, const SolvedSystems& systems, Scratch& scratch)
@@ -61,7 +26,10 @@ class Residuals {
         a_(completes_ ? TakeRowMajor(scratch, systems.a.dtype, matrices_, systems.a.rows, systems.a.cols) : systems.a),
         norms_(scratch.TakeMatrices(DType::kFloat64, matrices_, 1, 1)),
         errors_(scratch.TakeMatrices(DType::kFloat64, count, 1, 1)),
-        residuals_(TakeRowMajor(scratch, a_.dtype, count, systems.b.rows, systems.b.cols)) {
+        residuals_(TakeRowMajor(scratch, a_.dtype, count, systems.b.rows, systems.b.cols)),
+        column_sizes_(scratch.TakeMatrices(DType::kFloat64, count, systems.b.cols, 1)),
+        row_sizes_(scratch.TakeMatrices(DType::kFloat64, count, a_.rows, 1)),
+        weights_(scratch.TakeMatrices(DType::kFloat64, count, a_.rows, 1)) {
     if (reads_triangle_ || residuals_.rows == 0 || residuals_.cols == 0) return;
     const auto scalars = Attributes().Set("alpha", -1.0).Set("beta", 1.0);
     product_.emplace(table, GemmOperation(),
@@ -76,17 +44,85 @@ class Residuals {
                                      : LaunchMatrixNorms(lane.stream(), matrices_, a_, norms_)));
     if (product_) LINALG_RETURN_IF_ERROR(product_->Run(lane, call));
     LINALG_RETURN_IF_ERROR(lane.Clear(call.count, errors_));
-    return Check(LaunchBackwardErrors(lane.stream(), call.count, systems, norms_, residuals_, errors_));
+    LINALG_RETURN_IF_ERROR(
+        Check(LaunchBackwardErrors(lane.stream(), call.count, systems, norms_, residuals_, errors_, column_sizes_)));
+    SolvedSystems completed = systems;
+    completed.a = a_;
+    return Check(LaunchBoundWeights(lane.stream(), call.count, completed, /*hermitian=*/reads_triangle_,
+                                    {norms_, residuals_, column_sizes_, row_sizes_, weights_}));
   }
 
   // Filled by Run().
   const MatrixBatch& norms() const { return norms_; }
+  const MatrixBatch& weights() const { return weights_; }
 
  private:
   int64_t matrices_;
   bool reads_triangle_, completes_;
-  MatrixBatch a_, norms_, errors_, residuals_;
+  MatrixBatch a_, norms_, errors_, residuals_, column_sizes_, row_sizes_, weights_;
   std::optional<Delegate> product_;
+};
+
+// The condition numbers and the error bounds, for matrices that have been factored.
+class Estimates {
+ public:
+  Estimates(const FactorStage& factoring, const Residuals& residuals, int64_t count, Scratch& scratch)
+      : vectors_{.norms = residuals.norms(),
+                 .weights = residuals.weights(),
+                 .solution = scratch.TakeMatrices(factoring.factors().dtype, count, factoring.factors().rows, 2),
+                 .right_side = scratch.TakeMatrices(factoring.factors().dtype, count, factoring.factors().rows, 2),
+                 .estimates = scratch.TakeMatrices(DType::kFloat64, count, 1, 3)},
+        solving_(factoring.Solver(Transpose::kNone, count, vectors_.right_side, vectors_.solution, scratch)),
+        solving_adjoint_(
+            factoring.Solver(Transpose::kConjugateTranspose, count, vectors_.right_side, vectors_.solution, scratch)) {}
+
+  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
+    const auto step = [&](HagerStep which) {
+      return Check(LaunchHagerStep(lane.stream(), call.count, which, vectors_));
+    };
+    const auto solve_and_step = [&](const Delegate& solving, HagerStep which) {
+      LINALG_RETURN_IF_ERROR(solving.Run(lane, call));
+      return step(which);
+    };
+    LINALG_RETURN_IF_ERROR(step(HagerStep::kStart));
+    LINALG_RETURN_IF_ERROR(solve_and_step(solving_, HagerStep::kAfterProbe));
+    for (int round = 0; round < kConditionRounds; ++round) {
+      LINALG_RETURN_IF_ERROR(solve_and_step(solving_adjoint_, HagerStep::kAfterAdjoint));
+      LINALG_RETURN_IF_ERROR(solve_and_step(solving_, HagerStep::kAfterUnitVector));
+    }
+    return Check(LaunchWriteEstimates(lane.stream(), call.count, systems, vectors_.estimates));
+  }
+
+ private:
+  HagerVectors vectors_;
+  Delegate solving_, solving_adjoint_;
+};
+
+// A solve and its report, from factors in scratch.
+class FactoredReport {
+ public:
+  FactoredReport(const KernelTable& table, Method method, int64_t count, const SolvedSystems& systems, Scratch& scratch)
+      : factoring_(table, method, count, systems.a, scratch),
+        solving_(factoring_.Solver(Transpose::kNone, count, systems.b, systems.x, scratch)),
+        check_(factoring_.Checker(count, scratch)),
+        residuals_(table, method, count, systems, scratch),
+        estimates_(factoring_, residuals_, count, scratch) {}
+
+  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
+    LINALG_RETURN_IF_ERROR(factoring_.Run(lane, call));
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call.count, factoring_.info(), systems.info)));
+    LINALG_RETURN_IF_ERROR(check_.Run(lane, systems.info));
+    LINALG_RETURN_IF_ERROR(solving_.Run(lane, call));
+    LINALG_RETURN_IF_ERROR(residuals_.Run(lane, call, systems));
+    return estimates_.Run(lane, call, systems);
+  }
+
+ private:
+  FactorStage factoring_;
+  Delegate solving_;
+  SingularityCheck check_;
+  Residuals residuals_;
+  Estimates estimates_;
 };
 
 template <Method kMethod>
@@ -99,44 +135,29 @@ class SolveWithReport {
                  call.results[0],
                  call.results[1],
                  call.results[2],
-                 call.results[3]} {
-    const auto& [a, b, x, info, backward_error, rcond] = systems_;
-    if (IsSmallSquare(a)) {
-      solving_.emplace(table, kMethod == Method::kLu ? SolveOperation() : PositiveSolveOperation(),
-                       Delegate::Arguments{call.count, {a, b}, {x, info}}, scratch);
+                 call.results[3],
+                 call.results[4]} {
+    if (IsSmallSquare(systems_.a) && systems_.b.cols <= tuning::kSmallReportColumns) {
+      small_solve_.emplace(table, kMethod == Method::kLu ? SolveOperation() : PositiveSolveOperation(),
+                           Delegate::Arguments{call.count, {systems_.a, systems_.b}, {systems_.x, systems_.info}},
+                           scratch);
     } else {
-      factoring_.emplace(table, kMethod, call.count, a, scratch);
-      solving_.emplace(factoring_->Solver(Transpose::kNone, call.count, b, x, scratch));
-      estimate_.emplace(*factoring_, call.count, scratch);
+      factored_.emplace(table, kMethod, call.count, systems_, scratch);
     }
-    if (factoring_ || b.cols > tuning::kSmallReportColumns)
-      residuals_.emplace(table, kMethod, call.count, systems_, scratch);
   }
 
   absl::Status Run(CudaLane& lane) const {
-    if (factoring_) {
-      LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
-      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factoring_->info(), systems_.info)));
-    }
-    if (solving_) LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
-    if (!factoring_) {
-      SolvedSystems own_share = systems_;
-      if (residuals_) own_share.b.cols = 0;
-      LINALG_RETURN_IF_ERROR(Check(LaunchSmallReport(lane.stream(), call_.count, own_share, kMethod != Method::kLu)));
-    }
-    if (!residuals_) return absl::OkStatus();
-    LINALG_RETURN_IF_ERROR(residuals_->Run(lane, call_, systems_));
-    return estimate_ ? estimate_->Run(lane, call_, systems_, residuals_->norms()) : absl::OkStatus();
+    if (factored_) return factored_->Run(lane, call_, systems_);
+    if (small_solve_) LINALG_RETURN_IF_ERROR(small_solve_->Run(lane, call_));
+    return Check(LaunchSmallReport(lane.stream(), call_.count, systems_, /*hermitian=*/kMethod != Method::kLu));
   }
 
  private:
   const KernelCall& call_;
   SolvedSystems systems_;
-  std::optional<Delegate> solving_;
-  // Each is unset where the small kernels do its work.
-  std::optional<FactorStage> factoring_;
-  std::optional<ConditionEstimate> estimate_;
-  std::optional<Residuals> residuals_;
+  // One of these is set.
+  std::optional<Delegate> small_solve_;
+  std::optional<FactoredReport> factored_;
 };
 
 }  // namespace

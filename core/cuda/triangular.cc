@@ -1,4 +1,4 @@
-// triangular_solve.
+// triangular_solve and inspect_triangles.
 #include <optional>
 
 #include "core/cuda/bare_substitution.h"
@@ -79,8 +79,16 @@ class TriangularSolve {
   std::optional<CheckedSolve> checked_;  // Unset where one kernel does it all.
 };
 
+absl::Status InspectTriangles(cudaStream_t stream, const KernelCall& call) {
+  const bool hermitian = call.attributes->Get<bool>("hermitian").value_or(false);
+  return Check(LaunchFindTriangleFaults(stream, call.count, call.operands[0], hermitian, call.results[0]));
+}
+
 }  // namespace
 
-void AddTriangularKernels(KernelTable& table) { AddKernels<TriangularSolve>(table, TriangularSolveOperation()); }
+void AddTriangularKernels(KernelTable& table) {
+  AddKernels<TriangularSolve>(table, TriangularSolveOperation());
+  AddKernels(table, InspectTrianglesOperation(), InspectTriangles);
+}
 
 }  // namespace linalg::cuda

@@ -95,9 +95,12 @@ constexpr int64_t CholeskyGroupWidth(int64_t count, int64_t n) {
   return n >= 2048 && count * n <= 32768 ? 512 : CholeskyBandWidth(n);
 }
 
-// A small matrix's report finds the residuals of up to this many right-hand sides itself, one after another. An
+// The report on a small matrix is one launch for up to this many right-hand sides, which it takes one after another. An
 // estimate.
 inline constexpr int64_t kSmallReportColumns = 8;
+
+// Of single-precision items that are converted to double at a time.
+inline constexpr int64_t kWidenedBytes = 256 << 20;
 
 // A least-squares problem of up to this size stays in shared memory, where it leaves room for five warps on a
 // processor.

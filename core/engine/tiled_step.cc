@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "core/ops/registry.h"
+#include "core/ops/triangle_check.h"
+#include "core/ops/triangles.h"
+
 namespace linalg {
 namespace {
 
@@ -58,6 +62,13 @@ Dims UnmergedIndex(std::span<const int64_t> index, std::span<const int64_t> merg
   return batch;
 }
 
+absl::StatusOr<const Kernel*> FindKernel(const Backend& backend, const Operation& operation, DType dtype) {
+  const auto found = backend.kernels().find({operation.name, dtype});
+  if (found != backend.kernels().end()) return &found->second;
+  return Error(Reason::kUnknownOperation, "{}: {} has no kernel for {}", operation.name, backend.info().description,
+               NameOf(dtype));
+}
+
 }  // namespace
 
 absl::Status Pace::Allow(double tiles) {
@@ -73,12 +84,12 @@ absl::Status Pace::Allow(double tiles) {
 }
 
 absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit) {
-  const auto kernel = backend.kernels().find({step.operation->name, step.binding.dtype});
-  if (kernel == backend.kernels().end()) {
-    return Error(Reason::kUnknownOperation, "{}: {} has no kernel for {}", step.operation->name,
-                 backend.info().description, NameOf(step.binding.dtype));
+  LINALG_ASSIGN_OR_RETURN(const Kernel* kernel, FindKernel(backend, *step.operation, step.binding.dtype));
+  TiledStep tiled(step, *kernel);
+  if (step.binding.triangle_check) {
+    LINALG_ASSIGN_OR_RETURN(tiled.inspect_triangles_,
+                            FindKernel(backend, InspectTrianglesOperation(), step.binding.dtype));
   }
-  TiledStep tiled(step, kernel->second);
   tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
   if (tiled.items_ > 0) tiled.ChooseTileSize(backend.info(), scratch_limit);
   return tiled;
@@ -187,6 +198,33 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::spa
   return absl::OkStatus();
 }
 
+// The faults go where the step will then write `info`, which is its second result.
+absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const {
+  const MatrixBatch a = check.read == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
+  const Attributes attributes = Attributes().Set("hermitian", check.hermitian);
+  const int64_t count = DistinctItems(a, call.count);
+  const MatrixBatch& faults = call.results[1];
+  LINALG_RETURN_IF_ERROR(inspect_triangles_->run(lane, {.count = count,
+                                                        .operands = {&a, 1},
+                                                        .results = {&faults, 1},
+                                                        .attributes = &attributes,
+                                                        .check_stop = call.check_stop}));
+  LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
+                          lane.FindIndexFault(faults, count, kNoTriangleFault, kNoTriangleFault));
+  if (!fault) return absl::OkStatus();
+  const Operation& operation = *step_->operation;
+  const std::string_view name = operation.signature.operands[0].name;
+  if (fault->value == kNotHermitian) {
+    return Error(Reason::kInvalidParameter,
+                 "{}: {} must be {}, but holds a matrix that is not; to read only one triangle, name the triangle",
+                 operation.name, name, IsComplex(a.dtype) ? "Hermitian" : "symmetric");
+  }
+  const bool lower = StoredTriangle(*call.attributes) == Triangle::kLower;
+  return Error(Reason::kInvalidParameter,
+               "{}: the {} triangle is read by default, but {} holds a matrix that is {} triangular; name the triangle",
+               operation.name, lower ? "lower" : "upper", name, lower ? "upper" : "lower");
+}
+
 absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const {
   if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
     LINALG_RETURN_IF_ERROR(CheckIndices(*rule, pace, slots));
@@ -202,6 +240,9 @@ absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte
       KernelCall call = CallFor(batches, count);
       call.scratch = scratch;
       call.check_stop = &pace.check_stop();
+      if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
+        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, pace.lane(), call));
+      }
       LINALG_RETURN_IF_ERROR(kernel_->run(pace.lane(), call));
     }
   } while (NextIndex(outer, outer_shape_));

@@ -39,7 +39,7 @@ class TiledStep {
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
-  // Checks the step's indices, then launches its tiles.
+  // Checks the step's indices, then launches its tiles, each after any check of its triangles.
   absl::Status Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const;
 
  private:
@@ -53,9 +53,11 @@ class TiledStep {
   Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const;
   KernelCall CallFor(const Batches& batches, int64_t count) const;
   absl::Status CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const;
+  absl::Status CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const;
 
   const PlannedStep* step_;
   const Kernel* kernel_;
+  const Kernel* inspect_triangles_ = nullptr;  // If the step has a triangle to check.
   std::vector<View> views_;  // The operands that are present, then the results; batch axes, rows and columns.
   Dims outer_shape_;         // The batch, with 1 for the axis that kernels run along.
   size_t axis_ = 0;

@@ -1,8 +1,9 @@
 linalgd_library(linalgd_ops
   SOURCES
-    add.cc astype.cc attributes.cc bind.cc cholesky.cc copy.cc determinant.cc dgmm.cc gemm.cc gemv.cc inverse.cc
-    iterative_solve.cc least_squares.cc lu_factor.cc lu_solve.cc module.cc precision.cc product.cc registry.cc report.cc
-    signature.cc solve.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc swap_rows.cc triangular_solve.cc
+    add.cc astype.cc attributes.cc bind.cc cholesky.cc copy.cc determinant.cc dgmm.cc gemm.cc gemv.cc in_double.cc
+    inverse.cc iterative_solve.cc least_squares.cc lu_factor.cc lu_solve.cc module.cc precision.cc product.cc
+    registry.cc report.cc signature.cc solve.cc sparse_copies.cc sparse_product.cc sparse_triangular.cc swap_rows.cc
+    triangle_check.cc triangular_solve.cc
   PUBLIC linalgd_sparse)
 
 # A module is loaded only by a program built from the same version of the headers that they share.

@@ -2,7 +2,7 @@
 //
 // Kernels get the matrix as stored and read StoredTriangle(). In factoring, `info` is kInfoNotFinite only if that
 // triangle holds NaN or Inf: a pivot that overflows, or turns NaN, from finite input is one that is not positive.
-// `info` is set even when the matrix or b is empty.
+// `info` is set even when the matrix or b is empty. The solves give InfoNearlySingular() as in lu.h.
 #include "core/ops/registry.h"
 #include "core/ops/triangles.h"
 
@@ -10,7 +10,8 @@ namespace linalg {
 namespace {
 
 template <bool kFactors, bool kSolves>
-absl::Status Complete(const Attributes& /*attributes*/, Binding& binding) {
+absl::Status Complete(const Attributes& attributes, Binding& binding) {
+  CheckDefaultTriangle(attributes, StoredTriangle(attributes), /*hermitian=*/kFactors, binding);
   const int64_t n = binding.size('n');
   if (kFactors) binding.item_flops = CholeskyFlops(binding.dtype, n);
   if (kSolves) {

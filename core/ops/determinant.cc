@@ -2,6 +2,8 @@
 //
 // Where it is positive, det and sign are 0 and logabsdet is -Inf; where it is negative, all are NaN. Kernels keep the
 // product's exponent apart, so that no partial product overflows or underflows. An empty matrix has the determinant 1.
+//
+// Cancellation in single precision would cost digits that the result has room for, so back ends compute it in double.
 #include "core/ops/lu.h"
 #include "core/ops/registry.h"
 

@@ -41,7 +41,7 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
     return Error(Reason::kInvalidParameter, "max_iterations must be from 0 to 2^31 - 1, but is {}", most);
   }
   const PatternInfo& pattern = binding.patterns[0];
-  const auto settings = IterativeSettings::From(attributes, binding.dtype, pattern.rows);
+  const auto settings = IterativeSettings::From(attributes, pattern.rows);
   const double iteration_flops = IterationFlops(settings, binding.dtype, pattern) * binding.size('k');
   const int64_t typical = std::min<int64_t>(settings.max_iterations, kTypicalIterations);
   binding.item_flops =
@@ -52,12 +52,11 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
 
 }  // namespace
 
-IterativeSettings IterativeSettings::From(const Attributes& attributes, DType dtype, int64_t order) {
-  const bool single = dtype == DType::kFloat32 || dtype == DType::kComplex64;
+IterativeSettings IterativeSettings::From(const Attributes& attributes, int64_t order) {
   const int64_t usual_iterations = std::min<int64_t>(10 * order, 10'000);
   return {attributes.Get<IterativeMethod>("method").value_or(IterativeMethod::kBicgstab),
           attributes.Get<Preconditioner>("preconditioner").value_or(Preconditioner::kNone),
-          attributes.Get<double>("rtol").value_or(single ? 1e-5 : 1e-8),
+          attributes.Get<double>("rtol"),
           static_cast<int32_t>(attributes.Get<int64_t>("max_iterations").value_or(usual_iterations))};
 }
 

@@ -3,6 +3,8 @@
 // `info` is kInfoNotFinite if the matrix or its factors hold NaN or Inf, otherwise the 1-based position of the first
 // zero pivot, otherwise 0. Where it is not 0, the solution is all NaN (in both parts, if complex). NaN in b alone
 // leaves it 0. One item never affects another, and `info` is set even when the matrix or b is empty.
+//
+// Solves and the inverse then turn a 0 into InfoNearlySingular() as conditioning.h decides, and keep their result.
 #pragma once
 
 #include <algorithm>

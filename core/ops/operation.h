@@ -28,6 +28,13 @@ struct IndexRule {
   int64_t highest = 0;
 };
 
+// The step reads one triangle of its first operand by default. The engine checks that this is no mistake before the
+// kernel runs; see triangle_check.h.
+struct TriangleCheck {
+  Triangle read = Triangle::kLower;  // Of the bound operand, which may be transposed.
+  bool hermitian = false;
+};
+
 struct BoundOperand {
   View view;  // Broadcast and transposed; its axes are the batch's, then rows and columns.
   bool conjugate = false;
@@ -53,6 +60,7 @@ struct Binding {
   std::vector<BoundResult> results;
   std::vector<PatternInfo> patterns;  // Of the pattern operands, in order.
   std::optional<IndexRule> index_rule;
+  std::optional<TriangleCheck> triangle_check;
   double item_flops = 0;  // LAPACK's count, in real operations.
   // The part of `item_flops` that depends on the first operand alone, and need not be repeated where it is broadcast.
   double first_operand_flops = 0;
@@ -67,7 +75,7 @@ struct Operation {
   // rows and columns.
   bool elementwise = false;
   // Runs once the operands match the signature: checks what a signature cannot say, and sets `item_flops`, the sizes
-  // that only results have, and any `index_rule`.
+  // that only results have, and any `index_rule` or `triangle_check`.
   absl::Status (*complete)(const Attributes&, Binding&) = nullptr;
 };
 

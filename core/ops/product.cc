@@ -29,6 +29,9 @@ absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std:
   const ProductScalars scalars = ProductScalars::From(attributes);
   LINALG_RETURN_IF_ERROR(CheckScalar("alpha", scalars.alpha, dtype));
   LINALG_RETURN_IF_ERROR(CheckScalar("beta", scalars.beta, dtype));
+  if (has_addend && !attributes.Get<std::complex<double>>("beta")) {
+    return Error(Reason::kInvalidParameter, "beta is required when {0} is given, but is missing; 1 adds {0}", addend);
+  }
   if (scalars.beta == 0.0 || has_addend) return absl::OkStatus();
   return Error(Reason::kInvalidParameter, "{} is required when beta is not 0, but is missing", addend);
 }

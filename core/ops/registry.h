@@ -36,8 +36,9 @@ const Operation& SparseTriangularSolveOperation();
 const Operation& SwapRowsOperation();
 const Operation& TriangularSolveOperation();
 
-// Inserted by the engine to change a layout; callers cannot name it.
+// The engine uses these to change a layout and to check a default triangle; callers cannot name them.
 const Operation& CopyOperation();
+const Operation& InspectTrianglesOperation();
 
 // Those that callers can name.
 std::span<const Operation* const> AllOperations();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/ops/backend.h"
 #include "core/ops/operation.h"
@@ -37,12 +38,11 @@ struct TriangularSettings {
 };
 
 struct IterativeSettings {
-  // `dtype` and `order` are the matrix's, and set the defaults.
-  static IterativeSettings From(const Attributes& attributes, DType dtype, int64_t order);
+  static IterativeSettings From(const Attributes& attributes, int64_t order);
 
   IterativeMethod method;
   Preconditioner preconditioner;
-  double rtol;
+  std::optional<double> rtol;  // Without it, the goal is a small componentwise backward error.
   int32_t max_iterations;
 };
 

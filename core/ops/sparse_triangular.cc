@@ -6,12 +6,20 @@
 // it 0. One item never affects another, and the reports are set even when the matrix or b is empty.
 #include "core/ops/registry.h"
 #include "core/ops/sparse.h"
+#include "core/tensor/error.h"
 
 namespace linalg {
 namespace {
 
+// Read from below, such a matrix would pass for a diagonal one.
+bool IsUpperTriangular(const PatternInfo& pattern) { return pattern.lower_levels <= 1 && pattern.upper_levels > 1; }
+
 absl::Status CompleteSolve(const Attributes& attributes, Binding& binding) {
   const PatternInfo& pattern = binding.patterns[0];
+  if (!attributes.Get<Triangle>("triangle") && IsUpperTriangular(pattern)) {
+    return Error(Reason::kInvalidParameter,
+                 "the lower triangle is read by default, but a is upper triangular; name the triangle");
+  }
   const bool lower = TriangularSettings::From(attributes).triangle == Triangle::kLower;
   const double entries = lower ? pattern.lower_entries : pattern.entries - pattern.lower_entries;
   const double terms = (entries + pattern.rows) * binding.size('k');
@@ -23,6 +31,14 @@ template <auto kFlops>
 absl::Status CompleteFactorization(const Attributes& attributes, Binding& binding) {
   binding.item_flops = kFlops(binding.dtype, binding.patterns[0]);
   return CheckThreshold(attributes, "tolerance");
+}
+
+absl::Status CompleteIc0(const Attributes& attributes, Binding& binding) {
+  if (IsUpperTriangular(binding.patterns[0])) {
+    return Error(Reason::kInvalidParameter,
+                 "the lower triangle is read, but a is upper triangular; pass its conjugate transpose");
+  }
+  return CompleteFactorization<Ic0Flops>(attributes, binding);
 }
 
 }  // namespace
@@ -63,7 +79,7 @@ const Operation& Ic0Operation() {
       .signature =
           Signature("a.values(s) a.pattern(n,n):pattern -> l(s) info():i32 symbolic_row():i32 numeric_row():i32"),
       .dtypes = kFullPrecisionDTypes,
-      .complete = CompleteFactorization<Ic0Flops>};
+      .complete = CompleteIc0};
   return kOperation;
 }
 

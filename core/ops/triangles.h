@@ -1,6 +1,7 @@
 // What the operations that read one triangle of a dense matrix share. solvers.proto has their contracts.
 #pragma once
 
+#include "core/ops/backend.h"
 #include "core/ops/lu.h"
 
 namespace linalg {
@@ -9,6 +10,14 @@ namespace linalg {
 inline Triangle StoredTriangle(const Attributes& attributes) {
   return attributes.Get<Triangle>("triangle").value_or(Triangle::kLower);
 }
+
+// A call's first operand, a Hermitian matrix or its Cholesky factor, turned so that the lower triangle counts.
+inline MatrixBatch LowerOperand(const KernelCall& call) {
+  return StoredTriangle(*call.attributes) == Triangle::kLower ? call.operands[0] : Adjoint(call.operands[0]);
+}
+
+// Sets `binding.triangle_check` if the caller has left the triangle to a default. `read` is of the bound operand.
+void CheckDefaultTriangle(const Attributes& attributes, Triangle read, bool hermitian, Binding& binding);
 
 // Of triangular_solve's first operand as its kernels get it, which is already transposed.
 inline Triangle SolvedTriangle(const Attributes& attributes) {

@@ -8,7 +8,8 @@
 namespace linalg {
 namespace {
 
-absl::Status Complete(const Attributes& /*attributes*/, Binding& binding) {
+absl::Status Complete(const Attributes& attributes, Binding& binding) {
+  CheckDefaultTriangle(attributes, SolvedTriangle(attributes), /*hermitian=*/false, binding);
   binding.item_flops = SubstitutionFlops(binding.dtype, binding.size('n'), binding.size('k')) / 2;
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 // What a kernel sees of an operand. Also included by .cu files, so this header stays C++17 and free of libraries.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/tensor/dtype.h"
@@ -32,5 +33,32 @@ struct MatrixBatch {
   // False for an optional operand that was left out.
   bool present = true;
 };
+
+inline MatrixBatch AbsentBatch() {
+  MatrixBatch batch;
+  batch.present = false;
+  return batch;
+}
+
+inline MatrixBatch Shifted(MatrixBatch batch, int64_t elements) {
+  if (batch.data != nullptr) batch.data = static_cast<std::byte*>(batch.data) + elements * SizeOf(batch.dtype);
+  return batch;
+}
+
+inline MatrixBatch ItemsFrom(const MatrixBatch& batch, int64_t first) {
+  return Shifted(batch, first * batch.item_stride);
+}
+
+inline MatrixBatch ConjugatedIf(bool conjugate, MatrixBatch batch) {
+  batch.conjugate = batch.conjugate != (conjugate && IsComplex(batch.dtype));
+  return batch;
+}
+
+inline MatrixBatch AsStored(const MatrixBatch& batch) { return ConjugatedIf(batch.conjugate, batch); }
+
+inline MatrixBatch Adjoint(const MatrixBatch& batch) { return ConjugatedIf(true, batch.Transposed()); }
+
+// How many of `count` items differ. What is derived from a broadcast operand is computed once and broadcast in turn.
+inline int64_t DistinctItems(const MatrixBatch& batch, int64_t count) { return batch.item_stride == 0 ? 1 : count; }
 
 }  // namespace linalg

@@ -3,8 +3,9 @@
 linalgd_test(client_test
   SOURCES
     daemon_process.cc fixture.cc
-    analyses_test.cc chunking_test.cc connecting_test.cc eigen_sparse_test.cc eigen_test.cc faults_test.cc
-    operations_test.cc precision_test.cc resident_test.cc size_test.cc solvers_test.cc sparse_test.cc unpacker_test.cc
+    analyses_test.cc chunking_test.cc connecting_test.cc defaults_test.cc eigen_sparse_test.cc eigen_test.cc
+    faults_test.cc operations_test.cc precision_test.cc resident_test.cc size_test.cc solvers_test.cc sparse_test.cc
+    unpacker_test.cc
   PRIVATE linalgd::client Eigen3::Eigen)
 add_dependencies(client_test linalgd)
 

@@ -58,6 +58,7 @@ TEST_F(Faults, ABatchOutlivesOneOfItsDaemons) {
     const DaemonProcess survivor = Start();
     const Client client = Must(Client::Connect(victim.address() + "," + survivor.address(), kSmallChunks));
     EXPECT_EQ(Must(client.GetServerInfo()).size(), 2);
+    Must(Multiply(client, kMany));  // A frozen daemon holds on to chunks only over connections that are open already.
     (victim_works_first ? survivor : victim).Freeze();
     std::future<absl::Status> call = StuckMultiply(client, kMany);
     victim.Kill();
@@ -74,6 +75,7 @@ TEST_F(Faults, ABatchOutlivesAKillAndARestartAmongThreeDaemons) {
   const DaemonProcess steady = Start();
   const Client client = Must(
       Client::Connect(fmt::format("{},{},{}", killed.address(), restarted.address(), steady.address()), kSmallChunks));
+  Must(Multiply(client, kMany));
   // The steady daemon works through the batch, while the others sit on the chunks that they were sent.
   killed.Freeze();
   restarted.Freeze();

@@ -111,7 +111,10 @@ class Determinant : public SolverConformance {
 
   void ExpectFaults(int64_t n) {
     Use(random().Pick(kStorages));
-    Expect(WithFaults([&](const Dims& shape) { return Matrices(shape); }, n, n, EliminationFaults(dtype(), n)));
+    std::vector<Fault> faults = EliminationFaults(dtype(), n);
+    // The last one overflows, which single precision cannot do when it is factored in double.
+    if (n > 1 && RealDTypeOf(dtype()) == DType::kFloat32) faults.pop_back();
+    Expect(WithFaults([&](const Dims& shape) { return Matrices(shape); }, n, n, faults));
   }
 };
 

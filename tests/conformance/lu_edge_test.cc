@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/info.h"
 #include "core/ops/lu.h"
 #include "tests/conformance/harness.h"
 
@@ -306,7 +307,7 @@ TEST_P(LuEdge, NanInBDoesNotChangeTheVerdictOnA) {
     EXPECT_TRUE(Matches(results[1], infos));
     for (const int64_t t : {0, 1}) {
       for (const int64_t j : {1, 500, 999})
-        EXPECT_EQ(std::isnan(results[0].at(t, 0, j).real()), infos.values[t] != 0.0);
+        EXPECT_EQ(std::isnan(results[0].at(t, 0, j).real()), !IsComputed(infos.Integer(t), 2));
     }
   }
 }

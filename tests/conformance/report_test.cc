@@ -32,6 +32,7 @@ class Report : public SolverConformance {
     EXPECT_TRUE(IsSolution(x, a, sides));
     EXPECT_TRUE(AreBackwardErrors(verdicts.SoundResult(results[2], {}), x, a, sides));
     EXPECT_TRUE(AreReciprocalConditions(verdicts.SoundResult(results[3], {}, 0), a));
+    EXPECT_TRUE(AreErrorBounds(verdicts.SoundResult(results[4], {}, kInf), x, a, sides));
   }
 
   void ExpectGeneral(const Sample& sample, const Tensor& b) { ExpectReport(SolveGeneral(sample.a, b), sample, b); }
@@ -130,6 +131,7 @@ TEST_P(Report, PivotGrowthShowsInTheBackwardError) {
       }
       const std::vector<Tensor> results = SolveGeneral(a.WithBatch({3}), b);
       EXPECT_TRUE(AreBackwardErrors(results[2], results[0], a.WithBatch({3}), b));
+      EXPECT_TRUE(AreErrorBounds(results[4], results[0], a.WithBatch({3}), b));
       for (const Scalar error : results[2].values) EXPECT_GT(error.real(), 100 * Limits::Of(dtype()).epsilon);
     }
   }
@@ -150,6 +152,7 @@ TEST_P(Report, ZeroAndNanInB) {
       EXPECT_TRUE(Matches(results[1], Sample(a).infos));
       EXPECT_TRUE(Matches(results[2], Tensor::Of(DType::kFloat64, {3}, {0, kNan, 0})));
       EXPECT_TRUE(AreReciprocalConditions(results[3], a));
+      EXPECT_TRUE(Matches(results[4], Tensor::Of(DType::kFloat64, {3}, {0, kNan, 0})));
     }
   }
 }

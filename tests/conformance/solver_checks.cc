@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "tests/conformance/measures.h"
@@ -104,6 +105,8 @@ class Elimination {
 
   Wide sign() const { return sign_; }
   Real logarithm() const { return logarithm_; }
+
+  Wide Inverse(int64_t i, int64_t j) const { return rows_[j][n_ + i]; }
 
   Real InverseNorm() const {
     Real norm = 0;
@@ -218,6 +221,42 @@ AssertionResult AreBackwardErrors(const Tensor& errors, const Tensor& x, const T
     }
     const Real found = errors.values[item].real();
     return found < 0 ? kInf : std::abs(found - exact) / (exact / 100 + 8 * UnitRoundoff(a.dtype));
+  });
+}
+
+AssertionResult AreErrorBounds(const Tensor& bounds, const Tensor& x, const Tensor& a, const Tensor& b) {
+  const int64_t n = a.rows();
+  std::optional<Elimination> exact;
+  return EveryItem(a, 10, [&](int64_t item) -> Real {
+    if (item == 0 || !std::equal(Row(a, item - 1, 0), Row(a, item, 0), Row(a, item, 0))) exact.emplace(a, item, true);
+    std::vector<Real> sizes(n);
+    std::vector<Real> weights(n);
+    Real error = 0;
+    for (int64_t j = 0; j < b.cols(); ++j) {
+      const Column residual = Residual(x, a, b, item, j);
+      Real largest = 0;
+      for (int64_t i = 0; i < n; ++i) largest = Worse(largest, Modulus(x.at(item, i, j)));
+      for (int64_t i = 0; i < n && largest > 0; ++i) {
+        Wide difference = 0;
+        for (int64_t p = 0; p < n; ++p) difference += exact->Inverse(i, p) * residual[p];
+        error = Worse(error, Modulus(difference) / largest);
+        sizes[i] = Worse(sizes[i], Modulus(x.at(item, i, j)) / largest);
+        weights[i] = Worse(weights[i], 2 * Modulus(residual[i]) / largest);
+      }
+    }
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t p = 0; p < n; ++p)
+        weights[i] += (n + 1) * 2 * UnitRoundoff(a.dtype) * Modulus(a.at(item, i, p)) * sizes[p];
+    }
+    Real expected = 0;
+    for (int64_t i = 0; i < n; ++i) {
+      Real sum = 0;
+      for (int64_t p = 0; p < n; ++p) sum += Modulus(exact->Inverse(i, p)) * weights[p];
+      expected = Worse(expected, sum);
+    }
+    const Real found = bounds.values[item].real();
+    if (found == expected || (found > 0.01 && expected > 0.1)) return 1;
+    return found >= error ? Worse(found / expected, expected / found) : kInf;
   });
 }
 

@@ -83,7 +83,7 @@ Tensor SparseConformance::ExpectConvergence(const SparseBatch& a, const Tensor& 
   EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, results[0].batch(), 0)));
   const std::vector<double> residuals = TrueResiduals(results[0], a, b);
   for (size_t item = 0; item < residuals.size() && !HasFailure(); ++item) {
-    EXPECT_LE(residuals[item], DefaultRtol() * 1.001) << "item " << item;
+    EXPECT_LE(residuals[item], 1000 * Limits::Of(dtype()).epsilon) << "item " << item;
     EXPECT_NEAR(results[3].values[item].real(), residuals[item], 1e-3 * residuals[item] + 1e-14) << "item " << item;
   }
   return results[2];

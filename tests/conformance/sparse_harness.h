@@ -43,7 +43,6 @@ class SparseConformance : public Conformance {
                            const std::optional<Tensor>& x0 = std::nullopt);
 
   static Attributes AttributesOf(const TriangularSettings& settings);
-  static double DefaultRtol() { return Limits::Of(dtype()).epsilon > 1e-10 ? 1e-5 : 1e-8; }
   static Tensor Integers(const Dims& shape, const std::vector<int64_t>& values) {
     return Tensor::Of(DType::kInt32, shape, {values.begin(), values.end()});
   }

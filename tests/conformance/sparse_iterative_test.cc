@@ -85,7 +85,7 @@ TEST_P(SparseIterative, EachItemStopsByItself) {
   b.SetItem(2, Full({40, 1}, 0));
   for (const IterativeMethod method : kMethods) {
     const Tensor iterations = ExpectConvergence(a, b, method, kJacobi, Uniform(b.shape));
-    EXPECT_EQ(iterations.Integer(0), 1);
+    EXPECT_LE(iterations.Integer(0), 2);  // The second, to clear the rounding of the guess.
     EXPECT_GT(iterations.Integer(1), 2);
     EXPECT_EQ(iterations.Integer(2), 0);
   }

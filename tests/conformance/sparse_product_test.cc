@@ -96,7 +96,8 @@ TEST_P(SparseProduct, ZeroScalarsDropEvenNan) {
   const SparseBatch a = Dominant(Structure::Banded(5, 1), {2});
   const Tensor b = Uniform({2, 5, 3});
   const Tensor nan = Full(b.shape, kNan);
-  EXPECT_TRUE(IsSparseProduct(Run(SparseGemmOperation(), a, {b, nan})[0], 1, a, Transpose::kNone, b, 0, std::nullopt));
+  const Tensor product = Run(SparseGemmOperation(), a, {b, nan}, Attributes().Set("beta", 0.0))[0];
+  EXPECT_TRUE(IsSparseProduct(product, 1, a, Transpose::kNone, b, 0, std::nullopt));
   const auto scale_only = Attributes().Set("alpha", 0.0).Set("beta", 2.0);
   EXPECT_TRUE(
       Matches(Run(SparseGemmOperation(), a.With(Full(a.values.shape, kNan)), {nan, b}, scale_only)[0], b.Scaled(2)));

@@ -139,7 +139,7 @@ Scalar Determinant(const Rows& a) {
 Rows Single(Scalar number) { return {std::vector{number}}; }
 
 std::vector<Rows> SolvedWithReport(const Rows& a, const Rows& b) {
-  return {Solved(a, b), Single(1e-16), Single(1 / (Norm(a) * Norm(Inverted(a))))};
+  return {Solved(a, b), Single(1e-16), Single(1 / (Norm(a) * Norm(Inverted(a)))), Single(1e-15)};
 }
 
 // Each is empty for an operation that it does not know.
@@ -215,7 +215,9 @@ std::vector<Scalar> WrongsFor(Scalar right, DType dtype, bool iterates) {
 }
 
 // A report's figures are estimates, which only a gross mistake makes wrong.
-std::vector<Scalar> WrongFiguresFor(Scalar right, bool is_rcond) {
+std::vector<Scalar> WrongFiguresFor(Scalar right, size_t result) {
+  if (result == 3) return {NAN, INFINITY, -right, 0, 100};  // The error bound.
+  const bool is_rcond = result == 2;
   return {NAN, INFINITY, -right, is_rcond ? 100.0 * right : 1e-4, is_rcond ? right / 10.0 : 1};
 }
 
@@ -313,7 +315,7 @@ TEST_P(RecipeTest, RejectsAnAnswerWithAnyOneEntryCorrupted) {
     const Scalar right = result(row, col);
     const bool is_figure = i > 0 && GetParam().operation.ends_with("_with_report");
     const std::vector<Scalar> wrongs =
-        is_figure ? WrongFiguresFor(right, /*is_rcond=*/i == 2) : WrongsFor(right, result.dtype, GetParam().iterates());
+        is_figure ? WrongFiguresFor(right, i) : WrongsFor(right, result.dtype, GetParam().iterates());
     for (const Scalar wrong : wrongs) {
       result.Set(row, col, wrong);
       EXPECT_FALSE(IsRightFor(1)) << "result " << i << " (" << row << ", " << col << "): " << wrong << " for " << right;

@@ -33,8 +33,9 @@ def test_gemm(la, dtype):
 
 def test_absent_scalar_is_not_zero(la):
     ones, nans = np.ones((2, 2)), np.full((2, 2), np.nan)
-    assert_array_equal(array(la.call("Gemm", a=ones, b=ones, c=nans).c), 2 * ones)
-    assert_array_equal(array(la.call("Gemm", a=ones, b=ones, c=nans, alpha=tensor_pb2.Scalar()).c), 0 * ones)
+    zero = tensor_pb2.Scalar()
+    assert_array_equal(array(la.call("Gemm", a=ones, b=ones, c=nans, beta=zero).c), 2 * ones)
+    assert_array_equal(array(la.call("Gemm", a=ones, b=ones, c=nans, alpha=zero, beta=zero).c), 0 * ones)
 
 
 def test_halves_are_summed_in_float32(la):

@@ -128,6 +128,9 @@ def test_reports(la, dtype, n):
         assert ((error >= 0) & (error < 16 * np.finfo(dtype).eps)).all()
         ratio = rcond * np.linalg.cond(a.astype(complex), 1).real
         assert ((ratio > 0.9) & (ratio < 10)).all()
+        exact = np.linalg.solve(a.astype(complex), b.astype(complex))
+        worst = (abs(array(reply.x) - exact).max(-2) / abs(exact).max(-2)).max(-1)
+        assert (worst <= array(reply.error_bound)).all()
 
 
 @every_method
@@ -144,6 +147,7 @@ def test_bad_items_are_flagged_and_the_call_succeeds(la, method):
     if method.endswith("Report"):
         assert_array_equal(array(reply.backward_error)[:3], [0, np.nan, np.nan])
         assert_allclose(array(reply.rcond)[:2], [1, 0])
+        assert_allclose(array(reply.error_bound)[:3], [0, np.inf, np.nan], atol=1e-15)
     assert not call(la, method, a, np.ones(2), omit_info=True).HasField("info")
 
 

@@ -71,7 +71,7 @@ class Client {
   // Minimizes the 2-norm of each column of a x - b. `a` has at least as many rows as columns, and full rank.
   absl::StatusOr<Report> LeastSquares(const Input& a, const Input& b, Output x, const LeastSquaresOptions& options = {},
                                       const CallOptions& call = {}) const;
-  // Solve and PositiveSolve, whose Report also has each item's backward_error() and rcond().
+  // Solve and PositiveSolve, whose Report also has each item's backward_error(), rcond() and error_bound().
   absl::StatusOr<Report> SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options = {},
                                          const CallOptions& call = {}) const;
   absl::StatusOr<Report> PositiveSolveWithReport(const Input& a, const Input& b, Output x,
@@ -122,6 +122,10 @@ class Client {
 
  private:
   explicit Client(std::shared_ptr<internal::Cluster> cluster) : cluster_(std::move(cluster)) {}
+
+  // Runs the program that stores what `step` computes.
+  template <class Step>
+  absl::StatusOr<Report> RunOne(Output&& destination, const CallOptions& call, Step step) const;
 
   std::shared_ptr<internal::Cluster> cluster_;
 };

@@ -40,7 +40,8 @@ struct CallOptions {
   std::optional<std::chrono::milliseconds> timeout;
   // Cancels the call, and its work on the daemon.
   std::stop_token stop;
-  // Leaves all that a Report says of items empty. The solution of a singular item is still all NaN.
+  // Leaves all that a Report says of items empty. A failed item is still all NaN, unless it is singular only to working
+  // precision or has not converged.
   bool omit_info = false;
   // A kept tensor is released once unused for this long; 0 is never. Absent is the daemon's default.
   // So is the analysis of a sparse pattern, by default after 10 minutes, but the next call makes it again.
@@ -51,7 +52,8 @@ struct CallOptions {
 struct Report {
   // Of the last step that has one: for each item, 0 for success, k > 0 if the k-th pivot is zero, -1 for NaN or Inf,
   // -2 if an iteration did not converge. Where a matrix must be positive definite, or of full rank, k > 0 says that its
-  // first k columns show it not to be.
+  // first k columns show it not to be. A dense solve or an inverse gives n + 1 if its matrix is singular to working
+  // precision, and computes the result all the same.
   const std::vector<int32_t>& info() const;
   // Likewise, of SparseTriangularSolve, Ilu0 or Ic0: the first row whose diagonal entry is missing from the pattern,
   // and the first whose pivot is within the tolerance of zero. They count from the pattern's index base, and -1 is
@@ -65,6 +67,9 @@ struct Report {
   // the item's columns, and an estimate of 1 / (|a| |inverse of a|).
   const std::vector<double>& backward_error() const;
   const std::vector<double>& rcond() const;
+  // Likewise: a bound on the error of each column of x, over its largest entry. Unlike rcond(), scaling does not spoil
+  // it.
+  const std::vector<double>& error_bound() const;
 
   // The same, of each step that has one, in order.
   std::vector<std::vector<int32_t>> infos;
@@ -74,6 +79,7 @@ struct Report {
   std::vector<std::vector<double>> residuals;
   std::vector<std::vector<double>> backward_errors;
   std::vector<std::vector<double>> rconds;
+  std::vector<std::vector<double>> error_bounds;
   // Entries of `infos` that are not 0, but of Det and Slogdet only the negative ones: 0 is a determinant too.
   int64_t failed_items = 0;
 

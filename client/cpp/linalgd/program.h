@@ -25,10 +25,18 @@ namespace internal {
 struct Graph;
 }
 
+class Client;
+
+// A coefficient that may be left out.
+struct OptionalScalar : std::optional<std::complex<double>> {
+  using optional::optional;
+  OptionalScalar(double real, double imaginary) : optional(std::in_place, real, imaginary) {}
+};
+
 struct GemmOptions {
   std::complex<double> alpha = 1;
-  std::complex<double> beta = 0;
-  Input c;  // Required unless beta is 0.
+  OptionalScalar beta;  // Required with c, and otherwise 0.
+  Input c;              // Required unless beta is 0.
   Transpose trans_a = Transpose::kNone;
   Transpose trans_b = Transpose::kNone;
   std::optional<DType> result_dtype;       // float16 and bfloat16 operands may ask for float32.
@@ -37,8 +45,8 @@ struct GemmOptions {
 
 struct GemvOptions {
   std::complex<double> alpha = 1;
-  std::complex<double> beta = 0;
-  Input y;  // Required unless beta is 0.
+  OptionalScalar beta;  // Required with y, and otherwise 0.
+  Input y;              // Required unless beta is 0.
   Transpose trans = Transpose::kNone;
   std::optional<DType> result_dtype;
 };
@@ -66,12 +74,13 @@ struct SwapRowsOptions {
   std::optional<int64_t> increment;
 };
 
+// Here and below, an absent triangle is the lower, and fails the call if a matrix shows that to be a mistake.
 struct CholeskyOptions {
-  Triangle triangle = Triangle::kLower;  // The one that is read, and that holds the factor.
+  std::optional<Triangle> triangle;  // The one that is read, and that holds the factor.
 };
 
 struct TriangularSolveOptions {
-  Triangle triangle = Triangle::kLower;  // Of the matrix as it is stored.
+  std::optional<Triangle> triangle;  // Of the matrix as it is stored.
   bool unit_diagonal = false;
   Transpose trans = Transpose::kNone;
 };
@@ -84,21 +93,21 @@ struct LeastSquaresOptions {
 
 struct SparseGemmOptions {
   std::complex<double> alpha = 1;
-  std::complex<double> beta = 0;
-  Input c;  // Required unless beta is 0.
+  OptionalScalar beta;  // Required with c, and otherwise 0.
+  Input c;              // Required unless beta is 0.
   Transpose trans_a = Transpose::kNone;
   Transpose trans_b = Transpose::kNone;
 };
 
 struct SparseGemvOptions {
   std::complex<double> alpha = 1;
-  std::complex<double> beta = 0;
-  Input y;  // Required unless beta is 0.
+  OptionalScalar beta;  // Required with y, and otherwise 0.
+  Input y;              // Required unless beta is 0.
   Transpose trans = Transpose::kNone;
 };
 
 struct SparseTriangularSolveOptions {
-  Triangle triangle = Triangle::kLower;  // Of the matrix as it is stored.
+  std::optional<Triangle> triangle;  // Of the matrix as it is stored.
   bool unit_diagonal = false;
   Transpose trans = Transpose::kNone;
   double tolerance = 0;  // A diagonal entry of at most this modulus is a numeric singularity.
@@ -111,7 +120,7 @@ struct IncompleteFactorOptions {
 struct IterativeSolveOptions {
   IterativeMethod method = IterativeMethod::kBicgstab;
   Preconditioner preconditioner = Preconditioner::kNone;
-  std::optional<double> rtol;             // Absent is 1e-8, or 1e-5 in single precision.
+  std::optional<double> rtol;             // Absent goes on until x is as good as a direct solve's.
   std::optional<int64_t> max_iterations;  // Absent is 10 n, but at most 10,000.
   Input x0;                               // A first guess. Absent is 0.
 };
@@ -129,7 +138,8 @@ struct LogDeterminant {
 
 // Operations to run as one call, so that what passes between them stays on the daemon. Client::Run cuts a large batch
 // into chunks, and reports the first mistake made while building. A program may be run any number of times, and reads
-// its inputs' memory afresh each time.
+// its inputs' memory afresh each time. So it is a mistake to name memory again after changing it, as a loop does that
+// refills one buffer: every step would get the last contents. Naming an array reads it once, to find that out.
 //
 // The operations, their shapes and their semantics are those of linalg/v1/operations.proto, solvers.proto and
 // sparse.proto.
@@ -182,6 +192,11 @@ class Program {
   const internal::Graph& graph() const { return *graph_; }
 
  private:
+  friend class Client;
+
+  // For a call of one step, between whose making and running nothing can change.
+  static Program ForImmediateUse();
+
   std::unique_ptr<internal::Graph> graph_;
 };
 

@@ -11,14 +11,20 @@
 
 namespace linalg::cuda {
 
+// What one lane has found in its rows.
+struct InverseFindings {
+  bool sound;    // There is no reason to doubt the arithmetic.
+  bool suspect;  // The matrix may be singular to working precision.
+};
+
 // The first kSkipped columns must be padding.
 template <class T, class Class, int kSkipped>
 class GaussJordan {
  public:
   using Tile = SmallTile<T, Class>;
 
-  // Replaces the matrix by the inverse of `scale` times it. Returns whether this lane found no reason to doubt that.
-  __device__ bool Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
+  // Replaces the matrix by the inverse of `scale` times it.
+  __device__ InverseFindings Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
     Load(tile, padding, scale);
     int* const pivot_rows = reinterpret_cast<int*>(tile.spare_row());
     if (positive) {
@@ -32,20 +38,28 @@ class GaussJordan {
       }
     }
     __syncwarp();
+    const auto for_each_entry = [&](auto f) {
 #pragma unroll
-    for (int j = 0; j < kColumns; ++j) {
-      if (Tile::IsPadding(kSkipped + j, padding)) continue;
-      const int column = positive ? kSkipped + j : pivot_rows[kSkipped + j];
+      for (int j = 0; j < kColumns; ++j) {
+        if (Tile::IsPadding(kSkipped + j, padding)) continue;
+        const int column = positive ? kSkipped + j : pivot_rows[kSkipped + j];
 #pragma unroll
-      for (int r = 0; r < kRows; ++r) {
-        if (Tile::Row(r) < padding) continue;
-        const T entry = rows_[r][j] * reciprocals_[r];
-        sound_ &= IsFinite(entry);
-        tile(positions_[r], column) = entry;
+        for (int r = 0; r < kRows; ++r) {
+          if (Tile::Row(r) >= padding) f(rows_[r][j], r, column);
+        }
       }
-    }
-    __syncwarp();
-    return sound_;
+      __syncwarp();
+    };
+    // There are no factors to screen. But where the spectral radius of |inverse| |matrix| is huge, so is its trace.
+    RealOf<T> trace = 0;
+    for_each_entry([&](T& entry, int r, int column) {
+      entry = entry * reciprocals_[r];
+      sound_ &= IsFinite(entry);
+      trace = fma(Magnitude(entry), Magnitude(tile(column, positions_[r])), trace);
+    });
+    for_each_entry([&](T& entry, int r, int column) { tile(positions_[r], column) = entry; });
+    constexpr RealOf<T> kSuspectTrace = 1 / (16 * kLanes * conditioning::kEpsilon<RealOf<T>>);
+    return {sound_, trace > kSuspectTrace};
   }
 
  private:
@@ -155,7 +169,7 @@ class GaussJordan {
 
 // Every step costs all the columns, so a size class is divided more finely here.
 template <class T, class Class, int kSkipped = 0>
-__device__ bool InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale, bool positive) {
+__device__ InverseFindings InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale, bool positive) {
   constexpr int kFiner = kSkipped + 4;
   if constexpr (kFiner <= Class::kMaxPadding) {
     if (padding >= kFiner) return InvertTile<T, Class, kFiner>(tile, padding, scale, positive);

@@ -110,12 +110,6 @@ struct Batch : MatrixBatch {
   }
 };
 
-inline MatrixBatch AbsentBatch() {
-  MatrixBatch batch;
-  batch.present = false;
-  return batch;
-}
-
 // Whether neighbours in a column lie closer together than neighbours in a row.
 inline bool RunsDownColumns(const MatrixBatch& batch) {
   return batch.cols == 1 || (batch.rows > 1 && std::abs(batch.row_stride) < std::abs(batch.col_stride));

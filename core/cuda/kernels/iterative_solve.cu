@@ -142,7 +142,7 @@ class ItemSolver {
       system.Guess(p_.x0.present ? ItemOf<const T>(p_.x0, item_).From(0, column) : Matrix<const T>{});
     }
     const double squared_norm = system.SquaredNormOfB();
-    const krylov::Goal goal{p_.rtol * p_.rtol * squared_norm, p_.max_iterations};
+    const krylov::Goal goal{p_.rtol, squared_norm, conditioning::kEpsilon<RealOf<T>>, p_.max_iterations};
     const bool ended = p_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal, at.state)
                                                          : krylov::Solve<krylov::Bicgstab>(system, goal, at.state);
     if (!ended) return false;
@@ -151,7 +151,7 @@ class ItemSolver {
     const krylov::Progress& progress = at.state.progress;
     Verdict& verdict = at.verdict;
     const double residual = sqrt(progress.squared_residual / squared_norm);
-    if (isnan(residual) || progress.squared_residual > goal.squared_residual) verdict.info = kInfoNotConverged;
+    if (!at.state.Converged()) verdict.info = kInfoNotConverged;
     if (isnan(residual) || residual > verdict.residual) verdict.residual = residual;
     verdict.iterations = max(verdict.iterations, progress.iterations);
     return true;

@@ -6,6 +6,7 @@
 
 #include "core/cuda/kernels/sparse_substitution.cuh"
 #include "core/cuda/kernels/strip.cuh"
+#include "core/ops/conditioning.h"
 
 namespace linalg::cuda {
 
@@ -100,6 +101,24 @@ __device__ __noinline__ void SubstituteInTeam(const IterativeSolves& p, const T*
   SyncTeam(p.teams);
 }
 
+// Of this thread's rows, an entry at a time, since a solve does it only at its restarts.
+template <class T>
+__device__ __noinline__ krylov::RowErrors AssessOwnRows(const IterativeSolves& p, const T* entries, const T* x,
+                                                        double largest_x, ScaledColumn<T> b, const T* residual) {
+  const Lines rows = p.a.pattern.by_row;
+  const auto size = [](T value) { return Magnitude(Converted<DoubleOf<T>>(value)); };
+  krylov::RowErrors errors;
+  ForOwn(rows.count, [&](int32_t i) {
+    krylov::RowErrors::Row row{size(residual[i]), Magnitude(b[i]), 0, 0, rows.starts[i + 1] - rows.starts[i]};
+    for (int32_t entry = rows.starts[i]; entry < rows.starts[i + 1]; ++entry) {
+      row.products += size(entries[entry]) * size(x[rows.indices[entry]]);
+      row.norm += size(entries[entry]);
+    }
+    errors.Include(row, largest_x, conditioning::kEpsilon<RealOf<T>>);
+  });
+  return errors;
+}
+
 // The vector that holds a diagonal preconditioner's inverse, or what lies between two substitutions.
 template <class T>
 __device__ T* SpareVector(const IterativeSolves& p) {
@@ -155,6 +174,15 @@ class KrylovSystem {
     return RealPart(Dot(krylov::kResidual, krylov::kResidual));
   }
 
+  __device__ krylov::RowErrors AssessRows() {
+    Numbers<2> largest{};
+    ForOwn(order(), [&](int32_t i) { largest.at[0] = fmax(largest.at[0], Magnitude(Load(krylov::kX, i))); });
+    const double largest_x = team_.Reduce<Maximum>(largest).at[0];
+    const krylov::RowErrors own = AssessOwnRows(p_, entries_, At(krylov::kX), largest_x, b_, At(krylov::kResidual));
+    largest = team_.Reduce<Maximum>(Numbers<2>{own.excess, own.strictness});
+    return {largest.at[0], largest.at[1]};
+  }
+
   __device__ void Multiply(Vector out, Vector in) { MultiplyInTeam<T>(p_, entries_, At(in), {}, At(out)); }
 
   __device__ void Precondition(Vector out, Vector in) {
@@ -167,6 +195,10 @@ class KrylovSystem {
     ForOwn(order(), [&](int32_t i) { At(out)[i] = At(in)[i]; });
   }
 
+  __device__ void Clear(Vector out) {
+    ForOwn(order(), [&](int32_t i) { At(out)[i] = T{}; });
+  }
+
   __device__ void AddScaled(Vector out, Vector u, Scalar alpha, Vector v) {
     ForOwn(order(), [&](int32_t i) { At(out)[i] = Converted<T>(AddProduct(Load(u, i), alpha, Load(v, i))); });
   }
@@ -175,9 +207,9 @@ class KrylovSystem {
 
   __device__ void Step(Scalar alpha, Vector direction, Vector image) {
     ForOwn(order(), [&](int32_t i) {
-      const Scalar x = AddProduct(Load(krylov::kX, i), alpha, Load(direction, i));
+      const Scalar correction = AddProduct(Load(krylov::kCorrection, i), alpha, Load(direction, i));
       const Scalar r = SubtractProduct(Load(krylov::kResidual, i), alpha, Load(image, i));
-      At(krylov::kX)[i] = Converted<T>(x);
+      At(krylov::kCorrection)[i] = Converted<T>(correction);
       At(krylov::kResidual)[i] = Converted<T>(r);
     });
   }

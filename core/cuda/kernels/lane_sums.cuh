@@ -35,4 +35,13 @@ __device__ T CombinedOverLanes(int lanes, T value, F combine) {
   return value;
 }
 
+template <class T>
+__device__ T SumOverWarp(T value) {
+  if constexpr (kIsComplex<T>) {
+    return {SumOverWarp(value.re), SumOverWarp(value.im)};
+  } else {
+    return CombinedOverLanes(kWarpSize, value, Plus());
+  }
+}
+
 }  // namespace linalg::cuda

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cuda/kernels/reciprocal.cuh"
+#include "core/ops/report.h"
 
 namespace linalg::cuda {
 
@@ -22,6 +23,12 @@ __device__ RealOf<T> WeightedModulus(T value, RealOf<T> weight) {
   }
 }
 
+// value / |value|, and 1 for 0.
+template <class T>
+__device__ T PhaseOf(T value) {
+  return IsZero(value) ? MakeReal<T>(1) : Divide(value, MakeReal<T>(Modulus(value)));
+}
+
 // Of one column, from norms that have this weight. The residual's has none, which could round it to 0.
 __device__ inline double BackwardError(double residual, double a, double x, double b, double weight) {
   if (!isfinite(x)) return NAN;
@@ -37,9 +44,9 @@ __device__ R Worse(R a, R b) {
 }
 
 // `condition` may be infinite or NaN, which both mean that it is beyond measure.
-__device__ inline double Rcond(int32_t info, double condition) {
+__device__ inline double Rcond(int32_t info, int64_t order, double condition) {
   if (info < 0) return NAN;
-  return info == 0 && condition > 0 ? fmin(1 / condition, 1.0) : 0;
+  return IsComputed(info, order) && condition > 0 ? fmin(1 / condition, 1.0) : 0;
 }
 
 }  // namespace linalg::cuda

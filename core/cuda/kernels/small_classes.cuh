@@ -9,6 +9,7 @@
 #include "core/cuda/kernels/small_tile.cuh"
 #include "core/cuda/kernels/verdict.cuh"
 #include "core/cuda/tuning.h"
+#include "core/ops/info.h"
 
 namespace linalg::cuda {
 
@@ -41,6 +42,7 @@ cudaError_t WithSizeClass(int64_t n, F launch) {
 template <class T, class Class>
 struct SmallShare {
   using Tile = SmallTile<T, Class>;
+  static constexpr unsigned kGroup = kWholeWarp >> (kWarpSize - Class::kLanes);
 
   __device__ SmallShare(int64_t count, int n, int spread = 0) : padding(Class::kN - n), spread(spread) {
     __shared__ Tile tiles_of_warps[Class::kWarps][Tile::kItemsPerWarp];
@@ -58,6 +60,12 @@ struct SmallShare {
 
   __device__ bool Leads() const { return exists && part == 0 && Tile::Lane() == 0; }
 
+  // The `info` of a solve or an inverse that has not failed, if any of the item's lanes finds it `suspect`.
+  __device__ int32_t ScreenedInfo(bool suspect) const {
+    const unsigned of_group = __ballot_sync(kWholeWarp, suspect) >> (WarpTeam::rank() - Tile::Lane()) & kGroup;
+    return of_group != 0 ? InfoNearlySingular(Class::kN - padding) : 0;
+  }
+
   // Calls f(r, i) for those of this lane's rows that are a row i of its matrix.
   template <class F>
   __device__ void ForEachRow(F f) const {
@@ -71,7 +79,6 @@ struct SmallShare {
   // one more column.
   template <class F>
   __device__ void ForEachDoubted(bool doubts, F f) const {
-    constexpr unsigned kGroup = kWholeWarp >> (kWarpSize - Class::kLanes);
     for (unsigned pending = __ballot_sync(kWholeWarp, exists && doubts); pending != 0;) {
       const int group = (__ffs(pending) - 1) / Class::kLanes;
       pending &= ~(kGroup << (group * Class::kLanes));
@@ -115,6 +122,9 @@ struct CarefulItem {
     for (int j = 0; j < n && i < n; ++j) verdict = max(verdict, JudgeFactorElement(lu(i, j), i, j));
     return InfoOf(Largest(verdict));
   }
+
+  // The careful code does not screen pivots, so it leaves every item that has not failed to the later check.
+  __device__ int32_t Unscreened(int32_t info) const { return info == 0 ? InfoNearlySingular(n) : info; }
 
   int i = WarpTeam::rank();
   int n;

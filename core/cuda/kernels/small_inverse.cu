@@ -1,5 +1,6 @@
 // The inverse of matrices of up to 32 rows, and the report on a system of that size. Here an inverse costs no more than
 // an estimate of its norm would, so one kernel does both.
+#include "core/cuda/kernels/column_balance.cuh"
 #include "core/cuda/kernels/exponents.cuh"
 #include "core/cuda/kernels/gauss_jordan.cuh"
 #include "core/cuda/kernels/lane_sums.cuh"
@@ -18,22 +19,44 @@ struct SmallInverses {
   Batch<int32_t> info;
   bool hermitian;
   Batch<T> b, x;
-  Batch<double> backward_error, rcond;
+  Batch<double> backward_error, rcond, error_bound;
 };
 
-// Row by row, which makes the residual small on the left, as LAPACK's is.
+// Row by row, which makes the residual small on the left, as LAPACK's is. For a report, `weight` is that of this lane's
+// row in the error bound, and `scale` that of the right-hand sides.
 template <class T>
-__device__ __noinline__ void InvertCarefully(const SmallInverses<T>& inverses, int64_t t, T* work) {
+__device__ __noinline__ void InvertCarefully(const SmallInverses<T>& inverses, int64_t t, T* work, RealOf<T> weight,
+                                             RealOf<T> scale) {
   const CarefulItem<T> item(inverses.a[t], inverses.a.rows, work);
+  const int i = item.i;
+  const bool has_row = i < item.n;
+  for (int j = i; inverses.hermitian && j < item.n; ++j) {
+    item.lu(i, j) = j == i ? MakeReal<T>(RealPartOf(item.lu(i, i))) : ConjugateIf(true, item.lu(j, i));
+  }
+  __syncwarp();
   const int position = PositionAfterSwaps(item.n, item.Factor());
   const int32_t info = item.Info();
-  if (item.i == 0) inverses.info[t](0, 0) = info;
+  int power = 0;
+  if (info == 0) BalanceColumns(item.lu, item.n, [&](int64_t /*j*/, int found) { power = found; });
   const Matrix<T> x = item.lu.From(0, item.n);
+  double bound = 0;
   for (int row = 0; row < item.n; ++row) {
     __syncwarp();
-    if (item.i < item.n) x(item.i, 0) = MakeScalar<T>(item.i == row ? 1 : 0);
+    if (has_row) x(i, 0) = MakeReal<T>(i == row ? scale : 0);
     if (info == 0) SubstituteCarefully(item.lu.Transposed(), item.n, LuPasses(/*transposed=*/true), x);
-    if (item.i < item.n) inverses.inverse[t](row, item.i) = info == 0 ? x(position, 0) : NotANumber<T>();
+    const int row_power = Broadcast(power, row);
+    const T entry = info != 0 ? NotANumber<T>() : has_row ? TimesPowerOfTwo(x(position, 0), -row_power) : T{};
+    if (!inverses.inverse.present) {
+      bound = Worse(bound, SumOverWarp(double{Modulus(entry)} * weight));
+    } else if (has_row) {
+      inverses.inverse[t](row, i) = entry;
+    }
+  }
+  if (i != 0) return;
+  if (inverses.inverse.present) {
+    inverses.info[t](0, 0) = item.Unscreened(info);
+  } else {
+    inverses.error_bound[t](0, 0) = ErrorBound(inverses.info[t](0, 0), inverses.backward_error[t](0, 0), bound);
   }
 }
 
@@ -54,12 +77,21 @@ class SmallReport {
   __device__ R MeasureSystem() {
     if (systems_.hermitian) CompleteHermitian();
     const R norm = NormOfTile();
+    right_side_scale_ = fmin(norm / kWeight, R{1});
     double worst = 0;
+    R sizes[Tile::kRows] = {};
 #pragma unroll 1
-    for (int j = 0; j < systems_.b.cols; LoadColumn(++j)) worst = Worse(worst, BackwardErrorOfColumn(norm));
-    if (share_.Leads()) systems_.backward_error[share_.t](0, 0) = info_ == 0 ? worst : NAN;
+    for (int j = 0; j < systems_.b.cols; LoadColumn(++j)) {
+      worst = Worse(worst, BackwardErrorOfColumn(norm));
+      NoteSizesOfColumn(sizes);
+    }
+    if (!IsComputed(info_, systems_.a.rows)) worst = NAN;
+    has_error_ = !isnan(worst);
+    if (share_.Leads()) systems_.backward_error[share_.t](0, 0) = worst;
     const R scale = NormalizingScale<R>(ExponentBits(norm));
     scaled_norm_ = norm * scale;
+    weight_scale_ = scale * right_side_scale_;
+    AddRoundingWeights(sizes);
     return scale;
   }
 
@@ -67,11 +99,81 @@ class SmallReport {
   __device__ void MeasureInverse(bool sound) const {
     const double condition = double{scaled_norm_} * NormOfTile() / (kWeight * kWeight);
     const bool doubted = Largest<Class::kLanes>(!sound) != 0;
-    if (share_.Leads()) systems_.rcond[share_.t](0, 0) = Rcond(info_, doubted ? INFINITY : condition);
+    R sums[Tile::kRows] = {};
+    AddProducts(sums, weights_, weight_scale_, [](T entry) { return WeightedModulus(entry, R{1}); });
+    R bound = 0;
+    share_.ForEachRow([&](int r, uint32_t) { bound = fmax(bound, sums[r]); });
+    bound = CombinedOverLanes(Class::kLanes, bound, Greatest());
+    if (!share_.Leads()) return;
+    systems_.rcond[share_.t](0, 0) = Rcond(info_, systems_.a.rows, doubted ? INFINITY : condition);
+    systems_.error_bound[share_.t](0, 0) = ErrorBound(info_, has_error_ ? 0 : NAN, bound);
   }
+
+  // Whether a bound that is in doubt would be reported.
+  __device__ bool HasBound() const { return info_ == 0 && has_error_; }
+
+  // For the whole warp, of which lane i gets the weight of row i of item t.
+  __device__ R WeightOfRow(int64_t t) const {
+    const int row = WarpTeam::rank() + share_.padding;
+    R weight = 0;
+#pragma unroll
+    for (int r = 0; r < Tile::kRows; ++r) {
+      const R offered = Broadcast(weights_[r], FirstLaneOf(t) + row % Class::kLanes);
+      if (row / Class::kLanes == r) weight = offered;
+    }
+    return weight;
+  }
+
+  __device__ R RightSideScale(int64_t t) const { return Broadcast(right_side_scale_, FirstLaneOf(t)); }
 
  private:
   static constexpr R kWeight = 0x1p-6;  // Of every term of a norm, so that no sum overflows.
+
+  __device__ int FirstLaneOf(int64_t t) const { return (t - share_.first) * Class::kLanes; }
+
+  // Adds to `sums` the product of size(the tile's entries) and `factor` times a vector, of which lanes have their rows.
+  template <class Size>
+  __device__ void AddProducts(R (&sums)[Tile::kRows], const R (&vector)[Tile::kRows], R factor, Size size) const {
+    Tile& tile = *share_.tile;
+    R* const shared = reinterpret_cast<R*>(tile.spare_row());
+    __syncwarp();
+    share_.ForEachRow([&](int r, uint32_t) { shared[Tile::Row(r)] = vector[r] * factor; });
+    __syncwarp();
+#pragma unroll 2
+    for (int p = share_.padding / Tile::kWidth; p < Tile::kPacks; ++p) {
+#pragma unroll
+      for (int r = 0; r < Tile::kRows; ++r) {
+        const Pack<T> entries = tile.PackAt(Tile::Row(r), p);
+#pragma unroll
+        for (int w = 0; w < Tile::kWidth; ++w) {
+          const int j = p * Tile::kWidth + w;
+          if (j >= share_.padding && j < Tile::kN) sums[r] = fma(size(entries.at[w]), shared[j], sums[r]);
+        }
+      }
+    }
+    __syncwarp();
+  }
+
+  // Once b has become the residual. `sizes` are each row's largest in x, and the weights so far the residual's.
+  __device__ void NoteSizesOfColumn(R (&sizes)[Tile::kRows]) {
+    R largest = 0;
+    share_.ForEachRow([&](int r, uint32_t) { largest = fmax(largest, WeightedModulus(x_[r], R{1})); });
+    largest = CombinedOverLanes(Class::kLanes, largest, Greatest());
+    // A column of zeros gives NaN, which fmax drops.
+    share_.ForEachRow([&](int r, uint32_t) {
+      sizes[r] = fmax(sizes[r], Magnitude(x_[r]) / largest);
+      weights_[r] = fmax(weights_[r], Magnitude(b_[r]) / largest);
+    });
+  }
+
+  // A subnormal scale has no reciprocal, so its root goes with each factor.
+  __device__ void AddRoundingWeights(const R (&sizes)[Tile::kRows]) {
+    const R root = rsqrt(right_side_scale_);
+#pragma unroll
+    for (R& weight : weights_) weight = kResidualWeight * weight * root * root;
+    AddProducts(weights_, sizes, static_cast<R>(RoundingWeight<R>(systems_.a.rows)) * root,
+                [root](T entry) { return Magnitude(entry) * root; });
+  }
 
   __device__ void CompleteHermitian() const {
     Tile& tile = *share_.tile;
@@ -139,7 +241,11 @@ class SmallReport {
   int32_t info_ = 0;
   T b_[Tile::kRows] = {};
   T x_[Tile::kRows] = {};
+  R weights_[Tile::kRows] = {};  // Of the error bound, divided by the scale of right-hand sides.
+  R right_side_scale_ = 1;
+  R weight_scale_ = 1;  // Takes the weights to those of the scaled matrix.
   R scaled_norm_ = 0;
+  bool has_error_ = false;
 };
 
 // An inverse needs more registers than a solve, and would spill in the classes that have the fewest to spare. On an
@@ -162,11 +268,18 @@ __global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  /
   Tile::FinishLoading();
 
   const bool reports = !inverses.inverse.present;
-  const bool sound = InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1, inverses.hermitian);
-  if (reports) return report.MeasureInverse(sound);
-  Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
-  if (share.Leads()) inverses.info[share.t](0, 0) = 0;
-  share.ForEachDoubted(!sound, [&](int64_t t, T* work) { InvertCarefully(inverses, t, work); });
+  const auto [sound, suspect] =
+      InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1, inverses.hermitian);
+  if (reports) {
+    report.MeasureInverse(sound);
+  } else {
+    Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
+    const int32_t info = share.ScreenedInfo(suspect);
+    if (share.Leads()) inverses.info[share.t](0, 0) = info;
+  }
+  share.ForEachDoubted(!sound && (!reports || report.HasBound()), [&](int64_t t, T* work) {
+    InvertCarefully(inverses, t, work, report.WeightOfRow(t), report.RightSideScale(t));
+  });
 }
 
 cudaError_t Launch(cudaStream_t stream, int64_t count, const SolvedSystems& systems, const MatrixBatch& inverse,
@@ -181,7 +294,8 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, const SolvedSystems& syst
                                     systems.b,
                                     systems.x,
                                     systems.backward_error,
-                                    systems.rcond};
+                                    systems.rcond,
+                                    systems.error_bound};
     return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
       using Class = decltype(size_class);
       SmallInverseKernel<T, Class>

@@ -31,7 +31,8 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   SmallLu<T, Class, Pivoting::kNearlyLargest> lu;
   lu.Factor(*share.loaded, share.padding, *share.tile);
   const bool moderate = share.tile->HasModerateDiagonal(share.padding);
-  if (share.Leads()) systems.StoreInfo(share.t, 0);
+  const int32_t info = share.ScreenedInfo(share.tile->template HasSuspectPivot</*kCholesky=*/false>(share.padding));
+  if (share.Leads()) systems.StoreInfo(share.t, info);
 #pragma unroll 1
   do {
     share.tile->Scatter(columns.x, lu.positions);

@@ -44,7 +44,8 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
 
   Tile& tile = *share.loaded;
   const bool moderate = tile.HasModerateDiagonal(share.padding);
-  if (share.Leads()) systems.StoreInfo(share.t, 0);
+  const int32_t info = share.ScreenedInfo(tile.template HasSuspectPivot</*kCholesky=*/false>(share.padding));
+  if (share.Leads()) systems.StoreInfo(share.t, info);
 #pragma unroll 1
   do {  // Even without a right-hand side, to judge the factors.
     if (systems.transposed) {

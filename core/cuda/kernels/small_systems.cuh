@@ -122,7 +122,7 @@ __device__ void SubstituteItemCarefully(const SmallSystems<T>& systems, int64_t 
   const int i = item.i;
   const int n = item.n;
   const int32_t info = item.Info();
-  if (i == 0) systems.StoreInfo(t, info);
+  if (i == 0) systems.StoreInfo(t, item.Unscreened(info));
   const int position = PositionAfterSwaps(n, pivot);
   const Matrix<T> x = item.lu.From(0, n);
   for (int64_t j = systems.FirstColumn(); j < systems.EndColumn(); ++j) {

@@ -13,6 +13,7 @@
 #include "core/cuda/kernels/grid.cuh"
 #include "core/cuda/kernels/reciprocal.cuh"
 #include "core/cuda/kernels/warp.cuh"
+#include "core/ops/conditioning.h"
 
 namespace linalg::cuda {
 
@@ -86,6 +87,32 @@ class SmallTile {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) moderate &= (Row(r) < padding) | IsModerate<T>(SizeBits((*this)(Row(r), Row(r))));
     return moderate;
+  }
+
+  // Likewise: the screen of core/ops/conditioning.h, for the factors of LU, or for a Cholesky factor in the lower
+  // triangle.
+  template <bool kCholesky>
+  __device__ bool HasSuspectPivot(int padding) {
+    // Magnitudes of complex numbers overstate their moduli, and the screen must not miss what the moduli would show.
+    constexpr RealOf<T> kLeast = (kIsComplex<T> ? 2 : 1) * conditioning::SuspectFraction<RealOf<T>>(kN);
+    bool suspect = false;
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      RealOf<T> sum = 0;
+      Pack<T> left;
+#pragma unroll
+      for (int j = 0; j < (r + 1) * kLanes - 1; ++j) {
+        if (j % kWidth == 0) left = rows_[Row(r)][j / kWidth];
+        const T entry = left.at[j % kWidth];
+        const RealOf<T> factor = kCholesky ? 1 : Magnitude((*this)(j, Row(r)));
+        if ((j < r * kLanes || j < Row(r)) && !IsPadding(j, padding)) {
+          sum = fma(kCholesky ? SquaredModulus(entry) : Magnitude(entry), factor, sum);
+        }
+      }
+      const T pivot = (*this)(Row(r), Row(r));
+      suspect |= (Row(r) >= padding) & ((kCholesky ? SquaredModulus(pivot) : Magnitude(pivot)) <= kLeast * sum);
+    }
+    return suspect;
   }
 
   // Sends this lane's r-th entry of a vector to row positions[r].

@@ -11,6 +11,7 @@ namespace {
 template <class T>
 struct TriangularSystems : SmallSystems<T> {
   __device__ bool Solves() const { return !factor.present; }
+  __device__ bool Screens() const { return Solves() && kind != SmallMatrixKind::kTriangle; }
   __device__ bool HasUnitDiagonal() const { return passes.lower == Pass::kUnit || passes.upper == Pass::kUnit; }
 
   SmallMatrixKind kind;
@@ -68,7 +69,7 @@ template <class T>
 __device__ __noinline__ void RedoCarefully(const TriangularSystems<T>& systems, int64_t t, T* work) {
   const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
   const int32_t info = JudgeCarefully(systems, item);
-  if (item.i == 0) systems.StoreInfo(t, info);
+  if (item.i == 0) systems.StoreInfo(t, systems.Screens() ? item.Unscreened(info) : info);
   systems.Solves() ? SolveCarefully(systems, t, item, info) : StoreFactor(systems, t, item, info);
 }
 
@@ -119,8 +120,10 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   const bool factors = systems.kind == SmallMatrixKind::kPositiveDefinite;
   const bool plain =
       factors ? FactorPositive(*share.loaded, share.padding, *share.tile) : PrepareTriangles(systems, share);
-  if (share.Leads()) systems.StoreInfo(share.t, 0);
   Tile& tile = factors ? *share.tile : *share.loaded;
+  const int32_t info =
+      systems.Screens() ? share.ScreenedInfo(tile.template HasSuspectPivot</*kCholesky=*/true>(share.padding)) : 0;
+  if (share.Leads()) systems.StoreInfo(share.t, info);
   if (systems.Solves()) {
 #pragma unroll 1
     do {  // Even without a right-hand side, to judge the triangle.

@@ -35,6 +35,17 @@ int64_t CholeskyLedgerEntries(int64_t count, int64_t n);
 cudaError_t LaunchCholeskyBand(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
                                int64_t first, int64_t end, int32_t* ledger);
 
+// inspect_triangles.cu: the whole operation.
+
+cudaError_t LaunchFindTriangleFaults(cudaStream_t stream, int64_t count, const MatrixBatch& a, bool hermitian,
+                                     const MatrixBatch& faults);
+
+// column_balance.cu: divides the columns of U, where `info` is 0, and the rows of the inverse by int32 powers of two.
+
+cudaError_t LaunchBalanceColumns(cudaStream_t stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& info,
+                                 const MatrixBatch& powers);
+cudaError_t LaunchUnbalanceRows(cudaStream_t stream, int64_t count, const MatrixBatch& powers, const MatrixBatch& x);
+
 // hermitian.cu
 
 // The Hermitian matrix that has the lower triangle of `from`.
@@ -53,7 +64,7 @@ cudaError_t LaunchSmallInverse(cudaStream_t stream, int64_t count, const MatrixB
 
 // A system that has been solved, and room for its report.
 struct SolvedSystems {
-  MatrixBatch a, b, x, info, backward_error, rcond;
+  MatrixBatch a, b, x, info, backward_error, rcond, error_bound;
 };
 
 // It takes the columns of b in turn. If `hermitian`, only the lower triangle of a is read.
@@ -67,15 +78,28 @@ cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBa
 cudaError_t LaunchHermitianResiduals(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
                                      const MatrixBatch& residuals, const MatrixBatch& maxima);
 
-// The steps of Hager's method in core/ops/report.h. Each reads the latest solution and writes the next right-hand side.
-enum class HagerStep { kStart, kAfterProbe, kAfterAdjoint, kAfterUnitVector };
-cudaError_t LaunchHagerStep(cudaStream_t stream, int64_t count, HagerStep step, const MatrixBatch& norms,
-                            const MatrixBatch& solution, const MatrixBatch& right_side, const MatrixBatch& estimates);
-cudaError_t LaunchWriteRcond(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
-                             const MatrixBatch& estimates);
-
+// Also writes `column_sizes`, the largest modulus in each column of x.
 cudaError_t LaunchBackwardErrors(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
-                                 const MatrixBatch& norms, const MatrixBatch& residuals, const MatrixBatch& maxima);
+                                 const MatrixBatch& norms, const MatrixBatch& residuals, const MatrixBatch& maxima,
+                                 const MatrixBatch& column_sizes);
+
+// The float64 vectors `weights` of the error bound in core/ops/report.h. `row_sizes` is as large, to work in.
+struct BoundWeights {
+  MatrixBatch norms, residuals, column_sizes, row_sizes, weights;
+};
+cudaError_t LaunchBoundWeights(cudaStream_t stream, int64_t count, const SolvedSystems& systems, bool hermitian,
+                               const BoundWeights& weights);
+
+// Both uses of Hager's method there, side by side: column 0 is for `rcond`, and column 1 for the error bound. Each step
+// reads the latest solution and writes the next right-hand side.
+enum class HagerStep { kStart, kAfterProbe, kAfterAdjoint, kAfterUnitVector };
+struct HagerVectors {
+  MatrixBatch norms, weights, solution, right_side;
+  MatrixBatch estimates;  // The two, and the row that the second last chose.
+};
+cudaError_t LaunchHagerStep(cudaStream_t stream, int64_t count, HagerStep step, const HagerVectors& vectors);
+cudaError_t LaunchWriteEstimates(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
+                                 const MatrixBatch& estimates);
 
 // determinant.cu
 

@@ -155,13 +155,13 @@ struct TeamArray {
   std::byte* memory = nullptr;       // Otherwise: team after team.
 };
 
-inline constexpr int kBookmarkBytes = 96;
+inline constexpr int kBookmarkBytes = 128;
 
 struct IterativeSolves {
   SparseBatch a;
   IterativeMethod method;
   Preconditioner preconditioner;
-  double rtol;
+  double rtol;  // As in krylov::Goal.
   int32_t max_iterations;
   MatrixBatch b, x0, x, info, iterations, residual;
   int32_t groups = 1;  // An item's columns are dealt to this many teams.

@@ -1,0 +1,81 @@
+// Finds the items that are singular to working precision, for every back end. Also included by .cu files, so C++17.
+//
+// Scaling rows and columns cannot bring the condition number of A below the spectral radius of |inverse of A| |A|
+// (Bauer's theorem). An item is singular to working precision if that is above 1 / epsilon. It is found in two stages,
+// neither of which depends on the scaling:
+//   1. A screen. A pivot is suspect if it is what cancellation left of a far larger sum of products |l| |u|.
+//   2. For the few items with such a pivot, an estimate of the spectral radius by a step of inverse iteration.
+// For Cholesky, U is the adjoint of L, and a pivot is the square of their diagonal entry.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/tensor/host_device.h"
+
+namespace linalg::conditioning {
+
+template <class Real>
+inline constexpr double kEpsilon = std::is_same_v<Real, float> ? 0x1p-23 : 0x1p-52;
+
+// A pivot below this fraction of its sum is suspect: about the root of epsilon, and more where rounding errors have
+// had many steps to add up.
+template <class Real>
+LINALG_HOST_DEVICE constexpr Real SuspectFraction(int64_t order) {
+  return static_cast<Real>((std::is_same_v<Real, float> ? 0x1.6p-12 : 0x1p-26) * (order > 64 ? 4 : 1));
+}
+
+// The pivot that is the smallest fraction of its sum.
+struct WeakestPivot {
+  int64_t position = 0;
+  double fraction = 1;
+};
+
+// A System's vectors: estimates of the left and the right null vector of P A = L U.
+enum Vector : uint8_t { kLeft, kRight };
+
+// A System has the factors of one item, finite and with no zero pivot, and perhaps the matrix. All the threads that
+// share it make every call together. It offers:
+//
+//   order(), has_matrix()
+//   FindWeakestPivot()
+//   Start(k)                    sets both vectors to multiples of the k-th unit vector. kLeft gets the root of the
+//                               pivot, and kRight that of |u(k,k) / l(k,k)|, which keeps all that follows in range
+//   SolveLower(v), SolveUpper(v)    in place, with L or U for kRight, and with their adjoints for kLeft
+//   MeasureRows()               sets the real vector r to |P A| |kRight|
+//   MeasureRounding()           sets r to the root of |L|^2 |U|^2 |kRight|^2, the size of the factors' rounding errors
+//   WeightedNorm(euclidean)     the 1-norm or the 2-norm of r times kLeft, element by element
+//   RestartFromRows()           sets kRight to r, with the phases of kLeft
+template <class Real, class System>
+LINALG_KERNEL_CODE bool IsSingular(System& system) {
+  const WeakestPivot weakest = system.FindWeakestPivot();
+  if (!(weakest.fraction < SuspectFraction<Real>(system.order()))) return false;
+  system.Start(weakest.position);
+  system.SolveUpper(kRight);
+  system.SolveUpper(kLeft);
+  system.SolveLower(kLeft);
+  system.has_matrix() ? system.MeasureRows() : system.MeasureRounding();
+  const double before = system.WeightedNorm(/*euclidean=*/false);
+  system.RestartFromRows();
+  system.SolveLower(kRight);
+  system.SolveUpper(kRight);
+
+  // Each estimate is in units of 1 / epsilon. If the vectors have left the type's range, only the pivot can tell.
+  const auto reaches = [&](double after, double limit) {
+    const double estimate = after / before * kEpsilon<Real>;
+    return std::isfinite(estimate) ? estimate >= limit : weakest.fraction < system.order() * kEpsilon<Real>;
+  };
+  if (system.has_matrix()) {
+    system.MeasureRows();
+    const double after = system.WeightedNorm(/*euclidean=*/false);
+    if (reaches(after, 1)) return true;
+    // Rows of different sizes mislead the pivoting, and the factors of a singular matrix are then this much less exact.
+    if (!reaches(after, 0x1p-10)) return false;
+  }
+  // Rounding errors add up as squares do, and a singular matrix leaves a pivot within a few times their sum.
+  system.MeasureRounding();
+  return reaches(system.WeightedNorm(/*euclidean=*/true), 0.25);
+}
+
+}  // namespace linalg::conditioning

@@ -1,0 +1,267 @@
+// Matrices that are singular to working precision, and those that only look it because of their scaling.
+#include <algorithm>
+#include <cmath>
+
+#include "tests/conformance/solver_harness.h"
+
+namespace linalg::conformance {
+namespace {
+
+constexpr auto kOrders = std::to_array<int64_t>({3, 4, 7, 12, 16, 23, 32, 33, 64, 65, 130});
+
+class Conditioning : public SolverConformance {
+ protected:
+  static bool IsSingle() { return RealDTypeOf(dtype()) == DType::kFloat32; }
+  static int64_t CountFor(int64_t n) { return n <= 33 ? 100 : n <= 65 ? 20 : 4; }
+
+  // Of rank n - 1 but for rounding.
+  Tensor Deficient(int64_t count, int64_t n) {
+    return Multiplied(Uniform({count, n, n - 1}), Uniform({count, n - 1, n}));
+  }
+
+  Tensor Semidefinite(int64_t count, int64_t n) {
+    const Tensor factor = Uniform({count, n, n - 1});
+    return Multiplied(factor, factor.After(Transpose::kConjugateTranspose));
+  }
+
+  // With rows and columns scaled by up to 1e60 each way, or 1e8 in single precision.
+  Tensor Scaled(const Tensor& a, bool hermitian = false) {
+    const int64_t most = IsSingle() ? 26 : 199;
+    const Tensor rows = random().Integers({a.items(), a.rows(), 1}, -most, most);
+    const Tensor columns = hermitian ? rows : random().Integers({a.items(), a.rows(), 1}, -most, most);
+    return Tensor::Generate(dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) {
+      return a.at(t, i, j) * std::exp2(rows.at(t, i, 0).real() + columns.at(t, j, 0).real());
+    });
+  }
+
+  // The results of each operation that solves with `a`, or inverts it.
+  std::vector<std::vector<Tensor>> General(const Tensor& a, const Tensor& b) {
+    Use(random().Pick(kStorages));
+    const auto attributes = Attributes().Set("trans", random().Pick(kTransposes));
+    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    return {Run(SolveOperation(), {a, b}, attributes), Run(SolveWithReportOperation(), {a, b}, attributes),
+            Run(InverseOperation(), {a}), Run(LuSolveOperation(), {factors[0], factors[1], b}, attributes)};
+  }
+
+  std::vector<std::vector<Tensor>> Positive(const Tensor& a, const Tensor& b) {
+    Use(random().Pick(kStorages));
+    const Triangle triangle = random().Pick(kTriangles);
+    const Tensor stored = StoredHermitian(a, triangle);
+    const auto attributes = Attributes().Set("triangle", triangle);
+    const Tensor factor = Run(CholeskyOperation(), {stored}, attributes)[0];
+    return {Run(PositiveSolveOperation(), {stored, b}, attributes),
+            Run(PositiveSolveWithReportOperation(), {stored, b}, attributes),
+            Run(CholeskySolveOperation(), {factor, b}, attributes)};
+  }
+
+  static int64_t CountOf(const Tensor& info, int64_t value) {
+    return std::count(info.values.begin(), info.values.end(), Scalar(value));
+  }
+
+  static void ExpectAll(const std::vector<std::vector<Tensor>>& calls, int64_t info) {
+    for (size_t call = 0; call < calls.size(); ++call) {
+      EXPECT_TRUE(Matches(calls[call][1], Tensor::Full(DType::kInt32, calls[call][1].shape, info))) << "call " << call;
+    }
+  }
+
+  // Rounding may leave a pivot of exactly zero, or a negative one, which is flagged too.
+  static void ExpectFlagged(const std::vector<std::vector<Tensor>>& calls, int64_t n, int64_t& missed) {
+    for (const std::vector<Tensor>& results : calls) {
+      missed += CountOf(results[1], 0);
+      for (int64_t t = 0; t < std::ssize(results[1].values); ++t) {
+        if (results[1].Integer(t) != n + 1) continue;
+        EXPECT_TRUE(std::isfinite(std::abs(results[0].at(t, 0, 0)))) << "item " << t << " has no result";
+        if (results.size() > 2) {
+          EXPECT_EQ(results[4].values[t], kInf);
+          EXPECT_LT(results[2].values[t].real(), 100 * n * Limits::Of(dtype()).epsilon);
+        }
+      }
+    }
+  }
+};
+
+TEST_P(Conditioning, EveryKernelBriefly) {
+  for (const int64_t n : {4, 32, 70}) {
+    int64_t missed = 0;
+    ExpectFlagged(General(Deficient(2, n), Uniform({2, n, 1})), n, missed);
+    ExpectFlagged(Positive(Semidefinite(3, n), Uniform({3, n, 1})), n, missed);
+    EXPECT_EQ(missed, 0);
+  }
+}
+
+TEST_P(Conditioning, AColumnThatIsTheSumOfTheOthers) {
+  const Tensor a = Of({3, 3}, {3, 1, 4, 5, 9, 14, 2, 6, 8});
+  for (const Tensor& batch : {a, a.WithBatch({40})}) {
+    for (const std::vector<Tensor>& results : General(batch, Of({3}, {1, 0, 0}))) EXPECT_EQ(CountOf(results[1], 0), 0);
+  }
+}
+
+TEST_P(Conditioning, DeficientMatricesAreFlagged) {
+  int64_t missed = 0;
+  int64_t tried = 0;
+  for (const int64_t n : kOrders) {
+    const int64_t count = CountFor(n);
+    const Tensor b = Uniform({count, n, 1 + n % 2});
+    ExpectFlagged(General(Deficient(count, n), b), n, missed);
+    ExpectFlagged(Positive(Semidefinite(count, n), b), n, missed);
+    ExpectFlagged(Positive(Scaled(Semidefinite(count, n), /*hermitian=*/true), b), n, missed);
+    tried += 10 * count;
+  }
+  EXPECT_LE(missed, tried / 200);
+}
+
+TEST_P(Conditioning, ScalingHidesNoDeficiency) {
+  int64_t missed = 0;
+  int64_t tried = 0;
+  for (const int64_t n : kOrders) {
+    const Tensor a = Scaled(Deficient(CountFor(n), n));
+    missed += CountOf(Run(SolveOperation(), {a, Uniform({n})})[1], 0);
+    tried += a.items();
+  }
+  EXPECT_LE(missed, tried / 100);
+}
+
+TEST_P(Conditioning, ScalingAloneIsNeverFlagged) {
+  for (const int64_t n : kOrders) {
+    const Dims shape{CountFor(n), n, n};
+    const Tensor b = Uniform({n, 1});
+    ExpectAll(General(Scaled(WellConditioned(random(), dtype(), shape)), b), 0);
+    ExpectAll(General(Scaled(Tridiagonal(dtype(), shape, -1, 2.5, -1)), b), 0);
+    ExpectAll(Positive(Scaled(PositiveDefinite(random(), dtype(), shape), /*hermitian=*/true), b), 0);
+  }
+}
+
+// These have pivots that are suspect, and an estimate that clears them.
+TEST_P(Conditioning, IllConditionedIsNotSingular) {
+  const double condition = 1 / (100 * Limits::Of(dtype()).epsilon);
+  for (const int64_t n : kOrders) {
+    ExpectAll(General(WithCondition(random(), dtype(), n, condition).WithBatch({9}), Uniform({n})), 0);
+    ExpectAll(Positive(PositiveWithCondition(random(), dtype(), n, condition).WithBatch({9}), Uniform({n})), 0);
+  }
+}
+
+TEST_P(Conditioning, HilbertMatrices) {
+  const int64_t last_regular = IsSingle() ? 5 : 11;
+  for (int64_t n = 2; n <= 40; n += n < 16 ? 1 : 8) {
+    const Tensor info = Run(SolveOperation(), {Hilbert(dtype(), n), Full({n}, 1)})[1];
+    if (n <= last_regular || n > last_regular + 1) {
+      EXPECT_EQ(info.Integer(0) == 0, n <= last_regular) << "order " << n;
+    }
+  }
+}
+
+// The dependent column comes early or late, in matrices of any size that lie among sound ones.
+TEST_P(Conditioning, AFlaggedItemAffectsNoOther) {
+  for (const int64_t n : {5, 20, 40, 100, 520}) {
+    const int64_t count = n <= 40 ? 300 : 3;
+    Tensor a = WellConditioned(random(), dtype(), {count, n, n});
+    const std::array<int64_t, 2> spoiled = {0, count - 1};
+    for (int64_t i = 0; i < n; ++i) {
+      a.at(spoiled[0], i, 2) = Round(dtype(), a.at(spoiled[0], i, 0) / 3.0 + a.at(spoiled[0], i, 1) / 7.0);
+      a.at(spoiled[1], i, n - 1) = Round(dtype(), a.at(spoiled[1], i, 1) / 3.0 + a.at(spoiled[1], i, n - 2) / 7.0);
+    }
+    for (const std::vector<Tensor>& results : General(a, Uniform({n}))) {
+      EXPECT_EQ(CountOf(results[1], 0), count - 2);
+      for (const int64_t item : spoiled) EXPECT_GT(results[1].Integer(item), 0);
+    }
+  }
+}
+
+TEST_P(Conditioning, ABroadcastMatrixFlagsEveryItem) {
+  for (const int64_t n : {3, 12, 40}) {
+    for (const Dims& shape : {Dims{n == 3 ? 2 * kPastGridLimit : 70, n, 1}, Dims{3, n, 40}, Dims{2, n, 0}}) {
+      int64_t missed = 0;
+      const std::vector<std::vector<Tensor>> general = General(Deficient(1, n), Uniform(shape));
+      const std::vector<std::vector<Tensor>> positive = Positive(Semidefinite(1, n), Uniform(shape));
+      for (const auto& calls : {general, positive}) {
+        for (const std::vector<Tensor>& results : calls) missed += CountOf(results[1], 0);
+      }
+      EXPECT_EQ(missed, 0);
+    }
+  }
+}
+
+TEST_P(Conditioning, TinyAndHugeDeficientMatrices) {
+  for (const int64_t n : {6, 40}) {
+    for (const double scale : FarScales(dtype())) {
+      int64_t missed = 0;
+      const Tensor a = Deficient(9, n).Scaled(scale);
+      const Tensor b = Uniform({n}).Scaled(scale);
+      const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+      missed += CountOf(Run(SolveOperation(), {a, b})[1], 0);
+      missed += CountOf(Run(LuSolveOperation(), {factors[0], factors[1], b})[1], 0);
+      missed += CountOf(Run(PositiveSolveOperation(), {Semidefinite(9, n).Scaled(scale), b})[1], 0);
+      EXPECT_EQ(missed, 0);
+    }
+  }
+}
+
+TEST_P(Conditioning, FactorizationsAndDeterminantsAreNotFlagged) {
+  for (const int64_t n : {12, 40}) {
+    const Tensor a = Deficient(20, n);
+    EXPECT_EQ(CountOf(Run(LuFactorOperation(), {a})[2], n + 1), 0);
+    EXPECT_EQ(CountOf(Run(DetOperation(), {a})[1], n + 1), 0);
+    EXPECT_EQ(CountOf(Run(CholeskyOperation(), {Semidefinite(20, n)})[1], n + 1), 0);
+  }
+}
+
+// Rows of different sizes mislead the pivoting, so a few items are rightly given a large bound.
+TEST_P(Conditioning, ScalingDoesNotSpoilTheErrorBound) {
+  for (const int64_t n : kOrders) {
+    for (const int64_t columns : {1, 9}) {
+      const Dims shape{n <= 33 ? 19 : 2, n, n};
+      const Tensor b = Uniform({shape[0], n, columns});
+      const Tensor a = Scaled(PositiveDefinite(random(), dtype(), shape), /*hermitian=*/true);
+      const Tensor general = Scaled(WellConditioned(random(), dtype(), shape));
+      for (const auto& [operation, matrix] :
+           {std::pair(&PositiveSolveWithReportOperation(), a), std::pair(&SolveWithReportOperation(), general)}) {
+        const std::vector<Tensor> results = Run(*operation, {matrix, b});
+        EXPECT_TRUE(AreErrorBounds(results[4], results[0], matrix, b));
+        const auto small = [&](Scalar bound) { return bound.real() < 1e3 * n * n * Limits::Of(dtype()).epsilon; };
+        EXPECT_GE(2 * std::count_if(results[4].values.begin(), results[4].values.end(), small), shape[0]);
+      }
+    }
+  }
+}
+
+TEST_P(Conditioning, ScalingColumnsOnlyScalesTheRowsOfTheInverse) {
+  const double huge = std::exp2(IsSingle() ? 83 : 664);
+  for (const int64_t n : {2, 3, 12, 32, 33, 70, 300}) {
+    for (const int64_t count : {int64_t{1}, n <= 70 ? int64_t{18} : int64_t{2}}) {
+      const Tensor a = WellConditioned(random(), dtype(), {count, n, n});
+      const auto scale = [&](int64_t t, int64_t j) { return t == 2 ? 1 : (t + j) % 2 == 0 ? huge : 1 / huge; };
+      const std::vector<Tensor> results =
+          Run(InverseOperation(), {Tensor::Generate(dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) {
+                return a.at(t, i, j) * scale(t, j);
+              })});
+      EXPECT_EQ(CountOf(results[1], 0), count);
+      const Tensor unscaled = Tensor::Generate(
+          dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) { return results[0].at(t, i, j) * scale(t, i); });
+      EXPECT_TRUE(IsInverse(unscaled, a));
+    }
+  }
+}
+
+// Each factor of the determinant is what cancellation leaves, with too few digits in single precision.
+TEST_P(Conditioning, DeterminantsAreFactoredInDouble) {
+  for (const int64_t n : {2, 8, 40}) {
+    const Tensor a = Tensor::Generate(dtype(), {n == 2 ? 600'000 : 5, n, n}, [](int64_t t, int64_t i, int64_t j) {
+      return i / 2 != j / 2 ? 0.0 : 1000.0 + t % 7 + i % 2 + j % 2;
+    });
+    const std::vector<Tensor> det = Run(DetOperation(), {a});
+    const std::vector<Tensor> slogdet = Run(SlogdetOperation(), {a});
+    double worst = 0;
+    for (int64_t t = 0; t < a.items(); ++t) {
+      const double sign = n / 2 % 2 == 0 ? 1 : -1;
+      worst = std::max({worst, std::abs(det[0].values[t] - sign), std::abs(slogdet[0].values[t] - sign),
+                        std::abs(slogdet[1].values[t])});
+    }
+    EXPECT_LT(worst, 2e-7);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Conditioning, testing::ValuesIn(Targets(kFullPrecisionDTypes)),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace linalg::conformance
