@@ -12,8 +12,7 @@ namespace linalg::cpu {
 template <class T, class Pivot, class Term>
 HWY_INLINE VectorMask<T> ScreenPivots(int64_t n, const Pivot& pivot, const Term& term) {
   const VectorTag<T> tag;
-  // Magnitudes of complex numbers overstate their moduli, and the screen must not miss what the moduli would show.
-  const Vector<T> least = hn::Set(tag, kParts<T> * conditioning::SuspectFraction<Real<T>>(n));
+  const Vector<T> least = hn::Set(tag, conditioning::SuspectFraction<Real<T>>(n));
   VectorMask<T> passed = hn::FirstN(tag, kLanes<T>);
   for (int64_t k = 1; k < n; ++k) {
     Vector<T> even = term(k, 0);

@@ -79,11 +79,12 @@ class CholeskySolve {
   CholeskySolve(const KernelCall& call, Scratch& scratch, const KernelTable& table) : call_(call) {
     const MatrixBatch l = LowerOperand(call);
     const MatrixBatch& b = call.operands[1];
-    if (!call.attributes->Get<bool>(kSkipsSingularityCheck)) {
-      check_.emplace(call.count, FactoredMatrices{.cholesky = true, .factors = l},
-                     IsSmallSquare(l) ? Screen::kDone : Screen::kNeeded, scratch);
-    }
-    if (IsSmallSquare(l) || SuitsBlockedSubstitution(call.count, l, b)) return;
+    const Screen screen = IsSmallSquare(l)                             ? Screen::kDone
+                          : SuitsBlockedSubstitution(call.count, l, b) ? Screen::kBounded
+                                                                       : Screen::kNone;
+    if (ChecksSingularity(call))
+      check_.emplace(call.count, FactoredMatrices{.cholesky = true, .factors = l}, screen, scratch);
+    if (screen != Screen::kNone) return;
     const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
       passes_.emplace_back(

@@ -21,16 +21,17 @@ FactorStage::FactorStage(const KernelTable& table, Method method, int64_t count,
 
 Delegate FactorStage::Solver(Transpose op, int64_t count, const MatrixBatch& b, const MatrixBatch& x,
                              Scratch& scratch) const {
-  const MatrixBatch info = scratch.TakeMatrices(DType::kInt32, count, 1, 1);
-  Attributes attributes = Attributes().Set(kSkipsSingularityCheck, true);
+  MatrixBatch info = scratch.TakeMatrices(DType::kInt32, count, 1, 1);
+  info.present = false;
   if (method_ == Method::kCholesky) {
-    return {table_, CholeskySolveOperation(), {count, {factors_, b}, {x, info}, attributes}, scratch};
+    return {table_, CholeskySolveOperation(), {count, {factors_, b}, {x, info}}, scratch};
   }
-  return {table_, LuSolveOperation(), {count, {factors_, pivots_, b}, {x, info}, attributes.Set("trans", op)}, scratch};
+  return {
+      table_, LuSolveOperation(), {count, {factors_, pivots_, b}, {x, info}, Attributes().Set("trans", op)}, scratch};
 }
 
 SingularityCheck FactorStage::Checker(int64_t count, Scratch& scratch) const {
-  return {count, {method_ == Method::kCholesky, a_, factors_, pivots_}, Screen::kNeeded, scratch};
+  return {count, {method_ == Method::kCholesky, a_, factors_, pivots_}, Screen::kNone, scratch};
 }
 
 }  // namespace linalg::cuda

@@ -50,10 +50,8 @@ class LuSolve {
                  .pivots = call.operands[1],
                  .verdicts = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
         substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {
-    if (call.attributes->Get<bool>(kSkipsSingularityCheck)) return;
-    const bool screened = IsSmallSquare(factors_.lu) && !substitution_.NeedsVerdicts();
-    check_.emplace(call.count, FactoredMatrices{.factors = factors_.lu}, screened ? Screen::kDone : Screen::kNeeded,
-                   scratch);
+    if (!ChecksSingularity(call)) return;
+    check_.emplace(call.count, FactoredMatrices{.factors = factors_.lu}, substitution_.screen(), scratch);
   }
 
   absl::Status Run(CudaLane& lane) const {
@@ -92,8 +90,8 @@ class Solve {
     const MatrixBatch& a = call_.operands[0];
     if (IsSmallSquare(a)) return {call_.count, {.a = a}, Screen::kDone, scratch};
     const Factors& factors = factorization_.emplace(call_, scratch, device).factors();
-    substitution_.emplace(call_, scratch, factors, Transpose::kNone, call_.operands[1]);
-    return {call_.count, {.a = a, .factors = factors.lu, .pivots = factors.pivots}, Screen::kNeeded, scratch};
+    const Screen screen = substitution_.emplace(call_, scratch, factors, Transpose::kNone, call_.operands[1]).screen();
+    return {call_.count, {.a = a, .factors = factors.lu, .pivots = factors.pivots}, screen, scratch};
   }
 
   const KernelCall& call_;

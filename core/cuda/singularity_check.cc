@@ -15,8 +15,8 @@ SingularityCheck::SingularityCheck(int64_t count, const FactoredMatrices& matric
 
 absl::Status SingularityCheck::Run(CudaLane& lane, const MatrixBatch& info) const {
   if (matrices_.any().rows == 0) return absl::OkStatus();
-  if (screen_ == Screen::kNeeded) {
-    LINALG_RETURN_IF_ERROR(Check(LaunchScreenPivots(lane.stream(), distinct_, matrices_, info, memory_)));
+  if (screen_ != Screen::kDone) {
+    LINALG_RETURN_IF_ERROR(Check(LaunchScreenPivots(lane.stream(), distinct_, matrices_, screen_, info, memory_)));
   }
   LINALG_RETURN_IF_ERROR(Check(LaunchConfirmSingular(lane.stream(), distinct_, matrices_, info, memory_)));
   if (distinct_ == count_) return absl::OkStatus();

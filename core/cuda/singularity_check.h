@@ -9,9 +9,6 @@
 
 namespace linalg::cuda {
 
-// A kernel for small matrices screens them as it writes `info`.
-enum class Screen { kDone, kNeeded };
-
 // The last stage of a solve or an inverse, which completes `info` as core/ops/conditioning.h decides. A broadcast
 // matrix is checked once.
 class SingularityCheck {
@@ -27,7 +24,8 @@ class SingularityCheck {
   std::byte* memory_;
 };
 
-// An attribute of lu_solve and cholesky_solve that only a stage of another operation has, which checks for itself.
-inline constexpr char kSkipsSingularityCheck[] = "skips_singularity_check";
+// Of lu_solve or cholesky_solve. As a stage of another operation, which checks for itself, they get an `info` that is
+// only scratch and is marked absent.
+inline bool ChecksSingularity(const KernelCall& call) { return call.results[1].present; }
 
 }  // namespace linalg::cuda

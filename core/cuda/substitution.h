@@ -8,7 +8,9 @@
 #include "core/cuda/bare_substitution.h"
 #include "core/cuda/batches.h"
 #include "core/cuda/factorization.h"
+#include "core/cuda/kernels/conditioning.h"
 #include "core/cuda/lane.h"
+#include "core/cuda/tuning.h"
 #include "core/ops/attributes.h"
 
 namespace linalg::cuda {
@@ -20,6 +22,9 @@ class Substitution {
 
   // A single launch judges the factors itself.
   bool NeedsVerdicts() const { return launch_ == nullptr; }
+  Screen screen() const {
+    return launch_ == nullptr ? Screen::kNone : b_.rows <= tuning::kLargestSmallLu ? Screen::kDone : Screen::kBounded;
+  }
 
   absl::Status Run(CudaLane& lane) const;
 

@@ -19,11 +19,12 @@ namespace linalg::conditioning {
 template <class Real>
 inline constexpr double kEpsilon = std::is_same_v<Real, float> ? 0x1p-23 : 0x1p-52;
 
-// A pivot below this fraction of its sum is suspect: about the root of epsilon, and more where rounding errors have
-// had many steps to add up.
+// A pivot below this fraction of its sum is suspect. In double precision it is the root of epsilon. In single precision
+// that would send too many sound matrices to the estimate, so it follows the rounding errors, as the root of the order.
 template <class Real>
 LINALG_HOST_DEVICE constexpr Real SuspectFraction(int64_t order) {
-  return static_cast<Real>((std::is_same_v<Real, float> ? 0x1.6p-12 : 0x1p-26) * (order > 64 ? 4 : 1));
+  if (!std::is_same_v<Real, float>) return 0x1p-26;
+  return order <= 4 ? 0x1p-14 : order <= 16 ? 0x1p-13 : order <= 64 ? 0x1.8p-13 : order <= 128 ? 0x1.8p-12 : 0x1p-11;
 }
 
 // The pivot that is the smallest fraction of its sum.

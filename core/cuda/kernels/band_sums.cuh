@@ -27,7 +27,7 @@ __device__ Sum SumBand(Band band, const Matrix<T>& layout, void* partials, const
       std::abs(layout.col_stride) < std::abs(layout.row_stride) && band.right - band.left > kWarpSize;
   __syncthreads();
   if (along_rows) {
-#pragma unroll 1
+#pragma unroll 2
     for (int r = warp; r < band.height; r += warps) {
       Sum sum{};
 #pragma unroll 4

@@ -3,11 +3,13 @@
 // of the factors, with a row for each lane.
 #include <cuda_pipeline_primitives.h>
 
+#include "core/cuda/kernels/conditioning.h"
 #include "core/cuda/kernels/launchers.h"
 #include "core/cuda/kernels/reciprocal.cuh"
 #include "core/cuda/kernels/verdict.cuh"
 #include "core/cuda/kernels/warp.cuh"
 #include "core/cuda/tuning.h"
+#include "core/ops/conditioning.h"
 
 namespace linalg::cuda {
 namespace {
@@ -56,6 +58,7 @@ class BlockedSubstitution {
 
   __device__ void Run(int64_t first_column) {
     const bool conjugate = systems_.factors.conjugate;
+    screens_ = first_column == 0 && systems_.info.present && (systems_.pivots.present || systems_.mirrored);
     ForEachUnknown([&](int i, int c) {
       const int64_t j = first_column + c;
       x_[i].at[c] = j < systems_.b.cols ? ConjugateIf(conjugate, systems_.b.Load(t_, i, j)) : T{};
@@ -73,7 +76,8 @@ class BlockedSubstitution {
 
     // With a moderate diagonal, any NaN or Inf in the factors shows in the solution.
     const int32_t info = __syncthreads_or(doubtful_) ? Judge() : 0;
-    if (threadIdx.x == 0 && first_column == 0) systems_.info[t_](0, 0) = info;
+    const bool unscreened = __syncthreads_or(unscreened_) && info == 0;
+    if (threadIdx.x == 0 && first_column == 0) systems_.info[t_](0, 0) = unscreened ? InfoUnscreened(n_) : info;
     ForEachUnknown([&](int i, int c) {
       const int64_t j = first_column + c;
       if (j < systems_.b.cols) systems_.x[t_](i, j) = info == 0 ? ConjugateIf(conjugate, x_[i].at[c]) : NotANumber<T>();
@@ -136,12 +140,16 @@ class BlockedSubstitution {
     const auto start_of = [&](int step) { return (lower ? step : bands - 1 - step) * kWarpSize; };
     const auto sums_of = [&](int warp) { return reinterpret_cast<Row*>(tiles_ + warp) + lane_; };
     const T* const entries = tiles_[warp_].at[lane_];
+    const bool screens = screens_ && (systems_.mirrored ? lower : PassOf(lower) == Pass::kStored);
     for (int step = 0, solver = 0; step < bands; ++step, solver = solver + 1 == warps_ ? 0 : solver + 1) {
       const int top = start_of(step);
       Row sums{};
       for (int done = warp_; done <= step; done += warps_) {
         const int left = start_of(done);
+        const int screened = (lower ? top : left) + lane_;
+        const T pivot = screens && screened < n_ ? systems_.factors[t_](screened, screened) : T{};
         LoadTile(top, left, !lower && systems_.mirrored);
+        if (screens && screened < n_) BoundSum(lower, pivot, screened, done == step ? lane_ : kWarpSize);
         if (done == step) break;  // The solver's last tile is on the diagonal.
 #pragma unroll 4
         for (int k = 0; k < SizeOfBand(left); ++k) Eliminate(sums, entries[k], x_[left + k]);
@@ -159,6 +167,20 @@ class BlockedSubstitution {
       }
       __syncthreads();
     }
+  }
+
+  // The bound of ScreenBand() in conditioning.cu, for the `terms` of pivot k that lie in this warp's tile. If the whole
+  // sum is too large, then one tile has more than its share.
+  __device__ void BoundSum(bool lower, T pivot, int k, int terms) {
+    using R = RealOf<T>;
+    const T* const first = lower ? &tiles_[warp_].at[lane_][0] : &tiles_[warp_].at[0][lane_];
+    const int step = lower ? 1 : kWarpSize + 1;
+    const auto size = [&](T entry) { return systems_.mirrored ? SquaredModulus(entry) : Magnitude(entry); };
+    R sum = 0;
+#pragma unroll 8
+    for (int j = 0; j < terms; ++j) sum += size(first[j * step]);
+    const int tiles = k / kWarpSize + 1;
+    unscreened_ |= !(size(pivot) > conditioning::SuspectFraction<R>(n_) * tiles * sum);
   }
 
   __device__ static void Eliminate(Row& row, T entry, Row solved) {
@@ -224,6 +246,8 @@ class BlockedSubstitution {
   Tile<T>* tiles_;
   Row* x_;
   bool doubtful_ = false;
+  bool screens_ = false;
+  bool unscreened_ = false;
 };
 
 template <class T, int kColumns>

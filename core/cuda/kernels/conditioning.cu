@@ -1,5 +1,7 @@
 // Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A block
 // then takes each suspect item, and one that was too small for its factors to be kept is factored again.
+#include <cuda_pipeline_primitives.h>
+
 #include "core/cuda/kernels/band_sums.cuh"
 #include "core/cuda/kernels/conditioning.h"
 #include "core/cuda/kernels/report.cuh"
@@ -11,6 +13,7 @@ namespace linalg::cuda {
 namespace {
 
 constexpr int kMostThreads = 512;
+constexpr int kScreeningThreads = 1 << 18;
 
 bool IsSmall(int64_t n) { return n <= tuning::kLargestSmallLu; }
 int ConfirmingBlocks(int64_t count, int64_t n) { return std::min<int64_t>(count, IsSmall(n) ? 4096 : 512); }
@@ -98,33 +101,43 @@ __device__ Band BandAt(int64_t top, int64_t n) {
 // The exact sum strides through one factor, so a cheap bound on it first clears most bands. Partial pivoting keeps the
 // magnitude of L's entries within 2, and the squares of a row of a Cholesky factor add up to the matrix's diagonal.
 template <class T>
-__global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_constant__ Items<T> items, int64_t bands) {
+__device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
   using R = RealOf<T>;
   const R least = conditioning::SuspectFraction<R>(items.n);
-  for (int64_t task = blockIdx.x; task < items.count * bands; task += gridDim.x) {
-    const int64_t t = task / bands;
-    const Band band = BandAt((bands - 1 - task % bands) * kWarpSize, items.n);
-    const Factors<T> factors(items.factors[t], items.cholesky);
-    const Matrix<T> columns = factors.u.stored.Transposed();
-    const int64_t k = band.top + threadIdx.x;
-    const bool has_pivot = threadIdx.x < band.height;
-    R bound = 0;
-    if (!items.cholesky || !items.a.present) {
-      bound = SumBand<R>(band, columns, SharedMemory(), [&](int64_t i, int64_t j) {
-        const T entry = j < i ? columns(i, j) : T{};
-        return items.cholesky ? SquaredModulus(entry) : Magnitude(entry);
-      });
-    } else if (has_pivot) {
-      bound = RealPartOf(items.a[t](k, k));
+  const Factors<T> factors(items.factors[t], items.cholesky);
+  const Matrix<T> columns = factors.u.stored.Transposed();
+  const int64_t k = band.top + threadIdx.x;
+  const bool has_pivot = threadIdx.x < band.height;
+  const T pivot = has_pivot ? columns(k, k) : T{};
+  R bound = 0;
+  if (!items.cholesky || !items.a.present) {
+    bound = SumBand<R>(band, columns, SharedMemory(), [&](int64_t i, int64_t j) {
+      const T entry = j < i ? columns(i, j) : T{};
+      return items.cholesky ? SquaredModulus(entry) : Magnitude(entry);
+    });
+  } else if (has_pivot) {
+    bound = RealPartOf(items.a[t](k, k));
+  }
+  const bool doubtful = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
+  const double cancellation = __syncthreads_or(doubtful) ? factors.Cancellations(band) : 0;
+  if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
+  if (doubtful && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
+}
+
+// A task is a band of an item. Each lane looks at one task's `info`, and the block then takes those that have
+// `wanted`, or that another band has already found suspect.
+template <class T>
+__global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_constant__ Items<T> items, int64_t bands,
+                                                             int32_t wanted) {
+  const int64_t tasks = items.count * bands;
+  for (int64_t first = blockIdx.x; first < tasks; first += int64_t{gridDim.x} * kWarpSize) {
+    const int64_t own = first + int64_t{gridDim.x} * WarpTeam::rank();
+    const int32_t info = own < tasks ? items.info[own / bands](0, 0) : kInfoNotFinite;
+    unsigned pending = __ballot_sync(kWholeWarp, info == wanted || info == InfoNearlySingular(items.n));
+    for (; pending != 0; pending &= pending - 1) {
+      const int64_t task = first + int64_t{gridDim.x} * (__ffs(pending) - 1);
+      ScreenBand(items, task / bands, BandAt((bands - 1 - task % bands) * kWarpSize, items.n));
     }
-    bool doubtful = false;
-    if (has_pivot && IsComputed(items.info[t](0, 0), items.n)) {
-      const R pivot = items.cholesky ? SquaredModulus(columns(k, k)) : Magnitude(columns(k, k));
-      doubtful = !(pivot > (kIsComplex<T> ? 2 : 1) * least * bound);
-    }
-    const double cancellation = __syncthreads_or(doubtful) ? factors.Cancellations(band) : 0;
-    if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
-    if (doubtful && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
   }
 }
 
@@ -272,12 +285,16 @@ class FactoredSystem {
       if (tile_ != nullptr) {
         __syncthreads();
         const Matrix<T> staged{tile_, kWarpSize + 1, 1};
-        for (int e = threadIdx.x; e < band.height * band.height; e += blockDim.x) {
-          staged(e / band.height, e % band.height) = corner.stored(e / band.height, e % band.height);
+        const int j = WarpTeam::rank();
+        for (int i = threadIdx.x / kWarpSize; i < band.height && j < band.height; i += blockDim.x / kWarpSize) {
+          __pipeline_memcpy_async(&staged(i, j), &corner.stored(i, j), sizeof(T));
         }
+        __pipeline_commit();
         corner.stored = staged;
         owed = SumBand<T>(solved, factor.stored, SharedMemory(),
                           [&](int64_t i, int64_t j) { return factor(i, j) * x[j]; });
+        __pipeline_wait_prior(0);
+        __syncthreads();
       }
       if (threadIdx.x < kWarpSize) SolveCorner(corner, band.height, owed, x + top);
     });
@@ -285,18 +302,16 @@ class FactoredSystem {
 
   __device__ static void SolveCorner(const TriangularFactor<T>& corner, int order, T owed, T* x) {
     const int i = min(WarpTeam::rank(), order - 1);
-    const T diagonal = corner(i, i);
+    const T reciprocal = corner.unit ? MakeReal<T>(1) : Divide(MakeReal<T>(1), corner(i, i));
     T value = x[i] + -owed;
-#pragma unroll 2
+#pragma unroll 8
     for (int step = 0; step < order; ++step) {
       const int k = corner.lower ? step : order - 1 - step;
-      const T entry = corner(i, k);
-      if (i == k && !corner.unit) value = Divide(value, diagonal);
-      const T solved = Broadcast(value, k);
-      if (corner.lower ? i > k : i < k) value = SubtractProduct(value, entry, solved);
+      const T updated = SubtractProduct(value, corner(i, k), Broadcast(value * reciprocal, k));
+      value = (corner.lower ? i > k : i < k) ? updated : value;
     }
     __syncwarp();
-    if (WarpTeam::rank() < order) x[i] = value;
+    if (WarpTeam::rank() < order) x[i] = value * reciprocal;
   }
 
   const Items<T>& items_;
@@ -310,6 +325,21 @@ class FactoredSystem {
   double left_scale_ = 1;
   double right_scale_ = 1;
 };
+
+// One item is all latency, so it pays to bring the whole of it into the cache at once.
+constexpr int kLargestPrefetchedOrder = 512;
+
+template <class T>
+__device__ void Prefetch(const Batch<T>& batch, int64_t t) {
+  if (!batch.present) return;
+  constexpr int kStep = 64 / sizeof(T);
+  const Matrix<T> lines = abs(batch.col_stride) < abs(batch.row_stride) ? batch[t] : batch[t].Transposed();
+  for (int i = threadIdx.x / kWarpSize; i < batch.rows; i += blockDim.x / kWarpSize) {
+    for (int j = WarpTeam::rank() * kStep; j < batch.rows; j += kWarpSize * kStep) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(&lines(i, j))));
+    }
+  }
+}
 
 // After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
 template <class T>
@@ -326,6 +356,10 @@ __device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
     factors = item.lu;
     pivots = {reinterpret_cast<int32_t*>(&item.lu(0, item.n)), 1, 0};
   }
+  if (items.n <= kLargestPrefetchedOrder) {
+    Prefetch(items.factors, t);
+    Prefetch(items.a, t);
+  }
   FactoredSystem<T> system(items, t, factors, small ? nullptr : reinterpret_cast<T*>(shared),
                            small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows(pivots, /*first_row=*/items.factors.present ? 1 : 0);
@@ -333,11 +367,11 @@ __device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
 }
 
 // A lane looks at this many items at once, since most batches have no suspect and only this search to pay for.
-constexpr int kItemsPerLane = 8;
+constexpr int kItemsPerLane = 16;
 
 // Each block takes `span` items at a time. All its warps find the same suspects, before any is cleared.
 template <class T>
-__global__ __launch_bounds__(kMostThreads) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
+__global__ __launch_bounds__(kMostThreads, 2) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
   const int lane = WarpTeam::rank();
   for (int64_t first = int64_t{blockIdx.x} * span; first < items.count; first += int64_t{gridDim.x} * span) {
     const int present = min(items.count - first, int64_t{span});
@@ -347,7 +381,10 @@ __global__ __launch_bounds__(kMostThreads) void ConfirmKernel(const __grid_const
     unsigned suspects = 0;
 #pragma unroll
     for (int e = 0; e < kItemsPerLane; ++e) {
-      if (e * kWarpSize + lane < present && infos[e] == InfoNearlySingular(items.n)) suspects |= 1U << e;
+      if (e * kWarpSize + lane >= present) continue;
+      if (infos[e] == InfoNearlySingular(items.n)) suspects |= 1U << e;
+      if (infos[e] == InfoUnscreened(items.n) && threadIdx.x == lane)
+        items.info[first + e * kWarpSize + lane](0, 0) = 0;
     }
     while (const unsigned owners = __ballot_sync(kWholeWarp, suspects != 0)) {
       const int owner = __ffs(owners) - 1;
@@ -370,13 +407,15 @@ int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices) {
   return IsSmall(n) ? 0 : ConfirmingBlocks(count, n) * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float);
 }
 
-cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
+cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
                                const MatrixBatch& info, std::byte* memory) {
   return WithDeviceScalar<kFullPrecisionDTypes>(matrices.any().dtype, [&](auto tag) {
     const Items<typename decltype(tag)::Type> items(count, matrices, info, memory);
     const int64_t bands = DivideRoundingUp(items.n, kWarpSize);
-    const int threads = ThreadsFor(items.n, /*rows_per_warp=*/64);
-    ScreenKernel<<<BlocksFor(count * bands), threads, PartialBytes(threads), stream>>>(items, bands);
+    const int threads = ThreadsFor(items.n, /*rows_per_warp=*/32);
+    const int blocks = std::min<int64_t>(count * bands, kScreeningThreads / threads);
+    ScreenKernel<<<blocks, threads, PartialBytes(threads), stream>>>(
+        items, bands, so_far == Screen::kBounded ? InfoUnscreened(items.n) : 0);
     return cudaGetLastError();
   });
 }
@@ -387,7 +426,7 @@ cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const Fact
     using T = typename decltype(tag)::Type;
     const Items<T> items(count, matrices, info, memory);
     const int64_t n = items.n;
-    const int threads = IsSmall(n) ? kWarpSize : ThreadsFor(n, /*rows_per_warp=*/16);
+    const int threads = IsSmall(n) ? kWarpSize : ThreadsFor(n, /*rows_per_warp=*/8);
     const int blocks = ConfirmingBlocks(count, n);
     const int64_t side = std::min<int64_t>(n, kWarpSize);
     const int bytes = PartialBytes(threads) + side * (side + 1) * sizeof(T) + (IsSmall(n) ? items.vector_bytes : 0);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/tensor/host_device.h"
 #include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
@@ -25,11 +26,21 @@ struct FactoredMatrices {
 // Of the working memory that both launches share.
 int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices);
 
-// Sets `info` to InfoNearlySingular() where it is 0 and a pivot is suspect. The kernels for small matrices do so too.
-cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
+// What a kernel has done of the screen as it wrote `info`.
+enum class Screen {
+  kNone,
+  kBounded,  // It wrote InfoUnscreened() for the items that a bound on the sums does not clear.
+  kDone,     // It wrote InfoNearlySingular() for the suspects. Only the kernels for small matrices do.
+};
+
+// It stands for 0, and only until LaunchConfirmSingular().
+LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return static_cast<int32_t>(order + 2); }
+
+// Completes the screen.
+cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
                                const MatrixBatch& info, std::byte* memory);
 
-// Sets it back to 0 for the items that prove not to be singular.
+// Sets `info` back to 0 for the items that prove not to be singular.
 cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
                                   const MatrixBatch& info, std::byte* memory);
 

@@ -12,9 +12,10 @@
 namespace linalg::cuda {
 
 // What one lane has found in its rows.
+template <class Real>
 struct InverseFindings {
-  bool sound;    // There is no reason to doubt the arithmetic.
-  bool suspect;  // The matrix may be singular to working precision.
+  bool sound;        // There is no reason to doubt the arithmetic.
+  Real inverse_sum;  // Of the magnitudes.
 };
 
 // The first kSkipped columns must be padding.
@@ -24,7 +25,7 @@ class GaussJordan {
   using Tile = SmallTile<T, Class>;
 
   // Replaces the matrix by the inverse of `scale` times it.
-  __device__ InverseFindings Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
+  __device__ InverseFindings<RealOf<T>> Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
     Load(tile, padding, scale);
     int* const pivot_rows = reinterpret_cast<int*>(tile.spare_row());
     if (positive) {
@@ -38,28 +39,21 @@ class GaussJordan {
       }
     }
     __syncwarp();
-    const auto for_each_entry = [&](auto f) {
+    RealOf<T> sum = 0;
 #pragma unroll
-      for (int j = 0; j < kColumns; ++j) {
-        if (Tile::IsPadding(kSkipped + j, padding)) continue;
-        const int column = positive ? kSkipped + j : pivot_rows[kSkipped + j];
+    for (int j = 0; j < kColumns; ++j) {
+      if (Tile::IsPadding(kSkipped + j, padding)) continue;
+      const int column = positive ? kSkipped + j : pivot_rows[kSkipped + j];
 #pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          if (Tile::Row(r) >= padding) f(rows_[r][j], r, column);
-        }
+      for (int r = 0; r < kRows; ++r) {
+        if (Tile::Row(r) < padding) continue;
+        const T entry = rows_[r][j] * reciprocals_[r];
+        sum += Magnitude(entry);
+        tile(positions_[r], column) = entry;
       }
-      __syncwarp();
-    };
-    // There are no factors to screen. But where the spectral radius of |inverse| |matrix| is huge, so is its trace.
-    RealOf<T> trace = 0;
-    for_each_entry([&](T& entry, int r, int column) {
-      entry = entry * reciprocals_[r];
-      sound_ &= IsFinite(entry);
-      trace = fma(Magnitude(entry), Magnitude(tile(column, positions_[r])), trace);
-    });
-    for_each_entry([&](T& entry, int r, int column) { tile(positions_[r], column) = entry; });
-    constexpr RealOf<T> kSuspectTrace = 1 / (16 * kLanes * conditioning::kEpsilon<RealOf<T>>);
-    return {sound_, trace > kSuspectTrace};
+    }
+    __syncwarp();
+    return {sound_ && isfinite(sum), sum};
   }
 
  private:
@@ -169,7 +163,8 @@ class GaussJordan {
 
 // Every step costs all the columns, so a size class is divided more finely here.
 template <class T, class Class, int kSkipped = 0>
-__device__ InverseFindings InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale, bool positive) {
+__device__ InverseFindings<RealOf<T>> InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale,
+                                                 bool positive) {
   constexpr int kFiner = kSkipped + 4;
   if constexpr (kFiner <= Class::kMaxPadding) {
     if (padding >= kFiner) return InvertTile<T, Class, kFiner>(tile, padding, scale, positive);

@@ -130,8 +130,9 @@ bool BlockedLuCanRead(const MatrixBatch& a);
 cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
                             int32_t* pivots, int32_t* verdicts);
 
-// The rest are whole operations in one launch, difficult items included, on square matrices that are not empty.
-// `factors` are those of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
+// The rest are whole operations in one launch, but for the stages of conditioning.h, difficult items included, on
+// square matrices that are not empty. `factors` are those of op(A), so if `transposed` the unit diagonal belongs to
+// their upper triangle.
 
 // blocked_substitution.cu: lu_solve for columns of up to tuning::kLargestBlockedSubstitutionBytes.
 cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,

@@ -248,6 +248,42 @@ class SmallReport {
   bool has_error_ = false;
 };
 
+// Of this lane's rows.
+template <class T, class Class>
+__device__ RealOf<T> LargestMagnitude(const SmallShare<T, Class>& share) {
+  using Tile = SmallTile<T, Class>;
+  RealOf<T> largest = 0;
+  share.ForEachRow([&](int r, uint32_t) {
+#pragma unroll
+    for (int p = 0; p < Tile::kPacks; ++p) {
+      const Pack<T> entries = share.tile->PackAt(Tile::Row(r), p);
+#pragma unroll
+      for (int w = 0; w < Tile::kWidth; ++w) {
+        const int j = p * Tile::kWidth + w;
+        if (j < Tile::kN && !Tile::IsPadding(j, share.padding)) largest = fmax(largest, Magnitude(entries.at[w]));
+      }
+    }
+  });
+  return largest;
+}
+
+// There are no factors to screen. But where the spectral radius of |inverse| |matrix| is huge, so is its trace. That
+// needs the matrix again, so `bound`, this lane's share of a bound on it, first clears most warps.
+template <class T, class Class>
+__device__ bool HasSuspectTrace(const SmallInverses<T>& inverses, const SmallShare<T, Class>& share, RealOf<T> bound) {
+  using Tile = SmallTile<T, Class>;
+  constexpr RealOf<T> kSuspectTrace = 1 / (4 * conditioning::kEpsilon<RealOf<T>>);
+  if (!__any_sync(kWholeWarp, share.exists && bound > kSuspectTrace / Class::kLanes)) return false;
+  RealOf<T> trace = 0;
+#pragma unroll 4
+  for (int j = share.padding; j < Tile::kN; ++j) {
+    share.ForEachRow([&](int r, uint32_t i) {
+      trace += Magnitude((*share.tile)(Tile::Row(r), j)) * Magnitude(inverses.a[share.t](j - share.padding, i));
+    });
+  }
+  return CombinedOverLanes(Class::kLanes, trace, Plus()) > kSuspectTrace;
+}
+
 // An inverse needs more registers than a solve, and would spill in the classes that have the fewest to spare. On an
 // H100, complex128 at n = 10 would take 1.5 times as long; most other classes lose by having fewer blocks.
 template <class T, class Class>
@@ -268,13 +304,14 @@ __global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  /
   Tile::FinishLoading();
 
   const bool reports = !inverses.inverse.present;
-  const auto [sound, suspect] =
+  const RealOf<T> largest = reports ? 0 : CombinedOverLanes(Class::kLanes, LargestMagnitude(share), Greatest());
+  const auto [sound, inverse_sum] =
       InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1, inverses.hermitian);
   if (reports) {
     report.MeasureInverse(sound);
   } else {
     Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
-    const int32_t info = share.ScreenedInfo(suspect);
+    const int32_t info = share.ScreenedInfo(HasSuspectTrace(inverses, share, largest * inverse_sum));
     if (share.Leads()) inverses.info[share.t](0, 0) = info;
   }
   share.ForEachDoubted(!sound && (!reports || report.HasBound()), [&](int64_t t, T* work) {

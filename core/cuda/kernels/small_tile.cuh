@@ -93,8 +93,7 @@ class SmallTile {
   // triangle.
   template <bool kCholesky>
   __device__ bool HasSuspectPivot(int padding) {
-    // Magnitudes of complex numbers overstate their moduli, and the screen must not miss what the moduli would show.
-    constexpr RealOf<T> kLeast = (kIsComplex<T> ? 2 : 1) * conditioning::SuspectFraction<RealOf<T>>(kN);
+    constexpr RealOf<T> kLeast = conditioning::SuspectFraction<RealOf<T>>(kN);
     bool suspect = false;
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
