@@ -19,6 +19,7 @@ add_subdirectory(proto)
 add_subdirectory(client/cpp)
 
 if(LINALGD_PROGRAMS)
+  add_subdirectory(core/backend)
   add_subdirectory(core/engine)
   add_subdirectory(core/cpu)
   if(LINALGD_CUDA)

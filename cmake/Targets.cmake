@@ -1,5 +1,16 @@
 # Helpers that declare the project's targets.
 
+# Sets `variable` to the sources that match the patterns, in their order, so that a new file needs no line here.
+function(linalgd_sources variable)
+  set(sources)
+  foreach(pattern IN LISTS ARGN)
+    file(GLOB found CONFIGURE_DEPENDS ${pattern})
+    list(APPEND sources ${found})
+  endforeach()
+  list(REMOVE_DUPLICATES sources)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # A static library whose headers are included by their path from the repository's root.
 function(linalgd_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
@@ -18,7 +29,7 @@ endif()
 function(linalgd_backend name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PRIVATE")
   add_library(linalgd_${name} MODULE ${arg_SOURCES})
-  target_link_libraries(linalgd_${name} PRIVATE linalgd_ops ${arg_PRIVATE})
+  target_link_libraries(linalgd_${name} PRIVATE linalgd_backend ${arg_PRIVATE})
   target_link_options(linalgd_${name} PRIVATE
     LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/backend.map)
   set_target_properties(linalgd_${name} PROPERTIES

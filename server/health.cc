@@ -4,8 +4,8 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
-#include "server/call.h"
-#include "server/grpc_receiver.h"
+#include "server/calls/call.h"
+#include "server/net/grpc_receiver.h"
 #include "standard/health.pb.h"
 
 namespace linalg {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "server/descriptor.h"
+#include "server/net/descriptor.h"
 
 namespace linalg {
 namespace {

@@ -11,12 +11,12 @@
 #include <thread>
 
 #include "absl/synchronization/mutex.h"
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "server/health.h"
 #include "server/heap_keeper.h"
 #include "server/log.h"
-#include "server/methods.h"
-#include "server/transport.h"
+#include "server/methods/methods.h"
+#include "server/net/transport.h"
 
 namespace linalg {
 namespace {

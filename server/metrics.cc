@@ -9,7 +9,7 @@
 #include <span>
 
 #include "core/ops/failed_items.h"
-#include "server/replies.h"
+#include "server/methods/replies.h"
 
 namespace linalg {
 namespace {

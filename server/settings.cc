@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
-#include "core/engine/resources.h"
+#include "core/engine/admission/resources.h"
 #include "core/tensor/error.h"
 #include "server/machine.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/engine/program_limits.h"
-#include "server/listen_address.h"
+#include "server/net/listen_address.h"
 
 namespace linalg {
 

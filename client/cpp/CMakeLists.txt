@@ -1,8 +1,6 @@
+linalgd_sources(sources *.cc chunks/*.cc net/*.cc record/*.cc)
 linalgd_library(linalgd_client
-  SOURCES
-    analyses.cc chunk_plan.cc client.cc cluster.cc connection.cc credentials.cc daemon.cc dispatch.cc graph.cc
-    heap_fence.cc host_array.cc job.cc program.cc resident.cc scope.cc sparse_pattern.cc step_message.cc tiling.cc
-    transfer.cc unpacker.cc warm_streams.cc
+  SOURCES ${sources}
   PUBLIC linalgd_ops
   PRIVATE linalgd_wire PkgConfig::grpc Threads::Threads)
 target_include_directories(linalgd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

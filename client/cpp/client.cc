@@ -1,6 +1,6 @@
 #include "linalgd/client.h"
 
-#include "client/cpp/dispatch.h"
+#include "client/cpp/chunks/dispatch.h"
 
 namespace linalgd {
 namespace {

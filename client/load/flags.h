@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "client/load/results.h"
+#include "client/load/report/results.h"
 #include "client/load/settings.h"
 
 namespace linalgd::load {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "client/load/flags.h"
-#include "client/load/reports.h"
+#include "client/load/report/reports.h"
 #include "client/load/runner.h"
 
 namespace linalgd::load {

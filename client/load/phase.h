@@ -8,7 +8,7 @@
 #include <stop_token>
 
 #include "client/load/arrivals.h"
-#include "client/load/results.h"
+#include "client/load/report/results.h"
 
 namespace linalgd::load {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "client/load/rate_search.h"
-#include "client/load/thresholds.h"
+#include "client/load/report/thresholds.h"
 
 namespace linalgd::load {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "client/load/results.h"
+#include "client/load/report/results.h"
 #include "client/load/step.h"
 
 namespace linalgd::load {

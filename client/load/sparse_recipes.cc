@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "client/load/rounding.h"
-#include "core/ops/sparse.h"
+#include "core/ops/sparse/sparse.h"
 #include "linalgd/sparse.h"
 
 namespace linalgd::load {

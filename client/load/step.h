@@ -5,7 +5,7 @@
 #include <span>
 #include <stop_token>
 
-#include "client/load/results.h"
+#include "client/load/report/results.h"
 #include "client/load/workload.h"
 
 namespace linalgd::load {

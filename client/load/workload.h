@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/load/problem.h"
-#include "client/load/results.h"
+#include "client/load/report/results.h"
 #include "linalgd/client.h"
 
 namespace linalgd::load {

@@ -1,11 +1,11 @@
+linalgd_sources(sources *.cc vendors/eigen*.cc vendors/openblas*.cc)
+list(FILTER sources EXCLUDE REGEX "/main.cc$")
 linalgd_library(linalgd_bench
-  SOURCES
-    accuracy.cc contender.cc eigen_sparse.cc item_sample.cc machine.cc measure.cc openblas.cc openblas_solvers.cc
-    problem.cc reference.cc report.cc sample.cc solver_accuracy.cc sparse_accuracy.cc sparse_problem.cc sparse_source.cc
+  SOURCES ${sources}
   PUBLIC linalgd_engine
   PRIVATE Eigen3::Eigen ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY} ${CMAKE_DL_LIBS})
 if(LINALGD_CUDA)
-  target_sources(linalgd_bench PRIVATE cusparse.cc gpu_fill.cu nvidia.cc nvidia_solvers.cc)
+  target_sources(linalgd_bench PRIVATE vendors/cusparse.cc gpu_fill.cu vendors/nvidia.cc vendors/nvidia_solvers.cc)
   target_compile_definitions(linalgd_bench INTERFACE LINALGD_CUDA)
   target_link_libraries(linalgd_bench PRIVATE CUDA::cublas CUDA::cudart_static CUDA::cusolver CUDA::cusparse)
 endif()

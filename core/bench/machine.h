@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/bench/random.h"
-#include "core/ops/backend.h"
+#include "core/backend/backend.h"
 #include "core/tensor/view.h"
 
 namespace linalg::bench {

@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/bench/report.h"
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 

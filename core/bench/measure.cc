@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/bench/accuracy.h"
-#include "core/bench/contender.h"
+#include "core/bench/candidate.h"
 #include "core/bench/reference.h"
 #include "core/bench/sparse_accuracy.h"
 #include "core/bench/sparse_problem.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/bench/vendor.h"
+#include "core/bench/vendors/vendor.h"
 
 namespace linalg::bench {
 

@@ -6,7 +6,7 @@
 
 #include "core/bench/sample.h"
 #include "core/ops/registry.h"
-#include "core/ops/triangles.h"
+#include "core/ops/solvers/triangles.h"
 #include "core/tensor/error.h"
 
 using Complex = std::complex<double>;

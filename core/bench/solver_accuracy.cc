@@ -7,7 +7,7 @@
 #include "core/bench/item_sample.h"
 #include "core/bench/reference.h"
 #include "core/ops/registry.h"
-#include "core/ops/triangles.h"
+#include "core/ops/solvers/triangles.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {

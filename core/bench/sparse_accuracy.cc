@@ -7,7 +7,7 @@
 #include "core/bench/sample.h"
 #include "core/bench/sparse_problem.h"
 #include "core/ops/registry.h"
-#include "core/ops/sparse.h"
+#include "core/ops/sparse/sparse.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {

@@ -5,8 +5,8 @@
 #include "core/cpu/kernels.h"
 #include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
-#include "core/ops/in_double.h"
-#include "core/ops/module.h"
+#include "core/backend/in_double.h"
+#include "core/backend/module.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/cpu/team.h"
-#include "core/ops/backend.h"
+#include "core/backend/backend.h"
 #include "core/tensor/dtype.h"
 
 namespace linalg::cpu {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "core/cpu/item_by_item.h"
-#include "core/cpu/lane_lu.h"
+#include "core/cpu/interleaved/lu.h"
 #include "core/cpu/simd.h"
 
 namespace linalg::cpu {

@@ -1,5 +1,5 @@
 // The CUDA back end: one device, its two pools and its kernels.
-#include "core/ops/backend.h"
+#include "core/backend/backend.h"
 
 #include <memory>
 #include <string>
@@ -8,11 +8,11 @@
 
 #include "core/cuda/device.h"
 #include "core/cuda/device_pool.h"
-#include "core/cuda/lane.h"
+#include "core/cuda/stream.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/pinned_pool.h"
 #include "core/cuda/tuning.h"
-#include "core/ops/module.h"
+#include "core/backend/module.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {

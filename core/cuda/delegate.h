@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/cuda/batches.h"
-#include "core/cuda/lane.h"
-#include "core/ops/backend.h"
+#include "core/cuda/stream.h"
+#include "core/backend/backend.h"
 #include "core/ops/operation.h"
 
 namespace linalg::cuda {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/cuda/kernels/launchers.h"
+#include "core/cuda/array/launchers.h"
 #include "core/cuda/status.h"
 #include "core/tensor/error.h"
 

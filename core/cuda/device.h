@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/ops/backend.h"
+#include "core/backend/backend.h"
 
 namespace linalg::cuda {
 

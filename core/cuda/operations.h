@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/cuda/batches.h"
-#include "core/cuda/lane.h"
-#include "core/cuda/team_room.h"
-#include "core/ops/backend.h"
+#include "core/cuda/stream.h"
+#include "core/cuda/sparse_solve/cooperative_launch_limiter.h"
+#include "core/backend/backend.h"
 #include "core/ops/operation.h"
 #include "core/tensor/error.h"
 

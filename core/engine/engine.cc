@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/engine/execution.h"
-#include "core/engine/tensor_source.h"
-#include "core/engine/transfer.h"
+#include "core/engine/run/execution.h"
+#include "core/engine/plan/tensor_source.h"
+#include "core/engine/store/transfer.h"
 #include "core/ops/registry.h"
 
 namespace linalg {

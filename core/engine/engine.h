@@ -8,15 +8,15 @@
 
 #include "core/engine/call_specs.h"
 #include "core/engine/caller.h"
-#include "core/engine/cost_model.h"
+#include "core/engine/plan/cost_model.h"
 #include "core/engine/pattern_analyzer.h"
 #include "core/engine/program.h"
 #include "core/engine/program_limits.h"
-#include "core/engine/quotas.h"
-#include "core/engine/replay_log.h"
-#include "core/engine/resident_store.h"
-#include "core/engine/resources.h"
-#include "core/ops/backend.h"
+#include "core/engine/admission/quotas.h"
+#include "core/engine/store/replay_log.h"
+#include "core/engine/store/resident_store.h"
+#include "core/engine/admission/resources.h"
+#include "core/backend/backend.h"
 
 namespace linalg {
 

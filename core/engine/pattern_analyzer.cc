@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/engine/execution.h"
-#include "core/engine/tensor_source.h"
-#include "core/engine/transfer.h"
+#include "core/engine/run/execution.h"
+#include "core/engine/plan/tensor_source.h"
+#include "core/engine/store/transfer.h"
 #include "core/sparse/analysis.h"
 #include "core/tensor/strided_copy.h"
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "core/engine/program_limits.h"
-#include "core/engine/quotas.h"
-#include "core/engine/resident_store.h"
-#include "core/engine/resources.h"
+#include "core/engine/admission/quotas.h"
+#include "core/engine/store/resident_store.h"
+#include "core/engine/admission/resources.h"
 #include "core/sparse/conversion.h"
 
 namespace linalg {

@@ -6,10 +6,10 @@
 #include <limits>
 #include <utility>
 
-#include "core/bench/contender.h"
+#include "core/bench/candidate.h"
 #include "core/bench/measure.h"
 #include "core/bench/reference.h"
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "core/ops/registry.h"
 
 namespace linalg::bench {

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/bench/accuracy.h"
-#include "core/bench/contender.h"
-#include "core/engine/backend_loader.h"
+#include "core/bench/candidate.h"
+#include "core/backend/backend_loader.h"
 #include "core/ops/registry.h"
 
 namespace linalg::bench {

@@ -2,7 +2,7 @@
 #include <future>
 #include <thread>
 
-#include "client/cpp/scope.h"
+#include "client/cpp/net/call_context.h"
 #include "tests/client/faults_fixture.h"
 
 namespace linalgd::test {

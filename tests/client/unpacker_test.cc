@@ -1,4 +1,4 @@
-#include "client/cpp/unpacker.h"
+#include "client/cpp/chunks/unpacker.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "core/sparse/analysis.h"
 #include "core/tensor/error.h"
 #include "tests/conformance/harness.h"

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "core/engine/engine.h"
 
 namespace linalg::conformance {

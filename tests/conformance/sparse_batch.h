@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/ops/sparse.h"
+#include "core/ops/sparse/sparse.h"
 #include "tests/conformance/checks.h"
 #include "tests/conformance/sparse_pattern.h"
 

@@ -1,8 +1,7 @@
+linalgd_sources(sources *.cc)
+list(FILTER sources EXCLUDE REGEX "cuda_status_test.cc$")
 linalgd_test(core_test
-  SOURCES
-    array.cc fake_gpu.cc fixture.cc
-    admission_test.cc arguments_test.cc cost_model_test.cc fingerprint_test.cc placement_test.cc program_test.cc property_test.cc
-    resident_test.cc tensor_test.cc
+  SOURCES ${sources}
   PRIVATE linalgd_engine)
 
 if(LINALGD_CUDA)

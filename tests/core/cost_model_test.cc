@@ -1,5 +1,5 @@
 // The cost model, on devices whose times the test makes up.
-#include "core/engine/cost_model.h"
+#include "core/engine/plan/cost_model.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/ops/backend.h"
+#include "core/backend/backend.h"
 
 namespace linalg::test {
 

@@ -1,4 +1,4 @@
-#include "core/engine/fingerprint.h"
+#include "core/engine/store/fingerprint.h"
 
 #include <gtest/gtest.h>
 

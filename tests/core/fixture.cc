@@ -3,8 +3,8 @@
 #include <limits>
 #include <stdexcept>
 
-#include "core/engine/backend_loader.h"
-#include "core/engine/transfer.h"
+#include "core/backend/backend_loader.h"
+#include "core/engine/store/transfer.h"
 #include "core/ops/registry.h"
 
 namespace linalg {

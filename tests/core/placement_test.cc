@@ -1,7 +1,7 @@
 // Where calls run, what crosses between the devices, and failures of the GPU.
 #include <thread>
 
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "tests/core/fixture.h"
 
 namespace linalg::test {

@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include "core/engine/transfer.h"
+#include "core/engine/store/transfer.h"
 #include "tests/core/fixture.h"
 
 namespace linalg::test {

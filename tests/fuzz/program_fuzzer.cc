@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 
-#include "core/engine/backend_loader.h"
+#include "core/backend/backend_loader.h"
 #include "core/engine/engine.h"
 #include "proto/wire/unknown_fields.h"
-#include "server/replies.h"
-#include "server/requests.h"
+#include "server/methods/replies.h"
+#include "server/methods/requests.h"
 
 namespace linalg {
 namespace {

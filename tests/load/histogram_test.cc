@@ -1,4 +1,4 @@
-#include "client/load/histogram.h"
+#include "client/load/report/histogram.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "client/load/thresholds.h"
+#include "client/load/report/thresholds.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "server/bulk_pacer.h"
+#include "server/calls/bulk_pacer.h"
 
 #include <gtest/gtest.h>
 

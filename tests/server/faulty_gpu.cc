@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/engine/backend_loader.h"
-#include "core/ops/module.h"
+#include "core/backend/backend_loader.h"
+#include "core/backend/module.h"
 #include "core/tensor/error.h"
 #include "tests/core/fake_gpu.h"
 

@@ -19,7 +19,7 @@ from ._results import Convergence, Slogdet, SolveReport, like, parts_of
 from ._snapshots import Snapshots
 from ._sparse import Sparse
 from ._sparse_operations import SparseOperations
-from ._verdicts import verdict
+from ._failures import verdict
 
 if TYPE_CHECKING:
     from ._client import Client

@@ -13,7 +13,7 @@ from .. import Client, Report, connect, local
 from .._credentials import NAMES
 from .._dtypes import Array
 from .._geometry import Shape
-from . import direct, doubts, iterative
+from . import diagnostics, direct, iterative
 from .files.matlab import as_pages
 from .files.options import Options
 from .files.reader import Reader, has_vectors
@@ -111,9 +111,9 @@ def compute(flags: argparse.Namespace) -> int:
     with writer_for(flags.output, several_results=direct.has_several_results(flags.command)) as writer:
         operands = _operands(flags)
         if direct.reads_hermitian(flags):
-            _warn(doubts.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
+            _warn(diagnostics.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
         elif flags.triangle:
-            _warn(doubts.of_triangle(operands[0], flags.triangle, _MOST_NAMED))
+            _warn(diagnostics.of_triangle(operands[0], flags.triangle, _MOST_NAMED))
         with _client(flags) as la:
             with la._at_once({"progress": sys.stderr.isatty() and not flags.quiet}) as program:
                 values = (
@@ -144,5 +144,5 @@ def compute(flags: argparse.Namespace) -> int:
     ):
         say(f"linalg: {failure}")
     if not iterates:
-        _warn(doubts.of_results(flags.command, results, _MOST_NAMED))
+        _warn(diagnostics.of_results(flags.command, results, _MOST_NAMED))
     return 1 if failed_count else 0

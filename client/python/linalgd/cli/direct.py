@@ -8,7 +8,7 @@ import numpy as np
 from .. import Program, SolveReport, Value
 from .._dtypes import Array
 from .._errors import name_items
-from . import doubts, residuals
+from . import diagnostics, residuals
 
 # What an item with a positive `info` is, if not singular. A determinant of 0 is an answer like any other.
 _FAILED_STATES = {"cholesky": "not positive definite", "lstsq": "rank deficient", "det": None, "slogdet": None}
@@ -107,7 +107,7 @@ def failed_items(flags: argparse.Namespace, results: Mapping[str, Array]) -> dic
         nearly = info > results["x"].shape[info.ndim]
         causes = {state: (info > 0) & ~nearly, "singular to working precision": nearly}
     if "error_bound" in results:
-        causes["solved inaccurately"] = doubts.spoiled(results)
+        causes["solved inaccurately"] = diagnostics.spoiled(results)
     return {**causes, "NaN or Inf in the matrix or its factors": info < 0}
 
 

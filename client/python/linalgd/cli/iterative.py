@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import Client, Convergence, Pattern, Program, Value
 from .._dtypes import Array
-from .._verdicts import convergence_failures
+from .._failures import convergence_failures
 from .problems import BadInput
 
 

@@ -1,0 +1,133 @@
+#include "client/cpp/chunks/chunk_plan.h"
+
+#include <algorithm>
+
+namespace linalgd::internal {
+namespace {
+
+using linalg::ElementCount;
+
+// An axis that one step needs whole is also whole in every step that it passes through. Empty if that never settles.
+std::vector<size_t> LeadingRanks(const Graph& graph) {
+  std::vector<size_t> whole(graph.nodes.size(), 0);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const Step& step : graph.steps) {
+      size_t beyond_core = 0;
+      for (const auto* ports : {&step.operands, &step.results}) {
+        for (const Port& port : *ports) {
+          beyond_core = std::max(beyond_core, std::max(whole[port.node], port.core_rank) - port.core_rank);
+        }
+      }
+      if (beyond_core > linalg::kMaxRank) return {};
+      for (const auto* ports : {&step.operands, &step.results}) {
+        for (const Port& port : *ports) {
+          changed = changed || whole[port.node] != port.core_rank + beyond_core;
+          whole[port.node] = std::max(whole[port.node], port.core_rank + beyond_core);
+        }
+      }
+    }
+  }
+  for (size_t node = 0; node < whole.size(); ++node) {
+    whole[node] = graph.nodes[node].view.rank() - std::min(whole[node], graph.nodes[node].view.rank());
+  }
+  return whole;
+}
+
+// If the values have no batch in common, none keeps a leading axis and the program runs whole.
+Dims JointBatch(const Graph& graph, std::vector<size_t>& leading_ranks) {
+  std::optional<Dims> batch(std::in_place);
+  for (size_t node = 0; batch && node < leading_ranks.size(); ++node) {
+    batch = linalg::BroadcastShapes(*batch, std::span(graph.nodes[node].view.shape).first(leading_ranks[node]));
+  }
+  if (batch && linalg::CheckShape(*batch).ok() && !leading_ranks.empty()) return *batch;
+  leading_ranks.assign(graph.nodes.size(), 0);
+  return {};
+}
+
+}  // namespace
+
+ChunkPlan::ChunkPlan(const Graph& graph, std::span<const size_t> fetched, const Budgets& budgets)
+    : graph_(graph),
+      leading_ranks_(LeadingRanks(graph)),
+      batch_(JointBatch(graph, leading_ranks_)),
+      tiling_(Cut(fetched, budgets)) {
+  const Dims largest = tiling_[0].shape;
+  double sent = 0;
+  double received = 0;
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    if (IsOnHost(node) && !IsShared(node)) sent += BytesOf(node, largest);
+  }
+  for (const size_t node : fetched) received += BytesOf(node, largest);
+  message_bytes_ = static_cast<int64_t>(std::max(sent, received));
+}
+
+Tiling ChunkPlan::Cut(std::span<const size_t> fetched, const Budgets& budgets) const {
+  // Work on values that do not vary, such as factoring one matrix for all items, is repeated in every chunk. Larger
+  // chunks repeat it less.
+  int64_t wire_bytes = budgets.chunk_bytes;
+  for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+    if (IsConstant(node)) wire_bytes = std::max(wire_bytes, graph_.nodes[node].view.bytes());
+  }
+  wire_bytes = std::min(wire_bytes, budgets.inline_bytes / 2);
+
+  const auto fits = [&](const Dims& shape) {
+    const auto varying_bytes = [&](size_t node) { return IsConstant(node) ? 0 : BytesOf(node, shape); };
+    double sent = 0;
+    double received = 0;
+    double working = 0;
+    double flops = 0;
+    for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+      working += varying_bytes(node);
+      if (IsOnHost(node)) sent += varying_bytes(node);
+    }
+    for (const size_t node : fetched) received += varying_bytes(node);
+    for (const Step& step : graph_.steps) {
+      const size_t result = step.results.back().node;
+      flops += step.flops * varying_bytes(result) / std::max<int64_t>(graph_.nodes[result].view.bytes(), 1);
+    }
+    return std::max(sent, received) <= wire_bytes && working <= budgets.working_bytes && flops <= budgets.flops;
+  };
+  return {batch_, fits};
+}
+
+int64_t ChunkPlan::SizeAlong(size_t node, size_t axis) const {
+  const size_t missing = batch_.size() - leading_ranks_[node];
+  return axis < missing ? 1 : graph_.nodes[node].view.shape[axis - missing];
+}
+
+bool ChunkPlan::IsConstant(size_t node) const {
+  return ElementCount(std::span(graph_.nodes[node].view.shape).first(leading_ranks_[node])) == 1;
+}
+
+double ChunkPlan::BytesOf(size_t node, const Dims& chunk_shape) const {
+  return static_cast<double>(ElementCount(PartOf(node, Box::Whole(chunk_shape)).shape) *
+                             SizeOf(graph_.nodes[node].view.dtype));
+}
+
+Box ChunkPlan::PartOf(size_t node, const Box& chunk) const {
+  Box part = Box::Whole(graph_.nodes[node].view.shape);
+  const size_t missing = batch_.size() - leading_ranks_[node];
+  for (size_t axis = 0; axis < leading_ranks_[node]; ++axis) {
+    if (part.shape[axis] == 1) continue;
+    part.begin[axis] = chunk.begin[missing + axis];
+    part.shape[axis] = chunk.shape[missing + axis];
+  }
+  return part;
+}
+
+bool ChunkPlan::IsFirstWithItsPart(size_t node, const Box& chunk) const {
+  for (size_t axis = 0; axis < batch_.size(); ++axis) {
+    if (chunk.begin[axis] > 0 && SizeAlong(node, axis) == 1) return false;
+  }
+  return true;
+}
+
+bool ChunkPlan::IsShared(size_t node) const {
+  // Less costs less to send again than to upload and release.
+  constexpr int64_t kSmallestSharedBytes = 16 << 10;
+  return IsOnHost(node) && graph_.nodes[node].view.bytes() >= kSmallestSharedBytes &&
+         !IsFirstWithItsPart(node, tiling_[count() - 1]);
+}
+
+}  // namespace linalgd::internal

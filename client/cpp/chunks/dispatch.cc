@@ -1,0 +1,140 @@
+#include "client/cpp/chunks/dispatch.h"
+
+#include <deque>
+
+#include "proto/wire/status.h"
+
+namespace linalgd::internal {
+namespace {
+
+Daemons Candidates(const Job& job, Cluster& cluster) {
+  if (job.pinned()) return {job.pinned()};
+  return job.keeps() ? cluster.HomeFirst() : cluster.InTurn();
+}
+
+absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Daemon& daemon, const Scope& scope,
+                                   v1::RunResponse& reply) {
+  const bool quick = job.plan().message_bytes() <= kLargestQuickBytes;
+  if (quick && job.IsBrief()) {
+    auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments, job.budgets().warm_streams);
+    if (payloads) return *std::move(payloads);
+  }
+  return (quick ? daemon.Quick() : daemon.Bulk())
+      .Call("Run", scope, exchange.request.run(), reply, exchange.attachments);
+}
+
+// A lone chunk needs no thread.
+absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope, bool may_repeat = true) {
+  LINALG_ASSIGN_OR_RETURN(const Exchange exchange, job.Begin(0, daemon, scope));
+  v1::RunResponse reply;
+  const absl::StatusOr<Payloads> payloads = SendWhole(job, exchange, *daemon, scope, reply);
+  if (payloads.ok()) return job.Complete(exchange, reply, *payloads, daemon, scope);
+  if (exchange.ForgetAnalysesIfLost(payloads.status()) && may_repeat)
+    return RunWhole(job, daemon, scope, /*may_repeat=*/false);
+  return job.Explain(exchange, payloads.status());
+}
+
+// Takes chunks from those that all workers share, and sees each through, on another daemon if it must.
+class Worker {
+ public:
+  Worker(Job& job, std::atomic<int64_t>& next_chunk, size_t depth, Daemons daemons, const Scope& scope)
+      : job_(job), next_chunk_(next_chunk), depth_(depth), scope_(scope), retrier_(std::move(daemons), scope) {}
+
+  absl::Status Run() {
+    return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) {
+      forgot_analyses_ = false;
+      const absl::Status status = Stream(daemon);
+      return forgot_analyses_ ? Stream(daemon) : status;
+    });
+  }
+
+ private:
+  // Whether there is a chunk to send after the first `sent` that this worker owes.
+  bool HasNext(size_t sent) {
+    if (sent < owed_.size()) return true;
+    const int64_t chunk = next_chunk_++;
+    if (chunk < job_.plan().count()) owed_.push_back(chunk);
+    return sent < owed_.size();
+  }
+
+  absl::Status Stream(const std::shared_ptr<Daemon>& daemon) {
+    std::deque<Exchange> sent;
+    Duplex call(daemon->Bulk(), "Stream", scope_);
+    while (true) {
+      if (!call.writing() && sent.size() < depth_ && HasNext(sent.size())) {
+        LINALG_ASSIGN_OR_RETURN(Exchange exchange, job_.Begin(owed_[sent.size()], daemon, scope_));
+        call.StartWrite(exchange.request, std::exchange(exchange.attachments, {}));
+        sent.push_back(std::move(exchange));
+      }
+      if (!call.reading() && !sent.empty()) call.StartRead();
+      if (!call.writing() && !call.reading()) {
+        // Every reply is in, so how the stream ends no longer matters.
+        call.Finish().IgnoreError();
+        return absl::OkStatus();
+      }
+      const Duplex::Event event = call.Next();
+      if (event == Duplex::Event::kEnded) return call.FinishEarly();
+      if (event == Duplex::Event::kWritten) continue;
+
+      v1::StreamResponse reply;
+      LINALG_ASSIGN_OR_RETURN(const Payloads payloads, call.TakeReply(reply));
+      if (reply.has_failure()) {
+        const absl::Status refusal = linalg::wire::FromFailure(reply.failure());
+        forgot_analyses_ = sent.front().ForgetAnalysesIfLost(refusal);
+        return job_.Explain(sent.front(), refusal);
+      }
+      LINALG_RETURN_IF_ERROR(job_.Complete(sent.front(), reply.result(), payloads, daemon, scope_));
+      sent.pop_front();
+      owed_.pop_front();
+      retrier_.NoteProgress();
+    }
+  }
+
+  Job& job_;
+  std::atomic<int64_t>& next_chunk_;
+  const size_t depth_;
+  const Scope& scope_;
+  Retrier retrier_;
+  std::deque<int64_t> owed_;      // Taken and not complete, in the order that they are sent.
+  bool forgot_analyses_ = false;  // The last stream ended with a refusal that new ones may cure.
+};
+
+absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
+  const Budgets& budgets = cluster.budgets();
+  const int64_t message_bytes = std::max<int64_t>(job.plan().message_bytes(), 1);
+  // Items too large for a message are striped over the connections themselves, and fill much of a daemon's memory.
+  const bool oversized = message_bytes > budgets.inline_bytes;
+  const int64_t streams_each =
+      oversized ? 1 : std::clamp<int64_t>(budgets.in_flight_bytes / message_bytes, 1, budgets.connections);
+  const Daemons daemons = Candidates(job, cluster);
+  const int64_t awake = std::count_if(daemons.begin(), daemons.end(), [](const auto& d) { return !d->suspect(); });
+  const int64_t starts = std::max<int64_t>(awake, 1);
+  const int64_t workers = std::min(job.plan().count(), streams_each * starts);
+  // Enough ahead to cover the round trip, but not so many that one worker takes a short batch for itself.
+  constexpr int64_t kDeepest = 2;
+  const int64_t depth = oversized ? 1 : std::min(kDeepest, job.plan().count() / workers);
+
+  std::atomic<int64_t> next_chunk = 0;
+  return InParallel(static_cast<int>(workers), scope, [&](int worker, const Scope& inner) {
+    Daemons order = daemons;
+    std::rotate(order.begin(), order.begin() + worker % starts, order.end());
+    return Worker(job, next_chunk, depth, std::move(order), inner).Run();
+  });
+}
+
+}  // namespace
+
+absl::Status Dispatch(Job& job, Cluster& cluster, const Scope& scope) {
+  const bool whole = job.plan().count() == 1;
+  if (whole || job.keeps()) {
+    const bool chooses_home = job.keeps() && !job.pinned();
+    LINALG_RETURN_IF_ERROR(Retrier(Candidates(job, cluster), scope).Run([&](const std::shared_ptr<Daemon>& daemon) {
+      absl::Status status = whole ? RunWhole(job, daemon, scope) : job.AllocateKept(daemon, scope);
+      if (status.ok() && chooses_home) cluster.SetHome(*daemon);
+      return status;
+    }));
+  }
+  return whole ? absl::OkStatus() : RunInChunks(job, cluster, scope);
+}
+
+}  // namespace linalgd::internal

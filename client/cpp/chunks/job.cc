@@ -1,0 +1,319 @@
+#include "client/cpp/chunks/job.h"
+
+#include "client/cpp/record/pattern_state.h"
+#include "client/cpp/chunks/step_message.h"
+#include "client/cpp/chunks/unpacker.h"
+#include "core/ops/failed_items.h"
+#include "proto/wire/tensors.h"
+
+namespace linalgd::internal {
+namespace {
+
+using linalg::Error;
+
+void DescribeResident(const Resident& tensor, const View& view, v1::Tensor& message) {
+  message.set_handle(tensor.handle());
+  message.mutable_shape()->Add(view.shape.begin(), view.shape.end());
+  message.mutable_strides()->Add(view.strides.begin(), view.strides.end());
+  message.set_offset(view.offset);
+}
+
+absl::Status Unpack(const linalg::wire::Payload& payload, const HostArray& array, const Box& box) {
+  Unpacker unpacker(array, box, NaturalLayout(array.view));
+  if (payload.size != unpacker.missing_bytes()) {
+    return Error(Reason::kInternal, "the daemon sent {} bytes for a result of {}", payload.size,
+                 unpacker.missing_bytes());
+  }
+  for (const std::span<const std::byte> piece : payload.pieces) unpacker.Append(piece);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool Exchange::ForgetAnalysesIfLost(const absl::Status& refusal) const {
+  if (!HasReason(refusal, Reason::kUnknownHandle) && !HasReason(refusal, Reason::kWrongInstance)) return false;
+  for (const auto& [pattern, analysis] : analyses) pattern->analyses.Forget(analysis);
+  return !analyses.empty();
+}
+
+absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Graph& graph, const Budgets& budgets,
+                                                 const CallOptions& options) {
+  LINALG_RETURN_IF_ERROR(graph.status);
+  auto job = std::make_unique<Job>(graph, budgets, options);
+  LINALG_RETURN_IF_ERROR(job->FindPinned());
+  LINALG_RETURN_IF_ERROR(job->PrepareSinks());
+  std::vector<size_t> fetched;
+  for (const Sink& sink : job->sinks_) {
+    if (sink.keep == nullptr) fetched.push_back(sink.node);
+  }
+  job->plan_.emplace(graph, fetched, budgets);
+  // One request with one reply has read all its inputs before it writes anything, and is never repeated after that.
+  if (!job->IsOneMessage()) LINALG_RETURN_IF_ERROR(job->CopyOverlappedInputs());
+  if (job->keeps()) job->request_id_ = RandomId();
+  return job;
+}
+
+absl::Status Job::FindPinned() {
+  for (const Node& node : graph_.nodes) {
+    const auto* tensor = std::get_if<Resident>(&node.source);
+    if (tensor == nullptr) continue;
+    const std::shared_ptr<Daemon>& daemon = tensor->lease()->daemon();
+    if (!pinned_) pinned_ = daemon;
+    if (daemon != pinned_ && daemon->instance_id() != pinned_->instance_id()) {
+      return Error(Reason::kWrongInstance, "a call's resident tensors must be on one daemon, but are on {} and {}",
+                   pinned_->address(), daemon->address());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Job::PrepareSinks() {
+  for (const Stored& stored : graph_.stored) {
+    Sink& sink = sinks_.emplace_back(Sink{.node = stored.node});
+    if (auto* const* keep = std::get_if<Resident*>(&stored.destination.destination())) {
+      sink.keep = *keep;
+      continue;
+    }
+    const Node& node = graph_.nodes[stored.node];
+    sink.target = std::get<Output::Prepare>(stored.destination.destination())(node.view.shape);
+    absl::StatusOr<HostArray> array = AsDestination(sink.target.array, node.view);
+    if (!array.ok()) return linalg::WithContext(array.status(), node.ref);
+    sink.target.array = *std::move(array);
+  }
+  if (options_.omit_info) return absl::OkStatus();
+  for (const Step& step : graph_.steps) {
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      if (step.operation->signature.results[i].is_report) AddReportSink(step.results[i]);
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Job::AddReportSink(const Port& result) {
+  const View& view = graph_.nodes[result.node].view;
+  const auto add_to = [&](auto& reports) {
+    auto* elements = reports.emplace_back(view.count()).data();
+    sinks_.push_back({.node = result.node, .target = {Describe(Dense(elements, view.shape))}});
+  };
+  if (result.name == "info") return add_to(report_.infos);
+  if (result.name == "symbolic_row") return add_to(report_.symbolic_rows);
+  if (result.name == "numeric_row") return add_to(report_.numeric_rows);
+  if (result.name == "iterations") return add_to(report_.iteration_counts);
+  if (result.name == "residual") return add_to(report_.residuals);
+  if (result.name == "backward_error") return add_to(report_.backward_errors);
+  if (result.name == "rcond") return add_to(report_.rconds);
+  if (result.name == "error_bound") return add_to(report_.error_bounds);
+}
+
+absl::Status Job::CopyOverlappedInputs() {
+  std::vector<const HostArray*> written;
+  for (const Sink& sink : sinks_) {
+    if (sink.keep == nullptr) written.push_back(&sink.target.array);
+  }
+  const Footprint footprint(written);
+  for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+    const auto* array = std::get_if<HostArray>(&graph_.nodes[node].source);
+    if (array == nullptr || !footprint.Overlaps(*array)) continue;
+    LINALG_ASSIGN_OR_RETURN(copies_[node], Cloned(*array));
+  }
+  return absl::OkStatus();
+}
+
+bool Job::IsOneMessage() const { return plan_->count() == 1 && plan_->message_bytes() <= budgets_.inline_bytes; }
+
+bool Job::IsBrief() const {
+  constexpr double kMostWork = 4e6;  // Flops and bytes.
+  double work = 0;
+  for (const Step& step : graph_.steps) work += step.flops;
+  for (const Node& node : graph_.nodes) work += node.view.bytes();
+  return IsOneMessage() && work <= kMostWork;
+}
+
+bool Job::keeps() const {
+  return std::any_of(sinks_.begin(), sinks_.end(), [](const Sink& sink) { return sink.keep != nullptr; });
+}
+
+const HostArray& Job::HostInput(size_t node) const {
+  const auto copy = copies_.find(node);
+  return copy != copies_.end() ? copy->second : std::get<HostArray>(graph_.nodes[node].source);
+}
+
+Lodging Job::Temporary() const { return {options_.device, kTemporaryExpiry}; }
+
+absl::Status Job::AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+  for (size_t index = 0; index < sinks_.size(); ++index) {
+    Sink& sink = sinks_[index];
+    if (sink.keep == nullptr) continue;
+    // An earlier attempt's tensor goes first, since a repeat could return its very handle.
+    sink.kept = {};
+    const View& view = graph_.nodes[sink.node].view;
+    const Lodging lodging{options_.device, options_.idle_expiry, fmt::format("{}/{}", request_id_, index)};
+    LINALG_ASSIGN_OR_RETURN(sink.kept, Allocate(daemon, view.dtype, view.shape, Layout::kRowMajor, lodging, scope));
+  }
+  pinned_ = daemon;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Resident> Job::SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+  std::unique_lock map_lock(mutex_);
+  SharedInputs& shared = shared_[daemon.get()];
+  map_lock.unlock();
+
+  const std::lock_guard lock(shared.mutex);
+  if (std::string instance_id = daemon->instance_id(); instance_id != shared.instance_id) {
+    shared.tensors.clear();
+    shared.instance_id = std::move(instance_id);
+  }
+  if (!shared.tensors.contains(node)) {
+    const HostArray& array = HostInput(node);
+    auto tensor = Upload(daemon, array, Box::Whole(array.view.shape), Temporary(), budgets_, scope);
+    if (!tensor.ok() && !absl::IsResourceExhausted(tensor.status())) return tensor;
+    shared.tensors[node] = tensor.value_or(Resident());
+  }
+  return shared.tensors[node];
+}
+
+absl::Status Job::AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+  int64_t room = budgets_.inline_bytes;
+  for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+    const Node& node = graph_.nodes[index];
+    if (std::holds_alternative<std::monostate>(node.source)) continue;
+    v1::NamedTensor& input = *exchange.request.mutable_run()->mutable_program()->add_inputs();
+    input.set_name(node.ref);
+    v1::Tensor& message = *input.mutable_tensor();
+    if (const PatternState* pattern = node.pattern()) {
+      const Lodging lodging{options_.device, options_.idle_expiry.value_or(kTemporaryExpiry)};
+      LINALG_ASSIGN_OR_RETURN(auto analysis, pattern->analyses.On(daemon, lodging, budgets_, scope));
+      message.set_handle(analysis->handle());
+      exchange.analyses.emplace_back(pattern, std::move(analysis));
+      continue;
+    }
+    const Box part = plan_->PartOf(index, exchange.chunk);
+
+    Resident whole;
+    if (const auto* tensor = std::get_if<Resident>(&node.source)) whole = *tensor;
+    if (plan_->IsShared(index)) {
+      LINALG_ASSIGN_OR_RETURN(whole, SharedInput(index, daemon, scope));
+    }
+    if (!whole.empty()) {
+      DescribeResident(whole, Within(whole.view(), part), message);
+      continue;
+    }
+    const HostArray& array = HostInput(index);
+    const Layout layout = NaturalLayout(array.view);
+    if (const View packed = View::Dense(node.view.dtype, part.shape, layout); packed.bytes() <= room) {
+      room -= packed.bytes();
+      LINALG_ASSIGN_OR_RETURN(Buffer bytes, Pack(array, part, layout));
+      linalg::wire::Describe(packed, message);
+      message.set_data(exchange.attachments.Add(std::move(bytes)));
+    } else {
+      LINALG_ASSIGN_OR_RETURN(const Resident tensor, Upload(daemon, array, part, Temporary(), budgets_, scope));
+      message.set_handle(exchange.uploaded.emplace_back(tensor).handle());
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Job::AddOutputs(Exchange& exchange) const {
+  int64_t room = budgets_.inline_bytes;
+  for (size_t index = 0; index < sinks_.size(); ++index) {
+    const Sink& sink = sinks_[index];
+    if (!plan_->IsFirstWithItsPart(sink.node, exchange.chunk)) continue;
+    exchange.sinks.push_back(index);
+    v1::Output& output = *exchange.request.mutable_run()->mutable_program()->add_outputs();
+    const Node& node = graph_.nodes[sink.node];
+    output.set_ref(node.ref);
+    const View part = Within(View::Dense(node.view.dtype, node.view.shape), plan_->PartOf(sink.node, exchange.chunk));
+    if (sink.keep == nullptr) {
+      output.set_layout(linalg::wire::ToProto(NaturalLayout(sink.target.array.view)));
+      if (part.bytes() <= room) {
+        room -= part.bytes();
+      } else {
+        Temporary().SetExpiry(*output.mutable_keep());
+      }
+    } else if (plan_->count() == 1) {
+      Lodging{.idle_expiry = options_.idle_expiry}.SetExpiry(*output.mutable_keep());
+    } else {
+      output.mutable_write()->set_handle(sink.kept.handle());
+      output.mutable_write()->set_offset(part.offset);
+    }
+  }
+}
+
+absl::StatusOr<Exchange> Job::Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+  Exchange exchange{.chunk = (*plan_)[chunk]};
+  exchange.attachments = Attachments(plan_->message_bytes());
+  v1::RunRequest& request = *exchange.request.mutable_run();
+  request.mutable_options()->set_device(ToProto(options_.device));
+  request.mutable_options()->set_omit_info(true);
+  // With inputs uploaded anew, a repeat would be a different request.
+  if (IsOneMessage()) request.mutable_options()->set_request_id(request_id_);
+  LINALG_RETURN_IF_ERROR(AddSteps(graph_, *request.mutable_program()));
+  if (const absl::Status status = AddInputs(exchange, daemon, scope); !status.ok()) return Explain(exchange, status);
+  AddOutputs(exchange);
+  return exchange;
+}
+
+absl::Status Job::Complete(const Exchange& exchange, const v1::RunResponse& reply, const Payloads& payloads,
+                           const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+  const auto& asked = exchange.request.run().program().outputs();
+  if (reply.outputs_size() != asked.size()) {
+    return Error(Reason::kInternal, "the daemon sent {} outputs for {}", reply.outputs_size(), asked.size());
+  }
+  // Every new handle gets its owner before anything can fail.
+  std::vector<std::shared_ptr<Lease>> leases(asked.size());
+  for (int i = 0; i < asked.size(); ++i) {
+    if (asked[i].has_keep()) leases[i] = std::make_shared<Lease>(daemon, reply.outputs(i).tensor().handle());
+  }
+  for (int i = 0; i < asked.size(); ++i) {
+    if (asked[i].has_write()) continue;
+    Sink& sink = sinks_[exchange.sinks[i]];
+    const Box part = plan_->PartOf(sink.node, exchange.chunk);
+    if (!leases[i]) {
+      LINALG_RETURN_IF_ERROR(Unpack(payloads.Of(reply.outputs(i).tensor().data()), sink.target.array, part));
+      continue;
+    }
+    const Layout layout = linalg::wire::FromProto(asked[i].layout());
+    const Resident tensor(leases[i], View::Dense(graph_.nodes[sink.node].view.dtype, part.shape, layout));
+    if (sink.keep != nullptr) {
+      sink.kept = tensor;
+    } else {
+      LINALG_RETURN_IF_ERROR(Explain(exchange, Download(tensor, sink.target.array, part, budgets_, scope)));
+    }
+  }
+  const v1::Execution& execution = reply.execution();
+  const std::lock_guard lock(mutex_);
+  ++(execution.device() == v1::DEVICE_GPU ? report_.gpu_chunks : report_.cpu_chunks);
+  report_.queue_seconds += execution.queue_seconds();
+  report_.copy_seconds += execution.copy_seconds();
+  report_.compute_seconds += execution.compute_seconds();
+  return absl::OkStatus();
+}
+
+absl::Status Job::Explain(const Exchange& exchange, const absl::Status& refusal) const {
+  if (refusal.ok()) return refusal;
+  // Only tensors that the job uploaded for itself were lost, so it can start over.
+  if (!pinned_ && HasReason(refusal, Reason::kWrongInstance)) {
+    return Error(Reason::kUnreachable, "the daemon restarted: {}", std::string(refusal.message()));
+  }
+  // The daemon counts items from the start of the chunk.
+  if (plan_->count() > 1 && HasReason(refusal, Reason::kIndexOutOfRange)) {
+    return linalg::WithContext(refusal, "counting from item " + linalg::FormatDims(exchange.chunk.begin));
+  }
+  return refusal;
+}
+
+Report Job::Commit() && {
+  for (Sink& sink : sinks_) {
+    if (sink.target.commit) sink.target.commit();
+    if (sink.keep != nullptr) *sink.keep = std::move(sink.kept);
+  }
+  auto info = report_.infos.begin();
+  for (const Step& step : graph_.steps) {
+    if (options_.omit_info || !FindParameter(step.operation->signature.results, "info")) continue;
+    report_.failed_items += CountFailedItems(*step.operation, *info++);
+  }
+  return std::move(report_);
+}
+
+}  // namespace linalgd::internal

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "client/cpp/chunks/chunk_plan.h"
+#include "client/cpp/chunks/transfer.h"
+
+namespace linalgd::internal {
+
+// One chunk on its way to a daemon and back.
+struct Exchange {
+  // Whether the refusal may be for an analysis that expired or went with a restart. If so, Job::Begin makes new ones.
+  bool ForgetAnalysesIfLost(const absl::Status& refusal) const;
+
+  Box chunk;
+  v1::StreamRequest request;
+  Attachments attachments;
+  std::vector<size_t> sinks;       // What each of the request's outputs is for.
+  std::vector<Resident> uploaded;  // Inputs that were too large for the request.
+  std::vector<std::pair<const PatternState*, std::shared_ptr<Lease>>> analyses;
+};
+
+// One run of a program: turns its chunks into requests, and their replies into the caller's results. It does not
+// choose where a chunk goes. Begin and Complete are thread-safe, and may be repeated for a chunk.
+class Job {
+ public:
+  static absl::StatusOr<std::unique_ptr<Job>> Create(const Graph& graph, const Budgets& budgets,
+                                                     const CallOptions& options);
+  Job(const Graph& graph, const Budgets& budgets, const CallOptions& options)
+      : graph_(graph), budgets_(budgets), options_(options) {}
+
+  const ChunkPlan& plan() const { return *plan_; }
+  const Budgets& budgets() const { return budgets_; }
+  // The daemon that every chunk must go to, if there is one.
+  const std::shared_ptr<Daemon>& pinned() const { return pinned_; }
+  bool keeps() const;
+  // One message, and work that takes a daemon no longer than that does.
+  bool IsBrief() const;
+
+  // Before several chunks: makes the tensors that they fill together, and so pins the job.
+  absl::Status AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+
+  absl::StatusOr<Exchange> Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  absl::Status Complete(const Exchange& exchange, const v1::RunResponse& reply, const Payloads& payloads,
+                        const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  // A daemon's refusal of a chunk, in the caller's terms.
+  absl::Status Explain(const Exchange& exchange, const absl::Status& refusal) const;
+
+  // Once every chunk is complete.
+  Report Commit() &&;
+
+ private:
+  // Where a value goes.
+  struct Sink {
+    size_t node = 0;
+    Output::Target target;
+    Resident* keep = nullptr;
+    Resident kept;
+  };
+
+  // The shared inputs that one life of a daemon holds, by node. One that it had no room for is empty.
+  struct SharedInputs {
+    std::mutex mutex;
+    std::string instance_id;
+    std::map<size_t, Resident> tensors;
+  };
+
+  absl::Status FindPinned();
+  absl::Status PrepareSinks();
+  void AddReportSink(const Port& result);
+  absl::Status CopyOverlappedInputs();
+  bool IsOneMessage() const;
+  const HostArray& HostInput(size_t node) const;
+  Lodging Temporary() const;
+  absl::StatusOr<Resident> SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  absl::Status AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  void AddOutputs(Exchange& exchange) const;
+
+  const Graph& graph_;
+  const Budgets& budgets_;
+  const CallOptions& options_;
+
+  std::shared_ptr<Daemon> pinned_;
+  std::vector<Sink> sinks_;
+  std::optional<ChunkPlan> plan_;
+  std::map<size_t, HostArray> copies_;  // Of inputs that results will overwrite, by node.
+  std::string request_id_;
+
+  std::mutex mutex_;
+  std::map<const Daemon*, SharedInputs> shared_;
+  Report report_;
+};
+
+}  // namespace linalgd::internal

@@ -1,0 +1,36 @@
+// Whole tensors to and from a daemon, striped over its connections.
+#pragma once
+
+#include "client/cpp/net/cluster.h"
+#include "client/cpp/record/host_array.h"
+#include "client/cpp/net/lease.h"
+
+namespace linalgd::internal {
+
+// Of what the client puts on a daemon for itself. It frees what a client that dies leaves behind.
+inline constexpr std::chrono::minutes kTemporaryExpiry{10};
+
+// Where and for how long a tensor is to live.
+struct Lodging {
+  Device device = Device::kAuto;
+  std::optional<std::chrono::seconds> idle_expiry;
+  std::string request_id;  // The same in each attempt, so that a lost reply leaves no orphan.
+
+  template <class Request>
+  void SetExpiry(Request& request) const {
+    if (idle_expiry) request.set_idle_expiry_seconds(std::min<int64_t>(idle_expiry->count(), UINT32_MAX));
+  }
+};
+
+absl::StatusOr<Resident> Allocate(const std::shared_ptr<Daemon>& daemon, DType dtype, const Dims& shape, Layout layout,
+                                  const Lodging& lodging, const Scope& scope);
+
+// A new tensor that holds a box of `array`.
+absl::StatusOr<Resident> Upload(const std::shared_ptr<Daemon>& daemon, const HostArray& array, const Box& box,
+                                const Lodging& lodging, const Budgets& budgets, const Scope& scope);
+
+// Fills a box of `array` from `tensor`, which is dense in one layout or the other.
+absl::Status Download(const Resident& tensor, const HostArray& array, const Box& box, const Budgets& budgets,
+                      const Scope& scope);
+
+}  // namespace linalgd::internal

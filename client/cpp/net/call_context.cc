@@ -1,0 +1,94 @@
+#include "client/cpp/net/call_context.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/tensor/error.h"
+
+namespace linalgd::internal {
+
+using linalg::Error;
+using linalg::Reason;
+
+Scope Scope::LimitedTo(std::chrono::milliseconds timeout) const {
+  Scope limited = *this;
+  const Clock::time_point now = Clock::now();
+  if (timeout < std::chrono::duration_cast<std::chrono::milliseconds>(deadline - now)) {
+    limited.deadline = now + std::max(timeout, std::chrono::milliseconds(0));
+  }
+  return limited;
+}
+
+absl::Status Scope::Check() const {
+  if (stop.stop_requested()) return Error(Reason::kCancelled, "the call was cancelled");
+  if (Clock::now() >= deadline) return Error(Reason::kDeadlineExceeded, "the call did not finish within its timeout");
+  return absl::OkStatus();
+}
+
+void Scope::NoteProgress() const {
+  if (progress != nullptr) ++*progress;
+}
+
+absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl::Status(int, const Scope&)> work) {
+  if (workers == 1) return work(0, scope);
+  std::stop_source abort;
+  const std::stop_callback pass_on(scope.stop, [&] { abort.request_stop(); });
+  Scope inner = scope;
+  inner.stop = abort.get_token();
+  std::atomic<int64_t> progress = 0;
+  if (inner.progress == nullptr) inner.progress = &progress;
+  std::mutex mutex;
+  absl::Status first_error;
+  const auto run = [&](int worker) {
+    const absl::Status status = work(worker, inner);
+    if (status.ok()) return;
+    const std::lock_guard lock(mutex);
+    first_error.Update(status);
+    abort.request_stop();
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(run, worker);
+    run(0);
+  }
+  return first_error;
+}
+
+absl::Status Backoff::Pause(const Scope& scope, const absl::Status& failure) {
+  constexpr std::chrono::microseconds kShortest = std::chrono::milliseconds(5);
+  constexpr std::chrono::microseconds kLongest = std::chrono::milliseconds(500);
+  const auto now = std::chrono::steady_clock::now();
+  const int64_t progress = scope.progress != nullptr ? scope.progress->load() : 0;
+  if (std::exchange(progress_seen_, progress) != progress || pause_.count() == 0) stalled_since_ = now;
+  if (std::chrono::duration_cast<std::chrono::milliseconds>(now - stalled_since_) >= scope.retry_for) return failure;
+  pause_ = std::clamp(2 * pause_, kShortest, kLongest);
+
+  // At random, so that callers who were refused together do not return together.
+  std::random_device random;
+  const std::chrono::microseconds pause(std::uniform_int_distribution(pause_.count() / 2, pause_.count())(random));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, scope.stop, std::min(scope.deadline, Clock::now() + pause),
+                                           [] { return false; });
+  const absl::Status ended = scope.Check();
+  return ended.ok() ? ended : linalg::WithContext(ended, std::string(failure.message()));
+}
+
+absl::Status WhileOverloaded(const Scope& scope, absl::FunctionRef<absl::Status()> attempt) {
+  for (Backoff backoff;;) {
+    absl::Status status = attempt();
+    if (!HasReason(status, Reason::kOverloaded)) return status;
+    LINALG_RETURN_IF_ERROR(backoff.Pause(scope, status));
+  }
+}
+
+std::string RandomId() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+}  // namespace linalgd::internal

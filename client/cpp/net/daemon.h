@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "client/cpp/net/connection.h"
+#include "client/cpp/net/warm_streams.h"
+#include "linalg/v1/service.pb.h"
+#include "linalgd/options.h"
+
+namespace linalgd::internal {
+
+namespace v1 = linalg::v1;
+
+// Of the tensors in a message over Daemon::Quick.
+inline constexpr int64_t kLargestQuickBytes = 64 << 10;
+
+// One address, the connections to it, and what is known of the process behind it. Thread-safe.
+class Daemon {
+ public:
+  Daemon(Endpoint endpoint, const ClientOptions& options);
+
+  const std::string& address() const { return endpoint_.address; }
+
+  // Successive calls take turns among the connections for bulk data.
+  const Connection& Bulk() { return bulk_[next_bulk_++ % bulk_.size()]; }
+  // One that no bulk data can hold up.
+  const Connection& Quick() const;
+  // Over that connection.
+  WarmStreams& Warm();
+
+  // Asks who is there now.
+  absl::StatusOr<v1::GetServerInfoResponse> Probe(const Scope& scope);
+  // As of the last probe that was answered.
+  std::string instance_id() const;
+
+  void NoteLost() { suspect_ = true; }
+  // Lost, and not heard from since.
+  bool suspect() const { return suspect_; }
+  // So that no call has to wait to learn whether it is back. Does nothing if such a probe began lately.
+  void ProbeInBackground();
+
+  void NoteAbandoned() { abandoned_ = true; }
+  // Its client is gone, and only leases keep it.
+  bool abandoned() const { return abandoned_; }
+
+  void NoteReleaseTimedOut() { release_timed_out_at_ = Clock::now(); }
+  Clock::time_point release_timed_out_at() const { return release_timed_out_at_; }
+
+ private:
+  const Endpoint endpoint_;
+  const std::chrono::milliseconds connect_timeout_;
+  std::deque<Connection> bulk_;
+  std::deque<Connection> quick_;
+  std::deque<WarmStreams> warm_;
+  std::atomic<size_t> next_bulk_ = 0;
+  std::atomic<bool> suspect_ = false;
+  std::atomic<bool> abandoned_ = false;
+  std::atomic<Clock::time_point> release_timed_out_at_;
+
+  mutable std::mutex mutex_;
+  std::string instance_id_;
+  std::atomic<bool> probing_ = false;
+  std::chrono::steady_clock::time_point next_probe_;
+  std::jthread prober_;
+};
+
+inline v1::Device ToProto(Device device) {
+  if (device == Device::kAuto) return v1::DEVICE_UNSPECIFIED;
+  return device == Device::kGpu ? v1::DEVICE_GPU : v1::DEVICE_CPU;
+}
+
+}  // namespace linalgd::internal

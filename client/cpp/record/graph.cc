@@ -1,0 +1,203 @@
+#include "client/cpp/record/graph.h"
+
+#include "client/cpp/record/host_array.h"
+#include "client/cpp/net/lease.h"
+#include "client/cpp/record/pattern_state.h"
+
+namespace linalgd::internal {
+namespace {
+
+using linalg::Attributes;
+using linalg::Error;
+using linalg::Operation;
+using linalg::Parameter;
+
+absl::StatusOr<HostArray> ScalarOf(std::complex<double> number, DType dtype) {
+  if (number.imag() != 0 && !IsComplex(dtype)) {
+    return Error(Reason::kInvalidParameter, "a number must be real to go with {}, but has the imaginary part {}",
+                 NameOf(dtype), number.imag());
+  }
+  return WithScalar(dtype, [&]<class T>() {
+    std::array<T, 1> element;
+    if constexpr (IsComplex(linalg::DTypeOf<T>())) {
+      element[0] = static_cast<T>(number);
+    } else {
+      element[0] = static_cast<T>(number.real());
+    }
+    return *Reshaped(std::get<HostArray>(Input(std::array(element)).source()), {});
+  });
+}
+
+// The type of a number that has no tensor to go by.
+DType OwnDType(const Input& input) {
+  const auto* number = std::get_if<std::complex<double>>(&input.source());
+  return number != nullptr && number->imag() != 0 ? DType::kComplex128 : DType::kFloat64;
+}
+
+// An input as a node that has yet to join the graph. A number takes `dtype`.
+absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype) {
+  if (const auto* array = std::get_if<HostArray>(&input.source())) {
+    LINALG_RETURN_IF_ERROR(array->status);
+    return Node{.view = array->view, .source = *array};
+  }
+  if (const auto* number = std::get_if<std::complex<double>>(&input.source())) {
+    LINALG_ASSIGN_OR_RETURN(const HostArray scalar, ScalarOf(*number, dtype));
+    return Node{.view = scalar.view, .source = scalar};
+  }
+  if (const auto* resident = std::get_if<Resident>(&input.source())) {
+    LINALG_RETURN_IF_ERROR(CheckNotEmpty(*resident));
+    return Node{.view = resident->view(), .source = *resident};
+  }
+  if (std::holds_alternative<SharedPattern>(input.source())) {
+    return Error(Reason::kInvalidParameter, "a tensor is needed, but this is a sparse pattern");
+  }
+  const auto* value = std::get_if<Value>(&input.source());
+  if (value == nullptr) return Error(Reason::kInvalidParameter, "an input is needed, but is absent");
+  if (value->program != graph.id) {
+    return Error(Reason::kInvalidProgram, "a value must be a result of this program, but is not");
+  }
+  return graph.nodes.at(value->node);
+}
+
+absl::StatusOr<Node> PatternNodeOf(const Input& input) {
+  const auto* pattern = std::get_if<SharedPattern>(&input.source());
+  if (pattern == nullptr) return Error(Reason::kInvalidParameter, "a sparse pattern is needed, but this is a tensor");
+  LINALG_RETURN_IF_ERROR((*pattern)->status);
+  return Node{.view = View::Dense(DType::kInt32, {linalg::Pattern::TableLength((*pattern)->info)}), .source = *pattern};
+}
+
+bool SameNode(const Node& known, const Node& node) {
+  if (!node.ref.empty()) return known.ref == node.ref;
+  if (node.pattern() != nullptr) return known.pattern() == node.pattern();
+  const auto* known_array = std::get_if<HostArray>(&known.source);
+  const auto* array = std::get_if<HostArray>(&node.source);
+  return known_array != nullptr && array != nullptr && known.view == node.view && known_array->data == array->data &&
+         known_array->list == array->list;
+}
+
+// Inputs are read when the program runs, so earlier steps would not get what this memory held when they named it.
+absl::Status CheckUnchanged(const Graph& graph, const HostArray& array) {
+  const Footprint footprint({{&array}});
+  for (const Node& known : graph.nodes) {
+    const auto* named = std::get_if<HostArray>(&known.source);
+    if (named == nullptr || !footprint.Overlaps(*named) || HashOfContents(*named) == known.contents) continue;
+    return Error(Reason::kInvalidProgram,
+                 "an array has changed since an earlier step named it, but a program reads its inputs only when it "
+                 "runs; give each step an array of its own");
+  }
+  return absl::OkStatus();
+}
+
+// An array that several steps use travels once.
+absl::StatusOr<size_t> Join(Graph& graph, Node node) {
+  const auto* watched = graph.watches_inputs ? std::get_if<HostArray>(&node.source) : nullptr;
+  if (watched != nullptr) LINALG_RETURN_IF_ERROR(CheckUnchanged(graph, *watched));
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (SameNode(graph.nodes[i], node)) return i;
+  }
+  if (watched != nullptr) node.contents = HashOfContents(*watched);
+  node.ref = fmt::format("input{}", graph.nodes.size());
+  graph.nodes.push_back(std::move(node));
+  return graph.nodes.size() - 1;
+}
+
+// Gives an Eigen vector, or a list of vectors, its second axis where the operation needs a matrix. Left with one
+// axis, a list would be taken for one matrix, and a column added to a matrix of one column would broadcast to a square.
+void Orient(const Operation& operation, size_t index, std::span<std::optional<Node>> operands) {
+  auto* array = std::get_if<HostArray>(&operands[index]->source);
+  if (array == nullptr || array->orientation == Orientation::kNone) return;
+  const Parameter& parameter = operation.signature.operands[index];
+  const bool as_column = array->orientation == Orientation::kColumn || parameter.last_axis_optional;
+  Dims shape = array->view.shape;
+  shape.insert(as_column ? shape.end() : shape.end() - 1, 1);
+
+  bool needs_matrix = parameter.axes.size() == 2 && (array->view.rank() > 1 || !parameter.last_axis_optional);
+  if (operation.elementwise) {
+    const auto terms = operands.first(std::min<size_t>(operands.size(), 2));  // Not their coefficients.
+    needs_matrix = std::any_of(terms.begin(), terms.end(), [&](const std::optional<Node>& other) {
+      return other && other->view.rank() >= shape.size() &&
+             std::equal(shape.end() - 2, shape.end(), other->view.shape.end() - 2);
+    });
+  }
+  if (!needs_matrix) return;
+  *array = *Reshaped(*array, shape);
+  operands[index]->view = array->view;
+}
+
+absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, const Operation& operation,
+                                                            const std::vector<Input>& inputs) {
+  const std::vector<Parameter>& parameters = operation.signature.operands;
+  if (inputs.size() > parameters.size()) {
+    return Error(Reason::kInvalidParameter, "{} takes {} operands, but has {}", operation.name, parameters.size(),
+                 inputs.size());
+  }
+  std::vector<std::optional<Node>> operands(parameters.size());
+  DType dtype = DType::kFloat64;
+  for (const Input& input : inputs) dtype = IsComplex(dtype) ? dtype : OwnDType(input);
+  // Numbers come second, to take the type of the tensors.
+  for (const bool numbers : {false, true}) {
+    for (size_t i = inputs.size(); i-- > 0;) {
+      const Input::Source& source = inputs[i].source();
+      if (source.index() == 0 || std::holds_alternative<std::complex<double>>(source) != numbers) continue;
+      const bool is_pattern = parameters[i].type == Parameter::Type::kPattern;
+      absl::StatusOr<Node> node = is_pattern ? PatternNodeOf(inputs[i]) : NodeOf(graph, inputs[i], dtype);
+      if (!node.ok()) {
+        return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, parameters[i].name));
+      }
+      if (!is_pattern) dtype = node->view.dtype;
+      operands[i] = *std::move(node);
+    }
+  }
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i]) Orient(operation, i, operands);
+  }
+  return operands;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operation, const std::vector<Input>& inputs,
+                                           Attributes attributes) {
+  LINALG_RETURN_IF_ERROR(graph.status);
+  LINALG_ASSIGN_OR_RETURN(std::vector<std::optional<Node>> operands, OperandsOf(graph, operation, inputs));
+  std::vector<std::optional<View>> views(operands.size());
+  std::vector<linalg::PatternInfo> patterns;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i]) continue;
+    views[i] = operands[i]->view;
+    if (const PatternState* pattern = operands[i]->pattern()) patterns.push_back(pattern->info);
+  }
+  LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, Bind(operation, views, attributes, patterns));
+
+  Step step{.name = fmt::format("{}{}", operation.name, graph.steps.size()),
+            .operation = &operation,
+            .attributes = std::move(attributes),
+            .flops = (binding.item_flops + binding.spare_item_flops) * linalg::ElementCount(binding.batch)};
+  const auto core = [&](size_t core_rank) { return operation.elementwise ? 0 : core_rank; };
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i]) continue;
+    const std::string_view name = operation.signature.operands[i].name;
+    const absl::StatusOr<size_t> node = Join(graph, *std::move(operands[i]));
+    if (!node.ok()) return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, name));
+    step.operands.push_back({name, *node, core(binding.operands[i]->core_rank)});
+  }
+  std::vector<Value> values;
+  for (size_t i = 0; i < binding.results.size(); ++i) {
+    const linalg::BoundResult& result = binding.results[i];
+    const std::string_view name = operation.signature.results[i].name;
+    step.results.push_back({name, graph.nodes.size(), core(result.core_rank)});
+    values.push_back({graph.id, graph.nodes.size()});
+    graph.nodes.push_back({fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
+  }
+  graph.steps.push_back(std::move(step));
+  return values;
+}
+
+absl::Status AddStored(Graph& graph, const Input& value, Output destination) {
+  LINALG_ASSIGN_OR_RETURN(Node node, NodeOf(graph, value, OwnDType(value)));
+  LINALG_ASSIGN_OR_RETURN(const size_t joined, Join(graph, std::move(node)));
+  graph.stored.push_back({joined, std::move(destination)});
+  return absl::OkStatus();
+}
+
+}  // namespace linalgd::internal

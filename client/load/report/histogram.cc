@@ -1,0 +1,42 @@
+#include "client/load/report/histogram.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace linalgd::load {
+
+void Histogram::Record(double seconds, int64_t times) {
+  constexpr double kLongest = (int64_t{1} << kRangeBits) - 1;
+  const auto nanoseconds = static_cast<uint64_t>(std::clamp(seconds * 1e9, 0.0, kLongest));
+  const int shift = std::max(static_cast<int>(std::bit_width(nanoseconds)) - kStepBits - 1, 0);
+  buckets_[(shift << kStepBits) + (nanoseconds >> shift)] += times;
+  count_ += times;
+  sum_ += seconds * times;
+  max_ = std::max(max_, seconds);
+}
+
+void Histogram::Merge(const Histogram& other) {
+  if (other.count_ == 0) return;
+  for (size_t i = 0; i < buckets_.size(); ++i) buckets_[i] += other.buckets_[i];
+  count_ += other.count_;
+  sum_ += other.sum_;
+  max_ = std::max(max_, other.max_);
+}
+
+double Histogram::Mean() const { return count_ == 0 ? NAN : sum_ / count_; }
+
+double Histogram::Max() const { return count_ == 0 ? NAN : max_; }
+
+double Histogram::Quantile(double fraction) const {
+  // The small term keeps a product such as 0.07 * 100 from rounding up to the next rank.
+  const int64_t rank = std::max<int64_t>(std::ceil(fraction * count_ - 1e-6), 1);
+  if (rank >= count_) return Max();
+  int bucket = 0;
+  for (int64_t seen = buckets_[0]; seen < rank;) seen += buckets_[++bucket];
+  const int shift = std::max((bucket >> kStepBits) - 1, 0);
+  const double middle = std::ldexp(bucket - (shift << kStepBits) + 0.5, shift);
+  return std::min(middle / 1e9, max_);
+}
+
+}  // namespace linalgd::load

@@ -1,0 +1,76 @@
+#include <nlohmann/json.hpp>
+
+#include "client/load/report/reports.h"
+
+namespace linalgd::load {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json ToJson(const ServerInfo& server) {
+  return {{"address", server.address}, {"version", server.version}, {"cpu", server.cpu}, {"gpu", OrNull(server.gpu)}};
+}
+
+Json ToJson(const WorkloadInfo& workload) {
+  const WorkloadSpec& spec = workload.spec;
+  Json axes;
+  for (const auto& [letter, size] : spec.axes) axes[std::string(1, letter)] = size;
+  return {{"name", workload.Name()},
+          {"op", spec.operation},
+          {"dtype", NameOf(spec.dtype)},
+          {"to", spec.to ? Json(NameOf(*spec.to)) : Json()},
+          {"axes", axes},
+          {"row_entries", spec.row_entries > 0 ? Json(spec.row_entries) : Json()},
+          {"method", spec.iterates() ? Json(spec.method_name()) : Json()},
+          {"preconditioner", spec.iterates() ? Json(spec.preconditioner_name()) : Json()},
+          {"batch", spec.batch},
+          {"operands", kOperandsNames.at(static_cast<size_t>(spec.operands))},
+          {"device", kDeviceNames.at(static_cast<size_t>(spec.device))},
+          {"weight", spec.weight},
+          {"beside", spec.beside},
+          {"bytes_per_call", workload.bytes_per_call},
+          {"flops_per_call", workload.flops_per_call}};
+}
+
+Json ToJson(const Figures& figures) {
+  Json json;
+  for (const auto& [name, number] : NamedNumbers(figures)) {
+    json[std::string(name)] = std::visit([](auto value) { return Json(value); }, number);
+  }
+  Json& errors = json["errors_by_code"] = Json::object();
+  for (const auto& [code, those] : figures.errors_by_code) errors[code] = those.count;
+  return json;
+}
+
+template <class T>
+Json ListOf(const std::vector<T>& values);
+
+Json ToJson(const StepResult& step) {
+  Json json = {{"callers", step.load.callers}, {"offered_rate", OrNull(step.load.rate)}, {"seconds", step.seconds}};
+  json.update(ToJson(step.total));
+  json["workloads"] = ListOf(step.workloads);
+  return json;
+}
+
+template <class T>
+Json ListOf(const std::vector<T>& values) {
+  Json list = Json::array();
+  for (const T& value : values) list.push_back(ToJson(value));
+  return list;
+}
+
+}  // namespace
+
+std::string JsonReport(const Results& results) {
+  const Json json = {{"servers", ListOf(results.servers)}, {"workloads", ListOf(results.workloads)},
+                     {"steps", ListOf(results.steps)},     {"best_step", OrNull(results.best_step)},
+                     {"failures", results.failures},       {"exit_status", static_cast<int>(results.exit_status)}};
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace linalgd::load

@@ -1,0 +1,151 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/load/report/reports.h"
+#include "client/load/report/units.h"
+#include "core/tensor/buffer.h"
+
+namespace linalgd::load {
+namespace {
+
+// A daemon's text must not reach a terminal as commands, or start a line of its own.
+std::string Line(std::string text) {
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+  std::replace_if(text.begin(), text.end(), is_control, '?');
+  return text + '\n';
+}
+
+std::vector<std::string> Row(std::string load, std::string workload, const Figures& figures) {
+  return {std::move(load),
+          std::move(workload),
+          FormatNumber(figures.calls_per_second),
+          FormatNumber(figures.items_per_second),
+          FormatNumber(figures.gb_per_second),
+          FormatNumber(figures.gflop_per_second),
+          FormatSeconds(figures.p50_seconds),
+          FormatSeconds(figures.p90_seconds),
+          FormatSeconds(figures.p99_seconds),
+          FormatSeconds(figures.p999_seconds),
+          FormatSeconds(figures.queue_seconds),
+          FormatSeconds(figures.copy_seconds),
+          FormatSeconds(figures.compute_seconds),
+          std::to_string(figures.errors)};
+}
+
+std::string Aligned(const std::vector<std::vector<std::string>>& table) {
+  std::vector<size_t> widths(table[0].size());
+  for (const auto& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : table) {
+    text += fmt::format("{:<{}}", row[0], widths[0]);
+    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+// As "p50 within 1 ms and p99 within 5 ms".
+std::string LatencyLimits(const Thresholds& limits) {
+  std::string text;
+  for (const auto& [name, limit] :
+       {std::pair("p50", limits.max_p50), {"p99", limits.max_p99}, {"p99.9", limits.max_p999}}) {
+    if (limit) text += fmt::format("{}{} within {}", text.empty() ? "" : " and ", name, FormatSeconds(*limit));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string LiveLine(const StepResult& step) {
+  const Figures& total = step.total;
+  return fmt::format("{}, {:.1f} s: {} calls/s, p50 {}, p99 {}, {} errors", step.load.Name(), step.seconds,
+                     FormatNumber(total.calls_per_second), FormatSeconds(total.p50_seconds),
+                     FormatSeconds(total.p99_seconds), total.errors);
+}
+
+std::vector<std::string> Preamble(const Results& results) {
+  std::vector<std::string> lines;
+  lines.reserve(results.servers.size() + results.workloads.size());
+  for (const ServerInfo& server : results.servers) {
+    lines.push_back(fmt::format("linalgd {} at {}: {}; {}", server.version, server.address, server.cpu,
+                                server.gpu.value_or("no GPU")));
+  }
+  for (size_t i = 0; i < results.workloads.size(); ++i) {
+    const WorkloadInfo& workload = results.workloads[i];
+    const bool several = results.workloads.size() > 1;
+    lines.push_back(fmt::format("{}{}: {} and {} flops a call", several ? fmt::format("#{} ", i + 1) : "",
+                                workload.Name(), linalg::FormatBytes(workload.bytes_per_call),
+                                FormatNumber(workload.flops_per_call)));
+    if (workload.spec.iterates()) lines.back() += ", besides those of its iterations";
+    if (several && !workload.spec.beside) lines.back() += fmt::format(", weight {}", workload.spec.weight);
+  }
+  return lines;
+}
+
+std::vector<std::vector<std::string>> TableOf(const Results& results) {
+  std::vector<std::vector<std::string>> table = {{"load", "workload", "calls/s", "items/s", "GB/s", "GFLOP/s", "p50",
+                                                  "p90", "p99", "p99.9", "queue", "copy", "compute", "errors"}};
+  const bool several = results.workloads.size() > 1;
+  for (const StepResult& step : results.steps) {
+    table.push_back(Row(step.load.Name(), "mix", step.total));
+    for (size_t i = 0; several && i < step.workloads.size(); ++i) {
+      table.push_back(Row("", fmt::format("#{}", i + 1), step.workloads[i]));
+    }
+  }
+  for (auto& row : table) {
+    if (!several) row.erase(row.begin() + 1);
+  }
+  return table;
+}
+
+std::vector<std::string> Findings(const Results& results) {
+  std::vector<std::string> lines;
+  int64_t checked = 0;
+  int64_t wrong = 0;
+  std::map<std::string, ErrorCount> errors;
+  for (const StepResult& step : results.steps) {
+    if (step.total.missed > 0) {
+      lines.push_back(fmt::format("Overloaded at {}: {} calls had no answer by the end, so latencies are lower bounds.",
+                                  step.load.Name(), step.total.missed));
+    } else if (!results.searched && step.total.send_delay_p99_seconds > step.total.p99_seconds / 2) {
+      lines.push_back(fmt::format("At {}, calls left up to {} late (p99), for want of a free caller or core.",
+                                  step.load.Name(), FormatSeconds(step.total.send_delay_p99_seconds)));
+    }
+    for (const Figures& figures : step.workloads) {
+      checked += figures.checked;
+      wrong += figures.wrong;
+      for (const auto& [code, theirs] : figures.errors_by_code) {
+        errors.try_emplace(code, ErrorCount{.example = theirs.example}).first->second.count += theirs.count;
+      }
+    }
+  }
+  for (const auto& [code, those] : errors) {
+    lines.push_back(fmt::format("{} x {}, such as: {}", those.count, code, those.example));
+  }
+  lines.push_back(fmt::format("Items checked: {}. Wrong: {}.", checked, wrong));
+  if (results.searched && results.best_step) {
+    lines.push_back(fmt::format("Highest rate with {}: {}.", LatencyLimits(results.thresholds),
+                                results.steps[*results.best_step].load.Name()));
+  }
+  return lines;
+}
+
+std::string TextReport(const Results& results) {
+  if (results.steps.empty()) return "";
+  std::string text;
+  for (const std::string& line : Preamble(results)) text += Line(line);
+  text += '\n' + Aligned(TableOf(results)) + '\n';
+  for (const std::string& line : Findings(results)) text += Line(line);
+  return text;
+}
+
+std::string FailureLines(const Results& results) {
+  std::string text;
+  for (const std::string& failure : results.failures) text += Line("linalg-load: " + failure);
+  return text;
+}
+
+}  // namespace linalgd::load

@@ -1,0 +1,31 @@
+// The forms that results take. docs/load-testing.md describes them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/load/report/results.h"
+
+namespace linalgd::load {
+
+// One line, without its end.
+std::string LiveLine(const StepResult& step);
+
+// For standard error.
+std::string FailureLines(const Results& results);
+
+std::string TextReport(const Results& results);
+std::string JsonReport(const Results& results);
+std::string CsvReport(const Results& results);
+std::string HtmlReport(const Results& results);
+
+// The parts that the text and the page share.
+
+// What was tested.
+std::vector<std::string> Preamble(const Results& results);
+// The first row is the headings. A row for one workload of several has an empty first cell.
+std::vector<std::vector<std::string>> TableOf(const Results& results);
+// Checks, errors and the best step.
+std::vector<std::string> Findings(const Results& results);
+
+}  // namespace linalgd::load

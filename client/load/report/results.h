@@ -1,0 +1,123 @@
+// What a load test measured.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/load/report/histogram.h"
+#include "client/load/settings.h"
+
+namespace linalgd::load {
+
+struct ErrorCount {
+  int64_t count = 0;
+  std::string example;
+};
+
+// Running sums over calls.
+struct Tally {
+  void AddError(const absl::Status& status);
+  void Merge(const Tally& other);
+
+  int64_t calls = 0;   // That succeeded.
+  int64_t missed = 0;  // That were due in an open loop, and had no answer when it ended.
+  std::map<absl::StatusCode, ErrorCount> errors;
+  int64_t checked = 0;
+  int64_t wrong = 0;
+  int64_t items = 0;
+  double bytes = 0;
+  double flops = 0;
+  int64_t cpu_chunks = 0;
+  int64_t gpu_chunks = 0;
+  double queue_seconds = 0;
+  double copy_seconds = 0;
+  double compute_seconds = 0;
+  Histogram latency;     // Of `calls`, and of `missed` as long as they had waited.
+  Histogram send_delay;  // From when a call was due until it was sent.
+};
+
+// What is reported of a Tally. A figure that has no calls to go by is NaN.
+struct Figures {
+  static Figures Of(const Tally& tally, double seconds);
+
+  int64_t calls = 0;
+  int64_t errors = 0;
+  int64_t missed = 0;
+  int64_t checked = 0;
+  int64_t wrong = 0;
+  double calls_per_second = 0;
+  double items_per_second = 0;
+  double gb_per_second = 0;
+  double gflop_per_second = 0;
+  double mean_seconds = 0;
+  double p50_seconds = 0;
+  double p90_seconds = 0;
+  double p99_seconds = 0;
+  double p999_seconds = 0;
+  double max_seconds = 0;
+  double send_delay_p99_seconds = 0;
+  // Means for a call.
+  double queue_seconds = 0;
+  double copy_seconds = 0;
+  double compute_seconds = 0;
+  int64_t cpu_chunks = 0;
+  int64_t gpu_chunks = 0;
+  std::map<std::string, ErrorCount> errors_by_code;
+};
+
+// The numbers of Figures, by their names in JSON and CSV.
+using Number = std::variant<int64_t, double>;
+std::vector<std::pair<std::string_view, Number>> NamedNumbers(const Figures& figures);
+
+// How hard one step pushes.
+struct Load {
+  // As "16 callers" or "5000 calls/s".
+  std::string Name() const;
+
+  int callers = 1;
+  std::optional<double> rate;  // Of an open loop.
+};
+
+struct StepResult {
+  Load load;
+  double seconds = 0;
+  Figures total;
+  std::vector<Figures> workloads;
+};
+
+struct WorkloadInfo {
+  // As "solve float64 k=1 n=8 batch=1 unary".
+  std::string Name() const;
+
+  WorkloadSpec spec;  // With every axis, `row_entries` (0 if dense), the batch and the kind of operands worked out.
+  int64_t bytes_per_call = 0;
+  double flops_per_call = 0;  // Without any iterations.
+};
+
+enum class ExitStatus {
+  kPassed = 0,
+  kCouldNotRun = 1,
+  kBadFlags = 2,
+  kThresholdMissed = 3,
+  kWrongAnswer = 4,
+  kInterrupted = 130
+};
+
+struct Results {
+  std::vector<ServerInfo> servers;
+  std::vector<WorkloadInfo> workloads;
+  std::vector<StepResult> steps;
+  bool searched = false;
+  Thresholds thresholds;
+  // The step with the most calls a second; of a search, the one at the highest rate that passed.
+  std::optional<size_t> best_step;
+  std::vector<std::string> failures;
+  ExitStatus exit_status = ExitStatus::kPassed;
+};
+
+}  // namespace linalgd::load

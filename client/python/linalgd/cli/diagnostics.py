@@ -1,0 +1,123 @@
+"""Finds the items whose answers would mislead, although the daemon can compute them."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from .._chunks import Tiling
+from .._dtypes import Array, DType, checked, promote
+from .._errors import name_items
+from .problems import BadInput
+
+_ELEMENTS_AT_ONCE = 1 << 20
+_FEWEST_DIGITS = 3
+
+
+def _rounding(dtype: DType, order: int) -> float:
+    """What LAPACK's tests allow for the rounding of a stable method."""
+    return 30 * max(order, 1) * float(np.finfo(dtype).eps)
+
+
+def _not_hermitian(a: Array) -> Array:
+    """For each item. Entries are judged beside their row's and column's diagonal, so units do not matter."""
+    dtype = promote([checked(a.dtype, "a")], has_complex_scalar=False, takes_half=False)
+    order = a.shape[-1]
+    found = np.zeros(a.shape[:-2], bool)
+    blocks = Tiling(a.shape[:-1], lambda shape: math.prod(shape) * order <= _ELEMENTS_AT_ONCE)
+    for number in range(len(blocks)):
+        *items, rows = block = blocks[number]
+        entries, mirrored = a[block].astype(dtype), a.swapaxes(-1, -2)[block].astype(dtype).conj()
+        scales = np.sqrt(np.abs(np.diagonal(a[tuple(items)], 0, -2, -1).astype(dtype)))
+        with np.errstate(all="ignore"):
+            allowed = _rounding(dtype, order) * scales[..., rows, None] * scales[..., None, :]
+            differs = (np.abs(entries - mirrored) > allowed) | (np.isnan(entries) != np.isnan(mirrored))
+        found[tuple(items)] |= differs.any((-2, -1))
+    return found
+
+
+def of_hermitian(a: Array, triangle: str | None, most_named: int) -> list[str]:
+    """Raises unless the user has named the `triangle` to read."""
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2] or not (found := _not_hermitian(a)).any():
+        return []
+    fault = f"not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found, most_named)}"
+    if triangle is None:
+        raise BadInput(f"{fault}; to read only one triangle of A, give --lower or --upper")
+    return [f"{fault}; only the {triangle} triangle is read"]
+
+
+def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    tiling = Tiling(shape, lambda box: math.prod(box) <= _ELEMENTS_AT_ONCE)
+    return (tiling[number] for number in range(len(tiling)))
+
+
+def of_triangle(a: Array, triangle: str, most_named: int) -> list[str]:
+    """A triangular matrix that is read from its other side passes for a diagonal one, with a perfect residual."""
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        return []
+    below, above = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2], bool)
+    for block in _blocks(a.shape):
+        rows, columns = (np.arange(a.shape[-1])[span] for span in block[-2:])
+        filled = a[block] != 0
+        below[block[:-2]] |= (filled & (rows[:, None] > columns)).any((-2, -1))
+        above[block[:-2]] |= (filled & (rows[:, None] < columns)).any((-2, -1))
+    read, ignored, other = (below, above, "upper") if triangle == "lower" else (above, below, "lower")
+    if not (found := np.asarray(ignored & ~read)).any():
+        return []
+    return [f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"]
+
+
+def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array) -> list[str]:
+    if not (chosen := np.asarray(chosen)).any():
+        return []
+    trend = "up to " if chosen.sum() > 1 else ""
+    return [f"{what}: {name_items(chosen, most_named)}, with {figure} {trend}{values[chosen].max():.1e}"]
+
+
+def _is_unstable(results: Mapping[str, Array]) -> Array:
+    x, info = results["x"], results["info"]
+    return np.asarray((info == 0) & (results["backward_error"] > _rounding(x.dtype, x.shape[info.ndim])))
+
+
+def _has_few_digits(results: Mapping[str, Array]) -> Array:
+    """By both estimates from above: the error bound grows with the order, and the other with bad scaling."""
+    allowed, epsilon = 10.0**-_FEWEST_DIGITS, np.finfo(results["x"].dtype).eps
+    by_norms = results["backward_error"] + epsilon > allowed * results["rcond"]
+    return np.asarray((results["error_bound"] > allowed) & by_norms)
+
+
+def spoiled(results: Mapping[str, Array]) -> Array:
+    """The items that LU's growth, and not their condition, has left with too few digits."""
+    return _is_unstable(results) & _has_few_digits(results)
+
+
+def _of_report(results: Mapping[str, Array], most_named: int) -> list[str]:
+    error, bound = results["backward_error"], results["error_bound"]
+    passed = (results["info"] == 0) & ~spoiled(results)
+    few_digits = f"ill-conditioned, so x may have fewer than {_FEWEST_DIGITS} correct digits"
+    return [
+        *_named(few_digits, passed & _has_few_digits(results), most_named, "error bound", bound),
+        *_named("solved inaccurately", passed & _is_unstable(results), most_named, "backward error", error),
+    ]
+
+
+def _of_entries(results: Mapping[str, Array]) -> list[str]:
+    """Of the first result, but for the items that have failed."""
+    name, result = next(iter(results.items()))
+    sound = np.asarray(results.get("info", 0) == 0)
+    sound = np.broadcast_to(sound.reshape(sound.shape + (1,) * (result.ndim - sound.ndim)), result.shape)
+    found = sum(np.count_nonzero(sound[block] & ~np.isfinite(result[block])) for block in _blocks(result.shape))
+    if not found:
+        return []
+    remedy = "; slogdet does not overflow" if name == "det" else ""
+    return [f"NaN or Inf in {found} of {result.size} entries, from the input or by overflow{remedy}"]
+
+
+@np.errstate(all="ignore")
+def of_results(command: str, results: Mapping[str, Array], most_named: int) -> list[str]:
+    warnings = _of_report(results, most_named) if "error_bound" in results else []
+    if command != "solve":
+        return warnings + _of_entries(results)
+    if (not_finite := np.asarray((results["info"] == 0) & np.isnan(results["backward_error"]))).any():
+        warnings.append(f"NaN or Inf in x, from B or by overflow: {name_items(not_finite, most_named)}")
+    return warnings

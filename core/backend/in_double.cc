@@ -1,0 +1,102 @@
+#include "core/backend/in_double.h"
+
+#include <algorithm>
+
+#include "absl/container/inlined_vector.h"
+#include "core/ops/registry.h"
+#include "core/tensor/aligned_scratch.h"
+#include "core/tensor/error.h"
+
+namespace linalg {
+namespace {
+
+using Scratch = AlignedScratch<256>;
+
+DType Widened(DType dtype) {
+  return dtype == DType::kFloat32 ? DType::kFloat64 : dtype == DType::kComplex64 ? DType::kComplex128 : dtype;
+}
+
+// Runs a call on `count` of its items at a time.
+class Group {
+ public:
+  Group(const KernelTable& table, const Operation& operation, const KernelCall& call, int64_t count, Scratch& scratch)
+      : table_(table),
+        call_(call),
+        kernel_(table.at({operation.name, Widened(call.operands[0].dtype)})),
+        count_(count),
+        operand_(TakeWide(call.operands[0], scratch)) {
+    for (const MatrixBatch& result : call.results) results_.push_back(TakeWide(result, scratch));
+    scratch_ = scratch.Take<std::byte>(kernel_.scratch_bytes ? kernel_.scratch_bytes(WideCall()) : 0);
+  }
+
+  absl::Status Run(Lane& lane, int64_t first) const {
+    LINALG_RETURN_IF_ERROR(Convert(lane, ItemsFrom(call_.operands[0], first), operand_));
+    LINALG_RETURN_IF_ERROR(kernel_.run(lane, WideCall()));
+    for (size_t i = 0; i < results_.size(); ++i) {
+      LINALG_RETURN_IF_ERROR(Convert(lane, results_[i], ItemsFrom(call_.results[i], first)));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  MatrixBatch TakeWide(const MatrixBatch& narrow, Scratch& scratch) const {
+    return scratch.TakeMatrices(Widened(narrow.dtype), count_, /*rows=*/narrow.cols, /*cols=*/narrow.rows).Transposed();
+  }
+
+  KernelCall WideCall() const {
+    return {.count = count_,
+            .operands = {&operand_, 1},
+            .results = results_,
+            .attributes = call_.attributes,
+            .scratch = scratch_,
+            .check_stop = call_.check_stop};
+  }
+
+  absl::Status Convert(Lane& lane, const MatrixBatch& from, const MatrixBatch& to) const {
+    if (to.rows == 0 || to.cols == 0) return absl::OkStatus();
+    const Attributes attributes = Attributes().Set("dtype", to.dtype);
+    return table_.at({AstypeOperation().name, from.dtype})
+        .run(lane, {.count = count_, .operands = {&from, 1}, .results = {&to, 1}, .attributes = &attributes});
+  }
+
+  const KernelTable& table_;
+  const KernelCall& call_;
+  const Kernel& kernel_;
+  int64_t count_;
+  MatrixBatch operand_;
+  absl::InlinedVector<MatrixBatch, 3> results_;
+  std::byte* scratch_ = nullptr;
+};
+
+// Groups are of even size, so that none is too small to fill the device.
+int64_t GroupSize(const KernelCall& call, int64_t group_bytes) {
+  constexpr int64_t kFewestItems = 64;
+  const MatrixBatch& a = call.operands[0];
+  const int64_t item_bytes = std::max<int64_t>(a.rows * a.cols, 1) * SizeOf(Widened(a.dtype));
+  const int64_t groups = std::max<int64_t>(call.count / std::max(group_bytes / item_bytes, kFewestItems), 1);
+  return (call.count + groups - 1) / groups;
+}
+
+}  // namespace
+
+void ComputeInDouble(KernelTable& table, const Operation& operation, int64_t group_bytes) {
+  Kernel kernel;
+  kernel.run = [&table, &operation, group_bytes](Lane& lane, const KernelCall& call) {
+    Scratch scratch(call.scratch);
+    const int64_t size = GroupSize(call, group_bytes);
+    const Group group(table, operation, call, size, scratch);
+    // The last group overlaps the one before it, so that one layout of the scratch serves all.
+    for (int64_t first = 0; first < call.count; first += size) {
+      LINALG_RETURN_IF_ERROR(group.Run(lane, std::min(first, call.count - size)));
+    }
+    return absl::OkStatus();
+  };
+  kernel.scratch_bytes = [&table, &operation, group_bytes](const KernelCall& call) {
+    Scratch scratch(nullptr);
+    const Group group(table, operation, call, GroupSize(call, group_bytes), scratch);
+    return scratch.used_bytes();
+  };
+  for (const DType dtype : {DType::kFloat32, DType::kComplex64}) table[{operation.name, dtype}] = kernel;
+}
+
+}  // namespace linalg

@@ -1,0 +1,25 @@
+#include "core/cpu/kernels.h"
+#include "core/cpu/solvers/row_swaps.h"
+#include "core/cpu/array/transform.h"
+
+namespace linalg::cpu {
+namespace {
+
+template <class T>
+void SwapRows(Team& team, const KernelCall& call) {
+  const MatrixBatch& pivots = call.operands[1];
+  const SwapSequence swaps = SwapSequence::From(*call.attributes, pivots.rows);
+  team.ForEachItem(call.count, 4 * PassCost(call.results[0]), [&](int64_t item, Team& member) {
+    const auto result = Matrix<T>::Item(call.results[0], item);
+    CopyMatrix(member, Matrix<const T>::Item(call.operands[0], item), result);
+    ApplySwaps(member, swaps, Matrix<const int32_t>::Item(pivots, item), result);
+  });
+}
+
+}  // namespace
+
+TeamKernel SwapRowsKernel(DType dtype) {
+  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{SwapRows<T>}; });
+}
+
+}  // namespace linalg::cpu

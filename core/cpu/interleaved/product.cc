@@ -1,0 +1,84 @@
+#include "core/cpu/interleaved/product.h"
+
+#include <array>
+#include <complex>
+
+#include "core/cpu/interleaved/transfer.h"
+#include "core/cpu/tile_buffer.h"
+
+namespace linalg::cpu {
+namespace {
+
+template <class T>
+struct Factors {
+  LaneMatrix<T> a;
+  LaneMatrix<T> b;
+  int64_t depth = 0;
+};
+
+// Sets the kRows x kColumns block of `product` that starts at (top, left).
+template <int64_t kRows, int64_t kColumns, class T>
+void MultiplyBlock(const Factors<T>& factors, int64_t top, int64_t left, LaneMatrix<T> product) {
+  const LaneMatrix<T> a = factors.a.From(top, 0);
+  const LaneMatrix<T> b = factors.b.From(0, left);
+  std::array<LaneValue<T>, kRows * kColumns> sums;
+  for (int64_t s = 0; s < kRows * kColumns; ++s) sums[s] = a.Get(s / kColumns, 0) * b.Get(0, s % kColumns);
+  for (int64_t p = 1; p < factors.depth; ++p) {
+    for (int64_t s = 0; s < kRows * kColumns; ++s) {
+      sums[s] = PlusProduct(sums[s], a.Get(s / kColumns, p), b.Get(p, s % kColumns));
+    }
+  }
+  for (int64_t s = 0; s < kRows * kColumns; ++s) product.From(top, left).Set(s / kColumns, s % kColumns, sums[s]);
+}
+
+// As Scaled() in scalar.h, for a coefficient that is not 0.
+template <class T>
+void Scale(T coefficient, LaneMatrix<T> x, int64_t elements) {
+  if (coefficient == T(1)) return;
+  for (int64_t j = 0; j < elements; ++j) x.Set(0, j, LaneValue<T>::All(coefficient) * x.Get(0, j));
+}
+
+}  // namespace
+
+template <class T>
+[[gnu::flatten]] void LaneProduct<T>::Run(Interval items) const {
+  const int64_t rows = result.rows;
+  const int64_t cols = result.cols;
+  TileBuffer<std::byte> buffer(LaneMatrix<T>::Bytes((rows + cols) * a.cols + 2 * rows * cols));
+  std::byte* scratch = buffer.data();
+  const auto take = [&](const MatrixBatch& batch) {
+    const auto matrix = LaneMatrix<T>::In(scratch, batch.cols);
+    scratch += LaneMatrix<T>::Bytes(batch.rows * batch.cols);
+    return matrix;
+  };
+  const Factors<T> factors{take(a), take(b), a.cols};
+  const LaneMatrix<T> sums = take(result);
+  const LaneMatrix<T> addend = take(result);
+  const Prefetcher<T> fetch_a(a, rows);
+  const Prefetcher<T> fetch_b(b, rows);
+  const Prefetcher<T> fetch_result(result, rows);
+  ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
+    LaneTransfer<T>::Load(a, group, factors.a);
+    LaneTransfer<T>::Load(b, group, factors.b);
+    std::array prefetchers = {fetch_a.Of(next), fetch_b.Of(next), fetch_result.Of(next)};
+    InBlocks<2>(0, rows, [&]<int64_t kRows>(int64_t top) {
+      for (Prefetcher<T>& prefetcher : prefetchers) prefetcher(kRows);
+      InBlocks<4 / kParts<T>>(
+          0, cols, [&]<int64_t kColumns>(int64_t left) { MultiplyBlock<kRows, kColumns>(factors, top, left, sums); });
+    });
+    Scale(alpha, sums, rows * cols);
+    if (beta != T(0)) {
+      LaneTransfer<T>::Load(c, group, addend);
+      Scale(beta, addend, rows * cols);
+      for (int64_t j = 0; j < rows * cols; ++j) sums.Set(0, j, sums.Get(0, j) + addend.Get(0, j));
+    }
+    LaneTransfer<T>::Store(sums, result, group);
+  });
+}
+
+template struct LaneProduct<float>;
+template struct LaneProduct<double>;
+template struct LaneProduct<std::complex<float>>;
+template struct LaneProduct<std::complex<double>>;
+
+}  // namespace linalg::cpu

@@ -1,0 +1,125 @@
+#include "core/cpu/interleaved/transfer.h"
+
+#include <array>
+#include <complex>
+#include <utility>
+
+#include "core/cpu/array/transposition.h"
+
+namespace linalg::cpu {
+namespace {
+
+// 128 bits from each of items[0], items[kSquare], ...
+template <class D, class R>
+HWY_INLINE hn::Vec<D> LoadPieces(D d, R* const* items, int64_t offset) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if constexpr (kCount == kSquare<R>) {
+    return hn::LoadU(d, items[0] + offset);
+  } else {
+    const hn::Half<D> half;
+    return Combine(d, LoadPieces(half, items + kCount / 2, offset), LoadPieces(half, items, offset));
+  }
+}
+
+template <class D, class R>
+HWY_INLINE void StorePieces(hn::Vec<D> pieces, D d, R* const* items, int64_t offset) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if constexpr (kCount == kSquare<R>) {
+    hn::StoreU(pieces, d, items[0] + offset);
+  } else {
+    const hn::Half<D> half;
+    StorePieces(LowerHalf(half, pieces), half, items, offset);
+    StorePieces(UpperHalf(half, pieces), half, items + kCount / 2, offset);
+  }
+}
+
+enum class Direction { kIntoLanes, kOutOfLanes };
+
+// Moves kSquare adjacent real numbers of every item. In the lanes, their elements lie `step` apart.
+template <Direction kDirection, class T, class R = Real<T>>
+HWY_INLINE void MoveSquare(R* const* items, int64_t offset, R* lanes, int64_t step) {
+  const VectorTag<T> tag;
+  const auto place = [&](int64_t i) { return lanes + i / kParts<T> * step + i % kParts<T> * kLanes<T>; };
+  std::array<Vector<T>, kSquare<R>> vectors;
+  if constexpr (kDirection == Direction::kIntoLanes) {
+    for (int64_t i = 0; i < kSquare<R>; ++i) vectors[i] = LoadPieces(tag, items + i, offset);
+    TransposeSquares(tag, vectors);
+    for (int64_t i = 0; i < kSquare<R>; ++i) hn::Store(vectors[i], tag, place(i));
+  } else {
+    for (int64_t i = 0; i < kSquare<R>; ++i) vectors[i] = hn::Load(tag, place(i));
+    TransposeSquares(tag, vectors);
+    for (int64_t i = 0; i < kSquare<R>; ++i) StorePieces(vectors[i], tag, items + i, offset);
+  }
+}
+
+template <Direction kDirection, class T, class R = Real<T>>
+HWY_INLINE void MoveElement(R* const* items, int64_t offset, R* lanes) {
+  for (int64_t part = 0; part < kParts<T>; ++part) {
+    for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
+      if constexpr (kDirection == Direction::kIntoLanes) {
+        lanes[part * kLanes<T> + lane] = items[lane][offset + part];
+      } else {
+        items[lane][offset + part] = lanes[part * kLanes<T> + lane];
+      }
+    }
+  }
+}
+
+template <Direction kDirection, class T>
+HWY_INLINE void Move(const MatrixBatch& batch, Interval group, LaneMatrix<T> lanes) {
+  using R = Real<T>;
+  std::array<R*, kLanes<T>> items;
+  for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
+    items[lane] = reinterpret_cast<R*>(batch.item<T>(std::min(group.begin + lane, group.end - 1)));
+  }
+  // Its rows are the lines along which the items lie in memory, as few and as long as can be.
+  auto lines = Matrix<T>::Item(batch, group.begin);
+  int64_t line_step = lanes.row_stride;
+  int64_t step = LaneMatrix<T>::kColumnStride;
+  if (lines.RunsDownColumns()) {
+    lines = lines.Transposed();
+    std::swap(line_step, step);
+  }
+  if (lines.col_stride == 1 && lines.row_stride == lines.cols && line_step == lines.cols * step) {
+    lines.cols = lines.size();
+    lines.rows = 1;
+  }
+  constexpr int64_t kElements = kSquare<T>;
+  const bool by_squares = (kElements == 1 || lines.col_stride == 1) && lines.cols >= kElements;
+  for (int64_t i = 0; i < lines.rows; ++i) {
+    R* const line = lanes.data + i * line_step;
+    const auto offset = [&](int64_t j) { return (i * lines.row_stride + j * lines.col_stride) * kParts<T>; };
+    if (by_squares) {
+      const int64_t last = lines.cols - kElements;  // This square may overlap the one before.
+      for (int64_t j = 0; j < last; j += kElements) {
+        MoveSquare<kDirection, T>(items.data(), offset(j), line + j * step, step);
+      }
+      MoveSquare<kDirection, T>(items.data(), offset(last), line + last * step, step);
+    } else {
+      for (int64_t j = 0; j < lines.cols; ++j) MoveElement<kDirection, T>(items.data(), offset(j), line + j * step);
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void LaneTransfer<T>::Load(const MatrixBatch& batch, Interval items, LaneMatrix<T> to) {
+  Move<Direction::kIntoLanes>(batch, items, to);
+  if (!kIsComplex<T> || !batch.conjugate) return;
+  for (int64_t i = 0; i < batch.rows; ++i) {
+    for (int64_t j = 0; j < batch.cols; ++j) to.Set(i, j, {to.Get(i, j).re, hn::Neg(to.Get(i, j).im)});
+  }
+}
+
+template <class T>
+void LaneTransfer<T>::Store(LaneMatrix<T> from, const MatrixBatch& batch, Interval items) {
+  Move<Direction::kOutOfLanes>(batch, items, from);
+}
+
+template struct LaneTransfer<float>;
+template struct LaneTransfer<double>;
+template struct LaneTransfer<std::complex<float>>;
+template struct LaneTransfer<std::complex<double>>;
+
+}  // namespace linalg::cpu

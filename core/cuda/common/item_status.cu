@@ -1,0 +1,98 @@
+// Kernels that find the items which a fast LU or substitution cannot be trusted with.
+#include "core/cuda/common/for_each.cuh"
+#include "core/cuda/common/launchers.h"
+#include "core/cuda/common/item_status.cuh"
+
+namespace linalg::cuda {
+namespace {
+
+template <class T>
+struct InspectElement {
+  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
+    const int32_t verdict = JudgeFactorElement(lu[t](i, j), i, j);
+    // Looking first spares a matrix of nothing but NaN from queueing at one address.
+    if (verdict != kSound && verdict > verdicts[t]) atomicMax(&verdicts[t], verdict);
+  }
+
+  Batch<T> lu;
+  int32_t* verdicts;
+};
+
+template <class T>
+struct SuspectRow {
+  __device__ void operator()(int64_t t, int64_t i, int64_t /*j*/) const {
+    const bool moderate = !passes.Reads(i, i) || IsModerate<T>(SizeBits(a[t](i, i)));
+    if (!moderate || x.cols == 0 || !IsFinite(x[t](i, 0))) suspects[t] = 1;
+  }
+
+  Batch<T> a, x;
+  Passes passes;
+  int32_t* suspects;
+};
+
+template <class T>
+struct InspectColumn {
+  __device__ void operator()(int64_t t, int64_t j, int64_t /*unused*/) const {
+    if (suspects[t] == 0) return;
+    int32_t verdict = kSound;
+    for (int64_t i = 0; i < a.rows; ++i) {
+      if (passes.Reads(i, j)) verdict = max(verdict, JudgeFactorElement(a[t](i, j), i, j));
+    }
+    if (verdict != kSound) atomicMax(&verdicts[t], verdict);
+  }
+
+  Batch<T> a;
+  Passes passes;
+  const int32_t* suspects;
+  int32_t* verdicts;
+};
+
+template <class T>
+struct SpoilColumn {
+  __device__ void operator()(int64_t t, int64_t j, int64_t /*unused*/) const {
+    if (info[t](0, 0) == 0) return;
+    for (int64_t i = 0; i < x.rows; ++i) x[t](i, j) = NotANumber<T>();
+  }
+
+  Batch<int32_t> info;
+  Batch<T> x;
+};
+
+struct WriteInfo {
+  __device__ void operator()(int64_t t, int64_t /*i*/, int64_t /*j*/) const {
+    info[t](0, 0) = InfoOf(verdicts[t](0, 0));
+  }
+
+  Batch<int32_t> verdicts, info;
+};
+
+}  // namespace
+
+cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
+    return ForEachElement(stream, count, lu, InspectElement<typename decltype(tag)::Type>{lu, verdicts});
+  });
+}
+
+cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info) {
+  return ForEachIndex(stream, count, 1, WriteInfo{verdicts, info});
+}
+
+cudaError_t LaunchInspectTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
+                                   const MatrixBatch& x, int32_t* suspects, int32_t* verdicts) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    const cudaError_t error = ForEachIndex(stream, count, a.rows, SuspectRow<T>{a, x, passes, suspects});
+    if (error != cudaSuccess) return error;
+    return ForEachIndex(stream, count, a.cols, InspectColumn<T>{a, passes, suspects, verdicts});
+  });
+}
+
+cudaError_t LaunchSpoilFailed(cudaStream_t stream, int64_t count, const MatrixBatch& info, const MatrixBatch& x) {
+  const MatrixBatch by_rows = RunsDownColumns(x) ? x.Transposed() : x;
+  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
+    return ForEachIndex(stream, count, by_rows.cols, SpoilColumn<typename decltype(tag)::Type>{info, by_rows});
+  });
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,439 @@
+// Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A block
+// then takes each suspect item, and one that was too small for its factors to be kept is factored again.
+#include <cuda_pipeline_primitives.h>
+
+#include "core/cuda/common/band_sums.cuh"
+#include "core/cuda/inverse/conditioning.h"
+#include "core/cuda/inverse/report.cuh"
+#include "core/cuda/small/small_cholesky.cuh"
+#include "core/ops/solvers/conditioning.h"
+#include "core/ops/info.h"
+
+namespace linalg::cuda {
+namespace {
+
+constexpr int kMostThreads = 512;
+constexpr int kScreeningThreads = 1 << 18;
+
+bool IsSmall(int64_t n) { return n <= tuning::kLargestSmallLu; }
+int ConfirmingBlocks(int64_t count, int64_t n) { return std::min<int64_t>(count, IsSmall(n) ? 4096 : 512); }
+
+// Two of the matrix's type, two of doubles and one of rows.
+int64_t VectorBytes(int64_t n, DType dtype) {
+  return DivideRoundingUp(n * (2 * SizeOf(dtype) + 2 * sizeof(double) + sizeof(int32_t)), 16) * 16;
+}
+
+template <class T>
+struct Items {
+  Items(int64_t count, const FactoredMatrices& matrices, const MatrixBatch& info, std::byte* memory)
+      : count(count),
+        n(matrices.any().rows),
+        cholesky(matrices.cholesky),
+        a(matrices.a),
+        factors(matrices.factors),
+        pivots(matrices.pivots),
+        info(info),
+        vector_bytes(VectorBytes(n, matrices.any().dtype)),
+        vectors(IsSmall(n) ? nullptr : memory),
+        cancellations(IsSmall(n) ? nullptr
+                                 : reinterpret_cast<float*>(memory + ConfirmingBlocks(count, n) * vector_bytes)) {}
+
+  int64_t count, n;
+  bool cholesky;
+  Batch<T> a, factors;
+  Batch<int32_t> pivots, info;
+  int64_t vector_bytes;
+  // These are null for small matrices, whose vectors lie in shared memory.
+  std::byte* vectors;    // For each block.
+  float* cancellations;  // For each pivot: its sum over its size, or 0 if that is plainly small.
+};
+
+template <class T>
+__device__ double Size(T value) {
+  return WeightedModulus(value, RealOf<T>{1});
+}
+
+__device__ double Square(double value) { return value * value; }
+
+__device__ std::byte* SharedMemory() {
+  extern __shared__ Pack<float> shared_memory[];
+  return reinterpret_cast<std::byte*>(shared_memory);
+}
+
+// SumBand()'s partial sums come first in shared memory.
+__host__ __device__ constexpr int PartialBytes(int threads) { return threads * sizeof(Complex<double>); }
+
+template <class T>
+struct TriangularFactor {
+  __device__ TriangularFactor Adjoint() const { return {stored.Transposed(), !lower, unit, !conjugate}; }
+  __device__ T operator()(int64_t i, int64_t j) const { return ConjugateIf(conjugate, stored(i, j)); }
+  __device__ double DiagonalSize(int64_t k) const { return unit ? 1 : Size(stored(k, k)); }
+
+  Matrix<T> stored;
+  bool lower, unit, conjugate;
+};
+
+template <class T>
+struct Factors {
+  __device__ Factors(Matrix<T> stored, bool cholesky)
+      : l{stored, /*lower=*/true, /*unit=*/!cholesky, false},
+        u(cholesky ? l.Adjoint() : TriangularFactor<T>{stored, /*lower=*/false, /*unit=*/false, false}) {}
+
+  // For the pivots of a band's rows, as SumBand() returns: each one's sum over its size.
+  __device__ double Cancellations(Band band) const {
+    constexpr double kWeight = 0x1p-20;  // So that no sum overflows.
+    const double sum = SumBand<double>(band, l.stored, SharedMemory(), [&](int64_t k, int64_t j) {
+      return j < k ? kWeight * Size(l.stored(k, j)) * Size(u.stored(j, k)) : 0;
+    });
+    const int64_t k = band.top + threadIdx.x;
+    return threadIdx.x < band.height ? sum / l.DiagonalSize(k) / u.DiagonalSize(k) / kWeight : 0;
+  }
+
+  TriangularFactor<T> l, u;
+};
+
+// The rows from `top` on, and the columns up to the last of them.
+__device__ Band BandAt(int64_t top, int64_t n) {
+  const int height = min(n - top, int64_t{kWarpSize});
+  return {top, height, 0, top + height};
+}
+
+// The exact sum strides through one factor, so a cheap bound on it first clears most bands. Partial pivoting keeps the
+// magnitude of L's entries within 2, and the squares of a row of a Cholesky factor add up to the matrix's diagonal.
+template <class T>
+__device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
+  using R = RealOf<T>;
+  const R least = conditioning::SuspectFraction<R>(items.n);
+  const Factors<T> factors(items.factors[t], items.cholesky);
+  const Matrix<T> columns = factors.u.stored.Transposed();
+  const int64_t k = band.top + threadIdx.x;
+  const bool has_pivot = threadIdx.x < band.height;
+  const T pivot = has_pivot ? columns(k, k) : T{};
+  R bound = 0;
+  if (!items.cholesky || !items.a.present) {
+    bound = SumBand<R>(band, columns, SharedMemory(), [&](int64_t i, int64_t j) {
+      const T entry = j < i ? columns(i, j) : T{};
+      return items.cholesky ? SquaredModulus(entry) : Magnitude(entry);
+    });
+  } else if (has_pivot) {
+    bound = RealPartOf(items.a[t](k, k));
+  }
+  const bool doubtful = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
+  const double cancellation = __syncthreads_or(doubtful) ? factors.Cancellations(band) : 0;
+  if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
+  if (doubtful && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
+}
+
+// A task is a band of an item. Each lane looks at one task's `info`, and the block then takes those that have
+// `wanted`, or that another band has already found suspect.
+template <class T>
+__global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_constant__ Items<T> items, int64_t bands,
+                                                             int32_t wanted) {
+  const int64_t tasks = items.count * bands;
+  for (int64_t first = blockIdx.x; first < tasks; first += int64_t{gridDim.x} * kWarpSize) {
+    const int64_t own = first + int64_t{gridDim.x} * WarpTeam::rank();
+    const int32_t info = own < tasks ? items.info[own / bands](0, 0) : kInfoNotFinite;
+    unsigned pending = __ballot_sync(kWholeWarp, info == wanted || info == InfoNearlySingular(items.n));
+    for (; pending != 0; pending &= pending - 1) {
+      const int64_t task = first + int64_t{gridDim.x} * (__ffs(pending) - 1);
+      ScreenBand(items, task / bands, BandAt((bands - 1 - task % bands) * kWarpSize, items.n));
+    }
+  }
+}
+
+// The System of core/ops/solvers/conditioning.h, for a block.
+template <class T>
+class FactoredSystem {
+ public:
+  using R = RealOf<T>;
+
+  // `tile` is shared memory for a band's part of the diagonal. Small factors need none.
+  __device__ FactoredSystem(const Items<T>& items, int64_t t, Matrix<T> factors, T* tile, std::byte* vectors)
+      : items_(items),
+        t_(t),
+        n_(items.n),
+        factors_(factors, items.cholesky),
+        tile_(tile),
+        vectors_(reinterpret_cast<T*>(vectors)),
+        rows_(reinterpret_cast<double*>(vectors_ + 2 * n_)),
+        spare_(rows_ + n_),
+        origins_(reinterpret_cast<int32_t*>(spare_ + n_)) {}
+
+  // Finds where each row of P A lies in A. `first_row` is the number that pivots give the first row.
+  __device__ void TraceRows(Matrix<int32_t> pivots, int first_row) const {
+    ForOwn([&](int64_t i) {
+      int32_t row = i;
+      for (int32_t k = i; k >= 0; --k) {
+        const int32_t partner = pivots(k, 0) - first_row;
+        row = row == k ? partner : row == partner ? k : row;
+      }
+      origins_[i] = row;
+    });
+  }
+
+  __device__ int64_t order() const { return n_; }
+  __device__ bool has_matrix() const { return items_.a.present; }
+
+  __device__ conditioning::WeakestPivot FindWeakestPivot() const {
+    PivotCandidate worst{0, 0};
+    if (items_.cancellations == nullptr) {
+      worst.Consider({factors_.Cancellations(BandAt(0, n_)), threadIdx.x});
+    } else {
+      ForOwn([&](int64_t k) { worst.Consider({items_.cancellations[t_ * n_ + k], k}); });
+    }
+    worst = BlockTeam::Best(worst);
+    return {worst.row, 1 / worst.magnitude};
+  }
+
+  __device__ void Start(int64_t k) {
+    left_scale_ = items_.cholesky ? factors_.u.DiagonalSize(k) : sqrt(factors_.u.DiagonalSize(k));
+    right_scale_ = items_.cholesky ? 1 : left_scale_;
+    ForOwn([&](int64_t i) {
+      At(conditioning::kLeft)[i] = MakeScalar<T>(i == k ? left_scale_ : 0);
+      At(conditioning::kRight)[i] = MakeScalar<T>(i == k ? right_scale_ : 0);
+    });
+  }
+
+  __device__ void SolveLower(conditioning::Vector v) const { Solve(factors_.l, v); }
+  __device__ void SolveUpper(conditioning::Vector v) const { Solve(factors_.u, v); }
+
+  // Terms are scaled to about 1 before they are squared.
+  __device__ void MeasureRounding() const {
+    StartMeasuring();
+    SumSquares(factors_.u, rows_, 1 / right_scale_, spare_, right_scale_);
+    SumSquares(factors_.l, spare_, 1 / left_scale_, rows_, left_scale_);
+  }
+
+  __device__ __noinline__ void MeasureRows() const {
+    StartMeasuring();
+    const Matrix<T> a = items_.a[t_];
+    const bool hermitian = items_.cholesky;
+    ForEachBand([&](Band band) {
+      band.right = n_;
+      const double sum = SumBand<double>(band, a, SharedMemory(), [&](int64_t i, int64_t j) {
+        const T entry = hermitian && j > i ? a(j, i) : a(i, j);
+        return (hermitian && i == j ? RealPartOf(entry) : Size(entry)) * rows_[j];
+      });
+      if (threadIdx.x < band.height) spare_[band.top + threadIdx.x] = sum;
+    });
+    ForOwn([&](int64_t i) { rows_[i] = spare_[hermitian ? i : origins_[i]]; });
+  }
+
+  __device__ double WeightedNorm(bool euclidean) const {
+    double sum = 0;
+    for (int64_t i = WarpTeam::rank(); i < n_; i += kWarpSize) {
+      const double term = rows_[i] * Size(At(conditioning::kLeft)[i]);
+      sum += euclidean ? Square(term) : term;
+    }
+    sum = SumOverWarp(sum);
+    return euclidean ? sqrt(sum) : sum;
+  }
+
+  __device__ void RestartFromRows() const {
+    ForOwn([&](int64_t i) {
+      At(conditioning::kRight)[i] = TimesReal(PhaseOf(At(conditioning::kLeft)[i]), static_cast<R>(rows_[i]));
+    });
+  }
+
+ private:
+  __device__ T* At(conditioning::Vector v) const { return vectors_ + v * n_; }
+
+  // Other warps may still be reading `rows_` for WeightedNorm().
+  __device__ void StartMeasuring() const {
+    __syncthreads();
+    ForOwn([&](int64_t j) { rows_[j] = Size(At(conditioning::kRight)[j]); });
+  }
+
+  // These two end with the block in step.
+  template <class F>
+  __device__ void ForOwn(F f) const {
+    for (int64_t i = threadIdx.x; i < n_; i += blockDim.x) f(i);
+    __syncthreads();
+  }
+
+  template <class F>
+  __device__ void ForEachBand(F f) const {
+#pragma unroll 1
+    for (int64_t top = 0; top < n_; top += kWarpSize) f(BandAt(top, n_));
+    __syncthreads();
+  }
+
+  // to = after sqrt(|factor|^2 (before from)^2).
+  __device__ __noinline__ void SumSquares(TriangularFactor<T> factor, const double* from, double before, double* to,
+                                          double after) const {
+    ForEachBand([&](Band band) {
+      if (!factor.lower) band = {band.top, band.height, band.top, n_};
+      const double sum = SumBand<double>(band, factor.stored, SharedMemory(), [&](int64_t i, int64_t j) {
+        if (factor.lower ? j > i : j < i) return 0.0;
+        return Square((i == j && factor.unit ? 1 : Size(factor.stored(i, j))) * from[j] * before);
+      });
+      if (threadIdx.x < band.height) to[band.top + threadIdx.x] = sqrt(sum) * after;
+    });
+  }
+
+  __device__ __noinline__ void Solve(TriangularFactor<T> factor, conditioning::Vector v) const {
+    if (v == conditioning::kLeft) factor = factor.Adjoint();
+    T* const x = At(v);
+    const int64_t last_top = (n_ - 1) / kWarpSize * kWarpSize;
+    ForEachBand([&](Band band) {
+      if (!factor.lower) band = BandAt(last_top - band.top, n_);
+      const int64_t top = band.top;
+      const Band solved{top, band.height, factor.lower ? 0 : top + band.height, factor.lower ? top : n_};
+      TriangularFactor<T> corner = factor;
+      corner.stored = factor.stored.From(top, top);
+      T owed{};
+      if (tile_ != nullptr) {
+        __syncthreads();
+        const Matrix<T> staged{tile_, kWarpSize + 1, 1};
+        const int j = WarpTeam::rank();
+        for (int i = threadIdx.x / kWarpSize; i < band.height && j < band.height; i += blockDim.x / kWarpSize) {
+          __pipeline_memcpy_async(&staged(i, j), &corner.stored(i, j), sizeof(T));
+        }
+        __pipeline_commit();
+        corner.stored = staged;
+        owed = SumBand<T>(solved, factor.stored, SharedMemory(),
+                          [&](int64_t i, int64_t j) { return factor(i, j) * x[j]; });
+        __pipeline_wait_prior(0);
+        __syncthreads();
+      }
+      if (threadIdx.x < kWarpSize) SolveCorner(corner, band.height, owed, x + top);
+    });
+  }
+
+  __device__ static void SolveCorner(const TriangularFactor<T>& corner, int order, T owed, T* x) {
+    const int i = min(WarpTeam::rank(), order - 1);
+    const T reciprocal = corner.unit ? MakeReal<T>(1) : Divide(MakeReal<T>(1), corner(i, i));
+    T value = x[i] + -owed;
+#pragma unroll 8
+    for (int step = 0; step < order; ++step) {
+      const int k = corner.lower ? step : order - 1 - step;
+      const T updated = SubtractProduct(value, corner(i, k), Broadcast(value * reciprocal, k));
+      value = (corner.lower ? i > k : i < k) ? updated : value;
+    }
+    __syncwarp();
+    if (WarpTeam::rank() < order) x[i] = value * reciprocal;
+  }
+
+  const Items<T>& items_;
+  int64_t t_, n_;
+  Factors<T> factors_;
+  T* tile_;
+  T* vectors_;
+  double* rows_;
+  double* spare_;
+  int32_t* origins_;
+  double left_scale_ = 1;
+  double right_scale_ = 1;
+};
+
+// One item is all latency, so it pays to bring the whole of it into the cache at once.
+constexpr int kLargestPrefetchedOrder = 512;
+
+template <class T>
+__device__ void Prefetch(const Batch<T>& batch, int64_t t) {
+  if (!batch.present) return;
+  constexpr int kStep = 64 / sizeof(T);
+  const Matrix<T> lines = abs(batch.col_stride) < abs(batch.row_stride) ? batch[t] : batch[t].Transposed();
+  for (int i = threadIdx.x / kWarpSize; i < batch.rows; i += blockDim.x / kWarpSize) {
+    for (int j = WarpTeam::rank() * kStep; j < batch.rows; j += kWarpSize * kStep) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(&lines(i, j))));
+    }
+  }
+}
+
+// After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
+template <class T>
+__device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
+  std::byte* const shared = SharedMemory() + PartialBytes(blockDim.x);
+  const bool small = items.vectors == nullptr;
+  Matrix<T> factors = items.factors[t];
+  Matrix<int32_t> pivots = items.pivots[t];
+  if (!items.factors.present) {
+    const CarefulItem<T> item(items.a[t], items.n, reinterpret_cast<T*>(shared + items.vector_bytes));
+    if (!items.cholesky) item.Factor();
+    // Rounded in this way, the matrix may be singular outright.
+    if ((items.cholesky ? FactorPositiveCarefully(item) : item.Info()) > 0) return true;
+    factors = item.lu;
+    pivots = {reinterpret_cast<int32_t*>(&item.lu(0, item.n)), 1, 0};
+  }
+  if (items.n <= kLargestPrefetchedOrder) {
+    Prefetch(items.factors, t);
+    Prefetch(items.a, t);
+  }
+  FactoredSystem<T> system(items, t, factors, small ? nullptr : reinterpret_cast<T*>(shared),
+                           small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
+  if (items.a.present && !items.cholesky) system.TraceRows(pivots, /*first_row=*/items.factors.present ? 1 : 0);
+  return conditioning::IsSingular<RealOf<T>>(system);
+}
+
+// A lane looks at this many items at once, since most batches have no suspect and only this search to pay for.
+constexpr int kItemsPerLane = 16;
+
+// Each block takes `span` items at a time. All its warps find the same suspects, before any is cleared.
+template <class T>
+__global__ __launch_bounds__(kMostThreads, 2) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
+  const int lane = WarpTeam::rank();
+  for (int64_t first = int64_t{blockIdx.x} * span; first < items.count; first += int64_t{gridDim.x} * span) {
+    const int present = min(items.count - first, int64_t{span});
+    int32_t infos[kItemsPerLane];
+#pragma unroll
+    for (int e = 0; e < kItemsPerLane; ++e) infos[e] = items.info[first + min(e * kWarpSize + lane, present - 1)](0, 0);
+    unsigned suspects = 0;
+#pragma unroll
+    for (int e = 0; e < kItemsPerLane; ++e) {
+      if (e * kWarpSize + lane >= present) continue;
+      if (infos[e] == InfoNearlySingular(items.n)) suspects |= 1U << e;
+      if (infos[e] == InfoUnscreened(items.n) && threadIdx.x == lane)
+        items.info[first + e * kWarpSize + lane](0, 0) = 0;
+    }
+    while (const unsigned owners = __ballot_sync(kWholeWarp, suspects != 0)) {
+      const int owner = __ffs(owners) - 1;
+      const int64_t t = first + (__ffs(Broadcast(suspects, owner)) - 1) * kWarpSize + owner;
+      if (lane == owner) suspects &= suspects - 1;
+      __syncthreads();
+      if (!IsSingular(items, t) && threadIdx.x == 0) items.info[t](0, 0) = 0;
+    }
+  }
+}
+
+int ThreadsFor(int64_t n, int64_t rows_per_warp) {
+  return std::clamp<int64_t>(n / rows_per_warp * kWarpSize, kWarpSize, kMostThreads);
+}
+
+}  // namespace
+
+int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices) {
+  const int64_t n = matrices.any().rows;
+  return IsSmall(n) ? 0 : ConfirmingBlocks(count, n) * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float);
+}
+
+cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
+                               const MatrixBatch& info, std::byte* memory) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(matrices.any().dtype, [&](auto tag) {
+    const Items<typename decltype(tag)::Type> items(count, matrices, info, memory);
+    const int64_t bands = DivideRoundingUp(items.n, kWarpSize);
+    const int threads = ThreadsFor(items.n, /*rows_per_warp=*/32);
+    const int blocks = std::min<int64_t>(count * bands, kScreeningThreads / threads);
+    ScreenKernel<<<blocks, threads, PartialBytes(threads), stream>>>(
+        items, bands, so_far == Screen::kBounded ? InfoUnscreened(items.n) : 0);
+    return cudaGetLastError();
+  });
+}
+
+cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
+                                  const MatrixBatch& info, std::byte* memory) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(matrices.any().dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    const Items<T> items(count, matrices, info, memory);
+    const int64_t n = items.n;
+    const int threads = IsSmall(n) ? kWarpSize : ThreadsFor(n, /*rows_per_warp=*/8);
+    const int blocks = ConfirmingBlocks(count, n);
+    const int64_t side = std::min<int64_t>(n, kWarpSize);
+    const int bytes = PartialBytes(threads) + side * (side + 1) * sizeof(T) + (IsSmall(n) ? items.vector_bytes : 0);
+    const int span = std::min<int64_t>(DivideRoundingUp(count, blocks), kItemsPerLane * kWarpSize);
+    ConfirmKernel<<<blocks, threads, bytes, stream>>>(items, span);
+    return cudaGetLastError();
+  });
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,47 @@
+// The two stages of core/ops/solvers/conditioning.h, on the terms of launchers.h. Also included by .cu files, so C++17.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tensor/host_device.h"
+#include "core/tensor/matrix_batch.h"
+
+namespace linalg::cuda {
+
+// Square matrices that are not empty. Either `a` or `factors` may be absent, the latter only up to
+// tuning::kLargestSmallLu rows. Of Cholesky's, only the lower triangles are read. `pivots` are LU's, if both are
+// present.
+struct FactoredMatrices {
+  const MatrixBatch& any() const { return a.present ? a : factors; }
+
+  bool cholesky = false;
+  MatrixBatch a = AbsentBatch();
+  MatrixBatch factors = AbsentBatch();
+  MatrixBatch pivots = AbsentBatch();
+};
+
+// Of the working memory that both launches share.
+int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices);
+
+// What a kernel has done of the screen as it wrote `info`.
+enum class Screen {
+  kNone,
+  kBounded,  // It wrote InfoUnscreened() for the items that a bound on the sums does not clear.
+  kDone,     // It wrote InfoNearlySingular() for the suspects. Only the kernels for small matrices do.
+};
+
+// It stands for 0, and only until LaunchConfirmSingular().
+LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return static_cast<int32_t>(order + 2); }
+
+// Completes the screen.
+cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
+                               const MatrixBatch& info, std::byte* memory);
+
+// Sets `info` back to 0 for the items that prove not to be singular.
+cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
+                                  const MatrixBatch& info, std::byte* memory);
+
+}  // namespace linalg::cuda

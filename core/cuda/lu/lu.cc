@@ -1,0 +1,114 @@
+// lu_factor, lu_solve and solve.
+#include "core/ops/solvers/lu.h"
+
+#include <optional>
+
+#include "core/cuda/lu/factorization.h"
+#include "core/cuda/array/launchers.h"
+#include "core/cuda/common/launchers.h"
+#include "core/cuda/small/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/lu/refined_solve.h"
+#include "core/cuda/inverse/singularity_check.h"
+#include "core/cuda/small/small_systems.h"
+#include "core/cuda/status.h"
+#include "core/cuda/triangular/substitution.h"
+#include "core/ops/registry.h"
+
+namespace linalg::cuda {
+namespace {
+
+class LuFactor {
+ public:
+  LuFactor(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call) {
+    if (!IsSmallSquare(call.operands[0])) factorization_.emplace(call, scratch, device, &call.results.front());
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (!factorization_) {
+      return Check(LaunchSmallFactor(lane.stream(), call_.count, call_.operands[0], call_.results[0], call_.results[1],
+                                     call_.results[2]));
+    }
+    LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+    const Factors& factors = factorization_->factors();
+    if (factors.lu.data != call_.results[0].data) {
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.lu, call_.results[0])));
+    }
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.pivots, call_.results[1])));
+    return Check(LaunchWriteInfo(lane.stream(), call_.count, factors.verdicts, call_.results[2]));
+  }
+
+ private:
+  const KernelCall& call_;
+  std::optional<Factorization> factorization_;  // Unset where one kernel does it all.
+};
+
+class LuSolve {
+ public:
+  LuSolve(const KernelCall& call, Scratch& scratch)
+      : call_(call),
+        distinct_(DistinctItems(call.operands[0], call.count)),
+        factors_{.lu = call.operands[0],
+                 .pivots = call.operands[1],
+                 .verdicts = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
+        substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {
+    if (!ChecksSingularity(call)) return;
+    check_.emplace(call.count, FactoredMatrices{.factors = factors_.lu}, substitution_.screen(), scratch);
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (substitution_.NeedsVerdicts()) {
+      LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
+    }
+    LINALG_RETURN_IF_ERROR(substitution_.Run(lane));
+    return check_ ? check_->Run(lane, call_.results[1]) : absl::OkStatus();
+  }
+
+ private:
+  const KernelCall& call_;
+  int64_t distinct_;
+  Factors factors_;
+  Substitution substitution_;
+  std::optional<SingularityCheck> check_;
+};
+
+class Solve {
+ public:
+  Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call), check_(Plan(scratch, device)) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    if (factorization_ && substitution_) {
+      LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+      LINALG_RETURN_IF_ERROR(substitution_->Run(lane));
+    } else {
+      LINALG_RETURN_IF_ERROR(Check(SolveSmall(lane.stream(), call_.count, call_.operands[0], call_.operands[1],
+                                              call_.results[0], call_.results[1])));
+    }
+    return check_.Run(lane, call_.results[1]);
+  }
+
+ private:
+  SingularityCheck Plan(Scratch& scratch, const Device& device) {
+    const MatrixBatch& a = call_.operands[0];
+    if (IsSmallSquare(a)) return {call_.count, {.a = a}, Screen::kDone, scratch};
+    const Factors& factors = factorization_.emplace(call_, scratch, device).factors();
+    const Screen screen = substitution_.emplace(call_, scratch, factors, Transpose::kNone, call_.operands[1]).screen();
+    return {call_.count, {.a = a, .factors = factors.lu, .pivots = factors.pivots}, screen, scratch};
+  }
+
+  const KernelCall& call_;
+  // Unset where the fused kernel does both.
+  std::optional<Factorization> factorization_;
+  std::optional<Substitution> substitution_;
+  SingularityCheck check_;
+};
+
+}  // namespace
+
+void AddLuKernels(KernelTable& table, const Device& device) {
+  AddKernels<LuFactor>(table, LuFactorOperation(), device);
+  AddKernels<LuSolve>(table, LuSolveOperation());
+  AddKernels<RefinedOr<Solve>>(table, SolveOperation(), device);
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,129 @@
+#include <array>
+
+#include "core/cuda/common/for_each.cuh"
+#include "core/cuda/lu/refinement.h"
+
+namespace linalg::cuda {
+namespace {
+
+constexpr std::array<DType, 2> kWideDTypes = {DType::kFloat64, DType::kComplex128};
+
+template <class Wide>
+using NarrowOf = std::conditional_t<kIsComplex<Wide>, Complex<float>, float>;
+
+constexpr int kSquare = 32;
+
+// A block sums kSquare columns in kSquare parts each. No atomics, so that every run gives the same bits.
+template <class T>
+__global__ void __launch_bounds__(kSquare* kSquare)
+    ColumnNormsKernel(int64_t strips, int64_t strips_per_item, bool down_columns, Batch<T> wide, double* norms) {
+  __shared__ double parts[kSquare][kSquare + 1];
+  const int column = down_columns ? threadIdx.y : threadIdx.x;
+  const int part = down_columns ? threadIdx.x : threadIdx.y;
+  for (int64_t strip = blockIdx.x; strip < strips; strip += gridDim.x) {
+    const int64_t t = strip / strips_per_item;
+    const int64_t j = strip % strips_per_item * kSquare + column;
+    const int64_t rows = j < wide.cols ? wide.rows : 0;
+    double sum = 0;
+#pragma unroll 4
+    for (int64_t i = part; i < rows; i += kSquare) {
+      const T value = wide[t](i, j);
+      if constexpr (kIsComplex<T>) {
+        sum += hypot(value.re, value.im);
+      } else {
+        sum += fabs(value);
+      }
+    }
+    parts[column][part] = sum;
+    __syncthreads();
+    if (part == 0 && j < wide.cols) {
+      for (int other = 1; other < kSquare; ++other) sum += parts[column][other];
+      norms[t * wide.cols + j] = sum;
+    }
+    __syncthreads();
+  }
+}
+
+template <class T>
+struct NarrowElement {
+  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
+    const double scale = scales == nullptr ? 0 : scales[t * wide.cols + j];
+    // Dividing, since the inverse of a tiny scale would overflow.
+    const auto scaled = [scale](double part) { return scale == 0 ? part : part / scale; };
+    const T value = wide.Load(t, i, j);
+    if constexpr (kIsComplex<T>) {
+      narrow[t](i, j) = MakeScalar<NarrowOf<T>>(scaled(value.re), scaled(value.im));
+    } else {
+      narrow[t](i, j) = MakeScalar<NarrowOf<T>>(scaled(value));
+    }
+  }
+
+  Batch<T> wide;
+  const double* scales;
+  Batch<NarrowOf<T>> narrow;
+};
+
+template <class T>
+struct AddWidenedElement {
+  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
+    const double scale = scales[t * wide.cols + j];
+    const NarrowOf<T> term = narrow[t](i, j);
+    T& sum = wide[t](i, j);
+    if constexpr (kIsComplex<T>) {
+      sum = {sum.re + scale * term.re, sum.im + scale * term.im};
+    } else {
+      sum += scale * term;
+    }
+  }
+
+  Batch<NarrowOf<T>> narrow;
+  const double* scales;
+  Batch<T> wide;
+};
+
+template <class T>
+struct NoiseElement {
+  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15ULL;
+    uint64_t bits = i + 1;
+    for (int round = 0; round < 3; ++round) bits = (bits ^ (bits >> 29)) * kGoldenRatio;
+    wide[t](i, j) = MakeScalar<T>(static_cast<double>(bits) * 0x1p-63 - 1);
+  }
+
+  Batch<T> wide;
+};
+
+}  // namespace
+
+cudaError_t LaunchColumnNorms(cudaStream_t stream, int64_t count, const MatrixBatch& wide, double* norms) {
+  const int64_t strips_per_item = DivideRoundingUp(wide.cols, kSquare);
+  const int64_t strips = count * strips_per_item;
+  if (strips == 0) return cudaSuccess;
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
+    ColumnNormsKernel<typename decltype(tag)::Type><<<BlocksFor(strips), dim3(kSquare, kSquare), 0, stream>>>(
+        strips, strips_per_item, RunsDownColumns(wide), wide, norms);
+    return cudaGetLastError();
+  });
+}
+
+cudaError_t LaunchNarrow(cudaStream_t stream, int64_t count, const MatrixBatch& wide, const double* scales,
+                         const MatrixBatch& narrow) {
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
+    return ForEachElement(stream, count, narrow, NarrowElement<typename decltype(tag)::Type>{wide, scales, narrow});
+  });
+}
+
+cudaError_t LaunchAddWidened(cudaStream_t stream, int64_t count, const MatrixBatch& narrow, const double* scales,
+                             const MatrixBatch& wide) {
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
+    return ForEachElement(stream, count, wide, AddWidenedElement<typename decltype(tag)::Type>{narrow, scales, wide});
+  });
+}
+
+cudaError_t LaunchFillWithNoise(cudaStream_t stream, int64_t count, const MatrixBatch& wide) {
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
+    return ForEachElement(stream, count, wide, NoiseElement<typename decltype(tag)::Type>{wide});
+  });
+}
+
+}  // namespace linalg::cuda

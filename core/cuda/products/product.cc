@@ -1,0 +1,143 @@
+// gemm and gemv.
+#include "core/ops/products/product.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/cuda/products/blas_input.h"
+#include "core/cuda/array/launchers.h"
+#include "core/cuda/products/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
+#include "core/ops/registry.h"
+
+namespace linalg::cuda {
+namespace {
+
+// The `count` products of a call, restated in the form that is computed fastest.
+struct Products {
+  explicit Products(const KernelCall& call)
+      : count(call.count), a(call.operands[0]), b(call.operands[1]), c(call.operands[2]), result(call.results[0]) {
+    if (a.rows == 1 && b.cols > 1) Transpose();
+    if (b.cols == 1 && a.item_stride == 0 && count >= tuning::kFewestJoinedVectors && !IsSmall()) JoinVectors();
+  }
+
+  bool IsSmall() const {
+    const int64_t side = std::max({a.rows, a.cols, b.cols});
+    return side <= (b.cols > 1 ? tuning::kLargestSmallProduct : tuning::LargestSmallVectorProduct(SizeOf(a.dtype)));
+  }
+
+  void Transpose() {
+    std::swap(a, b);
+    for (MatrixBatch* matrix : {&a, &b, &c, &result}) *matrix = matrix->Transposed();
+  }
+
+  // As the columns of one product, so that their shared matrix is read once.
+  void JoinVectors() {
+    for (MatrixBatch* vectors : {&b, &c, &result}) *vectors = AsColumns(*vectors, count);
+    count = 1;
+  }
+
+  int64_t count;
+  MatrixBatch a, b, c, result;
+};
+
+// BLAS writes column-major results, so it computes a row-major one as the transpose, b' a'.
+class BlasProduct {
+ public:
+  BlasProduct(const KernelCall& call, const Products& products, Scratch& scratch)
+      : call_(call),
+        products_(Oriented(products)),
+        a_(products_.a, products_.count, scratch),
+        b_(products_.b, products_.count, scratch),
+        sums_(BlasCanWrite(products_.result) ? products_.result
+                                             : scratch.TakeMatrices(products_.result.dtype, products_.count,
+                                                                    products_.result.rows, products_.result.cols)) {}
+
+  absl::Status Run(CudaLane& lane, const ProductScalars& scalars) const {
+    LINALG_RETURN_IF_ERROR(a_.Prepare(lane.stream()));
+    LINALG_RETURN_IF_ERROR(b_.Prepare(lane.stream()));
+    if (scalars.beta != 0.0) {
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), products_.count, products_.c, sums_)));
+    }
+    const int64_t width = ColumnsBetweenCheckpoints();
+    for (int64_t first = 0; first < sums_.cols; first += width) {
+      if (first > 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
+      const int64_t columns = std::min(width, sums_.cols - first);
+      LINALG_RETURN_IF_ERROR(lane.blas().Multiply(products_.count, scalars.alpha, a_.readable(),
+                                                  Columns(b_.readable(), first, columns), scalars.beta,
+                                                  Columns(sums_, first, columns), PrecisionOf(*call_.attributes)));
+    }
+    if (BlasCanWrite(products_.result)) return absl::OkStatus();
+    return Check(LaunchCopy(lane.stream(), products_.count, sums_, products_.result));
+  }
+
+ private:
+  static bool ShouldSwap(const Products& products) {
+    const MatrixBatch& result = products.result;
+    const bool writable = BlasCanWrite(result);
+    if (writable != BlasCanWrite(result.Transposed())) return !writable;
+    // In scratch, the shorter side leads.
+    if (!writable) return result.rows > result.cols;
+    // A vector is writable either way, but BLAS conjugates only what it also transposes.
+    return !BlasCanRead(products.a) && BlasCanRead(products.a.Transposed());
+  }
+
+  static Products Oriented(Products products) {
+    if (ShouldSwap(products)) products.Transpose();
+    return products;
+  }
+
+  int64_t ColumnsBetweenCheckpoints() const {
+    constexpr int64_t kWholeTiles = 256;
+    const double terms = static_cast<double>(sums_.rows) * a_.readable().cols;
+    const auto columns = static_cast<int64_t>(tuning::kUninterruptedFlops / RealFlops(sums_.dtype, terms, terms));
+    return (columns / kWholeTiles + 1) * kWholeTiles;
+  }
+
+  const KernelCall& call_;
+  Products products_;
+  BlasInput a_;
+  BlasInput b_;
+  MatrixBatch sums_;
+};
+
+class Product {
+ public:
+  Product(const KernelCall& call, Scratch& scratch)
+      : scalars_(ProductScalars::From(*call.attributes)), products_(call) {
+    if (scalars_.alpha == 0.0 || products_.a.cols == 0) return;
+    if (products_.IsSmall()) {
+      launch_ = LaunchSmallProduct;
+    } else if (products_.b.cols == 1 && SuitsVectorProduct(products_.count, products_.a)) {
+      launch_ = LaunchVectorProduct;
+    } else {
+      blas_.emplace(call, products_, scratch);
+    }
+  }
+
+  absl::Status Run(CudaLane& lane) const {
+    if (blas_) return blas_->Run(lane, scalars_);
+    const auto& [count, a, b, c, result] = products_;
+    if (launch_ == nullptr) return Check(LaunchScale(lane.stream(), count, scalars_.beta, c, result));
+    return Check(launch_(lane.stream(), count, scalars_.alpha, a, b, scalars_.beta, c, result));
+  }
+
+ private:
+  ProductScalars scalars_;
+  Products products_;
+  // Neither is set where only c counts.
+  decltype(&LaunchSmallProduct) launch_ = nullptr;
+  std::optional<BlasProduct> blas_;
+};
+
+}  // namespace
+
+void AddProductKernels(KernelTable& table) {
+  AddKernels<Product>(table, GemmOperation());
+  AddKernels<Product>(table, GemvOperation());
+}
+
+}  // namespace linalg::cuda

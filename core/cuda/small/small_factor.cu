@@ -1,0 +1,64 @@
+// lu_factor of square matrices of up to 32 rows: one launch reads a once, and writes lu, pivots and info.
+#include "core/cuda/small/launchers.h"
+#include "core/cuda/small/small_classes.cuh"
+#include "core/cuda/small/small_lu.cuh"
+
+namespace linalg::cuda {
+namespace {
+
+template <class T>
+struct SmallFactors {
+  int64_t count;
+  SmallMatrices<T> a, lu;
+  Batch<int32_t> pivots, info;
+};
+
+template <class T>
+__device__ __noinline__ void FactorItemCarefully(const SmallFactors<T>& factors, int64_t t, T* work) {
+  const CarefulItem<T> item(factors.a[t], factors.a.rows, work);
+  const int pivot = item.Factor();
+  const int32_t info = item.Info();
+  if (item.i >= item.n) return;
+  if (item.i == 0) factors.info[t](0, 0) = info;
+  factors.pivots[t](item.i, 0) = pivot + 1;
+  for (int j = 0; j < item.n; ++j) factors.lu[t](item.i, j) = item.lu(item.i, j);
+}
+
+template <class T, class Class>
+__global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
+    void SmallFactorKernel(const __grid_constant__ SmallFactors<T> factors) {
+  using Tile = SmallTile<T, Class>;
+  const SmallShare<T, Class> share(factors.count, factors.a.rows);
+  if (share.items <= 0) return;
+  Tile::StartLoading(factors.a, share.first, share.items, share.tiles);
+  Tile::FinishLoading();
+
+  SmallLu<T, Class, Pivoting::kAsLapack> lu;
+  lu.Factor(*share.tile, share.padding, *share.tile);
+  const bool moderate = share.tile->HasModerateDiagonal(share.padding);
+  Tile::Store(share.tiles, share.first, share.items, factors.lu);
+  share.ForEachRow([&](int r, uint32_t i) { factors.pivots[share.t](i, 0) = lu.pivots[r] - share.padding + 1; });
+  if (share.Leads()) factors.info[share.t](0, 0) = 0;
+  share.ForEachDoubted(!moderate, [&](int64_t t, T* work) { FactorItemCarefully(factors, t, work); });
+}
+
+template <class T>
+cudaError_t Launch(cudaStream_t stream, const SmallFactors<T>& factors) {
+  return WithSizeClass<T>(factors.a.rows, [&](auto size_class) {
+    using Class = decltype(size_class);
+    SmallFactorKernel<T, Class>
+        <<<DivideRoundingUp(factors.count, Class::kItemsPerBlock), Class::kThreads, 0, stream>>>(factors);
+  });
+}
+
+}  // namespace
+
+cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
+                              const MatrixBatch& pivots, const MatrixBatch& info) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    return Launch(stream, SmallFactors<T>{count, SmallMatrices<T>(a), SmallMatrices<T>(lu), pivots, info});
+  });
+}
+
+}  // namespace linalg::cuda

@@ -1,0 +1,45 @@
+// sparse_to_dense and sparse_repack.
+#include "core/cuda/array/launchers.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/sparse/sparse_batch.h"
+#include "core/cuda/status.h"
+#include "core/ops/registry.h"
+
+namespace linalg::cuda {
+namespace {
+
+class ToDense {
+ public:
+  ToDense(const KernelCall& call, Scratch& /*scratch*/) : call_(call) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    LINALG_RETURN_IF_ERROR(Check(LaunchScale(lane.stream(), call_.count, 0, {.present = false}, call_.results[0])));
+    return Check(LaunchPlaceEntries(lane.stream(), SparseOperandOf(call_), call_.results[0]));
+  }
+
+ private:
+  const KernelCall& call_;
+};
+
+class Repack {
+ public:
+  Repack(const KernelCall& call, Scratch& scratch)
+      : call_(call), origins_(scratch.Take<int32_t>(call.patterns[1].stored)) {}
+
+  absl::Status Run(CudaLane& lane) const {
+    return Check(LaunchRepack(lane.stream(), SparseOperandOf(call_), PatternOf(call_, 1), origins_, call_.results[0]));
+  }
+
+ private:
+  const KernelCall& call_;
+  int32_t* origins_;
+};
+
+}  // namespace
+
+void AddSparseCopyKernels(KernelTable& table) {
+  AddKernels<AfterSumming<ToDense>>(table, SparseToDenseOperation());
+  AddKernels<AfterSumming<Repack>>(table, SparseRepackOperation());
+}
+
+}  // namespace linalg::cuda

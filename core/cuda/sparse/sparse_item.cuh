@@ -1,0 +1,68 @@
+// One item of a sparse batch: reading its entries, and what is wrong with it.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cuda/sparse_solve/block_group.cuh"
+#include "core/ops/info.h"
+
+namespace linalg::cuda {
+
+template <class T>
+struct Entries {
+  __device__ static Entries Of(const SparseBatch& a, int64_t item) {
+    return {static_cast<const T*>(a.values.data) + item * a.values.item_stride, a.values.row_stride, &a.pattern};
+  }
+
+  __device__ static Entries InOrder(const T* entries) { return {entries, 1, nullptr}; }
+
+  __device__ T operator[](int32_t entry) const {
+    const bool direct = pattern == nullptr || pattern->in_order || pattern->has_duplicates();  // Those come summed.
+    return values[(direct ? entry : pattern->source_list[entry]) * stride];
+  }
+
+  const T* values;
+  int64_t stride;
+  const Pattern* pattern;
+};
+
+// What one thread has found.
+class Findings {
+ public:
+  __device__ void NoteSingular(int32_t row) { rows_from_singular_ = max(rows_from_singular_, INT32_MAX - row); }
+
+  template <class T>
+  __device__ void NoteValue(T value) {
+    finite_ &= IsFinite(value);
+  }
+
+  __device__ Singularities OfTeam(Team& team, int32_t symbolic_row) const {
+    const Numbers<2> all =
+        team.Reduce<Maximum>(Numbers<2>{static_cast<double>(rows_from_singular_), finite_ ? 0. : 1.});
+    return {symbolic_row, all.at[0] == 0 ? kNoIndex : INT32_MAX - static_cast<int32_t>(all.at[0]), all.at[1] == 0};
+  }
+
+ private:
+  int32_t rows_from_singular_ = 0;  // To INT32_MAX, so that the first row gives the most.
+  bool finite_ = true;
+};
+
+// For results with one number an item.
+template <class T>
+__device__ T& ReportOf(const MatrixBatch& reports, int64_t item) {
+  return static_cast<T*>(reports.data)[item * reports.item_stride];
+}
+
+template <class T>
+__device__ Matrix<T> ItemOf(const MatrixBatch& batch, int64_t item) {
+  return {static_cast<T*>(batch.data) + item * batch.item_stride, batch.row_stride, batch.col_stride};
+}
+
+// Of a result, whose items are dense.
+template <class T>
+__device__ void FillItem(const MatrixBatch& result, int64_t item, T value) {
+  T* const elements = ItemOf<T>(result, item).data;
+  ForOwn(result.rows * result.cols, [&](int64_t i) { elements[i] = value; });
+}
+
+}  // namespace linalg::cuda

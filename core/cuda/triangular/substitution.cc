@@ -1,0 +1,68 @@
+#include "core/cuda/triangular/substitution.h"
+
+#include "core/cuda/array/launchers.h"
+#include "core/cuda/common/launchers.h"
+#include "core/cuda/lu/launchers.h"
+#include "core/cuda/triangular/launchers.h"
+#include "core/cuda/small/small_systems.h"
+#include "core/cuda/status.h"
+#include "core/cuda/tuning.h"
+#include "core/tensor/error.h"
+
+namespace linalg::cuda {
+
+Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op,
+                           const MatrixBatch& b)
+    : call_(call),
+      factors_(factors),
+      transposed_(op != Transpose::kNone),
+      conjugate_((op == Transpose::kConjugateTranspose) != factors.lu.conjugate),
+      b_(ConjugatedIf(conjugate_, b)) {
+  factors_.lu = AsStored(factors.lu);
+  if (b.rows == 0 || b.cols == 0) return;
+  if (b.rows <= tuning::kLargestSmallLu) {
+    launch_ = SubstituteSmall;
+  } else if (SuitsBlockedSubstitution(call.count, factors.lu, b)) {
+    launch_ = LaunchBlockedSubstitution;
+  }
+  if (launch_ != nullptr) return;
+  origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
+  work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
+  bare_.emplace(call.count, Triangles(), work_, scratch);
+}
+
+absl::Status Substitution::Run(CudaLane& lane) const {
+  if (launch_ != nullptr) {
+    return Check(launch_(lane.stream(), call_.count, ConjugatedIf(conjugate_, Triangles()), transposed_,
+                         factors_.pivots, ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
+  }
+  if (bare_) LINALG_RETURN_IF_ERROR(Solve(lane, *bare_));
+  return Check(LaunchWriteInfo(lane.stream(), call_.count, factors_.verdicts, call_.results[1]));
+}
+
+// With P A = L U, the swaps apply to b; for the transpose, U' L' P, they are undone in x.
+absl::Status Substitution::Solve(CudaLane& lane, const BareSubstitution& bare) const {
+  cudaStream_t stream = lane.stream();
+  const int64_t count = call_.count;
+  const int64_t n = b_.rows;
+  const int64_t first_swap = transposed_ ? n - 1 : 0;
+  const int64_t swap_step = transposed_ ? -1 : 1;
+  LINALG_RETURN_IF_ERROR(
+      Check(LaunchRowOrigins(stream, DistinctItems(factors_.pivots, count),
+                             Rows(factors_.pivots, first_swap, n, swap_step), first_swap, swap_step, origins_)));
+  LINALG_RETURN_IF_ERROR(
+      Check(transposed_ ? LaunchCopy(stream, count, b_, work_) : LaunchGatherRows(stream, count, origins_, b_, work_)));
+
+  const Passes passes = LuPasses(transposed_);
+  LINALG_RETURN_IF_ERROR(bare.Run(lane, passes));
+  LINALG_RETURN_IF_ERROR(
+      Check(LaunchRepairSolutions(stream, count, factors_.verdicts, Triangles(), passes,
+                                  transposed_ ? MatrixBatch{.present = false} : origins_, b_, work_)));
+
+  const MatrixBatch solution = ConjugatedIf(conjugate_, work_);
+  const MatrixBatch& x = call_.results[0];
+  return Check(transposed_ ? LaunchGatherRows(stream, count, origins_, solution, x)
+                           : LaunchCopy(stream, count, solution, x));
+}
+
+}  // namespace linalg::cuda

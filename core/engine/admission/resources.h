@@ -1,0 +1,63 @@
+// The devices, with the memory and lanes that calls compete for.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/engine/run/stream_pool.h"
+#include "core/engine/admission/memory_budget.h"
+#include "core/engine/program.h"
+#include "core/backend/backend.h"
+
+namespace linalg {
+
+// Small calls have memory and lanes of their own, so that they never queue behind bulk work.
+enum class CallSize { kSmall, kLarge };
+inline constexpr int64_t kSmallCallBytes = 256 << 10;
+
+// A larger resident tensor belongs on the GPU. Calls on a smaller one are mostly done on the CPU before a kernel
+// starts.
+inline constexpr int64_t kLargestHostResidentBytes = 64 << 10;
+
+// A back end, its lanes and the shares of its memory. Shares are separate so that none can starve or deadlock another.
+class DeviceResources {
+ public:
+  // `memory_bytes` is all of that device's memory that the server may use.
+  static absl::StatusOr<std::unique_ptr<DeviceResources>> Create(Device device, std::unique_ptr<Backend> backend,
+                                                                 int64_t memory_bytes, int64_t max_queued);
+  DeviceResources(Device device, std::unique_ptr<Backend> backend, int64_t memory_bytes, int64_t max_queued);
+
+  Backend& backend() { return *backend_; }
+  MemoryBudget& resident() { return resident_; }
+  MemoryBudget& working(CallSize size) { return size == CallSize::kSmall ? small_ : large_; }
+  LanePool& lanes(CallSize size) { return size == CallSize::kSmall ? small_lanes_ : large_lanes_; }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  MemoryBudget resident_;
+  MemoryBudget large_;
+  MemoryBudget small_;
+  LanePool large_lanes_;
+  LanePool small_lanes_;
+};
+
+// The share of host memory that DeviceResources leaves for messages received and not yet run.
+int64_t ReceiveShare(int64_t host_memory_bytes);
+
+struct Resources {
+  // The device must exist.
+  DeviceResources& on(Device device) const { return device == Device::kGpu ? *gpu : *cpu; }
+
+  absl::Status CheckExists(Device device) const;
+
+  // Of every share.
+  std::vector<BudgetUsage> Usage() const;
+
+  // Of a call that works on so many bytes and flops.
+  CallSize SizeOf(double bytes, double flops) const;
+
+  std::unique_ptr<DeviceResources> cpu;  // Its memory is the host's, which calls on the GPU also use, for staging.
+  std::unique_ptr<DeviceResources> gpu;  // May be null.
+};
+
+}  // namespace linalg

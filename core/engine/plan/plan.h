@@ -1,0 +1,68 @@
+// A program after checking: every name resolved, every shape known, and nothing yet allocated or placed.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/engine/program.h"
+#include "core/engine/program_limits.h"
+#include "core/engine/store/resident_store.h"
+
+namespace linalg {
+
+// One block of memory that the program reads or fills.
+struct Slot {
+  bool is_computed() const { return inline_data == nullptr && !resident; }
+
+  int64_t bytes = 0;
+  const InlineData* inline_data = nullptr;
+  std::shared_ptr<ResidentTensor> resident;  // The slot is its bytes from `resident_begin` on.
+  int64_t resident_begin = 0;
+  bool kept = false;      // It becomes a resident tensor.
+  bool returned = false;  // The reply holds some of it.
+};
+
+struct Value {
+  size_t slot = 0;
+  View view;
+};
+
+struct PlannedStep {
+  std::string context;  // Which step an error is about; empty in a program of one.
+  const Operation* operation = nullptr;
+  const Attributes* attributes = nullptr;
+  Binding binding;
+  std::vector<size_t> operand_slots;  // Meaningless for an absent operand.
+  std::vector<Value> results;
+};
+
+struct PlannedOutput {
+  Output request;
+  Value value;                             // Dense, in the layout asked for.
+  std::shared_ptr<ResidentTensor> target;  // Of a WriteOutput.
+  int64_t doubles_bytes = 0;               // Of the copies that a reply of doubles makes beside the result.
+};
+
+// Points into the Program it was made from.
+struct Plan {
+  std::vector<Slot> slots;
+  std::vector<PlannedStep> steps;
+  std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
+
+  double flops = 0;
+  double spare_flops = 0;    // See Binding::spare_item_flops.
+  double touched_bytes = 0;  // Read or written, counting an element as often as strides repeat it.
+  int64_t returned_bytes = 0;
+  int64_t reply_bytes = 0;  // The same tensors as they will be sent.
+};
+
+using AnalyzeFunction = std::function<absl::StatusOr<std::shared_ptr<ResidentTensor>>(const PatternSpec&)>;
+
+// `analyze` is called for each pattern that the program describes in full.
+absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
+                              ResidentStore& store, const AnalyzeFunction& analyze);
+
+}  // namespace linalg

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/engine/plan/placement.h"
+
+namespace linalg {
+
+// What a plan produced. Nothing is in the resident store yet.
+struct Executed {
+  // One of each for every output of the plan, set if it is returned or kept.
+  std::vector<Buffer> returned;
+  std::vector<std::shared_ptr<ResidentTensor>> kept;
+  Timing timing;
+};
+
+// Reserves the placement's memory, waiting if need be; gathers the inputs; runs the steps on a lane; and delivers the
+// outputs. All that it holds is free again on return, except for the memory of what it returns.
+absl::StatusOr<Executed> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
+                                 const Caller& caller);
+
+// Copies `source`, which holds the bytes of `range`, into those of them that `tensor` still lacks. The lane is one
+// whose device can reach both.
+absl::Status WriteOnce(Lane& lane, const std::byte* source, ResidentTensor& tensor, Range range);
+
+}  // namespace linalg

@@ -1,0 +1,252 @@
+#include "core/engine/run/tiled_step.h"
+
+#include <algorithm>
+
+#include "core/ops/registry.h"
+#include "core/ops/solvers/triangle_check.h"
+#include "core/ops/solvers/triangles.h"
+
+namespace linalg {
+namespace {
+
+// Not by count(), which can overflow for an operand broadcast over the batch.
+bool IsEmpty(const View& view) { return std::find(view.shape.begin(), view.shape.end(), 0) != view.shape.end(); }
+
+// `view` has batch axes, then rows and columns.
+MatrixBatch BatchOf(const View& view, size_t axis, std::span<const int64_t> index, std::byte* storage) {
+  const size_t rows = view.rank() - 2;
+  MatrixBatch batch{.data = storage, .dtype = view.dtype, .rows = view.shape[rows], .cols = view.shape[rows + 1]};
+  if (IsEmpty(view)) return batch;
+  batch.item_stride = view.strides[axis];
+  batch.row_stride = view.strides[rows];
+  batch.col_stride = view.strides[rows + 1];
+  int64_t offset = view.offset;
+  for (size_t i = 0; i < index.size(); ++i) offset += index[i] * view.strides[i];
+  if (storage != nullptr) batch.data = storage + offset * SizeOf(view.dtype);
+  return batch;
+}
+
+// Merges the batch axes of `views`, leaving at least one, and returns the longest.
+size_t FlattenBatch(std::span<View> views) {
+  const size_t rank = CoalesceAxes(views, views[0].rank() - 2);
+  if (rank == 0) {
+    for (View& view : views) {
+      view.strides.insert(view.strides.begin(), view.count());
+      view.shape.insert(view.shape.begin(), 1);
+    }
+    return 0;
+  }
+  const Dims& shape = views[0].shape;
+  size_t longest = 0;
+  for (size_t axis = 1; axis < rank; ++axis) {
+    if (shape[axis] >= shape[longest]) longest = axis;
+  }
+  return longest;
+}
+
+Dims OuterShape(const View& view, size_t axis) {
+  Dims shape(view.shape.begin(), view.shape.end() - 2);
+  shape[axis] = 1;
+  return shape;
+}
+
+// The index in `batch` of the item that has `index` once its axes are merged into `merged`.
+Dims UnmergedIndex(std::span<const int64_t> index, std::span<const int64_t> merged, Dims batch) {
+  int64_t flat = 0;
+  for (size_t axis = 0; axis < index.size(); ++axis) flat = flat * merged[axis] + index[axis];
+  for (size_t axis = batch.size(); axis-- > 0;) {
+    const int64_t size = batch[axis];
+    batch[axis] = flat % size;
+    flat /= size;
+  }
+  return batch;
+}
+
+absl::StatusOr<const Kernel*> FindKernel(const Backend& backend, const Operation& operation, DType dtype) {
+  const auto found = backend.kernels().find({operation.name, dtype});
+  if (found != backend.kernels().end()) return &found->second;
+  return Error(Reason::kUnknownOperation, "{}: {} has no kernel for {}", operation.name, backend.info().description,
+               NameOf(dtype));
+}
+
+}  // namespace
+
+absl::Status Pace::Allow(double tiles) {
+  constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
+  tiles = std::max(tiles, kLaunchCost);
+  if (backlog_ > 0 && backlog_ + tiles > 1) {
+    LINALG_RETURN_IF_ERROR(lane_.Wait());
+    LINALG_RETURN_IF_ERROR(check_stop_());
+    backlog_ = 0;
+  }
+  backlog_ += tiles;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit) {
+  LINALG_ASSIGN_OR_RETURN(const Kernel* kernel, FindKernel(backend, *step.operation, step.binding.dtype));
+  TiledStep tiled(step, *kernel);
+  if (step.binding.triangle_check) {
+    LINALG_ASSIGN_OR_RETURN(tiled.inspect_triangles_,
+                            FindKernel(backend, InspectTrianglesOperation(), step.binding.dtype));
+  }
+  tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
+  if (tiled.items_ > 0) tiled.ChooseTileSize(backend.info(), scratch_limit);
+  return tiled;
+}
+
+TiledStep::TiledStep(const PlannedStep& step, const Kernel& kernel) : step_(&step), kernel_(&kernel) {
+  const auto is_empty = [](const Value& result) { return result.view.count() == 0; };
+  if (std::all_of(step.results.begin(), step.results.end(), is_empty)) return;
+  for (const std::optional<BoundOperand>& operand : step.binding.operands) {
+    if (operand) views_.push_back(operand->view);
+  }
+  for (size_t i = 0; i < step.results.size(); ++i) {
+    views_.push_back(AsMatrices(step.results[i].view, step.binding.results[i].core_rank));
+  }
+  axis_ = FlattenBatch(views_);
+  items_ = views_[0].shape[axis_];
+  outer_shape_ = OuterShape(views_[0], axis_);
+}
+
+void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit) {
+  double item_bytes = 0;
+  for (const View& view : views_) {
+    if (view.strides[axis_] != 0) item_bytes += ElementCount(std::span(view.shape).last(2)) * SizeOf(view.dtype);
+  }
+  // Work shared by a tile's items is repeated by every tile, so a tile should do at least as much that is not.
+  const double shared_flops = views_[0].strides[axis_] == 0 ? step_->binding.first_operand_flops : 0;
+  const double flops_share =
+      (step_->binding.item_flops - shared_flops) / std::max({info.tile_flops, shared_flops, 1.0});
+  tiles_per_item_ = std::max(flops_share, item_bytes / std::max<int64_t>(info.tile_bytes, 1));
+  tile_items_ = tiles_per_item_ * items_ <= 1 ? items_ : std::max<int64_t>(1, 1 / tiles_per_item_);
+  while (true) {
+    const int64_t tiles = (items_ + tile_items_ - 1) / tile_items_;
+    tile_items_ = (items_ + tiles - 1) / tiles;  // Evenly, so that the last is not a runt.
+    scratch_bytes_ = ScratchFor(tile_items_);
+    if (const int64_t last = items_ % tile_items_; last > 0) {
+      scratch_bytes_ = std::max(scratch_bytes_, ScratchFor(last));
+    }
+    if (scratch_bytes_ <= scratch_limit || tile_items_ == 1) return;
+    tile_items_ /= 2;
+  }
+}
+
+int64_t TiledStep::ScratchFor(int64_t count) const {
+  return kernel_->scratch_bytes ? kernel_->scratch_bytes(CallFor(BatchesAt({}, {}), count)) : 0;
+}
+
+TiledStep::Batches TiledStep::BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const {
+  Batches batches;
+  auto view = views_.begin();
+  const auto add = [&](size_t slot) {
+    batches.push_back(BatchOf(*view++, axis_, index, slots.empty() ? nullptr : slots[slot].data()));
+  };
+  for (size_t i = 0; i < step_->binding.operands.size(); ++i) {
+    if (const std::optional<BoundOperand>& operand = step_->binding.operands[i]) {
+      add(step_->operand_slots[i]);
+      batches.back().conjugate = operand->conjugate;
+    } else {
+      batches.push_back({.present = false});
+    }
+  }
+  for (const Value& result : step_->results) add(result.slot);
+  return batches;
+}
+
+KernelCall TiledStep::CallFor(const Batches& batches, int64_t count) const {
+  const size_t operands = step_->binding.operands.size();
+  return {.count = count,
+          .operands = std::span(batches).first(operands),
+          .results = std::span(batches).subspan(operands),
+          .attributes = step_->attributes,
+          .patterns = step_->binding.patterns};
+}
+
+absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const {
+  View view = step_->binding.operands[rule.operand]->view;
+  const size_t entries = view.rank() - 2;
+  view = view.Sliced(entries, {rule.first, rule.first + rule.count});
+  if (IsEmpty(view)) return absl::OkStatus();
+  if (rule.count > 1) view.strides[entries] *= rule.step;
+  for (size_t axis = 0; axis <= entries; ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = 1;  // What is broadcast is checked once.
+  }
+  const Dims batch(view.shape.begin(), view.shape.end() - 2);
+  const size_t axis = FlattenBatch({&view, 1});
+  const Dims outer_shape = OuterShape(view, axis);
+  // Overlapping strides can make a few bytes into any number of indices, so these go by tiles too.
+  const int64_t per_item = view.shape[view.rank() - 2];
+  const int64_t tile_items = std::max<int64_t>(tile_indices_ / per_item, 1);
+  Dims outer(outer_shape.size(), 0);
+  do {
+    for (Dims index = outer; index[axis] < view.shape[axis]; index[axis] += tile_items) {
+      const int64_t count = std::min(tile_items, view.shape[axis] - index[axis]);
+      LINALG_RETURN_IF_ERROR(pace.Allow(1.0 * count * per_item / tile_indices_));
+      const MatrixBatch indices = BatchOf(view, axis, index, slots[step_->operand_slots[rule.operand]].data());
+      LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
+                              pace.lane().FindIndexFault(indices, count, rule.lowest, rule.highest));
+      if (!fault) continue;
+      index[axis] += fault->item;
+      Dims position = UnmergedIndex(index, view.shape, batch);
+      position.push_back(rule.first + fault->position * rule.step);
+      const std::string_view name = step_->operation->signature.operands[rule.operand].name;
+      return Error(Reason::kIndexOutOfRange, "{}: {} must be from {} to {}, but {}{} is {}", step_->operation->name,
+                   name, rule.lowest, rule.highest, name, FormatDims(position), fault->value);
+    }
+  } while (NextIndex(outer, outer_shape));
+  return absl::OkStatus();
+}
+
+// The faults go where the step will then write `info`, which is its second result.
+absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const {
+  const MatrixBatch a = check.read == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
+  const Attributes attributes = Attributes().Set("hermitian", check.hermitian);
+  const int64_t count = DistinctItems(a, call.count);
+  const MatrixBatch& faults = call.results[1];
+  LINALG_RETURN_IF_ERROR(inspect_triangles_->run(lane, {.count = count,
+                                                        .operands = {&a, 1},
+                                                        .results = {&faults, 1},
+                                                        .attributes = &attributes,
+                                                        .check_stop = call.check_stop}));
+  LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
+                          lane.FindIndexFault(faults, count, kNoTriangleFault, kNoTriangleFault));
+  if (!fault) return absl::OkStatus();
+  const Operation& operation = *step_->operation;
+  const std::string_view name = operation.signature.operands[0].name;
+  if (fault->value == kNotHermitian) {
+    return Error(Reason::kInvalidParameter,
+                 "{}: {} must be {}, but holds a matrix that is not; to read only one triangle, name the triangle",
+                 operation.name, name, IsComplex(a.dtype) ? "Hermitian" : "symmetric");
+  }
+  const bool lower = StoredTriangle(*call.attributes) == Triangle::kLower;
+  return Error(Reason::kInvalidParameter,
+               "{}: the {} triangle is read by default, but {} holds a matrix that is {} triangular; name the triangle",
+               operation.name, lower ? "lower" : "upper", name, lower ? "upper" : "lower");
+}
+
+absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const {
+  if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
+    LINALG_RETURN_IF_ERROR(CheckIndices(*rule, pace, slots));
+  }
+  if (items_ == 0) return absl::OkStatus();
+
+  Dims outer(outer_shape_.size(), 0);
+  do {
+    for (Dims index = outer; index[axis_] < items_; index[axis_] += tile_items_) {
+      const int64_t count = std::min(tile_items_, items_ - index[axis_]);
+      LINALG_RETURN_IF_ERROR(pace.Allow(count * tiles_per_item_));
+      const Batches batches = BatchesAt(index, slots);
+      KernelCall call = CallFor(batches, count);
+      call.scratch = scratch;
+      call.check_stop = &pace.check_stop();
+      if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
+        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, pace.lane(), call));
+      }
+      LINALG_RETURN_IF_ERROR(kernel_->run(pace.lane(), call));
+    }
+  } while (NextIndex(outer, outer_shape_));
+  return absl::OkStatus();
+}
+
+}  // namespace linalg

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/engine/plan/plan.h"
+#include "core/backend/backend.h"
+
+namespace linalg {
+
+// Keeps a lane no more than about a tile ahead of the last look at whether the caller has given up.
+class Pace {
+ public:
+  Pace(Lane& lane, std::function<absl::Status()> check_stop) : lane_(lane), check_stop_(std::move(check_stop)) {}
+
+  // Call before queueing so many tiles' worth of work.
+  absl::Status Allow(double tiles);
+
+  Lane& lane() const { return lane_; }
+  const std::function<absl::Status()>& check_stop() const { return check_stop_; }
+
+ private:
+  Lane& lane_;
+  std::function<absl::Status()> check_stop_;
+  double backlog_ = 0;  // In tiles.
+};
+
+// A step fitted to one back end: its batch flattened, and cut into tiles that a kernel takes in one call.
+//
+// Batch axes are merged where the strides allow. Kernels run along the longest that is left, and any others are loops
+// round them, so broadcasting never copies.
+class TiledStep {
+ public:
+  // Tiles shrink until they need no more than `scratch_limit` bytes of scratch, or hold one item.
+  static absl::StatusOr<TiledStep> Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit);
+
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+
+  // Checks the step's indices, then launches its tiles, each after any check of its triangles.
+  absl::Status Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const;
+
+ private:
+  using Batches = absl::InlinedVector<MatrixBatch, 6>;
+
+  TiledStep(const PlannedStep& step, const Kernel& kernel);
+
+  void ChooseTileSize(const BackendInfo& info, int64_t scratch_limit);
+  int64_t ScratchFor(int64_t count) const;
+  // The operands and then the results, from the item at `index`. Without `slots`, they have no data.
+  Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const;
+  KernelCall CallFor(const Batches& batches, int64_t count) const;
+  absl::Status CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const;
+  absl::Status CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const;
+
+  const PlannedStep* step_;
+  const Kernel* kernel_;
+  const Kernel* inspect_triangles_ = nullptr;  // If the step has a triangle to check.
+  std::vector<View> views_;  // The operands that are present, then the results; batch axes, rows and columns.
+  Dims outer_shape_;         // The batch, with 1 for the axis that kernels run along.
+  size_t axis_ = 0;
+  int64_t items_ = 0;  // Along that axis; 0 if there is nothing to compute.
+  int64_t tile_items_ = 1;
+  double tiles_per_item_ = 0;
+  int64_t tile_indices_ = 1;  // How many indices are checked in the time of a tile.
+  int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace linalg

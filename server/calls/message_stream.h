@@ -1,0 +1,38 @@
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include "server/calls/watchdog.h"
+
+namespace linalg {
+
+using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+// The bytes of one call's messages. Each wait for the caller is timed by `watch`.
+class MessageStream {
+ public:
+  MessageStream(grpc::ServerContext& context, RawStream& stream, Watchdog::Watch& watch)
+      : context_(context), stream_(stream), watch_(watch) {}
+
+  // False if the caller has sent its last message, or has gone.
+  bool Read(grpc::ByteBuffer& bytes);
+  // A small `last` message is held back, to leave with the call's status.
+  absl::Status Write(const grpc::ByteBuffer& bytes, bool last);
+
+  // Cheap enough to ask between tiles, since it may be a millisecond late.
+  bool IsCancelled();
+  // Whether a Read() failed because the caller had gone.
+  bool WasCutShort() const { return input_ended_ && context_.IsCancelled(); }
+  bool sent_bulk() const { return sent_bulk_; }
+
+ private:
+  grpc::ServerContext& context_;
+  RawStream& stream_;
+  Watchdog::Watch& watch_;
+  Clock::time_point last_heard_;  // When the caller was last known to be there.
+  bool input_ended_ = false;
+  bool sent_bulk_ = false;
+};
+
+}  // namespace linalg

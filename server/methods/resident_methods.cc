@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "core/engine/store/transfer.h"
+#include "linalg/v1/resident.pb.h"
+#include "proto/wire/tensors.h"
+#include "server/methods/methods.h"
+#include "server/methods/replies.h"
+#include "server/methods/requests.h"
+
+namespace linalg {
+namespace {
+
+constexpr int64_t kDefaultChunkBytes = 1 << 20;
+constexpr int64_t kLargestChunkBytes = 16 << 20;
+constexpr int kLargestPage = 1000;
+
+absl::Status Allocate(Engine& engine, Call& call) {
+  v1::AllocateRequest request;
+  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+  const std::optional<DType> dtype = wire::FromProto(request.dtype());
+  if (!dtype) return Error(Reason::kInvalidTensor, "dtype is required, but is missing");
+  const absl::StatusOr<Outcome> outcome =
+      engine.Allocate(call.caller(), {.dtype = *dtype,
+                                      .shape = {request.shape().begin(), request.shape().end()},
+                                      .layout = wire::FromProto(request.layout()),
+                                      .device = FromProto(request.device()),
+                                      .idle_expiry = IdleExpiryOf(request),
+                                      .request_id = request.request_id()});
+  if (!outcome.ok()) return outcome.status();
+  v1::AllocateResponse response;
+  DescribeResident(outcome->outputs[0].handle, outcome->outputs[0].view, *response.mutable_tensor());
+  FillExecution(outcome->device, outcome->timing, *response.mutable_execution());
+  return call.WriteLast(response, {});
+}
+
+absl::Status Upload(Engine& engine, Call& call) {
+  v1::UploadRequest request;
+  v1::UploadResponse response;
+  Device device = Device::kCpu;
+  Timing timing;
+  while (std::optional<absl::StatusOr<RequestBody>> next = call.Read(request)) {
+    LINALG_ASSIGN_OR_RETURN(const RequestBody body, *std::move(next));
+    LINALG_ASSIGN_OR_RETURN(const auto tensor, engine.store().Find(call.caller().name, request.handle()));
+    const InlineData data = DataOf(body.payloads.Of(request.data()));
+    const Clock::time_point start = Clock::now();
+    LINALG_RETURN_IF_ERROR(UploadChunk(*tensor, request.byte_offset(), data, engine.resources(), call.caller()));
+    timing.copy += Clock::now() - start;
+    device = tensor->device;
+    response.set_received_bytes(response.received_bytes() + data.bytes);
+  }
+  FillExecution(device, timing, *response.mutable_execution());
+  return call.WriteLast(response, {});
+}
+
+// What will be sent, checked before any of it is.
+absl::StatusOr<Range> RangeToSend(const ResidentTensor& tensor, const v1::DownloadRequest& request) {
+  if (request.chunk_bytes() < 0) {
+    return Error(Reason::kInvalidParameter, "chunk_bytes cannot be negative, but is {}", request.chunk_bytes());
+  }
+  const auto count = request.has_byte_count() ? std::optional(request.byte_count()) : std::nullopt;
+  LINALG_ASSIGN_OR_RETURN(const Range range, ByteRangeOf(tensor, request.byte_offset(), count));
+  LINALG_RETURN_IF_ERROR(tensor.written.CheckWritten(range));
+  return range;
+}
+
+absl::Status Download(Engine& engine, Call& call) {
+  v1::DownloadRequest request;
+  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+  LINALG_ASSIGN_OR_RETURN(const auto tensor, engine.store().Find(call.caller().name, request.handle()));
+  LINALG_ASSIGN_OR_RETURN(const Range range, RangeToSend(*tensor, request));
+  const int64_t chunk_bytes = std::min({request.chunk_bytes() == 0 ? kDefaultChunkBytes : request.chunk_bytes(),
+                                        kLargestChunkBytes, engine.options().max_reply_bytes});
+
+  for (int64_t begin = range.begin;; begin += chunk_bytes) {
+    const Range chunk{begin, std::min(begin + chunk_bytes, range.end)};
+    const Clock::time_point start = Clock::now();
+    LINALG_ASSIGN_OR_RETURN(Buffer bytes, DownloadChunk(*tensor, chunk, engine.resources(), call.caller()));
+    v1::DownloadResponse response;
+    wire::Attachments attachments;
+    response.set_byte_offset(begin);
+    response.set_data(attachments.Add(std::move(bytes)));
+    if (begin == range.begin) DescribeResident(request.handle(), tensor->view, *response.mutable_tensor());
+    FillExecution(tensor->device, {.copy = Clock::now() - start}, *response.mutable_execution());
+    if (chunk.end == range.end) return call.WriteLast(response, attachments);
+    LINALG_RETURN_IF_ERROR(call.Write(response, attachments));
+  }
+}
+
+absl::Status Release(Engine& engine, Call& call) {
+  v1::ReleaseRequest request;
+  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+  absl::Status first_error;
+  for (const std::string& handle : request.handles()) {
+    first_error.Update(engine.store().Release(call.caller().name, handle));
+  }
+  LINALG_RETURN_IF_ERROR(first_error);
+  return call.WriteLast(v1::ReleaseResponse(), {});
+}
+
+absl::Status ListTensors(Engine& engine, Call& call) {
+  v1::ListTensorsRequest request;
+  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+  if (request.page_size() < 0) {
+    return Error(Reason::kInvalidParameter, "page_size cannot be negative, but is {}", request.page_size());
+  }
+  const size_t page_size = request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
+  // One more than a page shows whether there is another.
+  std::vector<ResidentSummary> page = engine.store().List(call.caller().name, request.page_token(), page_size + 1);
+  v1::ListTensorsResponse response;
+  if (page.size() > page_size) {
+    page.pop_back();
+    response.set_next_page_token(page.back().handle);
+  }
+  for (const ResidentSummary& summary : page) {
+    v1::ResidentTensor& tensor = *response.add_tensors();
+    DescribeResident(summary.handle, summary.view, *tensor.mutable_tensor());
+    tensor.set_device(ToProto(summary.device));
+    tensor.set_size_bytes(summary.view.bytes());
+    tensor.set_written_bytes(summary.written_bytes);
+    tensor.set_idle_expiry_seconds(summary.idle_expiry.count());
+    tensor.set_idle_seconds(Seconds(summary.idle));
+  }
+  return call.WriteLast(response, {});
+}
+
+}  // namespace
+
+Methods ResidentMethods(Engine& engine) {
+  const auto bound = [&engine](auto method, const char* context) -> Method {
+    return [&engine, method, context](Call& call) { return WithContext(method(engine, call), context); };
+  };
+  return {{"Allocate", bound(Allocate, "allocate")},
+          {"Upload", bound(Upload, "upload")},
+          {"Download", bound(Download, "download")},
+          {"Release", bound(Release, "release")},
+          {"ListTensors", bound(ListTensors, "list_tensors")}};
+}
+
+}  // namespace linalg

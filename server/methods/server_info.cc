@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "core/ops/registry.h"
+#include "linalg/v1/service.pb.h"
+#include "proto/wire/tensors.h"
+#include "server/methods/methods.h"
+#include "server/methods/replies.h"
+
+namespace linalg {
+namespace {
+
+void AddShare(const BudgetUsage& usage, v1::GetServerInfoResponse& info) {
+  v1::MemoryShare& share = *info.add_memory();
+  share.set_name(usage.name);
+  share.set_used_bytes(usage.used_bytes);
+  share.set_capacity_bytes(usage.capacity_bytes);
+  share.set_waiting_calls(usage.waiting);
+}
+
+v1::GetServerInfoResponse Describe(Engine& engine, const MemoryBudget& receive_memory, const Settings& settings) {
+  v1::GetServerInfoResponse info;
+  info.set_version(LINALGD_VERSION);
+  info.set_instance_id(engine.store().instance_id());
+  for (const Operation* operation : AllOperations()) {
+    v1::OperationInfo& described = *info.add_operations();
+    described.set_name(std::string(operation->name));
+    described.set_signature(std::string(operation->signature.text));
+    for (const DType dtype : operation->dtypes) described.add_dtypes(wire::ToProto(dtype));
+  }
+
+  AddShare(receive_memory.usage(), info);
+  for (const BudgetUsage& usage : engine.resources().Usage()) AddShare(usage, info);
+  int64_t working_bytes = settings.host_memory_bytes;
+  for (const Device device : {Device::kCpu, Device::kGpu}) {
+    if (!engine.resources().CheckExists(device).ok()) continue;
+    DeviceResources& resources = engine.resources().on(device);
+    v1::DeviceInfo& described = *info.add_devices();
+    described.set_device(ToProto(device));
+    described.set_description(resources.backend().info().description);
+    working_bytes = std::min(working_bytes, resources.working(CallSize::kLarge).capacity());
+  }
+
+  v1::Limits& limits = *info.mutable_limits();
+  limits.set_max_message_bytes(settings.max_message_bytes);
+  limits.set_max_working_bytes(working_bytes);
+  limits.set_max_flops(settings.max_flops);
+  limits.set_max_rank(settings.max_rank);
+  limits.set_max_steps(settings.max_steps);
+  limits.set_max_calls(settings.max_calls);
+  limits.set_max_queued(settings.max_queued);
+  limits.set_default_idle_expiry_seconds(settings.idle_expiry_seconds);
+  return info;
+}
+
+}  // namespace
+
+Method ServerInfoMethod(Engine& engine, const MemoryBudget& receive_memory, const Settings& settings) {
+  return [&](Call& call) -> absl::Status {
+    v1::GetServerInfoRequest request;
+    LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+    return call.WriteLast(Describe(engine, receive_memory, settings), {});
+  };
+}
+
+}  // namespace linalg
