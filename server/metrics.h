@@ -4,8 +4,8 @@
 #include <string>
 
 #include "core/engine/engine.h"
-#include "server/net/listen_address.h"
 #include "server/calls/open_calls.h"
+#include "server/net/listen_address.h"
 
 namespace linalg {
 

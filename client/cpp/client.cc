@@ -204,9 +204,9 @@ absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const Sparse
 
 absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& call) const {
   LINALG_RETURN_IF_ERROR(CheckOptions(call));
-  const internal::Scope scope = cluster_->ScopeOf(call);
+  const internal::CallContext call_context = cluster_->ContextOf(call);
   LINALG_ASSIGN_OR_RETURN(const auto job, internal::Job::Create(program.graph(), cluster_->budgets(), call));
-  LINALG_RETURN_IF_ERROR(Dispatch(*job, *cluster_, scope));
+  LINALG_RETURN_IF_ERROR(Dispatch(*job, *cluster_, call_context));
   return std::move(*job).Commit();
 }
 
@@ -219,15 +219,15 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
     return tensor;
   }
   LINALG_RETURN_IF_ERROR(host->status);
-  const internal::Scope scope = cluster_->ScopeOf(call);
-  const internal::Lodging lodging{call.device, call.idle_expiry, internal::RandomId()};
+  const internal::CallContext call_context = cluster_->ContextOf(call);
+  const internal::ResidentOptions resident_options{call.device, call.idle_expiry, internal::RandomId()};
   const auto upload = [&](const std::shared_ptr<Daemon>& daemon) -> absl::Status {
-    LINALG_ASSIGN_OR_RETURN(
-        tensor, Upload(daemon, *host, internal::Box::Whole(host->view.shape), lodging, cluster_->budgets(), scope));
+    LINALG_ASSIGN_OR_RETURN(tensor, Upload(daemon, *host, internal::Box::Whole(host->view.shape), resident_options,
+                                           cluster_->budgets(), call_context));
     cluster_->SetHome(*daemon);
     return absl::OkStatus();
   };
-  LINALG_RETURN_IF_ERROR(internal::Retrier(cluster_->HomeFirst(), scope).Run(upload));
+  LINALG_RETURN_IF_ERROR(internal::Retrier(cluster_->HomeFirst(), call_context).Run(upload));
   return tensor;
 }
 
@@ -239,22 +239,23 @@ absl::Status Client::Get(const Resident& tensor, Output destination, const CallO
   if (prepare == nullptr || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
     return RunOne(std::move(destination), call, [&](Program&) { return tensor; }).status();
   }
-  const internal::Scope scope = cluster_->ScopeOf(call);
+  const internal::CallContext call_context = cluster_->ContextOf(call);
   const Output::Target target = (*prepare)(view.shape);
   LINALG_ASSIGN_OR_RETURN(const HostArray array, internal::AsDestination(target.array, view));
-  LINALG_RETURN_IF_ERROR(internal::Retrier({tensor.lease()->daemon()}, scope).Run([&](const std::shared_ptr<Daemon>&) {
-    return Download(tensor, array, internal::Box::Whole(view.shape), cluster_->budgets(), scope);
-  }));
+  LINALG_RETURN_IF_ERROR(
+      internal::Retrier({tensor.lease()->daemon()}, call_context).Run([&](const std::shared_ptr<Daemon>&) {
+        return Download(tensor, array, internal::Box::Whole(view.shape), cluster_->budgets(), call_context);
+      }));
   if (target.commit) target.commit();
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<ServerInfo>> Client::GetServerInfo(const CallOptions& call) const {
-  const internal::Scope scope = cluster_->ScopeOf(call);
+  const internal::CallContext call_context = cluster_->ContextOf(call);
   std::vector<ServerInfo> infos;
   absl::Status failure;
   for (const std::shared_ptr<Daemon>& daemon : cluster_->daemons()) {
-    const auto reply = daemon->Probe(scope);
+    const auto reply = daemon->Probe(call_context);
     failure.Update(reply.status());
     if (reply.ok()) infos.push_back(InfoOf(daemon->address(), *reply));
   }

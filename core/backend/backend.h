@@ -46,9 +46,9 @@ struct IndexFault {
 
 // An ordered queue of work, used by one thread at a time, though not always the same one. Work may still be running
 // when a method returns; its memory stays valid until Wait().
-class Lane {
+class DeviceStream {
  public:
-  virtual ~Lane() = default;
+  virtual ~DeviceStream() = default;
 
   // Between any two of host memory and this back end's memory.
   virtual absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) = 0;
@@ -61,8 +61,8 @@ class Lane {
 };
 
 struct Kernel {
-  // The lane is one that this back end created.
-  std::function<absl::Status(Lane&, const KernelCall&)> run;
+  // The stream is one that this back end created.
+  std::function<absl::Status(DeviceStream&, const KernelCall&)> run;
   // All working memory that grows with the problem, so that admission knows it; unset if there is none. It is asked
   // before the operands exist, from any thread: only counts, sizes, strides, attributes and patterns are set.
   std::function<int64_t(const KernelCall&)> scratch_bytes;
@@ -75,16 +75,16 @@ struct BackendInfo {
   std::string description;  // For people, such as "NVIDIA H100 80GB HBM3".
   // Of the back end's own memory that Allocate() may hand out; 0 if it works in host memory.
   int64_t device_memory_bytes = 0;
-  int lanes = 1;  // How many large calls are worth running at once.
+  int streams = 1;  // How many large calls are worth running at once.
   // About how much work to launch between two looks at a call's deadline.
   double tile_flops = 0;
   int64_t tile_bytes = 0;
   std::vector<std::string> warnings;  // For the log.
 };
 
-enum class LanePriority { kNormal, kUrgent };
+enum class StreamPriority { kNormal, kUrgent };
 
-// Thread-safe. It outlives its lanes and buffers. No exception leaves it.
+// Thread-safe. It outlives its streams and buffers. No exception leaves it.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -92,15 +92,15 @@ class Backend {
   virtual const BackendInfo& info() const = 0;
   virtual const KernelTable& kernels() const = 0;
 
-  // Uninitialized memory that kernels work in, usable at once on any lane, aligned to 64 bytes on the host and 256 on
-  // a device. The engine frees it only after waiting for the lanes that used it. `bytes` may be 0.
+  // Uninitialized memory that kernels work in, usable at once on any stream, aligned to 64 bytes on the host and 256 on
+  // a device. The engine frees it only after waiting for the streams that used it. `bytes` may be 0.
   virtual absl::StatusOr<Buffer> Allocate(int64_t bytes) = 0;
 
-  // Uninitialized host memory that Lane::Copy() moves fastest; plain memory when that has run out.
+  // Uninitialized host memory that DeviceStream::Copy() moves fastest; plain memory when that has run out.
   virtual absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) = 0;
 
-  // Slow; the engine keeps its lanes. Work on an urgent lane overtakes that on the others where the device can.
-  virtual absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority priority) = 0;
+  // Slow; the engine keeps its streams. Work on an urgent stream overtakes that on the others where the device can.
+  virtual absl::StatusOr<std::unique_ptr<DeviceStream>> CreateStream(StreamPriority priority) = 0;
 };
 
 struct BackendConfig {

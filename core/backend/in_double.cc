@@ -29,11 +29,11 @@ class Group {
     scratch_ = scratch.Take<std::byte>(kernel_.scratch_bytes ? kernel_.scratch_bytes(WideCall()) : 0);
   }
 
-  absl::Status Run(Lane& lane, int64_t first) const {
-    LINALG_RETURN_IF_ERROR(Convert(lane, ItemsFrom(call_.operands[0], first), operand_));
-    LINALG_RETURN_IF_ERROR(kernel_.run(lane, WideCall()));
+  absl::Status Run(DeviceStream& stream, int64_t first) const {
+    LINALG_RETURN_IF_ERROR(Convert(stream, ItemsFrom(call_.operands[0], first), operand_));
+    LINALG_RETURN_IF_ERROR(kernel_.run(stream, WideCall()));
     for (size_t i = 0; i < results_.size(); ++i) {
-      LINALG_RETURN_IF_ERROR(Convert(lane, results_[i], ItemsFrom(call_.results[i], first)));
+      LINALG_RETURN_IF_ERROR(Convert(stream, results_[i], ItemsFrom(call_.results[i], first)));
     }
     return absl::OkStatus();
   }
@@ -52,11 +52,11 @@ class Group {
             .check_stop = call_.check_stop};
   }
 
-  absl::Status Convert(Lane& lane, const MatrixBatch& from, const MatrixBatch& to) const {
+  absl::Status Convert(DeviceStream& stream, const MatrixBatch& from, const MatrixBatch& to) const {
     if (to.rows == 0 || to.cols == 0) return absl::OkStatus();
     const Attributes attributes = Attributes().Set("dtype", to.dtype);
     return table_.at({AstypeOperation().name, from.dtype})
-        .run(lane, {.count = count_, .operands = {&from, 1}, .results = {&to, 1}, .attributes = &attributes});
+        .run(stream, {.count = count_, .operands = {&from, 1}, .results = {&to, 1}, .attributes = &attributes});
   }
 
   const KernelTable& table_;
@@ -81,13 +81,13 @@ int64_t GroupSize(const KernelCall& call, int64_t group_bytes) {
 
 void ComputeInDouble(KernelTable& table, const Operation& operation, int64_t group_bytes) {
   Kernel kernel;
-  kernel.run = [&table, &operation, group_bytes](Lane& lane, const KernelCall& call) {
+  kernel.run = [&table, &operation, group_bytes](DeviceStream& stream, const KernelCall& call) {
     Scratch scratch(call.scratch);
     const int64_t size = GroupSize(call, group_bytes);
     const Group group(table, operation, call, size, scratch);
     // The last group overlaps the one before it, so that one layout of the scratch serves all.
     for (int64_t first = 0; first < call.count; first += size) {
-      LINALG_RETURN_IF_ERROR(group.Run(lane, std::min(first, call.count - size)));
+      LINALG_RETURN_IF_ERROR(group.Run(stream, std::min(first, call.count - size)));
     }
     return absl::OkStatus();
   };

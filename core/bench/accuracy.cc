@@ -202,7 +202,7 @@ absl::StatusOr<bool> InfoIsRight(Machine& machine, const Problem& problem, const
   const MatrixBatch& info = results[*position];
   // Among millions of random matrices, a few in single precision are singular, exactly or to working precision.
   const int64_t highest = problem.is_sparse() || problem.reads_one_triangle() ? 0 : InfoNearlySingular(problem.n);
-  LINALG_ASSIGN_OR_RETURN(const auto fault, machine.lane().FindIndexFault(info, problem.count, 0, highest));
+  LINALG_ASSIGN_OR_RETURN(const auto fault, machine.stream().FindIndexFault(info, problem.count, 0, highest));
   if (fault) return false;
   for (const int64_t item : SampledItems(problem, seed)) {
     LINALG_ASSIGN_OR_RETURN(const Lines value, FetchRows(machine, info, item, {0}));

@@ -38,17 +38,17 @@ absl::Status Spoil(Machine& machine, MatrixBatch result, int64_t count) {
 
 }  // namespace
 
-absl::StatusOr<Contender> OwnContender(Machine& machine, const Problem& problem) {
-  Contender contender{.name = "linalgd"};
-  LINALG_ASSIGN_OR_RETURN(contender.results, TakeResults(machine, problem, problem.variant.layout));
-  for (const MatrixBatch& result : contender.results) LINALG_RETURN_IF_ERROR(Spoil(machine, result, problem.count));
+absl::StatusOr<Candidate> OwnCandidate(Machine& machine, const Problem& problem) {
+  Candidate candidate{.name = "linalgd"};
+  LINALG_ASSIGN_OR_RETURN(candidate.results, TakeResults(machine, problem, problem.variant.layout));
+  for (const MatrixBatch& result : candidate.results) LINALG_RETURN_IF_ERROR(Spoil(machine, result, problem.count));
   LINALG_ASSIGN_OR_RETURN(
-      contender.run, machine.PrepareKernel(problem.operation->name, problem.count, problem.operands, contender.results,
+      candidate.run, machine.PrepareKernel(problem.operation->name, problem.count, problem.operands, candidate.results,
                                            problem.attributes, problem.binding.patterns));
-  return contender;
+  return candidate;
 }
 
-absl::StatusOr<Batches> VendorContenders::OperandsIn(Layout layout) {
+absl::StatusOr<Batches> VendorCandidates::OperandsIn(Layout layout) {
   if (const auto known = operands_.find(layout); known != operands_.end()) return known->second;
   Batches operands = problem_.stored;
   for (MatrixBatch& operand : operands) {
@@ -62,7 +62,7 @@ absl::StatusOr<Batches> VendorContenders::OperandsIn(Layout layout) {
   return operands_[layout] = operands;
 }
 
-absl::StatusOr<std::vector<VendorContenders::Overwritten>> VendorContenders::MakeCopies(const Routine& routine,
+absl::StatusOr<std::vector<VendorCandidates::Overwritten>> VendorCandidates::MakeCopies(const Routine& routine,
                                                                                         VendorJob& job) {
   const auto take_like = [&](const MatrixBatch& batch) {
     return machine_.TakeMatrices(batch.dtype, problem_.count, batch.rows, batch.cols, routine.layout);
@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<VendorContenders::Overwritten>> VendorContenders::Mak
   return overwritten;
 }
 
-absl::StatusOr<Contender> VendorContenders::For(const Routine& routine) {
+absl::StatusOr<Candidate> VendorCandidates::For(const Routine& routine) {
   VendorJob job{machine_, problem_};
   LINALG_ASSIGN_OR_RETURN(job.operands, OperandsIn(routine.layout));
   LINALG_ASSIGN_OR_RETURN(job.results, TakeResults(machine_, problem_, routine.layout));
@@ -116,7 +116,7 @@ absl::StatusOr<Contender> VendorContenders::For(const Routine& routine) {
   MatrixBatch& result = job.results[0];
   if (problem_.Is(LeastSquaresOperation())) result.rows = problem_.n;
   if (routine.gives_adjoint) result = Adjoint(result);
-  return Contender{timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results};
+  return Candidate{timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results};
 }
 
 }  // namespace linalg::bench

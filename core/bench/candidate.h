@@ -11,7 +11,7 @@
 namespace linalg::bench {
 
 // One implementation with one problem's data resident.
-struct Contender {
+struct Candidate {
   std::string name;
   // Not timed: puts back the inputs that a run overwrites.
   std::function<absl::Status(int64_t count)> restore = [](int64_t /*count*/) { return absl::OkStatus(); };
@@ -20,15 +20,15 @@ struct Contender {
 };
 
 // The back end's kernel, called once for the whole batch.
-absl::StatusOr<Contender> OwnContender(Machine& machine, const Problem& problem);
+absl::StatusOr<Candidate> OwnCandidate(Machine& machine, const Problem& problem);
 
 // Gives each of a vendor's routines the same operands in its own layout, and results of its own.
-class VendorContenders {
+class VendorCandidates {
  public:
-  VendorContenders(Machine& machine, const Problem& problem, Vendor& vendor)
+  VendorCandidates(Machine& machine, const Problem& problem, Vendor& vendor)
       : machine_(machine), problem_(problem), vendor_(vendor) {}
 
-  absl::StatusOr<Contender> For(const Routine& routine);
+  absl::StatusOr<Candidate> For(const Routine& routine);
 
  private:
   struct Overwritten {

@@ -16,7 +16,7 @@ absl::StatusOr<Machine> Machine::Create(std::unique_ptr<Backend> backend, Filler
   Machine machine;
   machine.backend_ = std::move(backend);
   machine.filler_ = std::move(filler);
-  LINALG_ASSIGN_OR_RETURN(machine.lane_, machine.backend_->CreateLane(LanePriority::kNormal));
+  LINALG_ASSIGN_OR_RETURN(machine.stream_, machine.backend_->CreateStream(StreamPriority::kNormal));
   return machine;
 }
 
@@ -60,8 +60,8 @@ absl::Status Machine::Fill(const MatrixBatch& batch, int64_t count, uint64_t see
 }
 
 absl::Status Machine::CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes) {
-  LINALG_RETURN_IF_ERROR(lane_->Copy(destination, source, bytes));
-  return lane_->Wait();
+  LINALG_RETURN_IF_ERROR(stream_->Copy(destination, source, bytes));
+  return stream_->Wait();
 }
 
 absl::StatusOr<int32_t*> Machine::Upload(const std::vector<int32_t>& indices) {
@@ -92,11 +92,11 @@ absl::StatusOr<Launch> Machine::PrepareKernel(std::string_view operation, int64_
   const int64_t scratch_bytes =
       kernel.scratch_bytes ? kernel.scratch_bytes({count, operands, results, &attributes, patterns}) : 0;
   LINALG_ASSIGN_OR_RETURN(std::byte* const scratch, Take(scratch_bytes));
-  return [&kernel, &lane = *lane_, operands = std::move(operands), results = std::move(results),
+  return [&kernel, &stream = *stream_, operands = std::move(operands), results = std::move(results),
           attributes = std::move(attributes), patterns = std::move(patterns), scratch](int64_t items) {
     static const std::function<absl::Status()> kNeverStop = absl::OkStatus;
-    absl::Status status = kernel.run(lane, {items, operands, results, &attributes, patterns, scratch, &kNeverStop});
-    status.Update(lane.Wait());
+    absl::Status status = kernel.run(stream, {items, operands, results, &attributes, patterns, scratch, &kNeverStop});
+    status.Update(stream.Wait());
     return status;
   };
 }

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/bench/random.h"
 #include "core/backend/backend.h"
+#include "core/bench/random.h"
 #include "core/tensor/view.h"
 
 namespace linalg::bench {
@@ -33,7 +33,7 @@ class Machine {
   static absl::StatusOr<Machine> Create(std::unique_ptr<Backend> backend, Filler filler);
 
   const BackendInfo& info() const { return backend_->info(); }
-  Lane& lane() { return *lane_; }
+  DeviceStream& stream() { return *stream_; }
 
   absl::StatusOr<std::byte*> Take(int64_t bytes);
   // A leading dimension of 0 makes the items dense.
@@ -59,7 +59,7 @@ class Machine {
   Machine() = default;
 
   std::unique_ptr<Backend> backend_;
-  std::unique_ptr<Lane> lane_;
+  std::unique_ptr<DeviceStream> stream_;
   Filler filler_;
   Buffer arena_;
   int64_t taken_bytes_ = 0;

@@ -9,8 +9,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/bench/report.h"
 #include "core/backend/backend_loader.h"
+#include "core/bench/report.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -187,8 +187,9 @@ absl::StatusOr<int> Run(const Options& options) {
     }
     report.PrintRow(*measurement);
     if (std::ferror(stdout) != 0) return Error(Reason::kInternal, "the rows cannot be written to standard output");
-    if (const std::optional<Score>& rival = measurement->vendor; rival && !(rival->error < measurement->error_limit)) {
-      fmt::print(stderr, "linalg-bench: the result of {} is past the limit at n = {}\n", rival->name, spec.n);
+    if (const std::optional<Score>& baseline = measurement->vendor;
+        baseline && !(baseline->error < measurement->error_limit)) {
+      fmt::print(stderr, "linalg-bench: the result of {} is past the limit at n = {}\n", baseline->name, spec.n);
     }
     if (!measurement->right()) ++wrong_rows;
   }

@@ -23,12 +23,12 @@ constexpr double kHopeless = 1.5;
 constexpr double kFarFromRight = 100;
 constexpr int64_t kLongLoopTrial = 64;
 
-// A contender and its times so far.
+// A candidate and its times so far.
 class Entry {
  public:
-  Entry(Contender contender, int64_t count) : contender_(std::move(contender)), count_(count), timed_items_(count) {}
+  Entry(Candidate candidate, int64_t count) : candidate_(std::move(candidate)), count_(count), timed_items_(count) {}
 
-  const Contender& contender() const { return contender_; }
+  const Candidate& candidate() const { return candidate_; }
   int64_t timed_items() const { return timed_items_; }
   double first_seconds() const { return first_seconds_; }
   double median_seconds() const {
@@ -39,7 +39,7 @@ class Entry {
   absl::Status Shorten(double seconds) {
     LINALG_ASSIGN_OR_RETURN(const double estimate, Estimate(1));
     timed_items_ = static_cast<int64_t>(std::clamp<double>(count_ * seconds / estimate, 1, count_));
-    if (timed_items_ < count_) contender_.name += fmt::format(" (first {})", timed_items_);
+    if (timed_items_ < count_) candidate_.name += fmt::format(" (first {})", timed_items_);
     return absl::OkStatus();
   }
 
@@ -70,35 +70,35 @@ class Entry {
 
  private:
   absl::StatusOr<double> Time(int64_t items) const {
-    LINALG_RETURN_IF_ERROR(contender_.restore(items));
+    LINALG_RETURN_IF_ERROR(candidate_.restore(items));
     const auto start = std::chrono::steady_clock::now();
-    LINALG_RETURN_IF_ERROR(contender_.run(items));
+    LINALG_RETURN_IF_ERROR(candidate_.run(items));
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
-  Contender contender_;
+  Candidate candidate_;
   int64_t count_;
   int64_t timed_items_;
   double first_seconds_ = 0;
   std::vector<double> hot_;  // Sorted.
 };
 
-struct Rival {
+struct Baseline {
   Entry entry;
   double error = 0;
 };
 
-// Checks what rivals have computed.
+// Checks what baselines have computed.
 struct Judge {
-  absl::StatusOr<Rival> Admit(Entry entry) const {
+  absl::StatusOr<Baseline> Admit(Entry entry) const {
     Problem timed = problem;
     timed.count = entry.timed_items();
-    LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.contender().results, seed));
-    // An iteration's tolerance means nothing to the dense LU that is its rival.
+    LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.candidate().results, seed));
+    // An iteration's tolerance means nothing to the dense LU that is its baseline.
     if (!problem.Is(IterativeSolveOperation()) && !(error < kFarFromRight * ErrorLimit(problem))) {
       return Error(Reason::kInternal, "its result is wrong, with an error of {:.3g}", error);
     }
-    return Rival{std::move(entry), error};
+    return Baseline{std::move(entry), error};
   }
 
   Machine& machine;
@@ -114,11 +114,11 @@ int64_t TrialItems(const Routine& routine, const Problem& problem) {
 }
 
 // Nothing if the routine cannot beat `best_seconds`.
-absl::StatusOr<std::optional<Rival>> StartRoutine(VendorContenders& contenders, const Routine& routine,
-                                                  const Problem& problem, const Judge& judge, Effort effort,
-                                                  std::optional<double> best_seconds) {
-  LINALG_ASSIGN_OR_RETURN(Contender contender, contenders.For(routine));
-  Entry entry(std::move(contender), problem.count);
+absl::StatusOr<std::optional<Baseline>> StartRoutine(VendorCandidates& candidates, const Routine& routine,
+                                                     const Problem& problem, const Judge& judge, Effort effort,
+                                                     std::optional<double> best_seconds) {
+  LINALG_ASSIGN_OR_RETURN(Candidate candidate, candidates.For(routine));
+  Entry entry(std::move(candidate), problem.count);
   if (routine.looped && effort.loop_seconds && problem.count > 1) {
     LINALG_RETURN_IF_ERROR(entry.Shorten(*effort.loop_seconds));
     effort.cold_runs = 0;
@@ -138,14 +138,14 @@ void SayLeftOut(std::string_view routine, const Problem& problem, const absl::St
 }
 
 // The routine that is fastest on the first items, or none if all fail.
-std::vector<Routine> WinnerOfTrial(VendorContenders& contenders, const std::vector<Routine>& routines,
+std::vector<Routine> WinnerOfTrial(VendorCandidates& candidates, const std::vector<Routine>& routines,
                                    const Problem& problem) {
   std::vector<Routine> winner;
   double best_seconds = std::numeric_limits<double>::infinity();
   for (const Routine& routine : routines) {
-    const absl::StatusOr<Contender> contender = contenders.For(routine);
+    const absl::StatusOr<Candidate> candidate = candidates.For(routine);
     const absl::StatusOr<double> seconds =
-        contender.ok() ? Entry(*contender, problem.count).Estimate(kLongLoopTrial) : contender.status();
+        candidate.ok() ? Entry(*candidate, problem.count).Estimate(kLongLoopTrial) : candidate.status();
     if (!seconds.ok()) {
       SayLeftOut(routine.name, problem, seconds.status());
     } else if (*seconds < best_seconds) {
@@ -157,53 +157,54 @@ std::vector<Routine> WinnerOfTrial(VendorContenders& contenders, const std::vect
 }
 
 // Those of the vendor's routines that may yet win.
-std::vector<Rival> StartRoutines(Vendor& vendor, const Problem& problem, const Judge& judge, Effort effort) {
-  VendorContenders contenders(judge.machine, problem, vendor);
+std::vector<Baseline> StartRoutines(Vendor& vendor, const Problem& problem, const Judge& judge, Effort effort) {
+  VendorCandidates candidates(judge.machine, problem, vendor);
   std::vector<Routine> routines = vendor.RoutinesFor(problem);
   // These loops take seconds, so a trial both chooses one and stands for its cold runs.
   if (IsIncompleteFactorization(problem) && problem.count > kLongLoopTrial) {
-    routines = WinnerOfTrial(contenders, routines, problem);
+    routines = WinnerOfTrial(candidates, routines, problem);
     effort.cold_runs = 0;
   }
-  std::vector<Rival> rivals;
+  std::vector<Baseline> baselines;
   std::optional<double> best_seconds;
   for (const Routine& routine : routines) {
     if (routine.last_resort && best_seconds) continue;
-    const auto started = StartRoutine(contenders, routine, problem, judge, effort, best_seconds);
+    const auto started = StartRoutine(candidates, routine, problem, judge, effort, best_seconds);
     if (!started.ok()) {
       SayLeftOut(routine.name, problem, started.status());
     } else if (*started) {
-      const double seconds = rivals.emplace_back(**started).entry.median_seconds();
+      const double seconds = baselines.emplace_back(**started).entry.median_seconds();
       best_seconds = std::min(best_seconds.value_or(seconds), seconds);
     }
   }
-  std::erase_if(rivals, [&](const Rival& rival) { return rival.entry.median_seconds() > kHopeless * *best_seconds; });
-  return rivals;
+  std::erase_if(baselines,
+                [&](const Baseline& baseline) { return baseline.entry.median_seconds() > kHopeless * *best_seconds; });
+  return baselines;
 }
 
-// An iteration's rival is the dense LU of the same systems.
-std::vector<Rival> StartDenseRoutines(Vendor& vendor, const Judge& judge, const Effort& effort) {
+// An iteration's baseline is the dense LU of the same systems.
+std::vector<Baseline> StartDenseRoutines(Vendor& vendor, const Judge& judge, const Effort& effort) {
   const absl::StatusOr<std::optional<Problem>> dense = AsDenseSolve(judge.machine, judge.problem);
   if (!dense.ok()) SayLeftOut("dense LU", judge.problem, dense.status());
-  return dense.ok() && *dense ? StartRoutines(vendor, **dense, judge, effort) : std::vector<Rival>();
+  return dense.ok() && *dense ? StartRoutines(vendor, **dense, judge, effort) : std::vector<Baseline>();
 }
 
-absl::StatusOr<std::vector<Rival>> StartRivals(Machine& machine, Vendor& vendor, const Problem& problem,
-                                               const Effort& effort, uint64_t seed) {
-  LINALG_ASSIGN_OR_RETURN(const Problem posed, PosedToRivals(problem));
+absl::StatusOr<std::vector<Baseline>> StartBaselines(Machine& machine, Vendor& vendor, const Problem& problem,
+                                                     const Effort& effort, uint64_t seed) {
+  LINALG_ASSIGN_OR_RETURN(const Problem posed, PosedToBaselines(problem));
   const Judge judge{machine, posed, seed};
   if (posed.Is(IterativeSolveOperation())) return StartDenseRoutines(vendor, judge, effort);
   if (posed.for_vendor) return StartRoutines(vendor, posed, judge, effort);
-  LINALG_ASSIGN_OR_RETURN(Contender plain, OwnContender(machine, posed));
+  LINALG_ASSIGN_OR_RETURN(Candidate plain, OwnCandidate(machine, posed));
   plain.name = fmt::format("our {}", posed.operation->name);
   Entry entry(std::move(plain), posed.count);
   LINALG_RETURN_IF_ERROR(entry.Start(effort));
-  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, posed, entry.contender().results, seed));
-  return std::vector<Rival>{{std::move(entry), error}};
+  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, posed, entry.candidate().results, seed));
+  return std::vector<Baseline>{{std::move(entry), error}};
 }
 
 Score ScoreOf(const Entry& entry, double error) {
-  return {entry.contender().name, entry.first_seconds(), entry.median_seconds(), error};
+  return {entry.candidate().name, entry.first_seconds(), entry.median_seconds(), error};
 }
 
 }  // namespace
@@ -212,38 +213,38 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
                                     uint64_t seed) {
   LINALG_RETURN_IF_ERROR(machine.Recycle());
   LINALG_ASSIGN_OR_RETURN(const Problem problem, MakeProblem(machine, spec, seed));
-  LINALG_ASSIGN_OR_RETURN(Contender contender, OwnContender(machine, problem));
-  Entry own(std::move(contender), spec.count);
+  LINALG_ASSIGN_OR_RETURN(Candidate candidate, OwnCandidate(machine, problem));
+  Entry own(std::move(candidate), spec.count);
   LINALG_RETURN_IF_ERROR(own.Start(effort));
-  std::vector<Rival> rivals;
+  std::vector<Baseline> baselines;
   if (vendor != nullptr) {
-    LINALG_ASSIGN_OR_RETURN(rivals, StartRivals(machine, *vendor, problem, effort, seed));
+    LINALG_ASSIGN_OR_RETURN(baselines, StartBaselines(machine, *vendor, problem, effort, seed));
   }
   // They take turns, so that a drift in clock speed or load falls on all alike.
   for (int run = 1; run < effort.hot_runs; ++run) {
     LINALG_RETURN_IF_ERROR(own.Continue(effort));
-    for (auto rival = rivals.begin(); rival != rivals.end();) {
-      const absl::Status status = rival->entry.Continue(effort);
-      if (!status.ok()) SayLeftOut(rival->entry.contender().name, problem, status);
-      rival = status.ok() ? rival + 1 : rivals.erase(rival);
+    for (auto baseline = baselines.begin(); baseline != baselines.end();) {
+      const absl::Status status = baseline->entry.Continue(effort);
+      if (!status.ok()) SayLeftOut(baseline->entry.candidate().name, problem, status);
+      baseline = status.ok() ? baseline + 1 : baselines.erase(baseline);
     }
   }
 
   Measurement measurement{
       .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
-  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.contender().results, seed));
+  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.candidate().results, seed));
   measurement.own = ScoreOf(own, error);
-  LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.contender().results, seed));
+  LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.candidate().results, seed));
   if (spec.Is(IterativeSolveOperation())) {
-    LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.contender().results));
+    LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.candidate().results));
   } else if (!spec.is_sparse()) {
     LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
-                            DifferenceFromLapack(machine, problem, own.contender().results));
+                            DifferenceFromLapack(machine, problem, own.candidate().results));
   }
-  if (!rivals.empty()) {
-    const Rival& best = *std::min_element(rivals.begin(), rivals.end(), [](const Rival& a, const Rival& b) {
-      return a.entry.median_seconds() < b.entry.median_seconds();
-    });
+  if (!baselines.empty()) {
+    const Baseline& best = *std::min_element(
+        baselines.begin(), baselines.end(),
+        [](const Baseline& a, const Baseline& b) { return a.entry.median_seconds() < b.entry.median_seconds(); });
     measurement.vendor = ScoreOf(best.entry, best.error);
   }
   return measurement;

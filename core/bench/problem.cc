@@ -16,7 +16,7 @@
 namespace linalg::bench {
 namespace {
 
-// Above this order, a solver's rivals must leave their operands intact, as our kernels do.
+// Above this order, a solver's baselines must leave their operands intact, as our kernels do.
 constexpr int64_t kLargestOverwrittenOrder = 32;
 
 bool IsRightHandSide(const Parameter& parameter) { return parameter.last_axis_optional && parameter.name == "b"; }
@@ -237,7 +237,7 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
   return problem;
 }
 
-absl::StatusOr<Problem> PosedToRivals(const Problem& problem) {
+absl::StatusOr<Problem> PosedToBaselines(const Problem& problem) {
   Problem posed = problem;
   posed.for_vendor = !problem.has_report();
   posed.times_copies = problem.is_solver() && problem.n > kLargestOverwrittenOrder;

@@ -83,9 +83,9 @@ struct Problem : Case {
 
 absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t seed);
 
-// What the rivals of our kernel do instead, with the same operands: a plain solve for a report, and LU for a
+// What the baselines of our kernel do instead, with the same operands: a plain solve for a report, and LU for a
 // determinant.
-absl::StatusOr<Problem> PosedToRivals(const Problem& problem);
+absl::StatusOr<Problem> PosedToBaselines(const Problem& problem);
 
 // Uninitialized, in the signature's order.
 absl::StatusOr<Batches> TakeResults(Machine& machine, const Problem& problem, Layout layout);

@@ -2,11 +2,11 @@
 #include <cstring>
 #include <memory>
 
+#include "core/backend/in_double.h"
+#include "core/backend/module.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
-#include "core/backend/in_double.h"
-#include "core/backend/module.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
@@ -16,7 +16,7 @@ namespace {
 constexpr int kMostThreads = 4096;
 
 // All work is done by the time a method returns.
-class CpuLane final : public Lane {
+class CpuStream final : public DeviceStream {
  public:
   absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     if (bytes > 0) std::memcpy(destination, source, bytes);
@@ -55,7 +55,7 @@ class CpuBackend final : public Backend {
       : pool_(threads),
         info_{.description = fmt::format("Eigen and Highway ({}), {} thread{}", hwy::TargetName(HWY_STATIC_TARGET),
                                          threads, threads == 1 ? "" : "s"),
-              .lanes = threads,
+              .streams = threads,
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {
     Register(AddOperation(), AddKernel);
@@ -100,8 +100,8 @@ class CpuBackend final : public Backend {
 
   absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return Allocate(bytes); }
 
-  absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority /*priority*/) override {
-    return Allocating([]() -> absl::StatusOr<std::unique_ptr<Lane>> { return std::make_unique<CpuLane>(); });
+  absl::StatusOr<std::unique_ptr<DeviceStream>> CreateStream(StreamPriority /*priority*/) override {
+    return Allocating([]() -> absl::StatusOr<std::unique_ptr<DeviceStream>> { return std::make_unique<CpuStream>(); });
   }
 
  private:
@@ -109,7 +109,7 @@ class CpuBackend final : public Backend {
     for (const DType dtype : operation.dtypes) {
       const TeamKernel kernel = kernel_for(dtype);
       Kernel& entry = kernels_[{operation.name, dtype}];
-      entry.run = [this, kernel](Lane& /*lane*/, const KernelCall& call) {
+      entry.run = [this, kernel](DeviceStream& /*stream*/, const KernelCall& call) {
         return pool_.Run(call.check_stop, [&](Team& team) { kernel.run(team, call); });
       };
       if (kernel.scratch_bytes == nullptr) continue;

@@ -18,7 +18,7 @@ struct ItemByItem {
     Workspace measured(nullptr);
     const double cost = Worker(call, measured).cost();
     team.SplitItems(call.count, cost, [&](Interval items, Team& member) {
-      Workspace memory(call.scratch + member.seat() * measured.used_bytes());
+      Workspace memory(call.scratch + member.thread_index() * measured.used_bytes());
       Worker worker(call, memory);
       for (int64_t item = items.begin; item < items.end && member.Proceed(cost); ++item) worker.Run(member, item);
     });

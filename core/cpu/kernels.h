@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/cpu/team.h"
 #include "core/backend/backend.h"
+#include "core/cpu/team.h"
 #include "core/tensor/dtype.h"
 
 namespace linalg::cpu {

@@ -14,31 +14,31 @@ class CallState;
 
 // Belongs to one thread, which may split work between itself and the rest of the team. Costs are those of tuning.h.
 //
-// Once the call has stopped, because its caller gave up or memory ran out, all further pieces are skipped. So whatever
-// relies on an earlier piece having run, as reading a pivot does, must itself be a piece or follow Proceed().
+// Once the call has stopped, because its caller gave up or memory ran out, all further tasks are skipped. So whatever
+// relies on an earlier task having run, as reading a pivot does, must itself be a task or follow Proceed().
 class Team {
  public:
-  Team(CallState& call, int size, int seat) : call_(call), size_(size), seat_(seat) {}
+  Team(CallState& call, int size, int thread_index) : call_(call), size_(size), thread_index_(thread_index) {}
 
   int size() const { return size_; }
-  // Differs between the threads that run pieces of one split, and is below both the team's size and the piece count.
-  int seat() const { return seat_; }
+  // Differs between the threads that run tasks of one split, and is below both the team's size and the task count.
+  int thread_index() const { return thread_index_; }
 
   // Whether to start on work of this cost. Work too cheap to split is not worth a look at the clock either.
   bool Proceed(double cost);
 
-  // Calls body(piece, team) for pieces that cover [0, count) and start at multiples of `grain`. A sole piece gets this
+  // Calls body(task, team) for tasks that cover [0, count) and start at multiples of `grain`. A sole task gets this
   // team, and wakes no thread; otherwise each gets a team of one.
   template <class Body>
   void Split(int64_t count, int64_t grain, double unit_cost, const Body& body) {
-    if (count <= grain || count * unit_cost < 2 * kPieceCost) {
+    if (count <= grain || count * unit_cost < 2 * kTaskCost) {
       if (count > 0 && Proceed(count * unit_cost)) body(Interval{0, count}, *this);
     } else {
-      RunPieces(count, RoundUp(static_cast<int64_t>(kPieceCost / unit_cost) + 1, grain), unit_cost, body);
+      RunTasks(count, RoundUp(static_cast<int64_t>(kTaskCost / unit_cost) + 1, grain), unit_cost, body);
     }
   }
 
-  // Calls body(items, team) for runs that cover every item. Seats are below ItemsAtOnce().
+  // Calls body(items, team) for runs that cover every item. Thread indices are below ItemsAtOnce().
   template <class Body>
   void SplitItems(int64_t count, double item_cost, const Body& body) {
     const int64_t grain = ItemsAtOnce(size_, count, item_cost) == 1 && size_ > 1 ? count : 1;
@@ -59,11 +59,11 @@ class Team {
   }
 
  private:
-  void RunPieces(int64_t count, int64_t piece_size, double unit_cost, absl::FunctionRef<void(Interval, Team&)> body);
+  void RunTasks(int64_t count, int64_t task_size, double unit_cost, absl::FunctionRef<void(Interval, Team&)> body);
 
   CallState& call_;
   int size_;
-  int seat_;  // 0 is the thread that called the kernel.
+  int thread_index_;  // 0 is the thread that called the kernel.
 };
 
 }  // namespace linalg::cpu

@@ -69,7 +69,7 @@ class CallState {
 
   void PollAfter(double cost) {
     cost_since_poll_ += cost;
-    if (cost_since_poll_ >= kPieceCost) Poll();
+    if (cost_since_poll_ >= kTaskCost) Poll();
   }
 
   void Poll() {
@@ -98,12 +98,12 @@ namespace {
 // Lets helpers into a split for as long as it lasts. Those who come late hold this, and touch nothing else.
 class Door {
  public:
-  // The helper's seat, or nothing if the split is over.
+  // The helper's thread, or nothing if the split is over.
   std::optional<int> Enter() {
     const std::lock_guard lock(mutex_);
     if (closed_) return std::nullopt;
     ++inside_;
-    return ++last_seat_;
+    return ++last_thread_index_;
   }
 
   void Leave() {
@@ -123,43 +123,42 @@ class Door {
   std::condition_variable emptied_;
   bool closed_ = false;
   int inside_ = 0;
-  int last_seat_ = 0;
+  int last_thread_index_ = 0;
 };
 
 }  // namespace
 
 bool Team::Proceed(double cost) {
-  if (seat_ == 0) call_.PollAfter(cost);
+  if (thread_index_ == 0) call_.PollAfter(cost);
   return !call_.stopped();
 }
 
-void Team::RunPieces(int64_t count, int64_t piece_size, double unit_cost,
-                     absl::FunctionRef<void(Interval, Team&)> body) {
+void Team::RunTasks(int64_t count, int64_t task_size, double unit_cost, absl::FunctionRef<void(Interval, Team&)> body) {
   std::atomic<int64_t> next = 0;
-  const auto take_pieces = [&](int seat) {
-    Team alone(call_, 1, seat);
+  const auto take_tasks = [&](int thread_index) {
+    Team alone(call_, 1, thread_index);
     call_.StopIfOutOfMemory([&] {
-      for (int64_t begin = next.fetch_add(piece_size); begin < count; begin = next.fetch_add(piece_size)) {
-        if (!alone.Proceed(piece_size * unit_cost)) return;
-        body({begin, std::min(begin + piece_size, count)}, alone);
+      for (int64_t begin = next.fetch_add(task_size); begin < count; begin = next.fetch_add(task_size)) {
+        if (!alone.Proceed(task_size * unit_cost)) return;
+        body({begin, std::min(begin + task_size, count)}, alone);
       }
     });
   };
-  const int64_t helper_count = std::min<int64_t>(size_, CeilDiv(count, piece_size)) - 1;
-  if (helper_count == 0 || call_.stopped()) return take_pieces(seat_);
+  const int64_t helper_count = std::min<int64_t>(size_, CeilDiv(count, task_size)) - 1;
+  if (helper_count == 0 || call_.stopped()) return take_tasks(thread_index_);
 
   const auto door = std::make_shared<Door>();
   call_.StopIfOutOfMemory([&] {
     for (int64_t i = 0; i < helper_count; ++i) {
-      call_.helpers().Offer([door, &take_pieces] {
-        if (const std::optional<int> seat = door->Enter()) {
-          take_pieces(*seat);
+      call_.helpers().Offer([door, &take_tasks] {
+        if (const std::optional<int> thread_index = door->Enter()) {
+          take_tasks(*thread_index);
           door->Leave();
         }
       });
     }
   });
-  take_pieces(seat_);
+  take_tasks(thread_index_);
   while (!door->CloseAndWait(kPollInterval)) call_.Poll();
 }
 

@@ -1,4 +1,4 @@
-// Every threshold that chooses between paths or sizes a piece of work. The figures are from one core of an AMD EPYC
+// Every threshold that chooses between paths or sizes a task of work. The figures are from one core of an AMD EPYC
 // with AVX2.
 #pragma once
 
@@ -9,7 +9,7 @@ namespace linalg::cpu {
 // Costs are rough, and counted in the time of one flop of a large product.
 inline constexpr double kElementCost = 16;   // Of reading or writing an element.
 inline constexpr double kItemCost = 256;     // Of starting on an item.
-inline constexpr double kPieceCost = 2e6;    // The least that is worth waking a thread for.
+inline constexpr double kTaskCost = 2e6;     // The least that is worth waking a thread for.
 inline constexpr double kSharingCost = 1e7;  // The least that an item must cost for threads to share it well.
 
 // For each thread, between two of the engine's looks at a deadline.
@@ -52,14 +52,14 @@ inline constexpr int64_t kQrBlockedColumns = 4;  // Fewer are reflected one by o
 inline constexpr int64_t kPlainSumVectors = 64;  // A longer inner product is summed by halves.
 
 // One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.
-inline constexpr int64_t kLaneLuOrder = 64;         // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
-inline constexpr int64_t kLaneGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
-inline constexpr int64_t kLaneGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
-inline constexpr int64_t kLaneRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
-inline constexpr double kLaneGain = 4;              // At a typical order, for sizing pieces of work.
+inline constexpr int64_t kInterleavedLuOrder = 64;  // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
+inline constexpr int64_t kInterleavedGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
+inline constexpr int64_t kInterleavedGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
+inline constexpr int64_t kInterleavedRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
+inline constexpr double kInterleavingGain = 4;             // At a typical order, for sizing tasks of work.
 
 // Spare lanes take as long as the others. At the largest order half must be in use, and at a smaller one fewer.
-constexpr bool SuitsLanes(int64_t order, int64_t largest_order, int64_t items, int64_t lanes) {
+constexpr bool SuitsInterleaving(int64_t order, int64_t largest_order, int64_t items, int64_t lanes) {
   return order > 0 && order <= largest_order && items >= 2 && items >= lanes * order / (2 * largest_order);
 }
 

@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "core/backend/module.h"
 #include "core/cuda/device.h"
 #include "core/cuda/device_pool.h"
-#include "core/cuda/stream.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/pinned_pool.h"
+#include "core/cuda/stream.h"
 #include "core/cuda/tuning.h"
-#include "core/backend/module.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
@@ -33,7 +33,7 @@ class CudaBackend final : public Backend {
     }
     backend->info_ = {.description = device.name(),
                       .device_memory_bytes = memory_bytes,
-                      .lanes = tuning::kLanes,
+                      .streams = tuning::kStreams,
                       .tile_flops = tuning::kTileFlops,
                       .tile_bytes = tuning::kTileBytes,
                       .warnings = std::move(warnings)};
@@ -52,8 +52,8 @@ class CudaBackend final : public Backend {
     AddReportKernels(kernels_);
     AddSparseCopyKernels(kernels_);
     AddSparseProductKernels(kernels_);
-    AddSparseTriangularKernels(kernels_, device_, team_room_);
-    AddIterativeSolveKernels(kernels_, device_, team_room_);
+    AddSparseTriangularKernels(kernels_, device_, launch_limiter_);
+    AddIterativeSolveKernels(kernels_, device_, launch_limiter_);
   }
 
   // For the members' destructors.
@@ -65,15 +65,15 @@ class CudaBackend final : public Backend {
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override { return device_pool_->Allocate(bytes); }
   absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return pinned_pool_.Allocate(bytes); }
 
-  absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority priority) override {
-    return CudaLane::Create(device_, priority);
+  absl::StatusOr<std::unique_ptr<DeviceStream>> CreateStream(StreamPriority priority) override {
+    return CudaStream::Create(device_, priority);
   }
 
  private:
   Device device_;
   PinnedPool pinned_pool_;
   std::unique_ptr<DevicePool> device_pool_;
-  TeamRoom team_room_;
+  CooperativeLaunchLimiter launch_limiter_;
   KernelTable kernels_;
   BackendInfo info_;
 };

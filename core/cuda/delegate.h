@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/backend/backend.h"
 #include "core/cuda/batches.h"
 #include "core/cuda/stream.h"
-#include "core/backend/backend.h"
 #include "core/ops/operation.h"
 
 namespace linalg::cuda {
@@ -28,11 +28,11 @@ class Delegate {
         scratch_(scratch.Take<std::byte>(kernel_->scratch_bytes(Call()))) {}
 
   // `whole` is the call that this is a stage of.
-  absl::Status Run(CudaLane& lane, const KernelCall& whole) const {
+  absl::Status Run(CudaStream& stream, const KernelCall& whole) const {
     KernelCall call = Call();
     call.scratch = scratch_;
     call.check_stop = whole.check_stop;
-    return kernel_->run(lane, call);
+    return kernel_->run(stream, call);
   }
 
  private:

@@ -52,16 +52,16 @@ absl::StatusOr<Device> Device::Open(int index) {
 
 absl::Status Device::MakeCurrent() const { return Check(cudaSetDevice(index_), "selecting the GPU"); }
 
-absl::StatusOr<Stream> Device::CreateStream(LanePriority priority) const {
+absl::StatusOr<OwnedStream> Device::CreateStream(StreamPriority priority) const {
   LINALG_RETURN_IF_ERROR(MakeCurrent());
   int least = 0;
   int greatest = 0;
   LINALG_RETURN_IF_ERROR(Check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "creating a stream"));
   cudaStream_t stream = nullptr;
   LINALG_RETURN_IF_ERROR(Check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
-                                                            priority == LanePriority::kUrgent ? greatest : least),
+                                                            priority == StreamPriority::kUrgent ? greatest : least),
                                "creating a stream"));
-  return Stream(stream);
+  return OwnedStream(stream);
 }
 
 std::vector<std::string> DropPrecisionOverrides() {

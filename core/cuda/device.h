@@ -23,7 +23,7 @@ struct Destroyer {
 template <class Handle, auto kDestroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<kDestroy>>;
 
-using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
 
 class Device {
  public:
@@ -40,7 +40,7 @@ class Device {
   absl::Status MakeCurrent() const;
 
   // One that never waits for the default stream.
-  absl::StatusOr<Stream> CreateStream(LanePriority priority) const;
+  absl::StatusOr<OwnedStream> CreateStream(StreamPriority priority) const;
 
  private:
   explicit Device(int index) : index_(index) {}

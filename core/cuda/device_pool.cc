@@ -9,7 +9,7 @@
 namespace linalg::cuda {
 namespace {
 
-// Left on the device for the lanes' handles and workspaces, and for the vendor's kernels, which load on first use.
+// Left on the device for the streams' handles and workspaces, and for the vendor's kernels, which load on first use.
 constexpr int64_t kLibraryBytes = int64_t{1} << 30;
 
 // The pool's cap lies above the promise by this share and amount, for rounding and fragmentation.
@@ -20,7 +20,7 @@ constexpr int64_t kSlackBytes = int64_t{128} << 20;
 
 absl::StatusOr<std::unique_ptr<DevicePool>> DevicePool::Create(const Device& device, int64_t wanted_bytes) {
   std::unique_ptr<DevicePool> pool(new DevicePool(device));
-  LINALG_ASSIGN_OR_RETURN(pool->stream_, device.CreateStream(LanePriority::kUrgent));
+  LINALG_ASSIGN_OR_RETURN(pool->stream_, device.CreateStream(StreamPriority::kUrgent));
 
   size_t free_bytes = 0;
   size_t total_bytes = 0;

@@ -13,7 +13,7 @@ namespace linalg::cuda {
 // Device memory from a capped stream-ordered pool, which keeps what is freed for the next call. Thread-safe.
 //
 // It allocates and frees on a stream of its own that carries no work, so neither waits for a kernel. A buffer must not
-// be in use on any lane when it is destroyed.
+// be in use on any stream when it is destroyed.
 class DevicePool {
  public:
   // Promises `wanted_bytes`, or as much as the device can spare if that is less or `wanted_bytes` is 0.
@@ -31,7 +31,7 @@ class DevicePool {
   const Device& device_;
   int64_t promised_bytes_ = 0;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
-  Stream stream_;
+  OwnedStream stream_;
 };
 
 }  // namespace linalg::cuda

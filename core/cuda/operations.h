@@ -1,10 +1,10 @@
 // The families of operations, and how they join the kernel table.
 #pragma once
 
-#include "core/cuda/batches.h"
-#include "core/cuda/stream.h"
-#include "core/cuda/sparse_solve/cooperative_launch_limiter.h"
 #include "core/backend/backend.h"
+#include "core/cuda/batches.h"
+#include "core/cuda/sparse_solve/cooperative_launch_limiter.h"
+#include "core/cuda/stream.h"
 #include "core/ops/operation.h"
 #include "core/tensor/error.h"
 
@@ -21,22 +21,22 @@ void AddLeastSquaresKernels(KernelTable& table);
 void AddReportKernels(KernelTable& table);
 void AddSparseCopyKernels(KernelTable& table);
 void AddSparseProductKernels(KernelTable& table);
-void AddSparseTriangularKernels(KernelTable& table, const Device& device, TeamRoom& room);
-void AddIterativeSolveKernels(KernelTable& table, const Device& device, TeamRoom& room);
+void AddSparseTriangularKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter);
+void AddIterativeSolveKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter);
 
 // Serves `operation`, in all its dtypes, with a class like this:
 //
 //   // Chooses the way and takes scratch, from sizes and strides alone.
 //   Plan(const KernelCall&, Scratch&, Context&...);
-//   absl::Status Run(CudaLane&) const;
+//   absl::Status Run(CudaStream&) const;
 template <class Plan, class... Context>
 void AddKernels(KernelTable& table, const Operation& operation, Context&... context) {
   Kernel kernel;
-  kernel.run = [&context...](Lane& lane, const KernelCall& call) {
-    auto& cuda_lane = static_cast<CudaLane&>(lane);
-    LINALG_RETURN_IF_ERROR(cuda_lane.device().MakeCurrent());
+  kernel.run = [&context...](DeviceStream& stream, const KernelCall& call) {
+    auto& cuda_stream = static_cast<CudaStream&>(stream);
+    LINALG_RETURN_IF_ERROR(cuda_stream.device().MakeCurrent());
     Scratch scratch(call.scratch);
-    return Plan(call, scratch, context...).Run(cuda_lane);
+    return Plan(call, scratch, context...).Run(cuda_stream);
   };
   kernel.scratch_bytes = [&context...](const KernelCall& call) {
     Scratch scratch(nullptr);
@@ -49,12 +49,12 @@ void AddKernels(KernelTable& table, const Operation& operation, Context&... cont
 // For an operation that needs no scratch.
 inline void AddKernels(KernelTable& table, const Operation& operation,
                        absl::Status (*run)(cudaStream_t, const KernelCall&)) {
-  const auto on_lane = [run](Lane& lane, const KernelCall& call) {
-    auto& cuda_lane = static_cast<CudaLane&>(lane);
-    LINALG_RETURN_IF_ERROR(cuda_lane.device().MakeCurrent());
-    return run(cuda_lane.stream(), call);
+  const auto on_stream = [run](DeviceStream& stream, const KernelCall& call) {
+    auto& cuda_stream = static_cast<CudaStream&>(stream);
+    LINALG_RETURN_IF_ERROR(cuda_stream.device().MakeCurrent());
+    return run(cuda_stream, call);
   };
-  for (const DType dtype : operation.dtypes) table[{operation.name, dtype}] = {.run = on_lane};
+  for (const DType dtype : operation.dtypes) table[{operation.name, dtype}] = {.run = on_stream};
 }
 
 }  // namespace linalg::cuda

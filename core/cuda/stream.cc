@@ -6,28 +6,28 @@
 #include <thread>
 #include <utility>
 
-#include "core/cuda/batches.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/batches.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
 
-absl::StatusOr<std::unique_ptr<Lane>> CudaLane::Create(const Device& device, LanePriority priority) {
-  LINALG_ASSIGN_OR_RETURN(Stream stream, device.CreateStream(priority));
+absl::StatusOr<std::unique_ptr<DeviceStream>> CudaStream::Create(const Device& device, StreamPriority priority) {
+  LINALG_ASSIGN_OR_RETURN(OwnedStream stream, device.CreateStream(priority));
   LINALG_ASSIGN_OR_RETURN(Blas blas, Blas::Create(stream.get()));
   void* memory = nullptr;
-  LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a lane"));
+  LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a stream"));
   Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
-  LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, 2 * sizeof(int32_t), cudaHostAllocMapped), "creating a lane"));
+  LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, 2 * sizeof(int32_t), cudaHostAllocMapped), "creating a stream"));
   Owned<int32_t*, cudaFreeHost> flags(new (memory) int32_t[2]{});
-  return std::unique_ptr<Lane>(
-      new CudaLane(device, std::move(stream), std::move(blas), std::move(answer), std::move(flags)));
+  return std::unique_ptr<DeviceStream>(
+      new CudaStream(device, std::move(stream), std::move(blas), std::move(answer), std::move(flags)));
 }
 
-CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-                   Owned<int32_t*, cudaFreeHost> flags)
+CudaStream::CudaStream(const Device& device, OwnedStream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
+                       Owned<int32_t*, cudaFreeHost> flags)
     : device_(device),
       stream_(std::move(stream)),
       blas_(std::move(blas)),
@@ -35,30 +35,30 @@ CudaLane::CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_
       flags_(std::move(flags)) {}
 
 // Waiting also makes the device current for the members' destructors.
-CudaLane::~CudaLane() { Wait().IgnoreError(); }
+CudaStream::~CudaStream() { Wait().IgnoreError(); }
 
-absl::Status CudaLane::Copy(std::byte* destination, const std::byte* source, int64_t bytes) {
+absl::Status CudaStream::Copy(std::byte* destination, const std::byte* source, int64_t bytes) {
   if (bytes == 0) return absl::OkStatus();
   LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
-  return Check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream()), "copying");
+  return Check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream_.get()), "copying");
 }
 
 template <class T>
-absl::StatusOr<T> CudaLane::Fetch(const T* on_device) {
-  // Waiting comes first: a copy to pageable memory would wait inside the driver, where it can hold up other lanes.
+absl::StatusOr<T> CudaStream::Fetch(const T* on_device) {
+  // Waiting comes first: a copy to pageable memory would wait inside the driver, where it can hold up other streams.
   LINALG_RETURN_IF_ERROR(Wait());
   T value{};
-  LINALG_RETURN_IF_ERROR(Check(cudaMemcpyAsync(&value, on_device, sizeof(T), cudaMemcpyDeviceToHost, stream())));
+  LINALG_RETURN_IF_ERROR(Check(cudaMemcpyAsync(&value, on_device, sizeof(T), cudaMemcpyDeviceToHost, stream_.get())));
   LINALG_RETURN_IF_ERROR(Wait());
   return value;
 }
 
-absl::StatusOr<std::optional<IndexFault>> CudaLane::FindIndexFault(const MatrixBatch& indices, int64_t count,
-                                                                   int64_t lowest, int64_t highest) {
+absl::StatusOr<std::optional<IndexFault>> CudaStream::FindIndexFault(const MatrixBatch& indices, int64_t count,
+                                                                     int64_t lowest, int64_t highest) {
   LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
-  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(answer_.get(), 0xff, sizeof(uint64_t), stream())));
+  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(answer_.get(), 0xff, sizeof(uint64_t), stream_.get())));
   LINALG_RETURN_IF_ERROR(
-      Check(LaunchFindOutside(stream(), DistinctItems(indices, count), indices, lowest, highest, answer_.get())));
+      Check(LaunchFindOutside(stream_.get(), DistinctItems(indices, count), indices, lowest, highest, answer_.get())));
   LINALG_ASSIGN_OR_RETURN(const uint64_t first, Fetch(answer_.get()));
   if (first == std::numeric_limits<uint64_t>::max()) return std::nullopt;
   IndexFault fault{.item = static_cast<int64_t>(first) / indices.rows,
@@ -67,18 +67,18 @@ absl::StatusOr<std::optional<IndexFault>> CudaLane::FindIndexFault(const MatrixB
   return fault;
 }
 
-absl::Status CudaLane::Wait() {
+absl::Status CudaStream::Wait() {
   LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
-  return Check(cudaStreamSynchronize(stream()), "running queued work");
+  return Check(cudaStreamSynchronize(stream_.get()), "running queued work");
 }
 
-absl::Status CudaLane::Checkpoint(const KernelCall& call) {
+absl::Status CudaStream::Checkpoint(const KernelCall& call) {
   if (call.check_stop == nullptr) return absl::OkStatus();
   LINALG_RETURN_IF_ERROR(Wait());
   return (*call.check_stop)();
 }
 
-absl::Status CudaLane::Supervise(const KernelCall& call) {
+absl::Status CudaStream::Supervise(const KernelCall& call) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kBetweenChecks(1);
   // A longer wait is worth a core, and can afford to end a little late.
@@ -87,7 +87,7 @@ absl::Status CudaLane::Supervise(const KernelCall& call) {
   if (call.check_stop == nullptr) return absl::OkStatus();
   const Clock::time_point start = Clock::now();
   absl::Status stopped;
-  for (Clock::time_point checked = start; stopped.ok() && cudaStreamQuery(stream()) == cudaErrorNotReady;) {
+  for (Clock::time_point checked = start; stopped.ok() && cudaStreamQuery(stream_.get()) == cudaErrorNotReady;) {
     const Clock::time_point now = Clock::now();
     if (now - checked >= kBetweenChecks) {
       checked = now;
@@ -106,16 +106,16 @@ absl::Status CudaLane::Supervise(const KernelCall& call) {
   return waited.ok() ? stopped : waited;
 }
 
-absl::Status CudaLane::Clear(int64_t count, const MatrixBatch& batch) {
+absl::Status CudaStream::Clear(int64_t count, const MatrixBatch& batch) {
   const int64_t bytes = count * batch.rows * batch.cols * SizeOf(batch.dtype);
-  return bytes == 0 ? absl::OkStatus() : Check(cudaMemsetAsync(batch.data, 0, bytes, stream()));
+  return bytes == 0 ? absl::OkStatus() : Check(cudaMemsetAsync(batch.data, 0, bytes, stream_.get()));
 }
 
 absl::Status Checkpoints::After(double flops) {
   unchecked_flops_ += flops;
   if (unchecked_flops_ <= tuning::kUninterruptedFlops) return absl::OkStatus();
   unchecked_flops_ = 0;
-  return lane_.Checkpoint(call_);
+  return stream_.Checkpoint(call_);
 }
 
 }  // namespace linalg::cuda

@@ -4,17 +4,17 @@
 #include <memory>
 #include <optional>
 
+#include "core/backend/backend.h"
 #include "core/cuda/device.h"
 #include "core/cuda/vendor.h"
-#include "core/backend/backend.h"
 
 namespace linalg::cuda {
 
 // A stream with its own cuBLAS handle, bound to it once.
-class CudaLane final : public Lane {
+class CudaStream final : public DeviceStream {
  public:
-  static absl::StatusOr<std::unique_ptr<Lane>> Create(const Device& device, LanePriority priority);
-  ~CudaLane() override;
+  static absl::StatusOr<std::unique_ptr<DeviceStream>> Create(const Device& device, StreamPriority priority);
+  ~CudaStream() override;
 
   absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) override;
   absl::StatusOr<std::optional<IndexFault>> FindIndexFault(const MatrixBatch& indices, int64_t count, int64_t lowest,
@@ -34,18 +34,18 @@ class CudaLane final : public Lane {
   // For a kernel to say that it needs another launch. It may be read after Wait().
   int32_t* unfinished_flag() const { return flags_.get() + 1; }
   const Device& device() const { return device_; }
-  cudaStream_t stream() const { return stream_.get(); }
+  operator cudaStream_t() const { return stream_.get(); }  // So that launchers take it as it is.
   Blas& blas() { return blas_; }
 
  private:
-  CudaLane(const Device& device, Stream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-           Owned<int32_t*, cudaFreeHost> flags);
+  CudaStream(const Device& device, OwnedStream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
+             Owned<int32_t*, cudaFreeHost> flags);
 
   template <class T>
   absl::StatusOr<T> Fetch(const T* on_device);
 
   const Device& device_;
-  Stream stream_;
+  OwnedStream stream_;
   Blas blas_;
   Owned<uint64_t*, cudaFree> answer_;    // Where a search on the device leaves its result.
   Owned<int32_t*, cudaFreeHost> flags_;  // In host memory, so that raising one waits for nothing on the device.
@@ -54,12 +54,12 @@ class CudaLane final : public Lane {
 // Makes a checkpoint whenever much work has been queued since the last.
 class Checkpoints {
  public:
-  Checkpoints(CudaLane& lane, const KernelCall& call) : lane_(lane), call_(call) {}
+  Checkpoints(CudaStream& stream, const KernelCall& call) : stream_(stream), call_(call) {}
 
   absl::Status After(double flops);
 
  private:
-  CudaLane& lane_;
+  CudaStream& stream_;
   const KernelCall& call_;
   double unchecked_flops_ = 0;
 };

@@ -173,19 +173,20 @@ inline constexpr int64_t kMostTracedRows = 1 << 15;
 inline constexpr int64_t kSmallestRefinedSolve = 2048;
 inline constexpr int64_t kRefinedColumnsRatio = 64;
 
-// A warp of a sparse product goes through several items with one strip, as long as there are this many warps. In
+// A warp of a sparse product goes through several items with one segment, as long as there are this many warps. In
 // float64, 32 steps take up to 1.06 times as long as 16; in float32, 4 take up to 1.2 times as long as 16, and 16 up
 // to 1.04 as 32.
-inline constexpr int64_t kAmpleStripWarps = 1 << 14;
-constexpr int64_t MostStripSteps(int64_t bytes) { return bytes == 4 ? 32 : 16; }
+inline constexpr int64_t kAmpleSegmentWarps = 1 << 14;
+constexpr int64_t MostSegmentSteps(int64_t bytes) { return bytes == 4 ? 32 : 16; }
 // From this many columns that lie side by side, lanes take columns instead of entries. An estimate.
 inline constexpr int64_t kFewestRowColumns = 4;
 // A product with more terms is cut up by columns, so that a caller who gives up does not hold the device.
 inline constexpr int64_t kUninterruptedSparseTerms = int64_t{1} << 31;
 
-// The teams of a sparse solve or factorization can run for long, so they leave some room for other lanes' small calls.
-inline constexpr int64_t kTeamPercent = 94;
-inline constexpr int64_t kElementsPerTeamThread = 16;
+// The block groups of a sparse solve or factorization can run for long, so they leave some room for other streams'
+// small calls.
+inline constexpr int64_t kBlockGroupPercent = 94;
+inline constexpr int64_t kElementsPerBlockGroupThread = 16;
 // Their warps work on about this many levels at once, which hides the loading of later ones. A substitution on a
 // 110^3 grid takes 0.69, 0.45 and 0.65 ms with 2, 8 and 16.
 inline constexpr int64_t kLevelsAhead = 8;
@@ -198,13 +199,13 @@ inline constexpr int kLongestSumOfFewLanes = 256;
 inline constexpr int64_t kFewestTermsOfFactoredRows = 10;
 inline constexpr int64_t kRowLevelsAhead = 32;
 
-// An iteration with this many strips stays in one block, even on an idle device. One of CG takes 17 us there, and 12 us
-// for a somewhat larger system in several blocks, which cannot keep the matrix in shared memory.
-inline constexpr int64_t kMostStripsOfOneBlock = 40;
+// An iteration with this many segments stays in one block, even on an idle device. One of CG takes 17 us there, and 12
+// us for a somewhat larger system in several blocks, which cannot keep the matrix in shared memory.
+inline constexpr int64_t kMostSegmentsOfOneBlock = 40;
 // On a busy device, a warp has this many. For 10,000 systems of order 54, 1, 4 and 8 take 1.32, 1.16 and 1.19 ms.
-inline constexpr int64_t kStripsPerBusyWarp = 4;
+inline constexpr int64_t kSegmentsPerBusyWarp = 4;
 
-inline constexpr int kLanes = 4;
+inline constexpr int kStreams = 4;
 // A few milliseconds of work.
 inline constexpr double kTileFlops = 1e11;
 inline constexpr int64_t kTileBytes = int64_t{4} << 30;

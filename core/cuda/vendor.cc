@@ -6,8 +6,8 @@
 #include <limits>
 #include <tuple>
 
-#include "core/cuda/batches.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/batches.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/tensor/error.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/engine/run/execution.h"
 #include "core/engine/plan/tensor_source.h"
+#include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
 #include "core/ops/registry.h"
 
@@ -26,7 +26,7 @@ absl::Status CheckLimits(const Plan& plan, const EngineOptions& options) {
 }
 
 // An outcome with shapes and costs but no results.
-Outcome Forecast(const Plan& plan, const Placement& placement) {
+Outcome Estimate(const Plan& plan, const Placement& placement) {
   Outcome outcome{.device = placement.device,
                   .cost = {.flops = plan.flops,
                            .working_bytes = placement.host_bytes + placement.device_bytes,
@@ -51,7 +51,7 @@ Outcome SplitOffInfos(Outcome outcome, const Program& program) {
 int64_t Padded(int64_t bytes) { return (bytes + kHostAlignment - 1) / kHostAlignment * kHostAlignment; }
 
 // A remembered reply must not pin working memory, so it moves into `memory`, which is charged as resident.
-void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
+void MoveToReplayMemory(std::vector<Buffer>& returned, const Buffer& memory) {
   int64_t used = 0;
   for (Buffer& buffer : returned) {
     std::copy_n(buffer.data(), buffer.size(), memory.data() + used);
@@ -61,7 +61,7 @@ void MoveToLastingMemory(std::vector<Buffer>& returned, const Buffer& memory) {
 }
 
 // Of the results that a reply carries.
-int64_t LastingBytes(const Plan& plan) {
+int64_t ReplayBytes(const Plan& plan) {
   int64_t bytes = 0;
   for (const PlannedOutput& output : plan.outputs) {
     if (std::holds_alternative<ReturnOutput>(output.request.destination)) bytes += Padded(output.value.view.bytes());
@@ -70,17 +70,17 @@ int64_t LastingBytes(const Plan& plan) {
 }
 
 // A kept output's own charge covers its description.
-int64_t LastingCharge(const Plan& plan) {
+int64_t ReplayCharge(const Plan& plan) {
   const auto described = std::count_if(plan.outputs.begin(), plan.outputs.end(), [](const PlannedOutput& output) {
     return !std::holds_alternative<KeepOutput>(output.request.destination);
   });
-  return LastingBytes(plan) + described * ResidentCharge(0);
+  return ReplayBytes(plan) + described * ResidentCharge(0);
 }
 
-absl::StatusOr<Buffer> AllocateLasting(const Plan& plan, const Resources& resources, Reservation& quota) {
-  const int64_t charge = LastingCharge(plan);
+absl::StatusOr<Buffer> AllocateForReplay(const Plan& plan, const Resources& resources, Reservation& quota) {
+  const int64_t charge = ReplayCharge(plan);
   LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
-  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(LastingBytes(plan)));
+  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(ReplayBytes(plan)));
   return quota.Cover(memory.Cover(buffer, charge), charge);
 }
 
@@ -154,17 +154,17 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, options_.limits, caller.name, store_, std::ref(analyze)));
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
-  Outcome outcome = Forecast(plan, placement);
-  if (record) outcome.cost.resident_bytes += LastingCharge(plan);
+  Outcome outcome = Estimate(plan, placement);
+  if (record) outcome.cost.resident_bytes += ReplayCharge(plan);
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
   LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, outcome.cost.resident_bytes));
-  LINALG_ASSIGN_OR_RETURN(const Buffer lasting, record ? AllocateLasting(plan, resources_, quota) : Buffer());
+  LINALG_ASSIGN_OR_RETURN(const Buffer replay, record ? AllocateForReplay(plan, resources_, quota) : Buffer());
   LINALG_ASSIGN_OR_RETURN(Executed executed, ExecuteAndLearn(plan, placement, resources_, caller, costs_));
 
   // Nothing below can fail.
-  if (record) MoveToLastingMemory(executed.returned, lasting);
+  if (record) MoveToReplayMemory(executed.returned, replay);
   outcome.timing = executed.timing;
   outcome.is_small = placement.size == CallSize::kSmall;
   for (size_t i = 0; i < plan.outputs.size(); ++i) {

@@ -6,17 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "core/backend/backend.h"
+#include "core/engine/admission/quotas.h"
+#include "core/engine/admission/resources.h"
 #include "core/engine/call_specs.h"
 #include "core/engine/caller.h"
-#include "core/engine/plan/cost_model.h"
 #include "core/engine/pattern_analyzer.h"
+#include "core/engine/plan/cost_model.h"
 #include "core/engine/program.h"
 #include "core/engine/program_limits.h"
-#include "core/engine/admission/quotas.h"
 #include "core/engine/store/replay_log.h"
 #include "core/engine/store/resident_store.h"
-#include "core/engine/admission/resources.h"
-#include "core/backend/backend.h"
 
 namespace linalg {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/engine/run/execution.h"
 #include "core/engine/plan/tensor_source.h"
+#include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
 #include "core/sparse/analysis.h"
 #include "core/tensor/strided_copy.h"
@@ -57,8 +57,9 @@ absl::StatusOr<std::shared_ptr<ResidentTensor>> PatternAnalyzer::Analyze(const P
   LINALG_ASSIGN_OR_RETURN(auto tensor, AllocateVector(DType::kInt32, std::ssize(analyzed.tables), device));
   tensor->pattern = analyzed.info;
   const Range whole{0, tensor->view.bytes()};
-  LINALG_ASSIGN_OR_RETURN(const LanePool::Lease lane, LaneFor(tensor->device, whole.size()));
-  LINALG_RETURN_IF_ERROR(WriteOnce(*lane, reinterpret_cast<const std::byte*>(analyzed.tables.data()), *tensor, whole));
+  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(tensor->device, whole.size()));
+  LINALG_RETURN_IF_ERROR(
+      WriteOnce(*stream, reinterpret_cast<const std::byte*>(analyzed.tables.data()), *tensor, whole));
   return tensor;
 }
 
@@ -111,9 +112,9 @@ absl::StatusOr<Buffer> PatternAnalyzer::BytesOnHost(const ResidentTensor& tensor
   Buffer bytes = tensor.buffer.Slice(range.begin, range.size());
   if (tensor.device == Device::kCpu) return bytes;
   LINALG_ASSIGN_OR_RETURN(Buffer copy, AllocateHost(bytes.size()));
-  LINALG_ASSIGN_OR_RETURN(const LanePool::Lease lane, LaneFor(tensor.device, bytes.size()));
-  LINALG_RETURN_IF_ERROR(lane->Copy(copy.data(), bytes.data(), bytes.size()));
-  LINALG_RETURN_IF_ERROR(lane->Wait());
+  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(tensor.device, bytes.size()));
+  LINALG_RETURN_IF_ERROR(stream->Copy(copy.data(), bytes.data(), bytes.size()));
+  LINALG_RETURN_IF_ERROR(stream->Wait());
   return copy;
 }
 
@@ -130,8 +131,8 @@ absl::StatusOr<Reservation> PatternAnalyzer::ReserveWorking(int64_t bytes) const
   return resources_.cpu->working(resources_.SizeOf(bytes, 0)).Reserve(bytes, caller_);
 }
 
-absl::StatusOr<LanePool::Lease> PatternAnalyzer::LaneFor(Device device, int64_t bytes) const {
-  return resources_.on(device).lanes(resources_.SizeOf(bytes, 0)).Acquire(caller_);
+absl::StatusOr<StreamPool::Lease> PatternAnalyzer::StreamFor(Device device, int64_t bytes) const {
+  return resources_.on(device).streams(resources_.SizeOf(bytes, 0)).Acquire(caller_);
 }
 
 }  // namespace linalg

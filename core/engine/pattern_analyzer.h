@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "core/engine/program_limits.h"
 #include "core/engine/admission/quotas.h"
-#include "core/engine/store/resident_store.h"
 #include "core/engine/admission/resources.h"
+#include "core/engine/program_limits.h"
+#include "core/engine/store/resident_store.h"
 #include "core/sparse/conversion.h"
 
 namespace linalg {
@@ -37,7 +37,7 @@ class PatternAnalyzer {
   absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateVector(DType dtype, int64_t size,
                                                                  std::optional<Device> device) const;
   absl::StatusOr<Reservation> ReserveWorking(int64_t bytes) const;
-  absl::StatusOr<LanePool::Lease> LaneFor(Device device, int64_t bytes) const;
+  absl::StatusOr<StreamPool::Lease> StreamFor(Device device, int64_t bytes) const;
 
   const Caller& caller_;
   const Resources& resources_;

@@ -135,7 +135,7 @@ struct Outcome {
   Cost cost;
   Timing timing;
   std::optional<PatternInfo> pattern;  // Of a call on a sparse pattern.
-  bool is_small = false;               // It had the memory and lanes of small calls.
+  bool is_small = false;               // It had the memory and streams of small calls.
   bool replayed = false;               // It is the answer to an earlier call with this request id, and nothing ran.
 };
 

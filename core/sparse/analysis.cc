@@ -34,8 +34,8 @@ std::vector<int32_t> SortedPositions(const std::vector<Coordinate>& coordinates,
   if (std::is_sorted(positions.begin(), positions.end(), precedes)) return positions;
 
   std::vector<int32_t> sorted(positions.size());
-  const auto sort_by = [&](int32_t Coordinate::*axis, int64_t lines) {
-    std::vector<int32_t> starts(lines + 1);
+  const auto sort_by = [&](int32_t Coordinate::*axis, int64_t extent) {
+    std::vector<int32_t> starts(extent + 1);
     SortByKey(
         static_cast<int32_t>(positions.size()), starts, [&](int32_t i) { return coordinates[positions[i]].*axis; },
         [&](int32_t i, int32_t rank) { sorted[rank] = positions[i]; });
@@ -88,57 +88,61 @@ std::vector<int32_t> FillRows(const Sources& sources, const Pattern& pattern) {
 }
 
 void FillColumns(const std::vector<int32_t>& entry_rows, const Pattern& pattern) {
-  const Lines& columns = pattern.by_column;
+  const CompressedRows& columns = pattern.by_column;
   SortByKey(
       pattern.entries, {Writable(columns.starts), static_cast<size_t>(columns.count) + 1},
       [&](int32_t entry) { return pattern.by_row.indices[entry]; },
-      [&](int32_t entry, int32_t place) {
-        Writable(columns.indices)[place] = entry_rows[entry];
-        Writable(columns.entries)[place] = entry;
+      [&](int32_t entry, int32_t position) {
+        Writable(columns.indices)[position] = entry_rows[entry];
+        Writable(columns.entries)[position] = entry;
       });
 }
 
-int32_t Longest(const Lines& lines) {
+int32_t Longest(const CompressedRows& compressed) {
   int32_t longest = 0;
-  for (int32_t i = 0; i < lines.count; ++i) longest = std::max(longest, lines.starts[i + 1] - lines.starts[i]);
+  for (int32_t i = 0; i < compressed.count; ++i)
+    longest = std::max(longest, compressed.starts[i + 1] - compressed.starts[i]);
   return longest;
 }
 
-StripCounts FillStrips(const Lines& lines) {
-  const Strips& tables = lines.strips;
-  StripCounts counts;
-  int32_t place = 0;
-  for (int32_t line = 0; line < lines.count; ++counts.strips) {
-    const int32_t first_place = place;
-    const int32_t first_line = line;
+SegmentCounts FillSegments(const CompressedRows& compressed) {
+  const Segments& tables = compressed.segments;
+  SegmentCounts counts;
+  int32_t position = 0;
+  for (int32_t outer = 0; outer < compressed.count; ++counts.segments) {
+    const int32_t first_position = position;
+    const int32_t first_outer = outer;
     const auto extend_to = [&](int32_t end) {
-      if (end == place) return;
-      place = end;
-      const int32_t last = end - first_place - 1;
-      Writable(tables.tails)[counts.strips * Strips::kTailWords + last / 32] |= static_cast<int32_t>(1U << last % 32);
+      if (end == position) return;
+      position = end;
+      const int32_t last = end - first_position - 1;
+      Writable(tables.tails)[counts.segments * Segments::kTailWords + last / 32] |=
+          static_cast<int32_t>(1U << last % 32);
     };
-    const auto fits = [&] { return lines.starts[line + 1] - first_place <= kStripLength; };
+    const auto fits = [&] { return compressed.starts[outer + 1] - first_position <= kSegmentLength; };
     if (!fits()) {
-      extend_to(first_place + kStripLength);
-    } else if (lines.starts[line] < first_place) {
-      Writable(tables.long_ends)[counts.long_lines++] = counts.strips;
+      extend_to(first_position + kSegmentLength);
+    } else if (compressed.starts[outer] < first_position) {
+      Writable(tables.long_ends)[counts.long_rows++] = counts.segments;
     }
-    for (; line < lines.count && line - first_line < kStripLength && fits(); ++line) extend_to(lines.starts[line + 1]);
-    Writable(tables.cuts)[2 * counts.strips + 2] = place;
-    Writable(tables.cuts)[2 * counts.strips + 3] = line;
+    for (; outer < compressed.count && outer - first_outer < kSegmentLength && fits(); ++outer)
+      extend_to(compressed.starts[outer + 1]);
+    Writable(tables.cuts)[2 * counts.segments + 2] = position;
+    Writable(tables.cuts)[2 * counts.segments + 3] = outer;
   }
   return counts;
 }
 
-void FillSplits(const Lines& lines) {
-  for (int32_t i = 0; i < lines.count; ++i) {
-    const int32_t* split = std::lower_bound(lines.indices + lines.starts[i], lines.indices + lines.starts[i + 1], i);
-    Writable(lines.splits)[i] = static_cast<int32_t>(split - lines.indices);
+void FillSplits(const CompressedRows& compressed) {
+  for (int32_t i = 0; i < compressed.count; ++i) {
+    const int32_t* split =
+        std::lower_bound(compressed.indices + compressed.starts[i], compressed.indices + compressed.starts[i + 1], i);
+    Writable(compressed.splits)[i] = static_cast<int32_t>(split - compressed.indices);
   }
 }
 
 // Returns the number of levels.
-int32_t FillSchedule(const Lines& rows, bool lower, const Schedule& schedule) {
+int32_t FillSchedule(const CompressedRows& rows, bool lower, const Schedule& schedule) {
   std::vector<int32_t> level_of(rows.count);
   int32_t levels = 0;
   for (int32_t step = 0; step < rows.count; ++step) {
@@ -159,16 +163,16 @@ int32_t FillSchedule(const Lines& rows, bool lower, const Schedule& schedule) {
 
 void FillFactoringOrder(const Pattern& pattern) {
   const int32_t* starts = pattern.by_row.starts;
-  int32_t turn = 0;
+  int32_t ordinal = 0;
   for (const int32_t row : std::span(pattern.lower.rows, pattern.rows)) {
-    Writable(pattern.factoring.shifts)[row] = starts[row] - turn;
-    std::fill_n(Writable(pattern.factoring.rows) + turn, starts[row + 1] - starts[row], row);
-    turn += starts[row + 1] - starts[row];
+    Writable(pattern.factoring.shifts)[row] = starts[row] - ordinal;
+    std::fill_n(Writable(pattern.factoring.rows) + ordinal, starts[row + 1] - starts[row], row);
+    ordinal += starts[row + 1] - starts[row];
   }
 }
 
 void AnalyzeTriangles(const Pattern& pattern, PatternInfo& info) {
-  const Lines& rows = pattern.by_row;
+  const CompressedRows& rows = pattern.by_row;
   FillSplits(rows);
   FillSplits(pattern.by_column);
   for (int32_t i = 0; i < info.rows; ++i) {
@@ -188,8 +192,8 @@ void AnalyzeTriangles(const Pattern& pattern, PatternInfo& info) {
 }  // namespace
 
 int64_t AnalysisBytes(int64_t rows, int64_t columns, int64_t stored) {
-  constexpr int64_t kPerValue = 12;  // Seven tables, the strips, a coordinate, a position and a row.
-  constexpr int64_t kPerLine = 6;    // In a square pattern: nine tables, strips and a level, for a row and a column.
+  constexpr int64_t kPerValue = 12;  // Seven tables, the segments, a coordinate, a position and a row.
+  constexpr int64_t kPerLine = 6;    // In a square pattern: nine tables, segments and a level, for a row and a column.
   constexpr int64_t kAlignment = 32 * (kTableAlignment + 1);
   return (kPerValue * stored + kPerLine * (rows + columns) + kAlignment) * SizeOf(DType::kInt32);
 }
@@ -215,8 +219,8 @@ absl::StatusOr<AnalyzedPattern> Analyze(const PatternArrays& pattern, absl::Func
   LINALG_RETURN_IF_ERROR(check_stop());
   info.longest_row = Longest(tables.by_row);
   info.longest_column = Longest(tables.by_column);
-  info.row_strips = FillStrips(tables.by_row);
-  info.column_strips = FillStrips(tables.by_column);
+  info.row_segments = FillSegments(tables.by_row);
+  info.column_segments = FillSegments(tables.by_column);
   if (info.is_square()) AnalyzeTriangles(tables, info);
   return analyzed;
 }

@@ -11,7 +11,7 @@ namespace {
 // The rows of blocks that a pattern touches.
 class BlockRows {
  public:
-  BlockRows(const Lines& rows, int64_t height, int64_t width) {
+  BlockRows(const CompressedRows& rows, int64_t height, int64_t width) {
     starts_.reserve(BlockCount(rows.count, height) + 1);
     indices_.reserve(rows.starts[rows.count]);
     starts_.push_back(0);
@@ -27,33 +27,36 @@ class BlockRows {
     }
   }
 
-  Lines lines() const { return {static_cast<int32_t>(starts_.size() - 1), starts_.data(), indices_.data()}; }
+  CompressedRows compressed() const {
+    return {static_cast<int32_t>(starts_.size() - 1), starts_.data(), indices_.data()};
+  }
 
  private:
   std::vector<int32_t> starts_;
   std::vector<int32_t> indices_;
 };
 
-// Writes the lines that a format is made of: its rows, its columns or its block rows.
+// Writes the rows that a format is made of: its rows, its columns or its block rows.
 class FormatWriter {
  public:
-  FormatWriter(const Lines& lines, const SparseLayout& layout, const ConversionTarget& target, PatternArrays& pattern)
-      : lines_(lines), layout_(layout), target_(target), pattern_(pattern) {}
+  FormatWriter(const CompressedRows& compressed, const SparseLayout& layout, const ConversionTarget& target,
+               PatternArrays& pattern)
+      : compressed_(compressed), layout_(layout), target_(target), pattern_(pattern) {}
 
   // Sets the arrays' types and sizes.
   void Measure() const {
     const SparseFormat format = layout_.format;
-    int64_t size = lines_.starts[lines_.count];
-    int64_t offsets = int64_t{lines_.count} + 1;
+    int64_t size = compressed_.starts[compressed_.count];
+    int64_t offsets = int64_t{compressed_.count} + 1;
     if (format == SparseFormat::kCooInterleaved) size *= 2;
     if (format == SparseFormat::kEll || format == SparseFormat::kBlockedEll) {
-      size = Width(0, lines_.count) * lines_.count;
+      size = Width(0, compressed_.count) * compressed_.count;
     }
     if (format == SparseFormat::kSlicedEll) {
       const int64_t height = layout_.block_rows;
       size = 0;
-      for (int64_t first = 0; first < lines_.count; first += height) size += Width(first, height) * height;
-      offsets = BlockCount(lines_.count, height) + 1;
+      for (int64_t first = 0; first < compressed_.count; first += height) size += Width(first, height) * height;
+      offsets = BlockCount(compressed_.count, height) + 1;
     }
     pattern_.indices = {target_.index_dtype, size};
     if (format == SparseFormat::kCoo) pattern_.row_indices = pattern_.indices;
@@ -64,28 +67,29 @@ class FormatWriter {
     const IndexArray& indices = *pattern_.indices;
     switch (layout_.format) {
       case SparseFormat::kCoo:
-        ForEachPlace([&](int32_t line, int32_t place) {
-          pattern_.row_indices->Set(place, line + base());
-          indices.Set(place, IndexAt(place));
+        ForEachPosition([&](int32_t outer, int32_t position) {
+          pattern_.row_indices->Set(position, outer + base());
+          indices.Set(position, IndexAt(position));
         });
         break;
       case SparseFormat::kCooInterleaved:
-        ForEachPlace([&](int32_t line, int32_t place) {
-          indices.Set(2 * int64_t{place}, line + base());
-          indices.Set(2 * int64_t{place} + 1, IndexAt(place));
+        ForEachPosition([&](int32_t outer, int32_t position) {
+          indices.Set(2 * int64_t{position}, outer + base());
+          indices.Set(2 * int64_t{position} + 1, IndexAt(position));
         });
         break;
       case SparseFormat::kCsr:
       case SparseFormat::kCsc:
       case SparseFormat::kBsr:
-        for (int64_t line = 0; line <= lines_.count; ++line) pattern_.offsets->Set(line, lines_.starts[line] + base());
-        for (int32_t place = 0; place < indices.size; ++place) indices.Set(place, IndexAt(place));
+        for (int64_t outer = 0; outer <= compressed_.count; ++outer)
+          pattern_.offsets->Set(outer, compressed_.starts[outer] + base());
+        for (int32_t position = 0; position < indices.size; ++position) indices.Set(position, IndexAt(position));
         break;
       case SparseFormat::kEll:
-        WriteSlice(0, lines_.count, 0);
+        WriteSlice(0, compressed_.count, 0);
         break;
       case SparseFormat::kBlockedEll:
-        for (int64_t p = 0, width = Width(0, lines_.count); p < indices.size; ++p) {
+        for (int64_t p = 0, width = Width(0, compressed_.count); p < indices.size; ++p) {
           indices.Set(p, IndexInSlot(p / width, p % width));
         }
         break;
@@ -97,26 +101,29 @@ class FormatWriter {
 
  private:
   int64_t base() const { return layout_.index_base; }
-  int64_t IndexAt(int64_t place) const { return lines_.indices[place] + base(); }
-  int64_t Length(int64_t line) const { return line < lines_.count ? lines_.starts[line + 1] - lines_.starts[line] : 0; }
-
-  int64_t IndexInSlot(int64_t line, int64_t slot) const {
-    return slot < Length(line) ? IndexAt(lines_.starts[line] + slot) : kPaddingIndex;
+  int64_t IndexAt(int64_t position) const { return compressed_.indices[position] + base(); }
+  int64_t Length(int64_t outer) const {
+    return outer < compressed_.count ? compressed_.starts[outer + 1] - compressed_.starts[outer] : 0;
   }
 
-  // The longest of so many lines from `first`.
+  int64_t IndexInSlot(int64_t outer, int64_t slot) const {
+    return slot < Length(outer) ? IndexAt(compressed_.starts[outer] + slot) : kPaddingIndex;
+  }
+
+  // The longest of so many rows from `first`.
   int64_t Width(int64_t first, int64_t height) const {
     int64_t width = 0;
-    for (int64_t line = first; line < std::min<int64_t>(first + height, lines_.count); ++line) {
-      width = std::max(width, Length(line));
+    for (int64_t outer = first; outer < std::min<int64_t>(first + height, compressed_.count); ++outer) {
+      width = std::max(width, Length(outer));
     }
     return width;
   }
 
   template <class Visit>
-  void ForEachPlace(const Visit& visit) const {
-    for (int32_t line = 0; line < lines_.count; ++line) {
-      for (int32_t place = lines_.starts[line]; place < lines_.starts[line + 1]; ++place) visit(line, place);
+  void ForEachPosition(const Visit& visit) const {
+    for (int32_t outer = 0; outer < compressed_.count; ++outer) {
+      for (int32_t position = compressed_.starts[outer]; position < compressed_.starts[outer + 1]; ++position)
+        visit(outer, position);
     }
   }
 
@@ -136,7 +143,7 @@ class FormatWriter {
     }
   }
 
-  Lines lines_;
+  CompressedRows compressed_;
   const SparseLayout& layout_;
   const ConversionTarget& target_;
   PatternArrays& pattern_;
@@ -153,7 +160,7 @@ absl::StatusOr<PatternArrays> Convert(const Pattern& source, const ConversionTar
   std::optional<BlockRows> blocks;
   if (HasBlocks(layout.format)) blocks.emplace(source.by_row, layout.block_rows, layout.block_columns);
   PatternArrays pattern{target.layout, source.rows, source.columns};
-  const FormatWriter writer(blocks ? blocks->lines() : source.RowsOf(layout.format == SparseFormat::kCsc), layout,
+  const FormatWriter writer(blocks ? blocks->compressed() : source.RowsOf(layout.format == SparseFormat::kCsc), layout,
                             target, pattern);
   writer.Measure();
   LINALG_RETURN_IF_ERROR(StoredValues(pattern).status());

@@ -100,13 +100,13 @@ class FormatReader {
                       HasBlocks(layout_.format) ? "block columns" : "columns");
   }
 
-  // Calls visit(line, p) for each index p, with the line that the offsets put it in.
+  // Calls visit(row, p) for each index p, with the row that the offsets put it in.
   template <class Visit>
   void ForEachInLines(const Visit& visit) const {
     const IndexArray& offsets = *pattern_.offsets;
-    for (int64_t line = 0; line + 1 < offsets.size; ++line) {
-      const int64_t end = offsets[line + 1] - base();
-      for (int64_t p = offsets[line] - base(); p < end; ++p) visit(line, p);
+    for (int64_t outer = 0; outer + 1 < offsets.size; ++outer) {
+      const int64_t end = offsets[outer + 1] - base();
+      for (int64_t p = offsets[outer] - base(); p < end; ++p) visit(outer, p);
     }
   }
 

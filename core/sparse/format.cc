@@ -31,9 +31,9 @@ absl::Status CheckMultiple(const IndexArray& indices, int64_t unit, std::string_
                indices.size);
 }
 
-absl::Status CheckOffsetCount(const IndexArray& offsets, int64_t lines, std::string_view of) {
-  if (offsets.size == lines + 1) return absl::OkStatus();
-  return Error(Reason::kShapeMismatch, "offsets needs {} entries for {} {}, but has {}", lines + 1, lines, of,
+absl::Status CheckOffsetCount(const IndexArray& offsets, int64_t compressed, std::string_view of) {
+  if (offsets.size == compressed + 1) return absl::OkStatus();
+  return Error(Reason::kShapeMismatch, "offsets needs {} entries for {} {}, but has {}", compressed + 1, compressed, of,
                offsets.size);
 }
 

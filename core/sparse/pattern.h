@@ -1,7 +1,7 @@
 // The one form behind all formats, as kernels see it. Also included by .cu files, so this header stays C++17 and free
 // of libraries.
 //
-// An entry is a distinct place in the matrix. Entries are numbered by row and then column, and everything counts
+// An entry is a distinct position in the matrix. Entries are numbered by row and then column, and everything counts
 // from 0. Values stay in the caller's order, and the tables say which of them make up each entry.
 #pragma once
 
@@ -11,17 +11,17 @@
 
 namespace linalg {
 
-// "None", as a row, an entry or a place.
+// "None", as a row, an entry or a position.
 inline constexpr int32_t kNoIndex = -1;
 
-// The most places, and the most lines, of a strip.
-inline constexpr int32_t kStripLength = 256;
+// The most positions, and the most rows, of a segment.
+inline constexpr int32_t kSegmentLength = 256;
 
-// Lines, in the pieces that a GPU shares out. A strip has whole lines, except that a longer line starts a strip and
+// Rows, in the pieces that a GPU shares out. A segment has whole rows, except that a longer row starts a segment and
 // goes on through as many as it needs.
-struct StripCounts {
-  int32_t strips = 0;
-  int32_t long_lines = 0;
+struct SegmentCounts {
+  int32_t segments = 0;
+  int32_t long_rows = 0;
 };
 
 // What the host knows of a pattern, wherever its tables are.
@@ -42,8 +42,8 @@ struct PatternInfo {
   bool in_order = true;  // Value e is entry e.
   int32_t longest_row = 0;
   int32_t longest_column = 0;
-  StripCounts row_strips;
-  StripCounts column_strips;
+  SegmentCounts row_segments;
+  SegmentCounts column_segments;
   int32_t index_base = 0;
   int32_t block_rows = 1;  // 1 unless the format has blocks.
 
@@ -58,33 +58,35 @@ struct PatternInfo {
   double ic_terms = 0;
 };
 
-struct Strips : StripCounts {
-  static constexpr int32_t kTailWords = kStripLength / 32;
+struct Segments : SegmentCounts {
+  static constexpr int32_t kTailWords = kSegmentLength / 32;
 
-  // Strip s has the places from cuts[2 s] up to cuts[2 s + 2], and the ends of the lines from cuts[2 s + 1] up to
+  // Segment s has the positions from cuts[2 s] up to cuts[2 s + 2], and the ends of the rows from cuts[2 s + 1] up to
   // cuts[2 s + 3].
   const int32_t* cuts = nullptr;
-  // kTailWords for each strip: a bit for each of its places, which is set if the line has no more in this strip.
+  // kTailWords for each segment: a bit for each of its positions, which is set if the row has no more in this segment.
   const int32_t* tails = nullptr;
-  const int32_t* long_ends = nullptr;  // The last strip of each long line.
+  const int32_t* long_ends = nullptr;  // The last segment of each long row.
 };
 
-// The rows of a pattern, or its columns. Line i has the places from starts[i] up to starts[i + 1].
-struct Lines {
-  LINALG_HOST_DEVICE int32_t EntryAt(int32_t place) const { return entries == nullptr ? place : entries[place]; }
-
-  // Of a square pattern only: the place of (line, line), or kNoIndex.
-  LINALG_HOST_DEVICE int32_t DiagonalOf(int32_t line) const {
-    const int32_t place = splits[line];
-    return place < starts[line + 1] && indices[place] == line ? place : kNoIndex;
+// The rows of a pattern, or its columns. Row i has the positions from starts[i] up to starts[i + 1].
+struct CompressedRows {
+  LINALG_HOST_DEVICE int32_t EntryAt(int32_t position) const {
+    return entries == nullptr ? position : entries[position];
   }
 
-  // Of a square pattern only: the line's first place past the diagonal, or its end.
-  LINALG_HOST_DEVICE int32_t PastDiagonal(int32_t line) const {
-    return splits[line] + (DiagonalOf(line) == kNoIndex ? 0 : 1);
+  // Of a square pattern only: the position of (row, row), or kNoIndex.
+  LINALG_HOST_DEVICE int32_t DiagonalOf(int32_t outer) const {
+    const int32_t position = splits[outer];
+    return position < starts[outer + 1] && indices[position] == outer ? position : kNoIndex;
   }
 
-  // The place from `begin` up to `end`, within one line, that has `index`; or kNoIndex.
+  // Of a square pattern only: the row's first position past the diagonal, or its end.
+  LINALG_HOST_DEVICE int32_t PastDiagonal(int32_t outer) const {
+    return splits[outer] + (DiagonalOf(outer) == kNoIndex ? 0 : 1);
+  }
+
+  // The position from `begin` up to `end`, within one row, that has `index`; or kNoIndex.
   LINALG_HOST_DEVICE int32_t Find(int32_t index, int32_t begin, int32_t end) const {
     while (begin < end) {
       const int32_t middle = begin + (end - begin) / 2;
@@ -101,10 +103,10 @@ struct Lines {
 
   int32_t count = 0;
   const int32_t* starts = nullptr;
-  const int32_t* indices = nullptr;  // By place: the column within a row, or the row within a column. They rise.
-  const int32_t* entries = nullptr;  // By place. Null for rows, whose places are the entries.
-  const int32_t* splits = nullptr;   // By line, if square: its first place on or past the diagonal, or its end.
-  Strips strips;
+  const int32_t* indices = nullptr;  // By position: the column within a row, or the row within a column. They rise.
+  const int32_t* entries = nullptr;  // By position. Null for rows, whose positions are the entries.
+  const int32_t* splits = nullptr;   // By row, if square: its first position on or past the diagonal, or its end.
+  Segments segments;
 };
 
 // An order for substituting with one triangle. Level l has rows[starts[l]] up to rows[starts[l + 1]], which rise, and
@@ -117,9 +119,9 @@ struct Schedule {
 
 // An order for factoring, entry by entry: the rows of the lower schedule, each from left to right.
 struct EntryOrder {
-  LINALG_HOST_DEVICE int32_t EntryAt(int32_t turn, int32_t row) const { return turn + shifts[row]; }
+  LINALG_HOST_DEVICE int32_t EntryAt(int32_t ordinal, int32_t row) const { return ordinal + shifts[row]; }
 
-  const int32_t* rows = nullptr;    // By turn.
+  const int32_t* rows = nullptr;    // By ordinal.
   const int32_t* shifts = nullptr;  // By row.
 };
 
@@ -133,7 +135,7 @@ struct Pattern : PatternInfo {
   static int64_t TableLength(const PatternInfo& info) { return Pattern(info, nullptr).Place(nullptr); }
 
   // The rows of the matrix, or those of its transpose.
-  LINALG_HOST_DEVICE const Lines& RowsOf(bool transposed) const { return transposed ? by_column : by_row; }
+  LINALG_HOST_DEVICE const CompressedRows& RowsOf(bool transposed) const { return transposed ? by_column : by_row; }
 
   // An entry's value, from an item's values.
   template <class T>
@@ -157,8 +159,8 @@ struct Pattern : PatternInfo {
     return in_order ? entry : source_list[has_duplicates() ? source_starts[entry] : entry];
   }
 
-  Lines by_row;
-  Lines by_column;
+  CompressedRows by_row;
+  CompressedRows by_column;
   Schedule lower;  // These three, of a square pattern only.
   Schedule upper;
   EntryOrder factoring;
@@ -175,14 +177,15 @@ struct Pattern : PatternInfo {
       used += (length + kTableAlignment - 1) / kTableAlignment * kTableAlignment;
       return table;
     };
-    const auto take_strips = [&](StripCounts counts, int64_t lines) {
-      // Any two neighbours hold a strip's worth of places or of lines.
-      const int64_t most = 2 * ((entries + lines) / kStripLength + 1);
-      return Strips{counts, take(2 * most + 2), take(Strips::kTailWords * most), take(entries / kStripLength)};
+    const auto take_segments = [&](SegmentCounts counts, int64_t compressed) {
+      // Any two neighbours hold a segment's worth of positions or of rows.
+      const int64_t most = 2 * ((entries + compressed) / kSegmentLength + 1);
+      return Segments{counts, take(2 * most + 2), take(Segments::kTailWords * most), take(entries / kSegmentLength)};
     };
-    by_row = {rows, take(int64_t{rows} + 1), take(entries), nullptr, nullptr, take_strips(row_strips, rows)};
-    by_column = {columns, take(int64_t{columns} + 1),         take(entries), take(entries),
-                 nullptr, take_strips(column_strips, columns)};
+    by_row = {rows, take(int64_t{rows} + 1), take(entries), nullptr, nullptr, take_segments(row_segments, rows)};
+    by_column = {columns,       take(int64_t{columns} + 1),
+                 take(entries), take(entries),
+                 nullptr,       take_segments(column_segments, columns)};
     if (is_square()) {
       by_row.splits = take(rows);
       by_column.splits = take(rows);

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "server/auth/certificates.h"
-#include "server/settings.h"
 #include "server/auth/tokens.h"
+#include "server/settings.h"
 
 namespace grpc {
 class ServerContext;

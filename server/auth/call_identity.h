@@ -9,10 +9,10 @@ namespace linalg {
 // Whether one call's caller is known, and still may call.
 class CallIdentity {
  public:
-  // Authenticates, and sets `name`, which outlives this. A stranger's is left alone.
+  // Authenticates, and sets `name`, which outlives this. An unauthenticated caller's is left alone.
   CallIdentity(const Access& access, const grpc::ServerContext& context, std::string& name);
 
-  // An error for a stranger.
+  // An error for an unauthenticated caller.
   const absl::Status& authentication() const { return authentication_; }
 
   // Authenticates again if the credentials have been reloaded. Once it fails, it always does.

@@ -26,7 +26,7 @@ class Call {
   virtual const Caller& caller() const = 0;
 
   // Whether the caller lacks the credentials that the server asks for. Only health serves such a call.
-  virtual bool is_from_stranger() const = 0;
+  virtual bool is_unauthenticated() const = 0;
 
   // Nothing once the caller has sent its last request. An error concerns this request alone.
   virtual std::optional<absl::StatusOr<RequestBody>> Read(google::protobuf::Message& request) = 0;

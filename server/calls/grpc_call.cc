@@ -7,10 +7,10 @@
 
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
-#include "server/calls/call_account.h"
 #include "server/auth/call_identity.h"
-#include "server/log.h"
+#include "server/calls/call_account.h"
 #include "server/calls/request_id.h"
+#include "server/log.h"
 
 namespace linalg {
 namespace {
@@ -70,7 +70,7 @@ class GrpcCall final : public Call {
   }
 
   const Caller& caller() const override { return caller_; }
-  bool is_from_stranger() const override { return !identity_.authentication().ok(); }
+  bool is_unauthenticated() const override { return !identity_.authentication().ok(); }
 
   std::optional<absl::StatusOr<RequestBody>> Read(Message& request) override {
     grpc::ByteBuffer bytes;

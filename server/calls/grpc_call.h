@@ -6,9 +6,9 @@
 #include "server/calls/bulk_pacer.h"
 #include "server/calls/call.h"
 #include "server/calls/message_stream.h"
-#include "server/metrics.h"
 #include "server/calls/open_calls.h"
 #include "server/calls/watchdog.h"
+#include "server/metrics.h"
 
 namespace linalg {
 

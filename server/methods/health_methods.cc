@@ -13,11 +13,11 @@ Response ResponseOf(Response::ServingStatus status) {
   return response;
 }
 
-// A stranger's request is never read, since gRPC would buffer all of it, however large. It is taken to ask about the
-// whole server.
+// An unauthenticated caller's request is never read, since gRPC would buffer all of it, however large. It is taken to
+// ask about the whole server.
 absl::StatusOr<Response::ServingStatus> StatusAskedFor(Call& call, const absl::Notification& draining) {
   grpc::health::v1::HealthCheckRequest request;
-  if (!call.is_from_stranger()) LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+  if (!call.is_unauthenticated()) LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
   if (!request.service().empty() && request.service() != kServiceName) return Response::SERVICE_UNKNOWN;
   return draining.HasBeenNotified() ? Response::NOT_SERVING : Response::SERVING;
 }

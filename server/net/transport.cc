@@ -15,8 +15,8 @@
 #include <list>
 
 #include "server/calls/grpc_call.h"
-#include "server/net/grpc_receiver.h"
 #include "server/methods/health_methods.h"
+#include "server/net/grpc_receiver.h"
 
 namespace linalg {
 namespace {
@@ -153,7 +153,7 @@ class GrpcTransport final : public Transport {
  private:
   CallServices services_;
   OpenCalls& open_calls_;
-  // Apart, so that strangers cannot crowd out work, nor work or watchers a probe.
+  // Apart, so that unauthenticated callers cannot crowd out work, nor work or watchers a probe.
   OpenCalls health_checks_;
   OpenCalls health_watches_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;  // gRPC asks them at each handshake.

@@ -8,8 +8,8 @@
 
 #include "server/auth/access.h"
 #include "server/calls/call.h"
-#include "server/metrics.h"
 #include "server/calls/open_calls.h"
+#include "server/metrics.h"
 #include "server/settings.h"
 
 namespace linalg {

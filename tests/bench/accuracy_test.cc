@@ -6,10 +6,10 @@
 #include <limits>
 #include <utility>
 
+#include "core/backend/backend_loader.h"
 #include "core/bench/candidate.h"
 #include "core/bench/measure.h"
 #include "core/bench/reference.h"
-#include "core/backend/backend_loader.h"
 #include "core/ops/registry.h"
 
 namespace linalg::bench {
@@ -35,7 +35,7 @@ class Solved {
                              {.operation = &operation, .n = n, .count = kItems, .variant = {.result_dtype = converted}},
                              kSeed)
                      .value()),
-        own_(OwnContender(machine_, problem_).value()) {
+        own_(OwnCandidate(machine_, problem_).value()) {
     EXPECT_TRUE(own_.run(kItems).ok());
     EXPECT_TRUE(ErrorIsSmall());
   }
@@ -60,7 +60,7 @@ class Solved {
  protected:
   Machine machine_;
   Problem problem_;
-  Contender own_;
+  Candidate own_;
 };
 
 // One size is checked whole, and one on a sample.

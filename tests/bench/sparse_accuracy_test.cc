@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "core/backend/backend_loader.h"
 #include "core/bench/accuracy.h"
 #include "core/bench/candidate.h"
-#include "core/backend/backend_loader.h"
 #include "core/ops/registry.h"
 
 namespace linalg::bench {
@@ -27,7 +27,7 @@ class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
     spec.n = spec.source->n();
     spec.right_hand_sides = HasRightHandSides(*spec.operation) ? 3 : 1;
     problem_ = MakeProblem(machine_, spec, kSeed).value();
-    own_ = OwnContender(machine_, problem_).value();
+    own_ = OwnCandidate(machine_, problem_).value();
     ASSERT_TRUE(own_.run(count).ok());
     ASSERT_TRUE(ErrorIsSmall());
   }
@@ -45,7 +45,7 @@ class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
 
   Machine machine_ = Machine::Create(LoadBackend("cpu", {}).value(), FillOnHost).value();
   Problem problem_;
-  Contender own_;
+  Candidate own_;
 };
 
 TEST_P(BenchSparseAccuracy, EveryWrongElementOfASmallItemIsNoticed) {

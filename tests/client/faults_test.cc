@@ -203,7 +203,7 @@ TEST(Retries, GoOnWhileAnotherThreadOfTheCallMakesProgress) {
   const absl::Status refusal = linalg::Error(Reason::kOverloaded, "busy");
   const auto outlast_retry_for = [&](bool with_progress) {
     std::atomic<int64_t> progress = 0;
-    const internal::Scope scope{.retry_for = 1ms, .progress = &progress};
+    const internal::CallContext scope{.retry_for = 1ms, .progress = &progress};
     int attempts = 0;
     return internal::WhileOverloaded(scope, [&] {
       if (with_progress) scope.NoteProgress();

@@ -1,4 +1,4 @@
-// What the back-end interface promises besides results: memory, independent lanes, and kernels that can be stopped.
+// What the back-end interface promises besides results: memory, independent streams, and kernels that can be stopped.
 #include <algorithm>
 #include <memory>
 #include <thread>
@@ -25,10 +25,10 @@ MatrixBatch RowMajor(const Buffer& buffer, DType dtype, int64_t rows, int64_t co
 }
 
 template <class T>
-std::vector<T> Download(Lane& lane, const Buffer& buffer, int64_t count) {
+std::vector<T> Download(DeviceStream& stream, const Buffer& buffer, int64_t count) {
   std::vector<T> values(count);
-  EXPECT_TRUE(lane.Copy(reinterpret_cast<std::byte*>(values.data()), buffer.data(), count * sizeof(T)).ok());
-  EXPECT_TRUE(lane.Wait().ok());
+  EXPECT_TRUE(stream.Copy(reinterpret_cast<std::byte*>(values.data()), buffer.data(), count * sizeof(T)).ok());
+  EXPECT_TRUE(stream.Wait().ok());
   return values;
 }
 
@@ -42,42 +42,45 @@ class BackendInterface : public Conformance {
   }
 
   Backend& backend() const { return *backend_; }
-  std::unique_ptr<Lane> NewLane(LanePriority priority) const { return backend_->CreateLane(priority).value(); }
+  std::unique_ptr<DeviceStream> NewStream(StreamPriority priority) const {
+    return backend_->CreateStream(priority).value();
+  }
 
   template <class T>
-  Buffer Upload(Lane& lane, const std::vector<T>& values) const {
+  Buffer Upload(DeviceStream& stream, const std::vector<T>& values) const {
     Buffer buffer = backend_->Allocate(std::ssize(values) * sizeof(T)).value();
-    EXPECT_TRUE(lane.Copy(buffer.data(), reinterpret_cast<const std::byte*>(values.data()), buffer.size()).ok());
-    EXPECT_TRUE(lane.Wait().ok());
+    EXPECT_TRUE(stream.Copy(buffer.data(), reinterpret_cast<const std::byte*>(values.data()), buffer.size()).ok());
+    EXPECT_TRUE(stream.Wait().ok());
     return buffer;
   }
 
   // Of one item, straight through the kernel table.
-  absl::Status Launch(Lane& lane, const Operation& operation, std::span<const MatrixBatch> operands,
+  absl::Status Launch(DeviceStream& stream, const Operation& operation, std::span<const MatrixBatch> operands,
                       std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop,
                       std::span<const PatternInfo> patterns = {}, const Attributes& attributes = {}) const {
     KernelCall call{1, operands, results, &attributes, patterns, nullptr, &check_stop};
     const Kernel& kernel = backend_->kernels().at({operation.name, dtype()});
     const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
     call.scratch = scratch.data();
-    absl::Status status = kernel.run(lane, call);
-    status.Update(lane.Wait());
+    absl::Status status = kernel.run(stream, call);
+    status.Update(stream.Wait());
     return status;
   }
 
-  absl::StatusOr<std::vector<double>> Solve(Lane& lane, const std::vector<double>& a, const std::vector<double>& b,
+  absl::StatusOr<std::vector<double>> Solve(DeviceStream& stream, const std::vector<double>& a,
+                                            const std::vector<double>& b,
                                             const std::function<absl::Status()>& check_stop) const {
     const int64_t n = std::ssize(b);
-    const std::array buffers = {Upload(lane, a), Upload(lane, b), backend_->Allocate(n * sizeof(double)).value(),
+    const std::array buffers = {Upload(stream, a), Upload(stream, b), backend_->Allocate(n * sizeof(double)).value(),
                                 backend_->Allocate(sizeof(int32_t)).value()};
     const std::array operands = {RowMajor(buffers[0], dtype(), n, n), RowMajor(buffers[1], dtype(), n, 1)};
     const std::array results = {RowMajor(buffers[2], dtype(), n, 1), RowMajor(buffers[3], DType::kInt32, 1, 1)};
-    LINALG_RETURN_IF_ERROR(Launch(lane, SolveOperation(), operands, results, check_stop));
-    return Download<double>(lane, buffers[2], n);
+    LINALG_RETURN_IF_ERROR(Launch(stream, SolveOperation(), operands, results, check_stop));
+    return Download<double>(stream, buffers[2], n);
   }
 
   // The matrix is `scale` times the reversal, so every row is swapped and the answer is exact.
-  void ExpectSolves(Lane& lane, int64_t n, double scale) const {
+  void ExpectSolves(DeviceStream& stream, int64_t n, double scale) const {
     std::vector<double> a(n * n);
     std::vector<double> b(n);
     std::vector<double> expected(n);
@@ -86,7 +89,7 @@ class BackendInterface : public Conformance {
       b[i] = i;
       expected[n - 1 - i] = i / scale;
     }
-    const absl::StatusOr<std::vector<double>> x = Solve(lane, a, b, absl::OkStatus);
+    const absl::StatusOr<std::vector<double>> x = Solve(stream, a, b, absl::OkStatus);
     ASSERT_TRUE(x.ok()) << x.status();
     EXPECT_EQ(*x, expected);
   }
@@ -120,33 +123,35 @@ TEST_P(BackendInterface, StagingBuffersStayApartWithinAndPastTheCap) {
   }
 }
 
-TEST_P(BackendInterface, LanesWorkSideBySide) {
+TEST_P(BackendInterface, StreamsWorkSideBySide) {
   std::vector<std::jthread> threads;
   for (const double scale : {1, 2, 4, 8}) {
     threads.emplace_back([this, scale] {
-      const std::unique_ptr<Lane> lane = NewLane(scale == 1 ? LanePriority::kUrgent : LanePriority::kNormal);
+      const std::unique_ptr<DeviceStream> stream =
+          NewStream(scale == 1 ? StreamPriority::kUrgent : StreamPriority::kNormal);
       for (int round = 0; round < 3; ++round) {
-        for (const int64_t n : {8, 40, 300}) ExpectSolves(*lane, n, scale);
+        for (const int64_t n : {8, 40, 300}) ExpectSolves(*stream, n, scale);
       }
     });
   }
 }
 
 // On a GPU, the blocks of each wait for one another, and nearly fill the device.
-TEST_P(BackendInterface, LanesFactorTallMatricesSideBySide) {
+TEST_P(BackendInterface, StreamsFactorTallMatricesSideBySide) {
   const int64_t rows = GetParam().device == Device::kGpu ? 60000 : 600;
   constexpr int64_t kCols = 32;
   std::vector<std::jthread> threads;
   for (const int64_t gap : {rows / 40, rows / 50, rows / 60, rows / 70}) {
     threads.emplace_back([this, rows, gap] {
-      const std::unique_ptr<Lane> lane = NewLane(gap == rows / 40 ? LanePriority::kUrgent : LanePriority::kNormal);
+      const std::unique_ptr<DeviceStream> stream =
+          NewStream(gap == rows / 40 ? StreamPriority::kUrgent : StreamPriority::kNormal);
       std::vector<double> a(rows * kCols);
       std::vector<int32_t> pivots(kCols);
       for (int64_t j = 0; j < kCols; ++j) {
         pivots[j] = static_cast<int32_t>(rows - j * gap);
         a[(pivots[j] - 1) * kCols + j] = 1;
       }
-      const std::array buffers = {Upload(*lane, a), Upload(*lane, a),
+      const std::array buffers = {Upload(*stream, a), Upload(*stream, a),
                                   backend().Allocate(kCols * sizeof(int32_t)).value(),
                                   backend().Allocate(sizeof(int32_t)).value()};
       const std::array operands = {RowMajor(buffers[0], dtype(), rows, kCols)};
@@ -154,25 +159,25 @@ TEST_P(BackendInterface, LanesFactorTallMatricesSideBySide) {
                                   RowMajor(buffers[2], DType::kInt32, kCols, 1),
                                   RowMajor(buffers[3], DType::kInt32, 1, 1)};
       for (int round = 0; round < 100; ++round) {
-        ASSERT_TRUE(Launch(*lane, LuFactorOperation(), operands, results, absl::OkStatus).ok());
-        ASSERT_EQ(Download<int32_t>(*lane, buffers[2], kCols), pivots);
+        ASSERT_TRUE(Launch(*stream, LuFactorOperation(), operands, results, absl::OkStatus).ok());
+        ASSERT_EQ(Download<int32_t>(*stream, buffers[2], kCols), pivots);
       }
     });
   }
 }
 
 // The matrix is singular, which on a GPU leads to the slow and therefore interruptible kernel.
-TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsLaneUsable) {
+TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsStreamUsable) {
   constexpr int64_t kOrder = 600;
-  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   const absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
   const auto check_stop = [&, caller = std::this_thread::get_id()]() -> const absl::Status& {
     EXPECT_EQ(std::this_thread::get_id(), caller);
     return given_up;
   };
-  EXPECT_EQ(Solve(*lane, std::vector<double>(kOrder * kOrder), std::vector<double>(kOrder), check_stop).status(),
+  EXPECT_EQ(Solve(*stream, std::vector<double>(kOrder * kOrder), std::vector<double>(kOrder), check_stop).status(),
             given_up);
-  ExpectSolves(*lane, kOrder, 2);
+  ExpectSolves(*stream, kOrder, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, BackendInterface, testing::ValuesIn(Targets(std::array{DType::kFloat64})),
@@ -182,10 +187,10 @@ using CpuSolvers = BackendInterface;
 
 TEST_P(CpuSolvers, StopWhenAsked) {
   constexpr int64_t kOrder = 600;
-  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   std::vector<double> identity(kOrder * kOrder);
   for (int64_t k = 0; k < kOrder; ++k) identity[k * kOrder + k] = 1;
-  const Buffer a = Upload(*lane, identity);
+  const Buffer a = Upload(*stream, identity);
   absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
   for (const std::string_view name :
        {"cholesky", "cholesky_solve", "positive_solve", "triangular_solve", "inverse", "det", "slogdet",
@@ -199,8 +204,8 @@ TEST_P(CpuSolvers, StopWhenAsked) {
       buffers.push_back(backend().Allocate(side * side * sizeof(double)).value());
       results.push_back(RowMajor(buffers.back(), result.name == "info" ? DType::kInt32 : dtype(), side, side));
     }
-    EXPECT_EQ(Launch(*lane, operation, operands, results, [&] { return given_up; }), given_up) << name;
-    EXPECT_TRUE(Launch(*lane, operation, operands, results, absl::OkStatus).ok()) << name;
+    EXPECT_EQ(Launch(*stream, operation, operands, results, [&] { return given_up; }), given_up) << name;
+    EXPECT_TRUE(Launch(*stream, operation, operands, results, absl::OkStatus).ok()) << name;
   }
 }
 
@@ -223,7 +228,7 @@ class SparseLaunches : public BackendInterface {
     int32_t second_report;
   };
 
-  Chain UploadChain(Lane& lane, int32_t order) const {
+  Chain UploadChain(DeviceStream& stream, int32_t order) const {
     std::vector<int32_t> offsets = {0};
     std::vector<int32_t> indices;
     std::vector<double> values;
@@ -241,22 +246,22 @@ class SparseLaunches : public BackendInterface {
                               .indices = IndexArray{DType::kInt32, std::ssize(indices), indices.data()}}));
     std::vector<double> b(order);
     b[0] = 1;
-    return {order, analyzed.info, Upload(lane, values), Upload(lane, analyzed.tables), Upload(lane, b)};
+    return {order, analyzed.info, Upload(stream, values), Upload(stream, analyzed.tables), Upload(stream, b)};
   }
 
-  Outcome SolveChain(Lane& lane, const Chain& chain, const Operation& operation, const Attributes& attributes,
+  Outcome SolveChain(DeviceStream& stream, const Chain& chain, const Operation& operation, const Attributes& attributes,
                      const std::function<absl::Status()>& check_stop) const {
     const bool iterates = &operation == &IterativeSolveOperation();
-    const std::array buffers = {Upload(lane, std::vector<double>(chain.order)), Upload(lane, std::vector{0}),
-                                Upload(lane, std::vector{0}), Upload(lane, std::vector{0.0})};
+    const std::array buffers = {Upload(stream, std::vector<double>(chain.order)), Upload(stream, std::vector{0}),
+                                Upload(stream, std::vector{0}), Upload(stream, std::vector{0.0})};
     const std::array operands = {RowMajor(chain.values, dtype(), chain.info.stored, 1),
                                  RowMajor(chain.tables, DType::kInt32, Pattern::TableLength(chain.info), 1),
                                  RowMajor(chain.b, dtype(), chain.order, 1), MatrixBatch{.present = false}};
     const std::array results = {RowMajor(buffers[0], dtype(), chain.order, 1),
                                 RowMajor(buffers[1], DType::kInt32, 1, 1), RowMajor(buffers[2], DType::kInt32, 1, 1),
                                 RowMajor(buffers[3], iterates ? DType::kFloat64 : DType::kInt32, 1, 1)};
-    return {Launch(lane, operation, operands, results, check_stop, {&chain.info, 1}, attributes),
-            Download<double>(lane, buffers[0], chain.order), Download<int32_t>(lane, buffers[2], 1)[0]};
+    return {Launch(stream, operation, operands, results, check_stop, {&chain.info, 1}, attributes),
+            Download<double>(stream, buffers[0], chain.order), Download<int32_t>(stream, buffers[2], 1)[0]};
   }
 
   absl::Status given_up_ = Error(Reason::kCancelled, "the caller gave up");
@@ -264,15 +269,16 @@ class SparseLaunches : public BackendInterface {
   Attributes unit_diagonal_ = Attributes().Set("unit_diagonal", true);
 };
 
-TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsLaneUsable) {
-  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
+TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsStreamUsable) {
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   for (const int32_t order : {4000, 100'000}) {
     const Outcome outcome =
-        SolveChain(*lane, UploadChain(*lane, order), IterativeSolveOperation(), cg_, [&] { return given_up_; });
+        SolveChain(*stream, UploadChain(*stream, order), IterativeSolveOperation(), cg_, [&] { return given_up_; });
     EXPECT_EQ(outcome.status, given_up_);
     EXPECT_LT(outcome.second_report, order / 2);
   }
-  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, 1000), IterativeSolveOperation(), cg_, absl::OkStatus);
+  const Outcome outcome =
+      SolveChain(*stream, UploadChain(*stream, 1000), IterativeSolveOperation(), cg_, absl::OkStatus);
   EXPECT_TRUE(outcome.status.ok()) << outcome.status;
   EXPECT_NEAR(outcome.x[0], 1000.0 / 1001, 1e-6);
 }
@@ -280,16 +286,17 @@ TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsLaneUsable) {
 // CG finds one more unknown of this system with each iteration, and would have to start again if it lost its state.
 TEST_P(SparseLaunches, ALongIterationOfManyBlocksGoesOnAfterItsPauses) {
   constexpr int32_t kOrder = 20'000;
-  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
-  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, kOrder), IterativeSolveOperation(), cg_, absl::OkStatus);
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
+  const Outcome outcome =
+      SolveChain(*stream, UploadChain(*stream, kOrder), IterativeSolveOperation(), cg_, absl::OkStatus);
   EXPECT_TRUE(outcome.status.ok()) << outcome.status;
   EXPECT_NEAR(outcome.second_report, kOrder, 10);
   EXPECT_NEAR(outcome.x[0], kOrder / (kOrder + 1.0), 1e-9);
 }
 
 TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
-  const std::unique_ptr<Lane> lane = NewLane(LanePriority::kNormal);
-  const Outcome outcome = SolveChain(*lane, UploadChain(*lane, 1'000'000), SparseTriangularSolveOperation(),
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
+  const Outcome outcome = SolveChain(*stream, UploadChain(*stream, 1'000'000), SparseTriangularSolveOperation(),
                                      unit_diagonal_, [&] { return given_up_; });
   EXPECT_EQ(outcome.status, given_up_);
   EXPECT_NE(outcome.x.back(), 1);
@@ -297,11 +304,11 @@ TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
 
 TEST_P(SparseLaunches, ACallThatWaitsForAnothersLongSolveCanGiveUp) {
   constexpr int32_t kOrder = 400'000;
-  const std::unique_ptr<Lane> first = NewLane(LanePriority::kNormal);
-  const std::unique_ptr<Lane> second = NewLane(LanePriority::kNormal);
+  const std::unique_ptr<DeviceStream> first = NewStream(StreamPriority::kNormal);
+  const std::unique_ptr<DeviceStream> second = NewStream(StreamPriority::kNormal);
   const Chain chain = UploadChain(*first, kOrder);
-  const auto solve = [&](Lane& lane, const std::function<absl::Status()>& check_stop) {
-    return SolveChain(lane, chain, IterativeSolveOperation(), cg_, check_stop).status;
+  const auto solve = [&](DeviceStream& stream, const std::function<absl::Status()>& check_stop) {
+    return SolveChain(stream, chain, IterativeSolveOperation(), cg_, check_stop).status;
   };
   // The first solve is under way whenever it asks, and would take seconds.
   const auto try_another = [&] {
@@ -311,16 +318,17 @@ TEST_P(SparseLaunches, ACallThatWaitsForAnothersLongSolveCanGiveUp) {
   EXPECT_EQ(solve(*first, try_another), given_up_);
 }
 
-TEST_P(SparseLaunches, LanesThatEachWantTheWholeDeviceWorkSideBySide) {
+TEST_P(SparseLaunches, StreamsThatEachWantTheWholeDeviceWorkSideBySide) {
   std::vector<std::jthread> threads;
   for (const int32_t order : {100'000, 100'001, 100'002, 100'003}) {
     threads.emplace_back([this, order] {
-      const std::unique_ptr<Lane> lane = NewLane(order % 4 == 0 ? LanePriority::kUrgent : LanePriority::kNormal);
-      const Chain chain = UploadChain(*lane, order);
+      const std::unique_ptr<DeviceStream> stream =
+          NewStream(order % 4 == 0 ? StreamPriority::kUrgent : StreamPriority::kNormal);
+      const Chain chain = UploadChain(*stream, order);
       for (int round = 0; round < 3; ++round) {
         const Attributes few = Attributes(cg_).Set("max_iterations", 9);
-        EXPECT_NEAR(SolveChain(*lane, chain, IterativeSolveOperation(), few, absl::OkStatus).x[0], 0.9, 1e-12);
-        EXPECT_EQ(SolveChain(*lane, chain, SparseTriangularSolveOperation(), unit_diagonal_, absl::OkStatus).x,
+        EXPECT_NEAR(SolveChain(*stream, chain, IterativeSolveOperation(), few, absl::OkStatus).x[0], 0.9, 1e-12);
+        EXPECT_EQ(SolveChain(*stream, chain, SparseTriangularSolveOperation(), unit_diagonal_, absl::OkStatus).x,
                   std::vector<double>(order, 1));
       }
     });
@@ -337,7 +345,7 @@ TEST_P(DeviceMemory, RefusesFarMoreThanItsCapAndThenGivesAllOfIt) {
   const absl::Status status = backend().Allocate(16 * kDeviceBytes).status();
   EXPECT_TRUE(HasReason(status, Reason::kOutOfMemory)) << status;
   for (int round = 0; round < 16; ++round) EXPECT_TRUE(backend().Allocate(kDeviceBytes).ok());
-  ExpectSolves(*NewLane(LanePriority::kNormal), 8, 2);
+  ExpectSolves(*NewStream(StreamPriority::kNormal), 8, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, DeviceMemory, testing::Values(Target{Device::kGpu, DType::kFloat64}),

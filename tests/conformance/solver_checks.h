@@ -28,7 +28,8 @@ AssertionResult AreReciprocalConditions(const Tensor& rcond, const Tensor& a);
 // The definition in solvers.proto, up to 1% and the rounding of a residual.
 AssertionResult AreBackwardErrors(const Tensor& errors, const Tensor& x, const Tensor& a, const Tensor& b);
 
-// At least the error of x, and within a factor of 10 of what core/ops/solvers/report.h estimates, unless that is above 0.1.
+// At least the error of x, and within a factor of 10 of what core/ops/solvers/report.h estimates, unless that is above
+// 0.1.
 AssertionResult AreErrorBounds(const Tensor& bounds, const Tensor& x, const Tensor& a, const Tensor& b);
 
 }  // namespace linalg::conformance

@@ -151,8 +151,8 @@ TEST_P(AdmissionTest, GivingUpInTheQueueFreesEverything) {
   EXPECT_EQ(ResidentBytes(), 0);
 }
 
-TEST_P(AdmissionTest, GivingUpOnALaneFreesEverything) {
-  const LanePool::Lease only_lane = Must(on(device()).lanes(CallSize::kLarge).Acquire({}));
+TEST_P(AdmissionTest, GivingUpOnAStreamFreesEverything) {
+  const StreamPool::Lease only_stream = Must(on(device()).streams(CallSize::kLarge).Acquire({}));
   caller.cancelled = [polls = 0]() mutable { return ++polls > 1; };
   EXPECT_TRUE(Fails(Try(LargeCall()), Reason::kCancelled));
   EXPECT_EQ(WorkingBytes(), 0);
@@ -208,7 +208,7 @@ TEST_P(AdmissionTest, MuchWorkOnFewBytesIsNotASmallCall) {
   Program write = Echo(Handle(source));
   write.outputs[0].destination = WriteOutput{Allocate({.shape = {kLargeCount}})};
   const TensorSpec pivots = Viewed(Inline(Int32s({1}, {1})), {1000}, {0});
-  const LanePool::Lease only_lane = Must(on(device()).lanes(CallSize::kLarge).Acquire({}));
+  const StreamPool::Lease only_stream = Must(on(device()).streams(CallSize::kLarge).Acquire({}));
   for (const Program& program : {write, Call("lu_solve", {Ones({1000, 1000}), pivots, Ones({1000, 0})})}) {
     caller.deadline = Clock::now() + milliseconds(30);
     EXPECT_TRUE(Fails(Try(program), Reason::kDeadlineExceeded));

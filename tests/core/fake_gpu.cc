@@ -24,17 +24,17 @@ std::byte* Map(int protection) {
 
 }  // namespace
 
-class FakeGpu::FakeLane final : public Lane {
+class FakeGpu::FakeStream final : public DeviceStream {
  public:
-  FakeLane(FakeGpu& gpu, std::unique_ptr<Lane> inner) : gpu_(gpu), inner_(std::move(inner)) {}
+  FakeStream(FakeGpu& gpu, std::unique_ptr<DeviceStream> inner) : gpu_(gpu), inner_(std::move(inner)) {}
 
-  void Enqueue(std::function<absl::Status(Lane&)> work) { queue_.push_back(std::move(work)); }
+  void Enqueue(std::function<absl::Status(DeviceStream&)> work) { queue_.push_back(std::move(work)); }
 
   absl::Status Copy(std::byte* destination, const std::byte* source, int64_t bytes) override {
     if (gpu_.OnDevice(destination) && !gpu_.OnDevice(source)) gpu_.bytes_in += bytes;
     if (gpu_.OnDevice(source) && !gpu_.OnDevice(destination)) gpu_.bytes_out += bytes;
-    Enqueue([to = gpu_.Reachable(destination), from = gpu_.Reachable(source), bytes](Lane& lane) {
-      return lane.Copy(to, from, bytes);
+    Enqueue([to = gpu_.Reachable(destination), from = gpu_.Reachable(source), bytes](DeviceStream& stream) {
+      return stream.Copy(to, from, bytes);
     });
     return absl::OkStatus();
   }
@@ -56,8 +56,8 @@ class FakeGpu::FakeLane final : public Lane {
 
  private:
   FakeGpu& gpu_;
-  std::unique_ptr<Lane> inner_;
-  std::vector<std::function<absl::Status(Lane&)>> queue_;
+  std::unique_ptr<DeviceStream> inner_;
+  std::vector<std::function<absl::Status(DeviceStream&)>> queue_;
 };
 
 FakeGpu::FakeGpu(std::unique_ptr<Backend> cpu, int64_t memory_bytes)
@@ -70,8 +70,8 @@ FakeGpu::FakeGpu(std::unique_ptr<Backend> cpu, int64_t memory_bytes)
       contents_(Map(PROT_READ | PROT_WRITE)) {
   for (const auto& entry : cpu_->kernels()) {
     const Kernel* kernel = &entry.second;
-    kernels_[entry.first] = {[this, kernel](Lane& lane, const KernelCall& call) {
-                               return Launch(*kernel, static_cast<FakeLane&>(lane), call);
+    kernels_[entry.first] = {[this, kernel](DeviceStream& stream, const KernelCall& call) {
+                               return Launch(*kernel, static_cast<FakeStream&>(stream), call);
                              },
                              kernel->scratch_bytes};
   }
@@ -96,9 +96,9 @@ absl::StatusOr<Buffer> FakeGpu::AllocateStaging(int64_t bytes) {
   return Tracked(host.data(), bytes, host);
 }
 
-absl::StatusOr<std::unique_ptr<Lane>> FakeGpu::CreateLane(LanePriority priority) {
-  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Lane> inner, cpu_->CreateLane(priority));
-  return std::make_unique<FakeLane>(*this, std::move(inner));
+absl::StatusOr<std::unique_ptr<DeviceStream>> FakeGpu::CreateStream(StreamPriority priority) {
+  LINALG_ASSIGN_OR_RETURN(std::unique_ptr<DeviceStream> inner, cpu_->CreateStream(priority));
+  return std::make_unique<FakeStream>(*this, std::move(inner));
 }
 
 bool FakeGpu::OnDevice(const void* address) const {
@@ -110,7 +110,7 @@ std::byte* FakeGpu::Reachable(const void* address) const {
   return OnDevice(address) ? contents_ + (byte - addresses_) : byte;
 }
 
-absl::Status FakeGpu::Launch(const Kernel& kernel, FakeLane& lane, const KernelCall& call) {
+absl::Status FakeGpu::Launch(const Kernel& kernel, FakeStream& stream, const KernelCall& call) {
   ++launches;
   if (on_launch) LINALG_RETURN_IF_ERROR(on_launch());
   std::vector<MatrixBatch> batches(call.operands.begin(), call.operands.end());
@@ -119,9 +119,9 @@ absl::Status FakeGpu::Launch(const Kernel& kernel, FakeLane& lane, const KernelC
     if (batch.data != nullptr && !OnDevice(batch.data)) return Error(Reason::kInternal, "a kernel got host memory");
     batch.data = Reachable(batch.data);
   }
-  lane.Enqueue([&kernel, batches, operands = call.operands.size(), count = call.count, attributes = *call.attributes,
-                patterns = std::vector(call.patterns.begin(), call.patterns.end()),
-                scratch = Reachable(call.scratch)](Lane& inner) {
+  stream.Enqueue([&kernel, batches, operands = call.operands.size(), count = call.count, attributes = *call.attributes,
+                  patterns = std::vector(call.patterns.begin(), call.patterns.end()),
+                  scratch = Reachable(call.scratch)](DeviceStream& inner) {
     const std::span<const MatrixBatch> all = batches;
     return kernel.run(inner, {count, all.first(operands), all.subspan(operands), &attributes, patterns, scratch});
   });

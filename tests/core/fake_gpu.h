@@ -9,13 +9,13 @@
 namespace linalg::test {
 
 // A device that computes with the CPU back end, but is as strict as a real one. Its memory faults when the host
-// touches it, its kernels refuse host memory, its lanes do nothing until they are waited for, and freed memory is
+// touches it, its kernels refuse host memory, its streams do nothing until they are waited for, and freed memory is
 // overwritten.
 class FakeGpu final : public Backend {
  public:
   static constexpr int64_t kTileBytes = 4096;  // Tiny, so that small batches are cut up.
 
-  // It has one lane for large calls.
+  // It has one stream for large calls.
   FakeGpu(std::unique_ptr<Backend> cpu, int64_t memory_bytes);
   ~FakeGpu() override;
 
@@ -23,7 +23,7 @@ class FakeGpu final : public Backend {
   const KernelTable& kernels() const override { return kernels_; }
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override;
   absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override;
-  absl::StatusOr<std::unique_ptr<Lane>> CreateLane(LanePriority priority) override;
+  absl::StatusOr<std::unique_ptr<DeviceStream>> CreateStream(StreamPriority priority) override;
 
   void RemoveKernel(std::string_view operation, DType dtype) { kernels_.erase({operation, dtype}); }
 
@@ -37,12 +37,12 @@ class FakeGpu final : public Backend {
   std::atomic<int64_t> live_bytes = 0;  // Device and staging memory not yet freed.
 
  private:
-  class FakeLane;
+  class FakeStream;
 
   bool OnDevice(const void* address) const;
   // Where the bytes of a device address really are; a host address is unchanged.
   std::byte* Reachable(const void* address) const;
-  absl::Status Launch(const Kernel& kernel, FakeLane& lane, const KernelCall& call);
+  absl::Status Launch(const Kernel& kernel, FakeStream& stream, const KernelCall& call);
   Buffer Tracked(std::byte* address, int64_t bytes, const Buffer& owner);
 
   std::unique_ptr<Backend> cpu_;

@@ -74,19 +74,19 @@ TEST_F(PlacementTest, OnlyWhatAViewReachesCrosses) {
   EXPECT_EQ(gpu->bytes_in, 5 * 8 + 8);
 }
 
-TEST_F(PlacementTest, CallOnTheCpuHoldsNoGpuLaneWhileItComputes) {
+TEST_F(PlacementTest, CallOnTheCpuHoldsNoGpuStreamWhileItComputes) {
   Start(kMemoryBytes);
   Program program = On(Device::kCpu, Call("add", {Handle(Put(Counting({40'000}), Device::kGpu)), Ones({1})}));
   const std::string target = Allocate({.shape = {40'000}, .device = Device::kGpu});
   program.outputs[0].destination = WriteOutput{target};
 
-  // While the CPU's only lane is taken, the call polls from its queue, having copied its operand.
-  LanePool::Lease cpu_lane = Must(on(Device::kCpu).lanes(CallSize::kLarge).Acquire({}));
+  // While the CPU's only stream is taken, the call polls from its queue, having copied its operand.
+  StreamPool::Lease cpu_stream = Must(on(Device::kCpu).streams(CallSize::kLarge).Acquire({}));
   caller.cancelled = [&] {
-    if (cpu_lane && gpu->bytes_out > 0) {
-      EXPECT_EQ(on(Device::kGpu).lanes(CallSize::kLarge).Acquire({.deadline = Clock::now()}).status(),
+    if (cpu_stream && gpu->bytes_out > 0) {
+      EXPECT_EQ(on(Device::kGpu).streams(CallSize::kLarge).Acquire({.deadline = Clock::now()}).status(),
                 absl::OkStatus());
-      cpu_lane.reset();
+      cpu_stream.reset();
     }
     return false;
   };

@@ -166,11 +166,11 @@ class PropertyTest : public DeviceTest {
     program.device = OneIn(4) ? Device::kCpu : device();
     for (Output& output : program.outputs) output.layout = OneIn(2) ? Layout::kRowMajor : Layout::kColumnMajor;
     program.dry_run = true;
-    const Outcome forecast = Must(EngineTest::Try(program));
+    const Outcome estimate = Must(EngineTest::Try(program));
     program.dry_run = false;
     for (size_t i = 0; i < program.outputs.size(); ++i) {
       Output& output = program.outputs[i];
-      const View& view = forecast.outputs[i].view;
+      const View& view = estimate.outputs[i].view;
       if (OneIn(3)) {
         output.destination = KeepOutput{};
       } else if (OneIn(3)) {
@@ -183,7 +183,7 @@ class PropertyTest : public DeviceTest {
     std::vector<Array> results;
     for (size_t i = 0; i < outcome.outputs.size(); ++i) {
       const OutputTensor& output = outcome.outputs[i];
-      EXPECT_TRUE(output.view == forecast.outputs[i].view && output.view.IsDense(program.outputs[i].layout));
+      EXPECT_TRUE(output.view == estimate.outputs[i].view && output.view.IsDense(program.outputs[i].layout));
       results.push_back(output.handle.empty() ? Returned(output) : Get(output.handle));
     }
     return results;

@@ -150,7 +150,7 @@ TEST_P(ResidentTest, ListsInPages) {
 TEST_P(ResidentTest, ExpiresOnlyOnceIdleForItsOwnTime) {
   const std::string used = Put(Counting({2}));
   const std::string unused = Put(Counting({2}));
-  const std::string lasting = Allocate({.idle_expiry = seconds(0)});
+  const std::string replay = Allocate({.idle_expiry = seconds(0)});
   Program keep = Echo(Ones({2}));
   keep.outputs[0].destination = KeepOutput{seconds(10)};
   const std::string brief = Must(Try(keep)).outputs[0].handle;
@@ -164,7 +164,7 @@ TEST_P(ResidentTest, ExpiresOnlyOnceIdleForItsOwnTime) {
   EXPECT_FALSE(Exists(unused));
   EXPECT_TRUE(Exists(used));
   Advance(1'000'000);
-  EXPECT_TRUE(Exists(lasting));
+  EXPECT_TRUE(Exists(replay));
   EXPECT_EQ(ResidentBytes(), ResidentCharge(8));
 }
 

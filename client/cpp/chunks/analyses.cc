@@ -6,10 +6,11 @@ namespace linalgd::internal {
 namespace {
 
 absl::StatusOr<std::shared_ptr<Lease>> Analyze(const OwnedPattern& pattern, const std::shared_ptr<Daemon>& daemon,
-                                               const Lodging& lodging, const Budgets& budgets, const Scope& scope) {
+                                               const ResidentOptions& resident_options, const Budgets& budgets,
+                                               const CallContext& call_context) {
   v1::AnalyzeSparseRequest request;
-  request.set_device(ToProto(lodging.device));
-  lodging.SetExpiry(request);
+  request.set_device(ToProto(resident_options.device));
+  resident_options.SetExpiry(request);
   v1::SparsePattern& message = *request.mutable_pattern();
   *message.mutable_layout() = linalg::wire::ToProto(pattern.layout);
   message.set_rows(pattern.rows);
@@ -23,7 +24,7 @@ absl::StatusOr<std::shared_ptr<Lease>> Analyze(const OwnedPattern& pattern, cons
     const Box whole = Box::Whole(array.view.shape);
     if (inline_bytes + array.view.bytes() > budgets.inline_bytes) {
       LINALG_ASSIGN_OR_RETURN(uploaded.emplace_back(),
-                              Upload(daemon, array, whole, {Device::kCpu, kTemporaryExpiry}, budgets, scope));
+                              Upload(daemon, array, whole, {Device::kCpu, kTemporaryExpiry}, budgets, call_context));
       tensor.set_handle(uploaded.back().handle());
       return absl::OkStatus();
     }
@@ -39,25 +40,28 @@ absl::StatusOr<std::shared_ptr<Lease>> Analyze(const OwnedPattern& pattern, cons
 
   const Connection& connection = inline_bytes <= kLargestQuickBytes ? daemon->Quick() : daemon->Bulk();
   v1::AnalyzeSparseResponse reply;
-  LINALG_RETURN_IF_ERROR(WhileOverloaded(
-      scope, [&] { return connection.Call("AnalyzeSparse", scope, request, reply, attachments).status(); }));
+  LINALG_RETURN_IF_ERROR(WhileOverloaded(call_context, [&] {
+    return connection.Call("AnalyzeSparse", call_context, request, reply, attachments).status();
+  }));
   return std::make_shared<Lease>(daemon, reply.analysis().handle());
 }
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Lease>> Analyses::On(const std::shared_ptr<Daemon>& daemon, const Lodging& lodging,
-                                                    const Budgets& budgets, const Scope& scope) {
+absl::StatusOr<std::shared_ptr<Lease>> Analyses::On(const std::shared_ptr<Daemon>& daemon,
+                                                    const ResidentOptions& resident_options, const Budgets& budgets,
+                                                    const CallContext& call_context) {
   std::unique_lock lock(mutex_);
   const auto settled = [&] { return !leases_.contains(daemon.get()) || leases_.at(daemon.get()) != nullptr; };
-  while (!attempt_ended_.wait_until(lock, scope.stop, scope.deadline, settled)) LINALG_RETURN_IF_ERROR(scope.Check());
+  while (!attempt_ended_.wait_until(lock, call_context.stop, call_context.deadline, settled))
+    LINALG_RETURN_IF_ERROR(call_context.Check());
   const auto [entry, is_new] = leases_.try_emplace(daemon.get());
   if (!is_new) return entry->second;
   std::vector<std::shared_ptr<Lease>> abandoned = TakeAbandoned();
   lock.unlock();
 
   abandoned.clear();
-  absl::StatusOr<std::shared_ptr<Lease>> analysis = Analyze(pattern_, daemon, lodging, budgets, scope);
+  absl::StatusOr<std::shared_ptr<Lease>> analysis = Analyze(pattern_, daemon, resident_options, budgets, call_context);
   lock.lock();
   if (analysis.ok()) {
     entry->second = *analysis;

@@ -19,8 +19,9 @@ class Analyses {
   explicit Analyses(const OwnedPattern& pattern) : pattern_(pattern) {}
 
   // Makes one if there is none, while other callers for that daemon wait. It may have been lost since it was made.
-  absl::StatusOr<std::shared_ptr<Lease>> On(const std::shared_ptr<Daemon>& daemon, const Lodging& lodging,
-                                            const Budgets& budgets, const Scope& scope);
+  absl::StatusOr<std::shared_ptr<Lease>> On(const std::shared_ptr<Daemon>& daemon,
+                                            const ResidentOptions& resident_options, const Budgets& budgets,
+                                            const CallContext& call_context);
 
   // Does nothing if another has already taken its place.
   void Forget(const std::shared_ptr<Lease>& analysis);

@@ -15,13 +15,13 @@ std::vector<size_t> LeadingRanks(const Graph& graph) {
     for (const Step& step : graph.steps) {
       size_t beyond_core = 0;
       for (const auto* ports : {&step.operands, &step.results}) {
-        for (const Port& port : *ports) {
+        for (const Argument& port : *ports) {
           beyond_core = std::max(beyond_core, std::max(whole[port.node], port.core_rank) - port.core_rank);
         }
       }
       if (beyond_core > linalg::kMaxRank) return {};
       for (const auto* ports : {&step.operands, &step.results}) {
-        for (const Port& port : *ports) {
+        for (const Argument& port : *ports) {
           changed = changed || whole[port.node] != port.core_rank + beyond_core;
           whole[port.node] = std::max(whole[port.node], port.core_rank + beyond_core);
         }

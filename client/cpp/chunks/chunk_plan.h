@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "client/cpp/chunks/tiling.h"
 #include "client/cpp/net/cluster.h"
 #include "client/cpp/record/graph.h"
-#include "client/cpp/chunks/tiling.h"
 
 namespace linalgd::internal {
 
@@ -20,7 +20,7 @@ class ChunkPlan {
 
   // The part of a value that a chunk works on.
   Box PartOf(size_t node, const Box& chunk) const;
-  // Chunks have the same part of a value that is broadcast. Of those, exactly one is first.
+  // Several chunks may cover the same slice of a broadcast value. True only for the first of them.
   bool IsFirstWithItsPart(size_t node, const Box& chunk) const;
   // Whether an input is worth uploading once, because several chunks would send it.
   bool IsShared(size_t node) const;

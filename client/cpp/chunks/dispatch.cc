@@ -12,33 +12,39 @@ Daemons Candidates(const Job& job, Cluster& cluster) {
   return job.keeps() ? cluster.HomeFirst() : cluster.InTurn();
 }
 
-absl::StatusOr<Payloads> SendWhole(const Job& job, const Exchange& exchange, Daemon& daemon, const Scope& scope,
-                                   v1::RunResponse& reply) {
+absl::StatusOr<Payloads> SendWhole(const Job& job, const ChunkRequest& chunk_request, Daemon& daemon,
+                                   const CallContext& call_context, v1::RunResponse& reply) {
   const bool quick = job.plan().message_bytes() <= kLargestQuickBytes;
   if (quick && job.IsBrief()) {
-    auto payloads = daemon.Warm().Run(scope, exchange.request, reply, exchange.attachments, job.budgets().warm_streams);
+    auto payloads = daemon.Warm().Run(call_context, chunk_request.request, reply, chunk_request.attachments,
+                                      job.budgets().warm_streams);
     if (payloads) return *std::move(payloads);
   }
   return (quick ? daemon.Quick() : daemon.Bulk())
-      .Call("Run", scope, exchange.request.run(), reply, exchange.attachments);
+      .Call("Run", call_context, chunk_request.request.run(), reply, chunk_request.attachments);
 }
 
 // A lone chunk needs no thread.
-absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Scope& scope, bool may_repeat = true) {
-  LINALG_ASSIGN_OR_RETURN(const Exchange exchange, job.Begin(0, daemon, scope));
+absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const CallContext& call_context,
+                      bool may_repeat = true) {
+  LINALG_ASSIGN_OR_RETURN(const ChunkRequest chunk_request, job.Begin(0, daemon, call_context));
   v1::RunResponse reply;
-  const absl::StatusOr<Payloads> payloads = SendWhole(job, exchange, *daemon, scope, reply);
-  if (payloads.ok()) return job.Complete(exchange, reply, *payloads, daemon, scope);
-  if (exchange.ForgetAnalysesIfLost(payloads.status()) && may_repeat)
-    return RunWhole(job, daemon, scope, /*may_repeat=*/false);
-  return job.Explain(exchange, payloads.status());
+  const absl::StatusOr<Payloads> payloads = SendWhole(job, chunk_request, *daemon, call_context, reply);
+  if (payloads.ok()) return job.Complete(chunk_request, reply, *payloads, daemon, call_context);
+  if (chunk_request.ForgetAnalysesIfLost(payloads.status()) && may_repeat)
+    return RunWhole(job, daemon, call_context, /*may_repeat=*/false);
+  return job.Explain(chunk_request, payloads.status());
 }
 
 // Takes chunks from those that all workers share, and sees each through, on another daemon if it must.
 class Worker {
  public:
-  Worker(Job& job, std::atomic<int64_t>& next_chunk, size_t depth, Daemons daemons, const Scope& scope)
-      : job_(job), next_chunk_(next_chunk), depth_(depth), scope_(scope), retrier_(std::move(daemons), scope) {}
+  Worker(Job& job, std::atomic<int64_t>& next_chunk, size_t depth, Daemons daemons, const CallContext& call_context)
+      : job_(job),
+        next_chunk_(next_chunk),
+        depth_(depth),
+        call_context_(call_context),
+        retrier_(std::move(daemons), call_context) {}
 
   absl::Status Run() {
     return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) {
@@ -58,13 +64,13 @@ class Worker {
   }
 
   absl::Status Stream(const std::shared_ptr<Daemon>& daemon) {
-    std::deque<Exchange> sent;
-    Duplex call(daemon->Bulk(), "Stream", scope_);
+    std::deque<ChunkRequest> sent;
+    Duplex call(daemon->Bulk(), "Stream", call_context_);
     while (true) {
       if (!call.writing() && sent.size() < depth_ && HasNext(sent.size())) {
-        LINALG_ASSIGN_OR_RETURN(Exchange exchange, job_.Begin(owed_[sent.size()], daemon, scope_));
-        call.StartWrite(exchange.request, std::exchange(exchange.attachments, {}));
-        sent.push_back(std::move(exchange));
+        LINALG_ASSIGN_OR_RETURN(ChunkRequest chunk_request, job_.Begin(owed_[sent.size()], daemon, call_context_));
+        call.StartWrite(chunk_request.request, std::exchange(chunk_request.attachments, {}));
+        sent.push_back(std::move(chunk_request));
       }
       if (!call.reading() && !sent.empty()) call.StartRead();
       if (!call.writing() && !call.reading()) {
@@ -83,7 +89,7 @@ class Worker {
         forgot_analyses_ = sent.front().ForgetAnalysesIfLost(refusal);
         return job_.Explain(sent.front(), refusal);
       }
-      LINALG_RETURN_IF_ERROR(job_.Complete(sent.front(), reply.result(), payloads, daemon, scope_));
+      LINALG_RETURN_IF_ERROR(job_.Complete(sent.front(), reply.result(), payloads, daemon, call_context_));
       sent.pop_front();
       owed_.pop_front();
       retrier_.NoteProgress();
@@ -93,13 +99,13 @@ class Worker {
   Job& job_;
   std::atomic<int64_t>& next_chunk_;
   const size_t depth_;
-  const Scope& scope_;
+  const CallContext& call_context_;
   Retrier retrier_;
   std::deque<int64_t> owed_;      // Taken and not complete, in the order that they are sent.
   bool forgot_analyses_ = false;  // The last stream ended with a refusal that new ones may cure.
 };
 
-absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
+absl::Status RunInChunks(Job& job, Cluster& cluster, const CallContext& call_context) {
   const Budgets& budgets = cluster.budgets();
   const int64_t message_bytes = std::max<int64_t>(job.plan().message_bytes(), 1);
   // Items too large for a message are striped over the connections themselves, and fill much of a daemon's memory.
@@ -115,7 +121,7 @@ absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
   const int64_t depth = oversized ? 1 : std::min(kDeepest, job.plan().count() / workers);
 
   std::atomic<int64_t> next_chunk = 0;
-  return InParallel(static_cast<int>(workers), scope, [&](int worker, const Scope& inner) {
+  return InParallel(static_cast<int>(workers), call_context, [&](int worker, const CallContext& inner) {
     Daemons order = daemons;
     std::rotate(order.begin(), order.begin() + worker % starts, order.end());
     return Worker(job, next_chunk, depth, std::move(order), inner).Run();
@@ -124,17 +130,18 @@ absl::Status RunInChunks(Job& job, Cluster& cluster, const Scope& scope) {
 
 }  // namespace
 
-absl::Status Dispatch(Job& job, Cluster& cluster, const Scope& scope) {
+absl::Status Dispatch(Job& job, Cluster& cluster, const CallContext& call_context) {
   const bool whole = job.plan().count() == 1;
   if (whole || job.keeps()) {
     const bool chooses_home = job.keeps() && !job.pinned();
-    LINALG_RETURN_IF_ERROR(Retrier(Candidates(job, cluster), scope).Run([&](const std::shared_ptr<Daemon>& daemon) {
-      absl::Status status = whole ? RunWhole(job, daemon, scope) : job.AllocateKept(daemon, scope);
-      if (status.ok() && chooses_home) cluster.SetHome(*daemon);
-      return status;
-    }));
+    LINALG_RETURN_IF_ERROR(
+        Retrier(Candidates(job, cluster), call_context).Run([&](const std::shared_ptr<Daemon>& daemon) {
+          absl::Status status = whole ? RunWhole(job, daemon, call_context) : job.AllocateKept(daemon, call_context);
+          if (status.ok() && chooses_home) cluster.SetHome(*daemon);
+          return status;
+        }));
   }
-  return whole ? absl::OkStatus() : RunInChunks(job, cluster, scope);
+  return whole ? absl::OkStatus() : RunInChunks(job, cluster, call_context);
 }
 
 }  // namespace linalgd::internal

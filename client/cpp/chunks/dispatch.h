@@ -1,11 +1,11 @@
 #pragma once
 
-#include "client/cpp/net/cluster.h"
 #include "client/cpp/chunks/job.h"
+#include "client/cpp/net/cluster.h"
 
 namespace linalgd::internal {
 
 // Sends every chunk of a job to some daemon until it is complete.
-absl::Status Dispatch(Job& job, Cluster& cluster, const Scope& scope);
+absl::Status Dispatch(Job& job, Cluster& cluster, const CallContext& call_context);
 
 }  // namespace linalgd::internal

@@ -1,8 +1,8 @@
 #include "client/cpp/chunks/job.h"
 
-#include "client/cpp/record/pattern_state.h"
 #include "client/cpp/chunks/step_message.h"
 #include "client/cpp/chunks/unpacker.h"
+#include "client/cpp/record/pattern_state.h"
 #include "core/ops/failed_items.h"
 #include "proto/wire/tensors.h"
 
@@ -30,7 +30,7 @@ absl::Status Unpack(const linalg::wire::Payload& payload, const HostArray& array
 
 }  // namespace
 
-bool Exchange::ForgetAnalysesIfLost(const absl::Status& refusal) const {
+bool ChunkRequest::ForgetAnalysesIfLost(const absl::Status& refusal) const {
   if (!HasReason(refusal, Reason::kUnknownHandle) && !HasReason(refusal, Reason::kWrongInstance)) return false;
   for (const auto& [pattern, analysis] : analyses) pattern->analyses.Forget(analysis);
   return !analyses.empty();
@@ -41,10 +41,10 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Create(const Graph& graph, const Budge
   LINALG_RETURN_IF_ERROR(graph.status);
   auto job = std::make_unique<Job>(graph, budgets, options);
   LINALG_RETURN_IF_ERROR(job->FindPinned());
-  LINALG_RETURN_IF_ERROR(job->PrepareSinks());
+  LINALG_RETURN_IF_ERROR(job->PrepareDestinations());
   std::vector<size_t> fetched;
-  for (const Sink& sink : job->sinks_) {
-    if (sink.keep == nullptr) fetched.push_back(sink.node);
+  for (const Destination& destination : job->destinations_) {
+    if (destination.keep == nullptr) fetched.push_back(destination.node);
   }
   job->plan_.emplace(graph, fetched, budgets);
   // One request with one reply has read all its inputs before it writes anything, and is never repeated after that.
@@ -67,33 +67,33 @@ absl::Status Job::FindPinned() {
   return absl::OkStatus();
 }
 
-absl::Status Job::PrepareSinks() {
+absl::Status Job::PrepareDestinations() {
   for (const Stored& stored : graph_.stored) {
-    Sink& sink = sinks_.emplace_back(Sink{.node = stored.node});
+    Destination& destination = destinations_.emplace_back(Destination{.node = stored.node});
     if (auto* const* keep = std::get_if<Resident*>(&stored.destination.destination())) {
-      sink.keep = *keep;
+      destination.keep = *keep;
       continue;
     }
     const Node& node = graph_.nodes[stored.node];
-    sink.target = std::get<Output::Prepare>(stored.destination.destination())(node.view.shape);
-    absl::StatusOr<HostArray> array = AsDestination(sink.target.array, node.view);
+    destination.target = std::get<Output::Prepare>(stored.destination.destination())(node.view.shape);
+    absl::StatusOr<HostArray> array = AsDestination(destination.target.array, node.view);
     if (!array.ok()) return linalg::WithContext(array.status(), node.ref);
-    sink.target.array = *std::move(array);
+    destination.target.array = *std::move(array);
   }
   if (options_.omit_info) return absl::OkStatus();
   for (const Step& step : graph_.steps) {
     for (size_t i = 0; i < step.results.size(); ++i) {
-      if (step.operation->signature.results[i].is_report) AddReportSink(step.results[i]);
+      if (step.operation->signature.results[i].is_report) AddReportDestination(step.results[i]);
     }
   }
   return absl::OkStatus();
 }
 
-void Job::AddReportSink(const Port& result) {
+void Job::AddReportDestination(const Argument& result) {
   const View& view = graph_.nodes[result.node].view;
   const auto add_to = [&](auto& reports) {
     auto* elements = reports.emplace_back(view.count()).data();
-    sinks_.push_back({.node = result.node, .target = {Describe(Dense(elements, view.shape))}});
+    destinations_.push_back({.node = result.node, .target = {Describe(Dense(elements, view.shape))}});
   };
   if (result.name == "info") return add_to(report_.infos);
   if (result.name == "symbolic_row") return add_to(report_.symbolic_rows);
@@ -107,8 +107,8 @@ void Job::AddReportSink(const Port& result) {
 
 absl::Status Job::CopyOverlappedInputs() {
   std::vector<const HostArray*> written;
-  for (const Sink& sink : sinks_) {
-    if (sink.keep == nullptr) written.push_back(&sink.target.array);
+  for (const Destination& destination : destinations_) {
+    if (destination.keep == nullptr) written.push_back(&destination.target.array);
   }
   const Footprint footprint(written);
   for (size_t node = 0; node < graph_.nodes.size(); ++node) {
@@ -130,7 +130,8 @@ bool Job::IsBrief() const {
 }
 
 bool Job::keeps() const {
-  return std::any_of(sinks_.begin(), sinks_.end(), [](const Sink& sink) { return sink.keep != nullptr; });
+  return std::any_of(destinations_.begin(), destinations_.end(),
+                     [](const Destination& destination) { return destination.keep != nullptr; });
 }
 
 const HostArray& Job::HostInput(size_t node) const {
@@ -138,23 +139,26 @@ const HostArray& Job::HostInput(size_t node) const {
   return copy != copies_.end() ? copy->second : std::get<HostArray>(graph_.nodes[node].source);
 }
 
-Lodging Job::Temporary() const { return {options_.device, kTemporaryExpiry}; }
+ResidentOptions Job::Temporary() const { return {options_.device, kTemporaryExpiry}; }
 
-absl::Status Job::AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
-  for (size_t index = 0; index < sinks_.size(); ++index) {
-    Sink& sink = sinks_[index];
-    if (sink.keep == nullptr) continue;
+absl::Status Job::AllocateKept(const std::shared_ptr<Daemon>& daemon, const CallContext& call_context) {
+  for (size_t index = 0; index < destinations_.size(); ++index) {
+    Destination& destination = destinations_[index];
+    if (destination.keep == nullptr) continue;
     // An earlier attempt's tensor goes first, since a repeat could return its very handle.
-    sink.kept = {};
-    const View& view = graph_.nodes[sink.node].view;
-    const Lodging lodging{options_.device, options_.idle_expiry, fmt::format("{}/{}", request_id_, index)};
-    LINALG_ASSIGN_OR_RETURN(sink.kept, Allocate(daemon, view.dtype, view.shape, Layout::kRowMajor, lodging, scope));
+    destination.kept = {};
+    const View& view = graph_.nodes[destination.node].view;
+    const ResidentOptions resident_options{options_.device, options_.idle_expiry,
+                                           fmt::format("{}/{}", request_id_, index)};
+    LINALG_ASSIGN_OR_RETURN(
+        destination.kept, Allocate(daemon, view.dtype, view.shape, Layout::kRowMajor, resident_options, call_context));
   }
   pinned_ = daemon;
   return absl::OkStatus();
 }
 
-absl::StatusOr<Resident> Job::SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+absl::StatusOr<Resident> Job::SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon,
+                                          const CallContext& call_context) {
   std::unique_lock map_lock(mutex_);
   SharedInputs& shared = shared_[daemon.get()];
   map_lock.unlock();
@@ -166,34 +170,35 @@ absl::StatusOr<Resident> Job::SharedInput(size_t node, const std::shared_ptr<Dae
   }
   if (!shared.tensors.contains(node)) {
     const HostArray& array = HostInput(node);
-    auto tensor = Upload(daemon, array, Box::Whole(array.view.shape), Temporary(), budgets_, scope);
+    auto tensor = Upload(daemon, array, Box::Whole(array.view.shape), Temporary(), budgets_, call_context);
     if (!tensor.ok() && !absl::IsResourceExhausted(tensor.status())) return tensor;
     shared.tensors[node] = tensor.value_or(Resident());
   }
   return shared.tensors[node];
 }
 
-absl::Status Job::AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
+absl::Status Job::AddInputs(ChunkRequest& chunk_request, const std::shared_ptr<Daemon>& daemon,
+                            const CallContext& call_context) {
   int64_t room = budgets_.inline_bytes;
   for (size_t index = 0; index < graph_.nodes.size(); ++index) {
     const Node& node = graph_.nodes[index];
     if (std::holds_alternative<std::monostate>(node.source)) continue;
-    v1::NamedTensor& input = *exchange.request.mutable_run()->mutable_program()->add_inputs();
+    v1::NamedTensor& input = *chunk_request.request.mutable_run()->mutable_program()->add_inputs();
     input.set_name(node.ref);
     v1::Tensor& message = *input.mutable_tensor();
     if (const PatternState* pattern = node.pattern()) {
-      const Lodging lodging{options_.device, options_.idle_expiry.value_or(kTemporaryExpiry)};
-      LINALG_ASSIGN_OR_RETURN(auto analysis, pattern->analyses.On(daemon, lodging, budgets_, scope));
+      const ResidentOptions resident_options{options_.device, options_.idle_expiry.value_or(kTemporaryExpiry)};
+      LINALG_ASSIGN_OR_RETURN(auto analysis, pattern->analyses.On(daemon, resident_options, budgets_, call_context));
       message.set_handle(analysis->handle());
-      exchange.analyses.emplace_back(pattern, std::move(analysis));
+      chunk_request.analyses.emplace_back(pattern, std::move(analysis));
       continue;
     }
-    const Box part = plan_->PartOf(index, exchange.chunk);
+    const Box part = plan_->PartOf(index, chunk_request.chunk);
 
     Resident whole;
     if (const auto* tensor = std::get_if<Resident>(&node.source)) whole = *tensor;
     if (plan_->IsShared(index)) {
-      LINALG_ASSIGN_OR_RETURN(whole, SharedInput(index, daemon, scope));
+      LINALG_ASSIGN_OR_RETURN(whole, SharedInput(index, daemon, call_context));
     }
     if (!whole.empty()) {
       DescribeResident(whole, Within(whole.view(), part), message);
@@ -205,58 +210,61 @@ absl::Status Job::AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& d
       room -= packed.bytes();
       LINALG_ASSIGN_OR_RETURN(Buffer bytes, Pack(array, part, layout));
       linalg::wire::Describe(packed, message);
-      message.set_data(exchange.attachments.Add(std::move(bytes)));
+      message.set_data(chunk_request.attachments.Add(std::move(bytes)));
     } else {
-      LINALG_ASSIGN_OR_RETURN(const Resident tensor, Upload(daemon, array, part, Temporary(), budgets_, scope));
-      message.set_handle(exchange.uploaded.emplace_back(tensor).handle());
+      LINALG_ASSIGN_OR_RETURN(const Resident tensor, Upload(daemon, array, part, Temporary(), budgets_, call_context));
+      message.set_handle(chunk_request.uploaded.emplace_back(tensor).handle());
     }
   }
   return absl::OkStatus();
 }
 
-void Job::AddOutputs(Exchange& exchange) const {
+void Job::AddOutputs(ChunkRequest& chunk_request) const {
   int64_t room = budgets_.inline_bytes;
-  for (size_t index = 0; index < sinks_.size(); ++index) {
-    const Sink& sink = sinks_[index];
-    if (!plan_->IsFirstWithItsPart(sink.node, exchange.chunk)) continue;
-    exchange.sinks.push_back(index);
-    v1::Output& output = *exchange.request.mutable_run()->mutable_program()->add_outputs();
-    const Node& node = graph_.nodes[sink.node];
+  for (size_t index = 0; index < destinations_.size(); ++index) {
+    const Destination& destination = destinations_[index];
+    if (!plan_->IsFirstWithItsPart(destination.node, chunk_request.chunk)) continue;
+    chunk_request.destinations.push_back(index);
+    v1::Output& output = *chunk_request.request.mutable_run()->mutable_program()->add_outputs();
+    const Node& node = graph_.nodes[destination.node];
     output.set_ref(node.ref);
-    const View part = Within(View::Dense(node.view.dtype, node.view.shape), plan_->PartOf(sink.node, exchange.chunk));
-    if (sink.keep == nullptr) {
-      output.set_layout(linalg::wire::ToProto(NaturalLayout(sink.target.array.view)));
+    const View part =
+        Within(View::Dense(node.view.dtype, node.view.shape), plan_->PartOf(destination.node, chunk_request.chunk));
+    if (destination.keep == nullptr) {
+      output.set_layout(linalg::wire::ToProto(NaturalLayout(destination.target.array.view)));
       if (part.bytes() <= room) {
         room -= part.bytes();
       } else {
         Temporary().SetExpiry(*output.mutable_keep());
       }
     } else if (plan_->count() == 1) {
-      Lodging{.idle_expiry = options_.idle_expiry}.SetExpiry(*output.mutable_keep());
+      ResidentOptions{.idle_expiry = options_.idle_expiry}.SetExpiry(*output.mutable_keep());
     } else {
-      output.mutable_write()->set_handle(sink.kept.handle());
+      output.mutable_write()->set_handle(destination.kept.handle());
       output.mutable_write()->set_offset(part.offset);
     }
   }
 }
 
-absl::StatusOr<Exchange> Job::Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
-  Exchange exchange{.chunk = (*plan_)[chunk]};
-  exchange.attachments = Attachments(plan_->message_bytes());
-  v1::RunRequest& request = *exchange.request.mutable_run();
+absl::StatusOr<ChunkRequest> Job::Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon,
+                                        const CallContext& call_context) {
+  ChunkRequest chunk_request{.chunk = (*plan_)[chunk]};
+  chunk_request.attachments = Attachments(plan_->message_bytes());
+  v1::RunRequest& request = *chunk_request.request.mutable_run();
   request.mutable_options()->set_device(ToProto(options_.device));
   request.mutable_options()->set_omit_info(true);
   // With inputs uploaded anew, a repeat would be a different request.
   if (IsOneMessage()) request.mutable_options()->set_request_id(request_id_);
   LINALG_RETURN_IF_ERROR(AddSteps(graph_, *request.mutable_program()));
-  if (const absl::Status status = AddInputs(exchange, daemon, scope); !status.ok()) return Explain(exchange, status);
-  AddOutputs(exchange);
-  return exchange;
+  if (const absl::Status status = AddInputs(chunk_request, daemon, call_context); !status.ok())
+    return Explain(chunk_request, status);
+  AddOutputs(chunk_request);
+  return chunk_request;
 }
 
-absl::Status Job::Complete(const Exchange& exchange, const v1::RunResponse& reply, const Payloads& payloads,
-                           const std::shared_ptr<Daemon>& daemon, const Scope& scope) {
-  const auto& asked = exchange.request.run().program().outputs();
+absl::Status Job::Complete(const ChunkRequest& chunk_request, const v1::RunResponse& reply, const Payloads& payloads,
+                           const std::shared_ptr<Daemon>& daemon, const CallContext& call_context) {
+  const auto& asked = chunk_request.request.run().program().outputs();
   if (reply.outputs_size() != asked.size()) {
     return Error(Reason::kInternal, "the daemon sent {} outputs for {}", reply.outputs_size(), asked.size());
   }
@@ -267,18 +275,19 @@ absl::Status Job::Complete(const Exchange& exchange, const v1::RunResponse& repl
   }
   for (int i = 0; i < asked.size(); ++i) {
     if (asked[i].has_write()) continue;
-    Sink& sink = sinks_[exchange.sinks[i]];
-    const Box part = plan_->PartOf(sink.node, exchange.chunk);
+    Destination& destination = destinations_[chunk_request.destinations[i]];
+    const Box part = plan_->PartOf(destination.node, chunk_request.chunk);
     if (!leases[i]) {
-      LINALG_RETURN_IF_ERROR(Unpack(payloads.Of(reply.outputs(i).tensor().data()), sink.target.array, part));
+      LINALG_RETURN_IF_ERROR(Unpack(payloads.Of(reply.outputs(i).tensor().data()), destination.target.array, part));
       continue;
     }
     const Layout layout = linalg::wire::FromProto(asked[i].layout());
-    const Resident tensor(leases[i], View::Dense(graph_.nodes[sink.node].view.dtype, part.shape, layout));
-    if (sink.keep != nullptr) {
-      sink.kept = tensor;
+    const Resident tensor(leases[i], View::Dense(graph_.nodes[destination.node].view.dtype, part.shape, layout));
+    if (destination.keep != nullptr) {
+      destination.kept = tensor;
     } else {
-      LINALG_RETURN_IF_ERROR(Explain(exchange, Download(tensor, sink.target.array, part, budgets_, scope)));
+      LINALG_RETURN_IF_ERROR(
+          Explain(chunk_request, Download(tensor, destination.target.array, part, budgets_, call_context)));
     }
   }
   const v1::Execution& execution = reply.execution();
@@ -290,7 +299,7 @@ absl::Status Job::Complete(const Exchange& exchange, const v1::RunResponse& repl
   return absl::OkStatus();
 }
 
-absl::Status Job::Explain(const Exchange& exchange, const absl::Status& refusal) const {
+absl::Status Job::Explain(const ChunkRequest& chunk_request, const absl::Status& refusal) const {
   if (refusal.ok()) return refusal;
   // Only tensors that the job uploaded for itself were lost, so it can start over.
   if (!pinned_ && HasReason(refusal, Reason::kWrongInstance)) {
@@ -298,15 +307,15 @@ absl::Status Job::Explain(const Exchange& exchange, const absl::Status& refusal)
   }
   // The daemon counts items from the start of the chunk.
   if (plan_->count() > 1 && HasReason(refusal, Reason::kIndexOutOfRange)) {
-    return linalg::WithContext(refusal, "counting from item " + linalg::FormatDims(exchange.chunk.begin));
+    return linalg::WithContext(refusal, "counting from item " + linalg::FormatDims(chunk_request.chunk.begin));
   }
   return refusal;
 }
 
 Report Job::Commit() && {
-  for (Sink& sink : sinks_) {
-    if (sink.target.commit) sink.target.commit();
-    if (sink.keep != nullptr) *sink.keep = std::move(sink.kept);
+  for (Destination& destination : destinations_) {
+    if (destination.target.commit) destination.target.commit();
+    if (destination.keep != nullptr) *destination.keep = std::move(destination.kept);
   }
   auto info = report_.infos.begin();
   for (const Step& step : graph_.steps) {

@@ -9,15 +9,15 @@
 namespace linalgd::internal {
 
 // One chunk on its way to a daemon and back.
-struct Exchange {
+struct ChunkRequest {
   // Whether the refusal may be for an analysis that expired or went with a restart. If so, Job::Begin makes new ones.
   bool ForgetAnalysesIfLost(const absl::Status& refusal) const;
 
   Box chunk;
   v1::StreamRequest request;
   Attachments attachments;
-  std::vector<size_t> sinks;       // What each of the request's outputs is for.
-  std::vector<Resident> uploaded;  // Inputs that were too large for the request.
+  std::vector<size_t> destinations;  // What each of the request's outputs is for.
+  std::vector<Resident> uploaded;    // Inputs that were too large for the request.
   std::vector<std::pair<const PatternState*, std::shared_ptr<Lease>>> analyses;
 };
 
@@ -39,20 +39,21 @@ class Job {
   bool IsBrief() const;
 
   // Before several chunks: makes the tensors that they fill together, and so pins the job.
-  absl::Status AllocateKept(const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  absl::Status AllocateKept(const std::shared_ptr<Daemon>& daemon, const CallContext& call_context);
 
-  absl::StatusOr<Exchange> Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
-  absl::Status Complete(const Exchange& exchange, const v1::RunResponse& reply, const Payloads& payloads,
-                        const std::shared_ptr<Daemon>& daemon, const Scope& scope);
+  absl::StatusOr<ChunkRequest> Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon,
+                                     const CallContext& call_context);
+  absl::Status Complete(const ChunkRequest& chunk_request, const v1::RunResponse& reply, const Payloads& payloads,
+                        const std::shared_ptr<Daemon>& daemon, const CallContext& call_context);
   // A daemon's refusal of a chunk, in the caller's terms.
-  absl::Status Explain(const Exchange& exchange, const absl::Status& refusal) const;
+  absl::Status Explain(const ChunkRequest& chunk_request, const absl::Status& refusal) const;
 
   // Once every chunk is complete.
   Report Commit() &&;
 
  private:
   // Where a value goes.
-  struct Sink {
+  struct Destination {
     size_t node = 0;
     Output::Target target;
     Resident* keep = nullptr;
@@ -67,22 +68,24 @@ class Job {
   };
 
   absl::Status FindPinned();
-  absl::Status PrepareSinks();
-  void AddReportSink(const Port& result);
+  absl::Status PrepareDestinations();
+  void AddReportDestination(const Argument& result);
   absl::Status CopyOverlappedInputs();
   bool IsOneMessage() const;
   const HostArray& HostInput(size_t node) const;
-  Lodging Temporary() const;
-  absl::StatusOr<Resident> SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
-  absl::Status AddInputs(Exchange& exchange, const std::shared_ptr<Daemon>& daemon, const Scope& scope);
-  void AddOutputs(Exchange& exchange) const;
+  ResidentOptions Temporary() const;
+  absl::StatusOr<Resident> SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon,
+                                       const CallContext& call_context);
+  absl::Status AddInputs(ChunkRequest& chunk_request, const std::shared_ptr<Daemon>& daemon,
+                         const CallContext& call_context);
+  void AddOutputs(ChunkRequest& chunk_request) const;
 
   const Graph& graph_;
   const Budgets& budgets_;
   const CallOptions& options_;
 
   std::shared_ptr<Daemon> pinned_;
-  std::vector<Sink> sinks_;
+  std::vector<Destination> destinations_;
   std::optional<ChunkPlan> plan_;
   std::map<size_t, HostArray> copies_;  // Of inputs that results will overwrite, by node.
   std::string request_id_;

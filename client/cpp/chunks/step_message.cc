@@ -58,7 +58,7 @@ absl::Status AddSteps(const Graph& graph, v1::Program& program) {
     v1::Step& message = *program.add_steps();
     message.set_name(step.name);
     auto& request = MutableField<Message>(message, step.operation->name);
-    for (const Port& operand : step.operands) {
+    for (const Argument& operand : step.operands) {
       MutableOperand(request, operand.name).set_ref(graph.nodes[operand.node].ref);
     }
     for (const auto& entry : step.attributes.entries()) LINALG_RETURN_IF_ERROR(SetAttribute(entry, request));

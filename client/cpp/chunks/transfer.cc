@@ -46,16 +46,17 @@ class Pieces {
   Tiling tiling_;
 };
 
-using MoveRun = absl::FunctionRef<absl::Status(const Connection&, Range pieces, const Scope&)>;
+using MoveRun = absl::FunctionRef<absl::Status(const Connection&, Range pieces, const CallContext&)>;
 
 // Each run of pieces is one RPC: long enough to keep its connection full, and short enough to repeat cheaply.
-absl::Status Stripe(Daemon& daemon, int64_t pieces, const Budgets& budgets, const Scope& scope, MoveRun move) {
+absl::Status Stripe(Daemon& daemon, int64_t pieces, const Budgets& budgets, const CallContext& call_context,
+                    MoveRun move) {
   if (pieces == 0) return absl::OkStatus();
   constexpr int64_t kLongestRun = 32;
   const int64_t workers = std::min<int64_t>(pieces, budgets.connections);
   const int64_t run = DivideUp(pieces, workers * DivideUp(pieces, workers * kLongestRun));
   std::atomic<int64_t> next = 0;
-  return InParallel(static_cast<int>(workers), scope, [&](int, const Scope& inner) -> absl::Status {
+  return InParallel(static_cast<int>(workers), call_context, [&](int, const CallContext& inner) -> absl::Status {
     const Connection& connection = daemon.Bulk();
     for (int64_t first = 0; (first = next.fetch_add(run)) < pieces;) {
       const Range range{first, std::min(first + run, pieces)};
@@ -67,8 +68,8 @@ absl::Status Stripe(Daemon& daemon, int64_t pieces, const Budgets& budgets, cons
 }
 
 absl::Status UploadRun(const Resident& tensor, const HostArray& array, const Pieces& pieces,
-                       const Connection& connection, Range run, const Scope& scope) {
-  Duplex call(connection, "Upload", scope);
+                       const Connection& connection, Range run, const CallContext& call_context) {
+  Duplex call(connection, "Upload", call_context);
   v1::UploadRequest request;
   request.set_handle(tensor.handle());
   for (int64_t piece = run.begin; piece < run.end; ++piece) {
@@ -83,14 +84,14 @@ absl::Status UploadRun(const Resident& tensor, const HostArray& array, const Pie
 }
 
 absl::Status DownloadRun(const Resident& tensor, const HostArray& array, const Pieces& pieces,
-                         const Connection& connection, Range run, const Scope& scope) {
+                         const Connection& connection, Range run, const CallContext& call_context) {
   const Range first = pieces.BytesOf(run.begin);
   v1::DownloadRequest request;
   request.set_handle(tensor.handle());
   request.set_byte_offset(tensor.view().offset * SizeOf(tensor.dtype()) + first.begin);
   request.set_byte_count(pieces.BytesOf(run.end - 1).end - first.begin);
   request.set_chunk_bytes(pieces.BytesOf(0).size());
-  Duplex call(connection, "Download", scope);
+  Duplex call(connection, "Download", call_context);
   call.StartWrite(request, {}, /*last=*/true);
   if (call.Next() == Duplex::Event::kEnded) return call.FinishEarly();
 
@@ -120,35 +121,36 @@ absl::Status DownloadRun(const Resident& tensor, const HostArray& array, const P
 }  // namespace
 
 absl::StatusOr<Resident> Allocate(const std::shared_ptr<Daemon>& daemon, DType dtype, const Dims& shape, Layout layout,
-                                  const Lodging& lodging, const Scope& scope) {
+                                  const ResidentOptions& resident_options, const CallContext& call_context) {
   v1::AllocateRequest request;
   request.set_dtype(linalg::wire::ToProto(dtype));
   request.mutable_shape()->Add(shape.begin(), shape.end());
   request.set_layout(linalg::wire::ToProto(layout));
-  request.set_device(ToProto(lodging.device));
-  request.set_request_id(lodging.request_id);
-  lodging.SetExpiry(request);
+  request.set_device(ToProto(resident_options.device));
+  request.set_request_id(resident_options.request_id);
+  resident_options.SetExpiry(request);
   v1::AllocateResponse reply;
-  LINALG_RETURN_IF_ERROR(
-      WhileOverloaded(scope, [&] { return daemon->Quick().Call("Allocate", scope, request, reply).status(); }));
+  LINALG_RETURN_IF_ERROR(WhileOverloaded(
+      call_context, [&] { return daemon->Quick().Call("Allocate", call_context, request, reply).status(); }));
   return Resident(std::make_shared<Lease>(daemon, reply.tensor().handle()), View::Dense(dtype, shape, layout));
 }
 
 absl::StatusOr<Resident> Upload(const std::shared_ptr<Daemon>& daemon, const HostArray& array, const Box& box,
-                                const Lodging& lodging, const Budgets& budgets, const Scope& scope) {
+                                const ResidentOptions& resident_options, const Budgets& budgets,
+                                const CallContext& call_context) {
   const Pieces pieces(array.view.dtype, box, NaturalLayout(array.view), budgets.chunk_bytes);
-  LINALG_ASSIGN_OR_RETURN(Resident tensor,
-                          Allocate(daemon, array.view.dtype, box.shape, pieces.layout(), lodging, scope));
-  LINALG_RETURN_IF_ERROR(Stripe(*daemon, pieces.count(), budgets, scope,
+  LINALG_ASSIGN_OR_RETURN(
+      Resident tensor, Allocate(daemon, array.view.dtype, box.shape, pieces.layout(), resident_options, call_context));
+  LINALG_RETURN_IF_ERROR(Stripe(*daemon, pieces.count(), budgets, call_context,
                                 std::bind_front(UploadRun, std::cref(tensor), std::cref(array), std::cref(pieces))));
   return tensor;
 }
 
 absl::Status Download(const Resident& tensor, const HostArray& array, const Box& box, const Budgets& budgets,
-                      const Scope& scope) {
+                      const CallContext& call_context) {
   const Layout layout = tensor.view().IsDense(Layout::kRowMajor) ? Layout::kRowMajor : Layout::kColumnMajor;
   const Pieces pieces(tensor.dtype(), box, layout, budgets.chunk_bytes);
-  return Stripe(*tensor.lease()->daemon(), pieces.count(), budgets, scope,
+  return Stripe(*tensor.lease()->daemon(), pieces.count(), budgets, call_context,
                 std::bind_front(DownloadRun, std::cref(tensor), std::cref(array), std::cref(pieces)));
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/cpp/net/cluster.h"
-#include "client/cpp/record/host_array.h"
 #include "client/cpp/net/lease.h"
+#include "client/cpp/record/host_array.h"
 
 namespace linalgd::internal {
 
@@ -11,7 +11,7 @@ namespace linalgd::internal {
 inline constexpr std::chrono::minutes kTemporaryExpiry{10};
 
 // Where and for how long a tensor is to live.
-struct Lodging {
+struct ResidentOptions {
   Device device = Device::kAuto;
   std::optional<std::chrono::seconds> idle_expiry;
   std::string request_id;  // The same in each attempt, so that a lost reply leaves no orphan.
@@ -23,14 +23,15 @@ struct Lodging {
 };
 
 absl::StatusOr<Resident> Allocate(const std::shared_ptr<Daemon>& daemon, DType dtype, const Dims& shape, Layout layout,
-                                  const Lodging& lodging, const Scope& scope);
+                                  const ResidentOptions& resident_options, const CallContext& call_context);
 
 // A new tensor that holds a box of `array`.
 absl::StatusOr<Resident> Upload(const std::shared_ptr<Daemon>& daemon, const HostArray& array, const Box& box,
-                                const Lodging& lodging, const Budgets& budgets, const Scope& scope);
+                                const ResidentOptions& resident_options, const Budgets& budgets,
+                                const CallContext& call_context);
 
 // Fills a box of `array` from `tensor`, which is dense in one layout or the other.
 absl::Status Download(const Resident& tensor, const HostArray& array, const Box& box, const Budgets& budgets,
-                      const Scope& scope);
+                      const CallContext& call_context);
 
 }  // namespace linalgd::internal

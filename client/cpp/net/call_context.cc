@@ -14,8 +14,8 @@ namespace linalgd::internal {
 using linalg::Error;
 using linalg::Reason;
 
-Scope Scope::LimitedTo(std::chrono::milliseconds timeout) const {
-  Scope limited = *this;
+CallContext CallContext::LimitedTo(std::chrono::milliseconds timeout) const {
+  CallContext limited = *this;
   const Clock::time_point now = Clock::now();
   if (timeout < std::chrono::duration_cast<std::chrono::milliseconds>(deadline - now)) {
     limited.deadline = now + std::max(timeout, std::chrono::milliseconds(0));
@@ -23,21 +23,22 @@ Scope Scope::LimitedTo(std::chrono::milliseconds timeout) const {
   return limited;
 }
 
-absl::Status Scope::Check() const {
+absl::Status CallContext::Check() const {
   if (stop.stop_requested()) return Error(Reason::kCancelled, "the call was cancelled");
   if (Clock::now() >= deadline) return Error(Reason::kDeadlineExceeded, "the call did not finish within its timeout");
   return absl::OkStatus();
 }
 
-void Scope::NoteProgress() const {
+void CallContext::NoteProgress() const {
   if (progress != nullptr) ++*progress;
 }
 
-absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl::Status(int, const Scope&)> work) {
-  if (workers == 1) return work(0, scope);
+absl::Status InParallel(int workers, const CallContext& call_context,
+                        absl::FunctionRef<absl::Status(int, const CallContext&)> work) {
+  if (workers == 1) return work(0, call_context);
   std::stop_source abort;
-  const std::stop_callback pass_on(scope.stop, [&] { abort.request_stop(); });
-  Scope inner = scope;
+  const std::stop_callback pass_on(call_context.stop, [&] { abort.request_stop(); });
+  CallContext inner = call_context;
   inner.stop = abort.get_token();
   std::atomic<int64_t> progress = 0;
   if (inner.progress == nullptr) inner.progress = &progress;
@@ -58,13 +59,14 @@ absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl:
   return first_error;
 }
 
-absl::Status Backoff::Pause(const Scope& scope, const absl::Status& failure) {
+absl::Status Backoff::Pause(const CallContext& call_context, const absl::Status& failure) {
   constexpr std::chrono::microseconds kShortest = std::chrono::milliseconds(5);
   constexpr std::chrono::microseconds kLongest = std::chrono::milliseconds(500);
   const auto now = std::chrono::steady_clock::now();
-  const int64_t progress = scope.progress != nullptr ? scope.progress->load() : 0;
+  const int64_t progress = call_context.progress != nullptr ? call_context.progress->load() : 0;
   if (std::exchange(progress_seen_, progress) != progress || pause_.count() == 0) stalled_since_ = now;
-  if (std::chrono::duration_cast<std::chrono::milliseconds>(now - stalled_since_) >= scope.retry_for) return failure;
+  if (std::chrono::duration_cast<std::chrono::milliseconds>(now - stalled_since_) >= call_context.retry_for)
+    return failure;
   pause_ = std::clamp(2 * pause_, kShortest, kLongest);
 
   // At random, so that callers who were refused together do not return together.
@@ -72,17 +74,17 @@ absl::Status Backoff::Pause(const Scope& scope, const absl::Status& failure) {
   const std::chrono::microseconds pause(std::uniform_int_distribution(pause_.count() / 2, pause_.count())(random));
   std::mutex mutex;
   std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, scope.stop, std::min(scope.deadline, Clock::now() + pause),
-                                           [] { return false; });
-  const absl::Status ended = scope.Check();
+  std::condition_variable_any().wait_until(lock, call_context.stop,
+                                           std::min(call_context.deadline, Clock::now() + pause), [] { return false; });
+  const absl::Status ended = call_context.Check();
   return ended.ok() ? ended : linalg::WithContext(ended, std::string(failure.message()));
 }
 
-absl::Status WhileOverloaded(const Scope& scope, absl::FunctionRef<absl::Status()> attempt) {
+absl::Status WhileOverloaded(const CallContext& call_context, absl::FunctionRef<absl::Status()> attempt) {
   for (Backoff backoff;;) {
     absl::Status status = attempt();
     if (!HasReason(status, Reason::kOverloaded)) return status;
-    LINALG_RETURN_IF_ERROR(backoff.Pause(scope, status));
+    LINALG_RETURN_IF_ERROR(backoff.Pause(call_context, status));
   }
 }
 

@@ -13,9 +13,9 @@ namespace linalgd::internal {
 // gRPC's deadlines are on this clock.
 using Clock = std::chrono::system_clock;
 
-struct Scope {
+struct CallContext {
   // The same, but ending no later than `timeout` from now.
-  Scope LimitedTo(std::chrono::milliseconds timeout) const;
+  CallContext LimitedTo(std::chrono::milliseconds timeout) const;
   // An error once the call is cancelled or out of time.
   absl::Status Check() const;
   // Tells the call's other threads that part of its work is done, so that they go on retrying theirs.
@@ -28,13 +28,14 @@ struct Scope {
 };
 
 // Runs work(0) on this thread and the rest on their own. The first error stops the others, and is returned.
-absl::Status InParallel(int workers, const Scope& scope, absl::FunctionRef<absl::Status(int, const Scope&)> work);
+absl::Status InParallel(int workers, const CallContext& call_context,
+                        absl::FunctionRef<absl::Status(int, const CallContext&)> work);
 
 // Pauses between attempts, each longer than the last.
 class Backoff {
  public:
   // After an attempt that failed with `failure`: OK to try again, or the error to give up with.
-  absl::Status Pause(const Scope& scope, const absl::Status& failure);
+  absl::Status Pause(const CallContext& call_context, const absl::Status& failure);
 
  private:
   std::chrono::steady_clock::time_point stalled_since_;
@@ -43,7 +44,7 @@ class Backoff {
 };
 
 // Repeats `attempt` while the daemon is overloaded.
-absl::Status WhileOverloaded(const Scope& scope, absl::FunctionRef<absl::Status()> attempt);
+absl::Status WhileOverloaded(const CallContext& call_context, absl::FunctionRef<absl::Status()> attempt);
 
 // 128 random bits, in hexadecimal.
 std::string RandomId();

@@ -106,11 +106,13 @@ absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addre
   if (candidates.empty()) return failure;
 
   std::vector<absl::StatusOr<v1::GetServerInfoResponse>> answers(candidates.size());
-  LINALG_RETURN_IF_ERROR(
-      InParallel(static_cast<int>(candidates.size()), {.retry_for = options.retry_for}, [&](int i, const Scope& scope) {
-        WhileOverloaded(scope, [&] { return (answers[i] = candidates[i]->Probe(scope)).status(); }).IgnoreError();
-        return absl::OkStatus();
-      }));
+  LINALG_RETURN_IF_ERROR(InParallel(static_cast<int>(candidates.size()), {.retry_for = options.retry_for},
+                                    [&](int i, const CallContext& call_context) {
+                                      WhileOverloaded(call_context, [&] {
+                                        return (answers[i] = candidates[i]->Probe(call_context)).status();
+                                      }).IgnoreError();
+                                      return absl::OkStatus();
+                                    }));
   // One that does not answer may yet come up, but one daemon under two addresses counts once.
   Daemons daemons;
   std::set<std::string> instances;
@@ -145,9 +147,9 @@ Cluster::~Cluster() {
   for (const std::shared_ptr<Daemon>& daemon : daemons_) daemon->NoteAbandoned();
 }
 
-Scope Cluster::ScopeOf(const CallOptions& call) const {
-  const Scope scope{.stop = call.stop, .retry_for = retry_for_};
-  return call.timeout ? scope.LimitedTo(*call.timeout) : scope;
+CallContext Cluster::ContextOf(const CallOptions& call) const {
+  const CallContext call_context{.stop = call.stop, .retry_for = retry_for_};
+  return call.timeout ? call_context.LimitedTo(*call.timeout) : call_context;
 }
 
 Daemons Cluster::InTurn() { return StartingAt(turn_++); }
@@ -174,7 +176,8 @@ absl::Status Retrier::Run(Attempt attempt) {
   for (size_t tries = 1;; ++tries) {
     const std::shared_ptr<Daemon>& daemon = daemons_[(tries - 1) % daemons_.size()];
     // Work is not blamed for a daemon that was gone before it arrived.
-    absl::Status status = daemon->suspect() || lost_instance_ ? daemon->Probe(scope_).status() : scope_.Check();
+    absl::Status status =
+        daemon->suspect() || lost_instance_ ? daemon->Probe(call_context_).status() : call_context_.Check();
     if (status.ok()) {
       const std::string instance = daemon->instance_id();
       status = attempt(daemon);
@@ -187,12 +190,12 @@ absl::Status Retrier::Run(Attempt attempt) {
       }
     }
     if (!MayPass(status)) return status;
-    if (tries % daemons_.size() == 0) LINALG_RETURN_IF_ERROR(backoff_.Pause(scope_, status));
+    if (tries % daemons_.size() == 0) LINALG_RETURN_IF_ERROR(backoff_.Pause(call_context_, status));
   }
 }
 
 void Retrier::NoteProgress() {
-  scope_.NoteProgress();
+  call_context_.NoteProgress();
   backoff_ = {};
   lost_instance_.reset();
 }

@@ -31,7 +31,7 @@ class Cluster {
 
   const Daemons& daemons() const { return daemons_; }
   const Budgets& budgets() const { return budgets_; }
-  Scope ScopeOf(const CallOptions& call) const;
+  CallContext ContextOf(const CallOptions& call) const;
 
   // All daemons in the order to try them, starting with another each time.
   Daemons InTurn();
@@ -54,7 +54,8 @@ class Retrier {
  public:
   using Attempt = absl::FunctionRef<absl::Status(const std::shared_ptr<Daemon>&)>;
 
-  Retrier(Daemons daemons, const Scope& scope) : daemons_(std::move(daemons)), scope_(scope) {}
+  Retrier(Daemons daemons, const CallContext& call_context)
+      : daemons_(std::move(daemons)), call_context_(call_context) {}
 
   absl::Status Run(Attempt attempt);
 
@@ -63,7 +64,7 @@ class Retrier {
 
  private:
   const Daemons daemons_;
-  const Scope& scope_;
+  const CallContext& call_context_;
   Backoff backoff_;
   std::optional<std::string> lost_instance_;  // The daemon that the unfinished work was last lost with.
 };

@@ -47,8 +47,8 @@ std::shared_ptr<grpc::Channel> NewChannel(const Endpoint& endpoint) {
   return grpc::CreateCustomChannel(endpoint.address, grpc::SslCredentials(pem), arguments);
 }
 
-bool FailsAtOnce(grpc::Channel& channel, const Scope& scope) {
-  const Clock::time_point until = scope.LimitedTo(std::chrono::milliseconds(100)).deadline;
+bool FailsAtOnce(grpc::Channel& channel, const CallContext& call_context) {
+  const Clock::time_point until = call_context.LimitedTo(std::chrono::milliseconds(100)).deadline;
   grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
   while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) && channel.WaitForStateChange(state, until)) {
     state = channel.GetState(/*try_to_connect=*/false);
@@ -84,9 +84,9 @@ bool BlamesTls(const absl::Status& status) { return absl::StrContains(status.mes
 
 class Connection::Context {
  public:
-  Context(const Connection& connection, const Scope& scope)
-      : endpoint_(connection.endpoint_), scope_(scope), on_stop_(scope.stop, Cancel{&grpc_}) {
-    grpc_.set_deadline(scope.deadline);
+  Context(const Connection& connection, const CallContext& call_context)
+      : endpoint_(connection.endpoint_), call_context_(call_context), on_stop_(call_context.stop, Cancel{&grpc_}) {
+    grpc_.set_deadline(call_context.deadline);
     grpc_.AddMetadata("linalg-affinity", connection.affinity_);
     // gRPC's own call credentials would refuse to travel without TLS.
     const std::string& token = endpoint_.credentials.token;
@@ -99,7 +99,7 @@ class Connection::Context {
   absl::Status Explain(const grpc::Status& ended) const {
     absl::Status status = linalg::wire::FromGrpc(ended);
     if (status.ok()) return status;
-    LINALG_RETURN_IF_ERROR(scope_.Check());
+    LINALG_RETURN_IF_ERROR(call_context_.Check());
     if (absl::IsUnauthenticated(status)) {
       return Error(Reason::kUnauthenticated, "linalgd at {} refused {}: {}", endpoint_.address,
                    endpoint_.credentials.token.empty() ? "a call without a token" : "the token", ended.error_message());
@@ -113,7 +113,7 @@ class Connection::Context {
                    cause.empty() ? "" : kLikelyCause, cause);
     }
     if (from_daemon) return status;
-    if (absl::IsDeadlineExceeded(status)) return Scope{.deadline = Clock::time_point::min()}.Check();
+    if (absl::IsDeadlineExceeded(status)) return CallContext{.deadline = Clock::time_point::min()}.Check();
     if (absl::IsUnimplemented(status)) {
       return absl::UnimplementedError(endpoint_.address +
                                       ": another kind of gRPC server is there, or an older linalgd");
@@ -128,7 +128,7 @@ class Connection::Context {
   };
 
   const Endpoint& endpoint_;
-  const Scope& scope_;
+  const CallContext& call_context_;
   grpc::ClientContext grpc_;
   std::stop_callback<Cancel> on_stop_;
 };
@@ -137,30 +137,31 @@ Connection::Connection(const Endpoint& endpoint, std::string affinity)
     : endpoint_(endpoint), affinity_(std::move(affinity)) {}
 
 // A channel that once failed to connect refuses calls for seconds after its daemon is back. A new one tries at once.
-std::shared_ptr<grpc::Channel> Connection::Channel(const Scope& scope) const {
+std::shared_ptr<grpc::Channel> Connection::Channel(const CallContext& call_context) const {
   const std::lock_guard lock(mutex_);
   if (!channel_ || channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
     channel_ = NewChannel(endpoint_);
     // gRPC 1.51 reads the errno of connect() only after other calls, which on rare occasions replace it. A sound
     // connection then fails, so only a second failure is believed.
-    if (FailsAtOnce(*channel_, scope)) channel_ = NewChannel(endpoint_);
+    if (FailsAtOnce(*channel_, call_context)) channel_ = NewChannel(endpoint_);
   }
   return channel_;
 }
 
-absl::StatusOr<Payloads> Connection::Call(std::string_view method, const Scope& scope, const Message& request,
-                                          Message& reply, const Attachments& attachments) const {
-  Context context(*this, scope);
+absl::StatusOr<Payloads> Connection::Call(std::string_view method, const CallContext& call_context,
+                                          const Message& request, Message& reply,
+                                          const Attachments& attachments) const {
+  Context context(*this, call_context);
   const std::string path = PathOf(method);
   grpc::ByteBuffer bytes;
-  LINALG_RETURN_IF_ERROR(context.Explain(
-      grpc::internal::BlockingUnaryCall(Channel(scope).get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC},
-                                        &context.grpc(), linalg::wire::Encode(request, attachments), &bytes)));
+  LINALG_RETURN_IF_ERROR(context.Explain(grpc::internal::BlockingUnaryCall(
+      Channel(call_context).get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC}, &context.grpc(),
+      linalg::wire::Encode(request, attachments), &bytes)));
   return linalg::wire::Decode(bytes, reply);
 }
 
 struct Duplex::State {
-  State(const Connection& connection, const Scope& scope) : context(connection, scope) {}
+  State(const Connection& connection, const CallContext& call_context) : context(connection, call_context) {}
 
   // Each operation's tag is the flag that says it is under way. Returns that flag, or null if the operation failed.
   bool* Await(PollClock::time_point poll_until = {}) {
@@ -187,12 +188,12 @@ struct Duplex::State {
   bool finished = false;
 };
 
-Duplex::Duplex(const Connection& connection, std::string_view method, const Scope& scope)
-    : state_(std::make_unique<State>(connection, scope)) {
+Duplex::Duplex(const Connection& connection, std::string_view method, const CallContext& call_context)
+    : state_(std::make_unique<State>(connection, call_context)) {
   // The headers leave with the first request, so starting has no event of its own.
   state_->context.grpc().set_initial_metadata_corked(true);
-  state_->stream =
-      grpc::GenericStub(connection.Channel(scope)).PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
+  state_->stream = grpc::GenericStub(connection.Channel(call_context))
+                       .PrepareCall(&state_->context.grpc(), PathOf(method), &state_->queue);
   state_->stream->StartCall(nullptr);
 }
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string>
 
-#include "client/cpp/net/credentials.h"
 #include "client/cpp/net/call_context.h"
+#include "client/cpp/net/credentials.h"
 #include "proto/wire/codec.h"
 
 namespace grpc {
@@ -28,14 +28,14 @@ class Connection {
   Connection(const Endpoint& endpoint, std::string affinity);
 
   // `method` is a literal, such as "Run". Returns the reply's bulk data.
-  absl::StatusOr<Payloads> Call(std::string_view method, const Scope& scope, const Message& request, Message& reply,
-                                const Attachments& attachments = {}) const;
+  absl::StatusOr<Payloads> Call(std::string_view method, const CallContext& call_context, const Message& request,
+                                Message& reply, const Attachments& attachments = {}) const;
 
  private:
   friend class Duplex;
   class Context;
 
-  std::shared_ptr<grpc::Channel> Channel(const Scope& scope) const;
+  std::shared_ptr<grpc::Channel> Channel(const CallContext& call_context) const;
 
   const Endpoint& endpoint_;
   const std::string affinity_;
@@ -54,7 +54,7 @@ class Duplex {
 
   enum class Event { kWritten, kRead, kEnded };
 
-  Duplex(const Connection& connection, std::string_view method, const Scope& scope);
+  Duplex(const Connection& connection, std::string_view method, const CallContext& call_context);
   ~Duplex();
 
   bool writing() const;

@@ -27,11 +27,13 @@ const Connection& Daemon::Quick() const { return quick_[ThreadNumber() % quick_.
 
 WarmStreams& Daemon::Warm() { return warm_[ThreadNumber() % warm_.size()]; }
 
-absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const Scope& scope) {
+absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const CallContext& call_context) {
   v1::GetServerInfoResponse info;
   absl::Status status =
-      Quick().Call("GetServerInfo", scope.LimitedTo(connect_timeout_), v1::GetServerInfoRequest(), info).status();
-  if (absl::IsDeadlineExceeded(status) && scope.Check().ok()) {
+      Quick()
+          .Call("GetServerInfo", call_context.LimitedTo(connect_timeout_), v1::GetServerInfoRequest(), info)
+          .status();
+  if (absl::IsDeadlineExceeded(status) && call_context.Check().ok()) {
     status = Error(linalg::Reason::kUnreachable, "cannot reach linalgd at {}: no answer within {} ms", address(),
                    connect_timeout_.count());
   }

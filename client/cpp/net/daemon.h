@@ -32,7 +32,7 @@ class Daemon {
   WarmStreams& Warm();
 
   // Asks who is there now.
-  absl::StatusOr<v1::GetServerInfoResponse> Probe(const Scope& scope);
+  absl::StatusOr<v1::GetServerInfoResponse> Probe(const CallContext& call_context);
   // As of the last probe that was answered.
   std::string instance_id() const;
 

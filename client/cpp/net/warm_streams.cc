@@ -12,16 +12,16 @@ constexpr std::chrono::milliseconds kLife{500};
 constexpr std::chrono::milliseconds kLeastLifeLeft{250};
 constexpr std::chrono::microseconds kLongestPoll{300};
 
-// Times one exchange. Waking a thread takes about as long as a near daemon's answer, so a caller that has the process
+// Times one request. Waking a thread takes about as long as a near daemon's answer, so a caller that has the process
 // to itself, and whose last answer came soon, polls for the next.
-class Exchange {
+class ChunkRequest {
  public:
   using Clock = Duplex::PollClock;
 
-  explicit Exchange(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() {
+  explicit ChunkRequest(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
+  ChunkRequest(const ChunkRequest&) = delete;
+  ChunkRequest& operator=(const ChunkRequest&) = delete;
+  ~ChunkRequest() {
     --under_way;
     last_ = alone_ ? Clock::now() - start_ : Clock::duration::max();
   }
@@ -43,7 +43,9 @@ class Exchange {
 
 struct WarmStreams::Stream {
   Stream(const Connection& connection, Clock::time_point deadline, std::atomic<int64_t>& count)
-      : open(count), scope{.deadline = deadline, .stop = cancel.get_token()}, call(connection, "Stream", scope) {
+      : open(count),
+        call_context{.deadline = deadline, .stop = cancel.get_token()},
+        call(connection, "Stream", call_context) {
     ++open;
   }
   Stream(const Stream&) = delete;
@@ -52,43 +54,44 @@ struct WarmStreams::Stream {
 
   std::atomic<int64_t>& open;
   std::stop_source cancel;
-  const Scope scope;
+  const CallContext call_context;
   Duplex call;
-  Clock::duration last_exchange = Clock::duration::max();
+  Clock::duration last_request = Clock::duration::max();
 };
 
 WarmStreams::WarmStreams(const Connection& connection) : connection_(connection) {}
 WarmStreams::~WarmStreams() = default;
 
-std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const Scope& scope, int64_t most_open) {
+std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const CallContext& call_context, int64_t most_open) {
   const Clock::time_point now = Clock::now();
   const bool frequent = now - last_call_.exchange(now) < kLongestGap;
   // The stream's deadline stands in for the call's.
-  if (scope.deadline < now + kLife) return nullptr;
+  if (call_context.deadline < now + kLife) return nullptr;
   while (true) {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) break;
     std::unique_ptr<Stream> stream = std::move(idle_.back());
     idle_.pop_back();
     lock.unlock();
-    if (stream->scope.deadline > now + kLeastLifeLeft) return stream;
+    if (stream->call_context.deadline > now + kLeastLifeLeft) return stream;
   }
   return frequent && open_ < most_open ? std::make_unique<Stream>(connection_, now + kLife, open_) : nullptr;
 }
 
-std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const Scope& scope, const linalg::v1::StreamRequest& request,
+std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const CallContext& call_context,
+                                                         const linalg::v1::StreamRequest& request,
                                                          linalg::v1::RunResponse& reply, const Attachments& attachments,
                                                          int64_t most_open) {
-  std::unique_ptr<Stream> stream = Take(scope, most_open);
+  std::unique_ptr<Stream> stream = Take(call_context, most_open);
   if (!stream) return std::nullopt;
   Duplex& call = stream->call;
   {
-    const std::stop_callback pass_on(scope.stop, [&] { stream->cancel.request_stop(); });
-    const Exchange exchange(stream->last_exchange);
+    const std::stop_callback pass_on(call_context.stop, [&] { stream->cancel.request_stop(); });
+    const ChunkRequest chunk_request(stream->last_request);
     call.StartWrite(request, attachments);
     call.StartRead();
     while (call.writing() || call.reading()) {
-      if (call.Next(exchange.poll_until()) != Duplex::Event::kEnded) continue;
+      if (call.Next(chunk_request.poll_until()) != Duplex::Event::kEnded) continue;
       absl::Status status = call.FinishEarly();
       if (absl::IsDeadlineExceeded(status)) return std::nullopt;
       return status;

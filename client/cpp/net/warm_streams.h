@@ -21,14 +21,14 @@ class WarmStreams {
 
   // Nothing if the request should go as a call of its own: calls are too rare, or the stream ran out of time. The
   // request must be safe to repeat. At most `most_open` streams are open at once.
-  std::optional<absl::StatusOr<Payloads>> Run(const Scope& scope, const linalg::v1::StreamRequest& request,
+  std::optional<absl::StatusOr<Payloads>> Run(const CallContext& call_context, const linalg::v1::StreamRequest& request,
                                               linalg::v1::RunResponse& reply, const Attachments& attachments,
                                               int64_t most_open);
 
  private:
   struct Stream;
 
-  std::unique_ptr<Stream> Take(const Scope& scope, int64_t most_open);
+  std::unique_ptr<Stream> Take(const CallContext& call_context, int64_t most_open);
 
   const Connection& connection_;
   std::atomic<Clock::time_point> last_call_;

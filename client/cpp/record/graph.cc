@@ -1,7 +1,7 @@
 #include "client/cpp/record/graph.h"
 
-#include "client/cpp/record/host_array.h"
 #include "client/cpp/net/lease.h"
+#include "client/cpp/record/host_array.h"
 #include "client/cpp/record/pattern_state.h"
 
 namespace linalgd::internal {

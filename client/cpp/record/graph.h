@@ -27,7 +27,7 @@ struct Node {
 };
 
 // An operand or result of a step.
-struct Port {
+struct Argument {
   std::string_view name;
   size_t node = 0;
   size_t core_rank = 0;  // The last axes, which the step needs whole.
@@ -37,8 +37,8 @@ struct Step {
   std::string name;
   const linalg::Operation* operation = nullptr;
   linalg::Attributes attributes;
-  std::vector<Port> operands;
-  std::vector<Port> results;
+  std::vector<Argument> operands;
+  std::vector<Argument> results;
   double flops = 0;  // At worst, as a daemon's limit counts them.
 };
 

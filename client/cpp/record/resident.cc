@@ -13,9 +13,9 @@ internal::Lease::~Lease() {
   v1::ReleaseRequest request;
   request.add_handles(handle_);
   v1::ReleaseResponse reply;
-  const Scope scope = Scope{.retry_for = kPatience}.LimitedTo(kPatience);
-  const absl::Status status =
-      WhileOverloaded(scope, [&] { return daemon_->Quick().Call("Release", scope, request, reply).status(); });
+  const CallContext call_context = CallContext{.retry_for = kPatience}.LimitedTo(kPatience);
+  const absl::Status status = WhileOverloaded(
+      call_context, [&] { return daemon_->Quick().Call("Release", call_context, request, reply).status(); });
   if (absl::IsDeadlineExceeded(status)) daemon_->NoteReleaseTimedOut();
 }
 

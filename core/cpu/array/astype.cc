@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/cpu/kernels.h"
 #include "core/cpu/array/transform.h"
 #include "core/cpu/array/widen.h"
+#include "core/cpu/kernels.h"
 
 namespace linalg::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // add, copy and dgmm.
-#include "core/cpu/kernels.h"
 #include "core/cpu/array/transform.h"
 #include "core/cpu/array/widen.h"
+#include "core/cpu/kernels.h"
 #include "core/ops/products/dgmm.h"
 
 namespace linalg::cpu {

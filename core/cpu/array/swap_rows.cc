@@ -1,6 +1,6 @@
+#include "core/cpu/array/transform.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/solvers/row_swaps.h"
-#include "core/cpu/array/transform.h"
 
 namespace linalg::cpu {
 namespace {

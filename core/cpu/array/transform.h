@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/cpu/array/transposition.h"
 #include "core/cpu/matrix.h"
 #include "core/cpu/team.h"
-#include "core/cpu/array/transposition.h"
 #include "core/cpu/tuning.h"
 
 namespace linalg::cpu {

@@ -12,11 +12,11 @@ namespace linalg::cpu {
 
 // Works on n rows of `width` columns: a square matrix, then any right-hand sides.
 template <class T>
-class LaneElimination {
+class InterleavedElimination {
  public:
   // `pivot_rows` has room for n vectors. With it, L is kept and each step's 0-based pivot row is noted. If it is null,
   // L's columns are spared the later swaps, and end up meaningless.
-  LaneElimination(LaneMatrix<T> a, int64_t n, int64_t width, Real<T>* pivot_rows)
+  InterleavedElimination(InterleavedMatrix<T> a, int64_t n, int64_t width, Real<T>* pivot_rows)
       : a_(a), n_(n), width_(width), pivot_rows_(pivot_rows) {}
 
   // Leaves U, and the right-hand sides eliminated to match. Calls each prefetcher n times.
@@ -25,7 +25,7 @@ class LaneElimination {
   // skipped, so one anywhere in the matrix spreads along its row or column to a pivot.
   [[gnu::noinline, gnu::flatten]] VectorMask<T> Run(Prefetcher<T> one, Prefetcher<T> another) const {
     // Vector stores may alias anything, so only a local copy keeps the members in registers.
-    const LaneElimination self = *this;
+    const InterleavedElimination self = *this;
     return self.Eliminate([&] {
       one();
       another();
@@ -33,7 +33,7 @@ class LaneElimination {
   }
 
  private:
-  using Value = LaneValue<T>;
+  using Value = InterleavedValue<T>;
   static constexpr VectorTag<T> kTag{};
   // Columns beyond a panel are updated once for all its steps, which saves most loads and stores.
   static constexpr int64_t kPanel = 4;
@@ -63,14 +63,14 @@ class LaneElimination {
 
   template <class Callback>
   VectorMask<T> Eliminate(const Callback& between_steps) const {
-    VectorMask<T> sound = hn::FirstN(kTag, kLanes<T>);
+    VectorMask<T> ok = hn::FirstN(kTag, kLanes<T>);
     for (int64_t first = 0; first < n_; first += kPanel) {
       const int64_t end = std::min(first + kPanel, n_);
       Vector<T> pivot_row = FindPivot(first);
       for (int64_t k = first; k < end; ++k) {
         if (pivot_rows_ != nullptr) hn::Store(pivot_row, kTag, pivot_rows_ + k * kLanes<T>);
         if (k + 1 < n_) SwapRows(k, pivot_row, pivot_rows_ != nullptr ? 0 : first);
-        sound = hn::And(sound, IsInvertible(a_.Get(k, k)));
+        ok = hn::And(ok, IsInvertible(a_.Get(k, k)));
         between_steps();
         if (k + 1 < n_) pivot_row = EliminateColumn<kPanel - 1>(k, end - 1 - k);
       }
@@ -80,7 +80,7 @@ class LaneElimination {
         UpdateLastRows(first);
       }
     }
-    return sound;
+    return ok;
   }
 
   Vector<T> FindPivot(int64_t k) const {
@@ -147,7 +147,7 @@ class LaneElimination {
     std::array<Value, kColumns> u;
     for (int64_t j = 0; j < kColumns; ++j) u[j] = a_.Get(k, k + 1 + j);
     const auto update_row = [&](int64_t i) {
-      const LaneMatrix<T> row = a_.From(i, k);
+      const InterleavedMatrix<T> row = a_.From(i, k);
       Value entry = row.Get(0, 0) * reciprocal;
       const Value factor = entry;
       row.Set(0, 0, factor);
@@ -171,8 +171,8 @@ class LaneElimination {
     std::array<std::array<Value, kColumns>, kPanel> u;
     const auto update_rows = [&]<int64_t kRows>(int64_t top, int64_t steps) {
       std::array<Value, kRows * kColumns> block;
-      const LaneMatrix<T> l = a_.From(top, first);
-      const LaneMatrix<T> target = a_.From(top, left);
+      const InterleavedMatrix<T> l = a_.From(top, first);
+      const InterleavedMatrix<T> target = a_.From(top, left);
       for (int64_t e = 0; e < kRows * kColumns; ++e) block[e] = target.Get(e / kColumns, e % kColumns);
       for (int64_t step = 0; step < steps; ++step) {
         for (int64_t e = 0; e < kRows * kColumns; ++e) {
@@ -199,7 +199,7 @@ class LaneElimination {
     }
   }
 
-  LaneMatrix<T> a_;
+  InterleavedMatrix<T> a_;
   int64_t n_;
   int64_t width_;
   Real<T>* pivot_rows_;

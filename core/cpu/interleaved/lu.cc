@@ -6,11 +6,11 @@
 #include <complex>
 #include <utility>
 
-#include "core/cpu/solvers/determinant.h"
 #include "core/cpu/interleaved/elimination.h"
 #include "core/cpu/interleaved/screen.h"
 #include "core/cpu/interleaved/substitution.h"
 #include "core/cpu/interleaved/transfer.h"
+#include "core/cpu/solvers/determinant.h"
 #include "core/cpu/tuning.h"
 #include "core/ops/solvers/column_balance.h"
 #include "core/ops/solvers/lu.h"
@@ -20,7 +20,7 @@ namespace {
 
 // Applies each item's own swaps to its lane of x, or undoes them.
 template <class T>
-void SwapRows(const MatrixBatch& pivots, Interval group, bool undo, const LaneMatrix<T> x, int64_t columns) {
+void SwapRows(const MatrixBatch& pivots, Interval group, bool undo, const InterleavedMatrix<T> x, int64_t columns) {
   std::array<const int32_t*, kLanes<T>> lists;
   for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
     lists[lane] = pivots.item<const int32_t>(std::min(group.begin + lane, group.end - 1));
@@ -48,7 +48,7 @@ void StorePivots(const Real<T>* pivot_rows, const MatrixBatch& pivots, Interval 
 
 // The lanes whose inverse needs no balancing of columns.
 template <class T>
-VectorMask<T> HaveNearbyPivots(const LaneMatrix<T> lu, int64_t n) {
+VectorMask<T> HaveNearbyPivots(const InterleavedMatrix<T> lu, int64_t n) {
   Vector<T> least = Magnitude(lu.Get(0, 0));
   Vector<T> most = least;
   for (int64_t k = 1; k < n; ++k) {
@@ -63,31 +63,31 @@ VectorMask<T> HaveNearbyPivots(const LaneMatrix<T> lu, int64_t n) {
 
 // The row after the last is for pivots.
 template <class T>
-int64_t LaneLu<T>::ScratchBytes(int64_t order, int64_t right_hand_sides) {
-  return LaneMatrix<T>::Bytes((order + 1) * RowLength(order + right_hand_sides));
+int64_t InterleavedLu<T>::ScratchBytes(int64_t order, int64_t right_hand_sides) {
+  return InterleavedMatrix<T>::Bytes((order + 1) * RowLength(order + right_hand_sides));
 }
 
 template <class T>
-void LaneLu<T>::Factor(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedLu<T>::Factor(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   const MatrixBatch& a = call.operands[0];
   const MatrixBatch& lu = call.results[0];
   const int64_t n = a.rows;
-  const auto factors = LaneMatrix<T>::In(scratch, RowLength(n));
+  const auto factors = InterleavedMatrix<T>::In(scratch, RowLength(n));
   Real<T>* const pivot_rows = factors.At(n, 0);
-  const LaneElimination<T> elimination(factors, n, n, pivot_rows);
+  const InterleavedElimination<T> elimination(factors, n, n, pivot_rows);
   const Prefetcher<T> fetch_a(a, n);
   const Prefetcher<T> fetch_lu(lu, n);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(a, group, factors);
-    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_lu.Of(group));
-    LaneTransfer<T>::Store(factors, lu, group);
+    Interleaving<T>::Load(a, group, factors);
+    const VectorMask<T> ok = elimination.Run(fetch_a.Of(next), fetch_lu.Of(group));
+    Interleaving<T>::Store(factors, lu, group);
     StorePivots<T>(pivot_rows, call.results[1], group);
-    Conclude<T>(call.results.back(), group, sound, redo);
+    Conclude<T>(call.results.back(), group, ok, redo);
   });
 }
 
 template <class T>
-void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   const Transpose transpose = LuSolveTranspose(*call.attributes);
   const bool transposed = transpose != Transpose::kNone;
   MatrixBatch lu = transposed ? call.operands[0].Transposed() : call.operands[0];
@@ -96,65 +96,65 @@ void LaneLu<T>::Substitute(const KernelCall& call, Interval items, std::byte* sc
   const MatrixBatch& b = call.operands[2];
   const int64_t n = lu.rows;
   const int64_t width = n + b.cols;
-  const auto system = LaneMatrix<T>::In(scratch, RowLength(width));
-  const LaneMatrix<T> x = system.From(0, n);
+  const auto system = InterleavedMatrix<T>::In(scratch, RowLength(width));
+  const InterleavedMatrix<T> x = system.From(0, n);
   const Prefetcher<T> fetch_lu(lu, 2 * n);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(b, group, x);
+    Interleaving<T>::Load(b, group, x);
     if (!transposed) SwapRows(pivots, group, /*undo=*/false, x, b.cols);
-    LaneTransfer<T>::Load(lu, group, system);
+    Interleaving<T>::Load(lu, group, system);
     Prefetcher<T> prefetcher = fetch_lu.Of(next);
     SolveTriangle<Triangle::kLower>(transposed ? Diagonal::kStored : Diagonal::kUnit, system, n, width, prefetcher);
     SolveTriangle<Triangle::kUpper>(transposed ? Diagonal::kUnit : Diagonal::kStored, system, n, width, prefetcher);
-    const VectorMask<T> sound = hn::And(SoundSubstitutions(Diagonal::kStored, system, n), ScreenLu(system, n));
+    const VectorMask<T> ok = hn::And(SafeSubstitutions(Diagonal::kStored, system, n), ScreenLu(system, n));
     if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
-    LaneTransfer<T>::Store(x, call.results[0], group);
-    Conclude<T>(call.results.back(), group, sound, redo);
+    Interleaving<T>::Store(x, call.results[0], group);
+    Conclude<T>(call.results.back(), group, ok, redo);
   });
 }
 
 template <class T>
-void LaneLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedLu<T>::Solve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   const MatrixBatch& a = call.operands[0];
   const MatrixBatch& b = call.operands[1];
   const int64_t n = a.rows;
   const int64_t width = n + b.cols;
-  const auto system = LaneMatrix<T>::In(scratch, RowLength(width));
+  const auto system = InterleavedMatrix<T>::In(scratch, RowLength(width));
   const Prefetcher<T> fetch_a(a, n);
   const Prefetcher<T> fetch_b(b, n);
   const Prefetcher<T> fetch_x(call.results[0], n);
   // Keeping L costs swaps, so it is done only while U alone does not clear the pivots. x is the same either way.
   bool keeps_l = false;
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    VectorMask<T> sound;
+    VectorMask<T> ok;
     for (bool screened = false; !screened;) {
-      LaneTransfer<T>::Load(a, group, system);
-      LaneTransfer<T>::Load(b, group, system.From(0, n));
-      sound = LaneElimination<T>(system, n, width, keeps_l ? system.At(n, 0) : nullptr)
-                  .Run(fetch_a.Of(next), fetch_b.Of(next));
+      Interleaving<T>::Load(a, group, system);
+      Interleaving<T>::Load(b, group, system.From(0, n));
+      ok = InterleavedElimination<T>(system, n, width, keeps_l ? system.At(n, 0) : nullptr)
+               .Run(fetch_a.Of(next), fetch_b.Of(next));
       const bool cleared = hn::AllTrue(VectorTag<T>(), ScreenUpper(system, n));
-      if (!cleared && keeps_l) sound = hn::And(sound, ScreenLu(system, n));
+      if (!cleared && keeps_l) ok = hn::And(ok, ScreenLu(system, n));
       screened = cleared || keeps_l;
       keeps_l = !cleared;
     }
     Prefetcher<T> prefetcher = fetch_x.Of(next);
     SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system, n, width, prefetcher);
-    LaneTransfer<T>::Store(system.From(0, n), call.results[0], group);
-    Conclude<T>(call.results.back(), group, sound, redo);
+    Interleaving<T>::Store(system.From(0, n), call.results[0], group);
+    Conclude<T>(call.results.back(), group, ok, redo);
   });
 }
 
 template <class T>
-void LaneLu<T>::Determinant(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedLu<T>::Determinant(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   const MatrixBatch& a = call.operands[0];
   const int64_t n = a.rows;
-  const auto factors = LaneMatrix<T>::In(scratch, RowLength(n));
+  const auto factors = InterleavedMatrix<T>::In(scratch, RowLength(n));
   Real<T>* const pivot_rows = factors.At(n, 0);
-  const LaneElimination<T> elimination(factors, n, n, pivot_rows);
+  const InterleavedElimination<T> elimination(factors, n, n, pivot_rows);
   const Prefetcher<T> fetch_a(a, n);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(a, group, factors);
-    const VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_a.Of({}));
+    Interleaving<T>::Load(a, group, factors);
+    const VectorMask<T> ok = elimination.Run(fetch_a.Of(next), fetch_a.Of({}));
     for (int64_t lane = 0; lane < group.size(); ++lane) {
       StoreDeterminant<T>(call, group.begin + lane, [&](int64_t k) {
         T pivot = factors.At(k, k)[lane];
@@ -162,48 +162,48 @@ void LaneLu<T>::Determinant(const KernelCall& call, Interval items, std::byte* s
         return pivot * static_cast<Real<T>>(1 - 2 * (pivot_rows[k * kLanes<T> + lane] != k));
       });
     }
-    Conclude<T>(call.results.back(), group, sound, redo);
+    Conclude<T>(call.results.back(), group, ok, redo);
   });
 }
 
 // As DenseLu::Invert, it solves the transposed system.
 template <class T>
-void LaneLu<T>::Invert(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedLu<T>::Invert(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   const MatrixBatch& a = call.operands[0];
   const int64_t n = a.rows;
-  const auto system = LaneMatrix<T>::In(scratch, RowLength(2 * n));
-  const LaneMatrix<T> x = system.From(0, n);
+  const auto system = InterleavedMatrix<T>::In(scratch, RowLength(2 * n));
+  const InterleavedMatrix<T> x = system.From(0, n);
   Real<T>* const pivot_rows = system.At(n, 0);
-  const LaneElimination<T> elimination(system, n, n, pivot_rows);
-  std::array<int32_t, kLanes<T> * kLaneRightHandSides> lists;
+  const InterleavedElimination<T> elimination(system, n, n, pivot_rows);
+  std::array<int32_t, kLanes<T> * kInterleavedRightHandSides> lists;
   const MatrixBatch pivots{lists.data(), DType::kInt32, n, 1, n, 1};
   const Prefetcher<T> fetch_a(a, n);
   const Prefetcher<T> fetch_x(call.results[0], n);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(a, group, system);
-    VectorMask<T> sound = elimination.Run(fetch_a.Of(next), fetch_x.Of(group));
-    sound = hn::And(sound, hn::And(ScreenLu(system, n), HaveNearbyPivots(system, n)));
+    Interleaving<T>::Load(a, group, system);
+    VectorMask<T> ok = elimination.Run(fetch_a.Of(next), fetch_x.Of(group));
+    ok = hn::And(ok, hn::And(ScreenLu(system, n), HaveNearbyPivots(system, n)));
     for (int64_t i = 0; i < n; ++i) {
       for (int64_t j = 0; j < i; ++j) {
-        const LaneValue<T> lower = system.Get(i, j);
+        const InterleavedValue<T> lower = system.Get(i, j);
         system.Set(i, j, system.Get(j, i));
         system.Set(j, i, lower);
       }
-      for (int64_t j = 0; j < n; ++j) x.Set(i, j, LaneValue<T>::All(i == j ? 1 : 0));
+      for (int64_t j = 0; j < n; ++j) x.Set(i, j, InterleavedValue<T>::All(i == j ? 1 : 0));
     }
     Prefetcher<T> idle = fetch_a.Of({});
     SolveTriangle<Triangle::kLower>(Diagonal::kStored, system, n, 2 * n, idle);
     SolveTriangle<Triangle::kUpper>(Diagonal::kUnit, system, n, 2 * n, idle);
     StorePivots<T>(pivot_rows, pivots, {0, group.size()});
     SwapRows(pivots, {0, group.size()}, /*undo=*/true, x, n);
-    LaneTransfer<T>::Store(x, call.results[0].Transposed(), group);
-    Conclude<T>(call.results.back(), group, sound, redo);
+    Interleaving<T>::Store(x, call.results[0].Transposed(), group);
+    Conclude<T>(call.results.back(), group, ok, redo);
   });
 }
 
-template struct LaneLu<float>;
-template struct LaneLu<double>;
-template struct LaneLu<std::complex<float>>;
-template struct LaneLu<std::complex<double>>;
+template struct InterleavedLu<float>;
+template struct InterleavedLu<double>;
+template struct InterleavedLu<std::complex<float>>;
+template struct InterleavedLu<std::complex<double>>;
 
 }  // namespace linalg::cpu

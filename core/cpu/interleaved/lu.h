@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
-#include "core/cpu/matrix.h"
 #include "core/backend/backend.h"
+#include "core/cpu/matrix.h"
 
 namespace linalg::cpu {
 
@@ -16,7 +16,7 @@ namespace linalg::cpu {
 // their `info` to 0. It then calls redo(item) for each one whose results are meaningless, because a pivot was zero or
 // extreme or something was not finite, or that may be singular to working precision.
 template <class T>
-struct LaneLu {
+struct InterleavedLu {
   using Redo = absl::FunctionRef<void(int64_t)>;
 
   static int64_t ScratchBytes(int64_t order, int64_t right_hand_sides);

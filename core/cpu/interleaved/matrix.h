@@ -10,23 +10,23 @@ namespace linalg::cpu {
 
 // Row-major, and aligned to a vector.
 template <class T>
-struct LaneMatrix {
+struct InterleavedMatrix {
   static constexpr int64_t kColumnStride = kParts<T> * kLanes<T>;
 
   static constexpr int64_t Bytes(int64_t elements) { return elements * kLanes<T> * sizeof(T); }
-  static LaneMatrix In(std::byte* memory, int64_t row_length) {
+  static InterleavedMatrix In(std::byte* memory, int64_t row_length) {
     return {reinterpret_cast<Real<T>*>(memory), row_length * kColumnStride};
   }
 
   Real<T>* At(int64_t i, int64_t j) const { return data + i * row_stride + j * kColumnStride; }
-  LaneMatrix From(int64_t i, int64_t j) const { return {At(i, j), row_stride}; }
+  InterleavedMatrix From(int64_t i, int64_t j) const { return {At(i, j), row_stride}; }
 
-  HWY_INLINE LaneValue<T> Get(int64_t i, int64_t j) const {
+  HWY_INLINE InterleavedValue<T> Get(int64_t i, int64_t j) const {
     const VectorTag<T> tag;
     return {hn::Load(tag, At(i, j)), kIsComplex<T> ? hn::Load(tag, At(i, j) + kLanes<T>) : hn::Zero(tag)};
   }
 
-  HWY_INLINE void Set(int64_t i, int64_t j, LaneValue<T> value) const {
+  HWY_INLINE void Set(int64_t i, int64_t j, InterleavedValue<T> value) const {
     hn::Store(value.re, VectorTag<T>(), At(i, j));
     if constexpr (kIsComplex<T>) hn::Store(value.im, VectorTag<T>(), At(i, j) + kLanes<T>);
   }

@@ -11,17 +11,17 @@ namespace {
 
 template <class T>
 struct Factors {
-  LaneMatrix<T> a;
-  LaneMatrix<T> b;
+  InterleavedMatrix<T> a;
+  InterleavedMatrix<T> b;
   int64_t depth = 0;
 };
 
 // Sets the kRows x kColumns block of `product` that starts at (top, left).
 template <int64_t kRows, int64_t kColumns, class T>
-void MultiplyBlock(const Factors<T>& factors, int64_t top, int64_t left, LaneMatrix<T> product) {
-  const LaneMatrix<T> a = factors.a.From(top, 0);
-  const LaneMatrix<T> b = factors.b.From(0, left);
-  std::array<LaneValue<T>, kRows * kColumns> sums;
+void MultiplyBlock(const Factors<T>& factors, int64_t top, int64_t left, InterleavedMatrix<T> product) {
+  const InterleavedMatrix<T> a = factors.a.From(top, 0);
+  const InterleavedMatrix<T> b = factors.b.From(0, left);
+  std::array<InterleavedValue<T>, kRows * kColumns> sums;
   for (int64_t s = 0; s < kRows * kColumns; ++s) sums[s] = a.Get(s / kColumns, 0) * b.Get(0, s % kColumns);
   for (int64_t p = 1; p < factors.depth; ++p) {
     for (int64_t s = 0; s < kRows * kColumns; ++s) {
@@ -33,33 +33,33 @@ void MultiplyBlock(const Factors<T>& factors, int64_t top, int64_t left, LaneMat
 
 // As Scaled() in scalar.h, for a coefficient that is not 0.
 template <class T>
-void Scale(T coefficient, LaneMatrix<T> x, int64_t elements) {
+void Scale(T coefficient, InterleavedMatrix<T> x, int64_t elements) {
   if (coefficient == T(1)) return;
-  for (int64_t j = 0; j < elements; ++j) x.Set(0, j, LaneValue<T>::All(coefficient) * x.Get(0, j));
+  for (int64_t j = 0; j < elements; ++j) x.Set(0, j, InterleavedValue<T>::All(coefficient) * x.Get(0, j));
 }
 
 }  // namespace
 
 template <class T>
-[[gnu::flatten]] void LaneProduct<T>::Run(Interval items) const {
+[[gnu::flatten]] void InterleavedProduct<T>::Run(Interval items) const {
   const int64_t rows = result.rows;
   const int64_t cols = result.cols;
-  TileBuffer<std::byte> buffer(LaneMatrix<T>::Bytes((rows + cols) * a.cols + 2 * rows * cols));
+  TileBuffer<std::byte> buffer(InterleavedMatrix<T>::Bytes((rows + cols) * a.cols + 2 * rows * cols));
   std::byte* scratch = buffer.data();
   const auto take = [&](const MatrixBatch& batch) {
-    const auto matrix = LaneMatrix<T>::In(scratch, batch.cols);
-    scratch += LaneMatrix<T>::Bytes(batch.rows * batch.cols);
+    const auto matrix = InterleavedMatrix<T>::In(scratch, batch.cols);
+    scratch += InterleavedMatrix<T>::Bytes(batch.rows * batch.cols);
     return matrix;
   };
   const Factors<T> factors{take(a), take(b), a.cols};
-  const LaneMatrix<T> sums = take(result);
-  const LaneMatrix<T> addend = take(result);
+  const InterleavedMatrix<T> sums = take(result);
+  const InterleavedMatrix<T> addend = take(result);
   const Prefetcher<T> fetch_a(a, rows);
   const Prefetcher<T> fetch_b(b, rows);
   const Prefetcher<T> fetch_result(result, rows);
   ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
-    LaneTransfer<T>::Load(a, group, factors.a);
-    LaneTransfer<T>::Load(b, group, factors.b);
+    Interleaving<T>::Load(a, group, factors.a);
+    Interleaving<T>::Load(b, group, factors.b);
     std::array prefetchers = {fetch_a.Of(next), fetch_b.Of(next), fetch_result.Of(next)};
     InBlocks<2>(0, rows, [&]<int64_t kRows>(int64_t top) {
       for (Prefetcher<T>& prefetcher : prefetchers) prefetcher(kRows);
@@ -68,17 +68,17 @@ template <class T>
     });
     Scale(alpha, sums, rows * cols);
     if (beta != T(0)) {
-      LaneTransfer<T>::Load(c, group, addend);
+      Interleaving<T>::Load(c, group, addend);
       Scale(beta, addend, rows * cols);
       for (int64_t j = 0; j < rows * cols; ++j) sums.Set(0, j, sums.Get(0, j) + addend.Get(0, j));
     }
-    LaneTransfer<T>::Store(sums, result, group);
+    Interleaving<T>::Store(sums, result, group);
   });
 }
 
-template struct LaneProduct<float>;
-template struct LaneProduct<double>;
-template struct LaneProduct<std::complex<float>>;
-template struct LaneProduct<std::complex<double>>;
+template struct InterleavedProduct<float>;
+template struct InterleavedProduct<double>;
+template struct InterleavedProduct<std::complex<float>>;
+template struct InterleavedProduct<std::complex<double>>;
 
 }  // namespace linalg::cpu

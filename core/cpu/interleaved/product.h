@@ -10,7 +10,7 @@ namespace linalg::cpu {
 // result = alpha a b + beta c, for batches of matrices that are not empty. alpha is not 0, and c is not read if beta
 // is. Instantiated for the four full-precision types.
 template <class T>
-struct LaneProduct {
+struct InterleavedProduct {
   void Run(Interval items) const;
 
   T alpha;

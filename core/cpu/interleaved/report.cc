@@ -25,45 +25,46 @@ class Reporter {
         a_(positive ? LowerOperand(call) : call.operands[0]),
         n_(a_.rows),
         columns_(call.operands[1].cols),
-        system_(LaneMatrix<T>::In(scratch, RowLength(n_ + columns_ + LaneReport<T>::SpareColumns(n_, columns_)))),
+        system_(InterleavedMatrix<T>::In(scratch,
+                                         RowLength(n_ + columns_ + InterleavedReport<T>::SpareColumns(n_, columns_)))),
         x_(system_.From(0, n_)),
         spare_(x_.From(0, columns_)),
         matrix_(spare_.From(0, columns_)),
         weights_(matrix_.From(0, n_)) {}
 
-  void Run(Interval items, typename LaneLu<T>::Redo redo) const {
+  void Run(Interval items, typename InterleavedLu<T>::Redo redo) const {
     const Prefetcher<T> fetch_a(a_, n_);
     ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
       LoadMatrix(group);
       Vector<T> norm = Number(0);
       for (int64_t j = 0; j < n_; ++j) norm = hn::Max(norm, ColumnNorm(matrix_, j));
-      LaneTransfer<T>::Load(call_.operands[1], group, x_);
-      VectorMask<T> sound = hn::And(Solve(fetch_a.Of(next)), IsModerate(norm));
-      LaneTransfer<T>::Store(x_, call_.results[0], group);
-      LaneTransfer<T>::Load(call_.operands[1], group, spare_);
-      StoreFigure(BackwardError(norm, sound), call_.results[2], group);
-      FindWeights(sound);
+      Interleaving<T>::Load(call_.operands[1], group, x_);
+      VectorMask<T> ok = hn::And(Solve(fetch_a.Of(next)), IsInSafeRange(norm));
+      Interleaving<T>::Store(x_, call_.results[0], group);
+      Interleaving<T>::Load(call_.operands[1], group, spare_);
+      StoreFigure(BackwardError(norm, ok), call_.results[2], group);
+      FindWeights(ok);
       for (int64_t i = 0; i < n_; ++i) system_.Set(i, i, Reciprocal(system_.Get(i, i)));
-      const Vector<T> condition = hn::Mul(norm, EstimateInverseNorm(sound));
+      const Vector<T> condition = hn::Mul(norm, EstimateInverseNorm(ok));
       StoreFigure(hn::Div(Number(1), hn::Max(condition, Number(1))), call_.results[3], group);
-      StoreFigure(EstimateErrorBound(sound), call_.results[4], group);
-      Conclude<T>(call_.results[1], group, sound, redo);
+      StoreFigure(EstimateErrorBound(ok), call_.results[4], group);
+      Conclude<T>(call_.results[1], group, ok, redo);
     });
   }
 
  private:
-  using Value = LaneValue<T>;
+  using Value = InterleavedValue<T>;
   static constexpr VectorTag<T> kTag{};
   // Between norms of this and its reciprocal, a residual neither overflows nor vanishes, even squared if it is complex.
-  static constexpr int kModerateExponent = std::numeric_limits<Real<T>>::max_exponent * 3 / 8 / kParts<T>;
+  static constexpr int kSafeExponent = std::numeric_limits<Real<T>>::max_exponent * 3 / 8 / kParts<T>;
 
   static Vector<T> Number(Real<T> x) { return hn::Set(kTag, x); }
 
   static Vector<T> Size(Value x) { return kIsComplex<T> ? hn::Sqrt(SquaredModulus(x)) : hn::Abs(x.re); }
 
-  static VectorMask<T> IsModerate(Vector<T> norm) {
-    return hn::And(hn::Ge(norm, Number(std::ldexp(Real<T>{1}, -kModerateExponent))),
-                   hn::Le(norm, Number(std::ldexp(Real<T>{1}, kModerateExponent))));
+  static VectorMask<T> IsInSafeRange(Vector<T> norm) {
+    return hn::And(hn::Ge(norm, Number(std::ldexp(Real<T>{1}, -kSafeExponent))),
+                   hn::Le(norm, Number(std::ldexp(Real<T>{1}, kSafeExponent))));
   }
 
   static void StoreFigure(Vector<T> figure, const MatrixBatch& result, Interval group) {
@@ -72,17 +73,17 @@ class Reporter {
     for (int64_t lane = 0; lane < group.size(); ++lane) *result.item<double>(group.begin + lane) = lanes[lane];
   }
 
-  Vector<T> ColumnNorm(const LaneMatrix<T> a, int64_t j) const {
+  Vector<T> ColumnNorm(const InterleavedMatrix<T> a, int64_t j) const {
     Vector<T> sum = Number(0);
     for (int64_t i = 0; i < n_; ++i) sum = hn::Add(sum, Size(a.Get(i, j)));
     return sum;
   }
 
   void LoadMatrix(Interval group) const {
-    LaneTransfer<T>::Load(a_, group, matrix_);
+    Interleaving<T>::Load(a_, group, matrix_);
     if (positive_) Mirror(matrix_, n_);
-    const LaneMatrix<T> from = matrix_;
-    const LaneMatrix<T> to = system_;
+    const InterleavedMatrix<T> from = matrix_;
+    const InterleavedMatrix<T> to = system_;
     const int64_t n = n_;
     for (int64_t i = 0; i < n; ++i) {
       if (positive_) from.Set(i, i, {from.Get(i, i).re, Number(0)});
@@ -90,18 +91,18 @@ class Reporter {
     }
   }
 
-  // Leaves both triangular factors where the matrix was. Returns the sound lanes.
+  // Leaves both triangular factors where the matrix was. Returns the OK lanes.
   VectorMask<T> Solve(Prefetcher<T> prefetcher) const {
     const int64_t width = n_ + columns_;
     Prefetcher<T> idle = prefetcher.Of({});
     if (positive_) {
-      const VectorMask<T> sound = FactorLower(system_, n_, prefetcher);
+      const VectorMask<T> ok = FactorLower(system_, n_, prefetcher);
       SolveWithFactor(system_, n_, width, idle);
-      return hn::And(sound, ScreenCholesky(system_, n_));
+      return hn::And(ok, ScreenCholesky(system_, n_));
     }
-    const VectorMask<T> sound = LaneElimination<T>(system_, n_, width, system_.At(n_, 0)).Run(prefetcher, idle);
+    const VectorMask<T> ok = InterleavedElimination<T>(system_, n_, width, system_.At(n_, 0)).Run(prefetcher, idle);
     SolveTriangle<Triangle::kUpper>(Diagonal::kStored, system_, n_, width, idle);
-    return hn::And(sound, ScreenLu(system_, n_));
+    return hn::And(ok, ScreenLu(system_, n_));
   }
 
   // On the first spare column, with that triangle of the factors or of their conjugate transpose. The diagonal holds
@@ -111,8 +112,8 @@ class Reporter {
     constexpr bool kLower = kTriangle == Triangle::kLower;
     const bool unit_diagonal = !positive_ && kLower != kAdjoint;
     // Vector stores may alias anything, so only local copies stay in registers.
-    const LaneMatrix<T> factors = system_;
-    const LaneMatrix<T> v = spare_;
+    const InterleavedMatrix<T> factors = system_;
+    const InterleavedMatrix<T> v = spare_;
     const int64_t n = n_;
     const auto entry = [&](int64_t i, int64_t j) {
       return kAdjoint ? Conjugate(factors.Get(j, i)) : factors.Get(i, j);
@@ -137,8 +138,8 @@ class Reporter {
   static VectorMask<T> IsFinite(Vector<T> x) { return hn::Le(x, Number(std::numeric_limits<Real<T>>::max())); }
 
   // Hager's method, as report.h lays it out, but without the swaps of rows, which leave the norm as it is. Lanes in
-  // which it overflows are no longer sound.
-  Vector<T> EstimateInverseNorm(VectorMask<T>& sound) const {
+  // which it overflows are no longer OK.
+  Vector<T> EstimateInverseNorm(VectorMask<T>& ok) const {
     Real<T> given = 0;
     for (int64_t i = 0; i < n_; ++i) {
       spare_.Set(i, 0, Value::All(ProbeEntry(i)));
@@ -148,7 +149,7 @@ class Reporter {
     for (int round = 0;; ++round) {
       SolveSpare</*kAdjoint=*/false>();
       const Vector<T> estimate = hn::Mul(ColumnNorm(spare_, 0), Number(round == 0 ? 1 / given : 1));
-      sound = hn::And(sound, IsFinite(estimate));
+      ok = hn::And(ok, IsFinite(estimate));
       largest = hn::Max(largest, estimate);
       if (round == kConditionRounds) return largest;
       KeepPhases();
@@ -158,7 +159,7 @@ class Reporter {
   }
 
   // Likewise, with the weights in the order of the factors' rows.
-  Vector<T> EstimateErrorBound(VectorMask<T>& sound) const {
+  Vector<T> EstimateErrorBound(VectorMask<T>& ok) const {
     for (int64_t i = 0; i < n_; ++i) spare_.Set(i, 0, Value::All(ProbeEntry(i)));
     Vector<T> largest = Number(0);
     Vector<T> row = Number(-1);
@@ -170,7 +171,7 @@ class Reporter {
       SolveSpare</*kAdjoint=*/true>();
       Vector<T> estimate = Number(0);
       for (int64_t i = 0; i < n_; ++i) estimate = hn::MulAdd(Size(spare_.Get(i, 0)), weights_.Get(i, 0).re, estimate);
-      sound = hn::And(sound, IsFinite(estimate));
+      ok = hn::And(ok, IsFinite(estimate));
       largest = hn::Max(largest, estimate);
     }
     return largest;
@@ -202,7 +203,7 @@ class Reporter {
   }
 
   // Turns b, in the spare columns, into the residuals.
-  Vector<T> BackwardError(Vector<T> norm, VectorMask<T>& sound) const {
+  Vector<T> BackwardError(Vector<T> norm, VectorMask<T>& ok) const {
     Vector<T> largest = Number(0);
     for (int64_t j = 0; j < columns_; ++j) {
       const Vector<T> size = hn::MulAdd(norm, ColumnNorm(x_, j), ColumnNorm(spare_, j));
@@ -215,7 +216,7 @@ class Reporter {
         }
         for (int64_t i = 0; i < kRows; ++i) spare_.Set(top + i, j, residual[i]);
       });
-      sound = hn::And(sound, IsModerate(size));
+      ok = hn::And(ok, IsInSafeRange(size));
       largest = hn::Max(largest, hn::Div(ColumnNorm(spare_, j), size));
     }
     return largest;
@@ -223,13 +224,13 @@ class Reporter {
 
   // From x and the residuals, whose first columns it overwrites with each row's largest. Complex magnitudes stand in
   // for moduli, whose squares could vanish.
-  void FindWeights(VectorMask<T>& sound) const {
+  void FindWeights(VectorMask<T>& ok) const {
     for (int64_t j = 0; j < columns_; ++j) {
       Vector<T> largest = Number(0);
       for (int64_t i = 0; i < n_; ++i) largest = hn::Max(largest, Size(x_.Get(i, j)));
-      sound = hn::And(sound, IsModerate(largest));
+      ok = hn::And(ok, IsInSafeRange(largest));
       const Vector<T> reciprocal = hn::Div(Number(1), largest);
-      for (const LaneMatrix<T> columns : {x_, spare_}) {
+      for (const InterleavedMatrix<T> columns : {x_, spare_}) {
         for (int64_t i = 0; i < n_; ++i) {
           const Vector<T> size = hn::Mul(Magnitude(columns.Get(i, j)), reciprocal);
           columns.Set(i, 0, {j == 0 ? size : hn::Max(size, columns.Get(i, 0).re), Number(0)});
@@ -256,28 +257,28 @@ class Reporter {
   MatrixBatch a_;
   int64_t n_;
   int64_t columns_;
-  LaneMatrix<T> system_;
-  LaneMatrix<T> x_;
-  LaneMatrix<T> spare_;
-  LaneMatrix<T> matrix_;
-  LaneMatrix<T> weights_;
+  InterleavedMatrix<T> system_;
+  InterleavedMatrix<T> x_;
+  InterleavedMatrix<T> spare_;
+  InterleavedMatrix<T> matrix_;
+  InterleavedMatrix<T> weights_;
 };
 
 }  // namespace
 
 template <class T>
-void LaneReport<T>::General(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedReport<T>::General(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   Reporter<T>(call, scratch, /*positive=*/false).Run(items, redo);
 }
 
 template <class T>
-void LaneReport<T>::Positive(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
+void InterleavedReport<T>::Positive(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
   Reporter<T>(call, scratch, /*positive=*/true).Run(items, redo);
 }
 
-template struct LaneReport<float>;
-template struct LaneReport<double>;
-template struct LaneReport<std::complex<float>>;
-template struct LaneReport<std::complex<double>>;
+template struct InterleavedReport<float>;
+template struct InterleavedReport<double>;
+template struct InterleavedReport<std::complex<float>>;
+template struct InterleavedReport<std::complex<double>>;
 
 }  // namespace linalg::cpu

@@ -28,7 +28,7 @@ HWY_INLINE VectorMask<T> ScreenPivots(int64_t n, const Pivot& pivot, const Term&
 
 // Either triangle may be the one with the unit diagonal.
 template <class T>
-VectorMask<T> ScreenLu(const LaneMatrix<T> lu, int64_t n) {
+VectorMask<T> ScreenLu(const InterleavedMatrix<T> lu, int64_t n) {
   return ScreenPivots<T>(
       n, [&](int64_t k) { return Magnitude(lu.Get(k, k)); },
       [&](int64_t k, int64_t j) { return hn::Mul(Magnitude(lu.Get(k, j)), Magnitude(lu.Get(j, k))); });
@@ -36,14 +36,14 @@ VectorMask<T> ScreenLu(const LaneMatrix<T> lu, int64_t n) {
 
 // From U alone, as if every entry of L were 1. It fails matrices with rows of different sizes too.
 template <class T>
-VectorMask<T> ScreenUpper(const LaneMatrix<T> u, int64_t n) {
+VectorMask<T> ScreenUpper(const InterleavedMatrix<T> u, int64_t n) {
   return ScreenPivots<T>(
       n, [&](int64_t k) { return Magnitude(u.Get(k, k)); },
       [&](int64_t k, int64_t j) { return Magnitude(u.Get(j, k)); });
 }
 
 template <class T>
-VectorMask<T> ScreenCholesky(const LaneMatrix<T> l, int64_t n) {
+VectorMask<T> ScreenCholesky(const InterleavedMatrix<T> l, int64_t n) {
   const auto square = [&](int64_t k, int64_t j) { return SquaredModulus(l.Get(k, j)); };
   return ScreenPivots<T>(
       n, [&](int64_t k) { return square(k, k); }, square);

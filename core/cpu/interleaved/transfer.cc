@@ -11,25 +11,25 @@ namespace {
 
 // 128 bits from each of items[0], items[kSquare], ...
 template <class D, class R>
-HWY_INLINE hn::Vec<D> LoadPieces(D d, R* const* items, int64_t offset) {
+HWY_INLINE hn::Vec<D> LoadTasks(D d, R* const* items, int64_t offset) {
   constexpr int64_t kCount = hn::MaxLanes(D());
   if constexpr (kCount == kSquare<R>) {
     return hn::LoadU(d, items[0] + offset);
   } else {
     const hn::Half<D> half;
-    return Combine(d, LoadPieces(half, items + kCount / 2, offset), LoadPieces(half, items, offset));
+    return Combine(d, LoadTasks(half, items + kCount / 2, offset), LoadTasks(half, items, offset));
   }
 }
 
 template <class D, class R>
-HWY_INLINE void StorePieces(hn::Vec<D> pieces, D d, R* const* items, int64_t offset) {
+HWY_INLINE void StoreTasks(hn::Vec<D> tasks, D d, R* const* items, int64_t offset) {
   constexpr int64_t kCount = hn::MaxLanes(D());
   if constexpr (kCount == kSquare<R>) {
-    hn::StoreU(pieces, d, items[0] + offset);
+    hn::StoreU(tasks, d, items[0] + offset);
   } else {
     const hn::Half<D> half;
-    StorePieces(LowerHalf(half, pieces), half, items, offset);
-    StorePieces(UpperHalf(half, pieces), half, items + kCount / 2, offset);
+    StoreTasks(LowerHalf(half, tasks), half, items, offset);
+    StoreTasks(UpperHalf(half, tasks), half, items + kCount / 2, offset);
   }
 }
 
@@ -42,13 +42,13 @@ HWY_INLINE void MoveSquare(R* const* items, int64_t offset, R* lanes, int64_t st
   const auto place = [&](int64_t i) { return lanes + i / kParts<T> * step + i % kParts<T> * kLanes<T>; };
   std::array<Vector<T>, kSquare<R>> vectors;
   if constexpr (kDirection == Direction::kIntoLanes) {
-    for (int64_t i = 0; i < kSquare<R>; ++i) vectors[i] = LoadPieces(tag, items + i, offset);
+    for (int64_t i = 0; i < kSquare<R>; ++i) vectors[i] = LoadTasks(tag, items + i, offset);
     TransposeSquares(tag, vectors);
     for (int64_t i = 0; i < kSquare<R>; ++i) hn::Store(vectors[i], tag, place(i));
   } else {
     for (int64_t i = 0; i < kSquare<R>; ++i) vectors[i] = hn::Load(tag, place(i));
     TransposeSquares(tag, vectors);
-    for (int64_t i = 0; i < kSquare<R>; ++i) StorePieces(vectors[i], tag, items + i, offset);
+    for (int64_t i = 0; i < kSquare<R>; ++i) StoreTasks(vectors[i], tag, items + i, offset);
   }
 }
 
@@ -66,7 +66,7 @@ HWY_INLINE void MoveElement(R* const* items, int64_t offset, R* lanes) {
 }
 
 template <Direction kDirection, class T>
-HWY_INLINE void Move(const MatrixBatch& batch, Interval group, LaneMatrix<T> lanes) {
+HWY_INLINE void Move(const MatrixBatch& batch, Interval group, InterleavedMatrix<T> lanes) {
   using R = Real<T>;
   std::array<R*, kLanes<T>> items;
   for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
@@ -75,7 +75,7 @@ HWY_INLINE void Move(const MatrixBatch& batch, Interval group, LaneMatrix<T> lan
   // Its rows are the lines along which the items lie in memory, as few and as long as can be.
   auto lines = Matrix<T>::Item(batch, group.begin);
   int64_t line_step = lanes.row_stride;
-  int64_t step = LaneMatrix<T>::kColumnStride;
+  int64_t step = InterleavedMatrix<T>::kColumnStride;
   if (lines.RunsDownColumns()) {
     lines = lines.Transposed();
     std::swap(line_step, step);
@@ -104,7 +104,7 @@ HWY_INLINE void Move(const MatrixBatch& batch, Interval group, LaneMatrix<T> lan
 }  // namespace
 
 template <class T>
-void LaneTransfer<T>::Load(const MatrixBatch& batch, Interval items, LaneMatrix<T> to) {
+void Interleaving<T>::Load(const MatrixBatch& batch, Interval items, InterleavedMatrix<T> to) {
   Move<Direction::kIntoLanes>(batch, items, to);
   if (!kIsComplex<T> || !batch.conjugate) return;
   for (int64_t i = 0; i < batch.rows; ++i) {
@@ -113,13 +113,13 @@ void LaneTransfer<T>::Load(const MatrixBatch& batch, Interval items, LaneMatrix<
 }
 
 template <class T>
-void LaneTransfer<T>::Store(LaneMatrix<T> from, const MatrixBatch& batch, Interval items) {
+void Interleaving<T>::Store(InterleavedMatrix<T> from, const MatrixBatch& batch, Interval items) {
   Move<Direction::kOutOfLanes>(batch, items, from);
 }
 
-template struct LaneTransfer<float>;
-template struct LaneTransfer<double>;
-template struct LaneTransfer<std::complex<float>>;
-template struct LaneTransfer<std::complex<double>>;
+template struct Interleaving<float>;
+template struct Interleaving<double>;
+template struct Interleaving<std::complex<float>>;
+template struct Interleaving<std::complex<double>>;
 
 }  // namespace linalg::cpu

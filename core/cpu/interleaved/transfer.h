@@ -11,12 +11,12 @@ namespace linalg::cpu {
 
 // Instantiated for the four full-precision types. There are from 1 to kLanes items, none of them empty.
 template <class T>
-struct LaneTransfer {
+struct Interleaving {
   // Conjugates if the batch asks for it. Spare lanes repeat the last item, so that they meet nothing slow.
-  static void Load(const MatrixBatch& batch, Interval items, LaneMatrix<T> to);
+  static void Load(const MatrixBatch& batch, Interval items, InterleavedMatrix<T> to);
 
   // Spare lanes must still equal the last item.
-  static void Store(LaneMatrix<T> from, const MatrixBatch& batch, Interval items);
+  static void Store(InterleavedMatrix<T> from, const MatrixBatch& batch, Interval items);
 };
 
 // Fetches a group of items a portion at a time, so that memory works while others are computed.

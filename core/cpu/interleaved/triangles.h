@@ -7,10 +7,11 @@
 
 namespace linalg::cpu {
 
-// Instantiated for the four full-precision types. Each is called as LaneLu's operations are, with as much scratch.
+// Instantiated for the four full-precision types. Each is called as InterleavedLu's operations are, with as much
+// scratch.
 template <class T>
-struct LaneTriangles {
-  using Redo = typename LaneLu<T>::Redo;
+struct InterleavedTriangles {
+  using Redo = typename InterleavedLu<T>::Redo;
 
   static void Cholesky(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);
   static void CholeskySolve(const KernelCall& call, Interval items, std::byte* scratch, Redo redo);

@@ -7,8 +7,8 @@ namespace linalg::cpu {
 
 // Real and imaginary parts lie in vectors of their own, so that complex arithmetic needs no shuffles.
 template <class T>
-struct LaneValue {
-  static HWY_INLINE LaneValue All(T x) {
+struct InterleavedValue {
+  static HWY_INLINE InterleavedValue All(T x) {
     if constexpr (kIsComplex<T>) {
       return {hn::Set(VectorTag<T>(), x.real()), hn::Set(VectorTag<T>(), x.imag())};
     } else {
@@ -22,7 +22,7 @@ struct LaneValue {
 
 // sum + x y.
 template <class T>
-HWY_INLINE LaneValue<T> PlusProduct(LaneValue<T> sum, LaneValue<T> x, LaneValue<T> y) {
+HWY_INLINE InterleavedValue<T> PlusProduct(InterleavedValue<T> sum, InterleavedValue<T> x, InterleavedValue<T> y) {
   sum.re = hn::MulAdd(x.re, y.re, sum.re);
   if constexpr (kIsComplex<T>) {
     sum.re = hn::NegMulAdd(x.im, y.im, sum.re);
@@ -33,7 +33,7 @@ HWY_INLINE LaneValue<T> PlusProduct(LaneValue<T> sum, LaneValue<T> x, LaneValue<
 
 // sum - x y.
 template <class T>
-HWY_INLINE LaneValue<T> MinusProduct(LaneValue<T> sum, LaneValue<T> x, LaneValue<T> y) {
+HWY_INLINE InterleavedValue<T> MinusProduct(InterleavedValue<T> sum, InterleavedValue<T> x, InterleavedValue<T> y) {
   sum.re = hn::NegMulAdd(x.re, y.re, sum.re);
   if constexpr (kIsComplex<T>) {
     sum.re = hn::MulAdd(x.im, y.im, sum.re);
@@ -43,12 +43,12 @@ HWY_INLINE LaneValue<T> MinusProduct(LaneValue<T> sum, LaneValue<T> x, LaneValue
 }
 
 template <class T>
-HWY_INLINE LaneValue<T> operator+(LaneValue<T> x, LaneValue<T> y) {
+HWY_INLINE InterleavedValue<T> operator+(InterleavedValue<T> x, InterleavedValue<T> y) {
   return {hn::Add(x.re, y.re), hn::Add(x.im, y.im)};
 }
 
 template <class T>
-HWY_INLINE LaneValue<T> operator*(LaneValue<T> x, LaneValue<T> y) {
+HWY_INLINE InterleavedValue<T> operator*(InterleavedValue<T> x, InterleavedValue<T> y) {
   if constexpr (kIsComplex<T>) {
     return {hn::NegMulAdd(x.im, y.im, hn::Mul(x.re, y.re)), hn::MulAdd(x.im, y.re, hn::Mul(x.re, y.im))};
   } else {
@@ -58,7 +58,7 @@ HWY_INLINE LaneValue<T> operator*(LaneValue<T> x, LaneValue<T> y) {
 
 // As in scalar.h.
 template <class T>
-HWY_INLINE Vector<T> Magnitude(LaneValue<T> x) {
+HWY_INLINE Vector<T> Magnitude(InterleavedValue<T> x) {
   if constexpr (kIsComplex<T>) {
     return hn::Add(hn::Abs(x.re), hn::Abs(x.im));
   } else {
@@ -67,12 +67,12 @@ HWY_INLINE Vector<T> Magnitude(LaneValue<T> x) {
 }
 
 template <class T>
-HWY_INLINE Vector<T> SquaredModulus(LaneValue<T> x) {
+HWY_INLINE Vector<T> SquaredModulus(InterleavedValue<T> x) {
   return kIsComplex<T> ? hn::MulAdd(x.re, x.re, hn::Mul(x.im, x.im)) : hn::Mul(x.re, x.re);
 }
 
 template <class T>
-HWY_INLINE VectorMask<T> IsInvertible(LaneValue<T> x) {
+HWY_INLINE VectorMask<T> IsInvertible(InterleavedValue<T> x) {
   const Vector<T> magnitude = Magnitude(x);
   return hn::And(hn::Ge(magnitude, hn::Set(VectorTag<T>(), kSmallestInvertible<T>)),
                  hn::Le(magnitude, hn::Set(VectorTag<T>(), kLargestInvertible<T>)));
@@ -80,7 +80,7 @@ HWY_INLINE VectorMask<T> IsInvertible(LaneValue<T> x) {
 
 // Accurate where x is invertible. The complex one is Smith's, which squares neither part.
 template <class T>
-HWY_INLINE LaneValue<T> Reciprocal(LaneValue<T> x) {
+HWY_INLINE InterleavedValue<T> Reciprocal(InterleavedValue<T> x) {
   const Vector<T> one = hn::Set(VectorTag<T>(), 1);
   if constexpr (kIsComplex<T>) {
     const VectorMask<T> mostly_real = hn::Ge(hn::Abs(x.re), hn::Abs(x.im));
@@ -97,7 +97,7 @@ HWY_INLINE LaneValue<T> Reciprocal(LaneValue<T> x) {
 
 // Accurate where y is invertible.
 template <class T>
-HWY_INLINE LaneValue<T> operator/(LaneValue<T> x, LaneValue<T> y) {
+HWY_INLINE InterleavedValue<T> operator/(InterleavedValue<T> x, InterleavedValue<T> y) {
   if constexpr (kIsComplex<T>) {
     return x * Reciprocal(y);
   } else {

@@ -1,8 +1,8 @@
 // gemm and gemv.
 #include "core/ops/products/product.h"
 
-#include "core/cpu/kernels.h"
 #include "core/cpu/interleaved/product.h"
+#include "core/cpu/kernels.h"
 #include "core/cpu/products/tiled_product.h"
 
 namespace linalg::cpu {
@@ -31,7 +31,7 @@ class Product {
   void Run(Team& team) const {
     const double cost = ProductCost<In>(result_.rows, result_.cols, a_.cols);
     if constexpr (std::is_same_v<In, Sum>) {
-      if (IsTiny()) return MultiplyInLanes(team, cost);
+      if (IsTiny()) return MultiplyInterleaved(team, cost);
     }
     if (a_.cols > 0 && IsDirectProduct(result_.rows, result_.cols, a_.cols)) {
       team.ForEachItem(count_, cost, [&](int64_t item, Team& /*member*/) { MultiplyDirectly(item); });
@@ -47,13 +47,14 @@ class Product {
   using Sum = Wide<In>;
 
   bool IsTiny() const {
-    const int64_t largest = result_.rows == 1 || result_.cols == 1 ? kLaneGemvOrder : kLaneGemmOrder;
-    return a_.cols > 0 && SuitsLanes(std::max({result_.rows, result_.cols, a_.cols}), largest, count_, kLanes<In>);
+    const int64_t largest = result_.rows == 1 || result_.cols == 1 ? kInterleavedGemvOrder : kInterleavedGemmOrder;
+    return a_.cols > 0 &&
+           SuitsInterleaving(std::max({result_.rows, result_.cols, a_.cols}), largest, count_, kLanes<In>);
   }
 
-  void MultiplyInLanes(Team& team, double item_cost) const {
-    const LaneProduct<In> product{alpha_, a_, b_, beta_, c_, result_};
-    team.Split(count_, kLanes<In>, item_cost / kLaneGain,
+  void MultiplyInterleaved(Team& team, double item_cost) const {
+    const InterleavedProduct<In> product{alpha_, a_, b_, beta_, c_, result_};
+    team.Split(count_, kLanes<In>, item_cost / kInterleavingGain,
                [&](Interval items, Team& /*member*/) { product.Run(items); });
   }
 

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/cpu/array/transform.h"
+#include "core/cpu/array/widen.h"
 #include "core/cpu/products/eigen_gemv.h"
 #include "core/cpu/products/packed_product.h"
 #include "core/cpu/tile_buffer.h"
-#include "core/cpu/array/transform.h"
-#include "core/cpu/array/widen.h"
 
 namespace linalg::cpu {
 
@@ -59,7 +59,7 @@ Wide<T> RowTimesColumn(const Matrix<const T>& a, int64_t i, const Matrix<const T
 template <class T, class Body>
 void ForEachProductTile(Team& team, int64_t m, int64_t n, int64_t k, const Body& body) {
   const double cost = ProductCost<T>(m, n, k);
-  const auto wanted = static_cast<int64_t>(std::clamp<double>(cost / kPieceCost, 1, team.size()));
+  const auto wanted = static_cast<int64_t>(std::clamp<double>(cost / kTaskCost, 1, team.size()));
   int64_t down = CeilDiv(m, kProductTileSide);
   int64_t across = CeilDiv(n, kProductTileSide);
   // A few tiles must come out even, or some threads would idle through the last round.

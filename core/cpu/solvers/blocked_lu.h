@@ -78,30 +78,30 @@ class BlockedLu {
   void ApplyPanel(Team& team, Interval panel) const {
     const Interval next = PanelAt(panel.end);
     const int64_t right = lu_.cols - next.end;
-    // The strips of a tall matrix are too few to hide a panel behind, so there all threads share each piece in turn.
+    // The strips of a tall matrix are too few to hide a panel behind, so there all threads share each task in turn.
     const bool in_turn = team.size() == 1 || lu_.rows - next.end > kTallLuAspect * (lu_.cols - panel.begin);
     // Several strips for each thread, so that all finish at about the same time.
     const int64_t share = in_turn ? kLuStripWidth : right / (3 * team.size());
     const int64_t width = std::clamp(share / kProductTileStep * kProductTileStep, kProductTileStep, kLuStripWidth);
     const int64_t right_strips = CeilDiv(right, width);
-    const int64_t pieces = 1 + right_strips + CeilDiv(panel.begin, kLuStripWidth);
+    const int64_t tasks = 1 + right_strips + CeilDiv(panel.begin, kLuStripWidth);
     const auto run = [&](Interval taken, Team& member) {
-      for (int64_t piece = taken.begin; piece < taken.end; ++piece) {
-        if (piece == 0) {
+      for (int64_t task = taken.begin; task < taken.end; ++task) {
+        if (task == 0) {
           if (next.size() == 0) continue;
           UpdateStrip(member, panel, next);
           FactorPanel(member, lu_.Const(), next);
-        } else if (piece <= right_strips) {
-          const int64_t left = next.end + (piece - 1) * width;
+        } else if (task <= right_strips) {
+          const int64_t left = next.end + (task - 1) * width;
           UpdateStrip(member, panel, {left, std::min(left + width, lu_.cols)});
         } else {
-          const int64_t left = (piece - 1 - right_strips) * kLuStripWidth;
+          const int64_t left = (task - 1 - right_strips) * kLuStripWidth;
           SwapStrip(member, panel, {left, std::min(left + kLuStripWidth, panel.begin)});
         }
       }
     };
-    if (in_turn) return run({0, pieces}, team);
-    team.Split(pieces, 1, ProductCost<T>(lu_.rows - panel.begin, width, panel.size()), run);
+    if (in_turn) return run({0, tasks}, team);
+    team.Split(tasks, 1, ProductCost<T>(lu_.rows - panel.begin, width, panel.size()), run);
   }
 
   void SwapStrip(Team& team, Interval panel, Interval strip) const {

@@ -1,7 +1,7 @@
 // cholesky and positive_solve.
+#include "core/cpu/interleaved/triangles.h"
 #include "core/cpu/solvers/dense_cholesky.h"
 #include "core/cpu/solvers/factor_then_solve.h"
-#include "core/cpu/interleaved/triangles.h"
 #include "core/cpu/solvers/lu_factors.h"
 
 namespace linalg::cpu {
@@ -14,7 +14,7 @@ class Factorizer {
       : call_(call), triangle_(StoredTriangle(*call.attributes)) {}
 
   double cost() const { return CholeskyCost<T>(call_.operands[0]); }
-  void Offer(Schedule<T>& schedule) const { schedule.Offer(LaneTriangles<T>::Cholesky, /*right_hand_sides=*/0); }
+  void Offer(Schedule<T>& schedule) const { schedule.Offer(InterleavedTriangles<T>::Cholesky, /*right_hand_sides=*/0); }
 
   void Run(Team& team, int64_t item) const {
     const auto a = Matrix<const T>::Item(call_.operands[0], item);
@@ -34,7 +34,7 @@ class Factorizer {
 template <class T>
 class PositiveMethod {
  public:
-  static constexpr auto kInLanes = LaneTriangles<T>::PositiveSolve;
+  static constexpr auto kInterleaved = InterleavedTriangles<T>::PositiveSolve;
 
   PositiveMethod(const KernelCall& call, Workspace& memory)
       : a_(call.operands[0]),
@@ -65,7 +65,7 @@ class PositiveMethod {
 
 }  // namespace
 
-TeamKernel CholeskyKernel(DType dtype) { return LanesFirstKernel<Factorizer>(dtype); }
+TeamKernel CholeskyKernel(DType dtype) { return InterleavedFirstKernel<Factorizer>(dtype); }
 TeamKernel PositiveSolveKernel(DType dtype) { return FactorThenSolveKernel<PositiveMethod>(dtype); }
 
 }  // namespace linalg::cpu

@@ -5,10 +5,10 @@
 #include <complex>
 
 #include "core/cpu/products/dense_blas.h"
-#include "core/cpu/solvers/row_swaps.h"
 #include "core/cpu/simd.h"
-#include "core/ops/solvers/conditioning.h"
+#include "core/cpu/solvers/row_swaps.h"
 #include "core/ops/info.h"
+#include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cpu {
 namespace {

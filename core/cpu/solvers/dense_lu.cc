@@ -5,8 +5,8 @@
 #include <complex>
 #include <limits>
 
-#include "core/cpu/solvers/blocked_lu.h"
 #include "core/cpu/products/dense_blas.h"
+#include "core/cpu/solvers/blocked_lu.h"
 #include "core/cpu/solvers/row_swaps.h"
 #include "core/ops/solvers/column_balance.h"
 #include "core/ops/solvers/lu.h"

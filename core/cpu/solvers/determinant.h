@@ -8,8 +8,8 @@
 #include <numbers>
 #include <type_traits>
 
-#include "core/cpu/scalar.h"
 #include "core/backend/backend.h"
+#include "core/cpu/scalar.h"
 
 namespace linalg::cpu {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/interleaved/report.h"
+#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/schedule.h"
 #include "core/ops/info.h"
 
@@ -16,7 +16,7 @@ namespace linalg::cpu {
 //   RoomSize(b), the elements of working memory that one solve needs;
 //   Factor(team, a), which returns `info`;
 //   Solve(team, b, x, room), for an x that is not empty, if IsComputed(info);
-//   perhaps kInLanes, which does it all for small items in SIMD lanes;
+//   perhaps kInterleaved, which does it all for small items in SIMD lanes;
 //   and perhaps Report(team, item, room), which writes the other results once x and `info` stand.
 template <class T, class Method>
 class FactorThenSolve {
@@ -36,7 +36,7 @@ class FactorThenSolve {
 
  private:
   static constexpr bool kReports = requires { &Method::Report; };
-  static constexpr bool kHasLanes = requires { Method::kInLanes; };
+  static constexpr bool kHasInterleaved = requires { Method::kInterleaved; };
 
   class Worker {
    public:
@@ -47,8 +47,8 @@ class FactorThenSolve {
 
     void Offer(Schedule<T>& schedule) const {
       const int64_t columns = call_.operands[1].cols;
-      const int64_t spare_columns = kReports ? LaneReport<T>::SpareColumns(call_.operands[0].rows, columns) : 0;
-      if (columns > 0) schedule.Offer(Method::kInLanes, columns, spare_columns);
+      const int64_t spare_columns = kReports ? InterleavedReport<T>::SpareColumns(call_.operands[0].rows, columns) : 0;
+      if (columns > 0) schedule.Offer(Method::kInterleaved, columns, spare_columns);
     }
 
     void Run(Team& team, int64_t item) {
@@ -65,7 +65,7 @@ class FactorThenSolve {
     T* room_;
   };
 
-  using Each = std::conditional_t<kHasLanes, LanesFirst<T, Worker>, ItemByItem<Worker>>;
+  using Each = std::conditional_t<kHasInterleaved, InterleavedFirst<T, Worker>, ItemByItem<Worker>>;
 
   static void Solve(Team& team, const Method& method, int32_t info, Matrix<const T> b, Matrix<T> x, T* room) {
     if (x.size() == 0 || !team.Proceed(0)) return;
@@ -92,7 +92,7 @@ class FactorThenSolve {
       const int32_t info = method_.Factor(team, Matrix<const T>::Item(call_.operands[0], 0));
       for (int64_t item = 0; item < call_.count; ++item) *call_.results[1].item<int32_t>(item) = info;
       team.ForEachItem(count_, method_.SolveCost(b_), [&](int64_t item, Team& member) {
-        T* const room = rooms_ + member.seat() * room_size_;
+        T* const room = rooms_ + member.thread_index() * room_size_;
         Solve(member, method_, info, Matrix<const T>::Item(b_, item), Matrix<T>::Item(x_, item), room);
         if constexpr (kReports) method_.Report(member, item, room);
       });

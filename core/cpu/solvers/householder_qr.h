@@ -6,10 +6,10 @@
 #include <limits>
 #include <utility>
 
-#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/item_by_item.h"
-#include "core/cpu/solvers/panel_lu.h"
+#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/simd.h"
+#include "core/cpu/solvers/panel_lu.h"
 
 namespace linalg::cpu {
 

@@ -31,13 +31,13 @@ template <class T>
 bool IsPlainlyRight(Team& team, const Matrix<const T> a, bool hermitian) {
   if (!hermitian) return a.rows == 1 || a(1, 0) != T(0);
   constexpr Real<T> kTolerance = TriangleEvidence::kTolerance<Real<T>>;
-  int64_t doubts = 0;
+  int64_t flags_item = 0;
   ForEachPair(team, a.rows,
-              [&](int64_t i, int64_t j) { doubts += Asymmetry(a, i, j) > kTolerance * Magnitude(a(i, j)); });
+              [&](int64_t i, int64_t j) { flags_item += Asymmetry(a, i, j) > kTolerance * Magnitude(a(i, j)); });
   for (int64_t k = 0; kIsComplex<T> && k < a.rows; ++k) {
-    doubts += std::abs(std::imag(a(k, k))) > kTolerance * std::real(a(k, k));
+    flags_item += std::abs(std::imag(a(k, k))) > kTolerance * std::real(a(k, k));
   }
-  return doubts == 0;
+  return flags_item == 0;
 }
 
 template <class T>

@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "core/cpu/products/dense_blas.h"
+#include "core/cpu/schedule.h"
 #include "core/cpu/solvers/determinant.h"
 #include "core/cpu/solvers/lu_factors.h"
-#include "core/cpu/schedule.h"
 
 namespace linalg::cpu {
 namespace {
@@ -16,7 +16,7 @@ class Inverter {
       : call_(call), factors_(call.operands[0].rows, memory), powers_(memory.Take<int>(call.operands[0].rows)) {}
 
   double cost() const { return 3 * LuCost<T>(call_.operands[0]); }
-  void Offer(Schedule<T>& schedule) const { schedule.Offer(LaneLu<T>::Invert, call_.operands[0].rows); }
+  void Offer(Schedule<T>& schedule) const { schedule.Offer(InterleavedLu<T>::Invert, call_.operands[0].rows); }
 
   void Run(Team& team, int64_t item) const {
     const auto x = Matrix<T>::Item(call_.results[0], item);
@@ -38,7 +38,7 @@ class Determinant {
   Determinant(const KernelCall& call, Workspace& memory) : call_(call), factors_(call.operands[0].rows, memory) {}
 
   double cost() const { return LuCost<T>(call_.operands[0]); }
-  void Offer(Schedule<T>& schedule) const { schedule.Offer(LaneLu<T>::Determinant, /*right_hand_sides=*/0); }
+  void Offer(Schedule<T>& schedule) const { schedule.Offer(InterleavedLu<T>::Determinant, /*right_hand_sides=*/0); }
 
   void Run(Team& team, int64_t item) const {
     const int32_t info = factors_.Factor(team, Matrix<const T>::Item(call_.operands[0], item));
@@ -62,7 +62,7 @@ class Determinant {
 
 }  // namespace
 
-TeamKernel DeterminantKernel(DType dtype) { return LanesFirstKernel<Determinant>(dtype); }
-TeamKernel InverseKernel(DType dtype) { return LanesFirstKernel<Inverter>(dtype); }
+TeamKernel DeterminantKernel(DType dtype) { return InterleavedFirstKernel<Determinant>(dtype); }
+TeamKernel InverseKernel(DType dtype) { return InterleavedFirstKernel<Inverter>(dtype); }
 
 }  // namespace linalg::cpu

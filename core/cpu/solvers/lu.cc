@@ -1,12 +1,12 @@
 // lu_factor, lu_solve and solve.
 #include "core/ops/solvers/lu.h"
 
+#include "core/cpu/interleaved/lu.h"
+#include "core/cpu/kernels.h"
+#include "core/cpu/schedule.h"
 #include "core/cpu/solvers/dense_lu.h"
 #include "core/cpu/solvers/factor_then_solve.h"
-#include "core/cpu/kernels.h"
-#include "core/cpu/interleaved/lu.h"
 #include "core/cpu/solvers/lu_factors.h"
-#include "core/cpu/schedule.h"
 
 namespace linalg::cpu {
 namespace {
@@ -17,7 +17,7 @@ template <class T>
 Schedule<T> ScheduleLuFactor(const KernelCall& call) {
   const MatrixBatch& a = call.operands[0];
   Schedule<T> schedule(call, LuCost<T>(a), DenseLu<T>::ScratchBytes(Matrix<T>::Item(call.results[0], 0)));
-  schedule.Offer(LaneLu<T>::Factor, /*right_hand_sides=*/0);
+  schedule.Offer(InterleavedLu<T>::Factor, /*right_hand_sides=*/0);
   return schedule;
 }
 
@@ -63,7 +63,7 @@ Schedule<T> ScheduleLuSolve(const KernelCall& call) {
   Workspace measured(nullptr);
   const Conditioning<T> conditioning(factors.rows, measured);
   Schedule<T> schedule(call, SubstitutionCost<T>(factors, b), measured.used_bytes());
-  if (factors.item_stride != 0 && b.cols > 0) schedule.Offer(LaneLu<T>::Substitute, b.cols);
+  if (factors.item_stride != 0 && b.cols > 0) schedule.Offer(InterleavedLu<T>::Substitute, b.cols);
   return schedule;
 }
 
@@ -88,7 +88,7 @@ void LuSolve(Team& team, const KernelCall& call) {
 template <class T>
 class LuMethod {
  public:
-  static constexpr auto kInLanes = LaneLu<T>::Solve;
+  static constexpr auto kInterleaved = InterleavedLu<T>::Solve;
 
   LuMethod(const KernelCall& call, Workspace& memory) : a_(call.operands[0]), factors_(a_.rows, memory) {}
 

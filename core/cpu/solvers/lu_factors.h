@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/cpu/item_by_item.h"
 #include "core/cpu/solvers/conditioning.h"
 #include "core/cpu/solvers/dense_lu.h"
-#include "core/cpu/item_by_item.h"
 #include "core/ops/solvers/lu.h"
 
 namespace linalg::cpu {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cpu/interleaved/report.h"
 #include "core/cpu/solvers/dense_cholesky.h"
 #include "core/cpu/solvers/factor_then_solve.h"
-#include "core/cpu/interleaved/report.h"
 #include "core/cpu/solvers/lu_factors.h"
 #include "core/ops/solvers/probe.h"
 
@@ -30,7 +30,7 @@ int64_t LargestRow(const Matrix<const T> a, int64_t j) {
 template <class T>
 class GeneralSystem {
  public:
-  static constexpr auto kInLanes = LaneReport<T>::General;
+  static constexpr auto kInterleaved = InterleavedReport<T>::General;
 
   GeneralSystem(const KernelCall& call, Workspace& memory) : factors_(call.operands[0].rows, memory) {}
 
@@ -55,7 +55,7 @@ class GeneralSystem {
 template <class T>
 class PositiveSystem {
  public:
-  static constexpr auto kInLanes = LaneReport<T>::Positive;
+  static constexpr auto kInterleaved = InterleavedReport<T>::Positive;
 
   PositiveSystem(const KernelCall& call, Workspace& memory)
       : triangle_(StoredTriangle(*call.attributes)),
@@ -97,7 +97,7 @@ class PositiveSystem {
 template <class T, class System>
 class ReportingMethod {
  public:
-  static constexpr auto kInLanes = System::kInLanes;
+  static constexpr auto kInterleaved = System::kInterleaved;
 
   ReportingMethod(const KernelCall& call, Workspace& memory)
       : call_(call),

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdint>
 
-#include "core/cpu/simd.h"
 #include "core/cpu/products/tiled_product.h"
+#include "core/cpu/simd.h"
 
 namespace linalg::cpu {
 

@@ -1,7 +1,7 @@
 // triangular_solve and cholesky_solve.
+#include "core/cpu/interleaved/triangles.h"
 #include "core/cpu/solvers/dense_cholesky.h"
 #include "core/cpu/solvers/factor_then_solve.h"
-#include "core/cpu/interleaved/triangles.h"
 #include "core/cpu/solvers/lu_factors.h"
 
 namespace linalg::cpu {
@@ -24,7 +24,8 @@ int32_t InspectTriangle(Team& team, Triangle triangle, Diagonal diagonal, Matrix
 template <class T, bool kCholesky>
 class TriangleMethod {
  public:
-  static constexpr auto kInLanes = kCholesky ? LaneTriangles<T>::CholeskySolve : LaneTriangles<T>::TriangularSolve;
+  static constexpr auto kInterleaved =
+      kCholesky ? InterleavedTriangles<T>::CholeskySolve : InterleavedTriangles<T>::TriangularSolve;
 
   TriangleMethod(const KernelCall& call, Workspace& memory)
       : a_(call.operands[0]),

@@ -1,6 +1,6 @@
+#include "core/cpu/array/transform.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/sparse/krylov_system.h"
-#include "core/cpu/array/transform.h"
 #include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cpu {
@@ -17,7 +17,7 @@ bool AllFinite(Team& team, Matrix<const T> matrix) {
 }
 
 // Over the columns of one item.
-struct Verdict {
+struct ItemStatus {
   int32_t info = 0;
   int32_t iterations = 0;
   double residual = 0;
@@ -47,18 +47,18 @@ class IterativeSolver {
     if (call_.operands[3].present) x0_ = Matrix<const T>::Item(call_.operands[3], item);
     x_ = Matrix<T>::Item(call_.results[0], item);
     entries_ = reader_.Of(pattern_, item);
-    Verdict verdict{.info = Prepare(team)};
-    if (verdict.info == 0) {
+    ItemStatus item_status{.info = Prepare(team)};
+    if (item_status.info == 0) {
       for (int64_t j = 0; j < x_.cols && x_.rows > 0 && team.Proceed(kElementCost * x_.rows); ++j) {
-        SolveColumn(team, {j, j + 1}, verdict);
+        SolveColumn(team, {j, j + 1}, item_status);
       }
     } else {
       Fill(team, x_, NotANumber<T>());
-      verdict.residual = NotANumber<double>();
+      item_status.residual = NotANumber<double>();
     }
-    *call_.results[1].item<int32_t>(item) = verdict.info;
-    *call_.results[2].item<int32_t>(item) = verdict.iterations;
-    *call_.results[3].item<double>(item) = verdict.residual;
+    *call_.results[1].item<int32_t>(item) = item_status.info;
+    *call_.results[2].item<int32_t>(item) = item_status.iterations;
+    *call_.results[3].item<double>(item) = item_status.residual;
   }
 
  private:
@@ -69,7 +69,7 @@ class IterativeSolver {
     return finite ? preconditioner_.Compute(team, entries_).Info(pattern_) : kInfoNotFinite;
   }
 
-  void SolveColumn(Team& team, Interval column, Verdict& verdict) {
+  void SolveColumn(Team& team, Interval column, ItemStatus& item_status) {
     const std::optional<int> exponent = LargestExponent(b_.Columns(column));
     if (!exponent) return Fill(team, x_.Columns(column), T(0));
     KrylovSystem<T> system(team, pattern_, entries_, preconditioner_, vectors_, b_.Columns(column), *exponent);
@@ -85,9 +85,9 @@ class IterativeSolver {
     system.Store(x_.Columns(column));
 
     const double residual = std::sqrt(progress.squared_residual / squared_norm);
-    if (!state.Converged()) verdict.info = kInfoNotConverged;
-    if (std::isnan(residual) || residual > verdict.residual) verdict.residual = residual;
-    verdict.iterations = std::max(verdict.iterations, progress.iterations);
+    if (!state.Converged()) item_status.info = kInfoNotConverged;
+    if (std::isnan(residual) || residual > item_status.residual) item_status.residual = residual;
+    item_status.iterations = std::max(item_status.iterations, progress.iterations);
   }
 
   const KernelCall& call_;

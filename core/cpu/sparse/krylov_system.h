@@ -135,7 +135,7 @@ class KrylovSystem {
 
   template <class Sum>
   Sum RowTimes(int64_t row, const T* x) const {
-    const Lines rows{.indices = rows_.indices};  // So the compiler sees that places are entries.
+    const CompressedRows rows{.indices = rows_.indices};  // So the compiler sees that positions are entries.
     return SparseDot<Sum>(rows, rows_.starts[row], rows_.starts[row + 1], entries_, /*conjugate=*/false, x);
   }
 
@@ -147,7 +147,7 @@ class KrylovSystem {
   }
 
   Team& team_;
-  Lines rows_;
+  CompressedRows rows_;
   const T* entries_;
   const ItemPreconditioner<T>& preconditioner_;
   Vectors vectors_;

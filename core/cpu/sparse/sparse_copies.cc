@@ -1,6 +1,6 @@
 // sparse_to_dense and sparse_repack.
-#include "core/cpu/kernels.h"
 #include "core/cpu/array/transform.h"
+#include "core/cpu/kernels.h"
 #include "core/ops/sparse/sparse.h"
 
 namespace linalg::cpu {
@@ -10,7 +10,7 @@ namespace {
 template <class T, class Put>
 void PlaceEntries(Team& team, const KernelCall& call, const Put& put) {
   const Pattern pattern = PatternOf(call);
-  const Lines& rows = pattern.by_row;
+  const CompressedRows& rows = pattern.by_row;
   const double entries_cost = kElementCost * (2.0 * pattern.sources + pattern.rows);
   team.ForEachItem(call.count, PassCost(call.results[0]) + entries_cost, [&](int64_t item, Team& member) {
     const auto values = Matrix<const T>::Item(call.operands[0], item);

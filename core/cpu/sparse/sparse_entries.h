@@ -53,12 +53,13 @@ class EntryReader {
 template <class T>
 inline constexpr double kSparseTermCost = kElementCost* kTermFlops<T>;
 
-// The sum of entry times x[index] over the places of one line from `begin` up to `end`, computed in Sum.
+// The sum of entry times x[index] over the positions of one row from `begin` up to `end`, computed in Sum.
 template <class Sum, class T>
-[[gnu::always_inline]] inline Sum SparseDot(const Lines& lines, int32_t begin, int32_t end, const T* entries,
-                                            bool conjugate, const T* x, int64_t stride = 1) {
-  const auto term = [&](int32_t place) {
-    return Times(Sum(ConjugateIf(conjugate, entries[lines.EntryAt(place)])), Sum(x[lines.indices[place] * stride]));
+[[gnu::always_inline]] inline Sum SparseDot(const CompressedRows& compressed, int32_t begin, int32_t end,
+                                            const T* entries, bool conjugate, const T* x, int64_t stride = 1) {
+  const auto term = [&](int32_t position) {
+    return Times(Sum(ConjugateIf(conjugate, entries[compressed.EntryAt(position)])),
+                 Sum(x[compressed.indices[position] * stride]));
   };
   // Two sums, so that neither waits for the other's additions.
   Sum even = 0;
@@ -71,11 +72,11 @@ template <class Sum, class T>
   return even + odd;
 }
 
-// Calls body(lines, conjugate, stride), with constants for the usual values so that their tests leave its loops.
+// Calls body(rows, conjugate, stride), with constants for the usual values so that their tests leave its loops.
 template <class Body>
-void WithUsualCase(const Lines& lines, bool conjugate, int64_t stride, const Body& body) {
-  if (lines.entries != nullptr || conjugate || stride != 1) return body(lines, conjugate, stride);
-  Lines rows = lines;
+void WithUsualCase(const CompressedRows& compressed, bool conjugate, int64_t stride, const Body& body) {
+  if (compressed.entries != nullptr || conjugate || stride != 1) return body(compressed, conjugate, stride);
+  CompressedRows rows = compressed;
   rows.entries = nullptr;
   body(rows, std::false_type(), std::integral_constant<int64_t, 1>());
 }

@@ -28,52 +28,54 @@ class Multiplier {
     b_ = Matrix<const T>::Item(call_.operands[2], item);
     if (beta_ != T(0)) c_ = Matrix<const T>::Item(call_.operands[3], item);
     if (alpha_ != T(0)) entries_ = reader_.Of(pattern_, item);
-    const int64_t in_strips = result_.cols / kStrip * kStrip;
+    const int64_t in_segments = result_.cols / kSegment * kSegment;
     team.Split(result_.rows, 1, cost() / result_.rows, [&](Interval rows, Team& member) {
-      if (in_strips > 0) MultiplyStrips(member, rows, in_strips);
-      for (int64_t column = in_strips; column < result_.cols; ++column) MultiplyColumn(rows, column);
+      if (in_segments > 0) MultiplySegments(member, rows, in_segments);
+      for (int64_t column = in_segments; column < result_.cols; ++column) MultiplyColumn(rows, column);
     });
   }
 
  private:
-  static constexpr int64_t kStrip = 8;     // Columns that share one pass over a row.
+  static constexpr int64_t kSegment = 8;   // Columns that share one pass over a row.
   static constexpr int64_t kLongRow = 64;  // Beyond it, a wide product of one row can outlast a deadline.
 
-  const Lines& lines() const { return pattern_.RowsOf(trans_ != Transpose::kNone); }
+  const CompressedRows& compressed() const { return pattern_.RowsOf(trans_ != Transpose::kNone); }
   // conj(a) conj(b) = conj(a b), so b is read as it is stored.
   bool conjugates_a() const { return kIsComplex<T> && (trans_ == Transpose::kConjugateTranspose) != b_.conjugate; }
 
-  void MultiplyStrips(Team& team, Interval rows, int64_t columns) const {
-    WithUsualCase(lines(), conjugates_a(), b_.col_stride, [&](const Lines lines, auto conjugate, auto stride) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        const int32_t begin = lines.starts[row];
-        const int32_t end = alpha_ == T(0) ? begin : lines.starts[row + 1];
-        for (int64_t column = 0; column < columns; column += kStrip) {
-          if (end - begin > kLongRow && !team.Proceed(kTermFlops<T> * kStrip * (end - begin))) return;
-          std::array<T, kStrip> sums{};
-          for (int32_t place = begin; place < end; ++place) {
-            const T entry = ConjugateIf(conjugate, entries_[lines.EntryAt(place)]);
-            const T* x = &b_(lines.indices[place], column);
-            for (int64_t j = 0; j < kStrip; ++j) sums[j] += Times(entry, x[j * stride]);
-          }
-          for (int64_t j = 0; j < kStrip; ++j) result_(row, column + j) = sums[j];
-        }
-        Finish({row, row + 1}, {0, columns});
-      }
-    });
+  void MultiplySegments(Team& team, Interval rows, int64_t columns) const {
+    WithUsualCase(compressed(), conjugates_a(), b_.col_stride,
+                  [&](const CompressedRows compressed, auto conjugate, auto stride) {
+                    for (int64_t row = rows.begin; row < rows.end; ++row) {
+                      const int32_t begin = compressed.starts[row];
+                      const int32_t end = alpha_ == T(0) ? begin : compressed.starts[row + 1];
+                      for (int64_t column = 0; column < columns; column += kSegment) {
+                        if (end - begin > kLongRow && !team.Proceed(kTermFlops<T> * kSegment * (end - begin))) return;
+                        std::array<T, kSegment> sums{};
+                        for (int32_t position = begin; position < end; ++position) {
+                          const T entry = ConjugateIf(conjugate, entries_[compressed.EntryAt(position)]);
+                          const T* x = &b_(compressed.indices[position], column);
+                          for (int64_t j = 0; j < kSegment; ++j) sums[j] += Times(entry, x[j * stride]);
+                        }
+                        for (int64_t j = 0; j < kSegment; ++j) result_(row, column + j) = sums[j];
+                      }
+                      Finish({row, row + 1}, {0, columns});
+                    }
+                  });
   }
 
   void MultiplyColumn(Interval rows, int64_t column) const {
     if (alpha_ == T(0)) {
       for (int64_t row = rows.begin; row < rows.end; ++row) result_(row, column) = 0;
     } else {
-      WithUsualCase(lines(), conjugates_a(), b_.row_stride, [&](const Lines lines, auto conjugate, auto stride) {
-        const T* x = &b_(0, column);
-        for (int64_t row = rows.begin; row < rows.end; ++row) {
-          result_(row, column) =
-              SparseDot<T>(lines, lines.starts[row], lines.starts[row + 1], entries_, conjugate, x, stride);
-        }
-      });
+      WithUsualCase(compressed(), conjugates_a(), b_.row_stride,
+                    [&](const CompressedRows compressed, auto conjugate, auto stride) {
+                      const T* x = &b_(0, column);
+                      for (int64_t row = rows.begin; row < rows.end; ++row) {
+                        result_(row, column) = SparseDot<T>(compressed, compressed.starts[row],
+                                                            compressed.starts[row + 1], entries_, conjugate, x, stride);
+                      }
+                    });
     }
     Finish(rows, {column, column + 1});
   }

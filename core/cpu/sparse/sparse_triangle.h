@@ -11,7 +11,7 @@ namespace linalg::cpu {
 template <class T>
 struct SparseTriangle {
   Singularities Inspect(double tolerance) const {
-    const Lines& rows = pattern.by_row;
+    const CompressedRows& rows = pattern.by_row;
     const bool unit = diagonal == Diagonal::kUnit;
     Singularities found{.symbolic_row = unit ? kNoIndex : pattern.missing_diagonal};
     for (int32_t row = 0; row < rows.count; ++row) {
@@ -28,28 +28,30 @@ struct SparseTriangle {
   // x = op(this)^-1 x, for a triangle that is not singular.
   void Solve(Transpose trans, T* x, int64_t stride = 1) const {
     const bool forward = (triangle == Triangle::kLower) == (trans == Transpose::kNone);
-    const auto substitute = [&](const Lines lines, auto conjugate, auto x_stride) {
-      for (int32_t step = 0; step < lines.count; ++step) {
-        const int32_t row = forward ? step : lines.count - 1 - step;
-        const Interval known = OffDiagonal(lines, row, forward);
+    const auto substitute = [&](const CompressedRows compressed, auto conjugate, auto x_stride) {
+      for (int32_t step = 0; step < compressed.count; ++step) {
+        const int32_t row = forward ? step : compressed.count - 1 - step;
+        const Interval known = OffDiagonal(compressed, row, forward);
         T rest = x[row * x_stride];
         // The nearest unknown, which has only just been found, comes last.
         for (int64_t k = 0; k < known.size(); ++k) {
-          const auto place = static_cast<int32_t>(forward ? known.begin + k : known.end - 1 - k);
-          rest -= Times(ConjugateIf(conjugate, entries[lines.EntryAt(place)]), x[lines.indices[place] * x_stride]);
+          const auto position = static_cast<int32_t>(forward ? known.begin + k : known.end - 1 - k);
+          rest -= Times(ConjugateIf(conjugate, entries[compressed.EntryAt(position)]),
+                        x[compressed.indices[position] * x_stride]);
         }
-        x[row * x_stride] = diagonal == Diagonal::kUnit
-                                ? rest
-                                : Quotient(rest, ConjugateIf(conjugate, entries[lines.EntryAt(lines.splits[row])]));
+        x[row * x_stride] =
+            diagonal == Diagonal::kUnit
+                ? rest
+                : Quotient(rest, ConjugateIf(conjugate, entries[compressed.EntryAt(compressed.splits[row])]));
       }
     };
     WithUsualCase(pattern.RowsOf(trans != Transpose::kNone), trans == Transpose::kConjugateTranspose, stride,
                   substitute);
   }
 
-  static Interval OffDiagonal(const Lines& lines, int32_t line, bool before) {
-    if (before) return {lines.starts[line], lines.splits[line]};
-    return {lines.PastDiagonal(line), lines.starts[line + 1]};
+  static Interval OffDiagonal(const CompressedRows& compressed, int32_t outer, bool before) {
+    if (before) return {compressed.starts[outer], compressed.splits[outer]};
+    return {compressed.PastDiagonal(outer), compressed.starts[outer + 1]};
   }
 
   const Pattern& pattern;

@@ -1,13 +1,13 @@
 // sparse_triangular_solve, ilu0 and ic0.
-#include "core/cpu/sparse/incomplete_factors.h"
-#include "core/cpu/kernels.h"
-#include "core/cpu/sparse/sparse_triangle.h"
 #include "core/cpu/array/transform.h"
+#include "core/cpu/kernels.h"
+#include "core/cpu/sparse/incomplete_factors.h"
+#include "core/cpu/sparse/sparse_triangle.h"
 
 namespace linalg::cpu {
 namespace {
 
-// Returns whether the item is sound. The result of one that is not becomes NaN.
+// Returns whether the item is OK. The result of one that is not becomes NaN.
 template <class T>
 bool Report(Team& team, const KernelCall& call, int64_t item, Singularities found) {
   const PatternInfo& pattern = call.patterns[0];

@@ -1,7 +1,7 @@
 // Arithmetic element by element.
+#include "core/cuda/array/launchers.h"
 #include "core/cuda/common/for_each.cuh"
 #include "core/cuda/common/half.cuh"
-#include "core/cuda/array/launchers.h"
 
 namespace linalg::cuda {
 namespace {

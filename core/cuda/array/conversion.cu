@@ -1,7 +1,7 @@
 // astype. Every type passes through double precision, so that there is a kernel for each result and not for each pair.
+#include "core/cuda/array/launchers.h"
 #include "core/cuda/common/for_each.cuh"
 #include "core/cuda/common/half.cuh"
-#include "core/cuda/array/launchers.h"
 
 namespace linalg::cuda {
 namespace {

@@ -1,6 +1,6 @@
 // Kernels that move elements without computing on them.
-#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/common/for_each.cuh"
 
 namespace linalg::cuda {
 namespace {

@@ -1,6 +1,6 @@
 // Kernels that check and compute indices and addresses.
-#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {

@@ -1,6 +1,6 @@
 // The sum of a few matrices.
-#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/common/for_each.cuh"
 
 namespace linalg::cuda {
 namespace {

@@ -22,15 +22,15 @@ class SwapRows {
     if (!CanSwapRowsAtOnce(pivots_, a)) origins_ = scratch.TakeMatrices(DType::kInt64, permutations_, a.rows, 1);
   }
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     const MatrixBatch& a = call_.operands[0];
     if (!origins_) {
       return Check(
-          LaunchSwapRows(lane.stream(), call_.count, pivots_, swaps_.first_row, swaps_.row_step, a, call_.results[0]));
+          LaunchSwapRows(stream, call_.count, pivots_, swaps_.first_row, swaps_.row_step, a, call_.results[0]));
     }
     LINALG_RETURN_IF_ERROR(
-        Check(LaunchRowOrigins(lane.stream(), permutations_, pivots_, swaps_.first_row, swaps_.row_step, *origins_)));
-    return Check(LaunchGatherRows(lane.stream(), call_.count, *origins_, a, call_.results[0]));
+        Check(LaunchRowOrigins(stream, permutations_, pivots_, swaps_.first_row, swaps_.row_step, *origins_)));
+    return Check(LaunchGatherRows(stream, call_.count, *origins_, a, call_.results[0]));
   }
 
  private:

@@ -1,6 +1,6 @@
 // swap_rows in one launch: a block turns its items' swaps into permutations in shared memory, and then gathers rows.
-#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/common/for_each.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {

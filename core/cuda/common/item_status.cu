@@ -1,7 +1,7 @@
 // Kernels that find the items which a fast LU or substitution cannot be trusted with.
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/common/launchers.h"
 #include "core/cuda/common/item_status.cuh"
+#include "core/cuda/common/launchers.h"
 
 namespace linalg::cuda {
 namespace {
@@ -9,20 +9,20 @@ namespace {
 template <class T>
 struct InspectElement {
   __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    const int32_t verdict = JudgeFactorElement(lu[t](i, j), i, j);
+    const int32_t item_status = JudgeFactorElement(lu[t](i, j), i, j);
     // Looking first spares a matrix of nothing but NaN from queueing at one address.
-    if (verdict != kSound && verdict > verdicts[t]) atomicMax(&verdicts[t], verdict);
+    if (item_status != kOk && item_status > statuses[t]) atomicMax(&statuses[t], item_status);
   }
 
   Batch<T> lu;
-  int32_t* verdicts;
+  int32_t* statuses;
 };
 
 template <class T>
 struct SuspectRow {
   __device__ void operator()(int64_t t, int64_t i, int64_t /*j*/) const {
-    const bool moderate = !passes.Reads(i, i) || IsModerate<T>(SizeBits(a[t](i, i)));
-    if (!moderate || x.cols == 0 || !IsFinite(x[t](i, 0))) suspects[t] = 1;
+    const bool in_safe_range = !passes.Reads(i, i) || IsInSafeRange<T>(SizeBits(a[t](i, i)));
+    if (!in_safe_range || x.cols == 0 || !IsFinite(x[t](i, 0))) suspects[t] = 1;
   }
 
   Batch<T> a, x;
@@ -34,17 +34,17 @@ template <class T>
 struct InspectColumn {
   __device__ void operator()(int64_t t, int64_t j, int64_t /*unused*/) const {
     if (suspects[t] == 0) return;
-    int32_t verdict = kSound;
+    int32_t item_status = kOk;
     for (int64_t i = 0; i < a.rows; ++i) {
-      if (passes.Reads(i, j)) verdict = max(verdict, JudgeFactorElement(a[t](i, j), i, j));
+      if (passes.Reads(i, j)) item_status = max(item_status, JudgeFactorElement(a[t](i, j), i, j));
     }
-    if (verdict != kSound) atomicMax(&verdicts[t], verdict);
+    if (item_status != kOk) atomicMax(&statuses[t], item_status);
   }
 
   Batch<T> a;
   Passes passes;
   const int32_t* suspects;
-  int32_t* verdicts;
+  int32_t* statuses;
 };
 
 template <class T>
@@ -60,31 +60,31 @@ struct SpoilColumn {
 
 struct WriteInfo {
   __device__ void operator()(int64_t t, int64_t /*i*/, int64_t /*j*/) const {
-    info[t](0, 0) = InfoOf(verdicts[t](0, 0));
+    info[t](0, 0) = InfoOf(statuses[t](0, 0));
   }
 
-  Batch<int32_t> verdicts, info;
+  Batch<int32_t> statuses, info;
 };
 
 }  // namespace
 
-cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* verdicts) {
+cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* statuses) {
   return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, lu, InspectElement<typename decltype(tag)::Type>{lu, verdicts});
+    return ForEachElement(stream, count, lu, InspectElement<typename decltype(tag)::Type>{lu, statuses});
   });
 }
 
-cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts, const MatrixBatch& info) {
-  return ForEachIndex(stream, count, 1, WriteInfo{verdicts, info});
+cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatch& statuses, const MatrixBatch& info) {
+  return ForEachIndex(stream, count, 1, WriteInfo{statuses, info});
 }
 
 cudaError_t LaunchInspectTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
-                                   const MatrixBatch& x, int32_t* suspects, int32_t* verdicts) {
+                                   const MatrixBatch& x, int32_t* suspects, int32_t* statuses) {
   return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     const cudaError_t error = ForEachIndex(stream, count, a.rows, SuspectRow<T>{a, x, passes, suspects});
     if (error != cudaSuccess) return error;
-    return ForEachIndex(stream, count, a.cols, InspectColumn<T>{a, passes, suspects, verdicts});
+    return ForEachIndex(stream, count, a.cols, InspectColumn<T>{a, passes, suspects, statuses});
   });
 }
 

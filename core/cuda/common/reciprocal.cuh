@@ -1,4 +1,4 @@
-// Division by a pivot that IsModerate(), without the branches that IEEE division needs for the others.
+// Division by a pivot that IsInSafeRange(), without the branches that IEEE division needs for the others.
 #pragma once
 
 #include "core/cuda/common/scalar.cuh"
@@ -40,7 +40,7 @@ __device__ inline double RoughReciprocalRoot(double value) {
 
 // Newton's step rounds it as a division would, so that equal rows cancel exactly wherever they do in LAPACK.
 template <class T>
-__device__ T ModerateReciprocal(T value) {
+__device__ T SafeRangeReciprocal(T value) {
   const T estimate = RoughReciprocal(value);
   return AddProduct(estimate, estimate, SubtractProduct(MakeScalar<T>(1), value, estimate));
 }

@@ -7,7 +7,7 @@ namespace linalg::cuda {
 
 template <class R>
 struct Root {
-  __device__ static bool IsEasy(R pivot) { return pivot > 0 && IsModerate<R>(SizeBits(pivot)); }
+  __device__ static bool IsEasy(R pivot) { return pivot > 0 && IsInSafeRange<R>(SizeBits(pivot)); }
 
   // Without the branches that IEEE's square root needs for the other pivots, but rounded as it would be.
   __device__ static Root OfEasy(R pivot) {

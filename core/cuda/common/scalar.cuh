@@ -251,7 +251,7 @@ __device__ uint32_t SizeBits(Complex<R> value) {
 // Whether a pivot with these SizeBits is far enough from zero and from overflow to be inverted in the plain way, which
 // for a complex one means squaring it.
 template <class T>
-__device__ bool IsModerate(uint32_t size_bits) {
+__device__ bool IsInSafeRange(uint32_t size_bits) {
   using Limits = std::numeric_limits<RealOf<T>>;
   constexpr uint32_t kBias = Limits::max_exponent - 1;
   constexpr uint32_t kShift = (Limits::digits - 1) % 32;

@@ -1,6 +1,6 @@
 // The scaling of core/ops/solvers/column_balance.h, for matrices in device memory.
-#include "core/cuda/inverse/column_balance.cuh"
 #include "core/cuda/common/for_each.cuh"
+#include "core/cuda/inverse/column_balance.cuh"
 #include "core/cuda/inverse/launchers.h"
 
 namespace linalg::cuda {

@@ -6,8 +6,8 @@
 #include "core/cuda/inverse/conditioning.h"
 #include "core/cuda/inverse/report.cuh"
 #include "core/cuda/small/small_cholesky.cuh"
-#include "core/ops/solvers/conditioning.h"
 #include "core/ops/info.h"
+#include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cuda {
 namespace {
@@ -118,10 +118,10 @@ __device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
   } else if (has_pivot) {
     bound = RealPartOf(items.a[t](k, k));
   }
-  const bool doubtful = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
-  const double cancellation = __syncthreads_or(doubtful) ? factors.Cancellations(band) : 0;
+  const bool flagged = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
+  const double cancellation = __syncthreads_or(flagged) ? factors.Cancellations(band) : 0;
   if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
-  if (doubtful && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
+  if (flagged && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
 }
 
 // A task is a band of an item. Each lane looks at one task's `info`, and the block then takes those that have
@@ -131,7 +131,7 @@ __global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_consta
                                                              int32_t wanted) {
   const int64_t tasks = items.count * bands;
   for (int64_t first = blockIdx.x; first < tasks; first += int64_t{gridDim.x} * kWarpSize) {
-    const int64_t own = first + int64_t{gridDim.x} * WarpTeam::rank();
+    const int64_t own = first + int64_t{gridDim.x} * WholeWarp::rank();
     const int32_t info = own < tasks ? items.info[own / bands](0, 0) : kInfoNotFinite;
     unsigned pending = __ballot_sync(kWholeWarp, info == wanted || info == InfoNearlySingular(items.n));
     for (; pending != 0; pending &= pending - 1) {
@@ -181,7 +181,7 @@ class FactoredSystem {
     } else {
       ForOwn([&](int64_t k) { worst.Consider({items_.cancellations[t_ * n_ + k], k}); });
     }
-    worst = BlockTeam::Best(worst);
+    worst = WholeBlock::Best(worst);
     return {worst.row, 1 / worst.magnitude};
   }
 
@@ -221,7 +221,7 @@ class FactoredSystem {
 
   __device__ double WeightedNorm(bool euclidean) const {
     double sum = 0;
-    for (int64_t i = WarpTeam::rank(); i < n_; i += kWarpSize) {
+    for (int64_t i = WholeWarp::rank(); i < n_; i += kWarpSize) {
       const double term = rows_[i] * Size(At(conditioning::kLeft)[i]);
       sum += euclidean ? Square(term) : term;
     }
@@ -285,7 +285,7 @@ class FactoredSystem {
       if (tile_ != nullptr) {
         __syncthreads();
         const Matrix<T> staged{tile_, kWarpSize + 1, 1};
-        const int j = WarpTeam::rank();
+        const int j = WholeWarp::rank();
         for (int i = threadIdx.x / kWarpSize; i < band.height && j < band.height; i += blockDim.x / kWarpSize) {
           __pipeline_memcpy_async(&staged(i, j), &corner.stored(i, j), sizeof(T));
         }
@@ -301,7 +301,7 @@ class FactoredSystem {
   }
 
   __device__ static void SolveCorner(const TriangularFactor<T>& corner, int order, T owed, T* x) {
-    const int i = min(WarpTeam::rank(), order - 1);
+    const int i = min(WholeWarp::rank(), order - 1);
     const T reciprocal = corner.unit ? MakeReal<T>(1) : Divide(MakeReal<T>(1), corner(i, i));
     T value = x[i] + -owed;
 #pragma unroll 8
@@ -311,7 +311,7 @@ class FactoredSystem {
       value = (corner.lower ? i > k : i < k) ? updated : value;
     }
     __syncwarp();
-    if (WarpTeam::rank() < order) x[i] = value * reciprocal;
+    if (WholeWarp::rank() < order) x[i] = value * reciprocal;
   }
 
   const Items<T>& items_;
@@ -335,7 +335,7 @@ __device__ void Prefetch(const Batch<T>& batch, int64_t t) {
   constexpr int kStep = 64 / sizeof(T);
   const Matrix<T> lines = abs(batch.col_stride) < abs(batch.row_stride) ? batch[t] : batch[t].Transposed();
   for (int i = threadIdx.x / kWarpSize; i < batch.rows; i += blockDim.x / kWarpSize) {
-    for (int j = WarpTeam::rank() * kStep; j < batch.rows; j += kWarpSize * kStep) {
+    for (int j = WholeWarp::rank() * kStep; j < batch.rows; j += kWarpSize * kStep) {
       asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(&lines(i, j))));
     }
   }
@@ -349,10 +349,10 @@ __device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
   Matrix<T> factors = items.factors[t];
   Matrix<int32_t> pivots = items.pivots[t];
   if (!items.factors.present) {
-    const CarefulItem<T> item(items.a[t], items.n, reinterpret_cast<T*>(shared + items.vector_bytes));
+    const FallbackItem<T> item(items.a[t], items.n, reinterpret_cast<T*>(shared + items.vector_bytes));
     if (!items.cholesky) item.Factor();
     // Rounded in this way, the matrix may be singular outright.
-    if ((items.cholesky ? FactorPositiveCarefully(item) : item.Info()) > 0) return true;
+    if ((items.cholesky ? FallbackCholesky(item) : item.Info()) > 0) return true;
     factors = item.lu;
     pivots = {reinterpret_cast<int32_t*>(&item.lu(0, item.n)), 1, 0};
   }
@@ -372,7 +372,7 @@ constexpr int kItemsPerLane = 16;
 // Each block takes `span` items at a time. All its warps find the same suspects, before any is cleared.
 template <class T>
 __global__ __launch_bounds__(kMostThreads, 2) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
-  const int lane = WarpTeam::rank();
+  const int lane = WholeWarp::rank();
   for (int64_t first = int64_t{blockIdx.x} * span; first < items.count; first += int64_t{gridDim.x} * span) {
     const int present = min(items.count - first, int64_t{span});
     int32_t infos[kItemsPerLane];

@@ -15,7 +15,7 @@ class FactorStage {
 
   FactorStage(const KernelTable& table, Method method, int64_t count, const MatrixBatch& a, Scratch& scratch);
 
-  absl::Status Run(CudaLane& lane, const KernelCall& whole) const { return factoring_.Run(lane, whole); }
+  absl::Status Run(CudaStream& stream, const KernelCall& whole) const { return factoring_.Run(stream, whole); }
 
   // A later stage, which solves op(A) x = b. For kCholesky, `op` is not kTranspose.
   Delegate Solver(Transpose op, int64_t count, const MatrixBatch& b, const MatrixBatch& x, Scratch& scratch) const;

@@ -1,14 +1,14 @@
 // inverse, det and slogdet.
 #include <optional>
 
-#include "core/cuda/inverse/factor_stage.h"
+#include "core/backend/in_double.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/inverse/launchers.h"
-#include "core/cuda/small/launchers.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
-#include "core/backend/in_double.h"
 #include "core/ops/registry.h"
 
 namespace linalg::cuda {
@@ -19,21 +19,20 @@ class Inverse {
   Inverse(const KernelCall& call, Scratch& scratch, const KernelTable& table)
       : call_(call), check_(Plan(scratch, table)) {}
 
-  absl::Status Run(CudaLane& lane) const {
-    cudaStream_t stream = lane.stream();
+  absl::Status Run(CudaStream& stream) const {
     const MatrixBatch& x = call_.results[0];
     const MatrixBatch& info = call_.results[1];
     if (!factoring_ || !solving_) {
       LINALG_RETURN_IF_ERROR(Check(LaunchSmallInverse(stream, call_.count, call_.operands[0], x, info)));
-      return check_.Run(lane, info);
+      return check_.Run(stream, info);
     }
     LINALG_RETURN_IF_ERROR(Check(LaunchUnitVector(stream, diagonals_, diagonals_.rows / 2)));
-    LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(factoring_->Run(stream, call_));
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, factoring_->info(), info)));
-    LINALG_RETURN_IF_ERROR(check_.Run(lane, info));
+    LINALG_RETURN_IF_ERROR(check_.Run(stream, info));
     LINALG_RETURN_IF_ERROR(Check(LaunchBalanceColumns(stream, DistinctItems(powers_, call_.count),
                                                       factoring_->factors(), factoring_->info(), powers_)));
-    LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(solving_->Run(stream, call_));
     return Check(LaunchUnbalanceRows(stream, call_.count, powers_, x));
   }
 
@@ -67,13 +66,12 @@ class Determinant {
   Determinant(const KernelCall& call, Scratch& scratch, const KernelTable& table)
       : call_(call), factoring_(table, FactorStage::Method::kLu, call.count, call.operands[0], scratch) {}
 
-  absl::Status Run(CudaLane& lane) const {
-    LINALG_RETURN_IF_ERROR(factoring_.Run(lane, call_));
+  absl::Status Run(CudaStream& stream) const {
+    LINALG_RETURN_IF_ERROR(factoring_.Run(stream, call_));
     const MatrixBatch logarithm = call_.results.size() == 3 ? call_.results[1] : MatrixBatch{.present = false};
-    LINALG_RETURN_IF_ERROR(
-        Check(LaunchDeterminant(lane.stream(), call_.count, factoring_.factors(), factoring_.pivots(),
-                                factoring_.info(), call_.results[0], logarithm)));
-    return Check(LaunchCopy(lane.stream(), call_.count, factoring_.info(), call_.results.back()));
+    LINALG_RETURN_IF_ERROR(Check(LaunchDeterminant(stream, call_.count, factoring_.factors(), factoring_.pivots(),
+                                                   factoring_.info(), call_.results[0], logarithm)));
+    return Check(LaunchCopy(stream, call_.count, factoring_.info(), call_.results.back()));
   }
 
  private:

@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/inverse/launchers.h"
-#include "core/cuda/small/launchers.h"
-#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
+#include "core/cuda/triangular/launchers.h"
 #include "core/ops/registry.h"
 
 namespace linalg::cuda {
@@ -39,19 +39,19 @@ class Residuals {
                      Delegate::Arguments{count, {a_, systems.x, systems.b}, {residuals_}, scalars}, scratch);
   }
 
-  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
-    if (completes_) LINALG_RETURN_IF_ERROR(Check(LaunchCompleteHermitian(lane.stream(), matrices_, systems.a, a_)));
-    LINALG_RETURN_IF_ERROR(lane.Clear(matrices_, norms_));
+  absl::Status Run(CudaStream& stream, const KernelCall& call, const SolvedSystems& systems) const {
+    if (completes_) LINALG_RETURN_IF_ERROR(Check(LaunchCompleteHermitian(stream, matrices_, systems.a, a_)));
+    LINALG_RETURN_IF_ERROR(stream.Clear(matrices_, norms_));
     LINALG_RETURN_IF_ERROR(Check(reads_triangle_
-                                     ? LaunchHermitianResiduals(lane.stream(), matrices_, systems, residuals_, norms_)
-                                     : LaunchMatrixNorms(lane.stream(), matrices_, a_, norms_)));
-    if (product_) LINALG_RETURN_IF_ERROR(product_->Run(lane, call));
-    LINALG_RETURN_IF_ERROR(lane.Clear(call.count, errors_));
+                                     ? LaunchHermitianResiduals(stream, matrices_, systems, residuals_, norms_)
+                                     : LaunchMatrixNorms(stream, matrices_, a_, norms_)));
+    if (product_) LINALG_RETURN_IF_ERROR(product_->Run(stream, call));
+    LINALG_RETURN_IF_ERROR(stream.Clear(call.count, errors_));
     LINALG_RETURN_IF_ERROR(
-        Check(LaunchBackwardErrors(lane.stream(), call.count, systems, norms_, residuals_, errors_, column_sizes_)));
+        Check(LaunchBackwardErrors(stream, call.count, systems, norms_, residuals_, errors_, column_sizes_)));
     SolvedSystems completed = systems;
     completed.a = a_;
-    return Check(LaunchBoundWeights(lane.stream(), call.count, completed, /*hermitian=*/reads_triangle_,
+    return Check(LaunchBoundWeights(stream, call.count, completed, /*hermitian=*/reads_triangle_,
                                     {norms_, residuals_, column_sizes_, row_sizes_, weights_}));
   }
 
@@ -79,12 +79,10 @@ class Estimates {
         solving_adjoint_(
             factoring.Solver(Transpose::kConjugateTranspose, count, vectors_.right_side, vectors_.solution, scratch)) {}
 
-  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
-    const auto step = [&](HagerStep which) {
-      return Check(LaunchHagerStep(lane.stream(), call.count, which, vectors_));
-    };
+  absl::Status Run(CudaStream& stream, const KernelCall& call, const SolvedSystems& systems) const {
+    const auto step = [&](HagerStep which) { return Check(LaunchHagerStep(stream, call.count, which, vectors_)); };
     const auto solve_and_step = [&](const Delegate& solving, HagerStep which) {
-      LINALG_RETURN_IF_ERROR(solving.Run(lane, call));
+      LINALG_RETURN_IF_ERROR(solving.Run(stream, call));
       return step(which);
     };
     LINALG_RETURN_IF_ERROR(step(HagerStep::kStart));
@@ -93,7 +91,7 @@ class Estimates {
       LINALG_RETURN_IF_ERROR(solve_and_step(solving_adjoint_, HagerStep::kAfterAdjoint));
       LINALG_RETURN_IF_ERROR(solve_and_step(solving_, HagerStep::kAfterUnitVector));
     }
-    return Check(LaunchWriteEstimates(lane.stream(), call.count, systems, vectors_.estimates));
+    return Check(LaunchWriteEstimates(stream, call.count, systems, vectors_.estimates));
   }
 
  private:
@@ -111,13 +109,13 @@ class FactoredReport {
         residuals_(table, method, count, systems, scratch),
         estimates_(factoring_, residuals_, count, scratch) {}
 
-  absl::Status Run(CudaLane& lane, const KernelCall& call, const SolvedSystems& systems) const {
-    LINALG_RETURN_IF_ERROR(factoring_.Run(lane, call));
-    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call.count, factoring_.info(), systems.info)));
-    LINALG_RETURN_IF_ERROR(check_.Run(lane, systems.info));
-    LINALG_RETURN_IF_ERROR(solving_.Run(lane, call));
-    LINALG_RETURN_IF_ERROR(residuals_.Run(lane, call, systems));
-    return estimates_.Run(lane, call, systems);
+  absl::Status Run(CudaStream& stream, const KernelCall& call, const SolvedSystems& systems) const {
+    LINALG_RETURN_IF_ERROR(factoring_.Run(stream, call));
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call.count, factoring_.info(), systems.info)));
+    LINALG_RETURN_IF_ERROR(check_.Run(stream, systems.info));
+    LINALG_RETURN_IF_ERROR(solving_.Run(stream, call));
+    LINALG_RETURN_IF_ERROR(residuals_.Run(stream, call, systems));
+    return estimates_.Run(stream, call, systems);
   }
 
  private:
@@ -149,10 +147,10 @@ class SolveWithReport {
     }
   }
 
-  absl::Status Run(CudaLane& lane) const {
-    if (factored_) return factored_->Run(lane, call_, systems_);
-    if (small_solve_) LINALG_RETURN_IF_ERROR(small_solve_->Run(lane, call_));
-    return Check(LaunchSmallReport(lane.stream(), call_.count, systems_, /*hermitian=*/kMethod != Method::kLu));
+  absl::Status Run(CudaStream& stream) const {
+    if (factored_) return factored_->Run(stream, call_, systems_);
+    if (small_solve_) LINALG_RETURN_IF_ERROR(small_solve_->Run(stream, call_));
+    return Check(LaunchSmallReport(stream, call_.count, systems_, /*hermitian=*/kMethod != Method::kLu));
   }
 
  private:

@@ -1,11 +1,11 @@
 // The sums behind the report on a system of any size. A column never leaves its warp, so that each sum has one order.
 #include "core/cuda/common/fallback.cuh"
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/triangular/hermitian.cuh"
 #include "core/cuda/common/lane_sums.cuh"
-#include "core/cuda/inverse/report.cuh"
 #include "core/cuda/inverse/launchers.h"
+#include "core/cuda/inverse/report.cuh"
 #include "core/cuda/small/launchers.h"
+#include "core/cuda/triangular/hermitian.cuh"
 #include "core/ops/solvers/probe.h"
 
 namespace linalg::cuda {
@@ -204,7 +204,7 @@ struct Hager {
     for (int64_t i = lane; i < solution.rows; i += kWarpSize) {
       if (i != skipped) best.Consider({Modulus(solution[t](i, j)), i});
     }
-    return WarpTeam::Best(best).row;
+    return WholeWarp::Best(best).row;
   }
 
   HagerStep step;

@@ -16,7 +16,7 @@ template <class T>
 __device__ RealOf<T> WeightedModulus(T value, RealOf<T> weight) {
   if constexpr (kIsComplex<T>) {
     const RealOf<T> square = SquaredModulus(value);
-    if (IsModerate<RealOf<T>>(SizeBits(square))) return square * RoughReciprocalRoot(square) * weight;
+    if (IsInSafeRange<RealOf<T>>(SizeBits(square))) return square * RoughReciprocalRoot(square) * weight;
     return IsZero(value) ? 0 : ModulusRarely(TimesReal(value, weight));
   } else {
     return fabs(value) * weight;

@@ -13,16 +13,16 @@ SingularityCheck::SingularityCheck(int64_t count, const FactoredMatrices& matric
       screen_(screen),
       memory_(scratch.Take<std::byte>(ConditioningBytes(distinct_, matrices))) {}
 
-absl::Status SingularityCheck::Run(CudaLane& lane, const MatrixBatch& info) const {
+absl::Status SingularityCheck::Run(CudaStream& stream, const MatrixBatch& info) const {
   if (matrices_.any().rows == 0) return absl::OkStatus();
   if (screen_ != Screen::kDone) {
-    LINALG_RETURN_IF_ERROR(Check(LaunchScreenPivots(lane.stream(), distinct_, matrices_, screen_, info, memory_)));
+    LINALG_RETURN_IF_ERROR(Check(LaunchScreenPivots(stream, distinct_, matrices_, screen_, info, memory_)));
   }
-  LINALG_RETURN_IF_ERROR(Check(LaunchConfirmSingular(lane.stream(), distinct_, matrices_, info, memory_)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchConfirmSingular(stream, distinct_, matrices_, info, memory_)));
   if (distinct_ == count_) return absl::OkStatus();
   MatrixBatch first = info;
   first.item_stride = 0;
-  return Check(LaunchCopy(lane.stream(), count_ - 1, first, ItemsFrom(info, 1)));
+  return Check(LaunchCopy(stream, count_ - 1, first, ItemsFrom(info, 1)));
 }
 
 }  // namespace linalg::cuda

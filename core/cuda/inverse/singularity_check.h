@@ -9,13 +9,13 @@
 
 namespace linalg::cuda {
 
-// The last stage of a solve or an inverse, which completes `info` as core/ops/solvers/conditioning.h decides. A broadcast
-// matrix is checked once.
+// The last stage of a solve or an inverse, which completes `info` as core/ops/solvers/conditioning.h decides. A
+// broadcast matrix is checked once.
 class SingularityCheck {
  public:
   SingularityCheck(int64_t count, const FactoredMatrices& matrices, Screen screen, Scratch& scratch);
 
-  absl::Status Run(CudaLane& lane, const MatrixBatch& info) const;
+  absl::Status Run(CudaStream& stream, const MatrixBatch& info) const;
 
  private:
   int64_t count_, distinct_;

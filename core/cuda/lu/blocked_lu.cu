@@ -44,12 +44,12 @@ bool BlockedLuCanRead(const MatrixBatch& a) {
 }
 
 cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
-                            int32_t* pivots, int32_t* verdicts) {
+                            int32_t* pivots, int32_t* statuses) {
   return WithShapeFor(a, [&](auto shape) {
     constexpr tuning::BlockedLu kShape = decltype(shape)::kValue;
     static_assert(kShape.n * kShape.registers <= 1 << 16, "a block must fit a processor's registers");
     return LaunchBlockedLuOf<typename decltype(shape)::T, kShape.width, kShape.registers>(stream, count, a, lu, pivots,
-                                                                                          verdicts);
+                                                                                          statuses);
   });
 }
 

@@ -2,8 +2,8 @@
 //
 // A thread takes one row of the panel into registers to factor it, and then one column outside the panel, which it
 // permutes, solves for and updates from the panel in shared memory. Swaps cost no pass of their own: a column is read
-// through the panel's permutation. As in SmallLu, an item with a pivot that is not moderate yields garbage and is
-// reported.
+// through the panel's permutation. As in SmallLu, an item with a pivot that is not in the safe range yields garbage and
+// is reported.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
@@ -11,8 +11,8 @@
 #include <cstdint>
 
 #include "core/cuda/common/grid.cuh"
-#include "core/cuda/common/reciprocal.cuh"
 #include "core/cuda/common/item_status.cuh"
+#include "core/cuda/common/reciprocal.cuh"
 #include "core/cuda/common/warp.cuh"
 
 namespace linalg::cuda {
@@ -34,7 +34,7 @@ class BlockedLu {
         rows_(rows),
         cols_(cols) {}
 
-  // `lu` is dense, and may be `a`. Returns to some thread, at least, whether the factors are in doubt.
+  // `lu` is dense, and may be `a`. Returns to some thread, at least, whether the factors are flagged.
   __device__ bool Factor(const T* a, int a_row_stride, T* lu, int32_t* pivots) {
     const int order = min(rows_, cols_);
     if (threadIdx.x < kRowsAtOnce) origins_[blockDim.x + threadIdx.x] = 0;
@@ -62,7 +62,7 @@ class BlockedLu {
       if (j < cols_ + first_) FollowPanel(j < cols_ ? j : j - cols_);
       __syncthreads();
     }
-    return doubtful_;
+    return flagged_;
   }
 
  private:
@@ -124,7 +124,7 @@ class BlockedLu {
       if (k >= width_) break;
       const Bid<T> best = BestOfPanel(position >= k ? Bid<T>::Of(at(k), kFirstRank - position) : Bid<T>{});
       const int partner = kFirstRank - best.rank;
-      doubtful_ |= exists && !IsModerate<T>(best.high);
+      flagged_ |= exists && !IsInSafeRange<T>(best.high);
       position = position == partner ? k : position == k ? partner : position;
       if (position == k) {
         header_.partners[k] = partner;
@@ -139,7 +139,7 @@ class BlockedLu {
 #pragma unroll
         for (int w = 0; w < kPackWidth; ++w) {
           const int j = p * kPackWidth + w;
-          if (j == k) at(k) = at(k) * ModerateReciprocal(above.at[w]);
+          if (j == k) at(k) = at(k) * SafeRangeReciprocal(above.at[w]);
           if (j > k) at(j) = SubtractProduct(at(j), at(k), above.at[w]);
         }
       }
@@ -201,7 +201,7 @@ class BlockedLu {
           if (p * kPackWidth + w < k) top[k] = SubtractProduct(top[k], multipliers.at[w], top[p * kPackWidth + w]);
         }
       }
-      doubtful_ |= !IsFinite(top[k]);
+      flagged_ |= !IsFinite(top[k]);
     }
   }
 
@@ -244,7 +244,7 @@ class BlockedLu {
   PanelRow* panel_;
   int* origins_;  // Past the panel's height they are 0, which is safe to read from.
   int rows_, cols_;
-  bool doubtful_ = false;
+  bool flagged_ = false;
 
   // The present panel. Both pointers are to the start of its first row.
   int first_, width_, height_;
@@ -254,23 +254,23 @@ class BlockedLu {
 };
 
 template <class T, int kWidth, int kRegisters>
-__global__ __maxnreg__(kRegisters) void BlockedLuKernel(Batch<T> a, Batch<T> lu, int32_t* pivots, int32_t* verdicts) {
+__global__ __maxnreg__(kRegisters) void BlockedLuKernel(Batch<T> a, Batch<T> lu, int32_t* pivots, int32_t* statuses) {
   extern __shared__ uint4 shared[];
   const int64_t t = blockIdx.x;
   BlockedLu<T, kWidth> factorization(shared, a.rows, a.cols);
-  const bool doubtful = factorization.Factor(a[t].data, a.row_stride, lu[t].data, pivots + t * min(a.rows, a.cols));
-  const bool any_doubt = __syncthreads_or(doubtful);
-  if (threadIdx.x == 0) verdicts[t] = any_doubt ? kExtremePivot : kSound;
+  const bool flagged = factorization.Factor(a[t].data, a.row_stride, lu[t].data, pivots + t * min(a.rows, a.cols));
+  const bool any_flagged = __syncthreads_or(flagged);
+  if (threadIdx.x == 0) statuses[t] = any_flagged ? kExtremePivot : kOk;
 }
 
 template <class T, int kWidth, int kRegisters>
 cudaError_t LaunchBlockedLuOf(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
-                              int32_t* pivots, int32_t* verdicts) {
+                              int32_t* pivots, int32_t* statuses) {
   const int threads = BlockedLu<T, kWidth>::ThreadsFor(a.rows, a.cols);
   const int bytes = BlockedLu<T, kWidth>::SharedBytes(threads);
   const auto kernel = BlockedLuKernel<T, kWidth, kRegisters>;
   if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-  kernel<<<count, threads, bytes, stream>>>(a, lu, pivots, verdicts);
+  kernel<<<count, threads, bytes, stream>>>(a, lu, pivots, statuses);
   return cudaGetLastError();
 }
 

@@ -11,22 +11,22 @@
 
 namespace linalg::cuda {
 
-absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts) {
-  LINALG_RETURN_IF_ERROR(lane.Clear(count, verdicts));
-  return Check(LaunchInspectFactors(lane.stream(), count, lu, verdicts.item<int32_t>(0)));
+absl::Status JudgeFactors(CudaStream& stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& statuses) {
+  LINALG_RETURN_IF_ERROR(stream.Clear(count, statuses));
+  return Check(LaunchInspectFactors(stream, count, lu, statuses.item<int32_t>(0)));
 }
 
 Factorization::Way Factorization::ChooseWay(const MatrixBatch& a, int64_t count, const Device& device) {
   const int64_t order = std::min(a.rows, a.cols);
   const bool fits_block = order > 0 && BlockedLuFits(a, device.shared_bytes());
   if (LargeLu::CanFactor(a, device) && (!fits_block || tuning::SharesMatricesOut(count, order))) return Way::kLarge;
-  return fits_block ? Way::kBlocked : Way::kCareful;
+  return fits_block ? Way::kBlocked : Way::kFallback;
 }
 
 Factorization::Factorization(const KernelCall& call, Scratch& scratch, const Device& device,
                              const MatrixBatch* preferred)
     : call_(call), a_(call.operands[0]), count_(DistinctItems(a_, call.count)), way_(ChooseWay(a_, count_, device)) {
-  const bool row_major = way_ != Way::kCareful;
+  const bool row_major = way_ != Way::kFallback;
   if (preferred != nullptr && count_ == call.count &&
       IsDenseColumnMajor(row_major ? preferred->Transposed() : *preferred)) {
     factors_.lu = *preferred;
@@ -35,39 +35,39 @@ Factorization::Factorization(const KernelCall& call, Scratch& scratch, const Dev
                             : scratch.TakeMatrices(a_.dtype, count_, a_.rows, a_.cols);
   }
   factors_.pivots = scratch.TakeMatrices(DType::kInt32, count_, std::min(a_.rows, a_.cols), 1);
-  factors_.verdicts = scratch.TakeMatrices(DType::kInt32, count_, 1, 1);
+  factors_.statuses = scratch.TakeMatrices(DType::kInt32, count_, 1, 1);
   if (way_ == Way::kLarge) large_.emplace(call, scratch, count_, factors_.lu, factors_.pivots.item<int32_t>(0));
 }
 
-absl::Status Factorization::Run(CudaLane& lane) const {
-  if (way_ == Way::kCareful) return FactorCarefully(lane, nullptr);
-  LINALG_RETURN_IF_ERROR(large_ ? FactorLarge(lane, *large_) : FactorInBlocks(lane));
-  LINALG_ASSIGN_OR_RETURN(const auto suspect, lane.FindIndexFault(factors_.verdicts, count_, 0, 0));
-  return suspect ? FactorCarefully(lane, factors_.verdicts.item<int32_t>(0)) : absl::OkStatus();
+absl::Status Factorization::Run(CudaStream& stream) const {
+  if (way_ == Way::kFallback) return FallbackFactor(stream, nullptr);
+  LINALG_RETURN_IF_ERROR(large_ ? FactorLarge(stream, *large_) : FactorInBlocks(stream));
+  LINALG_ASSIGN_OR_RETURN(const auto suspect, stream.FindIndexFault(factors_.statuses, count_, 0, 0));
+  return suspect ? FallbackFactor(stream, factors_.statuses.item<int32_t>(0)) : absl::OkStatus();
 }
 
-absl::Status Factorization::FactorInBlocks(CudaLane& lane) const {
+absl::Status Factorization::FactorInBlocks(CudaStream& stream) const {
   const bool readable = BlockedLuCanRead(a_);
-  if (!readable) LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
-  return Check(LaunchBlockedLu(lane.stream(), count_, readable ? a_ : factors_.lu, factors_.lu,
-                               factors_.pivots.item<int32_t>(0), factors_.verdicts.item<int32_t>(0)));
+  if (!readable) LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, a_, factors_.lu)));
+  return Check(LaunchBlockedLu(stream, count_, readable ? a_ : factors_.lu, factors_.lu,
+                               factors_.pivots.item<int32_t>(0), factors_.statuses.item<int32_t>(0)));
 }
 
-absl::Status Factorization::FactorLarge(CudaLane& lane, const LargeLu& large) const {
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), count_, a_, factors_.lu)));
-  LINALG_RETURN_IF_ERROR(large.Run(lane));
-  return JudgeFactors(lane, count_, factors_.lu, factors_.verdicts);
+absl::Status Factorization::FactorLarge(CudaStream& stream, const LargeLu& large) const {
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(large.Run(stream));
+  return JudgeFactors(stream, count_, factors_.lu, factors_.statuses);
 }
 
-absl::Status Factorization::FactorCarefully(CudaLane& lane, const int32_t* selected) const {
+absl::Status Factorization::FallbackFactor(CudaStream& stream, const int32_t* selected) const {
   constexpr int64_t kColumnsBetweenCheckpoints = 8 * kPanelWidth;
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopySelected(lane.stream(), count_, selected, a_, factors_.lu)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopySelected(stream, count_, selected, a_, factors_.lu)));
   for (int64_t first = 0; first < factors_.pivots.rows; first += kPanelWidth) {
-    if (first > 0 && first % kColumnsBetweenCheckpoints == 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
-    LINALG_RETURN_IF_ERROR(Check(
-        LaunchCarefulPanel(lane.stream(), count_, selected, factors_.lu, factors_.pivots.item<int32_t>(0), first)));
+    if (first > 0 && first % kColumnsBetweenCheckpoints == 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
+    LINALG_RETURN_IF_ERROR(
+        Check(LaunchFallbackPanel(stream, count_, selected, factors_.lu, factors_.pivots.item<int32_t>(0), first)));
   }
-  return JudgeFactors(lane, count_, factors_.lu, factors_.verdicts);
+  return JudgeFactors(stream, count_, factors_.lu, factors_.statuses);
 }
 
 }  // namespace linalg::cuda

@@ -1,24 +1,24 @@
-// LU of any size: by a fast kernel, and again by the careful one for the items that it cannot vouch for.
+// LU of any size: by a fast kernel, and again by the fallback one for the items that it cannot vouch for.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
 #include "core/cuda/batches.h"
-#include "core/cuda/stream.h"
 #include "core/cuda/lu/large_lu.h"
+#include "core/cuda/stream.h"
 
 namespace linalg::cuda {
 
-// What a substitution needs. `verdicts` are described in common/launchers.h.
+// What a substitution needs. `statuses` are described in common/launchers.h.
 struct Factors {
   MatrixBatch lu;
   MatrixBatch pivots;
-  MatrixBatch verdicts;
+  MatrixBatch statuses;
 };
 
-// Sets the dense `verdicts` of `count` items from their factors.
-absl::Status JudgeFactors(CudaLane& lane, int64_t count, const MatrixBatch& lu, const MatrixBatch& verdicts);
+// Sets the dense `statuses` of `count` items from their factors.
+absl::Status JudgeFactors(CudaStream& stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& statuses);
 
 // Factors the first operand of `call`; only once if it is broadcast.
 class Factorization {
@@ -26,21 +26,21 @@ class Factorization {
   // The factors go to `preferred` if that is given and its layout suits, and otherwise to scratch.
   Factorization(const KernelCall& call, Scratch& scratch, const Device& device, const MatrixBatch* preferred = nullptr);
 
-  absl::Status Run(CudaLane& lane) const;
+  absl::Status Run(CudaStream& stream) const;
 
   // Filled by Run().
   const Factors& factors() const { return factors_; }
 
  private:
-  enum class Way { kBlocked, kLarge, kCareful };
+  enum class Way { kBlocked, kLarge, kFallback };
 
   static Way ChooseWay(const MatrixBatch& a, int64_t count, const Device& device);
 
-  // Each leaves a verdict that is not 0 for the items it cannot vouch for.
-  absl::Status FactorInBlocks(CudaLane& lane) const;
-  absl::Status FactorLarge(CudaLane& lane, const LargeLu& large) const;
+  // Each leaves a status that is not 0 for the items it cannot vouch for.
+  absl::Status FactorInBlocks(CudaStream& stream) const;
+  absl::Status FactorLarge(CudaStream& stream, const LargeLu& large) const;
   // The items whose entry in `selected` is not 0, or all if it is null.
-  absl::Status FactorCarefully(CudaLane& lane, const int32_t* selected) const;
+  absl::Status FallbackFactor(CudaStream& stream, const int32_t* selected) const;
 
   const KernelCall& call_;
   const MatrixBatch& a_;

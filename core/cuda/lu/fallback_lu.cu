@@ -1,8 +1,8 @@
-// The careful LU and substitution for matrices of any size in device memory.
+// The fallback LU and substitution for matrices of any size in device memory.
 #include "core/cuda/common/fallback.cuh"
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/lu/launchers.h"
 #include "core/cuda/common/item_status.cuh"
+#include "core/cuda/lu/launchers.h"
 
 namespace linalg::cuda {
 namespace {
@@ -26,7 +26,7 @@ __global__ __launch_bounds__(kMaxPanelThreads) void FactorPanelKernel(int64_t co
   const int64_t first = panel.first;
   for (int64_t t = blockIdx.x; t < count; t += gridDim.x) {
     if (panel.Skips(t)) continue;
-    FactorCarefully<BlockTeam>(panel.lu[t].From(first, first), panel.lu.rows - first, panel.end - first,
+    FallbackFactor<WholeBlock>(panel.lu[t].From(first, first), panel.lu.rows - first, panel.end - first,
                                panel.Pivots(t) + first, first + 1);
   }
 }
@@ -105,7 +105,7 @@ constexpr int kRepairWarps = 4;
 // A warp to a column. Besides extreme pivots, a solution that is not finite is suspect: a substitution that inverts
 // blocks of the factors can overflow where the plain one does not.
 template <class T>
-__global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> verdicts, Batch<T> factors, Passes passes,
+__global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> statuses, Batch<T> factors, Passes passes,
                                       Batch<int64_t> origins, Batch<T> b, Batch<T> x) {
   const int64_t n = x.rows;
   for (int64_t column = blockIdx.x * kRepairWarps + threadIdx.x / kWarpSize; column < columns;
@@ -113,39 +113,39 @@ __global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> verdicts, 
     const int64_t t = column / x.cols;
     const int64_t j = column % x.cols;
     const Matrix<T> solution = x[t].From(0, j);
-    const int32_t verdict = verdicts[t](0, 0);
-    if (InfoOf(verdict) != 0) {
-      for (int64_t i = WarpTeam::rank(); i < n; i += kWarpSize) solution(i, 0) = NotANumber<T>();
+    const int32_t item_status = statuses[t](0, 0);
+    if (InfoOf(item_status) != 0) {
+      for (int64_t i = WholeWarp::rank(); i < n; i += kWarpSize) solution(i, 0) = NotANumber<T>();
       continue;
     }
-    bool trusted = verdict == kSound;
-    for (int64_t i = WarpTeam::rank(); i < n; i += kWarpSize) trusted &= IsFinite(solution(i, 0));
+    bool trusted = item_status == kOk;
+    for (int64_t i = WholeWarp::rank(); i < n; i += kWarpSize) trusted &= IsFinite(solution(i, 0));
     if (__all_sync(kWholeWarp, trusted)) continue;
-    for (int64_t i = WarpTeam::rank(); i < n; i += kWarpSize) {
+    for (int64_t i = WholeWarp::rank(); i < n; i += kWarpSize) {
       solution(i, 0) = b.Load(t, origins.present ? origins[t](i, 0) : i, j);
     }
-    SubstituteCarefully(factors[t], n, passes, solution, factors.conjugate);
+    FallbackSubstitute(factors[t], n, passes, solution, factors.conjugate);
   }
 }
 
 }  // namespace
 
-cudaError_t LaunchCarefulPanel(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& lu,
-                               int32_t* pivots, int64_t first) {
+cudaError_t LaunchFallbackPanel(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& lu,
+                                int32_t* pivots, int64_t first) {
   const int64_t end = std::min({first + kPanelWidth, lu.rows, lu.cols});
   return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
     return LaunchPanel(stream, count, Panel<typename decltype(tag)::Type>{selected, lu, pivots, first, end});
   });
 }
 
-cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const MatrixBatch& verdicts,
+cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const MatrixBatch& statuses,
                                   const MatrixBatch& factors, Passes passes, const MatrixBatch& origins,
                                   const MatrixBatch& b, const MatrixBatch& x) {
   const int64_t columns = count * x.cols;
   if (columns == 0) return cudaSuccess;
   return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
     RepairSolutionsKernel<typename decltype(tag)::Type>
-        <<<BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream>>>(columns, verdicts, factors, passes,
+        <<<BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream>>>(columns, statuses, factors, passes,
                                                                                     origins, b, x);
     return cudaGetLastError();
   });

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/cuda/lu/launchers.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/ops/operation.h"
-#include "core/cuda/lu/launchers.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
@@ -25,14 +25,14 @@ LargeLu::LargeLu(const KernelCall& call, Scratch& scratch, int64_t count, const 
       mailbox_bytes_(count * MailboxBytes(lu.dtype, lu.rows)),
       mailboxes_(scratch.Take<std::byte>(mailbox_bytes_)) {}
 
-absl::Status LargeLu::Run(CudaLane& lane) const {
-  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(mailboxes_, 0, mailbox_bytes_, lane.stream())));
-  Checkpoints checkpoints(lane, call_);
+absl::Status LargeLu::Run(CudaStream& stream) const {
+  LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(mailboxes_, 0, mailbox_bytes_, stream)));
+  Checkpoints checkpoints(stream, call_);
   for (Span band = BandFrom(0); band.size() > 0; band = BandFrom(band.end)) {
     const bool last = band.end == order_;
-    LINALG_RETURN_IF_ERROR(FactorBand(lane, band, last ? lu_.cols : band.end));
+    LINALG_RETURN_IF_ERROR(FactorBand(stream, band, last ? lu_.cols : band.end));
     if (last) break;
-    LINALG_RETURN_IF_ERROR(UpdateRightOf(lane, band));
+    LINALG_RETURN_IF_ERROR(UpdateRightOf(stream, band));
 
     const double terms = static_cast<double>(count_ * band.size()) * (lu_.rows - band.end) * (lu_.cols - band.end);
     LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(lu_.dtype, terms, terms)));
@@ -54,32 +54,31 @@ LargeLu::Span LargeLu::BandFrom(int64_t first) const {
   return {first, bytes_left <= tuning::kLastLuBandBytes ? order_ : std::min(first + tuning::kLuBandWidth, order_)};
 }
 
-absl::Status LargeLu::FactorBand(CudaLane& lane, Span band, int64_t reach) const {
+absl::Status LargeLu::FactorBand(CudaStream& stream, Span band, int64_t reach) const {
   for (int64_t first = band.begin; first < band.end; first += kPanelWidth) {
     const TallPanel panel = PanelAt(first);
     const int64_t end = first + panel.width;
-    LINALG_RETURN_IF_ERROR(
-        Check(LaunchFactorPanel(lane.stream(), lane.device().processors(), panel, pivots_, mailboxes_)));
-    LINALG_RETURN_IF_ERROR(Check(LaunchFollowPanel(lane.stream(), panel, reach)));
-    LINALG_RETURN_IF_ERROR(Eliminate(lane, {first, end}, {end, lu_.rows}, {end, reach}));
+    LINALG_RETURN_IF_ERROR(Check(LaunchFactorPanel(stream, stream.device().processors(), panel, pivots_, mailboxes_)));
+    LINALG_RETURN_IF_ERROR(Check(LaunchFollowPanel(stream, panel, reach)));
+    LINALG_RETURN_IF_ERROR(Eliminate(stream, {first, end}, {end, lu_.rows}, {end, reach}));
   }
   return absl::OkStatus();
 }
 
-absl::Status LargeLu::UpdateRightOf(CudaLane& lane, Span band) const {
+absl::Status LargeLu::UpdateRightOf(CudaStream& stream, Span band) const {
   const Span right{band.end, lu_.cols};
   for (int64_t first = band.begin; first < band.end; first += kPanelWidth) {
     const int64_t end = first + kPanelWidth;
-    LINALG_RETURN_IF_ERROR(Check(LaunchSolvePanelRows(lane.stream(), PanelAt(first), right.begin)));
-    LINALG_RETURN_IF_ERROR(Eliminate(lane, {first, end}, {end, band.end}, right));
+    LINALG_RETURN_IF_ERROR(Check(LaunchSolvePanelRows(stream, PanelAt(first), right.begin)));
+    LINALG_RETURN_IF_ERROR(Eliminate(stream, {first, end}, {end, band.end}, right));
   }
-  return Eliminate(lane, band, {band.end, lu_.rows}, right);
+  return Eliminate(stream, band, {band.end, lu_.rows}, right);
 }
 
-absl::Status LargeLu::Eliminate(CudaLane& lane, Span steps, Span rows, Span columns) const {
+absl::Status LargeLu::Eliminate(CudaStream& stream, Span steps, Span rows, Span columns) const {
   if (rows.size() == 0 || columns.size() == 0) return absl::OkStatus();
   const auto block = [&](Span down, Span across) { return Block(lu_, down.begin, down.end, across.begin, across.end); };
-  return lane.blas().MultiplyIntoRows(count_, -1, block(rows, steps), block(steps, columns), 1, block(rows, columns));
+  return stream.blas().MultiplyIntoRows(count_, -1, block(rows, steps), block(steps, columns), 1, block(rows, columns));
 }
 
 }  // namespace linalg::cuda

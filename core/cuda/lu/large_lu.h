@@ -20,8 +20,8 @@ class LargeLu {
   // `lu` is row-major and has dense items. `pivots` are dense.
   LargeLu(const KernelCall& call, Scratch& scratch, int64_t count, const MatrixBatch& lu, int32_t* pivots);
 
-  // In place. The factors of an item are right if they are finite and all its pivots are moderate.
-  absl::Status Run(CudaLane& lane) const;
+  // In place. The factors of an item are right if they are finite and all its pivots are in the safe range.
+  absl::Status Run(CudaStream& stream) const;
 
  private:
   struct Span {
@@ -34,10 +34,10 @@ class LargeLu {
   // The columns whose updates of the rest are made as one product.
   Span BandFrom(int64_t first) const;
   // Updates the columns up to `reach` on the way.
-  absl::Status FactorBand(CudaLane& lane, Span band, int64_t reach) const;
-  absl::Status UpdateRightOf(CudaLane& lane, Span band) const;
+  absl::Status FactorBand(CudaStream& stream, Span band, int64_t reach) const;
+  absl::Status UpdateRightOf(CudaStream& stream, Span band) const;
   // Subtracts from this part of the matrix what the `steps` of elimination owe it.
-  absl::Status Eliminate(CudaLane& lane, Span steps, Span rows, Span columns) const;
+  absl::Status Eliminate(CudaStream& stream, Span steps, Span rows, Span columns) const;
 
   const KernelCall& call_;
   int64_t count_;

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "core/cuda/lu/factorization.h"
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/common/launchers.h"
-#include "core/cuda/small/launchers.h"
-#include "core/cuda/operations.h"
-#include "core/cuda/lu/refined_solve.h"
 #include "core/cuda/inverse/singularity_check.h"
+#include "core/cuda/lu/factorization.h"
+#include "core/cuda/lu/refined_solve.h"
+#include "core/cuda/operations.h"
+#include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/substitution.h"
@@ -24,18 +24,18 @@ class LuFactor {
     if (!IsSmallSquare(call.operands[0])) factorization_.emplace(call, scratch, device, &call.results.front());
   }
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     if (!factorization_) {
-      return Check(LaunchSmallFactor(lane.stream(), call_.count, call_.operands[0], call_.results[0], call_.results[1],
+      return Check(LaunchSmallFactor(stream, call_.count, call_.operands[0], call_.results[0], call_.results[1],
                                      call_.results[2]));
     }
-    LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
+    LINALG_RETURN_IF_ERROR(factorization_->Run(stream));
     const Factors& factors = factorization_->factors();
     if (factors.lu.data != call_.results[0].data) {
-      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.lu, call_.results[0])));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, factors.lu, call_.results[0])));
     }
-    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factors.pivots, call_.results[1])));
-    return Check(LaunchWriteInfo(lane.stream(), call_.count, factors.verdicts, call_.results[2]));
+    LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, factors.pivots, call_.results[1])));
+    return Check(LaunchWriteInfo(stream, call_.count, factors.statuses, call_.results[2]));
   }
 
  private:
@@ -50,18 +50,18 @@ class LuSolve {
         distinct_(DistinctItems(call.operands[0], call.count)),
         factors_{.lu = call.operands[0],
                  .pivots = call.operands[1],
-                 .verdicts = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
+                 .statuses = scratch.TakeMatrices(DType::kInt32, distinct_, 1, 1)},
         substitution_(call, scratch, factors_, LuSolveTranspose(*call.attributes), call.operands[2]) {
     if (!ChecksSingularity(call)) return;
     check_.emplace(call.count, FactoredMatrices{.factors = factors_.lu}, substitution_.screen(), scratch);
   }
 
-  absl::Status Run(CudaLane& lane) const {
-    if (substitution_.NeedsVerdicts()) {
-      LINALG_RETURN_IF_ERROR(JudgeFactors(lane, distinct_, factors_.lu, factors_.verdicts));
+  absl::Status Run(CudaStream& stream) const {
+    if (substitution_.NeedsStatuses()) {
+      LINALG_RETURN_IF_ERROR(JudgeFactors(stream, distinct_, factors_.lu, factors_.statuses));
     }
-    LINALG_RETURN_IF_ERROR(substitution_.Run(lane));
-    return check_ ? check_->Run(lane, call_.results[1]) : absl::OkStatus();
+    LINALG_RETURN_IF_ERROR(substitution_.Run(stream));
+    return check_ ? check_->Run(stream, call_.results[1]) : absl::OkStatus();
   }
 
  private:
@@ -76,15 +76,15 @@ class Solve {
  public:
   Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call), check_(Plan(scratch, device)) {}
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     if (factorization_ && substitution_) {
-      LINALG_RETURN_IF_ERROR(factorization_->Run(lane));
-      LINALG_RETURN_IF_ERROR(substitution_->Run(lane));
+      LINALG_RETURN_IF_ERROR(factorization_->Run(stream));
+      LINALG_RETURN_IF_ERROR(substitution_->Run(stream));
     } else {
-      LINALG_RETURN_IF_ERROR(Check(SolveSmall(lane.stream(), call_.count, call_.operands[0], call_.operands[1],
-                                              call_.results[0], call_.results[1])));
+      LINALG_RETURN_IF_ERROR(Check(
+          SolveSmall(stream, call_.count, call_.operands[0], call_.operands[1], call_.results[0], call_.results[1])));
     }
-    return check_.Run(lane, call_.results[1]);
+    return check_.Run(stream, call_.results[1]);
   }
 
  private:

@@ -43,15 +43,16 @@ MatrixBatch TakeNarrowMatrices(const MatrixBatch& wide, int64_t count, Scratch& 
   return wide.row_stride == 1 ? narrow : narrow.Transposed();
 }
 
-absl::StatusOr<std::vector<double>> FetchColumnNorms(CudaLane& lane, int64_t count, const MatrixBatch& batch,
+absl::StatusOr<std::vector<double>> FetchColumnNorms(CudaStream& stream, int64_t count, const MatrixBatch& batch,
                                                      double* on_device) {
-  LINALG_RETURN_IF_ERROR(Check(LaunchColumnNorms(lane.stream(), count, batch, on_device)));
-  // A copy to pageable memory would otherwise wait inside the driver, where it can hold up other lanes.
-  LINALG_RETURN_IF_ERROR(lane.Wait());
+  LINALG_RETURN_IF_ERROR(Check(LaunchColumnNorms(stream, count, batch, on_device)));
+  // A copy to pageable memory would otherwise wait inside the driver, where it can hold up other streams.
+  LINALG_RETURN_IF_ERROR(stream.Wait());
   std::vector<double> norms(count * batch.cols);
-  LINALG_RETURN_IF_ERROR(lane.Copy(reinterpret_cast<std::byte*>(norms.data()), reinterpret_cast<std::byte*>(on_device),
-                                   std::ssize(norms) * int64_t{sizeof(double)}));
-  LINALG_RETURN_IF_ERROR(lane.Wait());
+  LINALG_RETURN_IF_ERROR(stream.Copy(reinterpret_cast<std::byte*>(norms.data()),
+                                     reinterpret_cast<std::byte*>(on_device),
+                                     std::ssize(norms) * int64_t{sizeof(double)}));
+  LINALG_RETURN_IF_ERROR(stream.Wait());
   return norms;
 }
 
@@ -87,20 +88,20 @@ RefinedSolve::RefinedSolve(const KernelCall& call, Scratch& scratch, const Devic
       factorization_(narrow_call_, scratch, device),
       substitution_(narrow_call_, scratch, factorization_.factors(), Transpose::kNone, narrow_operands_[1]) {}
 
-absl::StatusOr<bool> RefinedSolve::Run(CudaLane& lane) const {
-  LINALG_RETURN_IF_ERROR(a_.Prepare(lane.stream()));
-  LINALG_ASSIGN_OR_RETURN(const std::optional<std::vector<double>> matrix_norms, MatrixNorms(lane));
+absl::StatusOr<bool> RefinedSolve::Run(CudaStream& stream) const {
+  LINALG_RETURN_IF_ERROR(a_.Prepare(stream));
+  LINALG_ASSIGN_OR_RETURN(const std::optional<std::vector<double>> matrix_norms, MatrixNorms(stream));
   if (!matrix_norms) return false;
-  LINALG_RETURN_IF_ERROR(Check(LaunchNarrow(lane.stream(), matrices_, a_.readable(), nullptr, narrow_operands_[0])));
-  LINALG_RETURN_IF_ERROR(factorization_.Run(lane));
-  LINALG_RETURN_IF_ERROR(StartFromZero(lane));
+  LINALG_RETURN_IF_ERROR(Check(LaunchNarrow(stream, matrices_, a_.readable(), nullptr, narrow_operands_[0])));
+  LINALG_RETURN_IF_ERROR(factorization_.Run(stream));
+  LINALG_RETURN_IF_ERROR(StartFromZero(stream));
 
   // Factors that failed give a correction of NaN, which ends this at once.
   double ratio = kInfinity;
   for (int corrections = 0; corrections < kMostCorrections && ratio > 1; ++corrections) {
-    LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
-    LINALG_RETURN_IF_ERROR(Correct(lane));
-    LINALG_ASSIGN_OR_RETURN(const Progress progress, Measure(lane, *matrix_norms));
+    LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
+    LINALG_RETURN_IF_ERROR(Correct(stream));
+    LINALG_ASSIGN_OR_RETURN(const Progress progress, Measure(stream, *matrix_norms));
     if (progress.probe_growth > kLargestProbeGrowth) return false;
     const bool stalled = progress.residual_ratio >= ratio / 2;
     ratio = progress.residual_ratio;
@@ -108,14 +109,14 @@ absl::StatusOr<bool> RefinedSolve::Run(CudaLane& lane) const {
   }
   if (ratio > LargestResidualRatio(b_.rows)) return false;
 
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, Columns(x_, 0, x_.cols - 1), call_.results[0])));
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, narrow_results_[1], call_.results[1])));
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, Columns(x_, 0, x_.cols - 1), call_.results[0])));
+  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, narrow_results_[1], call_.results[1])));
   return true;
 }
 
-absl::StatusOr<std::optional<std::vector<double>>> RefinedSolve::MatrixNorms(CudaLane& lane) const {
+absl::StatusOr<std::optional<std::vector<double>>> RefinedSolve::MatrixNorms(CudaStream& stream) const {
   LINALG_ASSIGN_OR_RETURN(const std::vector<double> columns,
-                          FetchColumnNorms(lane, matrices_, a_.readable(), a_norms_));
+                          FetchColumnNorms(stream, matrices_, a_.readable(), a_norms_));
   std::vector<double> norms(matrices_);
   for (int64_t column = 0; column < std::ssize(columns); ++column) {
     double& norm = norms[column / b_.rows];
@@ -126,8 +127,7 @@ absl::StatusOr<std::optional<std::vector<double>>> RefinedSolve::MatrixNorms(Cud
   return norms;
 }
 
-absl::Status RefinedSolve::StartFromZero(CudaLane& lane) const {
-  cudaStream_t stream = lane.stream();
+absl::Status RefinedSolve::StartFromZero(CudaStream& stream) const {
   const int64_t count = call_.count;
   const int64_t probe = b_.cols - 1;
   LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, call_.operands[1], Columns(b_, 0, probe))));
@@ -138,22 +138,21 @@ absl::Status RefinedSolve::StartFromZero(CudaLane& lane) const {
 }
 
 // Each column is scaled to the norm 1, or a shrinking residual would fall out of single precision's range.
-absl::Status RefinedSolve::Correct(CudaLane& lane) const {
-  cudaStream_t stream = lane.stream();
+absl::Status RefinedSolve::Correct(CudaStream& stream) const {
   const int64_t count = call_.count;
   LINALG_RETURN_IF_ERROR(Check(LaunchNarrow(stream, count, residual_, residual_norms_, narrow_operands_[1])));
-  LINALG_RETURN_IF_ERROR(substitution_.Run(lane));
+  LINALG_RETURN_IF_ERROR(substitution_.Run(stream));
   LINALG_RETURN_IF_ERROR(Check(LaunchAddWidened(stream, count, narrow_results_[0], residual_norms_, x_)));
   LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, b_, residual_)));
-  return lane.blas().Multiply(count, -1, a_.readable(), x_, 1, residual_);
+  return stream.blas().Multiply(count, -1, a_.readable(), x_, 1, residual_);
 }
 
 // It also leaves on the device the norms that the next correction scales by.
-absl::StatusOr<RefinedSolve::Progress> RefinedSolve::Measure(CudaLane& lane,
+absl::StatusOr<RefinedSolve::Progress> RefinedSolve::Measure(CudaStream& stream,
                                                              const std::vector<double>& matrix_norms) const {
   LINALG_ASSIGN_OR_RETURN(const std::vector<double> residuals,
-                          FetchColumnNorms(lane, call_.count, residual_, residual_norms_));
-  LINALG_ASSIGN_OR_RETURN(const std::vector<double> solutions, FetchColumnNorms(lane, call_.count, x_, x_norms_));
+                          FetchColumnNorms(stream, call_.count, residual_, residual_norms_));
+  LINALG_ASSIGN_OR_RETURN(const std::vector<double> solutions, FetchColumnNorms(stream, call_.count, x_, x_norms_));
   Progress worst;
   for (int64_t t = 0; t < call_.count; ++t) {
     const double a_norm = matrix_norms[t % matrices_];

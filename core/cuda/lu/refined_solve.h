@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/cuda/batches.h"
-#include "core/cuda/products/blas_input.h"
 #include "core/cuda/lu/factorization.h"
+#include "core/cuda/products/blas_input.h"
 #include "core/cuda/stream.h"
 #include "core/cuda/triangular/substitution.h"
 #include "core/tensor/error.h"
@@ -19,7 +19,7 @@ namespace linalg::cuda {
 // Iterative refinement, as LAPACK's dsgesv. cuSOLVER has one too, but it cannot vouch that the matrix is regular.
 //
 // A singular system that happens to have solutions would converge, though the plain solve might report a zero pivot. So
-// a column of noise, the probe, is solved beside b: no singular matrix gives that a solution of moderate size.
+// a column of noise, the probe, is solved beside b: no singular matrix gives that a solution of modest size.
 class RefinedSolve {
  public:
   // Whether the call permits it, and is large enough to gain.
@@ -30,7 +30,7 @@ class RefinedSolve {
   RefinedSolve& operator=(const RefinedSolve&) = delete;
 
   // False, with no result written, unless every item is far from singular and has reached full accuracy.
-  absl::StatusOr<bool> Run(CudaLane& lane) const;
+  absl::StatusOr<bool> Run(CudaStream& stream) const;
 
  private:
   // The worst of all columns. Infinite where something is NaN.
@@ -40,10 +40,10 @@ class RefinedSolve {
   };
 
   // One for each distinct matrix. Nothing if single precision cannot hold one of them with room to spare.
-  absl::StatusOr<std::optional<std::vector<double>>> MatrixNorms(CudaLane& lane) const;
-  absl::Status StartFromZero(CudaLane& lane) const;
-  absl::Status Correct(CudaLane& lane) const;
-  absl::StatusOr<Progress> Measure(CudaLane& lane, const std::vector<double>& matrix_norms) const;
+  absl::StatusOr<std::optional<std::vector<double>>> MatrixNorms(CudaStream& stream) const;
+  absl::Status StartFromZero(CudaStream& stream) const;
+  absl::Status Correct(CudaStream& stream) const;
+  absl::StatusOr<Progress> Measure(CudaStream& stream, const std::vector<double>& matrix_norms) const;
 
   const KernelCall& call_;
   int64_t matrices_;  // Distinct ones.
@@ -75,12 +75,12 @@ class RefinedOr {
     scratch.Take<std::byte>(std::max<int64_t>(reused_.used_bytes() - scratch.used_bytes(), 0));
   }
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     if (refined_) {
-      LINALG_ASSIGN_OR_RETURN(const bool solved, refined_->Run(lane));
+      LINALG_ASSIGN_OR_RETURN(const bool solved, refined_->Run(stream));
       if (solved) return absl::OkStatus();
     }
-    return plain_.Run(lane);
+    return plain_.Run(stream);
   }
 
  private:

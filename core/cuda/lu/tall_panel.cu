@@ -2,9 +2,9 @@
 // together, and agree on each pivot through their mailboxes.
 #include "core/cuda/common/mailbox.cuh"
 #include "core/cuda/common/reciprocal.cuh"
-#include "core/cuda/lu/tall_panel.h"
-#include "core/cuda/lu/launchers.h"
 #include "core/cuda/common/warp.cuh"
+#include "core/cuda/lu/launchers.h"
+#include "core/cuda/lu/tall_panel.h"
 
 namespace linalg::cuda {
 namespace {
@@ -125,7 +125,7 @@ __global__ __launch_bounds__(kThreads, BlocksPerProcessor(sizeof(T))) void Facto
     const int partner = kFirstRank - pivot.bid.rank;
     position = position == partner ? k : position == k ? partner : position;
     if (position == k) pivots[k] = panel.first + partner + 1;
-    const T multiplier = position > k ? row[0] * ModerateReciprocal(pivot.row[0]) : T{};
+    const T multiplier = position > k ? row[0] * SafeRangeReciprocal(pivot.row[0]) : T{};
     const T finished = position > k ? multiplier : row[0];
 #pragma unroll
     for (int j = 1; j < kPanelWidth; ++j) row[j - 1] = SubtractProduct(row[j], multiplier, pivot.row[j]);

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/cuda/batches.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/batches.h"
 #include "core/cuda/status.h"
 #include "core/cuda/vendor.h"
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "core/cuda/products/blas_input.h"
 #include "core/cuda/array/launchers.h"
-#include "core/cuda/products/launchers.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/products/blas_input.h"
+#include "core/cuda/products/launchers.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/ops/registry.h"
@@ -56,22 +56,22 @@ class BlasProduct {
                                              : scratch.TakeMatrices(products_.result.dtype, products_.count,
                                                                     products_.result.rows, products_.result.cols)) {}
 
-  absl::Status Run(CudaLane& lane, const ProductScalars& scalars) const {
-    LINALG_RETURN_IF_ERROR(a_.Prepare(lane.stream()));
-    LINALG_RETURN_IF_ERROR(b_.Prepare(lane.stream()));
+  absl::Status Run(CudaStream& stream, const ProductScalars& scalars) const {
+    LINALG_RETURN_IF_ERROR(a_.Prepare(stream));
+    LINALG_RETURN_IF_ERROR(b_.Prepare(stream));
     if (scalars.beta != 0.0) {
-      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), products_.count, products_.c, sums_)));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, products_.count, products_.c, sums_)));
     }
     const int64_t width = ColumnsBetweenCheckpoints();
     for (int64_t first = 0; first < sums_.cols; first += width) {
-      if (first > 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
+      if (first > 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       const int64_t columns = std::min(width, sums_.cols - first);
-      LINALG_RETURN_IF_ERROR(lane.blas().Multiply(products_.count, scalars.alpha, a_.readable(),
-                                                  Columns(b_.readable(), first, columns), scalars.beta,
-                                                  Columns(sums_, first, columns), PrecisionOf(*call_.attributes)));
+      LINALG_RETURN_IF_ERROR(stream.blas().Multiply(products_.count, scalars.alpha, a_.readable(),
+                                                    Columns(b_.readable(), first, columns), scalars.beta,
+                                                    Columns(sums_, first, columns), PrecisionOf(*call_.attributes)));
     }
     if (BlasCanWrite(products_.result)) return absl::OkStatus();
-    return Check(LaunchCopy(lane.stream(), products_.count, sums_, products_.result));
+    return Check(LaunchCopy(stream, products_.count, sums_, products_.result));
   }
 
  private:
@@ -118,11 +118,11 @@ class Product {
     }
   }
 
-  absl::Status Run(CudaLane& lane) const {
-    if (blas_) return blas_->Run(lane, scalars_);
+  absl::Status Run(CudaStream& stream) const {
+    if (blas_) return blas_->Run(stream, scalars_);
     const auto& [count, a, b, c, result] = products_;
-    if (launch_ == nullptr) return Check(LaunchScale(lane.stream(), count, scalars_.beta, c, result));
-    return Check(launch_(lane.stream(), count, scalars_.alpha, a, b, scalars_.beta, c, result));
+    if (launch_ == nullptr) return Check(LaunchScale(stream, count, scalars_.beta, c, result));
+    return Check(launch_(stream, count, scalars_.alpha, a, b, scalars_.beta, c, result));
   }
 
  private:

@@ -1,7 +1,7 @@
 // Products of small matrices: a block stages several items in shared memory, and each thread sums a patch of a result.
 #include "core/cuda/common/half.cuh"
-#include "core/cuda/products/launchers.h"
 #include "core/cuda/common/staging.cuh"
+#include "core/cuda/products/launchers.h"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {

@@ -1,8 +1,8 @@
 // Products of a matrix and a vector, straight from device memory. A group of threads, its lanes, sums a few rows at
 // once, and shares their columns out if those lie side by side.
 #include "core/cuda/common/half.cuh"
-#include "core/cuda/products/launchers.h"
 #include "core/cuda/common/warp.cuh"
+#include "core/cuda/products/launchers.h"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {

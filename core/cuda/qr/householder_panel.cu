@@ -3,10 +3,10 @@
 // One pass over the rows applies a reflection and also sums the next column's products with all the others. Those to
 // its right are what the next reflection needs, and those to its left make the Gram matrix. Blocks pass their sums on
 // from one launch to the next; an item with a single block makes all its passes in one.
+#include "core/cuda/common/warp.cuh"
 #include "core/cuda/lu/launchers.h"
 #include "core/cuda/qr/launchers.h"
 #include "core/cuda/qr/reflection.cuh"
-#include "core/cuda/common/warp.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {

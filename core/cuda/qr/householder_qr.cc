@@ -7,8 +7,8 @@
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/lu/launchers.h"
 #include "core/cuda/qr/launchers.h"
-#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/status.h"
+#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/tuning.h"
 #include "core/ops/operation.h"
 #include "core/tensor/error.h"
@@ -46,25 +46,24 @@ HouseholderQr::HouseholderQr(int64_t count, const MatrixBatch& work, int64_t n, 
                                     std::min(shares_.cols, tuning::kMostPiecewiseProducts / shares_.rows))),
       messages_(scratch.Take<std::byte>(HouseholderMessageElements(count, work.rows) * SizeOf(work.dtype))) {}
 
-absl::Status HouseholderQr::Run(CudaLane& lane, const KernelCall& call) const {
-  Checkpoints checkpoints(lane, call);
-  LINALG_RETURN_IF_ERROR(lane.Clear(count_, vectors_));  // For the blocks above the diagonal, which no panel writes.
+absl::Status HouseholderQr::Run(CudaStream& stream, const KernelCall& call) const {
+  Checkpoints checkpoints(stream, call);
+  LINALG_RETURN_IF_ERROR(stream.Clear(count_, vectors_));  // For the blocks above the diagonal, which no panel writes.
   int64_t first = 0;
   for (; first + band_width_ < n_; first += band_width_) {
     const MatrixBatch band = Block(work_, first, work_.rows, first, first + band_width_);
     const MatrixBatch right = Block(work_, first, work_.rows, first + band_width_, work_.cols);
-    LINALG_RETURN_IF_ERROR(ReduceBand(lane, band, band_width_, /*keeps_vectors=*/true, checkpoints));
-    LINALG_RETURN_IF_ERROR(ReflectByBand(lane, right));
+    LINALG_RETURN_IF_ERROR(ReduceBand(stream, band, band_width_, /*keeps_vectors=*/true, checkpoints));
+    LINALG_RETURN_IF_ERROR(ReflectByBand(stream, right));
     const double terms = 2.0 * count_ * right.rows * right.cols * band_width_;
     LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(work_.dtype, terms, terms)));
   }
-  return ReduceBand(lane, Block(work_, first, work_.rows, first, work_.cols), n_ - first, /*keeps_vectors=*/false,
+  return ReduceBand(stream, Block(work_, first, work_.rows, first, work_.cols), n_ - first, /*keeps_vectors=*/false,
                     checkpoints);
 }
 
-absl::Status HouseholderQr::ReduceBand(CudaLane& lane, const MatrixBatch& band, int64_t reflections, bool keeps_vectors,
-                                       Checkpoints& checkpoints) const {
-  cudaStream_t stream = lane.stream();
+absl::Status HouseholderQr::ReduceBand(CudaStream& stream, const MatrixBatch& band, int64_t reflections,
+                                       bool keeps_vectors, Checkpoints& checkpoints) const {
   for (int64_t first = 0; first < reflections; first += panel_width_) {
     const int64_t end = std::min(first + panel_width_, band.cols);
     const int64_t own = std::min(panel_width_, reflections - first);
@@ -75,7 +74,7 @@ absl::Status HouseholderQr::ReduceBand(CudaLane& lane, const MatrixBatch& band, 
                                  .messages = messages_};
     LINALG_RETURN_IF_ERROR(Check(LaunchHouseholderPanel(stream, count_, panel)));
     const MatrixBatch vectors = Columns(panel.columns, 0, own);
-    LINALG_RETURN_IF_ERROR(ReflectByPanel(lane, vectors, panel.gram, Block(band, first, band.rows, end, band.cols)));
+    LINALG_RETURN_IF_ERROR(ReflectByPanel(stream, vectors, panel.gram, Block(band, first, band.rows, end, band.cols)));
     if (keeps_vectors) {
       LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, vectors, Block(vectors_, first, band.rows, first, end))));
     }
@@ -87,46 +86,45 @@ absl::Status HouseholderQr::ReduceBand(CudaLane& lane, const MatrixBatch& band, 
   return absl::OkStatus();
 }
 
-absl::Status HouseholderQr::InnerProducts(CudaLane& lane, const MatrixBatch& left, const MatrixBatch& right,
+absl::Status HouseholderQr::InnerProducts(CudaStream& stream, const MatrixBatch& left, const MatrixBatch& right,
                                           const MatrixBatch& products) const {
   int64_t first = 0;
   if (pieces_ > 0 && left.rows >= pieces_ * tuning::kShortestProductPiece && products.cols <= partial_sums_.cols) {
     const int64_t length = left.rows / pieces_;
     const MatrixBatch sums = Block(partial_sums_, 0, products.rows, 0, products.cols);
-    LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(pieces_, 1.0, Adjoint(RowsAsItems(left, length)),
-                                                        RowsAsItems(right, length), 0.0, sums));
-    LINALG_RETURN_IF_ERROR(Check(LaunchSumOfItems(lane.stream(), pieces_, sums, products)));
+    LINALG_RETURN_IF_ERROR(stream.blas().MultiplyIntoRows(pieces_, 1.0, Adjoint(RowsAsItems(left, length)),
+                                                          RowsAsItems(right, length), 0.0, sums));
+    LINALG_RETURN_IF_ERROR(Check(LaunchSumOfItems(stream, pieces_, sums, products)));
     first = pieces_ * length;
   }
   for (const int64_t piece = LongestPiece(work_.rows); first < left.rows; first += piece) {
     const int64_t rows = std::min(piece, left.rows - first);
-    LINALG_RETURN_IF_ERROR(lane.blas().MultiplyIntoRows(count_, 1.0, Adjoint(Rows(left, first, rows)),
-                                                        Rows(right, first, rows), first > 0 ? 1.0 : 0.0, products));
+    LINALG_RETURN_IF_ERROR(stream.blas().MultiplyIntoRows(count_, 1.0, Adjoint(Rows(left, first, rows)),
+                                                          Rows(right, first, rows), first > 0 ? 1.0 : 0.0, products));
   }
   return absl::OkStatus();
 }
 
-absl::Status HouseholderQr::ReflectByPanel(CudaLane& lane, const MatrixBatch& vectors, const MatrixBatch& gram,
+absl::Status HouseholderQr::ReflectByPanel(CudaStream& stream, const MatrixBatch& vectors, const MatrixBatch& gram,
                                            const MatrixBatch& right) const {
   if (right.cols == 0) return absl::OkStatus();
   const MatrixBatch shares = Block(shares_, 0, vectors.cols, 0, right.cols);
-  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, right, shares));
-  LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(lane.stream(), count_, gram, shares)));
-  return lane.blas().MultiplyIntoRows(count_, -1.0, vectors, shares, 1.0, right);
+  LINALG_RETURN_IF_ERROR(InnerProducts(stream, vectors, right, shares));
+  LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(stream, count_, gram, shares)));
+  return stream.blas().MultiplyIntoRows(count_, -1.0, vectors, shares, 1.0, right);
 }
 
 // The band's Gram matrix has those of its panels on the diagonal, and the overlaps below.
-absl::Status HouseholderQr::ReflectByBand(CudaLane& lane, const MatrixBatch& right) const {
-  Blas& blas = lane.blas();
+absl::Status HouseholderQr::ReflectByBand(CudaStream& stream, const MatrixBatch& right) const {
+  Blas& blas = stream.blas();
   const MatrixBatch vectors = Rows(vectors_, 0, right.rows);
   const MatrixBatch shares = Columns(shares_, 0, right.cols);
-  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, vectors, overlaps_));
-  LINALG_RETURN_IF_ERROR(InnerProducts(lane, vectors, right, shares));
+  LINALG_RETURN_IF_ERROR(InnerProducts(stream, vectors, vectors, overlaps_));
+  LINALG_RETURN_IF_ERROR(InnerProducts(stream, vectors, right, shares));
   for (int64_t first = 0; first < band_width_; first += kPanelWidth) {
     const int64_t end = first + kPanelWidth;
     const MatrixBatch solved = Rows(shares, first, kPanelWidth);
-    LINALG_RETURN_IF_ERROR(
-        Check(LaunchColumnSubstitution(lane.stream(), count_, Rows(grams_, first, kPanelWidth), solved)));
+    LINALG_RETURN_IF_ERROR(Check(LaunchColumnSubstitution(stream, count_, Rows(grams_, first, kPanelWidth), solved)));
     if (end == band_width_) break;
     LINALG_RETURN_IF_ERROR(blas.MultiplyIntoRows(count_, -1.0, Block(overlaps_, end, band_width_, first, end), solved,
                                                  1.0, Rows(shares, end, band_width_ - end)));

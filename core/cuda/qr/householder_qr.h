@@ -14,16 +14,16 @@ class HouseholderQr {
  public:
   HouseholderQr(int64_t count, const MatrixBatch& work, int64_t n, Scratch& scratch);
 
-  absl::Status Run(CudaLane& lane, const KernelCall& call) const;
+  absl::Status Run(CudaStream& stream, const KernelCall& call) const;
 
  private:
-  absl::Status ReduceBand(CudaLane& lane, const MatrixBatch& band, int64_t reflections, bool keeps_vectors,
+  absl::Status ReduceBand(CudaStream& stream, const MatrixBatch& band, int64_t reflections, bool keeps_vectors,
                           Checkpoints& checkpoints) const;
-  absl::Status InnerProducts(CudaLane& lane, const MatrixBatch& left, const MatrixBatch& right,
+  absl::Status InnerProducts(CudaStream& stream, const MatrixBatch& left, const MatrixBatch& right,
                              const MatrixBatch& products) const;
-  absl::Status ReflectByPanel(CudaLane& lane, const MatrixBatch& vectors, const MatrixBatch& gram,
+  absl::Status ReflectByPanel(CudaStream& stream, const MatrixBatch& vectors, const MatrixBatch& gram,
                               const MatrixBatch& right) const;
-  absl::Status ReflectByBand(CudaLane& lane, const MatrixBatch& right) const;
+  absl::Status ReflectByBand(CudaStream& stream, const MatrixBatch& right) const;
 
   int64_t count_;
   MatrixBatch work_;

@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "core/cuda/delegate.h"
-#include "core/cuda/qr/householder_qr.h"
 #include "core/cuda/array/launchers.h"
-#include "core/cuda/qr/launchers.h"
+#include "core/cuda/delegate.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/qr/householder_qr.h"
+#include "core/cuda/qr/launchers.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/ops/registry.h"
@@ -65,19 +65,18 @@ class LargeLeastSquares {
                    Attributes().Set("triangle", Triangle::kUpper)},
                   scratch) {}
 
-  absl::Status Run(CudaLane& lane, const Problems& problems, double tolerance) const {
-    cudaStream_t stream = lane.stream();
+  absl::Status Run(CudaStream& stream, const Problems& problems, double tolerance) const {
     const MatrixBatch a_exponents = Rows(exponents_, 0, n_);
     const MatrixBatch b_exponents = Rows(exponents_, n_, k_);
-    LINALG_RETURN_IF_ERROR(lane.Clear(count_, exponents_));
+    LINALG_RETURN_IF_ERROR(stream.Clear(count_, exponents_));
     LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.a, a_exponents, Columns(work_, 0, n_))));
     LINALG_RETURN_IF_ERROR(Check(LaunchScaleColumns(stream, count_, problems.b, b_exponents, Columns(work_, n_, k_))));
-    LINALG_RETURN_IF_ERROR(qr_.Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(qr_.Run(stream, call_));
 
     LINALG_RETURN_IF_ERROR(Check(LaunchColumnLengths(stream, count_, R(), lengths_, probe_)));
-    LINALG_RETURN_IF_ERROR(forward_.Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(forward_.Run(stream, call_));
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count_, y_, Block(work_, 0, n_, n_ + k_, work_.cols))));
-    LINALG_RETURN_IF_ERROR(backward_.Run(lane, call_));
+    LINALG_RETURN_IF_ERROR(backward_.Run(stream, call_));
     LINALG_RETURN_IF_ERROR(Check(LaunchJudgeRank(
         stream, count_, {a_exponents, R(), lengths_, y_, Columns(solutions_, k_, 1), tolerance}, info_)));
     LINALG_RETURN_IF_ERROR(
@@ -107,25 +106,25 @@ class LeastSquares {
     }
   }
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     const MatrixBatch& a = call_.operands[0];
     if (a.cols == 0) {
-      LINALG_RETURN_IF_ERROR(lane.Clear(1, no_faults_));
-      return Check(LaunchCopy(lane.stream(), call_.count, no_faults_, call_.results[1]));
+      LINALG_RETURN_IF_ERROR(stream.Clear(1, no_faults_));
+      return Check(LaunchCopy(stream, call_.count, no_faults_, call_.results[1]));
     }
     const double tolerance = RankTolerance(*call_.attributes, a.dtype, a.rows);
-    Checkpoints checkpoints(lane, call_);
+    Checkpoints checkpoints(stream, call_);
     for (const Problems& part : parts_) {
       LINALG_RETURN_IF_ERROR(
-          large_ ? large_->Run(lane, part, tolerance)
-                 : Check(LaunchSmallLeastSquares(lane.stream(), part.count, a, part.b, tolerance, part.x, part.info)));
+          large_ ? large_->Run(stream, part, tolerance)
+                 : Check(LaunchSmallLeastSquares(stream, part.count, a, part.b, tolerance, part.x, part.info)));
       const double terms = 1.0 * part.count * a.rows * a.cols * (a.cols + 2 * part.b.cols);
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a.dtype, terms, terms)));
     }
     if (parts_[0].count == call_.count) return absl::OkStatus();
     MatrixBatch shared_info = call_.results[1];
     shared_info.item_stride = 0;
-    return Check(LaunchCopy(lane.stream(), call_.count - 1, shared_info, ItemsFrom(call_.results[1], 1)));
+    return Check(LaunchCopy(stream, call_.count - 1, shared_info, ItemsFrom(call_.results[1], 1)));
   }
 
  private:

@@ -1,8 +1,8 @@
-// What comes before and after the QR of a large least-squares problem: scaling, and the verdict on its rank.
+// What comes before and after the QR of a large least-squares problem: scaling, and the status on its rank.
 #include "core/cuda/common/exponents.cuh"
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/qr/reflection.cuh"
 #include "core/cuda/qr/launchers.h"
+#include "core/cuda/qr/reflection.cuh"
 #include "core/ops/info.h"
 #include "core/ops/solvers/probe.h"
 
@@ -65,8 +65,8 @@ struct JudgeRank {
       y_square += WideSquare(y[t](j, 0));
       z_square += WideSquare(TimesReal(z[t](j, 0), lengths[t](j, 0)));
     }
-    const int32_t verdict = RankVerdict(kWarpSize, fault, y_square, z_square, tolerance, r.cols);
-    if (lane == 0) info[t](0, 0) = verdict;
+    const int32_t item_status = RankStatus(kWarpSize, fault, y_square, z_square, tolerance, r.cols);
+    if (lane == 0) info[t](0, 0) = item_status;
   }
 
   Batch<int32_t> exponents;

@@ -41,7 +41,8 @@ __device__ T AddInnerProduct(T c, T a, T b) {
   return AddProduct(c, ConjugateIf(true, a), b);
 }
 
-// Step 2 of core/ops/solvers/least_squares.h. A column too short to be reflected counts as dependent whatever the tolerance.
+// Step 2 of core/ops/solvers/least_squares.h. A column too short to be reflected counts as dependent whatever the
+// tolerance.
 template <class T>
 __device__ bool IsDependent(T diagonal, RealOf<T> length, double tolerance) {
   const RealOf<T> square = SquaredModulus(diagonal);
@@ -50,8 +51,8 @@ __device__ bool IsDependent(T diagonal, RealOf<T> length, double tolerance) {
 
 // Step 3, and the `info` of n columns, from each lane's first fault (or INT32_MAX) and its parts of two sums of
 // squares.
-__device__ inline int32_t RankVerdict(int lanes, int32_t fault, double y_square, double z_square, double tolerance,
-                                      int32_t n) {
+__device__ inline int32_t RankStatus(int lanes, int32_t fault, double y_square, double z_square, double tolerance,
+                                     int32_t n) {
   fault = CombinedOverLanes(lanes, fault, Least());
   const double y_length = sqrt(CombinedOverLanes(lanes, y_square, Plus()));
   const double z_length = sqrt(CombinedOverLanes(lanes, z_square, Plus()));

@@ -4,8 +4,8 @@
 
 #include "core/cuda/common/exponents.cuh"
 #include "core/cuda/common/grid.cuh"
-#include "core/cuda/qr/reflection.cuh"
 #include "core/cuda/qr/launchers.h"
+#include "core/cuda/qr/reflection.cuh"
 #include "core/cuda/tuning.h"
 #include "core/ops/info.h"
 #include "core/ops/solvers/probe.h"
@@ -194,7 +194,7 @@ class SmallLeastSquares {
     for (int i = lane_; i < n_; i += lanes_) {
       z_square += WideSquare(TimesReal(NoteOf(kProbe, i) * NoteOf(kDiagonal, i), LengthOf(i)));
     }
-    return RankVerdict(lanes_, fault, y_square, z_square, problems_.tolerance, n_);
+    return RankStatus(lanes_, fault, y_square, z_square, problems_.tolerance, n_);
   }
 
   // Turns the probe into y, and returns this lane's part of its sum of squares.

@@ -1,7 +1,7 @@
 // Inverts a SmallTile in the registers of its lanes, by Gauss-Jordan elimination with partial pivoting.
 //
-// As in SmallLu, rows never move and a pivot that is not moderate yields garbage. Each step uses up the first column
-// and appends one of the inverse, so all steps are the same code, and the loop over them need not be unrolled.
+// As in SmallLu, rows never move and a pivot that is not in the safe range yields garbage. Each step uses up the first
+// column and appends one of the inverse, so all steps are the same code, and the loop over them need not be unrolled.
 // A positive definite matrix needs no search for pivots.
 #pragma once
 
@@ -13,8 +13,8 @@ namespace linalg::cuda {
 
 // What one lane has found in its rows.
 template <class Real>
-struct InverseFindings {
-  bool sound;        // There is no reason to doubt the arithmetic.
+struct InverseSummary {
+  bool ok;           // There is no reason to doubt the arithmetic.
   Real inverse_sum;  // Of the magnitudes.
 };
 
@@ -25,7 +25,7 @@ class GaussJordan {
   using Tile = SmallTile<T, Class>;
 
   // Replaces the matrix by the inverse of `scale` times it.
-  __device__ InverseFindings<RealOf<T>> Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
+  __device__ InverseSummary<RealOf<T>> Invert(Tile& tile, int padding, RealOf<T> scale, bool positive) {
     Load(tile, padding, scale);
     int* const pivot_rows = reinterpret_cast<int*>(tile.spare_row());
     if (positive) {
@@ -53,7 +53,7 @@ class GaussJordan {
       }
     }
     __syncwarp();
-    return {sound_ && isfinite(sum), sum};
+    return {ok_ && isfinite(sum), sum};
   }
 
  private:
@@ -96,14 +96,14 @@ class GaussJordan {
       own_key = max(own_key, keys[r] = (SizeBits(rows_[r][0]) | 1U << 31 | kRowMask) & positions_[r]);
     }
     const uint32_t key = Largest<kLanes>(own_key);
-    sound_ &= IsModerate<T>(key & ~(1U << 31));
+    ok_ &= IsInSafeRange<T>(key & ~(1U << 31));
     const auto offer = [&](int j) {
       T value = rows_[0][j];
 #pragma unroll
       for (int r = 1; r < kRows; ++r) value = keys[r] == own_key ? rows_[r][j] : value;
       return value;
     };
-    const T reciprocal = Broadcast<kLanes>(ModerateReciprocal(offer(0)), key);
+    const T reciprocal = Broadcast<kLanes>(SafeRangeReciprocal(offer(0)), key);
 
     T multipliers[kRows];
 #pragma unroll
@@ -130,7 +130,7 @@ class GaussJordan {
     }
     __syncwarp();
     Pack<T> above = pivot_row[0];
-    sound_ &= IsModerate<T>(SizeBits(above.at[0]));
+    ok_ &= IsInSafeRange<T>(SizeBits(above.at[0]));
     const RealOf<T> reciprocal = RoughReciprocal(RealPartOf(above.at[0]));
 
     T multipliers[kRows];
@@ -158,13 +158,13 @@ class GaussJordan {
   T rows_[kRows][kColumns];
   T reciprocals_[kRows];
   int positions_[kRows];
-  bool sound_ = true;
+  bool ok_ = true;
 };
 
 // Every step costs all the columns, so a size class is divided more finely here.
 template <class T, class Class, int kSkipped = 0>
-__device__ InverseFindings<RealOf<T>> InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale,
-                                                 bool positive) {
+__device__ InverseSummary<RealOf<T>> InvertTile(SmallTile<T, Class>& tile, int padding, RealOf<T> scale,
+                                                bool positive) {
   constexpr int kFiner = kSkipped + 4;
   if constexpr (kFiner <= Class::kMaxPadding) {
     if (padding >= kFiner) return InvertTile<T, Class, kFiner>(tile, padding, scale, positive);

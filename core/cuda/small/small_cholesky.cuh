@@ -57,7 +57,7 @@ __device__ bool FactorPositive(SmallTile<T, Class>& matrix, int padding, SmallTi
 
 // In the lower triangle of `item`. Returns the 1-based position of the first pivot that is not positive, or 0.
 template <class T>
-__device__ int32_t FactorPositiveCarefully(const CarefulItem<T>& item) {
+__device__ int32_t FallbackCholesky(const FallbackItem<T>& item) {
   const int i = item.i;
   for (int k = 0; k < item.n; ++k) {
     const RealOf<T> pivot = RealPartOf(item.lu(k, k));

@@ -6,8 +6,8 @@
 #include <iterator>
 
 #include "core/cuda/common/fallback.cuh"
-#include "core/cuda/small/small_tile.cuh"
 #include "core/cuda/common/item_status.cuh"
+#include "core/cuda/small/small_tile.cuh"
 #include "core/cuda/tuning.h"
 #include "core/ops/info.h"
 
@@ -47,7 +47,7 @@ struct SmallShare {
   __device__ SmallShare(int64_t count, int n, int spread = 0) : padding(Class::kN - n), spread(spread) {
     __shared__ Tile tiles_of_warps[Class::kWarps][Tile::kItemsPerWarp];
     const int warp = threadIdx.x / kWarpSize;
-    const int group = WarpTeam::rank() / Class::kLanes;
+    const int group = WholeWarp::rank() / Class::kLanes;
     first = (int64_t{blockIdx.x} * Class::kWarps + warp) * (Tile::kItemsPerWarp >> spread);
     items = min(count - first, int64_t{Tile::kItemsPerWarp >> spread});
     tiles = tiles_of_warps[warp];
@@ -62,7 +62,7 @@ struct SmallShare {
 
   // The `info` of a solve or an inverse that has not failed, if any of the item's lanes finds it `suspect`.
   __device__ int32_t ScreenedInfo(bool suspect) const {
-    const unsigned of_group = __ballot_sync(kWholeWarp, suspect) >> (WarpTeam::rank() - Tile::Lane()) & kGroup;
+    const unsigned of_group = __ballot_sync(kWholeWarp, suspect) >> (WholeWarp::rank() - Tile::Lane()) & kGroup;
     return of_group != 0 ? InfoNearlySingular(Class::kN - padding) : 0;
   }
 
@@ -75,11 +75,11 @@ struct SmallShare {
     }
   }
 
-  // The whole warp calls f(item, work) for each item that any of its lanes doubts. `work` has room for a matrix and
+  // The whole warp calls f(item, work) for each item that any of its lanes flags. `work` has room for a matrix and
   // one more column.
   template <class F>
-  __device__ void ForEachDoubted(bool doubts, F f) const {
-    for (unsigned pending = __ballot_sync(kWholeWarp, exists && doubts); pending != 0;) {
+  __device__ void ForEachFlagged(bool flags_item, F f) const {
+    for (unsigned pending = __ballot_sync(kWholeWarp, exists && flags_item); pending != 0;) {
       const int group = (__ffs(pending) - 1) / Class::kLanes;
       pending &= ~(kGroup << (group * Class::kLanes));
       __syncwarp();
@@ -100,10 +100,10 @@ struct SmallShare {
   Tile* tile;    // Its group's own.
 };
 
-// One item in the hands of a whole warp and the careful code. Lane i takes row i.
+// One item in the hands of a whole warp and the fallback code. Lane i takes row i.
 template <class T>
-struct CarefulItem {
-  __device__ CarefulItem(Matrix<T> source, int n, T* work) : n(n), lu{work, 1, n} {
+struct FallbackItem {
+  __device__ FallbackItem(Matrix<T> source, int n, T* work) : n(n), lu{work, 1, n} {
     for (int j = 0; j < n && i < n; ++j) lu(i, j) = source(i, j);
     __syncwarp();
   }
@@ -111,22 +111,22 @@ struct CarefulItem {
   // Returns this row's 0-based pivot.
   __device__ int Factor() const {
     auto* pivots = reinterpret_cast<int32_t*>(&lu(0, n));
-    FactorCarefully<WarpTeam>(lu, n, n, pivots, 0);
+    FallbackFactor<WholeWarp>(lu, n, n, pivots, 0);
     const int pivot = i < n ? pivots[i] : i;
     __syncwarp();
     return pivot;
   }
 
   __device__ int32_t Info() const {
-    int32_t verdict = kSound;
-    for (int j = 0; j < n && i < n; ++j) verdict = max(verdict, JudgeFactorElement(lu(i, j), i, j));
-    return InfoOf(Largest(verdict));
+    int32_t item_status = kOk;
+    for (int j = 0; j < n && i < n; ++j) item_status = max(item_status, JudgeFactorElement(lu(i, j), i, j));
+    return InfoOf(Largest(item_status));
   }
 
-  // The careful code does not screen pivots, so it leaves every item that has not failed to the later check.
+  // The fallback code does not screen pivots, so it leaves every item that has not failed to the later check.
   __device__ int32_t Unscreened(int32_t info) const { return info == 0 ? InfoNearlySingular(n) : info; }
 
-  int i = WarpTeam::rank();
+  int i = WholeWarp::rank();
   int n;
   Matrix<T> lu;
 };

@@ -14,8 +14,8 @@ struct SmallFactors {
 };
 
 template <class T>
-__device__ __noinline__ void FactorItemCarefully(const SmallFactors<T>& factors, int64_t t, T* work) {
-  const CarefulItem<T> item(factors.a[t], factors.a.rows, work);
+__device__ __noinline__ void FallbackFactorItem(const SmallFactors<T>& factors, int64_t t, T* work) {
+  const FallbackItem<T> item(factors.a[t], factors.a.rows, work);
   const int pivot = item.Factor();
   const int32_t info = item.Info();
   if (item.i >= item.n) return;
@@ -35,11 +35,11 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
 
   SmallLu<T, Class, Pivoting::kAsLapack> lu;
   lu.Factor(*share.tile, share.padding, *share.tile);
-  const bool moderate = share.tile->HasModerateDiagonal(share.padding);
+  const bool in_safe_range = share.tile->HasSafeDiagonal(share.padding);
   Tile::Store(share.tiles, share.first, share.items, factors.lu);
   share.ForEachRow([&](int r, uint32_t i) { factors.pivots[share.t](i, 0) = lu.pivots[r] - share.padding + 1; });
   if (share.Leads()) factors.info[share.t](0, 0) = 0;
-  share.ForEachDoubted(!moderate, [&](int64_t t, T* work) { FactorItemCarefully(factors, t, work); });
+  share.ForEachFlagged(!in_safe_range, [&](int64_t t, T* work) { FallbackFactorItem(factors, t, work); });
 }
 
 template <class T>

@@ -1,12 +1,12 @@
 // The inverse of matrices of up to 32 rows, and the report on a system of that size. Here an inverse costs no more than
 // an estimate of its norm would, so one kernel does both.
-#include "core/cuda/inverse/column_balance.cuh"
 #include "core/cuda/common/exponents.cuh"
-#include "core/cuda/small/gauss_jordan.cuh"
 #include "core/cuda/common/lane_sums.cuh"
+#include "core/cuda/inverse/column_balance.cuh"
 #include "core/cuda/inverse/report.cuh"
-#include "core/cuda/small/small_systems.cuh"
+#include "core/cuda/small/gauss_jordan.cuh"
 #include "core/cuda/small/launchers.h"
+#include "core/cuda/small/small_systems.cuh"
 
 namespace linalg::cuda {
 namespace {
@@ -25,9 +25,9 @@ struct SmallInverses {
 // Row by row, which makes the residual small on the left, as LAPACK's is. For a report, `weight` is that of this lane's
 // row in the error bound, and `scale` that of the right-hand sides.
 template <class T>
-__device__ __noinline__ void InvertCarefully(const SmallInverses<T>& inverses, int64_t t, T* work, RealOf<T> weight,
-                                             RealOf<T> scale) {
-  const CarefulItem<T> item(inverses.a[t], inverses.a.rows, work);
+__device__ __noinline__ void FallbackInvert(const SmallInverses<T>& inverses, int64_t t, T* work, RealOf<T> weight,
+                                            RealOf<T> scale) {
+  const FallbackItem<T> item(inverses.a[t], inverses.a.rows, work);
   const int i = item.i;
   const bool has_row = i < item.n;
   for (int j = i; inverses.hermitian && j < item.n; ++j) {
@@ -43,7 +43,7 @@ __device__ __noinline__ void InvertCarefully(const SmallInverses<T>& inverses, i
   for (int row = 0; row < item.n; ++row) {
     __syncwarp();
     if (has_row) x(i, 0) = MakeReal<T>(i == row ? scale : 0);
-    if (info == 0) SubstituteCarefully(item.lu.Transposed(), item.n, LuPasses(/*transposed=*/true), x);
+    if (info == 0) FallbackSubstitute(item.lu.Transposed(), item.n, LuPasses(/*transposed=*/true), x);
     const int row_power = Broadcast(power, row);
     const T entry = info != 0 ? NotANumber<T>() : has_row ? TimesPowerOfTwo(x(position, 0), -row_power) : T{};
     if (!inverses.inverse.present) {
@@ -96,25 +96,25 @@ class SmallReport {
   }
 
   // Once it holds the inverse of the scaled matrix.
-  __device__ void MeasureInverse(bool sound) const {
+  __device__ void MeasureInverse(bool ok) const {
     const double condition = double{scaled_norm_} * NormOfTile() / (kWeight * kWeight);
-    const bool doubted = Largest<Class::kLanes>(!sound) != 0;
+    const bool flagged = Largest<Class::kLanes>(!ok) != 0;
     R sums[Tile::kRows] = {};
     AddProducts(sums, weights_, weight_scale_, [](T entry) { return WeightedModulus(entry, R{1}); });
     R bound = 0;
     share_.ForEachRow([&](int r, uint32_t) { bound = fmax(bound, sums[r]); });
     bound = CombinedOverLanes(Class::kLanes, bound, Greatest());
     if (!share_.Leads()) return;
-    systems_.rcond[share_.t](0, 0) = Rcond(info_, systems_.a.rows, doubted ? INFINITY : condition);
+    systems_.rcond[share_.t](0, 0) = Rcond(info_, systems_.a.rows, flagged ? INFINITY : condition);
     systems_.error_bound[share_.t](0, 0) = ErrorBound(info_, has_error_ ? 0 : NAN, bound);
   }
 
-  // Whether a bound that is in doubt would be reported.
+  // Whether a bound that is flagged would be reported.
   __device__ bool HasBound() const { return info_ == 0 && has_error_; }
 
   // For the whole warp, of which lane i gets the weight of row i of item t.
   __device__ R WeightOfRow(int64_t t) const {
-    const int row = WarpTeam::rank() + share_.padding;
+    const int row = WholeWarp::rank() + share_.padding;
     R weight = 0;
 #pragma unroll
     for (int r = 0; r < Tile::kRows; ++r) {
@@ -305,17 +305,17 @@ __global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  /
 
   const bool reports = !inverses.inverse.present;
   const RealOf<T> largest = reports ? 0 : CombinedOverLanes(Class::kLanes, LargestMagnitude(share), Greatest());
-  const auto [sound, inverse_sum] =
+  const auto [ok, inverse_sum] =
       InvertTile(*share.tile, share.padding, reports ? report.MeasureSystem() : 1, inverses.hermitian);
   if (reports) {
-    report.MeasureInverse(sound);
+    report.MeasureInverse(ok);
   } else {
     Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
     const int32_t info = share.ScreenedInfo(HasSuspectTrace(inverses, share, largest * inverse_sum));
     if (share.Leads()) inverses.info[share.t](0, 0) = info;
   }
-  share.ForEachDoubted(!sound && (!reports || report.HasBound()), [&](int64_t t, T* work) {
-    InvertCarefully(inverses, t, work, report.WeightOfRow(t), report.RightSideScale(t));
+  share.ForEachFlagged(!ok && (!reports || report.HasBound()), [&](int64_t t, T* work) {
+    FallbackInvert(inverses, t, work, report.WeightOfRow(t), report.RightSideScale(t));
   });
 }
 

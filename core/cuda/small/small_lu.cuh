@@ -2,8 +2,8 @@
 //
 // Each lane takes a few rows. Rows never move: each tracks the position that it will have in the factors, and goes back
 // to the tile there. A pivot row reaches the other lanes by shuffles, which cost less than a trip through shared
-// memory. No pivot gets special treatment: an item with one that is not moderate yields garbage and is reported, for
-// the careful code to redo.
+// memory. No pivot gets special treatment: an item with one that is not in the safe range yields garbage and is
+// reported, for the fallback code to redo.
 #pragma once
 
 #include <cstdint>
@@ -24,8 +24,8 @@ class SmallLu {
   using Tile = SmallTile<T, Class>;
   static constexpr int kRows = Tile::kRows;
 
-  // `factors` may be `matrix`. If their diagonal is moderate, then they and the matrix are finite: NaN or Inf anywhere
-  // spreads down its column, even through a zero multiplier, and then wins the search for that column's pivot.
+  // `factors` may be `matrix`. If their diagonal is in the safe range, then they and the matrix are finite: NaN or Inf
+  // anywhere spreads down its column, even through a zero multiplier, and then wins the search for that column's pivot.
   __device__ void Factor(Tile& matrix, int padding, Tile& factors) {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
@@ -106,7 +106,7 @@ class SmallLu {
       for (int r = 1; r < kRows; ++r) value = (kAsLapack ? is_pivot[r] : keys[r] == own_key) ? of_row(r) : value;
       return value;
     };
-    const T reciprocal = Broadcast<kLanes>(ModerateReciprocal(offer([&](int r) { return At(r, k); })), key);
+    const T reciprocal = Broadcast<kLanes>(SafeRangeReciprocal(offer([&](int r) { return At(r, k); })), key);
 
     int pivot_place = 0;
     if constexpr (kAsLapack) {

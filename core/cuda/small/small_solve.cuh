@@ -9,13 +9,13 @@
 
 namespace linalg::cuda {
 
-// If `was_sound`, only some of x is in doubt. Other blocks have then trusted the fast factors, so a matrix that is
-// singular only by the careful code's rounding keeps them.
+// Solves one item again with the fallback LU. With `was_ok`, its pivots were safe and only part of x was not finite.
+// Other blocks have then used the fast factors already, so their result stands if only the fallback finds a zero pivot.
 template <class T>
-__device__ __noinline__ void SolveCarefully(const SmallSystems<T>& systems, int64_t t, bool was_sound, T* work) {
-  const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
+__device__ __noinline__ void FallbackSolve(const SmallSystems<T>& systems, int64_t t, bool was_ok, T* work) {
+  const FallbackItem<T> item(systems.a[t], systems.a.rows, work);
   const int pivot = item.Factor();
-  if (!was_sound || item.Info() == 0) SubstituteItemCarefully(systems, t, item, pivot, /*transposed=*/false);
+  if (!was_ok || item.Info() == 0) FallbackSubstituteItem(systems, t, item, pivot, /*transposed=*/false);
 }
 
 template <class T, class Class>
@@ -30,7 +30,7 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
 
   SmallLu<T, Class, Pivoting::kNearlyLargest> lu;
   lu.Factor(*share.loaded, share.padding, *share.tile);
-  const bool moderate = share.tile->HasModerateDiagonal(share.padding);
+  const bool in_safe_range = share.tile->HasSafeDiagonal(share.padding);
   const int32_t info = share.ScreenedInfo(share.tile->template HasSuspectPivot</*kCholesky=*/false>(share.padding));
   if (share.Leads()) systems.StoreInfo(share.t, info);
 #pragma unroll 1
@@ -38,8 +38,8 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     share.tile->Scatter(columns.x, lu.positions);
     share.tile->template Substitute</*kTransposed=*/false>(columns.x, share.padding);
   } while (columns.Advance());
-  share.ForEachDoubted(!moderate || !columns.finite, [&](int64_t t, T* work) {
-    SolveCarefully(systems, t, __all_sync(kWholeWarp, moderate || share.t != t), work);
+  share.ForEachFlagged(!in_safe_range || !columns.finite, [&](int64_t t, T* work) {
+    FallbackSolve(systems, t, __all_sync(kWholeWarp, in_safe_range || share.t != t), work);
   });
 }
 

@@ -13,13 +13,13 @@ struct FactoredSystems : SmallSystems<T> {
 };
 
 template <class T>
-__device__ __noinline__ void RedoCarefully(const FactoredSystems<T>& systems, int64_t t, T* work) {
-  const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
+__device__ __noinline__ void RedoWithFallback(const FactoredSystems<T>& systems, int64_t t, T* work) {
+  const FallbackItem<T> item(systems.a[t], systems.a.rows, work);
   const int pivot = item.i < item.n ? systems.pivots[t](item.i, 0) - 1 : item.i;
-  SubstituteItemCarefully(systems, t, item, pivot, systems.transposed);
+  FallbackSubstituteItem(systems, t, item, pivot, systems.transposed);
 }
 
-// The factors are not searched for NaN or Inf: with a moderate diagonal, any would show in the solution.
+// The factors are not searched for NaN or Inf: with a diagonal in the safe range, any would show in the solution.
 template <class T, class Class>
 __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     void SmallSubstitutionKernel(const __grid_constant__ FactoredSystems<T> systems) {
@@ -43,7 +43,7 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   Tile::FinishLoading();
 
   Tile& tile = *share.loaded;
-  const bool moderate = tile.HasModerateDiagonal(share.padding);
+  const bool in_safe_range = tile.HasSafeDiagonal(share.padding);
   const int32_t info = share.ScreenedInfo(tile.template HasSuspectPivot</*kCholesky=*/false>(share.padding));
   if (share.Leads()) systems.StoreInfo(share.t, info);
 #pragma unroll 1
@@ -56,7 +56,8 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
       tile.template Substitute</*kTransposed=*/false>(columns.x, share.padding);
     }
   } while (columns.Advance());
-  share.ForEachDoubted(!moderate || !columns.finite, [&](int64_t t, T* work) { RedoCarefully(systems, t, work); });
+  share.ForEachFlagged(!in_safe_range || !columns.finite,
+                       [&](int64_t t, T* work) { RedoWithFallback(systems, t, work); });
 }
 
 template <class T>

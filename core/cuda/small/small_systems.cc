@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/cuda/batches.h"
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/batches.h"
 #include "core/cuda/small/launchers.h"
 #include "core/cuda/tuning.h"
 

@@ -1,4 +1,4 @@
-// The operands of solve and lu_solve for matrices of up to 32 rows, and the careful way to both.
+// The operands of solve and lu_solve for matrices of up to 32 rows, and the fallback way to both.
 #pragma once
 
 #include <algorithm>
@@ -110,15 +110,15 @@ __device__ inline int AfterSwap(int position, int k, int pivot) {
 
 // The same for this lane's row and all n swaps. `pivot` is this lane's, 0-based.
 __device__ inline int PositionAfterSwaps(int n, int pivot) {
-  int position = WarpTeam::rank();
+  int position = WholeWarp::rank();
   for (int k = 0; k < n; ++k) position = AfterSwap(position, k, Broadcast(pivot, k));
   return position;
 }
 
 // A whole warp solves item t from `item`'s factors. `pivot` is this lane's, 0-based.
 template <class T>
-__device__ void SubstituteItemCarefully(const SmallSystems<T>& systems, int64_t t, const CarefulItem<T>& item,
-                                        int pivot, bool transposed) {
+__device__ void FallbackSubstituteItem(const SmallSystems<T>& systems, int64_t t, const FallbackItem<T>& item,
+                                       int pivot, bool transposed) {
   const int i = item.i;
   const int n = item.n;
   const int32_t info = item.Info();
@@ -128,7 +128,7 @@ __device__ void SubstituteItemCarefully(const SmallSystems<T>& systems, int64_t 
   for (int64_t j = systems.FirstColumn(); j < systems.EndColumn(); ++j) {
     __syncwarp();
     if (i < n) x(transposed ? i : position, 0) = systems.LoadB(t, i, j);
-    if (info == 0) SubstituteCarefully(item.lu, n, LuPasses(transposed), x);
+    if (info == 0) FallbackSubstitute(item.lu, n, LuPasses(transposed), x);
     if (i < n) systems.StoreX(t, i, j, info == 0 ? x(transposed ? position : i, 0) : NotANumber<T>());
   }
 }

@@ -82,15 +82,16 @@ class SmallTile {
   }
 
   // Of this lane's rows.
-  __device__ bool HasModerateDiagonal(int padding) {
-    bool moderate = true;
+  __device__ bool HasSafeDiagonal(int padding) {
+    bool in_safe_range = true;
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) moderate &= (Row(r) < padding) | IsModerate<T>(SizeBits((*this)(Row(r), Row(r))));
-    return moderate;
+    for (int r = 0; r < kRows; ++r)
+      in_safe_range &= (Row(r) < padding) | IsInSafeRange<T>(SizeBits((*this)(Row(r), Row(r))));
+    return in_safe_range;
   }
 
-  // Likewise: the screen of core/ops/solvers/conditioning.h, for the factors of LU, or for a Cholesky factor in the lower
-  // triangle.
+  // Likewise: the screen of core/ops/solvers/conditioning.h, for the factors of LU, or for a Cholesky factor in the
+  // lower triangle.
   template <bool kCholesky>
   __device__ bool HasSuspectPivot(int padding) {
     constexpr RealOf<T> kLeast = conditioning::SuspectFraction<RealOf<T>>(kN);
@@ -125,23 +126,23 @@ class SmallTile {
     Permute(x, Row, [&](int r) { return positions[r]; });
   }
 
-  // Solves in place with the lower triangle and then the upper. The diagonal, which must be moderate, belongs to the
-  // lower one if kTransposed, and otherwise to the upper. Only a finite solution can be trusted.
+  // Solves in place with the lower triangle and then the upper. The diagonal, which must be in the safe range, belongs
+  // to the lower one if kTransposed, and otherwise to the upper. Only a finite solution can be trusted.
   template <bool kTransposed>
   __device__ void Substitute(T (&x)[kRows], int padding) {
-    Sweep</*kLower=*/true, /*kDivides=*/kTransposed>(x, padding);
-    Sweep</*kLower=*/false, /*kDivides=*/!kTransposed>(x, padding);
+    SolveTriangle</*kLower=*/true, /*kDivides=*/kTransposed>(x, padding);
+    SolveTriangle</*kLower=*/false, /*kDivides=*/!kTransposed>(x, padding);
   }
 
   // The same with one triangle, of which it reads the diagonal only if kDivides.
   template <bool kLower, bool kDivides>
-  __device__ void Sweep(T (&x)[kRows], int padding) {
+  __device__ void SolveTriangle(T (&x)[kRows], int padding) {
     Pack<T> entries[kRows];
 #pragma unroll
     for (int band_step = 0; band_step < kRows; ++band_step) {
       const int band = kLower ? band_step : kRows - 1 - band_step;
       const T diagonal = (*this)(Row(band), Row(band));
-      const T reciprocal = ModerateReciprocal(diagonal);
+      const T reciprocal = SafeRangeReciprocal(diagonal);
       const auto unknown = [&] { return kDivides ? FiniteQuotient(x[band], diagonal, reciprocal) : x[band]; };
 #pragma unroll
       for (int step = 0; step < kLanes; ++step) {

@@ -1,8 +1,8 @@
 // cholesky, cholesky_solve, positive_solve and triangular_solve for matrices of up to 32 rows. They are one kernel,
 // since each is a choice among the same few stages, and the unrolled stages are slow to compile.
+#include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_cholesky.cuh"
 #include "core/cuda/small/small_systems.cuh"
-#include "core/cuda/small/launchers.h"
 #include "core/ops/info.h"
 
 namespace linalg::cuda {
@@ -20,7 +20,7 @@ struct TriangularSystems : SmallSystems<T> {
 };
 
 template <class T>
-__device__ bool IsFiniteWhereRead(const TriangularSystems<T>& systems, const CarefulItem<T>& item) {
+__device__ bool IsFiniteWhereRead(const TriangularSystems<T>& systems, const FallbackItem<T>& item) {
   const Passes read = systems.kind == SmallMatrixKind::kTriangle ? systems.passes : Passes{Pass::kStored};
   bool finite = true;
   for (int j = 0; j < item.n && item.i < item.n; ++j) {
@@ -33,23 +33,23 @@ __device__ bool IsFiniteWhereRead(const TriangularSystems<T>& systems, const Car
 
 // Also factors the item, if it is of that kind.
 template <class T>
-__device__ int32_t JudgeCarefully(const TriangularSystems<T>& systems, const CarefulItem<T>& item) {
+__device__ int32_t FallbackInfo(const TriangularSystems<T>& systems, const FallbackItem<T>& item) {
   if (!IsFiniteWhereRead(systems, item)) return kInfoNotFinite;
-  if (systems.kind == SmallMatrixKind::kPositiveDefinite) return FactorPositiveCarefully(item);
+  if (systems.kind == SmallMatrixKind::kPositiveDefinite) return FallbackCholesky(item);
   if (systems.HasUnitDiagonal()) return 0;
   return __ffs(__ballot_sync(kWholeWarp, item.i < item.n && IsZero(item.lu(item.i, item.i))));
 }
 
 template <class T>
-__device__ void StoreFactor(const TriangularSystems<T>& systems, int64_t t, const CarefulItem<T>& item, int32_t info) {
+__device__ void StoreFactor(const TriangularSystems<T>& systems, int64_t t, const FallbackItem<T>& item, int32_t info) {
   for (int j = 0; j < item.n && item.i < item.n; ++j) {
     systems.factor[t](item.i, j) = info != 0 ? NotANumber<T>() : j <= item.i ? item.lu(item.i, j) : T{};
   }
 }
 
 template <class T>
-__device__ void SolveCarefully(const TriangularSystems<T>& systems, int64_t t, const CarefulItem<T>& item,
-                               int32_t info) {
+__device__ void FallbackSolve(const TriangularSystems<T>& systems, int64_t t, const FallbackItem<T>& item,
+                              int32_t info) {
   const bool mirrored = systems.kind != SmallMatrixKind::kTriangle;
   const Matrix<T> x = item.lu.From(0, item.n);
   for (int64_t j = systems.FirstColumn(); j < systems.EndColumn(); ++j) {
@@ -58,19 +58,19 @@ __device__ void SolveCarefully(const TriangularSystems<T>& systems, int64_t t, c
 #pragma unroll 1
     for (int turn = 0; turn < 2 && info == 0; ++turn) {
       const bool adjoint = mirrored && turn == 1;
-      PassCarefully(adjoint ? item.lu.Transposed() : item.lu, item.n, /*lower=*/turn == 0,
-                    turn == 0 ? systems.passes.lower : systems.passes.upper, adjoint, x);
+      FallbackPass(adjoint ? item.lu.Transposed() : item.lu, item.n, /*lower=*/turn == 0,
+                   turn == 0 ? systems.passes.lower : systems.passes.upper, adjoint, x);
     }
     if (item.i < item.n) systems.StoreX(t, item.i, j, info == 0 ? x(item.i, 0) : NotANumber<T>());
   }
 }
 
 template <class T>
-__device__ __noinline__ void RedoCarefully(const TriangularSystems<T>& systems, int64_t t, T* work) {
-  const CarefulItem<T> item(systems.a[t], systems.a.rows, work);
-  const int32_t info = JudgeCarefully(systems, item);
+__device__ __noinline__ void RedoWithFallback(const TriangularSystems<T>& systems, int64_t t, T* work) {
+  const FallbackItem<T> item(systems.a[t], systems.a.rows, work);
+  const int32_t info = FallbackInfo(systems, item);
   if (item.i == 0) systems.StoreInfo(t, systems.Screens() ? item.Unscreened(info) : info);
-  systems.Solves() ? SolveCarefully(systems, t, item, info) : StoreFactor(systems, t, item, info);
+  systems.Solves() ? FallbackSolve(systems, t, item, info) : StoreFactor(systems, t, item, info);
 }
 
 // Readies a tile that needs no factoring for plain passes. Returns whether this lane's rows allow them.
@@ -84,7 +84,7 @@ __device__ bool PrepareTriangles(const TriangularSystems<T>& systems, const Smal
     share.ForEachRow([&](int r, uint32_t) { tile(Tile::Row(r), Tile::Row(r)) = MakeScalar<T>(1); });
   }
   __syncwarp();
-  bool plain = tile.HasModerateDiagonal(share.padding);
+  bool plain = tile.HasSafeDiagonal(share.padding);
   if constexpr (kIsComplex<T>) {
     // The two triangles share their diagonal.
     share.ForEachRow([&](int r, uint32_t) { plain &= !mirrored || tile(Tile::Row(r), Tile::Row(r)).im == 0; });
@@ -106,7 +106,7 @@ __device__ void ClearUpperTriangle(SmallTile<T, Class>& tile, int padding) {
   __syncwarp();
 }
 
-// A triangle is not searched for NaN or Inf: with a moderate diagonal, any would show in the solution.
+// A triangle is not searched for NaN or Inf: with a diagonal in the safe range, any would show in the solution.
 template <class T, class Class>
 __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
     void SmallTrianglesKernel(const __grid_constant__ TriangularSystems<T> systems) {
@@ -127,14 +127,14 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   if (systems.Solves()) {
 #pragma unroll 1
     do {  // Even without a right-hand side, to judge the triangle.
-      if (systems.passes.lower != Pass::kSkipped) tile.template Sweep<true, true>(columns.x, share.padding);
-      if (systems.passes.upper != Pass::kSkipped) tile.template Sweep<false, true>(columns.x, share.padding);
+      if (systems.passes.lower != Pass::kSkipped) tile.template SolveTriangle<true, true>(columns.x, share.padding);
+      if (systems.passes.upper != Pass::kSkipped) tile.template SolveTriangle<false, true>(columns.x, share.padding);
     } while (columns.Advance());
   } else {
     ClearUpperTriangle(tile, share.padding);
     Tile::Store(share.tiles, share.first, share.items, systems.factor);
   }
-  share.ForEachDoubted(!plain || !columns.finite, [&](int64_t t, T* work) { RedoCarefully(systems, t, work); });
+  share.ForEachFlagged(!plain || !columns.finite, [&](int64_t t, T* work) { RedoWithFallback(systems, t, work); });
 }
 
 template <class T>

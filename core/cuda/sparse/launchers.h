@@ -42,18 +42,18 @@ struct SparseProducts {
   bool conjugate;
   std::complex<double> alpha, beta;
   MatrixBatch b, c, result;
-  std::byte* piece_sums;  // If op(a) has long lines: an element for each strip of each column of each item.
+  std::byte* piece_sums;  // If op(a) has long rows: an element for each segment of each column of each item.
 };
 
 cudaError_t LaunchSparseProducts(cudaStream_t stream, const SparseProducts& products);
 
-// The rest are whole operations in one launch, in which a team of threads takes one item after another.
+// The rest are whole operations in one launch, in which a block group of threads takes one item after another.
 
 inline constexpr int kWarpBits = 5;
-inline constexpr int kTeamBlockWarps = 8;     // At most.
-inline constexpr int kMostTeamReduction = 4;  // Numbers at once.
+inline constexpr int kGroupBlockWarps = 8;          // At most.
+inline constexpr int kMostBlockGroupReduction = 4;  // Numbers at once.
 inline constexpr int kArrivalsApart = 32;
-inline constexpr int kTeamSharedBytes = 1024;  // The most that a block's reductions take.
+inline constexpr int kBlockGroupSharedBytes = 1024;  // The most that a block's reductions take.
 
 // The blocks of that size that a processor has registers for.
 constexpr int TriangularBlocksPerProcessor(int64_t element_bytes, bool by_rows) {
@@ -61,48 +61,48 @@ constexpr int TriangularBlocksPerProcessor(int64_t element_bytes, bool by_rows) 
 }
 inline constexpr int kIterativeBlocksPerProcessor = 2;
 
-struct Teams {
+struct BlockGroups {
   int32_t count = 1;
   int32_t blocks = 1;       // Of each.
   int32_t block_warps = 1;  // Of each of those.
-  // Only for teams of several blocks, all of which must fit the device at once.
-  int32_t room = 0;              // The parts of the TeamRoom that they all take.
-  uint32_t* arrivals = nullptr;  // kArrivalsApart for each team.
-  double* partials = nullptr;    // 2 kMostTeamReduction for each block.
+  // Only for block groups of several blocks, all of which must fit the device at once.
+  int32_t room = 0;              // The parts of the CooperativeLaunchLimiter that they all take.
+  uint32_t* arrivals = nullptr;  // kArrivalsApart for each block group.
+  double* partials = nullptr;    // 2 kMostBlockGroupReduction for each block.
   // Once it is not 0 the kernel ends soon, and its results mean nothing.
   const int32_t* stop = nullptr;
-  // If this is not 0, each team pauses after so many thousand cycles. It then sets `unfinished`, and goes on in another
-  // launch with `resumes`.
+  // If this is not 0, each block group pauses after so many thousand cycles. It then sets `unfinished`, and goes on in
+  // another launch with `resumes`.
   uint32_t slice_kilocycles = 0;
   int32_t* unfinished = nullptr;
   bool resumes = false;
 };
 
-// How a team shares out sums that wait for one another.
-struct Flow {
-  int32_t warps = 1;      // That take part, if the team has so many.
+// How a block group shares out sums that wait for one another.
+struct WarpSchedule {
+  int32_t warps = 1;      // That take part, if the block group has so many.
   int32_t lane_bits = 0;  // 2^this lanes share a sum.
 };
 
-inline constexpr int kLongestFactoredRow = 176;  // Its entries and their columns fit a strip buffer.
+inline constexpr int kLongestFactoredRow = 176;  // Its entries and their columns fit a segment buffer.
 constexpr int RowBufferBytes(int element_bytes) { return kLongestFactoredRow * (element_bytes + sizeof(int32_t)); }
 
 struct Factoring {
-  Flow flow;
-  // A warp takes a row, if no line is longer than that. Otherwise each entry is a sum of its own.
+  WarpSchedule schedule;
+  // A warp takes a row, if no row is longer than that. Otherwise each entry is a sum of its own.
   bool by_rows = false;
 };
 
 // A substitution with one triangle, or its transpose.
-struct Sweep {
-  Lines lines;
-  const int32_t* order;  // Of the lines.
+struct SubstitutionPlan {
+  CompressedRows compressed;
+  const int32_t* order;  // Of the rows.
   bool backwards;        // Through `order`.
-  bool forward;          // A line needs the unknowns before its own, and otherwise those after.
+  bool forward;          // A row needs the unknowns before its own, and otherwise those after.
   bool unit_diagonal;
   bool whole_diagonal;  // Is in the pattern.
   bool conjugate;
-  Flow flow;
+  WarpSchedule schedule;
 };
 
 // sparse_triangular.cu
@@ -115,10 +115,10 @@ struct TriangularSolves {
   SparseBatch a;
   bool lower;
   double tolerance;
-  Sweep sweep;
+  SubstitutionPlan substitution;
   MatrixBatch b, x;
   SingularityReports reports;
-  Teams teams;
+  BlockGroups block_groups;
 };
 
 cudaError_t LaunchTriangularSolves(cudaStream_t stream, const TriangularSolves& solves);
@@ -130,8 +130,8 @@ struct IncompleteFactorizations {
   Factoring factoring;
   MatrixBatch factors;
   SingularityReports reports;
-  Teams teams;
-  std::byte* entries;  // Unless the pattern is in order: room for each team's.
+  BlockGroups block_groups;
+  std::byte* entries;  // Unless the pattern is in order: room for each block group's.
 };
 
 cudaError_t LaunchIncompleteFactorizations(cudaStream_t stream, const IncompleteFactorizations& factorizations);
@@ -141,18 +141,20 @@ cudaError_t LaunchIncompleteFactorizations(cudaStream_t stream, const Incomplete
 // Those of the method, and one for the preconditioner.
 inline constexpr int kIterationVectors = krylov::kVectorCount + 1;
 
-// Of the shared memory in which a warp adds up a strip. The excess keeps its lanes in different banks.
-constexpr int StripBufferBytes(int sum_bytes) { return (kStripLength + kStripLength * sum_bytes / 128) * sum_bytes; }
+// Of the shared memory in which a warp adds up a segment. The excess keeps its lanes in different banks.
+constexpr int SegmentBufferBytes(int sum_bytes) {
+  return (kSegmentLength + kSegmentLength * sum_bytes / 128) * sum_bytes;
+}
 
 __host__ __device__ constexpr bool Substitutes(Preconditioner preconditioner) {
   return preconditioner == Preconditioner::kIlu0 || preconditioner == Preconditioner::kIc0;
 }
 
-// An array that each team has for itself.
-struct TeamArray {
+// An array that each block group has for itself.
+struct BlockGroupArray {
   int64_t bytes = 0;
   int32_t shared_offset = kNoIndex;  // If it is in shared memory.
-  std::byte* memory = nullptr;       // Otherwise: team after team.
+  std::byte* memory = nullptr;       // Otherwise: block group after block group.
 };
 
 inline constexpr int kBookmarkBytes = 128;
@@ -164,20 +166,20 @@ struct IterativeSolves {
   double rtol;  // As in krylov::Goal.
   int32_t max_iterations;
   MatrixBatch b, x0, x, info, iterations, residual;
-  int32_t groups = 1;  // An item's columns are dealt to this many teams.
-  Teams teams = {};
-  // Of a block, which starts with a strip buffer of double-precision sums for each warp.
+  int32_t groups = 1;  // An item's columns are dealt to this many block groups.
+  BlockGroups block_groups = {};
+  // Of a block, which starts with a segment buffer of double-precision sums for each warp.
   int32_t shared_bytes = 0;
-  TeamArray vectors = {};
-  TeamArray entries = {};     // Empty if the values are read where they lie, which takes their being in order.
-  TeamArray piece_sums = {};  // If there are long rows: one of those sums for each strip.
-  // In device memory, over a pause: where the team had got to, and the end of its shared memory.
-  TeamArray bookmark = {};
-  TeamArray parked = {};
+  BlockGroupArray vectors = {};
+  BlockGroupArray entries = {};     // Empty if the values are read where they lie, which takes their being in order.
+  BlockGroupArray piece_sums = {};  // If there are long rows: one of those sums for each segment.
+  // In device memory, over a pause: where the block group had got to, and the end of its shared memory.
+  BlockGroupArray bookmark = {};
+  BlockGroupArray parked = {};
   // For ILU(0) and IC(0), with which neither `factors` nor `vectors` may be in shared memory.
-  TeamArray factors = {};
+  BlockGroupArray factors = {};
   Factoring factoring = {};
-  Sweep sweeps[2] = {};
+  SubstitutionPlan substitutions[2] = {};
 };
 
 cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves);

@@ -1,20 +1,21 @@
-// How a warp adds up the lines of a strip, at the same cost however long they are and always in the same order.
+// How a warp adds up the rows of a segment, at the same cost however long they are and always in the same order.
 //
-// A strip has a slot for each place. Neighbouring lanes compute the terms of neighbouring slots and pass them through
-// shared memory, so that each lane can then add up a run of them. A line that crosses runs is completed by a scan.
+// Each matrix entry of a segment has one slot for its product. Neighbouring lanes compute the products of neighbouring
+// slots and pass them through shared memory, so that each lane can then add up a run of them. A row that crosses runs
+// is completed by a scan.
 #pragma once
 
 #include <cstdint>
 
-#include "core/cuda/sparse/launchers.h"
 #include "core/cuda/common/warp.cuh"
+#include "core/cuda/sparse/launchers.h"
 
 namespace linalg::cuda {
 
-inline constexpr int kLaneSlots = kStripLength / kWarpSize;
+inline constexpr int kLaneSlots = kSegmentLength / kWarpSize;
 
-// Copies of a short strip lie this many slots apart. They start new runs, so that each gives the bits it would alone.
-__host__ __device__ constexpr int CopyPitch(int32_t places) { return (places + kLaneSlots - 1) & -kLaneSlots; }
+// Copies of a short segment lie this many slots apart. They start new runs, so that each gives the bits it would alone.
+__host__ __device__ constexpr int CopyPitch(int32_t positions) { return (positions + kLaneSlots - 1) & -kLaneSlots; }
 
 // The value of the lane that is `distance` before this one, if there is such a lane.
 template <class T>
@@ -39,41 +40,43 @@ __device__ T TotalOfLanes(T value) {
 }
 
 template <class Sum>
-struct StripBuffer {
-  static constexpr int kBytes = StripBufferBytes(sizeof(Sum));
+struct SegmentBuffer {
+  static constexpr int kBytes = SegmentBufferBytes(sizeof(Sum));
 
   __device__ Sum& Slot(uint32_t slot) { return at[slot + slot / (128 / sizeof(Sum))]; }
 
   Sum at[kBytes / sizeof(Sum)];
 };
 
-class Strip {
+class Segment {
  public:
   struct Slot {
     int32_t copy;
-    int32_t place;
+    int32_t position;
   };
 
-  // A pattern's only strip may be taken in several copies, for different items, while places and lines fit one strip.
-  // The pattern has entries.
-  __device__ Strip(const Lines& lines, int32_t index, int copies = 1) : lines_(lines), copies_(copies) {
-    const int2 begin = __ldg(reinterpret_cast<const int2*>(lines.strips.cuts) + index);
-    const int2 end = __ldg(reinterpret_cast<const int2*>(lines.strips.cuts) + index + 1);
-    const auto* const tails = reinterpret_cast<const uint8_t*>(lines.strips.tails + index * Strips::kTailWords);
-    first_place_ = begin.x;
-    places_ = end.x - begin.x;
+  // A pattern's only segment may be taken in several copies, for different items, while positions and rows fit one
+  // segment. The pattern has entries.
+  __device__ Segment(const CompressedRows& compressed, int32_t index, int copies = 1)
+      : compressed_(compressed), copies_(copies) {
+    const int2 begin = __ldg(reinterpret_cast<const int2*>(compressed.segments.cuts) + index);
+    const int2 end = __ldg(reinterpret_cast<const int2*>(compressed.segments.cuts) + index + 1);
+    const auto* const tails =
+        reinterpret_cast<const uint8_t*>(compressed.segments.tails + index * Segments::kTailWords);
+    first_position_ = begin.x;
+    positions_ = end.x - begin.x;
     first_line_ = begin.y;
     line_count_ = end.y - begin.y;
     if (copies == 1) {
       tails_ = __ldg(tails + lane());
     } else {
-      const int runs = CopyPitch(places_) / kLaneSlots;
+      const int runs = CopyPitch(positions_) / kLaneSlots;
       tails_ = lane() < copies * runs ? tails[lane() % runs] : 0;
       leaves_nothing_ = lane() % runs == runs - 1;
       per_line_count_ = kOne / line_count_ + 1;
     }
     leaves_nothing_ |= tails_ >> (kLaneSlots - 1) != 0;
-    continues_ = lines.strips.long_lines > 0 && lines.starts[first_line_] < first_place_;
+    continues_ = compressed.segments.long_rows > 0 && compressed.starts[first_line_] < first_position_;
 
     const uint32_t earlier_lanes = (1U << lane()) - 1;
 #pragma unroll
@@ -82,38 +85,38 @@ class Strip {
       first_sum_ += __popc(have_bit & earlier_lanes) << bit;
       sums_ += __popc(have_bit) << bit;
     }
-    has_one_long_sum_ = sums_ == 1 && places_ > kStripLength / 2;
+    has_one_long_sum_ = sums_ == 1 && positions_ > kSegmentLength / 2;
     const uint32_t have_tails = __ballot_sync(kWholeWarp, tails_ != 0);
     const bool carries = tails_ == 0 && have_tails >> lane() != 0;
     reach_ = carries ? lane() - (kWarpSize - 1 - __clz((have_tails & earlier_lanes) | 1)) : 0;
     longest_reach_ = Largest(reach_);
   }
 
-  // This lane's e-th. One that is not in use repeats a place, and its term is ignored.
+  // This lane's e-th. One that is not in use repeats a position, and its term is ignored.
   __device__ Slot SlotAt(int e) const {
     const int slot = e * kWarpSize + lane();
-    const int copy = copies_ == 1 ? 0 : min(slot / CopyPitch(places_), copies_ - 1);
-    return {copy, max(first_place_ + min(slot - copy * CopyPitch(places_), places_ - 1), 0)};
+    const int copy = copies_ == 1 ? 0 : min(slot / CopyPitch(positions_), copies_ - 1);
+    return {copy, max(first_position_ + min(slot - copy * CopyPitch(positions_), positions_ - 1), 0)};
   }
 
-  // Calls f(e) for at least those in use. Lines of just over half a strip leave the last few empty.
+  // Calls f(e) for at least those in use. CompressedRows of just over half a segment leave the last few empty.
   template <class F>
   __device__ void ForSlotsInUse(F f) const {
     constexpr int kUsualSlots = kLaneSlots / 2 + 1;
 #pragma unroll
     for (int e = 0; e < kUsualSlots; ++e) f(e);
-    if (copies_ * CopyPitch(places_) <= kUsualSlots * kWarpSize) return;
+    if (copies_ * CopyPitch(positions_) <= kUsualSlots * kWarpSize) return;
 #pragma unroll
     for (int e = kUsualSlots; e < kLaneSlots; ++e) f(e);
   }
 
   // Takes term_of(e) for this lane's slots, and returns what AddUp() needs besides the buffer.
   template <class Sum, class TermOf>
-  __device__ Sum Put(StripBuffer<Sum>& buffer, TermOf term_of) const {
+  __device__ Sum Put(SegmentBuffer<Sum>& buffer, TermOf term_of) const {
     Sum kept{};
     if (has_one_long_sum_) {
       ForSlotsInUse([&](int e) {
-        if (e < kLaneSlots / 2 || e * kWarpSize + lane() < places_) kept = kept + term_of(e);
+        if (e < kLaneSlots / 2 || e * kWarpSize + lane() < positions_) kept = kept + term_of(e);
       });
     } else {
       ForSlotsInUse([&](int e) { buffer.Slot(e * kWarpSize + lane()) = term_of(e); });
@@ -121,10 +124,10 @@ class Strip {
     return kept;
   }
 
-  // Calls store(copy, line, sum) for the lines that lie wholly in the strip, and store_piece(sum) if it has a piece of
+  // Calls store(copy, row, sum) for the rows that lie wholly in the segment, and store_piece(sum) if it has a piece of
   // a long one.
   template <class Sum, class Store, class StorePiece>
-  __device__ void AddUp(StripBuffer<Sum>& buffer, Sum kept, Store store, StorePiece store_piece) const {
+  __device__ void AddUp(SegmentBuffer<Sum>& buffer, Sum kept, Store store, StorePiece store_piece) const {
     if (has_one_long_sum_) {
       kept = TotalOfLanes(kept);
       if (lane() == 0) buffer.at[0] = kept;
@@ -134,34 +137,34 @@ class Strip {
     __syncwarp();
     const int all_lines = copies_ * line_count_;
     const auto copy_of = [&](int n) -> int { return n * per_line_count_ / kOne; };
-    const auto line_of = [&](int n) { return first_line_ + (n - copy_of(n) * line_count_); };
+    const auto outer_of = [&](int n) { return first_line_ + (n - copy_of(n) * line_count_); };
     if (sums_ == all_lines && !continues_) {
 #pragma unroll 1
-      for (int n = lane(); n < all_lines; n += kWarpSize) store(copy_of(n), line_of(n), buffer.at[n]);
+      for (int n = lane(); n < all_lines; n += kWarpSize) store(copy_of(n), outer_of(n), buffer.at[n]);
     } else {
       if ((line_count_ == 0 || continues_) && lane() == 0) store_piece(buffer.at[0]);
       int earlier_sums = 0;
 #pragma unroll 1
       for (int n = lane(); n - lane() < all_lines; n += kWarpSize) {
-        // Empty lines have no sums.
-        const bool filled = n < all_lines && lines_.starts[line_of(n) + 1] > lines_.starts[line_of(n)];
+        // Empty rows have no sums.
+        const bool filled = n < all_lines && compressed_.starts[outer_of(n) + 1] > compressed_.starts[outer_of(n)];
         const uint32_t filled_lanes = __ballot_sync(kWholeWarp, filled);
         const int rank = earlier_sums + __popc(filled_lanes & ((1U << lane()) - 1));
         earlier_sums += __popc(filled_lanes);
-        if (n < all_lines && !(continues_ && n == 0)) store(copy_of(n), line_of(n), filled ? buffer.at[rank] : Sum{});
+        if (n < all_lines && !(continues_ && n == 0)) store(copy_of(n), outer_of(n), filled ? buffer.at[rank] : Sum{});
       }
     }
     __syncwarp();
   }
 
  private:
-  static constexpr uint32_t kOne = kStripLength * kStripLength;  // In fixed point, exact for quotients of slots.
+  static constexpr uint32_t kOne = kSegmentLength * kSegmentLength;  // In fixed point, exact for quotients of slots.
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
 
   // Replaces the terms with a sum for each tail.
   template <class Sum>
-  __device__ void SumLines(StripBuffer<Sum>& buffer) const {
+  __device__ void SumLines(SegmentBuffer<Sum>& buffer) const {
     __syncwarp();
     Sum terms[kLaneSlots];
     const Sum* const run = &buffer.Slot(lane() * kLaneSlots);
@@ -186,32 +189,32 @@ class Strip {
     if (tails_ != 0) buffer.at[first_sum_] = buffer.at[first_sum_] + carried;
   }
 
-  const Lines& lines_;
+  const CompressedRows& compressed_;
   int copies_;
-  int32_t first_place_, places_, first_line_, line_count_;
+  int32_t first_position_, positions_, first_line_, line_count_;
   uint32_t per_line_count_ = 0;
-  bool leaves_nothing_ = false;  // This lane's run ends with a line, or with a copy.
-  bool continues_;               // Its first line began in an earlier strip.
+  bool leaves_nothing_ = false;  // This lane's run ends with a row, or with a copy.
+  bool continues_;               // Its first row began in an earlier segment.
   uint32_t tails_;               // Of this lane's run.
   int first_sum_ = 0;
   int sums_ = 0;
   bool has_one_long_sum_;  // Then its terms need not pass through shared memory.
-  int reach_;              // How many earlier lanes have terms of the line that goes on past this one's run.
+  int reach_;              // How many earlier lanes have terms of the row that goes on past this one's run.
   int longest_reach_;
 };
 
-// A warp adds up the pieces of a long line, from the piece sums of all strips, and one lane calls store(line, sum).
+// A warp adds up the pieces of a long row, from the piece sums of all segments, and one lane calls store(row, sum).
 template <class Sum, class Store>
-__device__ void AddUpLongLine(const Lines& lines, int32_t which, const Sum* piece_sums, Store store) {
+__device__ void AddUpLongRow(const CompressedRows& compressed, int32_t which, const Sum* piece_sums, Store store) {
   const int lane = threadIdx.x % kWarpSize;
-  const int32_t last = lines.strips.long_ends[which];
-  const int32_t line = lines.strips.cuts[2 * last + 1];
-  const int32_t pieces = DivideRoundingUp(lines.starts[line + 1] - lines.starts[line], kStripLength);
+  const int32_t last = compressed.segments.long_ends[which];
+  const int32_t outer = compressed.segments.cuts[2 * last + 1];
+  const int32_t pieces = DivideRoundingUp(compressed.starts[outer + 1] - compressed.starts[outer], kSegmentLength);
   Sum sum{};
 #pragma unroll 8
   for (int32_t piece = lane; piece < pieces; piece += kWarpSize) sum = sum + piece_sums[last - piece];
   sum = TotalOfLanes(sum);
-  if (lane == 0) store(line, sum);
+  if (lane == 0) store(outer, sum);
 }
 
 }  // namespace linalg::cuda

@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
-#include "core/cuda/sparse/launchers.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/sparse/launchers.h"
 #include "core/cuda/status.h"
 #include "core/ops/sparse/sparse.h"
 
@@ -29,13 +29,13 @@ class AfterSumming {
   AfterSumming(const AfterSumming&) = delete;
   AfterSumming& operator=(const AfterSumming&) = delete;
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     if (given_.patterns[0].has_duplicates()) {
       SparseBatch a = SparseOperandOf(given_);
       a.count = DistinctItems(a.values, a.count);
-      LINALG_RETURN_IF_ERROR(Check(LaunchSumDuplicates(lane.stream(), a, operands_[0])));
+      LINALG_RETURN_IF_ERROR(Check(LaunchSumDuplicates(stream, a, operands_[0])));
     }
-    return plan_.Run(lane);
+    return plan_.Run(stream);
   }
 
  private:

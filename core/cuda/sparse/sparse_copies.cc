@@ -12,9 +12,9 @@ class ToDense {
  public:
   ToDense(const KernelCall& call, Scratch& /*scratch*/) : call_(call) {}
 
-  absl::Status Run(CudaLane& lane) const {
-    LINALG_RETURN_IF_ERROR(Check(LaunchScale(lane.stream(), call_.count, 0, {.present = false}, call_.results[0])));
-    return Check(LaunchPlaceEntries(lane.stream(), SparseOperandOf(call_), call_.results[0]));
+  absl::Status Run(CudaStream& stream) const {
+    LINALG_RETURN_IF_ERROR(Check(LaunchScale(stream, call_.count, 0, {.present = false}, call_.results[0])));
+    return Check(LaunchPlaceEntries(stream, SparseOperandOf(call_), call_.results[0]));
   }
 
  private:
@@ -26,8 +26,8 @@ class Repack {
   Repack(const KernelCall& call, Scratch& scratch)
       : call_(call), origins_(scratch.Take<int32_t>(call.patterns[1].stored)) {}
 
-  absl::Status Run(CudaLane& lane) const {
-    return Check(LaunchRepack(lane.stream(), SparseOperandOf(call_), PatternOf(call_, 1), origins_, call_.results[0]));
+  absl::Status Run(CudaStream& stream) const {
+    return Check(LaunchRepack(stream, SparseOperandOf(call_), PatternOf(call_, 1), origins_, call_.results[0]));
   }
 
  private:

@@ -5,7 +5,7 @@
 namespace linalg::cuda {
 namespace {
 
-__device__ int32_t RowOf(const Lines& rows, int32_t entry) {
+__device__ int32_t RowOf(const CompressedRows& rows, int32_t entry) {
   int32_t first = 0;
   for (int32_t last = rows.count - 1; first < last;) {
     const int32_t middle = last - (last - first) / 2;
@@ -69,7 +69,7 @@ __global__ __launch_bounds__(kElementThreads) void SumDuplicatesKernel(const __g
 template <class T>
 struct PlaceEntry {
   __device__ void operator()(int64_t item, int32_t entry, int64_t /*column*/) const {
-    const Lines& rows = a.pattern.by_row;
+    const CompressedRows& rows = a.pattern.by_row;
     dense[item](RowOf(rows, entry), rows.indices[entry]) = ValueOf<T>(a, item, entry);
   }
 
@@ -88,7 +88,7 @@ struct FindOrigin {
     origins[position] = entry;
   }
 
-  Lines from;
+  CompressedRows from;
   Pattern onto;
   int32_t* origins;
 };

@@ -27,7 +27,7 @@ struct Entries {
 };
 
 // What one thread has found.
-class Findings {
+class FaultFlags {
  public:
   __device__ void NoteSingular(int32_t row) { rows_from_singular_ = max(rows_from_singular_, INT32_MAX - row); }
 
@@ -36,9 +36,9 @@ class Findings {
     finite_ &= IsFinite(value);
   }
 
-  __device__ Singularities OfTeam(Team& team, int32_t symbolic_row) const {
+  __device__ Singularities OfBlockGroup(BlockGroup& block_group, int32_t symbolic_row) const {
     const Numbers<2> all =
-        team.Reduce<Maximum>(Numbers<2>{static_cast<double>(rows_from_singular_), finite_ ? 0. : 1.});
+        block_group.Reduce<Maximum>(Numbers<2>{static_cast<double>(rows_from_singular_), finite_ ? 0. : 1.});
     return {symbolic_row, all.at[0] == 0 ? kNoIndex : INT32_MAX - static_cast<int32_t>(all.at[0]), all.at[1] == 0};
   }
 

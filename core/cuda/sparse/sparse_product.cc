@@ -29,22 +29,23 @@ class SparseProduct {
  public:
   SparseProduct(const KernelCall& call, Scratch& scratch) : call_(call), all_(ProductsOf(call)) {
     if (OnlyCCounts()) return;
-    const Lines& lines = all_.a.pattern.RowsOf(all_.transposed);
-    const int64_t column_terms = int64_t{all_.a.pattern.entries} + lines.count;
+    const CompressedRows& compressed = all_.a.pattern.RowsOf(all_.transposed);
+    const int64_t column_terms = int64_t{all_.a.pattern.entries} + compressed.count;
     width_ = std::clamp<int64_t>(tuning::kUninterruptedSparseTerms / column_terms / call.count, 1, all_.result.cols);
-    if (lines.strips.long_lines == 0) return;
-    all_.piece_sums = scratch.Take<std::byte>(call.count * width_ * lines.strips.strips * SizeOf(all_.result.dtype));
+    if (compressed.segments.long_rows == 0) return;
+    all_.piece_sums =
+        scratch.Take<std::byte>(call.count * width_ * compressed.segments.segments * SizeOf(all_.result.dtype));
   }
 
-  absl::Status Run(CudaLane& lane) const {
-    if (OnlyCCounts()) return Check(LaunchScale(lane.stream(), call_.count, all_.beta, all_.c, all_.result));
+  absl::Status Run(CudaStream& stream) const {
+    if (OnlyCCounts()) return Check(LaunchScale(stream, call_.count, all_.beta, all_.c, all_.result));
     for (int64_t first = 0; first < all_.result.cols; first += width_) {
-      if (first > 0) LINALG_RETURN_IF_ERROR(lane.Checkpoint(call_));
+      if (first > 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       SparseProducts part = all_;
       for (MatrixBatch* batch : {&part.b, &part.c, &part.result}) {
         *batch = Columns(*batch, first, std::min(width_, all_.result.cols - first));
       }
-      LINALG_RETURN_IF_ERROR(Check(LaunchSparseProducts(lane.stream(), part)));
+      LINALG_RETURN_IF_ERROR(Check(LaunchSparseProducts(stream, part)));
     }
     return absl::OkStatus();
   }

@@ -1,9 +1,9 @@
-// Sparse matrices times vectors, a strip to a warp; and times rows of several elements, a line to a few lanes.
+// Sparse matrices times vectors, a segment to a warp; and times rows of several elements, a row to a few lanes.
 #include <utility>
 
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/sparse/sparse_item.cuh"
 #include "core/cuda/sparse/segment.cuh"
+#include "core/cuda/sparse/sparse_item.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {
@@ -21,7 +21,7 @@ struct Products {
   explicit Products(const SparseProducts& p)
       : count(p.a.count),
         pattern(p.a.pattern),
-        lines(pattern.RowsOf(p.transposed)),
+        compressed(pattern.RowsOf(p.transposed)),
         conjugate(p.conjugate != p.b.conjugate),
         alpha(MakeScalar<T>(p.alpha.real(), p.alpha.imag())),
         beta(MakeScalar<T>(p.beta.real(), p.beta.imag())),
@@ -51,23 +51,23 @@ struct Products {
     }
   }
 
-  __device__ T ResultOf(int64_t item, int32_t line, int64_t column, T sum) const {
+  __device__ T ResultOf(int64_t item, int32_t outer, int64_t column, T sum) const {
     sum = ConjugateIf(b.conjugate, sum);
     if (plain) return sum;
-    return IsZero(beta) ? Scaled(alpha, sum) : Scaled(alpha, sum) + Scaled(beta, c.Load(item, line, column));
+    return IsZero(beta) ? Scaled(alpha, sum) : Scaled(alpha, sum) + Scaled(beta, c.Load(item, outer, column));
   }
 
-  __device__ void Store(int64_t item, int32_t line, int64_t column, T sum) const {
-    result[item](line, column) = ResultOf(item, line, column, sum);
+  __device__ void Store(int64_t item, int32_t outer, int64_t column, T sum) const {
+    result[item](outer, column) = ResultOf(item, outer, column, sum);
   }
 
   __device__ T* PieceSums(int64_t item, int64_t column) const {
-    return piece_sums + (item * result.cols + column) * lines.strips.strips;
+    return piece_sums + (item * result.cols + column) * compressed.segments.segments;
   }
 
   int64_t count;
   Pattern pattern;
-  Lines lines;
+  CompressedRows compressed;
   bool conjugate;  // Of the values. b is read as it is stored, since conj(a) conj(b) is conj(a b).
   T alpha, beta;
   bool plain;
@@ -108,44 +108,44 @@ cudaError_t LaunchWarps(cudaStream_t stream, Kernel kernel, WarpOrder order, con
 
 // Where the values of this lane's slots are stored. Each table's loads travel together.
 template <class T>
-__device__ void FindPositions(const Products<T>& p, const Strip& strip, int32_t (&positions)[kLaneSlots]) {
+__device__ void FindPositions(const Products<T>& p, const Segment& segment, int32_t (&positions)[kLaneSlots]) {
 #pragma unroll
-  for (int e = 0; e < kLaneSlots; ++e) positions[e] = strip.SlotAt(e).place;
+  for (int e = 0; e < kLaneSlots; ++e) positions[e] = segment.SlotAt(e).position;
   const auto look_up = [&](const int32_t* table) {
 #pragma unroll
     for (int32_t& position : positions) position = __ldg(table + position);
   };
-  if (p.lines.entries != nullptr) look_up(p.lines.entries);
+  if (p.compressed.entries != nullptr) look_up(p.compressed.entries);
   if (!p.pattern.in_order) look_up(p.pattern.source_list);
 }
 
 template <class T>
-__global__ __launch_bounds__(kThreads) void StripKernel(WarpOrder order, const __grid_constant__ Products<T> p) {
-  __shared__ StripBuffer<T> buffers[kWarps];
+__global__ __launch_bounds__(kThreads) void SegmentKernel(WarpOrder order, const __grid_constant__ Products<T> p) {
+  __shared__ SegmentBuffer<T> buffers[kWarps];
   if (order.Mine() >= order.warps) return;
   const WarpOrder::Share share = order.MyShare();
-  const Strip strip(p.lines, share.part);
+  const Segment segment(p.compressed, share.part);
   int32_t indices[kLaneSlots];
 #pragma unroll
-  for (int e = 0; e < kLaneSlots; ++e) indices[e] = __ldg(p.lines.indices + strip.SlotAt(e).place);
+  for (int e = 0; e < kLaneSlots; ++e) indices[e] = __ldg(p.compressed.indices + segment.SlotAt(e).position);
   const Matrix<T> stored = p.values[share.run];
   const Matrix<T> x = p.b[share.run].From(0, share.column);
-  StripBuffer<T>& buffer = buffers[WarpInBlock()];
+  SegmentBuffer<T>& buffer = buffers[WarpInBlock()];
   T values[kLaneSlots];
   int32_t positions[kLaneSlots];
-  FindPositions(p, strip, positions);
+  FindPositions(p, segment, positions);
 #pragma unroll
   for (int e = 0; e < kLaneSlots; ++e) values[e] = stored(positions[e], 0);
   T factors[kLaneSlots];
 #pragma unroll
   for (int e = 0; e < kLaneSlots; ++e) factors[e] = x(indices[e], 0);
-  const T kept = strip.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
-  strip.AddUp(
-      buffer, kept, [&](int /*copy*/, int32_t line, T sum) { p.Store(share.run, line, share.column, sum); },
+  const T kept = segment.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
+  segment.AddUp(
+      buffer, kept, [&](int /*copy*/, int32_t outer, T sum) { p.Store(share.run, outer, share.column, sum); },
       [&](T sum) { p.PieceSums(share.run, share.column)[share.part] = sum; });
 }
 
-struct StripRun {
+struct SegmentRun {
   int steps;
   int copies;                           // The items of a step.
   int64_t value_stride, factor_stride;  // From one step to the next.
@@ -164,24 +164,24 @@ __device__ int32_t ShortOffset(const MatrixBatch& batch, int item, int32_t row) 
   return item * static_cast<int32_t>(batch.item_stride) + row * static_cast<int32_t>(batch.row_stride);
 }
 
-// A warp keeps a strip's offsets in its registers for a run of items, and loads the next while it adds up the last.
+// A warp keeps a segment's offsets in its registers for a run of items, and loads the next while it adds up the last.
 template <class T>
 __global__ __launch_bounds__(kThreads,
-                             kRunBlocksPerProcessor<T>) void StripRunKernel(WarpOrder order,
-                                                                            const __grid_constant__ Products<T> p,
-                                                                            StripRun run) {
-  __shared__ StripBuffer<T> buffers[kWarps];
+                             kRunBlocksPerProcessor<T>) void SegmentRunKernel(WarpOrder order,
+                                                                              const __grid_constant__ Products<T> p,
+                                                                              SegmentRun run) {
+  __shared__ SegmentBuffer<T> buffers[kWarps];
   if (order.Mine() >= order.warps) return;
   const WarpOrder::Share share = order.MyShare();
-  const Strip strip(p.lines, share.part, run.copies);
+  const Segment segment(p.compressed, share.part, run.copies);
   int32_t value_offsets[kLaneSlots];
   int32_t factor_offsets[kLaneSlots];
-  FindPositions(p, strip, value_offsets);
+  FindPositions(p, segment, value_offsets);
 #pragma unroll
   for (int e = 0; e < kLaneSlots; ++e) {
-    const Strip::Slot slot = strip.SlotAt(e);
+    const Segment::Slot slot = segment.SlotAt(e);
     value_offsets[e] = ShortOffset(p.values, slot.copy, value_offsets[e]);
-    factor_offsets[e] = ShortOffset(p.b, slot.copy, __ldg(p.lines.indices + slot.place));
+    factor_offsets[e] = ShortOffset(p.b, slot.copy, __ldg(p.compressed.indices + slot.position));
   }
 
   // The last run overlaps the one before it, and writes the same bits again.
@@ -193,61 +193,61 @@ __global__ __launch_bounds__(kThreads,
   T values[kLaneSlots] = {};
   T factors[kLaneSlots] = {};
   const auto load_next = [&] {
-    strip.ForSlotsInUse([&](int e) {
+    segment.ForSlotsInUse([&](int e) {
       values[e] = At(stored, value_offsets[e]);
       factors[e] = At(x, factor_offsets[e]);
     });
     stored += run.value_stride;
     x += run.factor_stride;
   };
-  StripBuffer<T>& buffer = buffers[WarpInBlock()];
+  SegmentBuffer<T>& buffer = buffers[WarpInBlock()];
   load_next();
 #pragma unroll 1
   for (int item = 0; item < items; item += run.copies) {
-    const T kept = strip.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
+    const T kept = segment.Put(buffer, [&](int e) { return p.Term(values[e], factors[e]); });
     if (item + run.copies < items) load_next();
-    const auto store = [&](int copy, int32_t line, T sum) {
-      At(y, ShortOffset(p.result, item + copy, line)) = p.ResultOf(first + item + copy, line, share.column, sum);
+    const auto store = [&](int copy, int32_t outer, T sum) {
+      At(y, ShortOffset(p.result, item + copy, outer)) = p.ResultOf(first + item + copy, outer, share.column, sum);
     };
-    strip.AddUp(buffer, kept, store, [&](T sum) { p.PieceSums(first + item, share.column)[share.part] = sum; });
+    segment.AddUp(buffer, kept, store, [&](T sum) { p.PieceSums(first + item, share.column)[share.part] = sum; });
   }
 }
 
 template <class T>
-__global__ __launch_bounds__(kThreads) void LongLineKernel(WarpOrder order, const __grid_constant__ Products<T> p) {
+__global__ __launch_bounds__(kThreads) void LongRowKernel(WarpOrder order, const __grid_constant__ Products<T> p) {
   if (order.Mine() >= order.warps) return;
   const WarpOrder::Share share = order.MyShare();
-  AddUpLongLine(p.lines, share.part, p.PieceSums(share.run, share.column),
-                [&](int32_t line, T sum) { p.Store(share.run, line, share.column, sum); });
+  AddUpLongRow(p.compressed, share.part, p.PieceSums(share.run, share.column),
+               [&](int32_t outer, T sum) { p.Store(share.run, outer, share.column, sum); });
 }
 
 template <class T>
 int CopiesFor(const Products<T>& p) {
   const int64_t room =
-      kStripLength / std::max<int64_t>(CopyPitch(std::min(p.pattern.entries, kStripLength)), p.lines.count);
+      kSegmentLength / std::max<int64_t>(CopyPitch(std::min(p.pattern.entries, kSegmentLength)), p.compressed.count);
   return std::clamp<int64_t>(room, 1, p.count);
 }
 
 template <class T>
-cudaError_t LaunchStrips(cudaStream_t stream, const Products<T>& p) {
-  const int64_t strips = p.lines.strips.strips;
+cudaError_t LaunchSegments(cudaStream_t stream, const Products<T>& p) {
+  const int64_t segments = p.compressed.segments.segments;
   const int64_t columns = p.result.cols;
   const int copies = CopiesFor(p);
   const int64_t all_steps = p.count / copies;
-  const int steps = std::clamp<int64_t>(strips * columns * all_steps / tuning::kAmpleStripWarps, 1,
-                                        std::min<int64_t>(all_steps, tuning::MostStripSteps(sizeof(T))));
+  const int steps = std::clamp<int64_t>(segments * columns * all_steps / tuning::kAmpleSegmentWarps, 1,
+                                        std::min<int64_t>(all_steps, tuning::MostSegmentSteps(sizeof(T))));
   const int items = steps * copies;
   if (items == 1 || !HasShortOffsets(p.values, copies) || !HasShortOffsets(p.b, copies) ||
       !HasShortOffsets(p.result, items)) {
-    return LaunchWarps(stream, StripKernel<T>, {strips, columns, p.count}, p);
+    return LaunchWarps(stream, SegmentKernel<T>, {segments, columns, p.count}, p);
   }
-  return LaunchWarps(stream, StripRunKernel<T>, {strips, columns, DivideRoundingUp(p.count, items)}, p,
-                     StripRun{steps, copies, copies * p.values.item_stride, copies * p.b.item_stride});
+  return LaunchWarps(stream, SegmentRunKernel<T>, {segments, columns, DivideRoundingUp(p.count, items)}, p,
+                     SegmentRun{steps, copies, copies * p.values.item_stride, copies * p.b.item_stride});
 }
 
-// A thread sums kWidth neighbouring columns of one line, or of one piece of a long line.
+// A thread sums kWidth neighbouring columns of one row, or of one piece of a long row.
 template <class T, int kWidth>
-struct LineTimesRows {
+struct SparseTimesRows {
   struct alignas(kWidth * sizeof(T)) Unit {
     T at[kWidth];
   };
@@ -256,17 +256,17 @@ struct LineTimesRows {
   __device__ void operator()(int64_t item, int64_t task, int64_t unit) const {
     const int64_t column = unit * kWidth;
     const bool is_piece = task < piece_tasks;
-    const int32_t line = is_piece ? p.lines.strips.cuts[2 * task + 1] : task - piece_tasks;
-    int32_t begin = p.lines.starts[line];
-    int32_t end = p.lines.starts[line + 1];
-    if (is_piece != (end - begin > kStripLength)) return;
+    const int32_t outer = is_piece ? p.compressed.segments.cuts[2 * task + 1] : task - piece_tasks;
+    int32_t begin = p.compressed.starts[outer];
+    int32_t end = p.compressed.starts[outer + 1];
+    if (is_piece != (end - begin > kSegmentLength)) return;
     if (is_piece) {
-      begin = p.lines.strips.cuts[2 * task];
-      end = min(end, p.lines.strips.cuts[2 * task + 2]);
+      begin = p.compressed.segments.cuts[2 * task];
+      end = min(end, p.compressed.segments.cuts[2 * task + 2]);
     }
     Unit sums = SumOf(item, begin, end, column);
     if (kWidth > 1 && stores_units && !is_piece) {
-      *reinterpret_cast<Unit*>(&p.result[item](line, column)) = sums;
+      *reinterpret_cast<Unit*>(&p.result[item](outer, column)) = sums;
       return;
     }
 #pragma unroll
@@ -274,7 +274,7 @@ struct LineTimesRows {
       if (is_piece) {
         p.PieceSums(item, column + j)[task] = sums.at[j];
       } else {
-        p.Store(item, line, column + j, sums.at[j]);
+        p.Store(item, outer, column + j, sums.at[j]);
       }
     }
   }
@@ -286,19 +286,19 @@ struct LineTimesRows {
     Unit sums = {};
 #pragma unroll 1
     for (int32_t left = end - begin; left > 0; left -= kTerms) {
-      const auto place = [&](int t) { return end - max(left - t, 1); };
+      const auto position = [&](int t) { return end - max(left - t, 1); };
       int32_t indices[kTerms];
       T values[kTerms];
       Unit rows[kTerms];
 #pragma unroll
-      for (int t = 0; t < kTerms; ++t) indices[t] = __ldg(p.lines.indices + place(t));
-      if (p.pattern.in_order && p.lines.entries == nullptr) {
+      for (int t = 0; t < kTerms; ++t) indices[t] = __ldg(p.compressed.indices + position(t));
+      if (p.pattern.in_order && p.compressed.entries == nullptr) {
 #pragma unroll
-        for (int t = 0; t < kTerms; ++t) values[t] = stored(place(t), 0);
+        for (int t = 0; t < kTerms; ++t) values[t] = stored(position(t), 0);
       } else {
 #pragma unroll
         for (int t = 0; t < kTerms; ++t) {
-          values[t] = p.pattern.ValueOf(p.lines.EntryAt(place(t)), stored.data, stored.row_stride);
+          values[t] = p.pattern.ValueOf(p.compressed.EntryAt(position(t)), stored.data, stored.row_stride);
         }
       }
 #pragma unroll
@@ -314,32 +314,32 @@ struct LineTimesRows {
   }
 
   Products<T> p;
-  int32_t piece_tasks;  // One for each strip, if there are long lines.
+  int32_t piece_tasks;  // One for each segment, if there are long rows.
   bool stores_units;
 };
 
 template <int kWidth, class T>
-cudaError_t LaunchLinesTimesRows(cudaStream_t stream, const Products<T>& p) {
-  const int32_t piece_tasks = p.lines.strips.long_lines > 0 ? p.lines.strips.strips : 0;
+cudaError_t LaunchSparseTimesRows(cudaStream_t stream, const Products<T>& p) {
+  const int32_t piece_tasks = p.compressed.segments.long_rows > 0 ? p.compressed.segments.segments : 0;
   MatrixBatch threads;
-  threads.rows = int64_t{piece_tasks} + p.lines.count;
+  threads.rows = int64_t{piece_tasks} + p.compressed.count;
   threads.cols = threads.row_stride = p.result.cols / kWidth;
   threads.col_stride = 1;
   const bool stores_units = p.plain && !p.b.conjugate && RowsArePacks(p.result);
-  return ForEachElement(stream, p.count, threads, LineTimesRows<T, kWidth>{p, piece_tasks, stores_units});
+  return ForEachElement(stream, p.count, threads, SparseTimesRows<T, kWidth>{p, piece_tasks, stores_units});
 }
 
 template <class T>
 cudaError_t LaunchProducts(cudaStream_t stream, Products<T> p) {
   cudaError_t error = cudaSuccess;
   if (p.result.cols >= tuning::kFewestRowColumns && !RunsDownColumns(p.b)) {
-    error = RowsArePacks(p.b) ? LaunchLinesTimesRows<Pack<T>::kWidth>(stream, p) : LaunchLinesTimesRows<1>(stream, p);
+    error = RowsArePacks(p.b) ? LaunchSparseTimesRows<Pack<T>::kWidth>(stream, p) : LaunchSparseTimesRows<1>(stream, p);
   } else {
     if (p.count == 1) p.MakeColumnsItems();
-    error = LaunchStrips(stream, p);
+    error = LaunchSegments(stream, p);
   }
-  if (error != cudaSuccess || p.lines.strips.long_lines == 0) return error;
-  return LaunchWarps(stream, LongLineKernel<T>, {p.lines.strips.long_lines, p.result.cols, p.count}, p);
+  if (error != cudaSuccess || p.compressed.segments.long_rows == 0) return error;
+  return LaunchWarps(stream, LongRowKernel<T>, {p.compressed.segments.long_rows, p.result.cols, p.count}, p);
 }
 
 }  // namespace

@@ -8,20 +8,21 @@
 
 namespace linalg::cuda {
 
-inline constexpr int kTeamBlockThreads = kTeamBlockWarps * kWarpSize;
+inline constexpr int kGroupBlockThreads = kGroupBlockWarps * kWarpSize;
 
 template <class Work>
-cudaError_t LaunchTeams(cudaStream_t stream, void (*kernel)(Work), const Work& work, int shared_bytes = 0) {
-  const Teams& teams = work.teams;
+cudaError_t LaunchBlockGroups(cudaStream_t stream, void (*kernel)(Work), const Work& work, int shared_bytes = 0) {
+  const BlockGroups& block_groups = work.block_groups;
   cudaLaunchAttribute cooperative{};
   cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = teams.blocks > 1;
-  if (teams.blocks > 1) {
-    const size_t bytes = teams.count * kArrivalsApart * sizeof(uint32_t);
-    if (const cudaError_t error = cudaMemsetAsync(teams.arrivals, 0, bytes, stream); error != cudaSuccess) return error;
+  cooperative.val.cooperative = block_groups.blocks > 1;
+  if (block_groups.blocks > 1) {
+    const size_t bytes = block_groups.count * kArrivalsApart * sizeof(uint32_t);
+    if (const cudaError_t error = cudaMemsetAsync(block_groups.arrivals, 0, bytes, stream); error != cudaSuccess)
+      return error;
   }
-  const cudaLaunchConfig_t config{dim3(teams.blocks, teams.count),
-                                  dim3(teams.block_warps * kWarpSize),
+  const cudaLaunchConfig_t config{dim3(block_groups.blocks, block_groups.count),
+                                  dim3(block_groups.block_warps * kWarpSize),
                                   static_cast<size_t>(shared_bytes),
                                   stream,
                                   &cooperative,
@@ -30,9 +31,9 @@ cudaError_t LaunchTeams(cudaStream_t stream, void (*kernel)(Work), const Work& w
 }
 
 __device__ inline int LaneIndex() { return threadIdx.x % kWarpSize; }
-__device__ inline uint32_t TeamIndex() { return blockIdx.y; }
-__device__ inline uint32_t TeamSize() { return gridDim.x * blockDim.x; }
-__device__ inline uint32_t RankInTeam() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline uint32_t BlockGroupIndex() { return blockIdx.y; }
+__device__ inline uint32_t BlockGroupSize() { return gridDim.x * blockDim.x; }
+__device__ inline uint32_t RankInBlockGroup() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 __device__ inline std::byte* BlockMemory() {
   extern __shared__ Pack<float> block_memory[];
@@ -44,17 +45,18 @@ template <class Index, class F>
 __device__ void ForOwn(Index count, F f) {
   using Unsigned = std::make_unsigned_t<Index>;
 #pragma unroll 2
-  for (Unsigned i = RankInTeam(); i < static_cast<Unsigned>(count); i += TeamSize()) f(static_cast<Index>(i));
+  for (Unsigned i = RankInBlockGroup(); i < static_cast<Unsigned>(count); i += BlockGroupSize())
+    f(static_cast<Index>(i));
 }
 
-// Waits for the whole team, and makes its writes visible.
-__device__ inline void SyncTeam(const Teams& teams) {
+// Waits for the whole block group, and makes its writes visible.
+__device__ inline void SyncBlockGroup(const BlockGroups& block_groups) {
   __syncthreads();
   if (gridDim.x == 1) return;
   if (threadIdx.x == 0) {
     // The arrivals add up to the top bit, so the last one flips it and leaves the rest at 0.
     constexpr uint32_t kTop = 1U << 31;
-    uint32_t* const arrivals = teams.arrivals + TeamIndex() * kArrivalsApart;
+    uint32_t* const arrivals = block_groups.arrivals + BlockGroupIndex() * kArrivalsApart;
     __threadfence();
     const uint32_t before = atomicAdd(arrivals, blockIdx.x == 0 ? kTop - (gridDim.x - 1) : 1);
     while (((*static_cast<volatile uint32_t*>(arrivals) ^ before) & kTop) == 0) {
@@ -65,13 +67,13 @@ __device__ inline void SyncTeam(const Teams& teams) {
 }
 
 // A trip to the host's memory, so it is made only every few milliseconds.
-__device__ inline bool IsToldToStop(const Teams& teams) {
-  return *static_cast<const volatile int32_t*>(teams.stop) != 0;
+__device__ inline bool IsToldToStop(const BlockGroups& block_groups) {
+  return *static_cast<const volatile int32_t*>(block_groups.stop) != 0;
 }
 
 template <int kCount>
 struct Numbers {
-  static_assert(kCount <= kMostTeamReduction);
+  static_assert(kCount <= kMostBlockGroupReduction);
 
   double at[kCount];
 };
@@ -96,7 +98,7 @@ __device__ Numbers<kCount> ReduceInBlock(Numbers<kCount> numbers) {
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     for (double& number : numbers.at) number = Reduction::Of(number, __shfl_xor_sync(kWholeWarp, number, distance));
   }
-  __shared__ Numbers<kCount> of_warps[kTeamBlockWarps];
+  __shared__ Numbers<kCount> of_warps[kGroupBlockWarps];
   __syncthreads();
   if (blockDim.x == kWarpSize) return numbers;
   if (LaneIndex() == 0) of_warps[threadIdx.x / kWarpSize] = numbers;
@@ -109,12 +111,14 @@ __device__ Numbers<kCount> ReduceInBlock(Numbers<kCount> numbers) {
 
 // Successive calls take turns at the two halves of the partials, so that one wait is enough.
 template <class Reduction, int kCount>
-__device__ __noinline__ Numbers<kCount> ReduceInTeam(const Teams& teams, int half, Numbers<kCount> numbers) {
+__device__ __noinline__ Numbers<kCount> ReduceInBlockGroup(const BlockGroups& block_groups, int half,
+                                                           Numbers<kCount> numbers) {
   numbers = ReduceInBlock<Reduction>(numbers);
   if (gridDim.x == 1) return numbers;
-  double* const partials = teams.partials + (2 * TeamIndex() + half) * gridDim.x * kMostTeamReduction;
+  double* const partials =
+      block_groups.partials + (2 * BlockGroupIndex() + half) * gridDim.x * kMostBlockGroupReduction;
   if (threadIdx.x == 0) *reinterpret_cast<Numbers<kCount>*>(partials + blockIdx.x * kCount) = numbers;
-  SyncTeam(teams);
+  SyncBlockGroup(block_groups);
   numbers = {};
 #pragma unroll 1
   for (int block = threadIdx.x; block < gridDim.x; block += blockDim.x) {
@@ -123,15 +127,15 @@ __device__ __noinline__ Numbers<kCount> ReduceInTeam(const Teams& teams, int hal
   return ReduceInBlock<Reduction>(numbers);
 }
 
-// All of a team's threads make each call together, which also syncs them, and all get the same bits.
-class Team {
+// All of a block group's threads make each call together, which also syncs them, and all get the same bits.
+class BlockGroup {
  public:
-  __device__ explicit Team(const Teams& teams) : teams_(teams), last_look_(clock()) {}
+  __device__ explicit BlockGroup(const BlockGroups& block_groups) : block_groups_(block_groups), last_look_(clock()) {}
 
   template <class Reduction, int kCount>
   __device__ Numbers<kCount> Reduce(Numbers<kCount> numbers) {
     half_ ^= 1;
-    return ReduceInTeam<Reduction>(teams_, half_, numbers);
+    return ReduceInBlockGroup<Reduction>(block_groups_, half_, numbers);
   }
 
   __device__ bool Any(bool mine) {
@@ -142,30 +146,30 @@ class Team {
   __device__ bool Proceed() {
     constexpr uint32_t kCyclesBetweenLooks = 1 << 22;
     const uint32_t now = clock();
-    const bool looks = RankInTeam() == 0 && now - last_look_ > kCyclesBetweenLooks;
+    const bool looks = RankInBlockGroup() == 0 && now - last_look_ > kCyclesBetweenLooks;
     if (looks) {
       kilocycles_ += (now - last_look_) >> 10;
       last_look_ = now;
     }
-    const bool pauses = teams_.slice_kilocycles != 0 && kilocycles_ >= teams_.slice_kilocycles;
-    stopped_ = Any(stopped_ || pauses || (looks && IsToldToStop(teams_)));
+    const bool pauses = block_groups_.slice_kilocycles != 0 && kilocycles_ >= block_groups_.slice_kilocycles;
+    stopped_ = Any(stopped_ || pauses || (looks && IsToldToStop(block_groups_)));
     return !stopped_;
   }
 
   // As Proceed() last found. It involves no other thread.
   __device__ bool stopped() const { return stopped_; }
 
-  // Calls f(task) for this team's share of `count` tasks.
+  // Calls f(task) for this block group's share of `count` tasks.
   template <class F>
   __device__ void ForEachTask(int64_t count, F f) {
-    for (int64_t task = TeamIndex(); task < count; task += gridDim.y) {
+    for (int64_t task = BlockGroupIndex(); task < count; task += gridDim.y) {
       f(task);
       if (task + gridDim.y < count && !Proceed()) return;
     }
   }
 
  private:
-  const Teams& teams_;
+  const BlockGroups& block_groups_;
   uint32_t last_look_;
   uint32_t kilocycles_ = 0;
   int half_ = 0;

@@ -7,7 +7,7 @@
 
 namespace linalg::cuda {
 
-absl::Status TeamRoom::Enter(int parts, const KernelCall& call) {
+absl::Status CooperativeLaunchLimiter::Enter(int parts, const KernelCall& call) {
   constexpr std::chrono::microseconds kNap(100);
   constexpr int kNapsBetweenChecks = 10;
   if (parts == 0) return absl::OkStatus();

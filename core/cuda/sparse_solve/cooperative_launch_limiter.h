@@ -7,9 +7,10 @@
 
 namespace linalg::cuda {
 
-// The room on the device for launches whose blocks must all be there at once. They wait for it on the host, where a
-// caller can give up: a launch that waits on the device cannot be taken back. Thread-safe.
-class TeamRoom {
+// A counting semaphore, in thousandths of the device, for cooperative launches, whose blocks must all be resident
+// together. Launches wait on the host, where a caller can give up: one that waits on the device cannot be taken back.
+// Thread-safe.
+class CooperativeLaunchLimiter {
  public:
   static constexpr int kWhole = 1000;
 

@@ -1,4 +1,4 @@
-// ILU(0) and IC(0) of one item by a team.
+// ILU(0) and IC(0) of one item by a block group.
 #pragma once
 
 #include <cstdint>
@@ -9,27 +9,30 @@
 namespace linalg::cuda {
 
 template <bool kNearby, class T>
-__device__ void FactorRows(const Teams& teams, FlowSeat seat, IncompleteFactors<T>& work) {
-  FactoringByRows<T, kNearby> rows(teams, work,
+__device__ void FactorRows(const BlockGroups& block_groups, ScheduleShare share, IncompleteFactors<T>& work) {
+  FactoringByRows<T, kNearby> rows(block_groups, work,
                                    reinterpret_cast<RowBuffer<T>*>(BlockMemory())[threadIdx.x / kWarpSize]);
-  for (uint32_t turn = seat.warp; turn < work.pattern.rows; turn += seat.warps) {
-    if (!rows.Factor(work.pattern.lower.rows[turn])) return;
+  for (uint32_t ordinal = share.warp; ordinal < work.pattern.rows; ordinal += share.warps) {
+    if (!rows.Factor(work.pattern.lower.rows[ordinal])) return;
   }
 }
 
-// By rows, it uses the start of BlockMemory(): a RowBuffer for each warp. The team syncs before it reads the factors.
+// By rows, it uses the start of BlockMemory(): a RowBuffer for each warp. The block group syncs before it reads the
+// factors.
 template <bool kByRows, class T>
-__device__ Findings FactorIncompletely(const Teams& teams, Flow flow, IncompleteFactors<T> work) {
+__device__ FaultFlags FactorIncompletely(const BlockGroups& block_groups, WarpSchedule schedule,
+                                         IncompleteFactors<T> work) {
   ForOwn(work.pattern.entries, [&](int32_t entry) { work.factors[entry] = Pending<T>(); });
-  SyncTeam(teams);
+  SyncBlockGroup(block_groups);
   if constexpr (kByRows) {
-    const FlowSeat seat(flow);
-    if (seat.takes_part()) seat.nearby ? FactorRows<true>(teams, seat, work) : FactorRows<false>(teams, seat, work);
-    return work.findings;
+    const ScheduleShare share(schedule);
+    if (share.takes_part())
+      share.nearby ? FactorRows<true>(block_groups, share, work) : FactorRows<false>(block_groups, share, work);
+    return work.faults;
   } else {
     FactoringByEntries<T> entries{work};
-    RunFlow<T>(teams, flow, entries);
-    return entries.findings;
+    RunSchedule<T>(block_groups, schedule, entries);
+    return entries.faults;
   }
 }
 

@@ -26,13 +26,13 @@ struct FactoringByEntries : IncompleteFactors<T> {
     int32_t least_index, greatest_index;                 // Of the searched part.
   };
 
-  __device__ int64_t turns() const { return pattern.entries; }
+  __device__ int64_t ordinals() const { return pattern.entries; }
 
-  __device__ Task Open(int64_t turn) const {
-    const Lines& rows = pattern.by_row;
+  __device__ Task Open(int64_t ordinal) const {
+    const CompressedRows& rows = pattern.by_row;
     Task task = {};
-    task.row = pattern.factoring.rows[turn];
-    task.entry = pattern.factoring.EntryAt(turn, task.row);
+    task.row = pattern.factoring.rows[ordinal];
+    task.entry = pattern.factoring.EntryAt(ordinal, task.row);
     const int32_t row_begin = rows.starts[task.row];
     const int32_t row_end = min(task.entry, rows.splits[task.row]);
     task.column = rows.indices[task.entry];
@@ -57,7 +57,7 @@ struct FactoringByEntries : IncompleteFactors<T> {
     const int32_t walked = task.walked_last - n;
     const int32_t index = LinesOf(task.walks_row).indices[walked];
     if (index < task.least_index || index > task.greatest_index) return {};
-    // Indices rise by at least one a place, which in a dense part leaves nothing to search.
+    // Indices rise by at least one a position, which in a dense part leaves nothing to search.
     const int32_t span = task.searched_last - task.searched_first;
     const int32_t first = task.searched_last - min(span, task.greatest_index - index);
     const int32_t last = task.searched_first + min(span, index - task.least_index);
@@ -80,8 +80,8 @@ struct FactoringByEntries : IncompleteFactors<T> {
     Base::Finish(task.entry, sum, nearby);
   }
 
-  __device__ const Lines& columns() const { return pattern.RowsOf(!cholesky); }
-  __device__ const Lines& LinesOf(bool row) const { return row ? pattern.by_row : columns(); }
+  __device__ const CompressedRows& columns() const { return pattern.RowsOf(!cholesky); }
+  __device__ const CompressedRows& LinesOf(bool row) const { return row ? pattern.by_row : columns(); }
 };
 
 }  // namespace linalg::cuda

@@ -11,7 +11,7 @@ namespace linalg::cuda {
 
 template <class T>
 struct RowBuffer {
-  static_assert(RowBufferBytes(sizeof(T)) <= StripBufferBytes(kIsComplex<T> ? 16 : 8));
+  static_assert(RowBufferBytes(sizeof(T)) <= SegmentBufferBytes(kIsComplex<T> ? 16 : 8));
 
   T rest[kLongestFactoredRow];  // What is left of each entry.
   int32_t columns[kLongestFactoredRow];
@@ -21,8 +21,8 @@ struct RowBuffer {
 template <class T, bool kNearby>
 class FactoringByRows {
  public:
-  __device__ FactoringByRows(const Teams& teams, IncompleteFactors<T>& work, RowBuffer<T>& buffer)
-      : patience_(teams),
+  __device__ FactoringByRows(const BlockGroups& block_groups, IncompleteFactors<T>& work, RowBuffer<T>& buffer)
+      : patience_(block_groups),
         work_(work),
         rows_(work.pattern.by_row),
         uppers_(work.pattern.RowsOf(work.cholesky)),
@@ -102,7 +102,7 @@ class FactoringByRows {
     bool is_own;  // That is the multiplier itself, as for the diagonal of L L^H.
   };
 
-  // For this lane's place from `begin`, and a target past the row's n-th entry.
+  // For this lane's position from `begin`, and a target past the row's n-th entry.
   __device__ Update FindUpdate(int n, int32_t begin, int32_t end) const {
     Update update = {kNoIndex, Operand::Known({}), false};
     if (LaneIndex() >= end - begin) return update;
@@ -122,7 +122,7 @@ class FactoringByRows {
     return update;
   }
 
-  // Many warps wait for the same few lines of the cache. If all read them without a pause, they can halve the speed.
+  // Many warps wait for the same few rows of the cache. If all read them without a pause, they can halve the speed.
   __device__ bool Await(Operand& needed, Operand& meanwhile) {
     constexpr int kEagerRounds = 2;
     constexpr int kPauseNanoseconds = 200;
@@ -137,8 +137,8 @@ class FactoringByRows {
 
   Patience patience_;
   IncompleteFactors<T>& work_;
-  const Lines& rows_;
-  const Lines& uppers_;  // Past their diagonals, the rows of U or the columns of L.
+  const CompressedRows& rows_;
+  const CompressedRows& uppers_;  // Past their diagonals, the rows of U or the columns of L.
   T* rest_;
   int32_t* columns_;
   int32_t row_ = 0;

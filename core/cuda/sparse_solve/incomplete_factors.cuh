@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "core/cuda/sparse_solve/schedule.cuh"
 #include "core/cuda/sparse/sparse_item.cuh"
+#include "core/cuda/sparse_solve/schedule.cuh"
 
 namespace linalg::cuda {
 
@@ -21,7 +21,7 @@ struct IncompleteFactors {
   // The factor on the diagonal, from what is left there.
   __device__ T JudgePivot(int32_t row, T rest) {
     if ((cholesky ? RealPartOf(rest) : Modulus(rest)) <= tolerance) {
-      findings.NoteSingular(row);
+      faults.NoteSingular(row);
       return NotANumber<T>();
     }
     return cholesky ? MakeScalar<T>(sqrt(RealPartOf(rest))) : rest;
@@ -29,7 +29,7 @@ struct IncompleteFactors {
 
   __device__ void Finish(int32_t entry, T factor, bool nearby) {
     Publish(factors + entry, factor, nearby);
-    findings.NoteValue(factor);
+    faults.NoteValue(factor);
   }
 
   const Pattern& pattern;
@@ -37,7 +37,7 @@ struct IncompleteFactors {
   double tolerance;
   Entries<T> matrix;
   T* factors;  // In device memory, in the order of the entries.
-  Findings findings = {};
+  FaultFlags faults = {};
 };
 
 }  // namespace linalg::cuda

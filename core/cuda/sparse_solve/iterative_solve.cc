@@ -16,37 +16,41 @@ void PlanSubstitutions(IterativeSolves& solves) {
   const Pattern& pattern = solves.a.pattern;
   const bool lu = solves.preconditioner == Preconditioner::kIlu0;
   solves.factoring = FactoringFor(pattern);
-  solves.sweeps[0] = SweepFor(pattern, {Triangle::kLower, /*unit_diagonal=*/lu, Transpose::kNone}, 1);
-  solves.sweeps[1] = SweepFor(pattern,
-                              {lu ? Triangle::kUpper : Triangle::kLower, /*unit_diagonal=*/false,
-                               lu ? Transpose::kNone : Transpose::kConjugateTranspose},
-                              1);
+  solves.substitutions[0] = PlanSubstitution(pattern, {Triangle::kLower, /*unit_diagonal=*/lu, Transpose::kNone}, 1);
+  solves.substitutions[1] = PlanSubstitution(pattern,
+                                             {lu ? Triangle::kUpper : Triangle::kLower, /*unit_diagonal=*/false,
+                                              lu ? Transpose::kNone : Transpose::kConjugateTranspose},
+                                             1);
 }
 
 Demand DemandOf(const IterativeSolves& solves) {
-  const int64_t strips = solves.a.pattern.row_strips.strips;
-  const int64_t most = std::max<int64_t>({strips, solves.a.pattern.rows >> kWarpBits, solves.sweeps[0].flow.warps});
-  return {strips / tuning::kStripsPerBusyWarp,
-          strips <= tuning::kMostStripsOfOneBlock ? std::min<int64_t>(most, kTeamBlockWarps) : most};
+  const int64_t segments = solves.a.pattern.row_segments.segments;
+  const int64_t most =
+      std::max<int64_t>({segments, solves.a.pattern.rows >> kWarpBits, solves.substitutions[0].schedule.warps});
+  return {segments / tuning::kSegmentsPerBusyWarp,
+          segments <= tuning::kMostSegmentsOfOneBlock ? std::min<int64_t>(most, kGroupBlockWarps) : most};
 }
 
-// Deals out the shared memory of a team that is one block, and scratch when that has run out.
-class TeamMemory {
+// Deals out the shared memory of a block group that is one block, and scratch when that has run out.
+class BlockGroupMemory {
  public:
-  TeamMemory(const Teams& teams, int64_t used_bytes, int64_t block_bytes, Scratch& scratch)
-      : teams_(teams.count), used_bytes_(used_bytes), limit_(teams.blocks == 1 ? block_bytes : 0), scratch_(scratch) {}
+  BlockGroupMemory(const BlockGroups& block_groups, int64_t used_bytes, int64_t block_bytes, Scratch& scratch)
+      : block_groups_(block_groups.count),
+        used_bytes_(used_bytes),
+        limit_(block_groups.blocks == 1 ? block_bytes : 0),
+        scratch_(scratch) {}
 
   int64_t used_bytes() const { return used_bytes_; }
 
   bool FitsShared(int64_t bytes) const { return used_bytes_ + Aligned(bytes) <= limit_; }
 
-  TeamArray Take(int64_t bytes, bool prefer_shared) {
-    TeamArray array{.bytes = Aligned(bytes)};
+  BlockGroupArray Take(int64_t bytes, bool prefer_shared) {
+    BlockGroupArray array{.bytes = Aligned(bytes)};
     if (prefer_shared && FitsShared(bytes)) {
       array.shared_offset = used_bytes_;
       used_bytes_ += array.bytes;
     } else {
-      array.memory = scratch_.Take<std::byte>(teams_ * array.bytes);
+      array.memory = scratch_.Take<std::byte>(block_groups_ * array.bytes);
     }
     return array;
   }
@@ -54,27 +58,28 @@ class TeamMemory {
  private:
   static int64_t Aligned(int64_t bytes) { return (bytes + 15) / 16 * 16; }
 
-  int64_t teams_;
+  int64_t block_groups_;
   int64_t used_bytes_;
   int64_t limit_;
   Scratch& scratch_;
 };
 
-void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) {
+void PlanBlockGroups(IterativeSolves& solves, Scratch& scratch, const Device& device) {
   const Pattern& pattern = solves.a.pattern;
   const int64_t element_bytes = SizeOf(solves.x.dtype);
   const int sum_bytes = SumBytes(solves.x.dtype);
-  const int blocks_per_processor = BlocksThatFit(device, kIterativeBlocksPerProcessor, StripBufferBytes(sum_bytes));
+  const int blocks_per_processor = BlocksThatFit(device, kIterativeBlocksPerProcessor, SegmentBufferBytes(sum_bytes));
 
   const Demand demand = DemandOf(solves);
-  const int64_t warps_per_item = device.processors() * blocks_per_processor * kTeamBlockWarps / solves.a.count;
+  const int64_t warps_per_item = device.processors() * blocks_per_processor * kGroupBlockWarps / solves.a.count;
   // Only warps that one column has no use for take others, since each group needs memory of its own.
   solves.groups = std::max<int64_t>(std::min(solves.x.cols, warps_per_item / std::max<int64_t>(demand.most, 1)), 1);
-  solves.teams = FormTeams(device, blocks_per_processor, solves.a.count * solves.groups, demand, scratch);
+  solves.block_groups = FormBlockGroups(device, blocks_per_processor, solves.a.count * solves.groups, demand, scratch);
 
-  const int warps = solves.teams.block_warps;
-  const int64_t block_bytes = device.shared_bytes() / (kTeamBlockWarps / warps * blocks_per_processor);
-  TeamMemory memory(solves.teams, warps * StripBufferBytes(sum_bytes), block_bytes - kBlockOverheadBytes, scratch);
+  const int warps = solves.block_groups.block_warps;
+  const int64_t block_bytes = device.shared_bytes() / (kGroupBlockWarps / warps * blocks_per_processor);
+  BlockGroupMemory memory(solves.block_groups, warps * SegmentBufferBytes(sum_bytes), block_bytes - kBlockOverheadBytes,
+                          scratch);
   const bool substitutes = Substitutes(solves.preconditioner);
   const int64_t entry_bytes = pattern.entries * element_bytes;
   solves.vectors = memory.Take(element_bytes * pattern.rows * kIterationVectors, !substitutes);
@@ -82,13 +87,13 @@ void PlanTeams(IterativeSolves& solves, Scratch& scratch, const Device& device) 
     solves.entries = memory.Take(entry_bytes, /*prefer_shared=*/true);
   }
   if (substitutes) solves.factors = memory.Take(entry_bytes, /*prefer_shared=*/false);
-  if (pattern.row_strips.long_lines > 0) {
-    solves.piece_sums = memory.Take(int64_t{sum_bytes} * pattern.row_strips.strips, /*prefer_shared=*/true);
+  if (pattern.row_segments.long_rows > 0) {
+    solves.piece_sums = memory.Take(int64_t{sum_bytes} * pattern.row_segments.segments, /*prefer_shared=*/true);
   }
   solves.shared_bytes = memory.used_bytes();
-  solves.teams.slice_kilocycles = tuning::kIterationSliceKilocycles;
+  solves.block_groups.slice_kilocycles = tuning::kIterationSliceKilocycles;
   solves.bookmark = memory.Take(kBookmarkBytes, /*prefer_shared=*/false);
-  solves.parked = memory.Take(solves.shared_bytes - warps * StripBufferBytes(sum_bytes), /*prefer_shared=*/false);
+  solves.parked = memory.Take(solves.shared_bytes - warps * SegmentBufferBytes(sum_bytes), /*prefer_shared=*/false);
 }
 
 IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Device& device) {
@@ -105,15 +110,15 @@ IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Devic
                          .iterations = call.results[2],
                          .residual = call.results[3]};
   if (Substitutes(settings.preconditioner)) PlanSubstitutions(solves);
-  PlanTeams(solves, scratch, device);
+  PlanBlockGroups(solves, scratch, device);
   return solves;
 }
 
 }  // namespace
 
-void AddIterativeSolveKernels(KernelTable& table, const Device& device, TeamRoom& room) {
-  AddKernels<AfterSumming<TeamLaunch<PlanSolves, LaunchIterativeSolves>>>(table, IterativeSolveOperation(), device,
-                                                                          room);
+void AddIterativeSolveKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter) {
+  AddKernels<AfterSumming<BlockGroupLaunch<PlanSolves, LaunchIterativeSolves>>>(table, IterativeSolveOperation(),
+                                                                                device, limiter);
 }
 
 }  // namespace linalg::cuda

@@ -1,7 +1,7 @@
-// iterative_solve: a team inspects an item, computes its preconditioner and iterates on its columns. It is one launch
-// unless it outlasts a slice.
-#include "core/cuda/sparse_solve/factoring.cuh"
+// iterative_solve: a block group inspects an item, computes its preconditioner and iterates on its columns. It is one
+// launch unless it outlasts a slice.
 #include "core/cuda/common/for_each.cuh"
+#include "core/cuda/sparse_solve/factoring.cuh"
 #include "core/cuda/sparse_solve/krylov_system.cuh"
 
 namespace linalg::cuda {
@@ -18,26 +18,26 @@ __device__ double LargerPart(T value) {
 }
 
 template <class T>
-__device__ __noinline__ Findings FactorInTeam(const IterativeSolves& p, const T* entries) {
+__device__ __noinline__ FaultFlags FactorInBlockGroup(const IterativeSolves& p, const T* entries) {
   const bool cholesky = p.preconditioner == Preconditioner::kIc0;
   const IncompleteFactors<T> work{p.a.pattern, cholesky, 0, Entries<T>::InOrder(entries), OwnPart<T>(p.factors)};
-  return p.factoring.by_rows ? FactorIncompletely<true>(p.teams, p.factoring.flow, work)
-                             : FactorIncompletely<false>(p.teams, p.factoring.flow, work);
+  return p.factoring.by_rows ? FactorIncompletely<true>(p.block_groups, p.factoring.schedule, work)
+                             : FactorIncompletely<false>(p.block_groups, p.factoring.schedule, work);
 }
 
 // Over some columns of one item.
-struct Verdict {
+struct ItemStatus {
   int32_t info = 0;
   int32_t iterations = 0;
   double residual = 0;
 };
 
-// How far a team has got.
+// How far a block group has got.
 template <class T>
 struct Bookmark {
   int64_t task = 0;
   int64_t column = kNoIndex;  // Until the item is prepared.
-  Verdict verdict;
+  ItemStatus item_status;
   krylov::State<DoubleOf<T>> state;
 };
 
@@ -50,28 +50,28 @@ __device__ void CopyInBlock(std::byte* to, const std::byte* from, int64_t bytes)
 template <class T>
 class ItemSolver {
  public:
-  __device__ ItemSolver(const IterativeSolves& p, Team& team, int64_t item)
+  __device__ ItemSolver(const IterativeSolves& p, BlockGroup& block_group, int64_t item)
       : p_(p),
-        team_(team),
+        block_group_(block_group),
         item_(item),
         entries_(p.entries.bytes > 0 ? OwnPart<T>(p.entries) : ItemOf<T>(p.a.values, item).data) {}
 
   // Goes on from `at`, and returns whether it got to the end.
   __device__ bool Solve(int32_t group, Bookmark<T>& at) {
     if (at.column == kNoIndex) {
-      at.verdict.info = Prepare(group);
-      if (at.verdict.info != 0) at.verdict.residual = NAN;
+      at.item_status.info = Prepare(group);
+      if (at.item_status.info != 0) at.item_status.residual = NAN;
       at.column = group;
     }
-    const bool sound = at.verdict.info == 0 || at.verdict.info == kInfoNotConverged;
+    const bool ok = at.item_status.info == 0 || at.item_status.info == kInfoNotConverged;
     while (at.column < p_.x.cols && p_.x.rows > 0) {
-      if (!sound) {
+      if (!ok) {
         FillColumn(at.column, NotANumber<T>());
       } else if (!SolveColumn(at)) {
         return false;
       }
       at.column += p_.groups;
-      if (at.column < p_.x.cols && !team_.Proceed()) return false;
+      if (at.column < p_.x.cols && !block_group_.Proceed()) return false;
     }
     return true;
   }
@@ -94,14 +94,14 @@ class ItemSolver {
       largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.b, item_)(i, j)));
       if (p_.x0.present) largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.x0, item_)(i, j)));
     });
-    largest = team_.Reduce<Maximum>(largest);
+    largest = block_group_.Reduce<Maximum>(largest);
     if (isinf(largest.at[0]) || isinf(largest.at[1])) return kInfoNotFinite;
     if (p_.preconditioner == Preconditioner::kNone) {
       ScaleBy(largest.at[0]);
       return 0;
     }
-    const Findings findings = Substitutes(p_.preconditioner) ? FactorInTeam<T>(p_, entries_) : InvertDiagonal();
-    return findings.OfTeam(team_, pattern.missing_diagonal).Info(pattern);
+    const FaultFlags faults = Substitutes(p_.preconditioner) ? FactorInBlockGroup<T>(p_, entries_) : InvertDiagonal();
+    return faults.OfBlockGroup(block_group_, pattern.missing_diagonal).Info(pattern);
   }
 
   __device__ void ScaleBy(double largest) {
@@ -111,15 +111,15 @@ class ItemSolver {
     ForOwn(p_.a.pattern.rows, [&](int32_t row) { SpareVector<T>(p_)[row] = scale; });
   }
 
-  __device__ Findings InvertDiagonal() {
-    Findings findings;
+  __device__ FaultFlags InvertDiagonal() {
+    FaultFlags faults;
     ForOwn(p_.a.pattern.rows, [&](int32_t row) {
       const int32_t entry = p_.a.pattern.by_row.DiagonalOf(row);
       if (entry == kNoIndex) return;
-      if (IsZero(entries_[entry])) findings.NoteSingular(row);
-      findings.NoteValue(SpareVector<T>(p_)[row] = Divide(MakeScalar<T>(1), entries_[entry]));
+      if (IsZero(entries_[entry])) faults.NoteSingular(row);
+      faults.NoteValue(SpareVector<T>(p_)[row] = Divide(MakeScalar<T>(1), entries_[entry]));
     });
-    return findings;
+    return faults;
   }
 
   __device__ void FillColumn(int64_t column, T value) {
@@ -131,13 +131,13 @@ class ItemSolver {
     const Matrix<T> b = ItemOf<T>(p_.b, item_).From(0, column);
     Numbers<2> largest{};
     ForOwn(p_.a.pattern.rows, [&](int32_t i) { largest.at[0] = fmax(largest.at[0], LargerPart(b(i, 0))); });
-    largest = team_.Reduce<Maximum>(largest);
+    largest = block_group_.Reduce<Maximum>(largest);
     if (largest.at[0] == 0) {
       FillColumn(column, T{});
       return true;
     }
 
-    KrylovSystem<T> system(p_, team_, entries_, {b.data, b.row_stride, ilogb(largest.at[0])});
+    KrylovSystem<T> system(p_, block_group_, entries_, {b.data, b.row_stride, ilogb(largest.at[0])});
     if (!at.state.under_way) {
       system.Guess(p_.x0.present ? ItemOf<const T>(p_.x0, item_).From(0, column) : Matrix<const T>{});
     }
@@ -149,16 +149,16 @@ class ItemSolver {
     system.Store(ItemOf<T>(p_.x, item_).From(0, column));
 
     const krylov::Progress& progress = at.state.progress;
-    Verdict& verdict = at.verdict;
+    ItemStatus& item_status = at.item_status;
     const double residual = sqrt(progress.squared_residual / squared_norm);
-    if (!at.state.Converged()) verdict.info = kInfoNotConverged;
-    if (isnan(residual) || residual > verdict.residual) verdict.residual = residual;
-    verdict.iterations = max(verdict.iterations, progress.iterations);
+    if (!at.state.Converged()) item_status.info = kInfoNotConverged;
+    if (isnan(residual) || residual > item_status.residual) item_status.residual = residual;
+    item_status.iterations = max(item_status.iterations, progress.iterations);
     return true;
   }
 
   const IterativeSolves& p_;
-  Team& team_;
+  BlockGroup& block_group_;
   int64_t item_;
   T* entries_;
 };
@@ -187,48 +187,48 @@ struct FailWholeItems {
 
 // Several groups add theirs to reports that were cleared. They agree on a failure, unless it is kInfoNotFinite, which
 // has all bits set.
-__device__ void Report(const IterativeSolves& p, int64_t item, Verdict verdict) {
+__device__ void Report(const IterativeSolves& p, int64_t item, ItemStatus item_status) {
   int32_t& info = ReportOf<int32_t>(p.info, item);
   int32_t& iterations = ReportOf<int32_t>(p.iterations, item);
   auto& residual = ReportOf<unsigned long long>(p.residual, item);
   // They order as the values do, with NaN on top.
-  const unsigned long long residual_bits = __double_as_longlong(verdict.residual) & INT64_MAX;
+  const unsigned long long residual_bits = __double_as_longlong(item_status.residual) & INT64_MAX;
   if (p.groups == 1) {
-    info = verdict.info;
-    iterations = verdict.iterations;
+    info = item_status.info;
+    iterations = item_status.iterations;
     residual = residual_bits;
   } else {
-    atomicOr(&info, verdict.info);
-    atomicMax(&iterations, verdict.iterations);
+    atomicOr(&info, item_status.info);
+    atomicMax(&iterations, item_status.iterations);
     atomicMax(&residual, residual_bits);
   }
 }
 
 template <class T>
-__global__ __launch_bounds__(kTeamBlockThreads, kIterativeBlocksPerProcessor) void IterativeSolveKernel(
+__global__ __launch_bounds__(kGroupBlockThreads, kIterativeBlocksPerProcessor) void IterativeSolveKernel(
     const __grid_constant__ IterativeSolves p) {
-  Team team(p.teams);
+  BlockGroup block_group(p.block_groups);
   static_assert(sizeof(Bookmark<T>) <= kBookmarkBytes);
   Bookmark<T>& kept = *OwnPart<Bookmark<T>>(p.bookmark);
   std::byte* const in_block = BlockMemory() + p.shared_bytes - p.parked.bytes;
   const int64_t tasks = p.a.count * p.groups;
-  Bookmark<T> at{TeamIndex()};
-  if (p.teams.resumes) {
+  Bookmark<T> at{BlockGroupIndex()};
+  if (p.block_groups.resumes) {
     at = kept;
     if (at.task >= tasks) return;
     CopyInBlock(in_block, OwnPart<std::byte>(p.parked), p.parked.bytes);
-    SyncTeam(p.teams);
+    SyncBlockGroup(p.block_groups);
   }
   while (at.task < tasks) {
     const int64_t item = p.groups == 1 ? at.task : at.task / p.groups;
-    if (!ItemSolver<T>(p, team, item).Solve(at.task - item * p.groups, at)) break;
-    if (RankInTeam() == 0) Report(p, item, at.verdict);
+    if (!ItemSolver<T>(p, block_group, item).Solve(at.task - item * p.groups, at)) break;
+    if (RankInBlockGroup() == 0) Report(p, item, at.item_status);
     at = {at.task + gridDim.y};
-    if (at.task < tasks && !team.Proceed()) break;
+    if (at.task < tasks && !block_group.Proceed()) break;
   }
-  if (RankInTeam() == 0) kept = at;
+  if (RankInBlockGroup() == 0) kept = at;
   if (at.task >= tasks) return;
-  if (RankInTeam() == 0) *p.teams.unfinished = 1;
+  if (RankInBlockGroup() == 0) *p.block_groups.unfinished = 1;
   __syncthreads();
   CopyInBlock(OwnPart<std::byte>(p.parked), in_block, p.parked.bytes);
 }
@@ -236,14 +236,14 @@ __global__ __launch_bounds__(kTeamBlockThreads, kIterativeBlocksPerProcessor) vo
 }  // namespace
 
 cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves) {
-  if (solves.groups > 1 && !solves.teams.resumes) {
+  if (solves.groups > 1 && !solves.block_groups.resumes) {
     const ClearReports clear{solves.info, solves.iterations, solves.residual};
     if (const cudaError_t error = ForEachIndex(stream, solves.a.count, 1, clear); error != cudaSuccess) return error;
   }
   return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    cudaError_t error = AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kTeamSharedBytes);
-    if (error == cudaSuccess) error = LaunchTeams(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes);
+    cudaError_t error = AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kBlockGroupSharedBytes);
+    if (error == cudaSuccess) error = LaunchBlockGroups(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes);
     if (error != cudaSuccess || solves.groups == 1) return error;
     return ForEachElement(stream, solves.a.count, solves.x,
                           FailWholeItems<T>{solves.x, solves.info, solves.iterations});

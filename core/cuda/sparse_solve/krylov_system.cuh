@@ -1,11 +1,12 @@
-// The System of core/sparse/krylov.h, for a team. Each thread has the same elements of every vector, so only products,
-// substitutions and sums make the team wait. Those are not inlined, since the methods call each in several places.
+// The System of core/sparse/krylov.h, for a block group. Each thread has the same elements of every vector, so only
+// products, substitutions and sums make the block group wait. Those are not inlined, since the methods call each in
+// several positions.
 #pragma once
 
 #include <cstdint>
 
-#include "core/cuda/sparse_solve/sparse_substitution.cuh"
 #include "core/cuda/sparse/segment.cuh"
+#include "core/cuda/sparse_solve/sparse_substitution.cuh"
 #include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cuda {
@@ -35,8 +36,8 @@ __device__ DoubleOf<T> TimesPowerOfTwo(T value, int exponent) {
 }
 
 template <class T>
-__device__ T* OwnPart(const TeamArray& array) {
-  return reinterpret_cast<T*>(array.shared_offset == kNoIndex ? array.memory + array.bytes * TeamIndex()
+__device__ T* OwnPart(const BlockGroupArray& array) {
+  return reinterpret_cast<T*>(array.shared_offset == kNoIndex ? array.memory + array.bytes * BlockGroupIndex()
                                                               : BlockMemory() + array.shared_offset);
 }
 
@@ -52,60 +53,62 @@ struct ScaledColumn {
 
 // out = A in, or b - A in if there is a b.
 template <class T>
-__device__ __noinline__ void MultiplyInTeam(const IterativeSolves& p, const T* entries, const T* in, ScaledColumn<T> b,
-                                            T* out) {
+__device__ __noinline__ void MultiplyInBlockGroup(const IterativeSolves& p, const T* entries, const T* in,
+                                                  ScaledColumn<T> b, T* out) {
   using Sum = DoubleOf<T>;
-  const Lines rows = p.a.pattern.by_row;
+  const CompressedRows rows = p.a.pattern.by_row;
   const auto store = [&](int32_t row, Sum sum) { out[row] = Converted<T>(b.data == nullptr ? sum : b[row] + -sum); };
-  auto& buffer = reinterpret_cast<StripBuffer<Sum>*>(BlockMemory())[threadIdx.x / kWarpSize];
+  auto& buffer = reinterpret_cast<SegmentBuffer<Sum>*>(BlockMemory())[threadIdx.x / kWarpSize];
   Sum* const piece_sums = OwnPart<Sum>(p.piece_sums);
   if (p.a.pattern.entries == 0) return ForOwn(rows.count, [&](int32_t row) { store(row, {}); });
-  SyncTeam(p.teams);
-  for (int32_t s = RankInTeam() / kWarpSize; s < rows.strips.strips; s += TeamSize() / kWarpSize) {
-    const Strip strip(rows, s);
+  SyncBlockGroup(p.block_groups);
+  for (int32_t s = RankInBlockGroup() / kWarpSize; s < rows.segments.segments; s += BlockGroupSize() / kWarpSize) {
+    const Segment segment(rows, s);
     int32_t indices[kLaneSlots];
     T values[kLaneSlots];
     T factors[kLaneSlots];
 #pragma unroll
     for (int e = 0; e < kLaneSlots; ++e) {
-      indices[e] = __ldg(rows.indices + strip.SlotAt(e).place);
-      values[e] = entries[strip.SlotAt(e).place];
+      indices[e] = __ldg(rows.indices + segment.SlotAt(e).position);
+      values[e] = entries[segment.SlotAt(e).position];
     }
 #pragma unroll
     for (int e = 0; e < kLaneSlots; ++e) factors[e] = in[indices[e]];
-    const Sum kept = strip.Put(buffer, [&](int e) { return Converted<Sum>(values[e]) * Converted<Sum>(factors[e]); });
-    strip.AddUp(
+    const Sum kept = segment.Put(buffer, [&](int e) { return Converted<Sum>(values[e]) * Converted<Sum>(factors[e]); });
+    segment.AddUp(
         buffer, kept, [&](int /*copy*/, int32_t row, Sum sum) { store(row, sum); },
         [&](Sum sum) { piece_sums[s] = sum; });
   }
-  SyncTeam(p.teams);
-  if (rows.strips.long_lines == 0) return;
-  for (int32_t which = RankInTeam() / kWarpSize; which < rows.strips.long_lines; which += TeamSize() / kWarpSize) {
-    AddUpLongLine(rows, which, piece_sums, store);
+  SyncBlockGroup(p.block_groups);
+  if (rows.segments.long_rows == 0) return;
+  for (int32_t which = RankInBlockGroup() / kWarpSize; which < rows.segments.long_rows;
+       which += BlockGroupSize() / kWarpSize) {
+    AddUpLongRow(rows, which, piece_sums, store);
   }
-  SyncTeam(p.teams);
+  SyncBlockGroup(p.block_groups);
 }
 
-// out = M^-1 in, for the team's incomplete factors.
+// out = M^-1 in, for the block group's incomplete factors.
 template <class T>
-__device__ __noinline__ void SubstituteInTeam(const IterativeSolves& p, const T* in, T* between, T* out) {
+__device__ __noinline__ void SubstituteInBlockGroup(const IterativeSolves& p, const T* in, T* between, T* out) {
   ForOwn(p.a.pattern.rows, [&](int32_t i) { between[i] = out[i] = Pending<T>(); });
   const auto factors = Entries<T>::InOrder(OwnPart<T>(p.factors));
 #pragma unroll 1
   for (int half = 0; half < 2; ++half) {
-    SyncTeam(p.teams);
-    const Sweep sweep = p.sweeps[half];
-    SparseSubstitution<T> work{sweep, factors, {half == 0 ? in : between, 1, 0}, {half == 0 ? between : out, 1, 0}, 1};
-    RunFlow<T>(p.teams, sweep.flow, work);
+    SyncBlockGroup(p.block_groups);
+    const SubstitutionPlan substitution = p.substitutions[half];
+    SparseSubstitution<T> work{
+        substitution, factors, {half == 0 ? in : between, 1, 0}, {half == 0 ? between : out, 1, 0}, 1};
+    RunSchedule<T>(p.block_groups, substitution.schedule, work);
   }
-  SyncTeam(p.teams);
+  SyncBlockGroup(p.block_groups);
 }
 
 // Of this thread's rows, an entry at a time, since a solve does it only at its restarts.
 template <class T>
 __device__ __noinline__ krylov::RowErrors AssessOwnRows(const IterativeSolves& p, const T* entries, const T* x,
                                                         double largest_x, ScaledColumn<T> b, const T* residual) {
-  const Lines rows = p.a.pattern.by_row;
+  const CompressedRows rows = p.a.pattern.by_row;
   const auto size = [](T value) { return Magnitude(Converted<DoubleOf<T>>(value)); };
   krylov::RowErrors errors;
   ForOwn(rows.count, [&](int32_t i) {
@@ -135,8 +138,8 @@ class KrylovSystem {
     Scalar first, second;
   };
 
-  __device__ KrylovSystem(const IterativeSolves& p, Team& team, const T* entries, ScaledColumn<T> b)
-      : p_(p), team_(team), entries_(entries), vectors_(OwnPart<T>(p.vectors)), b_(b) {}
+  __device__ KrylovSystem(const IterativeSolves& p, BlockGroup& block_group, const T* entries, ScaledColumn<T> b)
+      : p_(p), block_group_(block_group), entries_(entries), vectors_(OwnPart<T>(p.vectors)), b_(b) {}
 
   // The column x0, or 0 if that has no data.
   __device__ void Guess(Matrix<const T> x0) {
@@ -149,7 +152,7 @@ class KrylovSystem {
   __device__ double SquaredNormOfB() {
     Numbers<1> sum{};
     ForOwn(order(), [&](int32_t i) { sum.at[0] += RealPart(ConjugateIf(true, b_[i]) * b_[i]); });
-    return team_.Reduce<Total>(sum).at[0];
+    return block_group_.Reduce<Total>(sum).at[0];
   }
 
   __device__ void Store(Matrix<T> x) const {
@@ -169,7 +172,7 @@ class KrylovSystem {
     } else {
       // What overflows or underflows when x is returned must count now.
       ForOwn(order(), [&](int32_t i) { At(krylov::kX)[i] = Converted<T>(TimesPowerOfTwo(Returned(i), -b_.exponent)); });
-      MultiplyInTeam(p_, entries_, At(krylov::kX), b_, At(krylov::kResidual));
+      MultiplyInBlockGroup(p_, entries_, At(krylov::kX), b_, At(krylov::kResidual));
     }
     return RealPart(Dot(krylov::kResidual, krylov::kResidual));
   }
@@ -177,17 +180,17 @@ class KrylovSystem {
   __device__ krylov::RowErrors AssessRows() {
     Numbers<2> largest{};
     ForOwn(order(), [&](int32_t i) { largest.at[0] = fmax(largest.at[0], Magnitude(Load(krylov::kX, i))); });
-    const double largest_x = team_.Reduce<Maximum>(largest).at[0];
+    const double largest_x = block_group_.Reduce<Maximum>(largest).at[0];
     const krylov::RowErrors own = AssessOwnRows(p_, entries_, At(krylov::kX), largest_x, b_, At(krylov::kResidual));
-    largest = team_.Reduce<Maximum>(Numbers<2>{own.excess, own.strictness});
+    largest = block_group_.Reduce<Maximum>(Numbers<2>{own.excess, own.strictness});
     return {largest.at[0], largest.at[1]};
   }
 
-  __device__ void Multiply(Vector out, Vector in) { MultiplyInTeam<T>(p_, entries_, At(in), {}, At(out)); }
+  __device__ void Multiply(Vector out, Vector in) { MultiplyInBlockGroup<T>(p_, entries_, At(in), {}, At(out)); }
 
   __device__ void Precondition(Vector out, Vector in) {
     T* const spare = At(krylov::kVectorCount);
-    if (Substitutes(p_.preconditioner)) return SubstituteInTeam(p_, At(in), spare, At(out));
+    if (Substitutes(p_.preconditioner)) return SubstituteInBlockGroup(p_, At(in), spare, At(out));
     ForOwn(order(), [&](int32_t i) { At(out)[i] = At(in)[i] * spare[i]; });
   }
 
@@ -231,7 +234,7 @@ class KrylovSystem {
 
   __device__ bool Proceed() {
     constexpr uint32_t kIterationsBetweenLooks = 8;
-    return ++iterations_ % kIterationsBetweenLooks == 0 ? team_.Proceed() : !team_.stopped();
+    return ++iterations_ % kIterationsBetweenLooks == 0 ? block_group_.Proceed() : !block_group_.stopped();
   }
 
  private:
@@ -244,13 +247,13 @@ class KrylovSystem {
   __device__ Sums TotalOf(Sums sums) {
     Numbers<sizeof(Sums) / sizeof(double)> numbers;
     memcpy(&numbers, &sums, sizeof(sums));
-    numbers = team_.Reduce<Total>(numbers);
+    numbers = block_group_.Reduce<Total>(numbers);
     memcpy(&sums, &numbers, sizeof(sums));
     return sums;
   }
 
   const IterativeSolves& p_;
-  Team& team_;
+  BlockGroup& block_group_;
   const T* entries_;
   T* vectors_;
   ScaledColumn<T> b_;

@@ -1,15 +1,16 @@
 // Sums of products that need one another's results, as in a substitution. There are no barriers between them: a result
 // starts as a NaN that no sum may have, and whoever needs it reads it until it changes.
 //
-// Sums have turns, and need only those of earlier turns. The warps of a team, which are all resident, take the turns
-// in order, so the first sum that is not done can always go on. The terms of a sum are added in a fixed order.
+// The sums are numbered in dependency order: each reads only results with a lower ordinal. The warps of a block group,
+// which are all resident, take the sums in that order, so the first unfinished sum can always go on. The terms of a sum
+// are added in a fixed order.
 //
 // A Work offers:
 //
 //   Operand                      an Awaited
 //   kAwaitsAll                   whether left factors and pivots may be pending too, and not only right factors
-//   turns()
-//   Open(turn)                   a Task, with `length` terms to subtract from `start`, and an Operand `pivot`
+//   ordinals()
+//   Open(ordinal)                a Task, with `length` terms to subtract from `start`, and an Operand `pivot`
 //   TermOf(task, n)              counted from the last, which should be the last to arrive
 //   AddressOf(where)
 //   Subtract(sum, left, right)
@@ -19,8 +20,8 @@
 #include <cstdint>
 
 #include "core/cuda/common/pending.cuh"
-#include "core/cuda/sparse_solve/block_group.cuh"
 #include "core/cuda/common/warp.cuh"
+#include "core/cuda/sparse_solve/block_group.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {
@@ -43,7 +44,7 @@ struct Term {
 // Counts the rounds in which a warp reads results, so that now and then it looks whether the caller has given up.
 class Patience {
  public:
-  __device__ explicit Patience(const Teams& teams) : teams_(teams) {}
+  __device__ explicit Patience(const BlockGroups& block_groups) : block_groups_(block_groups) {}
 
   // Returns whether it is time to look.
   __device__ bool CountRound() { return ++rounds_ >= kRoundsBetweenLooks; }
@@ -51,23 +52,23 @@ class Patience {
   __device__ bool IsAtAnEnd() {
     if (rounds_ < kRoundsBetweenLooks) return false;
     rounds_ = 0;
-    return __any_sync(kWholeWarp, IsToldToStop(teams_));
+    return __any_sync(kWholeWarp, IsToldToStop(block_groups_));
   }
 
  private:
   static constexpr uint32_t kRoundsBetweenLooks = 1 << 13;
 
-  const Teams& teams_;
+  const BlockGroups& block_groups_;
   uint32_t rounds_ = 0;
 };
 
-// A warp's place among those that take part in a flow.
-struct FlowSeat {
-  __device__ explicit FlowSeat(Flow flow)
-      : warps(min(static_cast<uint32_t>(flow.warps), TeamSize() / kWarpSize)),
+// A warp's position among those that take part in a schedule.
+struct ScheduleShare {
+  __device__ explicit ScheduleShare(WarpSchedule schedule)
+      : warps(min(static_cast<uint32_t>(schedule.warps), BlockGroupSize() / kWarpSize)),
         nearby(warps <= blockDim.x / kWarpSize),
         // Warps that wait should not crowd one processor.
-        warp(nearby ? RankInTeam() / kWarpSize : threadIdx.x / kWarpSize * gridDim.x + blockIdx.x) {}
+        warp(nearby ? RankInBlockGroup() / kWarpSize : threadIdx.x / kWarpSize * gridDim.x + blockIdx.x) {}
 
   __device__ bool takes_part() const { return warp < warps; }
 
@@ -80,23 +81,23 @@ struct FlowSeat {
 template <class T, class Work>
 class FlowingWarp {
  public:
-  __device__ FlowingWarp(const Teams& teams, Work& work, bool nearby)
-      : patience_(teams), work_(work), nearby_(nearby) {}
+  __device__ FlowingWarp(const BlockGroups& block_groups, Work& work, bool nearby)
+      : patience_(block_groups), work_(work), nearby_(nearby) {}
 
-  // Takes as many turns from `first` as it has groups of lanes. Returns false if the caller has given up.
-  __device__ bool TakeTurns(int64_t first, Flow flow) {
-    const int64_t end = min(work_.turns(), first + (kWarpSize >> flow.lane_bits));
+  // Takes as many ordinals from `first` as it has groups of lanes. Returns false if the caller has given up.
+  __device__ bool TakeTurns(int64_t first, WarpSchedule schedule) {
+    const int64_t end = min(work_.ordinals(), first + (kWarpSize >> schedule.lane_bits));
     // A long sum has the whole warp, once those before it are done.
-    for (int lane_bits = flow.lane_bits; first < end;) {
-      const int64_t turn = first + (LaneIndex() >> lane_bits);
+    for (int lane_bits = schedule.lane_bits; first < end;) {
+      const int64_t ordinal = first + (LaneIndex() >> lane_bits);
       Task task = {};
-      if (turn < end) task = work_.Open(turn);
+      if (ordinal < end) task = work_.Open(ordinal);
       const uint32_t long_lanes =
           __ballot_sync(kWholeWarp, lane_bits < kWarpBits && task.length > tuning::kLongestSumOfFewLanes);
       const int taken_lanes = long_lanes == 0 ? kWarpSize : __ffs(long_lanes) - 1;
-      if (!Complete(task, turn < end && LaneIndex() < taken_lanes, 1 << lane_bits)) return false;
+      if (!Complete(task, ordinal < end && LaneIndex() < taken_lanes, 1 << lane_bits)) return false;
       first += taken_lanes >> lane_bits;
-      lane_bits = long_lanes == 0 ? flow.lane_bits : kWarpBits;
+      lane_bits = long_lanes == 0 ? schedule.lane_bits : kWarpBits;
     }
     return true;
   }
@@ -172,16 +173,16 @@ class FlowingWarp {
   bool nearby_;
 };
 
-// The results are in device memory. The team has set them to Pending() and synced, and syncs again before it reads
-// them.
+// The results are in device memory. The block group has set them to Pending() and synced, and syncs again before it
+// reads them.
 template <class T, class Work>
-__device__ void RunFlow(const Teams& teams, Flow flow, Work& work) {
-  const FlowSeat seat(flow);
-  if (!seat.takes_part()) return;
-  FlowingWarp<T, Work> flowing(teams, work, seat.nearby);
-  const uint32_t at_once = kWarpSize >> flow.lane_bits;
-  for (int64_t first = seat.warp * at_once; first < work.turns(); first += seat.warps * at_once) {
-    if (!flowing.TakeTurns(first, flow)) return;
+__device__ void RunSchedule(const BlockGroups& block_groups, WarpSchedule schedule, Work& work) {
+  const ScheduleShare share(schedule);
+  if (!share.takes_part()) return;
+  FlowingWarp<T, Work> flowing(block_groups, work, share.nearby);
+  const uint32_t at_once = kWarpSize >> schedule.lane_bits;
+  for (int64_t first = share.warp * at_once; first < work.ordinals(); first += share.warps * at_once) {
+    if (!flowing.TakeTurns(first, schedule)) return;
   }
 }
 

@@ -9,55 +9,58 @@ namespace {
 
 SingularityReports ReportsOf(const KernelCall& call) { return {call.results[1], call.results[2], call.results[3]}; }
 
-Teams TeamsFor(const KernelCall& call, Scratch& scratch, const Device& device, Demand demand, bool by_rows = false) {
+BlockGroups BlockGroupsFor(const KernelCall& call, Scratch& scratch, const Device& device, Demand demand,
+                           bool by_rows = false) {
   const int element_bytes = SizeOf(call.results[0].dtype);
   const int blocks = BlocksThatFit(device, TriangularBlocksPerProcessor(element_bytes, by_rows),
                                    by_rows ? RowBufferBytes(element_bytes) : 0);
-  return FormTeams(device, blocks, call.count, demand, scratch);
+  return FormBlockGroups(device, blocks, call.count, demand, scratch);
 }
 
 TriangularSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Device& device) {
   const SparseBatch a = SparseOperandOf(call);
   const auto settings = TriangularSettings::From(*call.attributes);
   const MatrixBatch& x = call.results[0];
-  const Sweep sweep = SweepFor(a.pattern, settings, x.cols);
+  const SubstitutionPlan substitution = PlanSubstitution(a.pattern, settings, x.cols);
   return {.a = a,
           .lower = settings.triangle == Triangle::kLower,
           .tolerance = settings.tolerance,
-          .sweep = sweep,
+          .substitution = substitution,
           .b = call.operands[2],
           .x = x,
           .reports = ReportsOf(call),
-          .teams = TeamsFor(call, scratch, device, DemandOf(sweep.flow, x.rows * x.cols + a.pattern.entries / 2))};
+          .block_groups = BlockGroupsFor(call, scratch, device,
+                                         DemandOf(substitution.schedule, x.rows * x.cols + a.pattern.entries / 2))};
 }
 
 template <bool kCholesky>
 IncompleteFactorizations PlanFactorizations(const KernelCall& call, Scratch& scratch, const Device& device) {
   const SparseBatch a = SparseOperandOf(call);
   const Factoring factoring = FactoringFor(a.pattern);
-  const Teams teams = TeamsFor(call, scratch, device, DemandOf(factoring.flow, a.pattern.stored), factoring.by_rows);
-  const int64_t entries = a.pattern.in_order ? 0 : int64_t{teams.count} * a.pattern.entries;
+  const BlockGroups block_groups =
+      BlockGroupsFor(call, scratch, device, DemandOf(factoring.schedule, a.pattern.stored), factoring.by_rows);
+  const int64_t entries = a.pattern.in_order ? 0 : int64_t{block_groups.count} * a.pattern.entries;
   return {.a = a,
           .cholesky = kCholesky,
           .tolerance = PivotTolerance(*call.attributes),
           .factoring = factoring,
           .factors = call.results[0],
           .reports = ReportsOf(call),
-          .teams = teams,
+          .block_groups = block_groups,
           .entries = scratch.Take<std::byte>(entries * SizeOf(a.values.dtype))};
 }
 
-using Solves = AfterSumming<TeamLaunch<PlanSolves, LaunchTriangularSolves>>;
+using Solves = AfterSumming<BlockGroupLaunch<PlanSolves, LaunchTriangularSolves>>;
 template <bool kCholesky>
-using Factorizations =
-    AfterSumming<TeamLaunch<PlanFactorizations<kCholesky>, LaunchIncompleteFactorizations>, /*kResultHasPattern=*/true>;
+using Factorizations = AfterSumming<BlockGroupLaunch<PlanFactorizations<kCholesky>, LaunchIncompleteFactorizations>,
+                                    /*kResultHasPattern=*/true>;
 
 }  // namespace
 
-void AddSparseTriangularKernels(KernelTable& table, const Device& device, TeamRoom& room) {
-  AddKernels<Solves>(table, SparseTriangularSolveOperation(), device, room);
-  AddKernels<Factorizations<false>>(table, Ilu0Operation(), device, room);
-  AddKernels<Factorizations<true>>(table, Ic0Operation(), device, room);
+void AddSparseTriangularKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter) {
+  AddKernels<Solves>(table, SparseTriangularSolveOperation(), device, limiter);
+  AddKernels<Factorizations<false>>(table, Ilu0Operation(), device, limiter);
+  AddKernels<Factorizations<true>>(table, Ic0Operation(), device, limiter);
 }
 
 }  // namespace linalg::cuda

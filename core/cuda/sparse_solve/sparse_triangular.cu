@@ -8,12 +8,12 @@ namespace {
 template <class T, bool kByRows = false>
 constexpr int kBlocksPerProcessor = TriangularBlocksPerProcessor(sizeof(T), kByRows);
 
-// Returns whether the item is sound. The result of one that is not becomes NaN.
+// Returns whether the item is OK. The result of one that is not becomes NaN.
 template <class T>
 __device__ bool Report(const PatternInfo& pattern, Singularities found, const SingularityReports& reports,
                        const MatrixBatch& result, int64_t item) {
   const int32_t info = found.Info(pattern);
-  if (RankInTeam() == 0) {
+  if (RankInBlockGroup() == 0) {
     ReportOf<int32_t>(reports.info, item) = info;
     ReportOf<int32_t>(reports.symbolic_row, item) = pattern.ReportedRow(found.symbolic_row);
     ReportOf<int32_t>(reports.numeric_row, item) = pattern.ReportedRow(found.numeric_row);
@@ -23,55 +23,56 @@ __device__ bool Report(const PatternInfo& pattern, Singularities found, const Si
 }
 
 template <class T>
-__device__ Findings InspectTriangle(const TriangularSolves& p, Entries<T> entries) {
+__device__ FaultFlags InspectTriangle(const TriangularSolves& p, Entries<T> entries) {
   const Pattern& pattern = p.a.pattern;
-  Findings findings;
-  ForOwn(pattern.entries, [&](int32_t turn) {
-    const int32_t row = pattern.factoring.rows[turn];
-    const int32_t entry = pattern.factoring.EntryAt(turn, row);
+  FaultFlags faults;
+  ForOwn(pattern.entries, [&](int32_t ordinal) {
+    const int32_t row = pattern.factoring.rows[ordinal];
+    const int32_t entry = pattern.factoring.EntryAt(ordinal, row);
     const int32_t column = pattern.by_row.indices[entry];
-    if (column == row ? p.sweep.unit_diagonal : (column < row) != p.lower) return;
+    if (column == row ? p.substitution.unit_diagonal : (column < row) != p.lower) return;
     const T value = entries[entry];
-    findings.NoteValue(value);
-    if (column == row && Modulus(value) <= p.tolerance) findings.NoteSingular(row);
+    faults.NoteValue(value);
+    if (column == row && Modulus(value) <= p.tolerance) faults.NoteSingular(row);
   });
-  return findings;
+  return faults;
 }
 
 // The triangle is read a second time only if the solve casts doubt on it.
 template <class T>
-__global__ __launch_bounds__(kTeamBlockThreads, kBlocksPerProcessor<T>) void TriangularSolveKernel(
+__global__ __launch_bounds__(kGroupBlockThreads, kBlocksPerProcessor<T>) void TriangularSolveKernel(
     const __grid_constant__ TriangularSolves p) {
-  Team team(p.teams);
-  const int32_t symbolic_row = p.sweep.unit_diagonal ? kNoIndex : p.a.pattern.missing_diagonal;
-  team.ForEachTask(p.a.count, [&](int64_t item) {
+  BlockGroup block_group(p.block_groups);
+  const int32_t symbolic_row = p.substitution.unit_diagonal ? kNoIndex : p.a.pattern.missing_diagonal;
+  block_group.ForEachTask(p.a.count, [&](int64_t item) {
     const auto entries = Entries<T>::Of(p.a, item);
     bool suspect = true;
     if (symbolic_row == kNoIndex && p.x.cols > 0) {
       FillItem(p.x, item, Pending<T>());
-      SyncTeam(p.teams);
-      SparseSubstitution<T> work{p.sweep,  entries,    ItemOf<const T>(p.b, item), ItemOf<T>(p.x, item),
-                                 p.x.cols, p.tolerance};
-      RunFlow<T>(p.teams, p.sweep.flow, work);
-      suspect = team.Any(work.suspect);
+      SyncBlockGroup(p.block_groups);
+      SparseSubstitution<T> work{p.substitution,       entries,  ItemOf<const T>(p.b, item),
+                                 ItemOf<T>(p.x, item), p.x.cols, p.tolerance};
+      RunSchedule<T>(p.block_groups, p.substitution.schedule, work);
+      suspect = block_group.Any(work.suspect);
     }
-    const Singularities found = suspect ? InspectTriangle(p, entries).OfTeam(team, symbolic_row) : Singularities{};
+    const Singularities found =
+        suspect ? InspectTriangle(p, entries).OfBlockGroup(block_group, symbolic_row) : Singularities{};
     Report<T>(p.a.pattern, found, p.reports, p.x, item);
   });
 }
 
 template <class T, bool kByRows>
-__global__ __launch_bounds__(kTeamBlockThreads, kBlocksPerProcessor<T, kByRows>) void IncompleteFactorKernel(
+__global__ __launch_bounds__(kGroupBlockThreads, kBlocksPerProcessor<T, kByRows>) void IncompleteFactorKernel(
     const __grid_constant__ IncompleteFactorizations p) {
-  Team team(p.teams);
+  BlockGroup block_group(p.block_groups);
   const Pattern& pattern = p.a.pattern;
-  team.ForEachTask(p.a.count, [&](int64_t item) {
+  block_group.ForEachTask(p.a.count, [&](int64_t item) {
     T* const result = ItemOf<T>(p.factors, item).data;
     T* const factors =
-        pattern.in_order ? result : reinterpret_cast<T*>(p.entries) + int64_t{pattern.entries} * TeamIndex();
-    const Findings findings = FactorIncompletely<kByRows, T>(
-        p.teams, p.factoring.flow, {pattern, p.cholesky, p.tolerance, Entries<T>::Of(p.a, item), factors});
-    const Singularities found = findings.OfTeam(team, pattern.missing_diagonal);
+        pattern.in_order ? result : reinterpret_cast<T*>(p.entries) + int64_t{pattern.entries} * BlockGroupIndex();
+    const FaultFlags faults = FactorIncompletely<kByRows, T>(
+        p.block_groups, p.factoring.schedule, {pattern, p.cholesky, p.tolerance, Entries<T>::Of(p.a, item), factors});
+    const Singularities found = faults.OfBlockGroup(block_group, pattern.missing_diagonal);
     if (!Report<T>(pattern, found, p.reports, p.factors, item) || pattern.in_order) return;
     ForOwn(pattern.stored, [&](int32_t position) {
       const int32_t entry = pattern.EntryStoredAt(position);
@@ -84,17 +85,17 @@ __global__ __launch_bounds__(kTeamBlockThreads, kBlocksPerProcessor<T, kByRows>)
 
 cudaError_t LaunchTriangularSolves(cudaStream_t stream, const TriangularSolves& solves) {
   return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
-    return LaunchTeams(stream, TriangularSolveKernel<typename decltype(tag)::Type>, solves);
+    return LaunchBlockGroups(stream, TriangularSolveKernel<typename decltype(tag)::Type>, solves);
   });
 }
 
 cudaError_t LaunchIncompleteFactorizations(cudaStream_t stream, const IncompleteFactorizations& factorizations) {
   return WithDeviceScalar<kFullPrecisionDTypes>(factorizations.factors.dtype, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    const int row_bytes = factorizations.teams.block_warps * sizeof(RowBuffer<T>);
+    const int row_bytes = factorizations.block_groups.block_warps * sizeof(RowBuffer<T>);
     if (factorizations.factoring.by_rows)
-      return LaunchTeams(stream, IncompleteFactorKernel<T, true>, factorizations, row_bytes);
-    return LaunchTeams(stream, IncompleteFactorKernel<T, false>, factorizations);
+      return LaunchBlockGroups(stream, IncompleteFactorKernel<T, true>, factorizations, row_bytes);
+    return LaunchBlockGroups(stream, IncompleteFactorKernel<T, false>, factorizations);
   });
 }
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/status.h"
+#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
 
@@ -44,28 +44,28 @@ BareSubstitution::BareSubstitution(int64_t count, const MatrixBatch& triangles, 
   }
 }
 
-absl::Status BareSubstitution::Run(CudaLane& lane, Passes passes) const {
-  if (for_vendor_) LINALG_RETURN_IF_ERROR(for_vendor_->Prepare(lane.stream()));
+absl::Status BareSubstitution::Run(CudaStream& stream, Passes passes) const {
+  if (for_vendor_) LINALG_RETURN_IF_ERROR(for_vendor_->Prepare(stream));
   for (const auto& [triangle, pass] : {std::pair(Triangle::kLower, passes.lower), {Triangle::kUpper, passes.upper}}) {
     if (pass == Pass::kSkipped) continue;
     const Diagonal diagonal = pass == Pass::kUnit ? Diagonal::kUnit : Diagonal::kStored;
-    LINALG_RETURN_IF_ERROR(for_vendor_ ? RunVendor(lane, for_vendor_->readable(), triangle, diagonal)
-                                       : RunChain(lane, triangle, diagonal));
+    LINALG_RETURN_IF_ERROR(for_vendor_ ? RunVendor(stream, for_vendor_->readable(), triangle, diagonal)
+                                       : RunChain(stream, triangle, diagonal));
   }
   return absl::OkStatus();
 }
 
 // With both axes reversed, an upper triangle is a lower one.
-absl::Status BareSubstitution::RunChain(CudaLane& lane, Triangle triangle, Diagonal diagonal) const {
+absl::Status BareSubstitution::RunChain(CudaStream& stream, Triangle triangle, Diagonal diagonal) const {
   const bool lower = triangle == Triangle::kLower;
   const MatrixBatch l = lower ? triangles_ : Reversed(Reversed(triangles_).Transposed()).Transposed();
-  return Check(LaunchChainedSubstitution(lane.stream(), count_, l, diagonal == Diagonal::kUnit,
-                                         lower ? x_ : Reversed(x_), chains_));
+  return Check(
+      LaunchChainedSubstitution(stream, count_, l, diagonal == Diagonal::kUnit, lower ? x_ : Reversed(x_), chains_));
 }
 
-absl::Status BareSubstitution::RunVendor(CudaLane& lane, const MatrixBatch& readable, Triangle triangle,
+absl::Status BareSubstitution::RunVendor(CudaStream& stream, const MatrixBatch& readable, Triangle triangle,
                                          Diagonal diagonal) const {
-  Blas& blas = lane.blas();
+  Blas& blas = stream.blas();
   if (DistinctItems(readable, count_) == 1) {
     MatrixBatch side_by_side = x_;
     side_by_side.cols *= count_;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/cuda/batches.h"
+#include "core/cuda/common/passes.h"
 #include "core/cuda/products/blas_input.h"
 #include "core/cuda/stream.h"
 
@@ -20,11 +21,11 @@ class BareSubstitution {
   // In place. `x` is not empty; it is dense and column-major, and its items follow one another.
   BareSubstitution(int64_t count, const MatrixBatch& triangles, const MatrixBatch& x, Scratch& scratch);
 
-  absl::Status Run(CudaLane& lane, Passes passes) const;
+  absl::Status Run(CudaStream& stream, Passes passes) const;
 
  private:
-  absl::Status RunChain(CudaLane& lane, Triangle triangle, Diagonal diagonal) const;
-  absl::Status RunVendor(CudaLane& lane, const MatrixBatch& readable, Triangle triangle, Diagonal diagonal) const;
+  absl::Status RunChain(CudaStream& stream, Triangle triangle, Diagonal diagonal) const;
+  absl::Status RunVendor(CudaStream& stream, const MatrixBatch& readable, Triangle triangle, Diagonal diagonal) const;
 
   int64_t count_;
   MatrixBatch triangles_, x_;

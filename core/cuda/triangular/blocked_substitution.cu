@@ -3,11 +3,11 @@
 // of the factors, with a row for each lane.
 #include <cuda_pipeline_primitives.h>
 
+#include "core/cuda/common/item_status.cuh"
+#include "core/cuda/common/reciprocal.cuh"
+#include "core/cuda/common/warp.cuh"
 #include "core/cuda/inverse/conditioning.h"
 #include "core/cuda/triangular/launchers.h"
-#include "core/cuda/common/reciprocal.cuh"
-#include "core/cuda/common/item_status.cuh"
-#include "core/cuda/common/warp.cuh"
 #include "core/cuda/tuning.h"
 #include "core/ops/solvers/conditioning.h"
 
@@ -74,8 +74,8 @@ class BlockedSubstitution {
     }
     if (systems_.pivots.present && PassOf(/*lower=*/false) == Pass::kUnit) Swap(/*backwards=*/true);
 
-    // With a moderate diagonal, any NaN or Inf in the factors shows in the solution.
-    const int32_t info = __syncthreads_or(doubtful_) ? Judge() : 0;
+    // With a diagonal in the safe range, any NaN or Inf in the factors shows in the solution.
+    const int32_t info = __syncthreads_or(flagged_) ? Judge() : 0;
     const bool unscreened = __syncthreads_or(unscreened_) && info == 0;
     if (threadIdx.x == 0 && first_column == 0) systems_.info[t_](0, 0) = unscreened ? InfoUnscreened(n_) : info;
     ForEachUnknown([&](int i, int c) {
@@ -192,8 +192,8 @@ class BlockedSubstitution {
     const int size = SizeOfBand(top);
     const bool divides = PassOf(lower) == Pass::kStored;
     const T diagonal = divides && lane_ < size ? entries[lane_] : MakeScalar<T>(1);
-    const T reciprocal = ModerateReciprocal(diagonal);
-    const bool moderate = __all_sync(kWholeWarp, IsModerate<T>(SizeBits(diagonal)));
+    const T reciprocal = SafeRangeReciprocal(diagonal);
+    const bool in_safe_range = __all_sync(kWholeWarp, IsInSafeRange<T>(SizeBits(diagonal)));
     const auto solve = [&](auto divide) {
 #pragma unroll 2
       for (int step = 0; step < size; ++step) {
@@ -208,7 +208,7 @@ class BlockedSubstitution {
     };
     if (!divides) {
       solve([](T value) { return value; });
-    } else if (moderate) {
+    } else if (in_safe_range) {
       solve([&](T value) { return Quotient(value, diagonal, reciprocal); });
     } else {
       solve([&](T value) { return DivideRarely(value, diagonal); });
@@ -216,23 +216,23 @@ class BlockedSubstitution {
     __syncwarp();
     if (lane_ >= size) return;
     x_[top + lane_] = row;
-    doubtful_ |= !moderate || !IsFinite(row.at[0]);
+    flagged_ |= !in_safe_range || !IsFinite(row.at[0]);
   }
 
   __device__ int32_t Judge() {
     int32_t* const of_block = reinterpret_cast<int32_t*>(tiles_);
-    if (threadIdx.x == 0) *of_block = kSound;
+    if (threadIdx.x == 0) *of_block = kOk;
     __syncthreads();
-    int32_t verdict = kSound;
+    int32_t item_status = kOk;
     for (int line = warp_; line < n_; line += warps_) {
       for (int along = lane_; along < n_; along += kWarpSize) {
         const int i = systems_.by_rows ? line : along;
         const int j = systems_.by_rows ? along : line;
         if (systems_.passes.Reads(i, j) && (i >= j || !systems_.mirrored))
-          verdict = max(verdict, JudgeFactorElement(systems_.factors[t_](i, j), i, j));
+          item_status = max(item_status, JudgeFactorElement(systems_.factors[t_](i, j), i, j));
       }
     }
-    atomicMax(of_block, verdict);
+    atomicMax(of_block, item_status);
     __syncthreads();
     return InfoOf(*of_block);
   }
@@ -245,7 +245,7 @@ class BlockedSubstitution {
   int n_;
   Tile<T>* tiles_;
   Row* x_;
-  bool doubtful_ = false;
+  bool flagged_ = false;
   bool screens_ = false;
   bool unscreened_ = false;
 };

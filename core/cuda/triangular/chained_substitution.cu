@@ -1,10 +1,10 @@
 // Forward substitution with a few large triangles and single columns. A block takes a segment of rows, and subtracts
 // the earlier unknowns as the blocks before it publish them. Segments are handed out from the top as blocks start, so
 // whichever it waits for is already running.
-#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/common/pending.cuh"
 #include "core/cuda/common/reciprocal.cuh"
 #include "core/cuda/common/warp.cuh"
+#include "core/cuda/triangular/launchers.h"
 
 namespace linalg::cuda {
 namespace {
@@ -108,7 +108,7 @@ class Segment {
       const int i = b * kWarpSize + lane;
       rest[b] = shared_.rest[i];
       pivots[b] = shared_.diagonal[i][i];
-      reciprocals[b] = ModerateReciprocal(pivots[b]);
+      reciprocals[b] = SafeRangeReciprocal(pivots[b]);
     }
 #pragma unroll
     for (int b = 0; b < kBands; ++b) {

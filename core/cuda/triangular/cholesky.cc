@@ -3,15 +3,15 @@
 #include <optional>
 #include <vector>
 
-#include "core/cuda/triangular/bare_substitution.h"
-#include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/common/launchers.h"
-#include "core/cuda/small/launchers.h"
-#include "core/cuda/triangular/launchers.h"
+#include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/operations.h"
+#include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
+#include "core/cuda/triangular/bare_substitution.h"
+#include "core/cuda/triangular/launchers.h"
 #include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 
@@ -30,17 +30,16 @@ class Cholesky {
         ledger_entries_(IsSmallSquare(a_) ? 0 : CholeskyLedgerEntries(call.count, a_.rows)),
         ledger_(scratch.TakeMatrices(DType::kInt32, ledger_entries_, 1, 1)) {}
 
-  absl::Status Run(CudaLane& lane) const {
-    cudaStream_t stream = lane.stream();
+  absl::Status Run(CudaStream& stream) const {
     const int64_t count = call_.count;
     if (IsSmallSquare(a_)) return Check(LaunchSmallCholesky(stream, count, a_, l_, call_.results[1]));
-    LINALG_RETURN_IF_ERROR(lane.Clear(ledger_entries_, ledger_));
+    LINALG_RETURN_IF_ERROR(stream.Clear(ledger_entries_, ledger_));
     const int64_t n = a_.rows;
     const int64_t band_width = tuning::CholeskyBandWidth(n);
-    Checkpoints checkpoints(lane, call_);
+    Checkpoints checkpoints(stream, call_);
     for (int64_t first = 0; first < n; first += band_width) {
       const int64_t end = std::min(first + band_width, n);
-      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(lane, first, end));
+      if (first > 0) LINALG_RETURN_IF_ERROR(FindOwed(stream, first, end));
       LINALG_RETURN_IF_ERROR(Check(LaunchCholeskyBand(stream, count, a_, l_, first, end, ledger_.item<int32_t>(0))));
       const double terms = 1.0 * count * (n - first) * (end - first) * end;
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a_.dtype, terms, terms)));
@@ -52,7 +51,7 @@ class Cholesky {
 
  private:
   // The first band of a group finds what all of them are owed from before it, and each other adds the group's own part.
-  absl::Status FindOwed(CudaLane& lane, int64_t first, int64_t end) const {
+  absl::Status FindOwed(CudaStream& stream, int64_t first, int64_t end) const {
     const int64_t n = l_.rows;
     const int64_t group_width = tuning::CholeskyGroupWidth(call_.count, n);
     const int64_t group = first - first % group_width;
@@ -61,8 +60,8 @@ class Cholesky {
     const MatrixBatch right = Adjoint(Rows(left, 0, last - first));
     const MatrixBatch owed = Block(l_, first, n, first, last);
     const double beta = group == first || group == 0 ? 0 : 1;
-    return l_.row_stride == 1 ? lane.blas().Multiply(call_.count, -1.0, left, right, beta, owed)
-                              : lane.blas().MultiplyIntoRows(call_.count, -1.0, left, right, beta, owed);
+    return l_.row_stride == 1 ? stream.blas().Multiply(call_.count, -1.0, left, right, beta, owed)
+                              : stream.blas().MultiplyIntoRows(call_.count, -1.0, left, right, beta, owed);
   }
 
   const KernelCall& call_;
@@ -72,8 +71,8 @@ class Cholesky {
   MatrixBatch ledger_;
 };
 
-absl::Status SolveSmallWith(CudaLane& lane, const KernelCall& call, SmallMatrixKind kind) {
-  return Check(SolveSmallTriangles(lane.stream(), call.count, LowerOperand(call), kind, {Pass::kStored, Pass::kStored},
+absl::Status SolveSmallWith(CudaStream& stream, const KernelCall& call, SmallMatrixKind kind) {
+  return Check(SolveSmallTriangles(stream, call.count, LowerOperand(call), kind, {Pass::kStored, Pass::kStored},
                                    call.operands[1], call.results[0], call.results[1]));
 }
 
@@ -99,20 +98,20 @@ class CholeskySolve {
     pass(Adjoint(l), Triangle::kUpper, halfway, call.results[0]);
   }
 
-  absl::Status Run(CudaLane& lane) const {
-    LINALG_RETURN_IF_ERROR(Substitute(lane));
-    return check_ ? check_->Run(lane, call_.results[1]) : absl::OkStatus();
+  absl::Status Run(CudaStream& stream) const {
+    LINALG_RETURN_IF_ERROR(Substitute(stream));
+    return check_ ? check_->Run(stream, call_.results[1]) : absl::OkStatus();
   }
 
  private:
-  absl::Status Substitute(CudaLane& lane) const {
+  absl::Status Substitute(CudaStream& stream) const {
     const MatrixBatch l = LowerOperand(call_);
-    if (IsSmallSquare(l)) return SolveSmallWith(lane, call_, SmallMatrixKind::kCholeskyFactor);
+    if (IsSmallSquare(l)) return SolveSmallWith(stream, call_, SmallMatrixKind::kCholeskyFactor);
     if (passes_.empty()) {
-      return Check(LaunchBlockedCholeskySolve(lane.stream(), call_.count, l, call_.operands[1], call_.results[0],
-                                              call_.results[1]));
+      return Check(
+          LaunchBlockedCholeskySolve(stream, call_.count, l, call_.operands[1], call_.results[0], call_.results[1]));
     }
-    for (const Delegate& pass : passes_) LINALG_RETURN_IF_ERROR(pass.Run(lane, call_));
+    for (const Delegate& pass : passes_) LINALG_RETURN_IF_ERROR(pass.Run(stream, call_));
     return absl::OkStatus();
   }
 
@@ -126,15 +125,15 @@ class PositiveSolve {
   PositiveSolve(const KernelCall& call, Scratch& scratch, const KernelTable& table)
       : call_(call), check_(Plan(scratch, table)) {}
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     if (factoring_ && solving_) {
-      LINALG_RETURN_IF_ERROR(factoring_->Run(lane, call_));
-      LINALG_RETURN_IF_ERROR(solving_->Run(lane, call_));
-      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(lane.stream(), call_.count, factoring_->info(), call_.results[1])));
+      LINALG_RETURN_IF_ERROR(factoring_->Run(stream, call_));
+      LINALG_RETURN_IF_ERROR(solving_->Run(stream, call_));
+      LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, factoring_->info(), call_.results[1])));
     } else {
-      LINALG_RETURN_IF_ERROR(SolveSmallWith(lane, call_, SmallMatrixKind::kPositiveDefinite));
+      LINALG_RETURN_IF_ERROR(SolveSmallWith(stream, call_, SmallMatrixKind::kPositiveDefinite));
     }
-    return check_.Run(lane, call_.results[1]);
+    return check_.Run(stream, call_.results[1]);
   }
 
  private:

@@ -2,11 +2,11 @@
 // waits where it needs a row above. Rows are handed out from the top as blocks start, so whichever it waits for is
 // already running. A thread holds a few neighbouring entries of a tile: a lane has a row, and a warp a group of
 // columns.
+#include "core/cuda/common/root.cuh"
+#include "core/cuda/common/warp.cuh"
 #include "core/cuda/lu/launchers.h"
 #include "core/cuda/triangular/launchers.h"
 #include "core/cuda/triangular/panel_square.cuh"
-#include "core/cuda/common/root.cuh"
-#include "core/cuda/common/warp.cuh"
 #include "core/ops/info.h"
 
 namespace linalg::cuda {

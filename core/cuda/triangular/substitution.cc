@@ -3,9 +3,9 @@
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/common/launchers.h"
 #include "core/cuda/lu/launchers.h"
-#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
+#include "core/cuda/triangular/launchers.h"
 #include "core/cuda/tuning.h"
 #include "core/tensor/error.h"
 
@@ -31,18 +31,17 @@ Substitution::Substitution(const KernelCall& call, Scratch& scratch, const Facto
   bare_.emplace(call.count, Triangles(), work_, scratch);
 }
 
-absl::Status Substitution::Run(CudaLane& lane) const {
+absl::Status Substitution::Run(CudaStream& stream) const {
   if (launch_ != nullptr) {
-    return Check(launch_(lane.stream(), call_.count, ConjugatedIf(conjugate_, Triangles()), transposed_,
-                         factors_.pivots, ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
+    return Check(launch_(stream, call_.count, ConjugatedIf(conjugate_, Triangles()), transposed_, factors_.pivots,
+                         ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
   }
-  if (bare_) LINALG_RETURN_IF_ERROR(Solve(lane, *bare_));
-  return Check(LaunchWriteInfo(lane.stream(), call_.count, factors_.verdicts, call_.results[1]));
+  if (bare_) LINALG_RETURN_IF_ERROR(Solve(stream, *bare_));
+  return Check(LaunchWriteInfo(stream, call_.count, factors_.statuses, call_.results[1]));
 }
 
 // With P A = L U, the swaps apply to b; for the transpose, U' L' P, they are undone in x.
-absl::Status Substitution::Solve(CudaLane& lane, const BareSubstitution& bare) const {
-  cudaStream_t stream = lane.stream();
+absl::Status Substitution::Solve(CudaStream& stream, const BareSubstitution& bare) const {
   const int64_t count = call_.count;
   const int64_t n = b_.rows;
   const int64_t first_swap = transposed_ ? n - 1 : 0;
@@ -54,9 +53,9 @@ absl::Status Substitution::Solve(CudaLane& lane, const BareSubstitution& bare) c
       Check(transposed_ ? LaunchCopy(stream, count, b_, work_) : LaunchGatherRows(stream, count, origins_, b_, work_)));
 
   const Passes passes = LuPasses(transposed_);
-  LINALG_RETURN_IF_ERROR(bare.Run(lane, passes));
+  LINALG_RETURN_IF_ERROR(bare.Run(stream, passes));
   LINALG_RETURN_IF_ERROR(
-      Check(LaunchRepairSolutions(stream, count, factors_.verdicts, Triangles(), passes,
+      Check(LaunchRepairSolutions(stream, count, factors_.statuses, Triangles(), passes,
                                   transposed_ ? MatrixBatch{.present = false} : origins_, b_, work_)));
 
   const MatrixBatch solution = ConjugatedIf(conjugate_, work_);

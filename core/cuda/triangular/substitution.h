@@ -1,17 +1,17 @@
-// Solving from factors of any size: in one launch, or by a BareSubstitution and then again by the careful kernel where
+// Solving from factors of any size: in one launch, or by a BareSubstitution and then again by the fallback kernel where
 // that cannot be trusted.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
-#include "core/cuda/triangular/bare_substitution.h"
 #include "core/cuda/batches.h"
-#include "core/cuda/lu/factorization.h"
 #include "core/cuda/inverse/conditioning.h"
-#include "core/cuda/stream.h"
-#include "core/cuda/tuning.h"
+#include "core/cuda/lu/factorization.h"
 #include "core/cuda/small/launchers.h"
+#include "core/cuda/stream.h"
+#include "core/cuda/triangular/bare_substitution.h"
+#include "core/cuda/tuning.h"
 #include "core/ops/attributes.h"
 
 namespace linalg::cuda {
@@ -22,15 +22,15 @@ class Substitution {
   Substitution(const KernelCall& call, Scratch& scratch, const Factors& factors, Transpose op, const MatrixBatch& b);
 
   // A single launch judges the factors itself.
-  bool NeedsVerdicts() const { return launch_ == nullptr; }
+  bool NeedsStatuses() const { return launch_ == nullptr; }
   Screen screen() const {
     return launch_ == nullptr ? Screen::kNone : b_.rows <= tuning::kLargestSmallLu ? Screen::kDone : Screen::kBounded;
   }
 
-  absl::Status Run(CudaLane& lane) const;
+  absl::Status Run(CudaStream& stream) const;
 
  private:
-  absl::Status Solve(CudaLane& lane, const BareSubstitution& bare) const;
+  absl::Status Solve(CudaStream& stream, const BareSubstitution& bare) const;
   MatrixBatch Triangles() const { return transposed_ ? factors_.lu.Transposed() : factors_.lu; }  // Of op(A).
 
   const KernelCall& call_;

@@ -1,16 +1,16 @@
 // triangular_solve and inspect_triangles.
 #include <optional>
 
-#include "core/cuda/triangular/bare_substitution.h"
-#include "core/cuda/operations.h"
-#include "core/cuda/small/small_systems.h"
-#include "core/cuda/status.h"
-#include "core/ops/registry.h"
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/common/launchers.h"
 #include "core/cuda/lu/launchers.h"
+#include "core/cuda/operations.h"
 #include "core/cuda/small/launchers.h"
+#include "core/cuda/small/small_systems.h"
+#include "core/cuda/status.h"
+#include "core/cuda/triangular/bare_substitution.h"
 #include "core/cuda/triangular/launchers.h"
+#include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 
 namespace linalg::cuda {
@@ -21,7 +21,7 @@ Passes PassesOf(const Attributes& attributes) {
   return SolvedTriangle(attributes) == Triangle::kLower ? Passes{.lower = pass} : Passes{.upper = pass};
 }
 
-// By a BareSubstitution, and then again by the careful kernel where that cannot be trusted.
+// By a BareSubstitution, and then again by the fallback kernel where that cannot be trusted.
 class CheckedSolve {
  public:
   CheckedSolve(const KernelCall& call, Scratch& scratch)
@@ -33,21 +33,20 @@ class CheckedSolve {
     if (work_.rows > 0 && work_.cols > 0) bare_.emplace(call.count, a_, work_, scratch);
   }
 
-  absl::Status Run(CudaLane& lane, Passes passes) const {
-    cudaStream_t stream = lane.stream();
+  absl::Status Run(CudaStream& stream, Passes passes) const {
     const int64_t count = call_.count;
-    const MatrixBatch& verdicts = flags_;
-    LINALG_RETURN_IF_ERROR(lane.Clear(2 * count, flags_));
+    const MatrixBatch& statuses = flags_;
+    LINALG_RETURN_IF_ERROR(stream.Clear(2 * count, flags_));
     if (bare_) {
       LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, b_, work_)));
-      LINALG_RETURN_IF_ERROR(bare_->Run(lane, passes));
+      LINALG_RETURN_IF_ERROR(bare_->Run(stream, passes));
     }
     LINALG_RETURN_IF_ERROR(Check(LaunchInspectTriangles(stream, count, a_, passes, work_, flags_.item<int32_t>(count),
-                                                        verdicts.item<int32_t>(0))));
+                                                        statuses.item<int32_t>(0))));
     LINALG_RETURN_IF_ERROR(
-        Check(LaunchRepairSolutions(stream, count, verdicts, a_, passes, /*origins=*/{.present = false}, b_, work_)));
+        Check(LaunchRepairSolutions(stream, count, statuses, a_, passes, /*origins=*/{.present = false}, b_, work_)));
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, work_, call_.results[0])));
-    return Check(LaunchWriteInfo(stream, count, verdicts, call_.results[1]));
+    return Check(LaunchWriteInfo(stream, count, statuses, call_.results[1]));
   }
 
  private:
@@ -55,7 +54,7 @@ class CheckedSolve {
   const MatrixBatch& a_;
   const MatrixBatch& b_;
   MatrixBatch work_;
-  MatrixBatch flags_;                     // The verdicts, and then which items are suspect.
+  MatrixBatch flags_;                     // The statuses, and then which items are suspect.
   std::optional<BareSubstitution> bare_;  // Unset if x is empty.
 };
 
@@ -68,15 +67,15 @@ class TriangularSolve {
     checked_.emplace(call, scratch);
   }
 
-  absl::Status Run(CudaLane& lane) const {
+  absl::Status Run(CudaStream& stream) const {
     const Passes passes = PassesOf(*call_.attributes);
-    if (checked_) return checked_->Run(lane, passes);
+    if (checked_) return checked_->Run(stream, passes);
     const MatrixBatch& a = call_.operands[0];
     const MatrixBatch& b = call_.operands[1];
     return Check(IsSmallSquare(a)
-                     ? SolveSmallTriangles(lane.stream(), call_.count, a, SmallMatrixKind::kTriangle, passes, b,
+                     ? SolveSmallTriangles(stream, call_.count, a, SmallMatrixKind::kTriangle, passes, b,
                                            call_.results[0], call_.results[1])
-                     : LaunchBlockedPass(lane.stream(), call_.count, a, passes, b, call_.results[0], call_.results[1]));
+                     : LaunchBlockedPass(stream, call_.count, a, passes, b, call_.results[0], call_.results[1]));
   }
 
  private:

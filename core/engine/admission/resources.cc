@@ -11,7 +11,7 @@ constexpr int64_t kLargePercent = 38;
 constexpr int64_t kSmallPercent = 2;
 
 constexpr double kSmallCallFlops = 4e6;
-constexpr int kUrgentGpuLanes = 2;
+constexpr int kUrgentGpuStreams = 2;
 
 int64_t Percent(int64_t bytes, int64_t percent) { return bytes / 100 * percent; }
 
@@ -38,10 +38,10 @@ absl::StatusOr<std::unique_ptr<DeviceResources>> DeviceResources::Create(Device 
                                                                          int64_t memory_bytes, int64_t max_queued) {
   auto resources = std::make_unique<DeviceResources>(device, std::move(backend), memory_bytes, max_queued);
   Backend& owned = resources->backend();
-  const int lanes = owned.info().lanes;
-  LINALG_RETURN_IF_ERROR(resources->large_lanes_.Fill(owned, LanePriority::kNormal, lanes));
-  LINALG_RETURN_IF_ERROR(
-      resources->small_lanes_.Fill(owned, LanePriority::kUrgent, device == Device::kGpu ? kUrgentGpuLanes : 4 * lanes));
+  const int streams = owned.info().streams;
+  LINALG_RETURN_IF_ERROR(resources->large_streams_.Fill(owned, StreamPriority::kNormal, streams));
+  LINALG_RETURN_IF_ERROR(resources->small_streams_.Fill(owned, StreamPriority::kUrgent,
+                                                        device == Device::kGpu ? kUrgentGpuStreams : 4 * streams));
   return resources;
 }
 

@@ -1,17 +1,17 @@
-// The devices, with the memory and lanes that calls compete for.
+// The devices, with the memory and streams that calls compete for.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "core/engine/run/stream_pool.h"
+#include "core/backend/backend.h"
 #include "core/engine/admission/memory_budget.h"
 #include "core/engine/program.h"
-#include "core/backend/backend.h"
+#include "core/engine/run/stream_pool.h"
 
 namespace linalg {
 
-// Small calls have memory and lanes of their own, so that they never queue behind bulk work.
+// Small calls have memory and streams of their own, so that they never queue behind bulk work.
 enum class CallSize { kSmall, kLarge };
 inline constexpr int64_t kSmallCallBytes = 256 << 10;
 
@@ -19,7 +19,8 @@ inline constexpr int64_t kSmallCallBytes = 256 << 10;
 // starts.
 inline constexpr int64_t kLargestHostResidentBytes = 64 << 10;
 
-// A back end, its lanes and the shares of its memory. Shares are separate so that none can starve or deadlock another.
+// A back end, its streams and the shares of its memory. Shares are separate so that none can starve or deadlock
+// another.
 class DeviceResources {
  public:
   // `memory_bytes` is all of that device's memory that the server may use.
@@ -30,15 +31,15 @@ class DeviceResources {
   Backend& backend() { return *backend_; }
   MemoryBudget& resident() { return resident_; }
   MemoryBudget& working(CallSize size) { return size == CallSize::kSmall ? small_ : large_; }
-  LanePool& lanes(CallSize size) { return size == CallSize::kSmall ? small_lanes_ : large_lanes_; }
+  StreamPool& streams(CallSize size) { return size == CallSize::kSmall ? small_streams_ : large_streams_; }
 
  private:
   std::unique_ptr<Backend> backend_;
   MemoryBudget resident_;
   MemoryBudget large_;
   MemoryBudget small_;
-  LanePool large_lanes_;
-  LanePool small_lanes_;
+  StreamPool large_streams_;
+  StreamPool small_streams_;
 };
 
 // The share of host memory that DeviceResources leaves for messages received and not yet run.

@@ -41,7 +41,8 @@ class WaitQueue {
     return status;
   }
 
-  // Turns away the last call of the name with most, if that would still have as many as `caller` once it has joined.
+  // Finds the caller with the most queued calls, and evicts its last one if it has at least two more than `caller`.
+  // Returns whether a call was evicted.
   bool MakeRoomFor(const Caller& caller) {
     std::map<std::string_view, int64_t> counts;
     Waiter* last_of_most = nullptr;

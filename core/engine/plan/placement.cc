@@ -22,10 +22,10 @@ constexpr double kSecondsPerTransfer = 1e-5;
 double GuessSeconds(const Plan& plan, Device device, const Resources& resources) {
   const auto transfer = [](int64_t bytes) { return kSecondsPerTransfer + bytes / kTransferBytesPerSecond; };
   double seconds = 0;
-  for (const Slot& slot : plan.slots) {
-    if (slot.inline_data != nullptr) seconds += slot.bytes / kCpuCore.bytes_per_second;
-    if (!slot.is_computed() && (slot.resident ? slot.resident->device : Device::kCpu) != device) {
-      seconds += transfer(slot.bytes);
+  for (const PlannedBuffer& planned : plan.buffers) {
+    if (planned.inline_data != nullptr) seconds += planned.bytes / kCpuCore.bytes_per_second;
+    if (!planned.is_computed() && (planned.resident ? planned.resident->device : Device::kCpu) != device) {
+      seconds += transfer(planned.bytes);
     }
   }
   for (const PlannedOutput& output : plan.outputs) {
@@ -38,7 +38,7 @@ double GuessSeconds(const Plan& plan, Device device, const Resources& resources)
   constexpr double kShortWorkSeconds = 5e-4;
   double work = plan.flops / rates.flops_per_second + plan.touched_bytes / rates.bytes_per_second;
   if (device == Device::kCpu && work > kShortWorkSeconds) {
-    work = std::max(kShortWorkSeconds, work / resources.cpu->backend().info().lanes);
+    work = std::max(kShortWorkSeconds, work / resources.cpu->backend().info().streams);
   }
   return seconds + work + rates.seconds_per_step * (plan.steps.size() + 1);
 }
@@ -55,8 +55,8 @@ size_t KindOf(const Plan& plan) {
       if (size > 0) mix(SizeClassOf(size));
     }
   }
-  for (const Slot& slot : plan.slots) {
-    mix(SizeClassOf(slot.bytes), slot.resident && slot.resident->device == Device::kGpu);
+  for (const PlannedBuffer& planned : plan.buffers) {
+    mix(SizeClassOf(planned.bytes), planned.resident && planned.resident->device == Device::kGpu);
   }
   for (const PlannedOutput& output : plan.outputs) mix(output.target && output.target->device == Device::kGpu);
   return kind;
@@ -64,8 +64,10 @@ size_t KindOf(const Plan& plan) {
 
 // Absent if where the plan should run does not depend on how long it takes.
 std::optional<Work> WorkOf(const Plan& plan, const Resources& resources) {
-  const auto stays = [](const Slot& slot) { return slot.kept && slot.bytes > kLargestHostResidentBytes; };
-  if (std::any_of(plan.slots.begin(), plan.slots.end(), stays)) return std::nullopt;
+  const auto stays = [](const PlannedBuffer& planned) {
+    return planned.kept && planned.bytes > kLargestHostResidentBytes;
+  };
+  if (std::any_of(plan.buffers.begin(), plan.buffers.end(), stays)) return std::nullopt;
   return Work{KindOf(plan), GuessSeconds(plan, Device::kCpu, resources), GuessSeconds(plan, Device::kGpu, resources)};
 }
 
@@ -82,13 +84,13 @@ absl::StatusOr<Placement> PlaceOn(const Plan& plan, Device device, const Resourc
 
   int64_t working_bytes = placement.scratch_bytes;
   int64_t staging_bytes = plan.returned_bytes;
-  for (const Slot& slot : plan.slots) {
-    if (slot.kept) {
-      placement.kept_bytes += ResidentCharge(slot.bytes);
-    } else if (!slot.resident || slot.resident->device != device) {
-      working_bytes += slot.bytes;
+  for (const PlannedBuffer& planned : plan.buffers) {
+    if (planned.kept) {
+      placement.kept_bytes += ResidentCharge(planned.bytes);
+    } else if (!planned.resident || planned.resident->device != device) {
+      working_bytes += planned.bytes;
     }
-    if (slot.inline_data != nullptr) staging_bytes += slot.bytes;
+    if (planned.inline_data != nullptr) staging_bytes += planned.bytes;
   }
   placement.host_bytes = device == Device::kGpu ? staging_bytes : working_bytes;
   placement.device_bytes = device == Device::kGpu ? working_bytes : 0;

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/engine/admission/resources.h"
 #include "core/engine/plan/cost_model.h"
 #include "core/engine/plan/plan.h"
-#include "core/engine/admission/resources.h"
 #include "core/engine/run/tiled_step.h"
 
 namespace linalg {

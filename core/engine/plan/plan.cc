@@ -86,9 +86,9 @@ class Planner {
     return Error(Reason::kInvalidProgram, "inputs and steps need different names, but two are called {}", name);
   }
 
-  Value AddSlot(Slot slot, View view) {
-    plan_.slots.push_back(std::move(slot));
-    return {plan_.slots.size() - 1, std::move(view)};
+  Value AddBuffer(PlannedBuffer planned, View view) {
+    plan_.buffers.push_back(std::move(planned));
+    return {plan_.buffers.size() - 1, std::move(view)};
   }
 
   absl::StatusOr<Value> Lookup(const std::string& ref) const {
@@ -108,14 +108,14 @@ class Planner {
 
   absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const InlineData& data) {
     LINALG_ASSIGN_OR_RETURN(InlineView checked, ViewOfInline(spec, data, program_.dry_run));
-    return AddSlot({.bytes = checked.bytes, .inline_data = &data}, std::move(checked.view));
+    return AddBuffer({.bytes = checked.bytes, .inline_data = &data}, std::move(checked.view));
   }
 
   absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const HandleSource& source) {
     LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, store_.Find(owner_, source.handle));
     LINALG_ASSIGN_OR_RETURN(ResidentView part, ViewOfResident(spec, *tensor, program_.dry_run));
-    return AddSlot({.bytes = part.reach.size(), .resident = std::move(tensor), .resident_begin = part.reach.begin},
-                   std::move(part.view));
+    return AddBuffer({.bytes = part.reach.size(), .resident = std::move(tensor), .resident_begin = part.reach.begin},
+                     std::move(part.view));
   }
 
   absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const RefSource& source) {
@@ -136,17 +136,17 @@ class Planner {
   absl::StatusOr<std::optional<Value>> ResolveOperand(const Step& step, size_t i) {
     if (const auto described = step.patterns.find(i); described != step.patterns.end()) {
       LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<ResidentTensor> analysis, analyze_(described->second));
-      return AddSlot({.bytes = analysis->view.bytes(), .resident = analysis}, analysis->view);
+      return AddBuffer({.bytes = analysis->view.bytes(), .resident = analysis}, analysis->view);
     }
     if (i >= step.operands.size() || !step.operands[i]) return std::nullopt;
     LINALG_ASSIGN_OR_RETURN(Value value, Resolve(*step.operands[i]));
     if (step.operation->signature.operands[i].type == Parameter::Type::kPattern) {
-      LINALG_RETURN_IF_ERROR(CheckIsAnalysis(plan_.slots[value.slot].resident.get(), value.view));
+      LINALG_RETURN_IF_ERROR(CheckIsAnalysis(plan_.buffers[value.buffer_index].resident.get(), value.view));
     }
     return value;
   }
 
-  // Appends a step whose results have no slots yet.
+  // Appends a step whose results have no buffers yet.
   absl::StatusOr<PlannedStep*> AddBound(const Operation& operation, const Attributes& attributes,
                                         const std::vector<std::optional<Value>>& operands) {
     PlannedStep step{.operation = &operation, .attributes = &attributes};
@@ -154,9 +154,10 @@ class Planner {
     std::vector<PatternInfo> patterns;
     const auto is_pattern = [&](size_t i) { return operation.signature.operands[i].type == Parameter::Type::kPattern; };
     for (const std::optional<Value>& operand : operands) {
-      if (operand && is_pattern(views.size())) patterns.push_back(*plan_.slots[operand->slot].resident->pattern);
+      if (operand && is_pattern(views.size()))
+        patterns.push_back(*plan_.buffers[operand->buffer_index].resident->pattern);
       views.push_back(operand ? std::optional(operand->view) : std::nullopt);
-      step.operand_slots.push_back(operand ? operand->slot : 0);
+      step.operand_buffers.push_back(operand ? operand->buffer_index : 0);
     }
     LINALG_ASSIGN_OR_RETURN(step.binding, Bind(operation, views, attributes, patterns));
     const Binding& binding = step.binding;
@@ -175,7 +176,7 @@ class Planner {
     View view = View::Dense(result.dtype, result.shape, result.core_rank == 2 ? layout : Layout::kRowMajor);
     const int64_t bytes = view.bytes();
     plan_.touched_bytes += bytes;
-    return step.results.emplace_back(AddSlot({.bytes = bytes}, std::move(view)));
+    return step.results.emplace_back(AddBuffer({.bytes = bytes}, std::move(view)));
   }
 
   absl::StatusOr<Value> AddCopy(const Value& value, Layout layout) {
@@ -212,23 +213,23 @@ class Planner {
     Value& value = planned.value;
     LINALG_ASSIGN_OR_RETURN(value, Lookup(output.ref));
     const auto* keep = std::get_if<KeepOutput>(&output.destination);
-    const Slot& slot = plan_.slots[value.slot];
-    const bool can_keep_slot = slot.is_computed() && !slot.kept && slot.bytes == value.view.bytes();
-    if (!value.view.IsDense(output.layout) || (keep != nullptr && !can_keep_slot)) {
+    const PlannedBuffer& buffer = plan_.buffers[value.buffer_index];
+    const bool can_keep_buffer = buffer.is_computed() && !buffer.kept && buffer.bytes == value.view.bytes();
+    if (!value.view.IsDense(output.layout) || (keep != nullptr && !can_keep_buffer)) {
       LINALG_ASSIGN_OR_RETURN(value, AddCopy(value, output.layout));
     }
     value.view.strides = View::Dense(value.view.dtype, value.view.shape, output.layout).strides;
 
     if (keep != nullptr) {
       LINALG_RETURN_IF_ERROR(CheckIdleExpiry(keep->idle_expiry));
-      plan_.slots[value.slot].kept = true;
+      plan_.buffers[value.buffer_index].kept = true;
     } else if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
       LINALG_ASSIGN_OR_RETURN(planned.target, FindTarget(*write, value.view));
       plan_.touched_bytes += value.view.bytes();
     } else {
       const int64_t parts = IsComplex(value.view.dtype) ? 2 : 1;
       const int64_t as_doubles = value.view.count() * parts * SizeOf(DType::kFloat64);
-      plan_.slots[value.slot].returned = true;
+      plan_.buffers[value.buffer_index].returned = true;
       plan_.returned_bytes += value.view.bytes();
       plan_.reply_bytes += program_.reply_as_doubles ? as_doubles : value.view.bytes();
       if (plan_.reply_bytes > kMaxTotalBytes) return TooLarge();
@@ -259,7 +260,7 @@ class Planner {
   // With this bound, no later sum of the plan's sizes can overflow.
   absl::Status CheckTotalSize() const {
     double total = 0;
-    for (const Slot& slot : plan_.slots) total += slot.bytes;
+    for (const PlannedBuffer& planned : plan_.buffers) total += planned.bytes;
     return total > kMaxTotalBytes ? TooLarge() : absl::OkStatus();
   }
 

@@ -14,19 +14,19 @@
 namespace linalg {
 
 // One block of memory that the program reads or fills.
-struct Slot {
+struct PlannedBuffer {
   bool is_computed() const { return inline_data == nullptr && !resident; }
 
   int64_t bytes = 0;
   const InlineData* inline_data = nullptr;
-  std::shared_ptr<ResidentTensor> resident;  // The slot is its bytes from `resident_begin` on.
+  std::shared_ptr<ResidentTensor> resident;  // The buffer is its bytes from `resident_begin` on.
   int64_t resident_begin = 0;
   bool kept = false;      // It becomes a resident tensor.
   bool returned = false;  // The reply holds some of it.
 };
 
 struct Value {
-  size_t slot = 0;
+  size_t buffer_index = 0;
   View view;
 };
 
@@ -35,7 +35,7 @@ struct PlannedStep {
   const Operation* operation = nullptr;
   const Attributes* attributes = nullptr;
   Binding binding;
-  std::vector<size_t> operand_slots;  // Meaningless for an absent operand.
+  std::vector<size_t> operand_buffers;  // Meaningless for an absent operand.
   std::vector<Value> results;
 };
 
@@ -48,7 +48,7 @@ struct PlannedOutput {
 
 // Points into the Program it was made from.
 struct Plan {
-  std::vector<Slot> slots;
+  std::vector<PlannedBuffer> buffers;
   std::vector<PlannedStep> steps;
   std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
 

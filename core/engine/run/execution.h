@@ -15,13 +15,13 @@ struct Executed {
   Timing timing;
 };
 
-// Reserves the placement's memory, waiting if need be; gathers the inputs; runs the steps on a lane; and delivers the
+// Reserves the placement's memory, waiting if need be; gathers the inputs; runs the steps on a stream; and delivers the
 // outputs. All that it holds is free again on return, except for the memory of what it returns.
 absl::StatusOr<Executed> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
                                  const Caller& caller);
 
-// Copies `source`, which holds the bytes of `range`, into those of them that `tensor` still lacks. The lane is one
+// Copies `source`, which holds the bytes of `range`, into those of them that `tensor` still lacks. The stream is one
 // whose device can reach both.
-absl::Status WriteOnce(Lane& lane, const std::byte* source, ResidentTensor& tensor, Range range);
+absl::Status WriteOnce(DeviceStream& stream, const std::byte* source, ResidentTensor& tensor, Range range);
 
 }  // namespace linalg

@@ -2,21 +2,21 @@
 
 namespace linalg {
 
-void LanePool::GiveBack::operator()(Lane* lane) const {
-  lane->Wait().IgnoreError();  // A call that succeeded has already waited, and one that failed has its error.
+void StreamPool::GiveBack::operator()(DeviceStream* stream) const {
+  stream->Wait().IgnoreError();  // A call that succeeded has already waited, and one that failed has its error.
   const std::lock_guard lock(pool->mutex_);
-  pool->idle_.emplace_back(lane);
+  pool->idle_.emplace_back(stream);
   pool->waiting_.WakeNext();
 }
 
-absl::Status LanePool::Fill(Backend& backend, LanePriority priority, int count) {
+absl::Status StreamPool::Fill(Backend& backend, StreamPriority priority, int count) {
   for (int i = 0; i < count; ++i) {
-    LINALG_ASSIGN_OR_RETURN(idle_.emplace_back(), backend.CreateLane(priority));
+    LINALG_ASSIGN_OR_RETURN(idle_.emplace_back(), backend.CreateStream(priority));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<LanePool::Lease> LanePool::Acquire(const Caller& caller) {
+absl::StatusOr<StreamPool::Lease> StreamPool::Acquire(const Caller& caller) {
   std::unique_lock lock(mutex_);
   LINALG_RETURN_IF_ERROR(waiting_.WaitForTurn(caller, lock, [&] { return !idle_.empty(); }));
   Lease lease(idle_.back().release(), GiveBack{this});

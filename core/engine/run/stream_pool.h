@@ -4,29 +4,29 @@
 #include <mutex>
 #include <vector>
 
-#include "core/engine/admission/wait_queue.h"
 #include "core/backend/backend.h"
+#include "core/engine/admission/wait_queue.h"
 
 namespace linalg {
 
-// Leases a fixed set of lanes, one call each, to callers in turn. Thread-safe.
-class LanePool {
+// Leases a fixed set of streams, one call each, to callers in turn. Thread-safe.
+class StreamPool {
  public:
   struct GiveBack {
-    // Waits for the lane, so that an early return cannot leave work running on memory about to be freed.
-    void operator()(Lane* lane) const;
-    LanePool* pool;
+    // Waits for the stream, so that an early return cannot leave work running on memory about to be freed.
+    void operator()(DeviceStream* stream) const;
+    StreamPool* pool;
   };
-  using Lease = std::unique_ptr<Lane, GiveBack>;
+  using Lease = std::unique_ptr<DeviceStream, GiveBack>;
 
   // Call before the first Acquire().
-  absl::Status Fill(Backend& backend, LanePriority priority, int count);
+  absl::Status Fill(Backend& backend, StreamPriority priority, int count);
 
   absl::StatusOr<Lease> Acquire(const Caller& caller);
 
  private:
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_;
+  std::vector<std::unique_ptr<DeviceStream>> idle_;
   WaitQueue waiting_;
 };
 

@@ -71,11 +71,11 @@ absl::StatusOr<const Kernel*> FindKernel(const Backend& backend, const Operation
 
 }  // namespace
 
-absl::Status Pace::Allow(double tiles) {
+absl::Status Throttle::Allow(double tiles) {
   constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
   tiles = std::max(tiles, kLaunchCost);
   if (backlog_ > 0 && backlog_ + tiles > 1) {
-    LINALG_RETURN_IF_ERROR(lane_.Wait());
+    LINALG_RETURN_IF_ERROR(stream_.Wait());
     LINALG_RETURN_IF_ERROR(check_stop_());
     backlog_ = 0;
   }
@@ -114,7 +114,7 @@ void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit) {
   for (const View& view : views_) {
     if (view.strides[axis_] != 0) item_bytes += ElementCount(std::span(view.shape).last(2)) * SizeOf(view.dtype);
   }
-  // Work shared by a tile's items is repeated by every tile, so a tile should do at least as much that is not.
+  // Every tile factors a broadcast matrix again, so a tile's solves should cost at least as much as that.
   const double shared_flops = views_[0].strides[axis_] == 0 ? step_->binding.first_operand_flops : 0;
   const double flops_share =
       (step_->binding.item_flops - shared_flops) / std::max({info.tile_flops, shared_flops, 1.0});
@@ -136,21 +136,21 @@ int64_t TiledStep::ScratchFor(int64_t count) const {
   return kernel_->scratch_bytes ? kernel_->scratch_bytes(CallFor(BatchesAt({}, {}), count)) : 0;
 }
 
-TiledStep::Batches TiledStep::BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const {
+TiledStep::Batches TiledStep::BatchesAt(std::span<const int64_t> index, std::span<const Buffer> buffers) const {
   Batches batches;
   auto view = views_.begin();
-  const auto add = [&](size_t slot) {
-    batches.push_back(BatchOf(*view++, axis_, index, slots.empty() ? nullptr : slots[slot].data()));
+  const auto add = [&](size_t buffer_index) {
+    batches.push_back(BatchOf(*view++, axis_, index, buffers.empty() ? nullptr : buffers[buffer_index].data()));
   };
   for (size_t i = 0; i < step_->binding.operands.size(); ++i) {
     if (const std::optional<BoundOperand>& operand = step_->binding.operands[i]) {
-      add(step_->operand_slots[i]);
+      add(step_->operand_buffers[i]);
       batches.back().conjugate = operand->conjugate;
     } else {
       batches.push_back({.present = false});
     }
   }
-  for (const Value& result : step_->results) add(result.slot);
+  for (const Value& result : step_->results) add(result.buffer_index);
   return batches;
 }
 
@@ -163,7 +163,7 @@ KernelCall TiledStep::CallFor(const Batches& batches, int64_t count) const {
           .patterns = step_->binding.patterns};
 }
 
-absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const {
+absl::Status TiledStep::CheckIndices(const IndexRule& rule, Throttle& throttle, std::span<const Buffer> buffers) const {
   View view = step_->binding.operands[rule.operand]->view;
   const size_t entries = view.rank() - 2;
   view = view.Sliced(entries, {rule.first, rule.first + rule.count});
@@ -182,10 +182,10 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::spa
   do {
     for (Dims index = outer; index[axis] < view.shape[axis]; index[axis] += tile_items) {
       const int64_t count = std::min(tile_items, view.shape[axis] - index[axis]);
-      LINALG_RETURN_IF_ERROR(pace.Allow(1.0 * count * per_item / tile_indices_));
-      const MatrixBatch indices = BatchOf(view, axis, index, slots[step_->operand_slots[rule.operand]].data());
+      LINALG_RETURN_IF_ERROR(throttle.Allow(1.0 * count * per_item / tile_indices_));
+      const MatrixBatch indices = BatchOf(view, axis, index, buffers[step_->operand_buffers[rule.operand]].data());
       LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
-                              pace.lane().FindIndexFault(indices, count, rule.lowest, rule.highest));
+                              throttle.stream().FindIndexFault(indices, count, rule.lowest, rule.highest));
       if (!fault) continue;
       index[axis] += fault->item;
       Dims position = UnmergedIndex(index, view.shape, batch);
@@ -199,18 +199,18 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Pace& pace, std::spa
 }
 
 // The faults go where the step will then write `info`, which is its second result.
-absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const {
+absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const {
   const MatrixBatch a = check.read == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
   const Attributes attributes = Attributes().Set("hermitian", check.hermitian);
   const int64_t count = DistinctItems(a, call.count);
   const MatrixBatch& faults = call.results[1];
-  LINALG_RETURN_IF_ERROR(inspect_triangles_->run(lane, {.count = count,
-                                                        .operands = {&a, 1},
-                                                        .results = {&faults, 1},
-                                                        .attributes = &attributes,
-                                                        .check_stop = call.check_stop}));
+  LINALG_RETURN_IF_ERROR(inspect_triangles_->run(stream, {.count = count,
+                                                          .operands = {&a, 1},
+                                                          .results = {&faults, 1},
+                                                          .attributes = &attributes,
+                                                          .check_stop = call.check_stop}));
   LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
-                          lane.FindIndexFault(faults, count, kNoTriangleFault, kNoTriangleFault));
+                          stream.FindIndexFault(faults, count, kNoTriangleFault, kNoTriangleFault));
   if (!fault) return absl::OkStatus();
   const Operation& operation = *step_->operation;
   const std::string_view name = operation.signature.operands[0].name;
@@ -225,9 +225,9 @@ absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, Lane& lane, co
                operation.name, lower ? "lower" : "upper", name, lower ? "upper" : "lower");
 }
 
-absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const {
+absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers, std::byte* scratch) const {
   if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
-    LINALG_RETURN_IF_ERROR(CheckIndices(*rule, pace, slots));
+    LINALG_RETURN_IF_ERROR(CheckIndices(*rule, throttle, buffers));
   }
   if (items_ == 0) return absl::OkStatus();
 
@@ -235,15 +235,15 @@ absl::Status TiledStep::Run(Pace& pace, std::span<const Buffer> slots, std::byte
   do {
     for (Dims index = outer; index[axis_] < items_; index[axis_] += tile_items_) {
       const int64_t count = std::min(tile_items_, items_ - index[axis_]);
-      LINALG_RETURN_IF_ERROR(pace.Allow(count * tiles_per_item_));
-      const Batches batches = BatchesAt(index, slots);
+      LINALG_RETURN_IF_ERROR(throttle.Allow(count * tiles_per_item_));
+      const Batches batches = BatchesAt(index, buffers);
       KernelCall call = CallFor(batches, count);
       call.scratch = scratch;
-      call.check_stop = &pace.check_stop();
+      call.check_stop = &throttle.check_stop();
       if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
-        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, pace.lane(), call));
+        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, throttle.stream(), call));
       }
-      LINALG_RETURN_IF_ERROR(kernel_->run(pace.lane(), call));
+      LINALG_RETURN_IF_ERROR(kernel_->run(throttle.stream(), call));
     }
   } while (NextIndex(outer, outer_shape_));
   return absl::OkStatus();

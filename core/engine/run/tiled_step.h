@@ -6,24 +6,25 @@
 #include <utility>
 #include <vector>
 
-#include "core/engine/plan/plan.h"
 #include "core/backend/backend.h"
+#include "core/engine/plan/plan.h"
 
 namespace linalg {
 
-// Keeps a lane no more than about a tile ahead of the last look at whether the caller has given up.
-class Pace {
+// Keeps a stream no more than about a tile ahead of the last look at whether the caller has given up.
+class Throttle {
  public:
-  Pace(Lane& lane, std::function<absl::Status()> check_stop) : lane_(lane), check_stop_(std::move(check_stop)) {}
+  Throttle(DeviceStream& stream, std::function<absl::Status()> check_stop)
+      : stream_(stream), check_stop_(std::move(check_stop)) {}
 
   // Call before queueing so many tiles' worth of work.
   absl::Status Allow(double tiles);
 
-  Lane& lane() const { return lane_; }
+  DeviceStream& stream() const { return stream_; }
   const std::function<absl::Status()>& check_stop() const { return check_stop_; }
 
  private:
-  Lane& lane_;
+  DeviceStream& stream_;
   std::function<absl::Status()> check_stop_;
   double backlog_ = 0;  // In tiles.
 };
@@ -40,7 +41,7 @@ class TiledStep {
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
   // Checks the step's indices, then launches its tiles, each after any check of its triangles.
-  absl::Status Run(Pace& pace, std::span<const Buffer> slots, std::byte* scratch) const;
+  absl::Status Run(Throttle& throttle, std::span<const Buffer> buffers, std::byte* scratch) const;
 
  private:
   using Batches = absl::InlinedVector<MatrixBatch, 6>;
@@ -49,11 +50,11 @@ class TiledStep {
 
   void ChooseTileSize(const BackendInfo& info, int64_t scratch_limit);
   int64_t ScratchFor(int64_t count) const;
-  // The operands and then the results, from the item at `index`. Without `slots`, they have no data.
-  Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> slots) const;
+  // The operands and then the results, from the item at `index`. Without `buffers`, they have no data.
+  Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> buffers) const;
   KernelCall CallFor(const Batches& batches, int64_t count) const;
-  absl::Status CheckIndices(const IndexRule& rule, Pace& pace, std::span<const Buffer> slots) const;
-  absl::Status CheckTriangle(const TriangleCheck& check, Lane& lane, const KernelCall& call) const;
+  absl::Status CheckIndices(const IndexRule& rule, Throttle& throttle, std::span<const Buffer> buffers) const;
+  absl::Status CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const;
 
   const PlannedStep* step_;
   const Kernel* kernel_;

@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
-#include "core/engine/store/fingerprint.h"
-#include "core/engine/program.h"
 #include "core/engine/admission/wait_queue.h"
+#include "core/engine/program.h"
+#include "core/engine/store/fingerprint.h"
 
 namespace linalg {
 

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/engine/caller.h"
 #include "core/engine/admission/memory_budget.h"
+#include "core/engine/caller.h"
 #include "core/engine/program.h"
 #include "core/engine/store/written_ranges.h"
 

@@ -22,9 +22,9 @@ absl::StatusOr<Buffer> AdmitStaging(int64_t bytes, Device device, const Resource
   return memory.Cover(staging.Slice(0, bytes), bytes);
 }
 
-absl::StatusOr<LanePool::Lease> LaneFor(int64_t bytes, Device device, const Resources& resources,
-                                        const Caller& caller) {
-  return resources.on(device).lanes(resources.SizeOf(bytes, 0)).Acquire(caller);
+absl::StatusOr<StreamPool::Lease> StreamFor(int64_t bytes, Device device, const Resources& resources,
+                                            const Caller& caller) {
+  return resources.on(device).streams(resources.SizeOf(bytes, 0)).Acquire(caller);
 }
 
 }  // namespace
@@ -69,8 +69,8 @@ absl::Status UploadChunk(ResidentTensor& tensor, int64_t offset, const InlineDat
   if (range.size() == 0) return absl::OkStatus();
   LINALG_ASSIGN_OR_RETURN(const Buffer staging, AdmitStaging(range.size(), tensor.device, resources, caller));
   data.gather(staging.data());
-  LINALG_ASSIGN_OR_RETURN(const LanePool::Lease lane, LaneFor(range.size(), tensor.device, resources, caller));
-  return WriteOnce(*lane, staging.data(), tensor, range);
+  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(range.size(), tensor.device, resources, caller));
+  return WriteOnce(*stream, staging.data(), tensor, range);
 }
 
 absl::StatusOr<Buffer> DownloadChunk(const ResidentTensor& tensor, Range range, const Resources& resources,
@@ -79,9 +79,9 @@ absl::StatusOr<Buffer> DownloadChunk(const ResidentTensor& tensor, Range range, 
   Buffer bytes = tensor.buffer.Slice(range.begin, range.size());
   if (tensor.device == Device::kCpu) return bytes;
   LINALG_ASSIGN_OR_RETURN(Buffer staging, AdmitStaging(range.size(), tensor.device, resources, caller));
-  LINALG_ASSIGN_OR_RETURN(const LanePool::Lease lane, LaneFor(range.size(), tensor.device, resources, caller));
-  LINALG_RETURN_IF_ERROR(lane->Copy(staging.data(), bytes.data(), bytes.size()));
-  LINALG_RETURN_IF_ERROR(lane->Wait());
+  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(range.size(), tensor.device, resources, caller));
+  LINALG_RETURN_IF_ERROR(stream->Copy(staging.data(), bytes.data(), bytes.size()));
+  LINALG_RETURN_IF_ERROR(stream->Wait());
   return staging;
 }
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "core/engine/store/resident_store.h"
 #include "core/engine/admission/resources.h"
+#include "core/engine/store/resident_store.h"
 
 namespace linalg {
 

@@ -4,8 +4,8 @@
 // product's exponent apart, so that no partial product overflows or underflows. An empty matrix has the determinant 1.
 //
 // Cancellation in single precision would cost digits that the result has room for, so back ends compute it in double.
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

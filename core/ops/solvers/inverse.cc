@@ -1,8 +1,8 @@
 // inverse: x with a small residual x a - I, as from LAPACK's getrf and getri. `info` is as in lu.h.
 //
 // Kernels first scale columns of very different sizes, as column_balance.h says.
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

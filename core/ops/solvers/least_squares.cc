@@ -1,7 +1,7 @@
 #include "core/ops/solvers/least_squares.h"
 
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

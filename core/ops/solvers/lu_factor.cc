@@ -2,8 +2,8 @@
 //
 // Pivots are 1-based row swaps, with k <= pivots[k] <= m even for NaN input. The first largest entry wins, and a
 // complex one is measured by |re| + |im|. A zero pivot skips its scaling and the factorization goes on.
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

@@ -2,8 +2,8 @@
 //
 // Kernels get `lu` as stored and read LuSolveTranspose(). Any pivot from 1 to n is a valid swap. `info` describes the
 // factors, as in lu.h.
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

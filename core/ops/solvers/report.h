@@ -23,8 +23,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/ops/solvers/conditioning.h"
 #include "core/ops/info.h"
+#include "core/ops/solvers/conditioning.h"
 
 namespace linalg {
 

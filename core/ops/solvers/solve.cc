@@ -1,8 +1,8 @@
 // solve: op(a) x = b, as LAPACK's gesv on op(a).
 //
 // Kernels get a already transposed, with `conjugate` set as needed. `info` is as in lu.h.
-#include "core/ops/solvers/lu.h"
 #include "core/ops/registry.h"
+#include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {

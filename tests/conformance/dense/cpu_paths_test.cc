@@ -76,11 +76,11 @@ TEST_P(CpuPaths, LuInLanesWithEveryStorageAndTranspose) {
 }
 
 TEST_P(CpuPaths, LuAtTheLimitsOfTheLanes) {
-  for (int64_t n = cpu::kLaneLuOrder - 2; n <= cpu::kLaneLuOrder + 1; ++n) {
+  for (int64_t n = cpu::kInterleavedLuOrder - 2; n <= cpu::kInterleavedLuOrder + 1; ++n) {
     Use(random().Pick(kStorages));
-    ExpectEveryLu(9, n, n % 2 == 0 ? cpu::kLaneRightHandSides : 1, random().Pick(kTransposes));
+    ExpectEveryLu(9, n, n % 2 == 0 ? cpu::kInterleavedRightHandSides : 1, random().Pick(kTransposes));
   }
-  ExpectEveryLu(kLaneItems, 6, cpu::kLaneRightHandSides + 1, Transpose::kNone);
+  ExpectEveryLu(kLaneItems, 6, cpu::kInterleavedRightHandSides + 1, Transpose::kNone);
 }
 
 TEST_P(CpuPaths, BadItemInAnyLaneChangesNoBitOfItsNeighbours) {
@@ -131,8 +131,8 @@ TEST_P(CpuPaths, ProductsInLanes) {
     }
   }
   for (const int64_t past : {0, 1}) {
-    const int64_t gemm = cpu::kLaneGemmOrder + past;
-    const int64_t gemv = cpu::kLaneGemvOrder + past;
+    const int64_t gemm = cpu::kInterleavedGemmOrder + past;
+    const int64_t gemv = cpu::kInterleavedGemvOrder + past;
     ExpectProduct(kLaneItems, gemm, gemm, gemm);
     ExpectProduct(kLaneItems, gemv, 1, gemv);
     ExpectProduct(kLaneItems, 1, gemv, gemv);

@@ -57,7 +57,7 @@ TEST_P(Tf32, RoundsOnlyTheProductThatPermitsIt) {
   const Tensor a = Full(shape, 1 + 0x1p-12);
   const Operands operands = {a, Tensor::Diagonal(dtype(), shape, 1)};
   EXPECT_TRUE(Matches(Run(GemmOperation(), operands, With(Precision::kTf32))[0], OnGpu() ? Full(shape, 1) : a));
-  for (int repeat = 0; repeat < cuda::tuning::kLanes; ++repeat) {  // Some call gets the same lane.
+  for (int repeat = 0; repeat < cuda::tuning::kStreams; ++repeat) {  // Some call gets the same lane.
     EXPECT_TRUE(Matches(Run(GemmOperation(), operands)[0], a));
   }
   EXPECT_TRUE(Matches(Run(GemmOperation(), operands, With(Precision::kFull))[0], a));

@@ -45,12 +45,12 @@ class SparsePaths : public SparseConformance {
   }
 };
 
-TEST_P(SparsePaths, RowsAroundTheLengthOfAStrip) {
-  std::vector<int64_t> gaps(2 * kStripLength + 40);
-  gaps[kStripLength] = gaps[kStripLength + 2] = 3;
+TEST_P(SparsePaths, RowsAroundTheLengthOfASegment) {
+  std::vector<int64_t> gaps(2 * kSegmentLength + 40);
+  gaps[kSegmentLength] = gaps[kSegmentLength + 2] = 3;
   for (const std::vector<int64_t>& lengths :
        {{128, 129, 0, 160, 161, 255, 1, 256, 0, 257, 0, 2, 512, 513, 7, 8, 9, 0, 8300, 1},
-        std::vector<int64_t>(kStripLength + 1, 1),
+        std::vector<int64_t>(kSegmentLength + 1, 1),
         gaps}) {
     for (const Storage storage : kStorages) {
       Use(storage);
@@ -59,7 +59,7 @@ TEST_P(SparsePaths, RowsAroundTheLengthOfAStrip) {
   }
 }
 
-TEST_P(SparsePaths, TinyItemsShareAStripAndGiveTheBitsTheyWouldAlone) {
+TEST_P(SparsePaths, TinyItemsShareASegmentAndGiveTheBitsTheyWouldAlone) {
   for (const std::vector<int64_t>& lengths :
        {std::vector<int64_t>{1}, {8}, {4, 0, 5}, {30, 2, 41, 12}, {64, 64}, {64, 65}, std::vector<int64_t>(100, 1)}) {
     const SparseBatch a = Dominant(WithRowLengths(lengths), {37});
