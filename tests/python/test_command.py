@@ -84,9 +84,44 @@ def test_the_shapes_that_a_command_takes_settle_a_doubtful_table(linalg, tmp_pat
     (tmp_path / "swap.csv").write_text("0,1\n1,0\n")
     (tmp_path / "b.csv").write_text("0\n3\n")
     (tmp_path / "headed.csv").write_text("0\n0\n3\n")
-    assert linalg("solve swap.csv b.csv").out == linalg("matmul swap.csv b.csv --no-header").out == "3.0\n0.0\n"
+    assert (
+        linalg("solve swap.csv b.csv").out == linalg("matmul swap.csv b.csv --no-header --no-index").out == "3.0\n0.0\n"
+    )
     assert "--no-header" in linalg("matmul swap.csv b.csv", 2).err
     assert "--skip-rows 1" in linalg("solve swap.csv headed.csv", 2).err
+
+
+@pytest.mark.parametrize("text", ["2,7\n,\n1,8\n", "2,,7\n1,,8\n", "0,2\n1,8\n", "1,2\n3.5,4.5\n", "id,x\n4,2\n9,7\n"])
+def test_a_table_that_is_square_in_only_one_reading_needs_no_flag(linalg, tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    linalg("inv a.csv")
+    assert "pass --" in linalg("astype a.csv --dtype float32", 2).err
+
+
+@pytest.mark.parametrize("command", ["solve", "lstsq", "dgmm"])
+def test_a_vector_with_decimal_commas_is_not_two_columns(linalg, tmp_path, command):
+    (tmp_path / "a.csv").write_text("2,7\n1,8\n")
+    (tmp_path / "b.csv").write_text("1,5\n2,5\n")
+    np.save("b.npy", [1.5, 2.5])
+    message = linalg(f"{command} a.csv b.csv", 2).err
+    assert all(flag in message for flag in ("--decimal-comma", "--no-decimal-comma", "--flags-for b.csv"))
+    given = linalg(f"{command} a.csv b.csv --decimal-comma --flags-for b.csv")
+    assert given.out == linalg(f"{command} a.csv b.npy").out
+    linalg("solve a.csv b.csv --no-decimal-comma")
+    linalg("matmul a.csv b.csv")
+
+
+@pytest.mark.parametrize("flags", ["--flags-for c.csv", "--decimal-comma --thousands-comma"])
+def test_flags_for_tables_that_make_no_sense(linalg, flags):
+    with pytest.raises(SystemExit, match="2"):
+        linalg(f"solve a.npy b.npy {flags}")
+
+
+@pytest.mark.parametrize("line", ["solve-triangular --lower", "cho-solve --lower", "solve --method cg"])
+def test_an_error_names_the_command(linalg, line):
+    np.save("long.npy", np.ones(5))
+    np.save("eye.npy", np.eye(2))
+    assert linalg(f"{line} eye.npy long.npy", 2).err.startswith(f"linalg: {line.split()[0]}: b of shape")
 
 
 def test_matlabs_pages_go_in_and_come_out_as_pages(linalg, random):

@@ -48,6 +48,12 @@ def test_what_is_not_at_hand_refuses(la, kind):
         assert {given: "it is a key"}[given] == "it is a key"
 
 
+@pytest.mark.parametrize("compare", COMPARISONS)
+def test_an_array_on_the_left_fetches_a_resident(la, compare):
+    a, b = np.array([0.0, 1, 2]), np.ones(3)
+    assert compare(a, la.put(b)).tolist() == compare(a, b).tolist()
+
+
 def test_patterns_compare_by_their_entries(la):
     one, same, other = (la.sparse(scipy.sparse.csr_array(a)) for a in (np.eye(2), 2 * np.eye(2), np.eye(2)[::-1]))
     assert one.pattern == same.pattern != other.pattern

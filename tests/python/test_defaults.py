@@ -6,6 +6,7 @@ import linalgd
 import numpy as np
 import pytest
 import scipy.io
+import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
 
@@ -70,6 +71,41 @@ def test_a_complex_symmetric_matrix_is_not_hermitian(la):
     for a in ([[4, 1j], [1j, 4]], [[4 + 1j, 1], [1, 4]]):
         with pytest.raises(linalgd.ArgumentError, match="lower=True"):
             la.solve(a, [1, 1], assume_a="pos")
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_cho_solve_does_not_read_the_empty_triangle(chunked, random, lower):
+    la, a, b = chunked, positive_definite(random, (30, 4, 4), "f8"), normal(random, (30, 4, 2))
+    c = la.cholesky(a, lower=not lower)
+    last_only = np.concatenate([adjoint(c[:-1]), c[-1:]])
+    remedy = rf"^cho_solve: .* pass \(c, {not lower}\)"
+    for given in (c, c[0], la.put(c), last_only):
+        with pytest.raises(linalgd.ArgumentError, match=remedy):
+            la.cho_solve((given, lower), b)
+    with pytest.raises(linalgd.ArgumentError, match=remedy), la.program() as p:
+        p.fetch(p.cho_solve((p.cholesky(a, lower=not lower), lower), b))
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("a", [[[4, 0], [0, 9]], [[4, 0, 1], [0, 9, 0], [1, 0, 5]], [[2, 1], [1, 1]], [[4]]])
+def test_cho_solve_takes_every_factor_from_scipy(la, a, lower):
+    c, b = scipy.linalg.cho_factor(a, lower)[0], np.ones(len(a))
+    for given in (c, la.put(c)):
+        assert_close(la.cho_solve((given, lower), b), np.linalg.solve(a, b))
+
+
+def test_the_daemons_errors_name_the_method_that_was_called(la):
+    a, b = np.tri(2), np.ones(2)
+    for method, more in (("solve_triangular", {}), ("solve", {"assume_a": "pos", "report": True})):
+        with pytest.raises(linalgd.ArgumentError, match=f"^{method}: the upper triangle"):
+            getattr(la, method)(a, b, **more)
+        with pytest.raises(linalgd.ArgumentError, match=f"^{method}: the upper triangle"), la.program() as p:
+            p.fetch(getattr(p, method)(a, p.matmul(a, b), **more))
+
+
+def test_a_singular_but_consistent_system_may_converge(la):
+    a = scipy.sparse.csr_array([[1.0, -1], [-1, 1]])
+    assert_close(a @ la.solve_iterative(a, [1, -1], method="cg"), np.array([1.0, -1]))
 
 
 def test_ic0_does_not_read_the_empty_triangle(la):

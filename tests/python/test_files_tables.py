@@ -4,6 +4,7 @@ import gzip
 import re
 import zipfile
 
+import numpy as np
 import pytest
 from linalgd.cli.files.options import Options
 from linalgd.cli.files.reader import Reader
@@ -16,7 +17,7 @@ TABLES = {
     "semicolons, a mark and CRLF": b"\xef\xbb\xbf2;7\r\n1;8\r\n",
     "tabs and bare CR": b"2\t7\r1\t8",
     "aligned": "  2   7.0e0 /  1  +8 / ",
-    "empty rows and columns": ",,, / ,2,7, /  / ,,, / ,1,8, / ,,,",
+    "empty margins": ",,, / ,2,7, /  / ,1,8, / ,,,",
     "a title and a heading": 'Stiffness; run A /  / "x, m",y1 / "2", 7 / 1,8',
     "a title of one word": "Stiffness / 2 7 / 1 8",
     "comments": "# x y / 2 7 / % more / 1 8",
@@ -37,6 +38,13 @@ TABLES = {
     "to_csv with tabs": "\t0\t1 / 0\t2\t7 / 1\t1\t8",
     "to_csv with column names": ",x,y / 0,2,7 / 1,1,8",
     "to_csv with row names": ",0,1 / a,2,7 / b,1,8",
+    "to_csv with spaces": " 0 1 / 0 2.0 7.0 / 1 1.0 8.0",
+    "to_string": "     0    1 / 0  2.0  7.0 / 1  1.0  8.0",
+    "read_csv, and to_csv": ",Unnamed: 0,x,y / 0,0,2,7 / 1,1,1,8",
+    "read_csv, and to_csv without the index": "Unnamed: 0,x,y / 0,2,7 / 1,1,8",
+    "read_csv of numbered columns, and to_csv": ",Unnamed: 0,0,1 / 0,0,2,7 / 1,1,1,8",
+    "read_csv, and to_string": "  Unnamed: 0  x  y / 0  0  2  7 / 1  1  1  8",
+    "read_csv and to_csv, twice": ",Unnamed: 0.1,Unnamed: 0,x,y / 0,0,0,2,7 / 1,1,1,1,8",
     "to_csv with a named index": "node,x,y / a,2,7 / b,1,8",
 }
 
@@ -56,7 +64,16 @@ def test_tables_as_they_are_saved(tmp_path, name, extension):
         (",0 / 0,2.5 / 1,7.0", [[2.5], [7]]),
         ('"x" / "1" 2.5 / "2" 7', [[2.5], [7]]),
         ("1,5 / 2,5", [[1, 5], [2, 5]]),
-        ("t,y / 0,1.5 / 1,2.5", [[0, 1.5], [1, 2.5]]),
+        ("t,y / 0.0,1.5 / 1.0,2.5", [[0, 1.5], [1, 2.5]]),
+        ("1,2 / 3,4 / 5,6", [[1, 2], [3, 4], [5, 6]]),
+        ("7,8 / 9,10 / 11,12", [[7, 8], [9, 10], [11, 12]]),
+        ("1,2 / 3,4.5 / 5,6", [[1, 2], [3, 4.5], [5, 6]]),
+        ("1,0 / 1,0.5 / 1,1.5", [[1, 0], [1, 0.5], [1, 1.5]]),
+        ("1,2.5 / 2,3.5 / 3,0.5", [[1, 2.5], [2, 3.5], [3, 0.5]]),
+        ("2,7 / 1.5,8.5", [[2, 7], [1.5, 8.5]]),
+        ("2.5,7 / 1,8 / ,", [[2.5, 7], [1, 8]]),
+        ("Title, / , / 2.5,7.5", [[2.5, 7.5]]),
+        ("x,Unnamed: 1 / 2,7", [[2, 7]]),
         ("x,y / 0,1 / 2,7", [[0, 1], [2, 7]]),
         ("year,month / 2024,05", [[2024, 5]]),
         ("0.0,1.0 / 2.0,7.0", [[0, 1], [2, 7]]),
@@ -80,7 +97,48 @@ def index(*labels):
     return {"--index": ({"index": True}, A), "--no-index": ({"index": False}, whole)}
 
 
+def empty(skipped, kept):
+    return {"--empty skip": ({"empty": "skip"}, skipped), "--empty nan": ({"empty": "nan"}, kept)}
+
+
+def heading(*names):
+    return NUMBERED | {"--no-header": ({"no_header": True}, [list(names), *A])}
+
+
+NAN = np.nan
+BELOW_A_HEADING = {"--skip-rows 1 --index": ({"skip_rows": 1, "index": True}, A)}
+
 AMBIGUOUS = {
+    "1,2 / 2.0,7.0 / 1.0,8.0": heading(1, 2),
+    "1,2 / 2,7.0 / 1,8.0": heading(1, 2),
+    "5,3 / 2.0,7.0 / 1.0,8.0": heading(5, 3),
+    "0,2,7 / 1,1,8": index(0, 1),
+    "0,(2+0j),(7+0j) / 1,(1+0j),(8+0j)": index(0, 1),
+    "t,x,y / 0,2,7 / 1,1,8": index(0, 1),
+    "id,x,y / 4,2,7 / 9,1,8": index(4, 9),
+    "id,0,1 / 0,2,7 / 1,1,8": index(0, 1),
+    "Unnamed: 0,x,y / 4,2,7 / 9,1,8": index(4, 9),
+    "run,x / 1,2 / 2,7 / 3,1": {"--index": ({"index": True}, [[2], [7], [1]])},
+    "name,0,1 / a,2,7 / b,1,8": {"--skip-rows 1": ({"skip_rows": 1}, A)},
+    ",,x,y / 0,0,2,7 / 0,1,1,8": {"--index": ({"index": True}, A)},
+    ",index,x,y / 0,4,2,7 / 1,9,1,8": {"--index": ({"index": True}, A)},
+    "T,10,20 / 4,2,7 / 9,1,8": BELOW_A_HEADING,
+    " 1 2 / 4 2 7 / 9 1 8": BELOW_A_HEADING,
+    " 0 1 / id / 0 2 7 / 1 1 8": {"--skip-rows 2 --index": ({"skip_rows": 2, "index": True}, A)},
+    "2,7 / , / 1,8": empty(A, [A[0], [NAN, NAN], A[1]]),
+    "2\t7 / \t / 1\t8": empty(A, [A[0], [NAN, NAN], A[1]]),
+    "x,y / , / 2.0,7.0 / 1.0,8.0": empty(A, [[NAN, NAN], *A]),
+    "2.0,7.0 / 1.0,8.0 / ,": empty(A, [*A, [NAN, NAN]]),
+    'x / 1.0 / "" / 2.0': empty([[1], [2]], [[1], [NAN], [2]]),
+    "2,,7 / 1,,8": empty(A, [[2, NAN, 7], [1, NAN, 8]]),
+    "x,y,z / 2,7, / 1,8,": empty(A, [[2, 7, NAN], [1, 8, NAN]]),
+    ",x,y / 0,2,7 / 1,,": {"--empty nan": ({"empty": "nan"}, [[2, 7], [NAN, NAN]])},
+    "1,5 / 2,25 / 3,75": commas([[1.5], [2.25], [3.75]], [[1, 5], [2, 25], [3, 75]]),
+    '"1,234",5': {
+        "--thousands-comma": ({"thousands_comma": True}, [[1234, 5]]),
+        "--decimal-comma": ({"decimal_comma": True}, [[1.234, 5]]),
+    },
+    '"-1,234,567.5",0.5': {"--thousands-comma": ({"thousands_comma": True}, [[-1234567.5, 0.5]])},
     "0,1 / 2,7 / 1,8": NUMBERED,
     "0,1 / 2.0,7.0 / 1.0,8.0": NUMBERED,
     "0\t1 / 2\t7 / 1\t8": NUMBERED,
@@ -104,7 +162,12 @@ def test_an_ambiguous_table_is_refused_with_the_flags_that_settle_it(tmp_path, t
     path = saved(tmp_path / "a.csv", text)
     for flag, (options, expected) in AMBIGUOUS[text].items():
         assert flag in refusal(path)
-        assert read(path, **options).tolist() == expected
+        np.testing.assert_array_equal(read(path, **options), expected)
+
+
+def test_only_the_readings_that_a_comma_can_have_are_offered(tmp_path):
+    assert "--decimal-comma" not in refusal(saved(tmp_path / "a.csv", '"1,234.5",2'))
+    assert "--thousands-comma" not in refusal(saved(tmp_path / "a.csv", '"0,234",2'), thousands_comma=True)
 
 
 def test_a_skipped_heading_still_shows_the_index(tmp_path):
@@ -122,11 +185,11 @@ def test_semicolons_in_one_table_cast_doubt_on_the_commas_of_another(tmp_path, o
 
 def test_what_is_left_out_is_noted(tmp_path):
     notes = []
-    Reader(Options(), notes.append).read(str(saved(tmp_path / "a.csv", ",0,1 / 0,2,7 / ,, / 1,1,8")))
+    Reader(Options(empty="skip"), notes.append).read(str(saved(tmp_path / "a.csv", ",0,1 / 0,2,7 / ,, / 1,1,8")))
     assert [note.partition(": ")[2] for note in notes] == [
         "line 1 is taken for a heading",
-        "line 3 is empty, and left out",
         "column 1 is taken for row labels",
+        "line 3 is empty, and left out",
     ]
 
 
@@ -141,9 +204,7 @@ BAD_TABLES = [
     ("x,y", "no numbers"),
     ("1;2 / #NV;5 / 3;4", "line 2, column 1: '#NV' is not a number"),
     ("x,y,z / 1,,2 / 3,,4", "names column 2, which is empty"),
-    ('x / 1.0 / "" / 2.0', "line 3: the cell is empty"),
     (",0,1,2 / 0,2.0,,7.0 / 1,1.0,,8.0", "names column 3, which is empty"),
-    (",,x,y / 0,0,2,7 / 0,1,1,8", "names only the last columns"),
     ("1 234 / 2 000", "may be one number or several"),
     ("1.5,(2.25) / 3,4", r"'\(2.25\)' is not a number"),
     ("1,100-200", "'100-200' is not a number"),
@@ -193,6 +254,7 @@ def rewritten(path, old, new):
         A,
         [["Stiffness"], [], [None, "x", "y"], [None, 2, "7"], [None, 1.0, 8]],
         [[None, 0, 1], [0, 2, 7], [1, 1, 8]],
+        [[None, "Unnamed: 0", "x", "y"], [0, 0, 2, 7], [1, 1, 1, 8]],
         [[None, "x", "y"], ["a", 2, 7], ["b", 1, 8]],
     ],
 )
@@ -217,6 +279,10 @@ def test_a_sheet_that_understates_its_size_is_read_whole(workbook):
 
 
 def test_bad_sheets(workbook):
+    assert "--empty nan" in refusal(workbook(K=[["x", "y"], ["", ""], [2.5, 7], [1, 8]]))
+    assert "--no-header" in refusal(workbook(K=[[1, 2], [1.25, 2], [5, 1]]))
+    assert "--no-index" in refusal(workbook(K=[["id", "x", "y"], [0, 2, 7], [1, 1, 8]]))
+    assert "--empty nan" in refusal(workbook(K=[A[0], [], A[1]]))
     assert "--no-header" in refusal(workbook(K=[[0, 1], *A]))
     assert "line 2, column 1: '#DIV/0!'" in refusal(workbook(K=[[2, 7], ["#DIV/0!", 8]]))
     assert "--max-unpacked" in refusal(workbook(K=[{"XFD": 1}] * 1000))

@@ -160,8 +160,19 @@ def test_half_of_a_matrix_is_never_ignored_in_silence(linalg, command):
     assert "must be square" in linalg(command, 2).err
 
 
-@pytest.mark.parametrize("command", ["solve-triangular", "cho-solve"])
-def test_naming_the_empty_triangle_gets_a_warning(linalg, command):
+def test_naming_the_empty_triangle_of_a_factor_is_refused(linalg):
+    np.save("m.npy", [np.eye(2), np.tri(2), np.tri(2).T, np.ones((2, 2))])
+    for named, other, item in (("upper", "lower", 1), ("lower", "upper", 2)):
+        message = linalg(f"cho-solve m.npy b.npy --{named}", 2).err
+        assert f"{other} triangular: 1 of 4 items ({item})" in message and f"give --{other}" in message
+    np.save("m.npy", [[1, np.nan], [0, 1]])
+    linalg("cho-solve m.npy b.npy --lower")
+    np.save("m.npy", np.zeros((3, 0, 0)))
+    linalg("cho-solve m.npy m.npy --lower -o x.npy")
+
+
+def test_naming_the_empty_triangle_gets_a_warning(linalg):
+    command = "solve-triangular"
     np.save("m.npy", [np.eye(2), np.tri(2), np.tri(2).T, np.ones((2, 2))])
     for named, other, item in (("upper", "lower", 1), ("lower", "upper", 2)):
         assert linalg(f"{command} m.npy b.npy --{named} -q").err == (

@@ -21,8 +21,9 @@ def test_each_default_triangle_is_that_of_numpy_or_scipy(la, random):
     assert_close(la.cho_solve(scipy.linalg.cho_factor(a), b), scipy.linalg.cho_solve(scipy.linalg.cho_factor(a), b))
     assert_close(la.solve(np.triu(a), b, assume_a="pos"), scipy.linalg.solve(a, b, assume_a="pos"))
     assert_close(la.solve_triangular(a, b, trans=1), scipy.linalg.solve_triangular(a, b, trans=1))
-    with pytest.raises(TypeError, match="'lower' is required"):
+    with pytest.raises(linalgd.ArgumentError, match="'lower' is required") as caught:
         la.solve_triangular(scipy.sparse.csr_matrix(a), b)
+    assert isinstance(caught.value, TypeError)
 
 
 @pytest.mark.parametrize("flags", [(), (4,)])

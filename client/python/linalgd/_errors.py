@@ -22,6 +22,10 @@ class DTypeError(ArgumentError, TypeError):
     """An array's type is not one that the operation takes."""
 
 
+class MissingArgumentError(ArgumentError, TypeError):
+    """A keyword is left out that only some operands need."""
+
+
 class MatrixShapeError(ArgumentError, np.linalg.LinAlgError):
     """A shape for which NumPy raises `LinAlgError`, such as that of a matrix that should be square."""
 

@@ -16,7 +16,7 @@ from ._analyses import Analysed, with_analyses
 from ._chunks import Budgets, Plan
 from ._daemon import Daemon, Full, Lost
 from ._dtypes import Array, wire_code
-from ._errors import LimitError, ReleasedError
+from ._errors import Error, LimitError, ReleasedError
 from ._geometry import Box, Geometry, Shape
 from ._graph import Graph, Node, Sink
 from ._leases import Lease, Ledger, Stored, drop_all
@@ -119,7 +119,11 @@ class Exchange:
         sinks = self._add_outputs(request.program, chunk)
         body = b"".join([request.SerializeToString(), *inline])
         keeps = bool(self._keeps) or self.is_oversized
-        reply = daemon.call("Run", body, scope, size=self.plan.message_bytes, keeps=keeps)
+        try:
+            reply = daemon.call("Run", body, scope, size=self.plan.message_bytes, keeps=keeps)
+        except Error as error:
+            self._graph.reword(error)
+            raise
         outputs, execution = _wire.parse_run_response(reply)
         self._deliver(zip(sinks, outputs, strict=True), chunk, daemon, scope, temporaries)
         with self._lock:

@@ -240,6 +240,10 @@ class FactorCalls(Calls):
         return_info: bool = False,
         **options: Unpack[CallOptions],
     ) -> Any:
-        """As `scipy.linalg.cho_solve`, from the pair (c, lower), with shapes and singular items as in `solve`."""
+        """As `scipy.linalg.cho_solve`, from the pair (c, lower), with shapes and singular items as in `solve`.
+
+        If the triangle that `lower` names is zero but for its diagonal, and the other is not, that raises
+        `ArgumentError`.
+        """
         p = self._at_once(options)
         return finish(p, p.cho_solve(factor, b, return_info=return_info), out, keep, return_info)

@@ -41,7 +41,7 @@ def convergence_failures(
     return phrases
 
 
-def verdict(step: Recorder, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
+def failure_of(step: Recorder, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
     """`reports` are a step's `info` and the results after it."""
     if step.operation == "iterative_solve":
         report = Convergence(*reports)

@@ -1,11 +1,12 @@
 """A program as the client holds it, before it is cut into chunks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ._dtypes import Array, DType
-from ._errors import ArgumentError
+from ._errors import ArgumentError, Error
 from ._geometry import Shape, swapped
 from ._leases import Stored
 from ._opaque import Opaque
@@ -85,11 +86,13 @@ class Port:
 class Step:
     name: str
     operation: str
+    label: str  # What the caller knows it as.
     attributes: dict[str, Any]
     operands: dict[str, Port]
     results: list[Port]
     flops_per_item: float
     patterns: dict[str, Pattern]  # By field. An operand of the same name is the pattern's values.
+    refusal: str = ""  # Of a step that only checks an operand: what it means if the daemon finds a wrong value.
 
     def ports(self) -> Iterator[Port]:
         yield from self.operands.values()
@@ -120,6 +123,16 @@ class Graph:
             self._inputs[key] = Node(f"in{len(self._inputs)}", dtype, source.shape, source, one_based)
             self.nodes.append(self._inputs[key])
         return self._inputs[key]
+
+    def reword(self, error: Error) -> None:
+        """Names the methods that were called, where a daemon has named steps and operations."""
+        message, steps = str(error), self.steps
+        if named := re.match(r"step \W?(\w+)\W?: ", message):
+            message, steps = message[named.end() :], [step for step in steps if step.name == named[1]]
+        step = next((step for step in steps if named or message.startswith(f"{step.operation}: ")), None)
+        if step:
+            cause = (error.reason == "INVALID_PARAMETER" and step.refusal) or message
+            error.args = (f"{step.label}: {cause.removeprefix(f'{step.operation}: ')}",)
 
     def clear(self) -> None:
         for node in self.nodes:

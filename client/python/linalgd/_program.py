@@ -9,6 +9,7 @@ import numpy as np
 from . import _job
 from ._dtypes import Array, destination
 from ._errors import ArgumentError
+from ._failures import failure_of
 from ._fetched import Fetched
 from ._graph import Graph, Sink, Value
 from ._options import Settings
@@ -19,7 +20,6 @@ from ._results import Convergence, Slogdet, SolveReport, like, parts_of
 from ._snapshots import Snapshots
 from ._sparse import Sparse
 from ._sparse_operations import SparseOperations
-from ._failures import verdict
 
 if TYPE_CHECKING:
     from ._client import Client
@@ -135,7 +135,7 @@ class Program(SparseOperations):
         finally:
             self._end()
         for step, reported in reports:
-            failure = verdict(step, [fetched.get() for fetched in reported])
+            failure = failure_of(step, [fetched.get() for fetched in reported])
             if isinstance(failure, Warning):
                 warnings.warn(failure, stacklevel=stacklevel)
             elif failure:

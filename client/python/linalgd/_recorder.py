@@ -33,6 +33,7 @@ class Recorder:
         self.operation = operation
         self.label = label or operation  # What the caller knows it as.
         self.row_name, self.first_row = "row", 0  # What its reports count, and from where.
+        self.refusal = ""  # As a Step's.
         self.order = 0  # The n of its shapes, once it is recorded.
 
     def operand(self, name: str, given: Any) -> Operand:
@@ -120,7 +121,9 @@ class Recorder:
         products = sum(math.prod(bound.get(letter, 1) for letter in term) for term in cost.split())
         flops = products * (8 if made[0].node.dtype.kind == "c" else 2)
         self._graph.nodes += [port.node for port in made]
-        self._graph.steps.append(Step(step, self.operation, attributes, ports, made, flops, patterns))
+        self._graph.steps.append(
+            Step(step, self.operation, self.label, attributes, ports, made, flops, patterns, self.refusal)
+        )
         return [Value(self._graph, port.node) for port in made]
 
     def _port(self, name: str, operand: Operand, letters: str, dtype: DType) -> Port:

@@ -262,8 +262,24 @@ class SolverOperations(Operations):
             raise ArgumentError(
                 "cho_solve: the first argument is the pair (c, lower), such as (cholesky(a), True)", "INVALID_PARAMETER"
             )
-        left = ("c", step.operand("c", factor[0]), "nn")
-        return self._with_info(step, _solution(step, left, b, triangle_field(factor[1]), "nnk"), return_info)
+        c = step.operand("c", factor[0])
+        values = _solution(step, ("c", c, "nn"), b, triangle_field(factor[1]), "nnk")
+        self._check_factor(c, bool(_one_triangle(factor[1])), values[0].dtype)
+        return self._with_info(step, values, return_info)
+
+    def _check_factor(self, c: Operand, lower: bool, dtype: DType) -> None:
+        """Has the daemon refuse a factor that lies in the other triangle, which it does only for a triangular solve."""
+        order = c.shape[-1]
+        if order < 2 or (isinstance(c, np.ndarray) and np.all(c[..., 1, 0] if lower else c[..., 0, 1])):
+            return
+        step = Recorder(self._graph, "triangular_solve", "cho_solve")
+        read, other = ("lower", "upper") if lower else ("upper", "lower")
+        step.refusal = (
+            f"(c, {lower}) reads the {read} triangle, but c holds a matrix that is {other} triangular; pass "
+            f"(c, {not lower}), or if the factor is diagonal, clear its {other} triangle"
+        )
+        attributes = triangle_field(lower) | {"check_triangle": True, "unit_diagonal": True}
+        _solution(step, ("a", c, "nn"), np.empty((order, 0), dtype), attributes, "nn")
 
     @overload
     def inv(self, a: Input, *, return_info: Literal[False] = False) -> Value: ...

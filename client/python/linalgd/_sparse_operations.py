@@ -9,7 +9,7 @@ from typing import Any, Literal, overload
 from . import _wire
 from ._conversion import converted
 from ._dtypes import FLOAT64, INT32, DType
-from ._errors import ArgumentError
+from ._errors import ArgumentError, MissingArgumentError
 from ._graph import Value
 from ._operations import TRANSPOSES, Input, SparseInput, Trans
 from ._options import choose, require_between, threshold_field
@@ -96,7 +96,8 @@ class SparseOperations(SolverOperations):
                 raise ArgumentError(f"solve_triangular: {rule}", "INVALID_PARAMETER")
             return self._dense_triangular(a, b, lower, trans, unit_diagonal, return_info)
         if lower is None:
-            raise TypeError("solve_triangular: with a sparse a, the keyword argument 'lower' is required")
+            rule = "with a sparse a, the keyword argument 'lower' is required"
+            raise MissingArgumentError(f"solve_triangular: {rule}", "INVALID_PARAMETER")
         step = Recorder(self._graph, "sparse_triangular_solve", "solve_triangular")
         matrix, right = self._sparse(step, a), step.operand("b", b)
         common, _ = step.dtypes([matrix, right])

@@ -1,22 +1,25 @@
 """What each command does. Each gives its exit status."""
 
 import argparse
+import contextlib
 import dataclasses
 import functools
 import sys
 import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .. import Client, Report, connect, local
+from .. import Client, Error, Report, connect, local
 from .._credentials import NAMES
 from .._dtypes import Array
 from .._geometry import Shape
 from . import diagnostics, direct, iterative
 from .files.matlab import as_pages
 from .files.options import Options
-from .files.reader import Reader, has_vectors
+from .files.reader import Reader, has_vectors, is_table
+from .problems import BadInput
 from .writers import writer_for
 
 _MOST_NAMED = 100
@@ -55,10 +58,20 @@ def info(flags: argparse.Namespace) -> int:
 def _operands(flags: argparse.Namespace) -> list[Any]:
     options = Options(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(Options)})
     reader = Reader(options, (lambda _: None) if flags.quiet else say)
-    first, *rest = flags.files + ([] if flags.x0 is None else [flags.x0])
-    a = reader.read(first, functools.partial(_fits_as_a, flags.command), keep_sparse=flags.method != "lu")
+    first, *rest = arguments = flags.files + ([] if flags.x0 is None else [flags.x0])
+
+    def read(argument: str, fits: Callable[[Shape], bool], **how: bool) -> Any:
+        try:
+            return reader.read(argument, fits, **how)
+        except BadInput as error:
+            if "pass --" not in str(error) or not any(map(is_table, set(arguments) - {argument})):
+                raise
+            raise BadInput(f"{error}. A flag applies to every table, unless you add --flags-for {argument}") from None
+
+    a = read(first, functools.partial(_fits_as_a, flags.command), keep_sparse=flags.method != "lu")
     fits = functools.partial(_fits_beside_a, flags, a.shape)
-    return [a, *(_as_meant(flags.command, a.shape, reader.read(argument, fits), argument) for argument in rest)]
+    others = {argument: read(argument, fits, is_usually_a_vector=flags.command != "matmul") for argument in rest}
+    return [a, *(_as_meant(flags.command, a.shape, others[argument], argument) for argument in rest)]
 
 
 def _fits_as_a(command: str, shape: Shape) -> bool:
@@ -101,9 +114,21 @@ def _places(report: Report, *, private: bool) -> str:
     return ", ".join(f"the {' and '.join(used)} of {daemon}" for daemon, used in devices.items())
 
 
-def _warn(doubted: list[str]) -> None:
-    for doubt in doubted:
-        say(f"linalg: warning: {doubt}")
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        say(f"linalg: warning: {warning}")
+
+
+@contextlib.contextmanager
+def _named_as(command: str) -> Iterator[None]:
+    """An error names the client's method, which the user has not called."""
+    try:
+        yield
+    except Error as error:
+        method, _, cause = str(error).partition(": ")
+        if method.isidentifier() and hasattr(Client, method):
+            error.args = (f"{command}: {cause}",)
+        raise
 
 
 def compute(flags: argparse.Namespace) -> int:
@@ -113,8 +138,12 @@ def compute(flags: argparse.Namespace) -> int:
         if direct.reads_hermitian(flags):
             _warn(diagnostics.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
         elif flags.triangle:
-            _warn(diagnostics.of_triangle(operands[0], flags.triangle, _MOST_NAMED))
-        with _client(flags) as la:
+            _warn(
+                diagnostics.of_triangle(
+                    operands[0], flags.triangle, _MOST_NAMED, is_factor=flags.command == "cho-solve"
+                )
+            )
+        with _client(flags) as la, _named_as(flags.command):
             with la._at_once({"progress": sys.stderr.isatty() and not flags.quiet}) as program:
                 values = (
                     iterative.record(la, program, flags, operands)

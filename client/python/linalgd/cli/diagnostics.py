@@ -51,20 +51,23 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
     return (tiling[number] for number in range(len(tiling)))
 
 
-def of_triangle(a: Array, triangle: str, most_named: int) -> list[str]:
+def of_triangle(a: Array, triangle: str, most_named: int, *, is_factor: bool) -> list[str]:
     """A triangular matrix that is read from its other side passes for a diagonal one, with a perfect residual."""
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         return []
-    below, above = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2], bool)
+    sign, other = (1, "upper") if triangle == "lower" else (-1, "lower")
+    read, ignored = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2], bool)
     for block in _blocks(a.shape):
         rows, columns = (np.arange(a.shape[-1])[span] for span in block[-2:])
-        filled = a[block] != 0
-        below[block[:-2]] |= (filled & (rows[:, None] > columns)).any((-2, -1))
-        above[block[:-2]] |= (filled & (rows[:, None] < columns)).any((-2, -1))
-    read, ignored, other = (below, above, "upper") if triangle == "lower" else (above, below, "lower")
+        filled, depth = a[block] != 0, (rows[:, None] - columns) * sign
+        read[block[:-2]] |= (filled & (depth > 0)).any((-2, -1))
+        ignored[block[:-2]] |= (filled & (depth < 0) & np.isfinite(a[block])).any((-2, -1))
     if not (found := np.asarray(ignored & ~read)).any():
         return []
-    return [f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"]
+    fault = f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"
+    if is_factor:
+        raise BadInput(f"{fault}, so give --{other}; or if the factor is diagonal, clear its {other} triangle")
+    return [fault]
 
 
 def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array) -> list[str]:

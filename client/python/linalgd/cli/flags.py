@@ -88,10 +88,14 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--batch-axis", choices=("first", "last"), help=help)
     either = argparse.BooleanOptionalAction
     group.add_argument("--decimal-comma", action=either, help="whether tables write 1.5 as 1,5")
+    group.add_argument("--thousands-comma", action="store_true", help='tables write 1234.5 as "1,234.5"')
+    help = "skip leaves out tables' empty rows and columns; nan reads every empty cell as NaN"
+    group.add_argument("--empty", choices=("skip", "nan"), help=help)
     group.add_argument("--index", action=either, help="whether tables' first column labels the rows")
-    group.add_argument("--no-header", action="store_true", help="a first row of 0, 1, 2 holds numbers, not names")
+    group.add_argument("--no-header", action="store_true", help="a first row such as 0, 1, 2 holds numbers, not names")
     group.add_argument("--skip-rows", type=count, default=0, metavar="N", help="ignore tables' first N lines")
     group.add_argument("--encoding", type=encoding, default=Options.encoding, help="of text tables (default: UTF-8)")
+    group.add_argument("--flags-for", metavar="FILE", help="the one operand that the flags for tables apply to")
 
 
 def _add_method_flags(parser: argparse.ArgumentParser) -> None:
@@ -148,6 +152,14 @@ def _conflict_in_solve(flags: dict[str, Any]) -> str | None:
     return None
 
 
+def _conflict_in_reading(flags: dict[str, Any]) -> str | None:
+    if flags["decimal_comma"] and flags["thousands_comma"]:
+        return "--decimal-comma cannot go with --thousands-comma"
+    if flags["flags_for"] not in (None, flags["x0"], *flags["files"]):
+        return f"--flags-for takes an operand as it is given, such as {flags['files'][-1]}"
+    return None
+
+
 def read_flags(arguments: list[str] | None) -> argparse.Namespace:
     shared: dict[str, Any] = {
         "parents": [_connection_flags()],
@@ -167,4 +179,6 @@ def read_flags(arguments: list[str] | None) -> argparse.Namespace:
     flags = _DEFAULTS | vars(parser.parse_args(arguments))
     if flags["command"] == "solve" and (conflict := _conflict_in_solve(flags)):
         commands.choices["solve"].error(conflict)
+    if "files" in flags and (conflict := _conflict_in_reading(flags)):
+        commands.choices[flags["command"]].error(conflict)
     return argparse.Namespace(**flags)

@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 
 from ..problems import BadInput
-from .options import Options
-from .tables import BEGINS_AS_A_NUMBER, Row
+from .cells import BEGINS_AS_A_NUMBER, Row
+from .options import Options, Use
 
 _COMMENT = re.compile(r"\s*(%|#+(\s+[^\d\s]|\s*[A-Z]?[a-z])|#(\s|$))")
+_MADE_UP_NAME = re.compile(r'(?<!")Unnamed: [\d.]+')  # pandas' to_string does not quote it.
 _IN_THOUSANDS = re.compile(r"-?\d{1,3}( \d{3})+([.,]\d+)?")
 _ONE_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+([Ee][-+]?\d+)?)?")
 _DECIMAL_COMMAS = "If its commas are decimal marks, pass --decimal-comma; if they part columns, pass --no-decimal-comma"
@@ -17,31 +18,31 @@ _DECIMAL_COMMAS = "If its commas are decimal marks, pass --decimal-comma; if the
 class Splitter:
     """Serves all the tables of a command, since one with semicolons casts doubt on the commas of another."""
 
-    def __init__(self, options: Options) -> None:
-        self._options = options
+    def __init__(self) -> None:
         self._with_semicolons: Path | None = None
         self._one_column_or_two: Path | None = None
 
-    def split(self, path: Path, extension: str, text: str) -> list[Row]:
+    def split(self, path: Path, extension: str, text: str, options: Options, use: Use) -> list[Row]:
         lines = enumerate(text.split("\n"), 1)
-        kept = {number: line for number, line in lines if line.strip() and not _COMMENT.match(line)}
-        below = {number: line for number, line in kept.items() if number > self._options.skip_rows}
-        delimiter = self._delimiter(list(below.values()), extension.removesuffix(".gz"))
-        if self._options.decimal_comma is None:
-            self._check_commas(path, below, delimiter)
+        kept = {number: line for number, line in lines if line.strip(" ") and not _COMMENT.match(line)}
+        below = {number: line for number, line in kept.items() if number > options.skip_rows and line.strip()}
+        delimiter = self._delimiter(list(below.values()), extension.removesuffix(".gz"), options)
+        if options.decimal_comma is None:
+            self._check_commas(path, below, delimiter, use)
         return [
             Row(number, _cells(line, delimiter), line.lstrip().startswith('"') and line.count('"') == 2, delimiter)
             for number, line in kept.items()
+            if line.strip() or delimiter == "\t"
         ]
 
-    def _delimiter(self, lines: list[str], extension: str) -> str:
+    def _delimiter(self, lines: list[str], extension: str, options: Options) -> str:
         if extension == ".tsv":
             return "\t"
         # The rows of numbers tell, since a title or a quoted label may hold anything.
         texts = [re.sub(r'^"[^"]*[^\W\d][^"]*"', '""', line.strip(" ")) for line in lines[-100:]]
         texts = [text for text in texts if BEGINS_AS_A_NUMBER.match(text.lstrip('\t;," '))] or texts[-1:]
         sample = "\n".join(texts)
-        commas_separate = not self._options.decimal_comma or '",' in sample or ',"' in sample
+        commas_separate = not options.decimal_comma or '",' in sample or ',"' in sample
         if delimiter := next((mark for mark in (";\t," if commas_separate else ";\t") if mark in sample), None):
             return delimiter
         spaced = [text for text in texts if " " in text]
@@ -52,7 +53,7 @@ class Splitter:
             )
         return " "
 
-    def _check_commas(self, path: Path, lines: dict[int, str], delimiter: str) -> None:
+    def _check_commas(self, path: Path, lines: dict[int, str], delimiter: str, use: Use) -> None:
         """Refuses lines such as 3,5 when anything suggests that each is one number."""
         numeric = {number: line.strip() for number, line in lines.items() if BEGINS_AS_A_NUMBER.match(line.strip())}
         if delimiter == ";":
@@ -67,6 +68,11 @@ class Splitter:
             for number, line in numeric.items():
                 if "," not in line or re.search(r",0\d|^-0,", line):
                     raise BadInput(f"line {number}: {line[:40]!r} looks like one number, not two. {_DECIMAL_COMMAS}")
+            # Decimals that are written as briefly as they can be differ in length, and end in no zero.
+            tails = [line.partition(",")[2] for line in numeric.values()]
+            brief = len(tails) > 2 and len(set(map(len, tails))) > 1 and not any(re.fullmatch(r".+0", t) for t in tails)
+            if (use.is_usually_a_vector or brief) and use.fits((len(numeric), 1)):
+                raise BadInput(f"line {first}: {numeric[first][:40]!r} may be one number or two. {_DECIMAL_COMMAS}")
             self._one_column_or_two = path
         if self._with_semicolons and self._one_column_or_two:
             raise BadInput(
@@ -76,5 +82,5 @@ class Splitter:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    text = line.strip() if delimiter == " " else line
+    text = _MADE_UP_NAME.sub(r'"\g<0>"', line.strip()) if delimiter == " " else line
     return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]

@@ -16,10 +16,18 @@ class Options:
     max_unpacked: int = 256
     batch_axis: str | None = None
     decimal_comma: bool | None = None
+    thousands_comma: bool = False
+    empty: str | None = None
     no_header: bool = False
     index: bool | None = None
     skip_rows: int = 0
     encoding: str = "utf-8"
+    flags_for: str | None = None
+
+    def of_file(self, argument: str) -> "Options":
+        if self.flags_for in (None, argument):
+            return self
+        return Options(self.max_dense, self.max_unpacked, self.batch_axis)
 
     def check_dense(self, shape: Shape, element_bytes: int) -> None:
         if (mib := math.prod(shape) * element_bytes / 2**20) > self.max_dense:
@@ -39,6 +47,7 @@ class Use:
 
     fits: Callable[[Shape], bool]
     note: Callable[[str], None]
+    is_usually_a_vector: bool = False
 
     def settles(self, shape: Shape, other: Shape) -> bool:
         return self.fits(shape) and not self.fits(other)

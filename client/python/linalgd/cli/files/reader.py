@@ -50,27 +50,38 @@ def has_vectors(argument: str) -> bool:
     return extension_of(_split_name(argument)[0]) in _WITH_VECTORS
 
 
+def is_table(argument: str) -> bool:
+    return _split_name(argument)[0].name.lower().endswith((".xlsx", *_TABLES))
+
+
 class Reader:
     """Reads the files of one command."""
 
     def __init__(self, options: Options, note: Callable[[str], None]) -> None:
-        self._options, self._note, self._splitter = options, note, Splitter(options)
+        self._options, self._note, self._splitter = options, note, Splitter()
 
-    def read(self, argument: str, fits: Callable[[Shape], bool] = lambda _: True, *, keep_sparse: bool = False) -> Any:
+    def read(
+        self,
+        argument: str,
+        fits: Callable[[Shape], bool] = lambda _: True,
+        *,
+        keep_sparse: bool = False,
+        is_usually_a_vector: bool = False,
+    ) -> Any:
         """An array, or with `keep_sparse` perhaps one of SciPy's sparse matrices.
 
         `fits` says whether the command could use an operand of some shape.
         """
         path, name = _split_name(argument)
         extension = extension_of(path)
-        use = Use(fits, lambda text: self._note(f"{path}: {text}"))
+        use = Use(fits, lambda text: self._note(f"{path}: {text}"), is_usually_a_vector)
         try:
             with path.open("rb") as file:
                 if not file.read(1):
                     raise BadInput("it is empty")
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # They speak to programmers.
-                matrix = self._read(path, extension, name, use, keep_sparse)
+                matrix = self._read(path, extension, name, self._options.of_file(argument), use, keep_sparse)
                 if not scipy.sparse.issparse(matrix):
                     return as_array(matrix, "it")
                 if hasattr(matrix, "check_format"):
@@ -87,8 +98,7 @@ class Reader:
             cause = f"it cannot be read as {extension}: {str(error) or type(error).__name__}"
             raise BadInput(f"{path}: {getattr(error, 'strerror', None) or cause}") from None
 
-    def _read(self, path: Path, extension: str, name: str | None, use: Use, keep_sparse: bool) -> Any:
-        options = self._options
+    def _read(self, path: Path, extension: str, name: str | None, options: Options, use: Use, keep_sparse: bool) -> Any:
         if extension == ".npz":
             return _read_npz(path, name)
         if extension == ".safetensors":
@@ -114,7 +124,7 @@ class Reader:
             return read_matrix_market(path, options, keep_sparse)
         if extension in _HARWELL_BOEING:
             return read_harwell_boeing(path)
-        return read_table(self._splitter.split(path, extension, text), options, use)
+        return read_table(self._splitter.split(path, extension, text, options, use), options, use)
 
 
 def _is_binary(path: Path) -> bool:

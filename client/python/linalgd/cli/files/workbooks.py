@@ -9,9 +9,10 @@ import openpyxl
 
 from ..._dtypes import Array
 from ..problems import BadInput
+from .cells import BEGINS_AS_A_NUMBER, Row
 from .names import choose
 from .options import Options, Use
-from .tables import BEGINS_AS_A_NUMBER, Row, read_table
+from .tables import read_table
 
 
 def read_workbook(path: Path, name: str | None, options: Options, use: Use) -> Array:
