@@ -63,8 +63,9 @@ struct RowErrors {
     const double size = row.products + row.b + std::sqrt(epsilon) * largest_x * row.norm;
     const double allowed = (4 + std::sqrt(1.0 * row.entries)) * epsilon * size;
     if (row.residual != 0) excess = std::fmax(excess, std::isfinite(size) ? row.residual / allowed : INFINITY);
-    // Terms so large that their rounding errors rival b, whose largest is near 1, would also pass for another b.
-    excess = std::fmax(excess, 64 * epsilon * row.products);
+    // A residual that rivals b, whose largest is near 1, would also pass for another b. So would a row whose terms are
+    // so large that b is lost in their sum, which is in double precision.
+    excess = std::fmax(excess, 16 * row.residual + (row.b != 0 ? 64 * 0x1p-52 * row.products : 0));
     strictness = std::fmax(strictness, 1 / allowed);
   }
 

@@ -106,7 +106,7 @@ void InterleavedLu<T>::Substitute(const KernelCall& call, Interval items, std::b
     Prefetcher<T> prefetcher = fetch_lu.Of(next);
     SolveTriangle<Triangle::kLower>(transposed ? Diagonal::kStored : Diagonal::kUnit, system, n, width, prefetcher);
     SolveTriangle<Triangle::kUpper>(transposed ? Diagonal::kUnit : Diagonal::kStored, system, n, width, prefetcher);
-    const VectorMask<T> ok = hn::And(SafeSubstitutions(Diagonal::kStored, system, n), ScreenLu(system, n));
+    const VectorMask<T> ok = hn::And(SafeSubstitutions(Diagonal::kStored, system, n), ScreenLu(system, n, transposed));
     if (transposed) SwapRows(pivots, group, /*undo=*/true, x, b.cols);
     Interleaving<T>::Store(x, call.results[0], group);
     Conclude<T>(call.results.back(), group, ok, redo);

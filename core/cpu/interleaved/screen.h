@@ -26,12 +26,13 @@ HWY_INLINE VectorMask<T> ScreenPivots(int64_t n, const Pivot& pivot, const Term&
   return passed;
 }
 
-// Either triangle may be the one with the unit diagonal.
 template <class T>
-VectorMask<T> ScreenLu(const InterleavedMatrix<T> lu, int64_t n) {
+VectorMask<T> ScreenLu(const InterleavedMatrix<T> lu, int64_t n, bool transposed = false) {
+  const Vector<T> padding = hn::Set(VectorTag<T>(), conditioning::kMultiplierPadding<Real<T>>);
+  const auto size = [&](int64_t i, int64_t j) { return Magnitude(transposed ? lu.Get(j, i) : lu.Get(i, j)); };
   return ScreenPivots<T>(
-      n, [&](int64_t k) { return Magnitude(lu.Get(k, k)); },
-      [&](int64_t k, int64_t j) { return hn::Mul(Magnitude(lu.Get(k, j)), Magnitude(lu.Get(j, k))); });
+      n, [&](int64_t k) { return size(k, k); },
+      [&](int64_t k, int64_t j) { return hn::Mul(hn::Add(size(k, j), padding), size(j, k)); });
 }
 
 // From U alone, as if every entry of L were 1. It fails matrices with rows of different sizes too.

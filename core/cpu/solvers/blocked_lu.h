@@ -25,7 +25,7 @@ class BlockedLu {
     Interval panel = PanelAt(0);
     FactorPanel(team, a, panel);
     if (panel.end == lu_.cols) return;
-    Blas<T>::Copy(team, a.Columns({panel.end, lu_.cols}), lu_.Columns({panel.end, lu_.cols}));
+    if (a.data != lu_.data) Blas<T>::Copy(team, a.Columns({panel.end, lu_.cols}), lu_.Columns({panel.end, lu_.cols}));
     for (; panel.size() > 0; panel = PanelAt(panel.end)) ApplyPanel(team, panel);
   }
 

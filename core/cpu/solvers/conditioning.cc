@@ -6,9 +6,10 @@
 
 #include "core/cpu/products/dense_blas.h"
 #include "core/cpu/simd.h"
+#include "core/cpu/solvers/dense_lu.h"
 #include "core/cpu/solvers/row_swaps.h"
-#include "core/ops/info.h"
 #include "core/ops/solvers/conditioning.h"
+#include "core/ops/solvers/probe.h"
 
 namespace linalg::cpu {
 namespace {
@@ -51,6 +52,14 @@ void SumAboveDiagonal(const Matrix<const T> u, bool squares, Real<T>* __restrict
   for (int64_t k = 0; kIsComplex<T> && k < n; ++k) sums[k] = sums[2 * k] + sums[2 * k + 1];
 }
 
+// What factoring a matrix again writes.
+template <class T>
+struct LuStorage {
+  Matrix<T> lu;
+  int32_t* pivots = nullptr;
+  std::byte* scratch = nullptr;
+};
+
 // The System of core/ops/solvers/conditioning.h.
 template <class T>
 class FactoredSystem {
@@ -58,28 +67,28 @@ class FactoredSystem {
   using R = Real<T>;
 
   FactoredSystem(Team& team, bool cholesky, Matrix<const T> factors, std::optional<Matrix<const T>> a,
-                 Matrix<const int32_t> pivots, T* vectors, double* sizes)
+                 const LuStorage<T>& storage, T* vectors, double* sizes)
       : team_(team),
         cholesky_(cholesky),
         n_(factors.rows),
         l_(factors),
         u_(cholesky ? factors.Adjoint() : factors),
         a_(a),
-        pivots_(pivots),
+        storage_(storage),
+        pivots_(Matrix<const int32_t>::ColumnMajor(storage.pivots, n_, 1)),
         vectors_(vectors),
         rows_(sizes),
         spare_(sizes + n_) {}
 
-  int32_t Info() {
-    return team_.Proceed(kElementCost * n_ * n_) && conditioning::IsSingular<R>(*this) ? InfoNearlySingular(n_) : 0;
-  }
+  int32_t Info() { return team_.Proceed(kElementCost * n_ * n_) ? conditioning::Judge<R>(*this) : 0; }
 
   int64_t order() const { return n_; }
   bool has_matrix() const { return a_.has_value(); }
+  bool can_refactor() const { return storage_.pivots != nullptr; }
 
   // The exact sum strides through one factor, so a cheap bound on it first clears most pivots. Partial pivoting keeps
-  // the magnitude of L's entries within 2, and the squares of a row of a Cholesky factor add up to the matrix's
-  // diagonal.
+  // the magnitude of L's entries within 2 unless rows were weighted, and the squares of a row of a Cholesky factor add
+  // up to the matrix's diagonal.
   conditioning::WeakestPivot FindWeakestPivot() const {
     R* const bounds = reinterpret_cast<R*>(vectors_);
     if (cholesky_ && a_) {
@@ -92,10 +101,11 @@ class FactoredSystem {
     for (int64_t k = 0; k < n_; ++k) {
       const R l_kk = cholesky_ ? Magnitude(l_(k, k)) : 1;
       const R u_kk = Magnitude(u_(k, k));
-      if (l_kk * u_kk > least * bounds[k]) continue;
+      if (!weighted_ && l_kk * u_kk > least * bounds[k]) continue;
       double sum = 0;
       for (int64_t j = 0; j < k; ++j) sum += (Size(l_(k, j)) / l_kk) * (Size(u_(j, k)) / u_kk);
-      if (1 / sum < weakest.fraction) weakest = {k, 1 / sum};
+      const double fraction = 1 / conditioning::Cancellation<R>(n_, sum, cholesky_ ? 0 : 1.0 * bounds[k] / u_kk);
+      if (fraction < weakest.fraction) weakest = {k, fraction};
     }
     return weakest;
   }
@@ -152,6 +162,55 @@ class FactoredSystem {
     }
   }
 
+  double RowSpread() const {
+    const auto [least, most] = std::minmax_element(rows_, rows_ + n_);
+    return *most / *least;
+  }
+
+  void StartProbe(bool inverse_pivots) {
+    left_scale_ = right_scale_ = 1;
+    for (int64_t j = 0; j < n_; ++j) {
+      vectors_[j] = vectors_[n_ + j] = static_cast<R>(ProbeEntry(j) / (inverse_pivots ? Size(u_(j, j)) : 1));
+    }
+  }
+
+  void AddModuli() const {
+    for (int64_t j = 0; j < n_; ++j) {
+      At(conditioning::kRight)(j, 0) = static_cast<R>(Size(vectors_[j]) + Size(vectors_[n_ + j]));
+    }
+  }
+
+  void KeepRows() const {
+    for (int64_t i = 0; i < n_; ++i) At(conditioning::kLeft)(i, 0) = static_cast<R>(rows_[i]);
+  }
+
+  double Growth() const {
+    double growth = 0;
+    for (int64_t i = 0; i < n_; ++i) growth = std::max(growth, Size(At(conditioning::kLeft)(i, 0)) / rows_[i]);
+    return growth;
+  }
+
+  // Rows are scaled by powers of two, so undoing that leaves factors of A itself.
+  int32_t Refactor() {
+    weighted_ = true;
+    const Matrix<T> lu = storage_.lu;
+    const auto sizes = Matrix<double>::ColumnMajor(rows_, n_, 1);
+    const double largest = *std::max_element(rows_, rows_ + n_);
+    ApplySwaps(team_, BackwardSwaps({0, n_}), pivots_, sizes);
+    Blas<T>::Copy(team_, *a_, lu);
+    for (int64_t i = 0; i < n_; ++i) {
+      rows_[i] = std::ldexp(1.0, std::ilogb(std::max(rows_[i] / largest, conditioning::kLeastRowSize<R>)));
+      for (int64_t j = 0; j < n_; ++j) lu(i, j) /= static_cast<R>(rows_[i]);
+    }
+    DenseLu<T>::Factor(team_, lu.Const(), lu, storage_.pivots, storage_.scratch);
+    if (!team_.Proceed(kElementCost * n_ * n_)) return kInfoNotFinite;
+    ApplySwaps(team_, ForwardSwaps({0, n_}), pivots_, sizes);
+    for (int64_t i = 0; i < n_; ++i) {
+      for (int64_t j = 0; j < n_; ++j) lu(i, j) *= static_cast<R>(j < i ? rows_[i] / rows_[j] : rows_[i]);
+    }
+    return DenseLu<T>::Inspect(team_, lu.Const());
+  }
+
  private:
   static double Square(double x) { return x * x; }
 
@@ -201,25 +260,31 @@ class FactoredSystem {
   int64_t n_;
   Matrix<const T> l_, u_;
   std::optional<Matrix<const T>> a_;
+  LuStorage<T> storage_;
   Matrix<const int32_t> pivots_;
   T* vectors_;
   double* rows_;
   double* spare_;
   double left_scale_ = 1;
   double right_scale_ = 1;
+  bool weighted_ = false;
 };
 
 }  // namespace
 
 template <class T>
-int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> lu, std::optional<Matrix<const T>> a,
-                              Matrix<const int32_t> pivots) const {
-  return FactoredSystem<T>(team, /*cholesky=*/false, lu, a, pivots, vectors_, sizes_).Info();
+int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> lu) const {
+  return FactoredSystem<T>(team, /*cholesky=*/false, lu, /*a=*/{}, /*storage=*/{}, vectors_, sizes_).Info();
+}
+
+template <class T>
+int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch) const {
+  return FactoredSystem<T>(team, /*cholesky=*/false, lu.Const(), a, {lu, pivots, scratch}, vectors_, sizes_).Info();
 }
 
 template <class T>
 int32_t Conditioning<T>::OfCholesky(Team& team, Matrix<const T> l, std::optional<Matrix<const T>> a) const {
-  return FactoredSystem<T>(team, /*cholesky=*/true, l, a, /*pivots=*/{}, vectors_, sizes_).Info();
+  return FactoredSystem<T>(team, /*cholesky=*/true, l, a, /*storage=*/{}, vectors_, sizes_).Info();
 }
 
 template class Conditioning<float>;

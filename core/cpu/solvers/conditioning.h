@@ -1,6 +1,7 @@
 // Whether one matrix of any size is singular to working precision, as core/ops/solvers/conditioning.h decides.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -9,16 +10,17 @@
 
 namespace linalg::cpu {
 
-// Instantiated for the four full-precision types. Each method takes factors whose `info` is 0, and the matrix if it is
-// known, and returns 0 or InfoNearlySingular().
+// Instantiated for the four full-precision types. Each method takes factors whose `info` is 0, and returns the `info`
+// of a solve.
 template <class T>
 class Conditioning {
  public:
   Conditioning(int64_t n, Workspace& memory) : vectors_(memory.Take<T>(2 * n)), sizes_(memory.Take<double>(2 * n)) {}
 
-  // `pivots` matter only with the matrix.
-  int32_t OfLu(Team& team, Matrix<const T> lu, std::optional<Matrix<const T>> a = {},
-               Matrix<const int32_t> pivots = {}) const;
+  int32_t OfLu(Team& team, Matrix<const T> lu) const;
+
+  // With the arguments that DenseLu::Factor() was given. It may factor `a` again.
+  int32_t OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch) const;
 
   // It reads the lower triangle of both.
   int32_t OfCholesky(Team& team, Matrix<const T> l, std::optional<Matrix<const T>> a = {}) const;

@@ -16,8 +16,8 @@ struct DenseLu {
   // Of Factor(). It looks only at the sizes and strides of `lu`.
   static int64_t ScratchBytes(const Matrix<T>& lu);
 
-  // Writes the factors of `a` to `lu`, which has contiguous rows or columns, and min(rows, cols) pivots. Returns
-  // `info`. `scratch` is aligned to 64 bytes.
+  // Writes the factors of `a` to `lu`, which may be `a` and has contiguous rows or columns, and min(rows, cols) pivots.
+  // Returns `info`. `scratch` is aligned to 64 bytes.
   static int32_t Factor(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch);
 
   // The `info` of factors.

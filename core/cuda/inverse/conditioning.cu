@@ -5,9 +5,11 @@
 #include "core/cuda/common/band_sums.cuh"
 #include "core/cuda/inverse/conditioning.h"
 #include "core/cuda/inverse/report.cuh"
+#include "core/cuda/inverse/weighted_lu.cuh"
 #include "core/cuda/small/small_cholesky.cuh"
 #include "core/ops/info.h"
 #include "core/ops/solvers/conditioning.h"
+#include "core/ops/solvers/probe.h"
 
 namespace linalg::cuda {
 namespace {
@@ -33,6 +35,9 @@ struct Items {
         factors(matrices.factors),
         pivots(matrices.pivots),
         info(info),
+        b(matrices.b),
+        x(matrices.x),
+        solutions_per_matrix(matrices.solutions_per_matrix),
         vector_bytes(VectorBytes(n, matrices.any().dtype)),
         vectors(IsSmall(n) ? nullptr : memory),
         cancellations(IsSmall(n) ? nullptr
@@ -42,10 +47,12 @@ struct Items {
   bool cholesky;
   Batch<T> a, factors;
   Batch<int32_t> pivots, info;
+  Batch<T> b, x;
+  int64_t solutions_per_matrix;
   int64_t vector_bytes;
   // These are null for small matrices, whose vectors lie in shared memory.
   std::byte* vectors;    // For each block.
-  float* cancellations;  // For each pivot: its sum over its size, or 0 if that is plainly small.
+  float* cancellations;  // For each pivot: its conditioning::Cancellation(), or 0 if that is plainly small.
 };
 
 template <class T>
@@ -79,14 +86,19 @@ struct Factors {
       : l{stored, /*lower=*/true, /*unit=*/!cholesky, false},
         u(cholesky ? l.Adjoint() : TriangularFactor<T>{stored, /*lower=*/false, /*unit=*/false, false}) {}
 
-  // For the pivots of a band's rows, as SumBand() returns: each one's sum over its size.
-  __device__ double Cancellations(Band band) const {
+  // For the pivots of a band's rows, as SumBand() returns: each one's conditioning::Cancellation().
+  __device__ double Cancellations(Band band, int64_t order) const {
     constexpr double kWeight = 0x1p-20;  // So that no sum overflows.
-    const double sum = SumBand<double>(band, l.stored, SharedMemory(), [&](int64_t k, int64_t j) {
-      return j < k ? kWeight * Size(l.stored(k, j)) * Size(u.stored(j, k)) : 0;
+    // The parts are the sums of |l| |u| and of |u|.
+    const auto sums = SumBand<Complex<double>>(band, l.stored, SharedMemory(), [&](int64_t k, int64_t j) {
+      const double above = j < k ? kWeight * Size(u.stored(j, k)) : 0;
+      return Complex<double>{j < k ? above * Size(l.stored(k, j)) : 0, l.unit ? above : 0};
     });
+    if (threadIdx.x >= band.height) return 0;
     const int64_t k = band.top + threadIdx.x;
-    return threadIdx.x < band.height ? sum / l.DiagonalSize(k) / u.DiagonalSize(k) / kWeight : 0;
+    const double pivot = u.DiagonalSize(k);
+    return conditioning::Cancellation<RealOf<T>>(order, sums.re / l.DiagonalSize(k) / pivot / kWeight,
+                                                 sums.im / pivot / kWeight);
   }
 
   TriangularFactor<T> l, u;
@@ -119,7 +131,7 @@ __device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
     bound = RealPartOf(items.a[t](k, k));
   }
   const bool flagged = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
-  const double cancellation = __syncthreads_or(flagged) ? factors.Cancellations(band) : 0;
+  const double cancellation = __syncthreads_or(flagged) ? factors.Cancellations(band, items.n) : 0;
   if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
   if (flagged && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
 }
@@ -148,23 +160,25 @@ class FactoredSystem {
   using R = RealOf<T>;
 
   // `tile` is shared memory for a band's part of the diagonal. Small factors need none.
-  __device__ FactoredSystem(const Items<T>& items, int64_t t, Matrix<T> factors, T* tile, std::byte* vectors)
+  __device__ FactoredSystem(const Items<T>& items, int64_t t, Matrix<T> factors, Matrix<int32_t> pivots, T* tile,
+                            std::byte* vectors)
       : items_(items),
         t_(t),
         n_(items.n),
         factors_(factors, items.cholesky),
+        pivots_(pivots),
         tile_(tile),
         vectors_(reinterpret_cast<T*>(vectors)),
         rows_(reinterpret_cast<double*>(vectors_ + 2 * n_)),
         spare_(rows_ + n_),
         origins_(reinterpret_cast<int32_t*>(spare_ + n_)) {}
 
-  // Finds where each row of P A lies in A. `first_row` is the number that pivots give the first row.
-  __device__ void TraceRows(Matrix<int32_t> pivots, int first_row) const {
+  // Finds where each row of P A lies in A.
+  __device__ void TraceRows() const {
     ForOwn([&](int64_t i) {
       int32_t row = i;
       for (int32_t k = i; k >= 0; --k) {
-        const int32_t partner = pivots(k, 0) - first_row;
+        const int32_t partner = pivots_(k, 0) - FirstRow();
         row = row == k ? partner : row == partner ? k : row;
       }
       origins_[i] = row;
@@ -173,11 +187,12 @@ class FactoredSystem {
 
   __device__ int64_t order() const { return n_; }
   __device__ bool has_matrix() const { return items_.a.present; }
+  __device__ bool can_refactor() const { return has_matrix() && !items_.cholesky && n_ <= kLargestWeightedLu; }
 
   __device__ conditioning::WeakestPivot FindWeakestPivot() const {
     PivotCandidate worst{0, 0};
     if (items_.cancellations == nullptr) {
-      worst.Consider({factors_.Cancellations(BandAt(0, n_)), threadIdx.x});
+      worst.Consider({factors_.Cancellations(BandAt(0, n_), n_), threadIdx.x});
     } else {
       ForOwn([&](int64_t k) { worst.Consider({items_.cancellations[t_ * n_ + k], k}); });
     }
@@ -235,7 +250,76 @@ class FactoredSystem {
     });
   }
 
+  __device__ double RowSpread() const {
+    return Largest([&](int64_t i) { return rows_[i]; }) * Largest([&](int64_t i) { return 1 / rows_[i]; });
+  }
+
+  __device__ void StartProbe(bool inverse_pivots) {
+    left_scale_ = right_scale_ = 1;
+    __syncthreads();
+    ForOwn([&](int64_t j) {
+      vectors_[j] = vectors_[n_ + j] = MakeScalar<T>(ProbeEntry(j) / (inverse_pivots ? factors_.u.DiagonalSize(j) : 1));
+    });
+  }
+
+  __device__ void AddModuli() const {
+    ForOwn([&](int64_t j) { At(conditioning::kRight)[j] = MakeScalar<T>(Size(vectors_[j]) + Size(vectors_[n_ + j])); });
+  }
+
+  __device__ void KeepRows() const {
+    ForOwn([&](int64_t i) { At(conditioning::kLeft)[i] = MakeScalar<T>(rows_[i]); });
+  }
+
+  __device__ double Growth() const {
+    return Largest([&](int64_t i) { return Size(At(conditioning::kLeft)[i]) / rows_[i]; });
+  }
+
+  // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`.
+  __device__ __noinline__ int32_t Refactor() {
+    const double largest = Largest([&](int64_t i) { return spare_[i]; });
+    __syncthreads();
+    ForOwn([&](int64_t i) { rows_[i] = fmax(spare_[i] / largest, conditioning::kLeastRowSize<R>); });
+    refactored_ = true;
+    const int32_t info = WeightedFactor(items_.a[t_], n_, rows_, factors_.l.stored, pivots_, FirstRow());
+    if (info != 0) return info;
+    TraceRows();
+    if (items_.cancellations == nullptr) return 0;
+    ForEachBand([&](Band band) {
+      const double cancellation = factors_.Cancellations(band, n_);
+      if (threadIdx.x < band.height) items_.cancellations[t_ * n_ + band.top + threadIdx.x] = cancellation;
+    });
+    return 0;
+  }
+
+  // Brings x up to date with the factors, whose `info` is known.
+  __device__ void SolveAgainIfRefactored(int32_t info) const {
+    if (!refactored_ || !items_.x.present) return;
+    const int64_t first = t_ * items_.solutions_per_matrix;
+    const int64_t columns = items_.solutions_per_matrix * items_.x.cols;
+    for (int64_t column = threadIdx.x; column < columns; column += blockDim.x) {
+      const int64_t t = first + column / items_.x.cols;
+      const int64_t j = column % items_.x.cols;
+      const Matrix<T> x = items_.x[t].From(0, j);
+      for (int64_t i = 0; i < n_; ++i) {
+        const T b = items_.b.present ? items_.b.Load(t, origins_[i], j) : MakeReal<T>(origins_[i] == j);
+        x(i, 0) = IsComputed(info, n_) ? b : NotANumber<T>();
+      }
+      SubstituteAlone(factors_.l.stored, n_, items_.a.conjugate, x);
+    }
+  }
+
  private:
+  // The number that pivots give the first row.
+  __device__ int FirstRow() const { return items_.factors.present ? 1 : 0; }
+
+  // Each warp finds it for itself. NaN counts as infinite.
+  template <class F>
+  __device__ double Largest(F f) const {
+    double largest = 0;
+    for (int64_t i = WholeWarp::rank(); i < n_; i += kWarpSize) largest = isnan(f(i)) ? INFINITY : fmax(largest, f(i));
+    return CombinedOverLanes(kWarpSize, largest, Greatest());
+  }
+
   __device__ T* At(conditioning::Vector v) const { return vectors_ + v * n_; }
 
   // Other warps may still be reading `rows_` for WeightedNorm().
@@ -317,6 +401,7 @@ class FactoredSystem {
   const Items<T>& items_;
   int64_t t_, n_;
   Factors<T> factors_;
+  Matrix<int32_t> pivots_;
   T* tile_;
   T* vectors_;
   double* rows_;
@@ -324,6 +409,7 @@ class FactoredSystem {
   int32_t* origins_;
   double left_scale_ = 1;
   double right_scale_ = 1;
+  bool refactored_ = false;
 };
 
 // One item is all latency, so it pays to bring the whole of it into the cache at once.
@@ -343,7 +429,7 @@ __device__ void Prefetch(const Batch<T>& batch, int64_t t) {
 
 // After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
 template <class T>
-__device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
+__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
   std::byte* const shared = SharedMemory() + PartialBytes(blockDim.x);
   const bool small = items.vectors == nullptr;
   Matrix<T> factors = items.factors[t];
@@ -352,7 +438,7 @@ __device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
     const FallbackItem<T> item(items.a[t], items.n, reinterpret_cast<T*>(shared + items.vector_bytes));
     if (!items.cholesky) item.Factor();
     // Rounded in this way, the matrix may be singular outright.
-    if ((items.cholesky ? FallbackCholesky(item) : item.Info()) > 0) return true;
+    if ((items.cholesky ? FallbackCholesky(item) : item.Info()) > 0) return InfoNearlySingular(items.n);
     factors = item.lu;
     pivots = {reinterpret_cast<int32_t*>(&item.lu(0, item.n)), 1, 0};
   }
@@ -360,10 +446,12 @@ __device__ __noinline__ bool IsSingular(const Items<T>& items, int64_t t) {
     Prefetch(items.factors, t);
     Prefetch(items.a, t);
   }
-  FactoredSystem<T> system(items, t, factors, small ? nullptr : reinterpret_cast<T*>(shared),
+  FactoredSystem<T> system(items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
                            small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
-  if (items.a.present && !items.cholesky) system.TraceRows(pivots, /*first_row=*/items.factors.present ? 1 : 0);
-  return conditioning::IsSingular<RealOf<T>>(system);
+  if (items.a.present && !items.cholesky) system.TraceRows();
+  const int32_t info = conditioning::Judge<RealOf<T>>(system);
+  system.SolveAgainIfRefactored(info);
+  return info;
 }
 
 // A lane looks at this many items at once, since most batches have no suspect and only this search to pay for.
@@ -391,7 +479,8 @@ __global__ __launch_bounds__(kMostThreads, 2) void ConfirmKernel(const __grid_co
       const int64_t t = first + (__ffs(Broadcast(suspects, owner)) - 1) * kWarpSize + owner;
       if (lane == owner) suspects &= suspects - 1;
       __syncthreads();
-      if (!IsSingular(items, t) && threadIdx.x == 0) items.info[t](0, 0) = 0;
+      const int32_t info = FinalInfo(items, t);
+      if (threadIdx.x == 0) items.info[t](0, 0) = info;
     }
   }
 }

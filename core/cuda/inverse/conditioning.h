@@ -1,4 +1,4 @@
-// The two stages of core/ops/solvers/conditioning.h, on the terms of launchers.h. Also included by .cu files, so C++17.
+// The stages of core/ops/solvers/conditioning.h, on the terms of launchers.h. Also included by .cu files, so C++17.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,7 +13,7 @@ namespace linalg::cuda {
 
 // Square matrices that are not empty. Either `a` or `factors` may be absent, the latter only up to
 // tuning::kLargestSmallLu rows. Of Cholesky's, only the lower triangles are read. `pivots` are LU's, if both are
-// present.
+// present. Both may be replaced by a better factorization, and then `x` is solved again if it is present.
 struct FactoredMatrices {
   const MatrixBatch& any() const { return a.present ? a : factors; }
 
@@ -21,6 +21,9 @@ struct FactoredMatrices {
   MatrixBatch a = AbsentBatch();
   MatrixBatch factors = AbsentBatch();
   MatrixBatch pivots = AbsentBatch();
+  MatrixBatch b = AbsentBatch();  // Absent for an inverse.
+  MatrixBatch x = AbsentBatch();
+  int64_t solutions_per_matrix = 1;  // Items of x.
 };
 
 // Of the working memory that both launches share.
@@ -40,7 +43,7 @@ LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return stat
 cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
                                const MatrixBatch& info, std::byte* memory);
 
-// Sets `info` back to 0 for the items that prove not to be singular.
+// Gives the suspects their final `info`.
 cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
                                   const MatrixBatch& info, std::byte* memory);
 

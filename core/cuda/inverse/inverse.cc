@@ -40,7 +40,7 @@ class Inverse {
   // Solving A' X' = I makes the residual small on the left, as LAPACK's is.
   SingularityCheck Plan(Scratch& scratch, const KernelTable& table) {
     const MatrixBatch& a = call_.operands[0];
-    if (IsSmallSquare(a)) return {call_.count, {.a = a}, Screen::kDone, scratch};
+    if (IsSmallSquare(a)) return {call_.count, {.a = a, .x = call_.results[0]}, Screen::kDone, scratch};
     // The identity is constant along its diagonals, so a vector holds it.
     diagonals_ = scratch.TakeMatrices(a.dtype, 1, 2 * a.rows + 1, 1);
     MatrixBatch identity = Rows(diagonals_, a.rows, a.rows);

@@ -11,7 +11,9 @@ SingularityCheck::SingularityCheck(int64_t count, const FactoredMatrices& matric
       distinct_(DistinctItems(matrices.any(), count)),
       matrices_(matrices),
       screen_(screen),
-      memory_(scratch.Take<std::byte>(ConditioningBytes(distinct_, matrices))) {}
+      memory_(scratch.Take<std::byte>(ConditioningBytes(distinct_, matrices))) {
+  if (distinct_ != count_) matrices_.solutions_per_matrix = count_;
+}
 
 absl::Status SingularityCheck::Run(CudaStream& stream, const MatrixBatch& info) const {
   if (matrices_.any().rows == 0) return absl::OkStatus();

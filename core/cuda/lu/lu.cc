@@ -90,10 +90,14 @@ class Solve {
  private:
   SingularityCheck Plan(Scratch& scratch, const Device& device) {
     const MatrixBatch& a = call_.operands[0];
-    if (IsSmallSquare(a)) return {call_.count, {.a = a}, Screen::kDone, scratch};
+    if (IsSmallSquare(a))
+      return {call_.count, {.a = a, .b = call_.operands[1], .x = call_.results[0]}, Screen::kDone, scratch};
     const Factors& factors = factorization_.emplace(call_, scratch, device).factors();
     const Screen screen = substitution_.emplace(call_, scratch, factors, Transpose::kNone, call_.operands[1]).screen();
-    return {call_.count, {.a = a, .factors = factors.lu, .pivots = factors.pivots}, screen, scratch};
+    return {call_.count,
+            {.a = a, .factors = factors.lu, .pivots = factors.pivots, .b = call_.operands[1], .x = call_.results[0]},
+            screen,
+            scratch};
   }
 
   const KernelCall& call_;

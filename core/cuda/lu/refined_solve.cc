@@ -110,6 +110,8 @@ absl::StatusOr<bool> RefinedSolve::Run(CudaStream& stream) const {
   if (ratio > LargestResidualRatio(b_.rows)) return false;
 
   LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, Columns(x_, 0, x_.cols - 1), call_.results[0])));
+  // The probe has shown the matrices to be well-conditioned, whatever the screen made of their narrow factors.
+  LINALG_RETURN_IF_ERROR(stream.Clear(call_.count, narrow_results_[1]));
   LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, narrow_results_[1], call_.results[1])));
   return true;
 }

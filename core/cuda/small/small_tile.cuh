@@ -94,6 +94,7 @@ class SmallTile {
   // lower triangle.
   template <bool kCholesky>
   __device__ bool HasSuspectPivot(int padding) {
+    constexpr RealOf<T> kPadding = conditioning::kMultiplierPadding<RealOf<T>>;
     constexpr RealOf<T> kLeast = conditioning::SuspectFraction<RealOf<T>>(kN);
     bool suspect = false;
 #pragma unroll
@@ -106,7 +107,7 @@ class SmallTile {
         const T entry = left.at[j % kWidth];
         const RealOf<T> factor = kCholesky ? 1 : Magnitude((*this)(j, Row(r)));
         if ((j < r * kLanes || j < Row(r)) && !IsPadding(j, padding)) {
-          sum = fma(kCholesky ? SquaredModulus(entry) : Magnitude(entry), factor, sum);
+          sum = fma(kCholesky ? SquaredModulus(entry) : Magnitude(entry) + kPadding, factor, sum);
         }
       }
       const T pivot = (*this)(Row(r), Row(r));

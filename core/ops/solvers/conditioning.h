@@ -1,10 +1,11 @@
 // Finds the items that are singular to working precision, for every back end. Also included by .cu files, so C++17.
 //
 // Scaling rows and columns cannot bring the condition number of A below the spectral radius of |inverse of A| |A|
-// (Bauer's theorem). An item is singular to working precision if that is above 1 / epsilon. It is found in two stages,
-// neither of which depends on the scaling:
+// (Bauer's theorem). An item is singular to working precision if that is above 1 / epsilon. It is found in stages:
 //   1. A screen. A pivot is suspect if it is what cancellation left of a far larger sum of products |l| |u|.
 //   2. For the few items with such a pivot, an estimate of the spectral radius by a step of inverse iteration.
+//   3. Partial pivoting may prefer a rounding error in a large row to a true entry of a small one. A suspect item whose
+//      factors show that is factored again with weighted rows (Skeel's scaling), and then judged by the new factors.
 // For Cholesky, U is the adjoint of L, and a pivot is the square of their diagonal entry.
 #pragma once
 
@@ -12,6 +13,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/ops/info.h"
 #include "core/tensor/host_device.h"
 
 namespace linalg::conditioning {
@@ -26,6 +28,25 @@ LINALG_HOST_DEVICE constexpr Real SuspectFraction(int64_t order) {
   if (!std::is_same_v<Real, float>) return 0x1p-26;
   return order <= 4 ? 0x1p-14 : order <= 16 ? 0x1p-13 : order <= 64 ? 0x1.8p-13 : order <= 128 ? 0x1.8p-12 : 0x1p-11;
 }
+
+// A multiplier that should be zero may be a rounding error, and so may the pivot that it alone forms. So the screen
+// adds this to each |l| of an LU.
+template <class Real>
+inline constexpr Real kMultiplierPadding = std::is_same_v<Real, float> ? 0x1p-6 : 0x1p-16;
+
+// The reciprocal of a pivot's fraction, from its `sum` and the sum of its `column` of U, both divided by the pivot.
+// Rows of different sizes make sound pivots suspect through the padding, so those rank below all other suspects.
+template <class Real>
+LINALG_HOST_DEVICE constexpr double Cancellation(int64_t order, double sum, double column) {
+  const double limit = 1.0 / SuspectFraction<Real>(order);
+  if (sum > limit) return sum + limit;
+  const double padded = sum + kMultiplierPadding<Real> * column;
+  return padded > limit ? limit * (2 - limit / padded) : sum;
+}
+
+// The smallest size, relative to the largest, by which a row is weighted. It keeps the multipliers finite.
+template <class Real>
+inline constexpr double kLeastRowSize = std::is_same_v<Real, float> ? 0x1p-100 : 0x1p-900;
 
 // The pivot that is the smallest fraction of its sum.
 struct WeakestPivot {
@@ -48,15 +69,18 @@ enum Vector : uint8_t { kLeft, kRight };
 //   MeasureRounding()           sets r to the root of |L|^2 |U|^2 |kRight|^2, the size of the factors' rounding errors
 //   WeightedNorm(euclidean)     the 1-norm or the 2-norm of r times kLeft, element by element
 //   RestartFromRows()           sets kRight to r, with the phases of kLeft
+//
+// And, for an LU whose matrix is known, if can_refactor():
+//
+//   RowSpread()                 the largest element of r over the smallest
+//   StartProbe(inverse_pivots)  sets both vectors to ProbeEntry(), over the pivots' moduli if asked
+//   AddModuli()                 sets kRight to |kRight| + |kLeft|
+//   KeepRows(), Growth()        copies r to kLeft; the largest element of kLeft over r
+//   Refactor()                  factors A again, with pivots chosen as if its rows were divided by r. Returns `info`
+
+// With r from the System's vectors after a first solve.
 template <class Real, class System>
-LINALG_KERNEL_CODE bool IsSingular(System& system) {
-  const WeakestPivot weakest = system.FindWeakestPivot();
-  if (!(weakest.fraction < SuspectFraction<Real>(system.order()))) return false;
-  system.Start(weakest.position);
-  system.SolveUpper(kRight);
-  system.SolveUpper(kLeft);
-  system.SolveLower(kLeft);
-  system.has_matrix() ? system.MeasureRows() : system.MeasureRounding();
+LINALG_KERNEL_CODE bool IsSingular(System& system, const WeakestPivot& weakest) {
   const double before = system.WeightedNorm(/*euclidean=*/false);
   system.RestartFromRows();
   system.SolveLower(kRight);
@@ -77,6 +101,43 @@ LINALG_KERNEL_CODE bool IsSingular(System& system) {
   // Rounding errors add up as squares do, and a singular matrix leaves a pivot within a few times their sum.
   system.MeasureRounding();
   return reaches(system.WeightedNorm(/*euclidean=*/true), 0.25);
+}
+
+// Whether the factors' rounding errors far exceed those of A's own entries in some row, for a vector that is scaled
+// like a solution. It leaves the sizes of the rows for that vector in r.
+template <class Real, class System>
+LINALG_KERNEL_CODE bool PivotingWasMisled(System& system) {
+  system.StartProbe(/*inverse_pivots=*/false);
+  system.MeasureRows();
+  if (!(system.RowSpread() > 0x1p8)) return false;
+  system.StartProbe(/*inverse_pivots=*/true);
+  system.MeasureRows();
+  system.RestartFromRows();
+  system.SolveLower(kRight);
+  system.SolveUpper(kRight);
+  system.AddModuli();
+  system.MeasureRounding();
+  system.KeepRows();
+  system.MeasureRows();
+  return std::isfinite(system.RowSpread()) && system.Growth() > (std::is_same_v<Real, float> ? 0x1p6 : 0x1p8);
+}
+
+// The `info` of a solve or an inverse.
+template <class Real, class System>
+LINALG_KERNEL_CODE int32_t Judge(System& system) {
+  for (int refactorings_left = system.can_refactor() ? 3 : 0;; --refactorings_left) {
+    const WeakestPivot weakest = system.FindWeakestPivot();
+    if (!(weakest.fraction < SuspectFraction<Real>(system.order()))) return 0;
+    system.Start(weakest.position);
+    system.SolveUpper(kRight);
+    system.SolveUpper(kLeft);
+    system.SolveLower(kLeft);
+    system.has_matrix() ? system.MeasureRows() : system.MeasureRounding();
+    const bool may_be_misled = refactorings_left > 0 && system.RowSpread() > 0x1p6;
+    const bool singular = IsSingular<Real>(system, weakest);
+    if (!may_be_misled || !PivotingWasMisled<Real>(system)) return singular ? InfoNearlySingular(system.order()) : 0;
+    if (const int32_t info = system.Refactor(); info != 0) return info;
+  }
 }
 
 }  // namespace linalg::conditioning

@@ -24,6 +24,20 @@ class Conditioning : public SolverConformance {
     return Multiplied(factor, factor.After(Transpose::kConjugateTranspose));
   }
 
+  // Small integers, about three to a row, and a dominant diagonal.
+  Tensor SparseDominant(int64_t count, int64_t n) {
+    const Tensor entries = random().Integers({count, n, n}, -3, 3);
+    const Tensor chances = random().Integers({count, n, n}, 0, n);
+    const auto entry = [&](int64_t t, int64_t i, int64_t j) {
+      return chances.at(t, i, j).real() < 3 ? entries.at(t, i, j).real() : 0;
+    };
+    return Tensor::Generate(dtype(), entries.shape, [&](int64_t t, int64_t i, int64_t j) {
+      double diagonal = 1;
+      for (int64_t k = 0; i == j && k < n; ++k) diagonal += std::abs(entry(t, i, k));
+      return i == j ? diagonal : entry(t, i, j);
+    });
+  }
+
   // With rows and columns scaled by up to 1e60 each way, or 1e8 in single precision.
   Tensor Scaled(const Tensor& a, bool hermitian = false) {
     const int64_t most = IsSingle() ? 26 : 199;
@@ -129,6 +143,60 @@ TEST_P(Conditioning, ScalingAloneIsNeverFlagged) {
     ExpectAll(General(Scaled(Tridiagonal(dtype(), shape, -1, 2.5, -1)), b), 0);
     ExpectAll(Positive(Scaled(PositiveDefinite(random(), dtype(), shape), /*hermitian=*/true), b), 0);
   }
+}
+
+// Cancellation off the diagonal leaves a rounding error, which alone forms the last pivot.
+TEST_P(Conditioning, SparseDeficientMatricesAreFlagged) {
+  int64_t missed = 0;
+  int64_t tried = 0;
+  for (const int64_t n : kOrders) {
+    Tensor a = SparseDominant(CountFor(n), n);
+    for (int64_t t = 0; t < a.items(); ++t) {
+      for (int64_t j = 0; j < n; ++j) {
+        a.at(t, t % n, j) = 3.0 * a.at(t, (t + 1) % n, j) + 1.0 * (t % 3) * a.at(t, (t + 2) % n, j);
+      }
+    }
+    ExpectFlagged(General(a, Uniform({n, 1})), n, missed);
+    tried += 4 * a.items();
+  }
+  EXPECT_LE(missed, tried / 100);
+}
+
+// Plain partial pivoting takes a rounding error in a large row for a pivot in about one of these in fifty.
+TEST_P(Conditioning, RowsOfDifferentSizesDoNotMisleadThePivoting) {
+  const double most_error = IsSingle() ? 0.02 : 1e-6;
+  for (const int64_t n : {4, 5, 8, 16, 32, 33, 70}) {
+    Use(random().Pick(kStorages));
+    const Tensor dominant = SparseDominant(CountFor(n), n);
+    const Tensor powers = random().Integers({dominant.items(), n, 1}, IsSingle() ? -26 : -199, IsSingle() ? 26 : 199);
+    const auto with_scaled_rows = [&](const Tensor& m) {
+      return Tensor::Generate(dtype(), m.shape, [&](int64_t t, int64_t i, int64_t j) {
+        return m.at(t, i, j) * std::exp2(powers.at(t, i, 0).real());
+      });
+    };
+    const Tensor a = with_scaled_rows(dominant);
+    const Tensor x = Tensor::Full(dtype(), {a.items(), n, 2}, 1);
+    const Tensor b = with_scaled_rows(Multiplied(dominant, x));
+    std::vector<Tensor> inverse = Run(InverseOperation(), {a});
+    inverse[0] = Multiplied(inverse[0], b);
+    for (const auto& results : {Run(SolveOperation(), {a, b}), Run(SolveWithReportOperation(), {a, b}), inverse}) {
+      EXPECT_EQ(CountOf(results[1], 0), a.items()) << "order " << n;
+      const auto wrong = [&](Scalar entry) { return !(std::abs(entry - 1.0) < most_error); };
+      EXPECT_EQ(std::count_if(results[0].values.begin(), results[0].values.end(), wrong), 0) << "order " << n;
+    }
+  }
+}
+
+TEST_P(Conditioning, ABroadcastMatrixThatMisleadsThePivoting) {
+  const double step = IsSingle() ? 1e4 : 1e10;
+  const std::array<double, 4> sizes = {1 / step, 1 / (step * step), step, step * step};
+  const Tensor dominant = Of({4, 4}, {7, 0, 0, -1, 0, 7, 0, -2, 1, -1, 7, 3, -3, 3, 0, 7});
+  const Tensor a =
+      Tensor::Generate(dtype(), {4, 4}, [&](int64_t, int64_t i, int64_t j) { return dominant.at(0, i, j) * sizes[i]; });
+  const Tensor x = Uniform({70, 4, 3});
+  const std::vector<Tensor> results = Run(SolveOperation(), {a, Multiplied(a.WithBatch({70}), x)});
+  EXPECT_EQ(CountOf(results[1], 0), 70);
+  for (size_t e = 0; e < x.values.size(); ++e) ASSERT_LT(std::abs(results[0].values[e] - x.values[e]), 1e-4);
 }
 
 // These have pivots that are suspect, and an estimate that clears them.

@@ -173,6 +173,13 @@ TEST_P(SparseDefaults, AnIterationDoesNotSolveASingularSystem) {
   }
 }
 
+TEST_P(SparseDefaults, AnIterationAcceptsAnExactSolutionWithHugeTerms) {
+  const std::vector<Tensor> results = Run(IterativeSolveOperation(), Written(2, {0x1p50, -0x1p50, 0, 1}),
+                                          {Of({2}, {0, 1})}, Attributes().Set("preconditioner", Preconditioner::kIlu0));
+  EXPECT_EQ(results[1].Integer(0), 0);
+  EXPECT_TRUE(Matches(results[0], Of({2}, {1, 1})));
+}
+
 // Far from the load, x is too small for any iteration to get its digits right.
 TEST_P(SparseDefaults, AnIterationSolvesForAPointLoad) {
   const SparseBatch a = Hermitian(Structure::Grid(60), {});
