@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Prints the figures of a sweep beside their targets. Exits with 1 for a wrong result, or 3 for a missed target."""
+"""Prints the figures of a sweep beside their targets. Exits with 1 for a wrong result, or 3 for a missed target.
+
+Only the rows given are judged. Means are geometric and pool the dtypes; each dtype's own figure is printed beside them.
+The isooctane target needs sweep.py's --systems, with the matrices in a file named isooctane*.
+"""
 
 import argparse
 import sys
@@ -32,7 +36,7 @@ def over_floor(row: Row) -> float:
     return row.over_floor
 
 
-def over_rival(row: Row) -> float | None:
+def over_baseline(row: Row) -> float | None:
     return None if row.vendor_ms is None else row.ms / row.vendor_ms
 
 
@@ -52,7 +56,7 @@ class Target:
 
     @property
     def is_ceiling(self) -> bool:
-        return self.ratio in (over_floor, over_rival)
+        return self.ratio in (over_floor, over_baseline)
 
     def meets(self, ratio: float) -> bool:
         return ratio <= self.bound if self.is_ceiling else ratio >= self.bound
@@ -103,8 +107,8 @@ def solver_targets(rows: list[Row]) -> list[Target]:
         for title, sizes in (("n <= 32", small), ("n > 32", larger)):
             reports = select(rows, operation, sizes)
             targets += [
-                Target(f"{operation}, {title}: mean time/plain", reports, 3, ratio=over_rival),
-                Target(f"{operation}, {title}: most time/plain", reports, 3, max, over_rival),
+                Target(f"{operation}, {title}: mean time/plain", reports, 3, ratio=over_baseline),
+                Target(f"{operation}, {title}: most time/plain", reports, 3, max, over_baseline),
             ]
     return targets
 
@@ -158,8 +162,8 @@ def print_target(target: Target) -> None:
         return
     dtypes = dict.fromkeys(row.dtype for _, row in ratios)
     by_dtype = ", ".join(f"{dtype} {target.figure(dtype):.2f}" for dtype in dtypes)
-    verdict = "MISSED" if target.missed() else "met"
-    print(f"{title} {target.figure():>6.2f} {target.bound:>6}  {verdict:<7} {len(ratios):>5}  {by_dtype}")
+    status = "MISSED" if target.missed() else "met"
+    print(f"{title} {target.figure():>6.2f} {target.bound:>6}  {status:<7} {len(ratios):>5}  {by_dtype}")
 
 
 def print_worst_rows(target: Target) -> None:
