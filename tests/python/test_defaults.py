@@ -89,7 +89,7 @@ def test_cho_solve_does_not_read_the_empty_triangle(chunked, random, lower):
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("a", [[[4, 0], [0, 9]], [[4, 0, 1], [0, 9, 0], [1, 0, 5]], [[2, 1], [1, 1]], [[4]]])
 def test_cho_solve_takes_every_factor_from_scipy(la, a, lower):
-    c, b = scipy.linalg.cho_factor(a, lower)[0], np.ones(len(a))
+    c, b = scipy.linalg.cho_factor(np.array(a, float), lower)[0], np.ones(len(a))
     for given in (c, la.put(c)):
         assert_close(la.cho_solve((given, lower), b), np.linalg.solve(a, b))
 

@@ -112,5 +112,6 @@ def test_a_report_unpacks_as_three_and_keeps_its_bound_wherever_it_goes(la):
         assert (info, backward_error, rcond) == (0, 0, 0.5)
     bounds = [pickle.loads(pickle.dumps(report)).error_bound, fetched.error_bound.get(), kept.error_bound.get()]
     assert bounds == [report.error_bound] * 3
+    assert report._replace(info=0)._asdict()["error_bound"] == report.error_bound
     assert 0 <= report.error_bound < 1e-14
     assert "error_bound=" in repr(report)

@@ -33,6 +33,12 @@ class SolveReport(_SolveFigures):
         report.error_bound = error_bound
         return report
 
+    def _asdict(self) -> dict[str, Any]:
+        return {**super()._asdict(), "error_bound": self.error_bound}
+
+    def _replace(self, **parts: Any) -> "SolveReport":
+        return SolveReport(**{**self._asdict(), **parts})
+
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, error_bound={self.error_bound!r})"
 

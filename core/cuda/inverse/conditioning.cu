@@ -291,9 +291,11 @@ class FactoredSystem {
     return 0;
   }
 
-  // Brings x up to date with the factors, whose `info` is known.
-  __device__ void SolveAgainIfRefactored(int32_t info) const {
-    if (!refactored_ || !items_.x.present) return;
+  // Brings x up to date with the factors, whose `info` is known. A small item's x is from factors that were not kept,
+  // and whose pivoting may have been misled where that of these was not.
+  __device__ void UpdateSolution(int32_t info) {
+    if (!items_.x.present) return;
+    if (!refactored_ && (items_.factors.present || !conditioning::RowsDifferInSize(*this))) return;
     const int64_t first = t_ * items_.solutions_per_matrix;
     const int64_t columns = items_.solutions_per_matrix * items_.x.cols;
     for (int64_t column = threadIdx.x; column < columns; column += blockDim.x) {
@@ -450,7 +452,7 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
                            small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows();
   const int32_t info = conditioning::Judge<RealOf<T>>(system);
-  system.SolveAgainIfRefactored(info);
+  system.UpdateSolution(info);
   return info;
 }
 

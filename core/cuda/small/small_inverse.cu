@@ -267,29 +267,6 @@ __device__ RealOf<T> LargestMagnitude(const SmallShare<T, Class>& share) {
   return largest;
 }
 
-// There are no factors to screen. But where the spectral radius of |inverse| |matrix| is huge, so is its trace; and
-// where the pivoting was misled, the trace of inverse times matrix is not the order. Each needs the matrix again, so
-// `bound`, this lane's share of a bound on it, first clears most warps.
-template <class T, class Class>
-__device__ bool HasSuspectTrace(const SmallInverses<T>& inverses, const SmallShare<T, Class>& share, RealOf<T> bound) {
-  using Tile = SmallTile<T, Class>;
-  constexpr RealOf<T> kSuspectTrace = 1 / (4 * conditioning::kEpsilon<RealOf<T>>);
-  if (!__any_sync(kWholeWarp, share.exists && bound > kSuspectTrace / Class::kLanes)) return false;
-  RealOf<T> trace = 0;
-  T product_trace{};
-#pragma unroll 4
-  for (int j = share.padding; j < Tile::kN; ++j) {
-    share.ForEachRow([&](int r, uint32_t i) {
-      const T entry = inverses.a[share.t](j - share.padding, i);
-      trace += Magnitude((*share.tile)(Tile::Row(r), j)) * Magnitude(entry);
-      product_trace = AddProduct(product_trace, (*share.tile)(Tile::Row(r), j), entry);
-    });
-  }
-  trace = CombinedOverLanes(Class::kLanes, trace, Plus());
-  const RealOf<T> excess = CombinedOverLanes(Class::kLanes, RealPartOf(product_trace), Plus()) - inverses.a.rows;
-  return trace > kSuspectTrace || fabs(excess) > 64 * conditioning::kEpsilon<RealOf<T>> * trace;
-}
-
 // An inverse needs more registers than a solve, and would spill in the classes that have the fewest to spare. On an
 // H100, complex128 at n = 10 would take 1.5 times as long; most other classes lose by having fewer blocks.
 template <class T, class Class>
@@ -317,7 +294,10 @@ __global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  /
     report.MeasureInverse(ok);
   } else {
     Tile::Store(share.tiles, share.first, share.items, inverses.inverse);
-    const int32_t info = share.ScreenedInfo(HasSuspectTrace(inverses, share, largest * inverse_sum));
+    // There are no factors to screen, but a matrix that is singular or misleads the pivoting has a huge condition
+    // number.
+    const RealOf<T> condition = largest * CombinedOverLanes(Class::kLanes, inverse_sum, Plus());
+    const int32_t info = share.ScreenedInfo(condition > 1 / (4 * conditioning::kEpsilon<RealOf<T>>));
     if (share.Leads()) inverses.info[share.t](0, 0) = info;
   }
   share.ForEachFlagged(!ok && (!reports || report.HasBound()), [&](int64_t t, T* work) {

@@ -103,13 +103,18 @@ LINALG_KERNEL_CODE bool IsSingular(System& system, const WeakestPivot& weakest) 
   return reaches(system.WeightedNorm(/*euclidean=*/true), 0.25);
 }
 
+template <class System>
+LINALG_KERNEL_CODE bool RowsDifferInSize(System& system) {
+  system.StartProbe(/*inverse_pivots=*/false);
+  system.MeasureRows();
+  return system.RowSpread() > 0x1p8;
+}
+
 // Whether the factors' rounding errors far exceed those of A's own entries in some row, for a vector that is scaled
 // like a solution. It leaves the sizes of the rows for that vector in r.
 template <class Real, class System>
 LINALG_KERNEL_CODE bool PivotingWasMisled(System& system) {
-  system.StartProbe(/*inverse_pivots=*/false);
-  system.MeasureRows();
-  if (!(system.RowSpread() > 0x1p8)) return false;
+  if (!RowsDifferInSize(system)) return false;
   system.StartProbe(/*inverse_pivots=*/true);
   system.MeasureRows();
   system.RestartFromRows();
