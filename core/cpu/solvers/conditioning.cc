@@ -96,7 +96,7 @@ class FactoredSystem {
     } else {
       SumAboveDiagonal(u_, /*squares=*/cholesky_, bounds);
     }
-    const R least = kParts<T> * conditioning::SuspectFraction<R>(n_);
+    const R least = (kParts<T> + conditioning::kMultiplierPadding<R>)*conditioning::SuspectFraction<R>(n_);
     conditioning::WeakestPivot weakest;
     for (int64_t k = 0; k < n_; ++k) {
       const R l_kk = cholesky_ ? Magnitude(l_(k, k)) : 1;

@@ -201,6 +201,7 @@ class FactoredSystem {
   }
 
   __device__ void Start(int64_t k) {
+    started_ = true;
     left_scale_ = items_.cholesky ? factors_.u.DiagonalSize(k) : sqrt(factors_.u.DiagonalSize(k));
     right_scale_ = items_.cholesky ? 1 : left_scale_;
     ForOwn([&](int64_t i) {
@@ -295,7 +296,10 @@ class FactoredSystem {
   // and whose pivoting may have been misled where that of these was not.
   __device__ void UpdateSolution(int32_t info) {
     if (!items_.x.present) return;
-    if (!refactored_ && (items_.factors.present || !conditioning::RowsDifferInSize(*this))) return;
+    const auto even = [&] {
+      return (started_ && RowSpread() <= conditioning::kLargestEvenSpread) || !conditioning::RowsDifferInSize(*this);
+    };
+    if (!refactored_ && (items_.factors.present || even())) return;
     const int64_t first = t_ * items_.solutions_per_matrix;
     const int64_t columns = items_.solutions_per_matrix * items_.x.cols;
     for (int64_t column = threadIdx.x; column < columns; column += blockDim.x) {
@@ -411,6 +415,7 @@ class FactoredSystem {
   int32_t* origins_;
   double left_scale_ = 1;
   double right_scale_ = 1;
+  bool started_ = false;
   bool refactored_ = false;
 };
 

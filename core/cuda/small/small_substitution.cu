@@ -44,7 +44,9 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
 
   Tile& tile = *share.loaded;
   const bool in_safe_range = tile.HasSafeDiagonal(share.padding);
-  const int32_t info = share.ScreenedInfo(tile.template HasSuspectPivot</*kCholesky=*/false>(share.padding));
+  const int32_t info = share.ScreenedInfo(
+      systems.transposed ? tile.template HasSuspectPivot</*kCholesky=*/false, /*kTransposed=*/true>(share.padding)
+                         : tile.template HasSuspectPivot</*kCholesky=*/false>(share.padding));
   if (share.Leads()) systems.StoreInfo(share.t, info);
 #pragma unroll 1
   do {  // Even without a right-hand side, to judge the factors.

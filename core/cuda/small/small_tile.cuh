@@ -92,9 +92,8 @@ class SmallTile {
 
   // Likewise: the screen of core/ops/solvers/conditioning.h, for the factors of LU, or for a Cholesky factor in the
   // lower triangle.
-  template <bool kCholesky>
+  template <bool kCholesky, bool kTransposed = false>
   __device__ bool HasSuspectPivot(int padding) {
-    constexpr RealOf<T> kPadding = conditioning::kMultiplierPadding<RealOf<T>>;
     constexpr RealOf<T> kLeast = conditioning::SuspectFraction<RealOf<T>>(kN);
     bool suspect = false;
 #pragma unroll
@@ -105,9 +104,9 @@ class SmallTile {
       for (int j = 0; j < (r + 1) * kLanes - 1; ++j) {
         if (j % kWidth == 0) left = rows_[Row(r)][j / kWidth];
         const T entry = left.at[j % kWidth];
-        const RealOf<T> factor = kCholesky ? 1 : Magnitude((*this)(j, Row(r)));
+        const RealOf<T> factor = kCholesky ? 1 : Padded<kTransposed>(Magnitude((*this)(j, Row(r))));
         if ((j < r * kLanes || j < Row(r)) && !IsPadding(j, padding)) {
-          sum = fma(kCholesky ? SquaredModulus(entry) : Magnitude(entry) + kPadding, factor, sum);
+          sum = fma(kCholesky ? SquaredModulus(entry) : Padded<!kTransposed>(Magnitude(entry)), factor, sum);
         }
       }
       const T pivot = (*this)(Row(r), Row(r));
@@ -167,6 +166,11 @@ class SmallTile {
  private:
   // Odd numbers of packs put neighbouring rows, and neighbouring items, in different banks.
   static constexpr int kPitch = kPacks | 1;
+
+  template <bool kIsMultiplier>
+  __device__ static RealOf<T> Padded(RealOf<T> magnitude) {
+    return kIsMultiplier ? magnitude + conditioning::kMultiplierPadding<RealOf<T>> : magnitude;
+  }
 
   __host__ __device__ static constexpr int LanesToCopy(int units) {
     return units <= 1 ? 1 : units >= kWarpSize ? kWarpSize : 2 * LanesToCopy((units + 1) / 2);

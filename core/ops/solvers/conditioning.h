@@ -32,7 +32,7 @@ LINALG_HOST_DEVICE constexpr Real SuspectFraction(int64_t order) {
 // A multiplier that should be zero may be a rounding error, and so may the pivot that it alone forms. So the screen
 // adds this to each |l| of an LU.
 template <class Real>
-inline constexpr Real kMultiplierPadding = std::is_same_v<Real, float> ? 0x1p-6 : 0x1p-16;
+inline constexpr Real kMultiplierPadding = std::is_same_v<Real, float> ? 0x1p-4 : 0x1p-16;
 
 // The reciprocal of a pivot's fraction, from its `sum` and the sum of its `column` of U, both divided by the pivot.
 // Rows of different sizes make sound pivots suspect through the padding, so those rank below all other suspects.
@@ -43,6 +43,9 @@ LINALG_HOST_DEVICE constexpr double Cancellation(int64_t order, double sum, doub
   const double padded = sum + kMultiplierPadding<Real> * column;
   return padded > limit ? limit * (2 - limit / padded) : sum;
 }
+
+// Rows whose sizes are within this factor of one another cannot mislead the pivoting.
+inline constexpr double kLargestEvenSpread = 0x1p7;
 
 // The smallest size, relative to the largest, by which a row is weighted. It keeps the multipliers finite.
 template <class Real>
@@ -78,10 +81,9 @@ enum Vector : uint8_t { kLeft, kRight };
 //   KeepRows(), Growth()        copies r to kLeft; the largest element of kLeft over r
 //   Refactor()                  factors A again, with pivots chosen as if its rows were divided by r. Returns `info`
 
-// With r from the System's vectors after a first solve.
+// `before` is the WeightedNorm() that the first solve has left.
 template <class Real, class System>
-LINALG_KERNEL_CODE bool IsSingular(System& system, const WeakestPivot& weakest) {
-  const double before = system.WeightedNorm(/*euclidean=*/false);
+LINALG_KERNEL_CODE bool IsSingular(System& system, const WeakestPivot& weakest, double before) {
   system.RestartFromRows();
   system.SolveLower(kRight);
   system.SolveUpper(kRight);
@@ -93,10 +95,7 @@ LINALG_KERNEL_CODE bool IsSingular(System& system, const WeakestPivot& weakest) 
   };
   if (system.has_matrix()) {
     system.MeasureRows();
-    const double after = system.WeightedNorm(/*euclidean=*/false);
-    if (reaches(after, 1)) return true;
-    // Rows of different sizes mislead the pivoting, and the factors of a singular matrix are then this much less exact.
-    if (!reaches(after, 0x1p-10)) return false;
+    if (reaches(system.WeightedNorm(/*euclidean=*/false), 1)) return true;
   }
   // Rounding errors add up as squares do, and a singular matrix leaves a pivot within a few times their sum.
   system.MeasureRounding();
@@ -107,7 +106,7 @@ template <class System>
 LINALG_KERNEL_CODE bool RowsDifferInSize(System& system) {
   system.StartProbe(/*inverse_pivots=*/false);
   system.MeasureRows();
-  return system.RowSpread() > 0x1p8;
+  return system.RowSpread() > kLargestEvenSpread;
 }
 
 // Whether the factors' rounding errors far exceed those of A's own entries in some row, for a vector that is scaled
@@ -138,9 +137,14 @@ LINALG_KERNEL_CODE int32_t Judge(System& system) {
     system.SolveUpper(kLeft);
     system.SolveLower(kLeft);
     system.has_matrix() ? system.MeasureRows() : system.MeasureRounding();
-    const bool may_be_misled = refactorings_left > 0 && system.RowSpread() > 0x1p6;
-    const bool singular = IsSingular<Real>(system, weakest);
-    if (!may_be_misled || !PivotingWasMisled<Real>(system)) return singular ? InfoNearlySingular(system.order()) : 0;
+    const bool uneven = system.has_matrix() && system.RowSpread() > kLargestEvenSpread;
+    // This is the estimate for the weakest pivot's own term of the inverse, which clears most suspects.
+    const double first_estimate = system.WeightedNorm(/*euclidean=*/false);
+    if (!uneven && first_estimate * kEpsilon<Real> < 0x1p-4) return 0;
+    const bool singular = IsSingular<Real>(system, weakest, first_estimate);
+    if (!uneven || refactorings_left == 0 || !PivotingWasMisled<Real>(system)) {
+      return singular ? InfoNearlySingular(system.order()) : 0;
+    }
     if (const int32_t info = system.Refactor(); info != 0) return info;
   }
 }
