@@ -16,7 +16,7 @@ target_include_directories(linalgd_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${ge
 target_link_libraries(linalgd_messages PUBLIC protobuf::libprotobuf)
 
 linalgd_library(linalgd_wire
-  SOURCES wire/decode.cc wire/encode.cc wire/pem.cc wire/status.cc wire/tensors.cc wire/text_file.cc
-          wire/unknown_fields.cc
-  PUBLIC linalgd_messages linalgd_tensor
+  SOURCES wire/attributes.cc wire/decode.cc wire/encode.cc wire/pem.cc wire/status.cc wire/tensors.cc
+          wire/text_file.cc wire/unknown_fields.cc
+  PUBLIC linalgd_messages linalgd_ops
   PRIVATE PkgConfig::grpc)

@@ -11,3 +11,11 @@ if(LINALGD_PROGRAMS)
   add_executable(linalg-demo examples/demo.cc)
   target_link_libraries(linalg-demo PRIVATE linalgd::client CLI11::CLI11 Eigen3::Eigen)
 endif()
+
+# linalgd/methods.h and docs/operations.md are committed, and the target `generate` brings them up to date.
+if(LINALGD_TESTS)
+  linalgd_library(linalgd_generator SOURCES generator/methods.cc generator/reference.cc PUBLIC linalgd_ops)
+  add_executable(linalgd-generate generator/main.cc)
+  target_link_libraries(linalgd-generate PRIVATE linalgd_generator)
+  add_custom_target(generate COMMAND linalgd-generate ${PROJECT_SOURCE_DIR})
+endif()

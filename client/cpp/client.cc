@@ -121,11 +121,6 @@ absl::StatusOr<Report> Client::TriangularSolve(const Input& a, const Input& b, O
   return RunOne(std::move(x), call, [&](Program& program) { return program.TriangularSolve(a, b, options); });
 }
 
-absl::StatusOr<Report> Client::LeastSquares(const Input& a, const Input& b, Output x,
-                                            const LeastSquaresOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.LeastSquares(a, b, options); });
-}
-
 absl::StatusOr<Report> Client::SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options,
                                                const CallOptions& call) const {
   return RunOne(std::move(x), call, [&](Program& program) { return program.SolveWithReport(a, b, options); });
@@ -134,14 +129,6 @@ absl::StatusOr<Report> Client::SolveWithReport(const Input& a, const Input& b, O
 absl::StatusOr<Report> Client::PositiveSolveWithReport(const Input& a, const Input& b, Output x,
                                                        const CholeskyOptions& options, const CallOptions& call) const {
   return RunOne(std::move(x), call, [&](Program& program) { return program.PositiveSolveWithReport(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::Inverse(const Input& a, Output x, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.Inverse(a); });
-}
-
-absl::StatusOr<Report> Client::Det(const Input& a, Output det, const CallOptions& call) const {
-  return RunOne(std::move(det), call, [&](Program& program) { return program.Det(a); });
 }
 
 absl::StatusOr<Report> Client::Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call) const {
@@ -183,10 +170,6 @@ absl::StatusOr<Report> Client::IterativeSolve(const SparseMatrix& a, const Input
   return RunOne(std::move(x), call, [&](Program& program) { return program.IterativeSolve(a, b, options); });
 }
 
-absl::StatusOr<Report> Client::SparseToDense(const SparseMatrix& a, Output dense, const CallOptions& call) const {
-  return RunOne(std::move(dense), call, [&](Program& program) { return program.SparseToDense(a); });
-}
-
 absl::StatusOr<Report> Client::SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
                                             const CallOptions& call) const {
   return RunOne(std::move(values), call, [&](Program& program) { return program.SparseRepack(a, onto).values; });
@@ -200,6 +183,20 @@ absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const Sparse
   absl::StatusOr<Report> report = Run(program, call);
   if (report.ok()) pattern = converted.pattern;
   return report;
+}
+
+absl::StatusOr<Report> Client::Apply(std::string_view name, const std::vector<Input>& operands,
+                                     std::vector<Output> outputs, Attributes attributes,
+                                     const CallOptions& call) const {
+  Program program = Program::ForImmediateUse();
+  const std::vector<Value> results = program.Apply(name, operands, std::move(attributes));
+  LINALG_RETURN_IF_ERROR(program.graph().status);
+  if (outputs.size() > results.size()) {
+    return Error(Reason::kInvalidParameter, "{} has {} results, but there are {} outputs", name, results.size(),
+                 outputs.size());
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) program.Store(results[i], std::move(outputs[i]));
+  return Run(program, call);
 }
 
 absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& call) const {

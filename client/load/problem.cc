@@ -221,10 +221,11 @@ absl::Status Problem::MakePatterns(Random& random) {
   if (FindParameter(operation->signature.operands, "onto")) {
     LINALG_ASSIGN_OR_RETURN(patterns.emplace_back(), csr.Converted({.format = SparseFormat::kCsc}));
   }
-  // An operation that does not iterate ignores the attribute.
   LINALG_ASSIGN_OR_RETURN(const PatternInfo info, InfoOf(csr));
   const auto stopping_after = [&](int iterations) {
-    return BindBatch(*this, info, linalg::Attributes(attributes).Set("max_iterations", iterations));
+    linalg::Attributes limited = attributes;
+    if (FindAttribute(operation->attributes, "max_iterations") != nullptr) limited.Set("max_iterations", iterations);
+    return BindBatch(*this, info, limited);
   };
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding none, stopping_after(0));
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding one, stopping_after(1));

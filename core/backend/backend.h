@@ -29,8 +29,8 @@ struct KernelCall {
   // Uninitialized, and at least one is not empty; the kernel writes every element. Each item is dense, row-major or
   // column-major, but items need not be adjacent. They overlap nothing.
   std::span<const MatrixBatch> results;
-  const Attributes* attributes = nullptr;
-  std::span<const PatternInfo> patterns;  // See PatternOf().
+  const Attributes* attributes = nullptr;  // Bound to the operation.
+  std::span<const PatternInfo> patterns;   // See PatternOf().
   // As many uninitialized bytes as the kernel asked for, aligned as Backend::Allocate aligns.
   std::byte* scratch = nullptr;
   // Whether the caller has given up. A kernel that can run long polls this, on the thread that called it and not more
@@ -63,12 +63,12 @@ class DeviceStream {
 struct Kernel {
   // The stream is one that this back end created.
   std::function<absl::Status(DeviceStream&, const KernelCall&)> run;
-  // All working memory that grows with the problem, so that admission knows it; unset if there is none. It is asked
-  // before the operands exist, from any thread: only counts, sizes, strides, attributes and patterns are set.
-  std::function<int64_t(const KernelCall&)> scratch_bytes;
+  // All working memory that grows with the problem, so that admission knows it. It is asked before the operands
+  // exist, from any thread: only counts, sizes, strides, attributes and patterns are set.
+  std::function<int64_t(const KernelCall&)> scratch_bytes = [](const KernelCall&) { return 0; };
 };
 
-// By the operation's name and the dtype of its first operand.
+// By the operation's name and Binding::dtype.
 using KernelTable = std::map<std::pair<std::string_view, DType>, Kernel>;
 
 struct BackendInfo {

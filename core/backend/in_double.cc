@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/container/inlined_vector.h"
-#include "core/ops/registry.h"
 #include "core/tensor/aligned_scratch.h"
 #include "core/tensor/error.h"
 
@@ -19,14 +18,14 @@ DType Widened(DType dtype) {
 // Runs a call on `count` of its items at a time.
 class Group {
  public:
-  Group(const KernelTable& table, const Operation& operation, const KernelCall& call, int64_t count, Scratch& scratch)
+  Group(const KernelTable& table, std::string_view operation, const KernelCall& call, int64_t count, Scratch& scratch)
       : table_(table),
         call_(call),
-        kernel_(table.at({operation.name, Widened(call.operands[0].dtype)})),
+        kernel_(table.at({operation, Widened(call.operands[0].dtype)})),
         count_(count),
         operand_(TakeWide(call.operands[0], scratch)) {
     for (const MatrixBatch& result : call.results) results_.push_back(TakeWide(result, scratch));
-    scratch_ = scratch.Take<std::byte>(kernel_.scratch_bytes ? kernel_.scratch_bytes(WideCall()) : 0);
+    scratch_ = scratch.Take<std::byte>(kernel_.scratch_bytes(WideCall()));
   }
 
   absl::Status Run(DeviceStream& stream, int64_t first) const {
@@ -55,7 +54,7 @@ class Group {
   absl::Status Convert(DeviceStream& stream, const MatrixBatch& from, const MatrixBatch& to) const {
     if (to.rows == 0 || to.cols == 0) return absl::OkStatus();
     const Attributes attributes = Attributes().Set("dtype", to.dtype);
-    return table_.at({AstypeOperation().name, from.dtype})
+    return table_.at({"astype", from.dtype})
         .run(stream, {.count = count_, .operands = {&from, 1}, .results = {&to, 1}, .attributes = &attributes});
   }
 
@@ -79,9 +78,9 @@ int64_t GroupSize(const KernelCall& call, int64_t group_bytes) {
 
 }  // namespace
 
-void ComputeInDouble(KernelTable& table, const Operation& operation, int64_t group_bytes) {
+void ComputeInDouble(KernelTable& table, std::string_view operation, int64_t group_bytes) {
   Kernel kernel;
-  kernel.run = [&table, &operation, group_bytes](DeviceStream& stream, const KernelCall& call) {
+  kernel.run = [&table, operation, group_bytes](DeviceStream& stream, const KernelCall& call) {
     Scratch scratch(call.scratch);
     const int64_t size = GroupSize(call, group_bytes);
     const Group group(table, operation, call, size, scratch);
@@ -91,12 +90,12 @@ void ComputeInDouble(KernelTable& table, const Operation& operation, int64_t gro
     }
     return absl::OkStatus();
   };
-  kernel.scratch_bytes = [&table, &operation, group_bytes](const KernelCall& call) {
+  kernel.scratch_bytes = [&table, operation, group_bytes](const KernelCall& call) {
     Scratch scratch(nullptr);
     const Group group(table, operation, call, GroupSize(call, group_bytes), scratch);
     return scratch.used_bytes();
   };
-  for (const DType dtype : {DType::kFloat32, DType::kComplex64}) table[{operation.name, dtype}] = kernel;
+  for (const DType dtype : {DType::kFloat32, DType::kComplex64}) table[{operation, dtype}] = kernel;
 }
 
 }  // namespace linalg

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::bench {
@@ -89,8 +90,8 @@ absl::StatusOr<Launch> Machine::PrepareKernel(std::string_view operation, int64_
     return Error(Reason::kUnknownOperation, "the back end has no {} for {}", operation, NameOf(operands[0].dtype));
   }
   const Kernel& kernel = found->second;
-  const int64_t scratch_bytes =
-      kernel.scratch_bytes ? kernel.scratch_bytes({count, operands, results, &attributes, patterns}) : 0;
+  LINALG_ASSIGN_OR_RETURN(attributes, attributes.Bound(OperationNamed(operation).attributes));
+  const int64_t scratch_bytes = kernel.scratch_bytes({count, operands, results, &attributes, patterns});
   LINALG_ASSIGN_OR_RETURN(std::byte* const scratch, Take(scratch_bytes));
   return [&kernel, &stream = *stream_, operands = std::move(operands), results = std::move(results),
           attributes = std::move(attributes), patterns = std::move(patterns), scratch](int64_t items) {

@@ -61,7 +61,11 @@ Attributes AttributesOf(const Case& spec) {
   if (spec.reads_one_triangle())
     attributes.Set("triangle", variant.triangle).Set("unit_diagonal", variant.unit_diagonal);
   if (spec.Is(AstypeOperation())) attributes.Set("dtype", ConvertedDType(spec));
-  return attributes;
+  Attributes declared;
+  for (const auto& [name, value] : attributes.entries()) {
+    if (FindAttribute(spec.operation->attributes, name) != nullptr) declared.Set(name, value);
+  }
+  return declared;
 }
 
 absl::Status FillFirstOperand(Machine& machine, const Case& spec, const MatrixBatch& a, uint64_t seed) {
@@ -204,8 +208,9 @@ int64_t Problem::least_bytes() const {
 }
 
 absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t seed) {
-  Problem problem{spec, AttributesOf(spec)};
+  Problem problem{spec};
   LINALG_ASSIGN_OR_RETURN(problem.binding, BindCase(spec));
+  problem.attributes = problem.binding.attributes;
   const std::vector<Parameter>& parameters = spec.operation->signature.operands;
   problem.stored.resize(parameters.size(), {.present = false});
   if (spec.is_sparse()) {
@@ -228,9 +233,8 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
 
   problem.operands = problem.stored;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    if (problem.attributes.Get<Transpose>(parameters[i].transposed_by).value_or(Transpose::kNone) == Transpose::kNone) {
-      continue;
-    }
+    const std::string_view trans = parameters[i].transposed_by;
+    if (trans.empty() || problem.attributes.At<Transpose>(trans) == Transpose::kNone) continue;
     problem.operands[i] = problem.stored[i].Transposed();
     problem.operands[i].conjugate = problem.binding.operands[i]->conjugate;
   }

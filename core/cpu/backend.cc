@@ -1,5 +1,6 @@
 // The CPU back end and its module's entry point.
 #include <cstring>
+#include <map>
 #include <memory>
 
 #include "core/backend/in_double.h"
@@ -14,6 +15,12 @@ namespace linalg::cpu {
 namespace {
 
 constexpr int kMostThreads = 4096;
+
+// Filled while the module loads.
+std::map<std::string_view, KernelFactory>& Factories() {
+  static std::map<std::string_view, KernelFactory> factories;
+  return factories;
+}
 
 // All work is done by the time a method returns.
 class CpuStream final : public DeviceStream {
@@ -58,37 +65,9 @@ class CpuBackend final : public Backend {
               .streams = threads,
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {
-    Register(AddOperation(), AddKernel);
-    Register(AstypeOperation(), AstypeKernel);
-    Register(CholeskyOperation(), CholeskyKernel);
-    Register(CholeskySolveOperation(), CholeskySolveKernel);
-    Register(CopyOperation(), CopyKernel);
-    Register(DetOperation(), DeterminantKernel);
-    Register(DgmmOperation(), DgmmKernel);
-    Register(GemmOperation(), ProductKernel);
-    Register(GemvOperation(), ProductKernel);
-    Register(Ic0Operation(), Ic0Kernel);
-    Register(Ilu0Operation(), Ilu0Kernel);
-    Register(InspectTrianglesOperation(), InspectTrianglesKernel);
-    Register(InverseOperation(), InverseKernel);
-    Register(IterativeSolveOperation(), IterativeSolveKernel);
-    Register(LeastSquaresOperation(), LeastSquaresKernel);
-    Register(LuFactorOperation(), LuFactorKernel);
-    Register(LuSolveOperation(), LuSolveKernel);
-    Register(PositiveSolveOperation(), PositiveSolveKernel);
-    Register(PositiveSolveWithReportOperation(), PositiveSolveWithReportKernel);
-    Register(SlogdetOperation(), DeterminantKernel);
-    Register(SolveOperation(), SolveKernel);
-    Register(SolveWithReportOperation(), SolveWithReportKernel);
-    Register(SparseGemmOperation(), SparseProductKernel);
-    Register(SparseGemvOperation(), SparseProductKernel);
-    Register(SparseRepackOperation(), SparseRepackKernel);
-    Register(SparseToDenseOperation(), SparseToDenseKernel);
-    Register(SparseTriangularSolveOperation(), SparseTriangularSolveKernel);
-    Register(SwapRowsOperation(), SwapRowsKernel);
-    Register(TriangularSolveOperation(), TriangularSolveKernel);
-    ComputeInDouble(kernels_, DetOperation(), kWidenedBytes * threads);
-    ComputeInDouble(kernels_, SlogdetOperation(), kWidenedBytes * threads);
+    for (const auto& [name, factory] : Factories()) Register(OperationNamed(name), factory);
+    ComputeInDouble(kernels_, "det", kWidenedBytes * threads);
+    ComputeInDouble(kernels_, "slogdet", kWidenedBytes * threads);
   }
 
   const BackendInfo& info() const override { return info_; }
@@ -105,9 +84,9 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void Register(const Operation& operation, TeamKernel (*kernel_for)(DType)) {
+  void Register(const Operation& operation, KernelFactory factory) {
     for (const DType dtype : operation.dtypes) {
-      const TeamKernel kernel = kernel_for(dtype);
+      const TeamKernel kernel = factory(dtype);
       Kernel& entry = kernels_[{operation.name, dtype}];
       entry.run = [this, kernel](DeviceStream& /*stream*/, const KernelCall& call) {
         return pool_.Run(call.check_stop, [&](Team& team) { kernel.run(team, call); });
@@ -132,6 +111,9 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(const BackendConfig& c
 }
 
 }  // namespace
+
+Registration::Registration(std::string_view operation, KernelFactory factory) { Factories()[operation] = factory; }
+
 }  // namespace linalg::cpu
 
 linalg::Backend* linalgd_create_backend(const char* build_id, const linalg::BackendConfig* config, char* error,

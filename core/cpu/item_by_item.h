@@ -31,8 +31,9 @@ struct ItemByItem {
   }
 };
 
+// Static, since GCC 12 would merge the instances for templates of one name in the unnamed namespaces of two files.
 template <template <class> class Worker>
-TeamKernel ItemByItemKernel(DType dtype) {
+static TeamKernel ItemByItemKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
     return TeamKernel{ItemByItem<Worker<T>>::Run, ItemByItem<Worker<T>>::ScratchBytes};
   });

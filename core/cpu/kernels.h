@@ -1,8 +1,9 @@
-// The CPU's kernels, by operation.
+// What a CPU kernel is, and how it joins the back end.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "core/backend/backend.h"
 #include "core/cpu/team.h"
@@ -15,33 +16,13 @@ struct TeamKernel {
   int64_t (*scratch_bytes)(int threads, const KernelCall&) = nullptr;
 };
 
-// Each takes one of the dtypes that its operation lists.
-TeamKernel AddKernel(DType dtype);
-TeamKernel AstypeKernel(DType dtype);
-TeamKernel CholeskyKernel(DType dtype);
-TeamKernel CholeskySolveKernel(DType dtype);
-TeamKernel CopyKernel(DType dtype);
-TeamKernel DeterminantKernel(DType dtype);
-TeamKernel DgmmKernel(DType dtype);
-TeamKernel Ic0Kernel(DType dtype);
-TeamKernel Ilu0Kernel(DType dtype);
-TeamKernel InspectTrianglesKernel(DType dtype);
-TeamKernel InverseKernel(DType dtype);
-TeamKernel IterativeSolveKernel(DType dtype);
-TeamKernel LeastSquaresKernel(DType dtype);
-TeamKernel LuFactorKernel(DType dtype);
-TeamKernel LuSolveKernel(DType dtype);
-TeamKernel PositiveSolveKernel(DType dtype);
-TeamKernel PositiveSolveWithReportKernel(DType dtype);
-TeamKernel ProductKernel(DType dtype);
-TeamKernel SolveKernel(DType dtype);
-TeamKernel SolveWithReportKernel(DType dtype);
-TeamKernel SparseProductKernel(DType dtype);
-TeamKernel SparseRepackKernel(DType dtype);
-TeamKernel SparseToDenseKernel(DType dtype);
-TeamKernel SparseTriangularSolveKernel(DType dtype);
-TeamKernel SwapRowsKernel(DType dtype);
-TeamKernel TriangularSolveKernel(DType dtype);
+// Makes the kernel for one of the dtypes that its operation lists.
+using KernelFactory = TeamKernel (*)(DType);
+
+// A constant of this type, in the kernel's own file, gives the back end its kernels for the operation of this name.
+struct Registration {
+  Registration(std::string_view operation, KernelFactory factory);
+};
 
 // As WithScalar, but instantiates `make` only for the types in kDTypes.
 template <const auto& kDTypes, class Make>

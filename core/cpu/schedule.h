@@ -85,8 +85,9 @@ class InterleavedFirst {
   }
 };
 
+// Static for the reason given at ItemByItemKernel().
 template <template <class> class Worker>
-TeamKernel InterleavedFirstKernel(DType dtype) {
+static TeamKernel InterleavedFirstKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
     return TeamKernel{InterleavedFirst<T, Worker<T>>::Run, InterleavedFirst<T, Worker<T>>::ScratchBytes};
   });

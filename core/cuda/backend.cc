@@ -18,6 +18,12 @@
 namespace linalg::cuda {
 namespace {
 
+// Filled while the module loads.
+std::vector<void (*)(const Registry&)>& Registered() {
+  static std::vector<void (*)(const Registry&)> registered;
+  return registered;
+}
+
 class CudaBackend final : public Backend {
  public:
   static absl::StatusOr<std::unique_ptr<Backend>> Create(const BackendConfig& config) {
@@ -41,19 +47,7 @@ class CudaBackend final : public Backend {
   }
 
   CudaBackend(Device device, int64_t staging_bytes) : device_(std::move(device)), pinned_pool_(device_, staging_bytes) {
-    AddElementwiseKernels(kernels_);
-    AddProductKernels(kernels_);
-    AddSwapRowsKernels(kernels_);
-    AddLuKernels(kernels_, device_);
-    AddTriangularKernels(kernels_);
-    AddCholeskyKernels(kernels_);
-    AddInverseKernels(kernels_);
-    AddLeastSquaresKernels(kernels_);
-    AddReportKernels(kernels_);
-    AddSparseCopyKernels(kernels_);
-    AddSparseProductKernels(kernels_);
-    AddSparseTriangularKernels(kernels_, device_, launch_limiter_);
-    AddIterativeSolveKernels(kernels_, device_, launch_limiter_);
+    for (const auto add : Registered()) add({kernels_, device_, launch_limiter_});
   }
 
   // For the members' destructors.
@@ -79,6 +73,9 @@ class CudaBackend final : public Backend {
 };
 
 }  // namespace
+
+Registration::Registration(void (*add)(const Registry&)) { Registered().push_back(add); }
+
 }  // namespace linalg::cuda
 
 linalg::Backend* linalgd_create_backend(const char* build_id, const linalg::BackendConfig* config, char* error,

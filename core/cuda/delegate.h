@@ -2,13 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/backend/backend.h"
 #include "core/cuda/batches.h"
 #include "core/cuda/stream.h"
-#include "core/ops/operation.h"
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
 
 namespace linalg::cuda {
 
@@ -22,13 +24,13 @@ class Delegate {
     Attributes attributes;
   };
 
-  Delegate(const KernelTable& table, const Operation& operation, Arguments arguments, Scratch& scratch)
-      : kernel_(&table.at({operation.name, arguments.operands[0].dtype})),
-        arguments_(std::move(arguments)),
-        scratch_(scratch.Take<std::byte>(kernel_->scratch_bytes(Call()))) {}
+  // Run() reports a lack of a kernel for the operands' type, or a bad attribute.
+  Delegate(const KernelTable& table, std::string_view operation, Arguments arguments, Scratch& scratch)
+      : arguments_(std::move(arguments)), status_(Prepare(table, OperationNamed(operation), scratch)) {}
 
   // `whole` is the call that this is a stage of.
   absl::Status Run(CudaStream& stream, const KernelCall& whole) const {
+    LINALG_RETURN_IF_ERROR(status_);
     KernelCall call = Call();
     call.scratch = scratch_;
     call.check_stop = whole.check_stop;
@@ -36,6 +38,18 @@ class Delegate {
   }
 
  private:
+  absl::Status Prepare(const KernelTable& table, const Operation& operation, Scratch& scratch) {
+    const DType dtype = arguments_.operands[0].dtype;
+    const auto found = table.find({operation.name, dtype});
+    if (found == table.end()) {
+      return Error(Reason::kInternal, "{}: the GPU has no kernel for {}", operation.name, NameOf(dtype));
+    }
+    kernel_ = &found->second;
+    LINALG_ASSIGN_OR_RETURN(arguments_.attributes, arguments_.attributes.Bound(operation.attributes));
+    scratch_ = scratch.Take<std::byte>(kernel_->scratch_bytes(Call()));
+    return absl::OkStatus();
+  }
+
   KernelCall Call() const {
     return {.count = arguments_.count,
             .operands = arguments_.operands,
@@ -43,9 +57,10 @@ class Delegate {
             .attributes = &arguments_.attributes};
   }
 
-  const Kernel* kernel_;
+  const Kernel* kernel_ = nullptr;
   Arguments arguments_;
-  std::byte* scratch_;
+  std::byte* scratch_ = nullptr;
+  absl::Status status_;  // Last, since Prepare() sets the members above.
 };
 
 }  // namespace linalg::cuda

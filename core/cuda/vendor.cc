@@ -72,12 +72,9 @@ cudaDataType DataType(DType dtype) {
       return CUDA_R_16F;
     case DType::kBfloat16:
       return CUDA_R_16BF;
-    case DType::kInt32:
-      return CUDA_R_32I;
-    case DType::kInt64:
-      return CUDA_R_64I;
+    default:
+      std::abort();  // No product takes integers.
   }
-  std::abort();
 }
 
 bool IsDoublePrecision(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
+#include <numeric>
 #include <string>
 
 #include "core/ops/operation.h"
@@ -11,77 +13,215 @@
 namespace linalg {
 namespace {
 
+using AxisSet = std::bitset<kMaxRank>;
+
 // Matches one call's arguments against a signature.
 class Binder {
  public:
-  Binder(const Operation& operation, std::span<const std::optional<View>> arguments, const Attributes& attributes,
+  Binder(const Operation& operation, std::span<const std::optional<View>> arguments,
          std::span<const PatternInfo> patterns)
-      : operation_(operation),
-        parameters_(operation.signature.operands),
-        arguments_(arguments),
-        attributes_(attributes),
-        patterns_(patterns) {}
+      : operation_(operation), signature_(operation.signature), arguments_(arguments), patterns_(patterns) {}
 
-  absl::StatusOr<Binding> Bind() && {
+  absl::StatusOr<Binding> Bind(const Attributes& attributes) && {
+    LINALG_ASSIGN_OR_RETURN(binding_.attributes, attributes.Bound(operation_.attributes));
+    LINALG_RETURN_IF_ERROR(CheckPresence());
     LINALG_RETURN_IF_ERROR(BindDTypes());
-    LINALG_RETURN_IF_ERROR(CheckPrecision(PrecisionOf(attributes_), operation_.name, binding_.dtype));
-    binding_.operands.resize(parameters_.size());
-    for (size_t i = 0; i < parameters_.size(); ++i) {
-      if (arguments_[i]) LINALG_RETURN_IF_ERROR(IsPattern(i) ? BindPattern(i) : BindOperand(i));
+    LINALG_RETURN_IF_ERROR(CheckPrecision(PrecisionOf(binding_.attributes), operation_.name, binding_.dtype));
+    binding_.operands.resize(arguments_.size());
+    binding_.results.resize(signature_.results.size());
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (!arguments_[i]) continue;
+      binding_.operands[i] = {.view = *arguments_[i], .result_axes = Dims(arguments_[i]->rank(), kWholeAxis)};
     }
-    LINALG_RETURN_IF_ERROR(CheckShape(binding_.batch));
-    if (operation_.elementwise) {
-      SplitOffMatrixAxes();
-    } else {
-      BroadcastBatches();
+    LINALG_RETURN_IF_ERROR(BindShapes());
+    for (size_t i = 0; i < binding_.results.size(); ++i) {
+      BoundResult& result = binding_.results[i];
+      result.dtype = ExpectedDType(signature_.results[i]);
+      if (result.view) result.shape = result.view->shape;
+      LINALG_RETURN_IF_ERROR(WithContext(CheckShape(result.shape), signature_.results[i].name));
     }
-    if (operation_.complete != nullptr) LINALG_RETURN_IF_ERROR(operation_.complete(attributes_, binding_));
-    if (operation_.signature.is_sparse()) CountPassOverPattern();
-    for (const Parameter& result : operation_.signature.results) LINALG_RETURN_IF_ERROR(BindResult(result));
     return std::move(binding_);
   }
 
  private:
-  DType ExpectedDType(const Parameter& parameter) const {
-    if (parameter.type == Parameter::Type::kInt32 || parameter.type == Parameter::Type::kPattern) return DType::kInt32;
-    if (parameter.type == Parameter::Type::kFloat64) return DType::kFloat64;
-    if (parameter.type == Parameter::Type::kReal) return RealDTypeOf(binding_.dtype);
-    return parameter.type == Parameter::Type::kResult ? binding_.result_dtype : binding_.dtype;
-  }
-
-  absl::Status BindDTypes() {
-    for (size_t i = 0; i < parameters_.size(); ++i) {
-      if (!arguments_[i] && !parameters_[i].optional) {
-        return Error(Reason::kInvalidParameter, "{} is required, but is missing", parameters_[i].name);
-      }
+  absl::Status CheckPresence() const {
+    const size_t declared = signature_.operands.size();
+    if (arguments_.size() > declared && !signature_.operands.back().repeats) {
+      return Error(Reason::kInvalidParameter, "there are {} operands, but it takes {}", arguments_.size(), declared);
     }
-    const DType dtype = binding_.dtype = arguments_[0]->dtype;
-    if (std::find(operation_.dtypes.begin(), operation_.dtypes.end(), dtype) == operation_.dtypes.end()) {
-      std::vector<std::string_view> names;
-      for (const DType allowed : operation_.dtypes) names.push_back(NameOf(allowed));
-      return Error(Reason::kUnsupportedDtype, "{} must be one of {}, but is {}", parameters_[0].name,
-                   fmt::join(names, ", "), NameOf(dtype));
-    }
-    const DType result = binding_.result_dtype = attributes_.Get<DType>("result_dtype").value_or(dtype);
-    if (result != dtype && !(IsHalf(dtype) && result == DType::kFloat32)) {
-      return Error(Reason::kUnsupportedDtype, "result_dtype must be {}{} for these operands, but is {}", NameOf(dtype),
-                   IsHalf(dtype) ? " or float32" : "", NameOf(result));
-    }
-    for (size_t i = 1; i < parameters_.size(); ++i) {
-      const DType expected = ExpectedDType(parameters_[i]);
-      if (arguments_[i] && arguments_[i]->dtype != expected) {
-        return Error(Reason::kUnsupportedDtype, "{} must be {}, but is {}; nothing is converted unasked",
-                     parameters_[i].name, NameOf(expected), NameOf(arguments_[i]->dtype));
+    for (size_t i = 0; i < std::max(arguments_.size(), declared); ++i) {
+      if (i >= arguments_.size() || (!arguments_[i] && !signature_.operand(i).optional)) {
+        return Error(Reason::kInvalidParameter, "{} is required, but is missing", signature_.operand(i).name);
       }
     }
     return absl::OkStatus();
   }
 
-  Transpose TransposeOf(size_t i) const {
-    return attributes_.Get<Transpose>(parameters_[i].transposed_by).value_or(Transpose::kNone);
+  DType ExpectedDType(const Parameter& parameter) const {
+    switch (parameter.type) {
+      case Parameter::Type::kCommon:
+        return binding_.dtype;
+      case Parameter::Type::kResult:
+        return binding_.result_dtype;
+      case Parameter::Type::kReal:
+        return RealDTypeOf(binding_.dtype);
+      case Parameter::Type::kBool:
+        return DType::kBool;
+      case Parameter::Type::kInt32:
+      case Parameter::Type::kPattern:
+        return DType::kInt32;
+      case Parameter::Type::kInt64:
+        return DType::kInt64;
+      case Parameter::Type::kFloat64:
+        return DType::kFloat64;
+    }
+    std::abort();
   }
 
-  bool IsPattern(size_t i) const { return parameters_[i].type == Parameter::Type::kPattern; }
+  absl::Status BindDTypes() {
+    size_t first = 0;
+    while (signature_.operands.at(first).type != Parameter::Type::kCommon) ++first;
+    const DType dtype = binding_.dtype = binding_.result_dtype = arguments_[first]->dtype;
+    if (std::find(operation_.dtypes.begin(), operation_.dtypes.end(), dtype) == operation_.dtypes.end()) {
+      std::vector<std::string_view> names;
+      for (const DType allowed : operation_.dtypes) names.push_back(NameOf(allowed));
+      return Error(Reason::kUnsupportedDtype, "{} must be one of {}, but is {}", signature_.operand(first).name,
+                   fmt::join(names, ", "), NameOf(dtype));
+    }
+    if (binding_.attributes.IsDeclared("result_dtype")) {
+      const DType result = binding_.result_dtype = binding_.attributes.Get<DType>("result_dtype").value_or(dtype);
+      if (result != dtype && !(IsHalf(dtype) && result == DType::kFloat32)) {
+        return Error(Reason::kUnsupportedDtype, "result_dtype must be {}{} for these operands, but is {}",
+                     NameOf(dtype), IsHalf(dtype) ? " or float32" : "", NameOf(result));
+      }
+    }
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      const DType expected = ExpectedDType(signature_.operand(i));
+      if (arguments_[i] && arguments_[i]->dtype != expected) {
+        return Error(Reason::kUnsupportedDtype, "{} must be {}, but is {}; nothing is converted unasked",
+                     signature_.operand(i).name, NameOf(expected), NameOf(arguments_[i]->dtype));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status BindShapes() {
+    switch (operation_.kind) {
+      case Kind::kBatched:
+        return BindBatched();
+      case Kind::kElementwise:
+        return BindElementwise();
+      case Kind::kReduction:
+        return BindReduction();
+      case Kind::kIndexing:
+      case Kind::kView:
+        return Infer();
+    }
+    std::abort();
+  }
+
+  absl::Status Infer() {
+    return operation_.infer != nullptr ? operation_.infer(binding_.attributes, binding_) : absl::OkStatus();
+  }
+
+  absl::Status BindBatched() {
+    LINALG_RETURN_IF_ERROR(BindOperands());
+    BroadcastBatches();
+    LINALG_RETURN_IF_ERROR(Infer());
+    if (signature_.is_sparse()) CountPassOverPattern();
+    for (size_t i = 0; i < binding_.results.size(); ++i) {
+      BoundResult& result = binding_.results[i];
+      result.shape = binding_.batch;
+      for (const char letter : signature_.results[i].axes) {
+        if (letter == missing_axis_) break;
+        result.shape.push_back(binding_.size(letter));
+        ++result.core_rank;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // The last two axes become the rows and columns, whose sizes are m and n.
+  absl::Status BindElementwise() {
+    LINALG_RETURN_IF_ERROR(BindOperands());
+    const Dims joint = binding_.batch;
+    const size_t core_rank = std::min<size_t>(joint.size(), 2);
+    binding_.batch.resize(joint.size() - core_rank);
+    for (std::optional<BoundOperand>& operand : binding_.operands) {
+      if (!operand) continue;
+      operand->core_rank = std::min(operand->view.rank(), core_rank);
+      operand->view = AsMatrices(operand->view.BroadcastTo(joint), core_rank);
+    }
+    const Dims& shape = binding_.operands[0]->view.shape;
+    binding_.size('m') = shape[shape.size() - 2];
+    binding_.size('n') = shape.back();
+    for (BoundResult& result : binding_.results) result = {.shape = joint, .core_rank = core_rank};
+    return Infer();
+  }
+
+  // The batch is the other axes, and n is how many elements an item reduces.
+  absl::Status BindReduction() {
+    const View& whole = *arguments_[0];
+    LINALG_ASSIGN_OR_RETURN(const AxisSet reduced, ReducedAxes(whole.rank()));
+    const bool keeps_size = !binding_.attributes.IsDeclared("keepdims");
+    const bool keeps_axes = keeps_size || binding_.attributes.At<bool>("keepdims");
+    BoundOperand& operand = *binding_.operands[0];
+    operand.core_rank = reduced.count();
+    binding_.size('n') = 1;
+    Dims shape;
+    size_t next_core_axis = whole.rank() - operand.core_rank;
+    for (size_t axis = 0; axis < whole.rank(); ++axis) {
+      const int64_t size = whole.shape[axis];
+      const size_t place = reduced[axis] ? next_core_axis++ : binding_.batch.size();
+      operand.view.shape[place] = size;
+      operand.view.strides[place] = whole.strides[axis];
+      if (reduced[axis]) {
+        binding_.size('n') *= size;
+        if (keeps_axes) shape.push_back(keeps_size ? size : 1);
+      } else {
+        operand.result_axes[axis] = std::ssize(shape);
+        binding_.batch.push_back(size);
+        shape.push_back(size);
+      }
+    }
+    for (BoundResult& result : binding_.results) result.shape = shape;
+    return Infer();
+  }
+
+  absl::StatusOr<AxisSet> ReducedAxes(int64_t rank) const {
+    AxisSet reduced;
+    const auto axes = binding_.attributes.Get<std::vector<int64_t>>("axes");
+    if (!axes) return ~reduced >> (kMaxRank - rank);
+    for (const int64_t axis : *axes) {
+      if (axis < -rank || axis >= rank) {
+        return Error(Reason::kInvalidParameter, "{} has no axis {}", Describe(0), axis);
+      }
+      const int64_t from_start = (axis + rank) % rank;
+      if (reduced[from_start]) return Error(Reason::kInvalidParameter, "axes has axis {} twice", from_start);
+      reduced.set(from_start);
+    }
+    return reduced;
+  }
+
+  // Leaves in `batch` the joint shape of the axes that broadcast.
+  absl::Status BindOperands() {
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (arguments_[i]) LINALG_RETURN_IF_ERROR(IsPattern(i) ? BindPattern(i) : BindOperand(i));
+    }
+    for (std::optional<BoundOperand>& operand : binding_.operands) {
+      if (!operand) continue;
+      const auto axes = std::span(operand->result_axes).first(operand->view.rank() - operand->core_rank);
+      std::iota(axes.begin(), axes.end(), binding_.batch.size() - axes.size());
+    }
+    return CheckShape(binding_.batch);
+  }
+
+  Transpose TransposeOf(size_t i) const {
+    const std::string_view name = signature_.operand(i).transposed_by;
+    return name.empty() ? Transpose::kNone : binding_.attributes.At<Transpose>(name);
+  }
+
+  bool IsPattern(size_t i) const { return signature_.operand(i).type == Parameter::Type::kPattern; }
 
   // Patterns follow the first operand.
   Dims ShapeOf(size_t i) const {
@@ -89,40 +229,41 @@ class Binder {
   }
 
   std::string Describe(size_t i) const {
-    return fmt::format("{} of shape {}{}", parameters_[i].name, FormatDims(ShapeOf(i)),
+    return fmt::format("{} of shape {}{}", signature_.operand(i).name, FormatDims(ShapeOf(i)),
                        TransposeOf(i) == Transpose::kNone ? "" : ", transposed,");
   }
 
   absl::Status BindPattern(size_t i) {
     if (i > patterns_.size()) {
-      return Error(Reason::kInvalidParameter, "{} must be an analysed pattern, but is a tensor", parameters_[i].name);
+      return Error(Reason::kInvalidParameter, "{} must be an analysed pattern, but is a tensor",
+                   signature_.operand(i).name);
     }
     const PatternInfo& pattern = binding_.patterns.emplace_back(patterns_[i - 1]);
-    binding_.operands[i] = {.view = *arguments_[i], .core_rank = 1};
+    binding_.operands[i]->core_rank = 1;
     if (i == 1 && arguments_[0]->shape.back() != pattern.stored) {
       return Error(Reason::kShapeMismatch, "{} needs {} values in its last axis to match {}, but has {}", Describe(0),
-                   pattern.stored, parameters_[i].name, arguments_[0]->shape.back());
+                   pattern.stored, signature_.operand(i).name, arguments_[0]->shape.back());
     }
     BoundOperand matrix{.view = View::Dense(binding_.dtype, ShapeOf(i))};
     return BindCoreAxes(i, matrix);
   }
 
   absl::Status BindOperand(size_t i) {
-    BoundOperand& operand = binding_.operands[i].emplace(BoundOperand{.view = *arguments_[i]});
-    if (!operation_.elementwise) LINALG_RETURN_IF_ERROR(BindCoreAxes(i, operand));
+    BoundOperand& operand = *binding_.operands[i];
+    const bool batched = operation_.kind == Kind::kBatched;
+    if (batched) LINALG_RETURN_IF_ERROR(BindCoreAxes(i, operand));
     const auto batch = std::span(operand.view.shape).first(operand.view.rank() - operand.core_rank);
     std::optional<Dims> joint = BroadcastShapes(binding_.batch, batch);
     if (!joint) {
       return Error(Reason::kShapeMismatch, "{} has {} {}, which do not broadcast with {} from the operands before it",
-                   Describe(i), operation_.elementwise ? "axes" : "batch axes", FormatDims(batch),
-                   FormatDims(binding_.batch));
+                   Describe(i), batched ? "batch axes" : "axes", FormatDims(batch), FormatDims(binding_.batch));
     }
     binding_.batch = *std::move(joint);
     return absl::OkStatus();
   }
 
   absl::Status BindCoreAxes(size_t i, BoundOperand& operand) {
-    const Parameter& parameter = parameters_[i];
+    const Parameter& parameter = signature_.operand(i);
     View& view = operand.view;
     operand.core_rank = parameter.axes.size();
     const bool is_vector = parameter.last_axis_optional && view.rank() + 1 == operand.core_rank;
@@ -185,51 +326,22 @@ class Binder {
     }
   }
 
-  // So far `batch` is the joint shape of all axes. Its last two become the rows and columns.
-  void SplitOffMatrixAxes() {
-    const Dims joint = binding_.batch;
-    elementwise_rank_ = std::min<size_t>(joint.size(), 2);
-    binding_.batch.resize(joint.size() - elementwise_rank_);
-    for (std::optional<BoundOperand>& operand : binding_.operands) {
-      if (!operand) continue;
-      operand->core_rank = std::min(operand->view.rank(), elementwise_rank_);
-      operand->view = AsMatrices(operand->view.BroadcastTo(joint), elementwise_rank_);
-    }
-    const Dims& shape = binding_.operands[0]->view.shape;
-    binding_.size(parameters_[0].axes[0]) = shape[shape.size() - 2];
-    binding_.size(parameters_[0].axes[1]) = shape.back();
-  }
-
-  absl::Status BindResult(const Parameter& parameter) {
-    BoundResult result{.dtype = ExpectedDType(parameter), .shape = binding_.batch};
-    for (const char letter : parameter.axes) {
-      if (letter == missing_axis_ || result.core_rank == elementwise_rank_) break;
-      result.shape.push_back(binding_.size(letter));
-      ++result.core_rank;
-    }
-    LINALG_RETURN_IF_ERROR(WithContext(CheckShape(result.shape), parameter.name));
-    binding_.results.push_back(std::move(result));
-    return absl::OkStatus();
-  }
-
   const Operation& operation_;
-  const std::vector<Parameter>& parameters_;
+  const Signature& signature_;
   std::span<const std::optional<View>> arguments_;
-  const Attributes& attributes_;
   std::span<const PatternInfo> patterns_;
 
   Binding binding_;
   std::array<std::optional<size_t>, 26> size_sources_;  // The operand that first gave each letter its size.
   std::optional<size_t> first_with_optional_axis_;
   char missing_axis_ = 0;
-  size_t elementwise_rank_ = 2;
 };
 
 }  // namespace
 
 absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::optional<View>> arguments,
                              const Attributes& attributes, std::span<const PatternInfo> patterns) {
-  absl::StatusOr<Binding> binding = Binder(operation, arguments, attributes, patterns).Bind();
+  absl::StatusOr<Binding> binding = Binder(operation, arguments, patterns).Bind(attributes);
   if (!binding.ok()) return WithContext(binding.status(), operation.name);
   return binding;
 }

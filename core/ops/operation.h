@@ -35,16 +35,23 @@ struct TriangleCheck {
   bool hermitian = false;
 };
 
+// In place of a result's axis, for an operand's axis that the operation needs whole.
+inline constexpr int64_t kWholeAxis = -1;
+
 struct BoundOperand {
-  View view;  // Broadcast and transposed; its axes are the batch's, then rows and columns.
+  View view;  // As its Kind says.
   bool conjugate = false;
-  size_t core_rank = 0;  // How many of the argument's own last axes are not batch.
+  size_t core_rank = 0;  // How many of the argument's own axes are not batch.
+  // For each of the argument's own axes, the axis of the results that it becomes, or kWholeAxis. A client may cut a
+  // step along an axis of its results that is named here, and gives every part the whole of an axis of size 1.
+  Dims result_axes;
 };
 
 struct BoundResult {
   DType dtype = DType::kFloat64;
   Dims shape;
   size_t core_rank = 0;
+  std::optional<View> view;  // Of a Kind::kView: where the result lies in the storage of the operand.
 };
 
 // An operation's arguments, checked.
@@ -52,7 +59,8 @@ struct Binding {
   int64_t& size(char axis) { return sizes.at(axis - 'a'); }
   int64_t size(char axis) const { return sizes.at(axis - 'a'); }
 
-  DType dtype = DType::kFloat64;
+  Attributes attributes;          // Bound, so with their defaults. Kernels get these.
+  DType dtype = DType::kFloat64;  // Of the first operand whose type the signature does not fix.
   DType result_dtype = DType::kFloat64;
   Dims batch;
   std::array<int64_t, 26> sizes{};  // By the signature's letters. A vector's missing axis has size 1.
@@ -67,19 +75,45 @@ struct Binding {
   double spare_item_flops = 0;  // How much more than `item_flops` an iteration may take at worst.
 };
 
-struct Operation {
-  std::string_view name;
-  Signature signature;
-  std::span<const DType> dtypes;
-  // Every axis broadcasts, and results have the rank of the largest operand. Kernels still get the last two axes as
-  // rows and columns.
-  bool elementwise = false;
-  // Runs once the operands match the signature: checks what a signature cannot say, and sets `item_flops`, the sizes
-  // that only results have, and any `index_rule` or `triangle_check`.
-  absl::Status (*complete)(const Attributes&, Binding&) = nullptr;
+// How the shapes of the results follow from those of the operands.
+enum class Kind {
+  // By the signature. Bound operands are broadcast and transposed, and have the batch's axes, then rows and columns.
+  kBatched,
+  // Every axis broadcasts. Bound operands are as above, with the last two axes as rows and columns.
+  kElementwise,
+  // Along the attribute `axes`, which the results lose, or keep with size 1 under `keepdims`. An operation that
+  // declares
+  // no `keepdims`, such as a cumulative sum, keeps them at full size. Bound operands have those axes last.
+  kReduction,
+  // `infer` sets each result's `shape`, and the `result_axes` of the operands, which are bound as they are.
+  kIndexing,
+  // Likewise, but `infer` sets the result's `view` in place of its shape. There is no kernel.
+  kView,
 };
 
-// `arguments` are checked views in the signature's order, and `patterns` describe those that are patterns' tables.
+// What a positive `info` means. info.h has the negative ones.
+struct Failure {
+  std::string_view meaning;
+  bool is_answer = false;  // The item's results are right all the same, so it does not count as failed.
+};
+
+// A row of the operation table.
+struct Operation {
+  std::string_view name;
+  std::string_view doc;
+  Kind kind = Kind::kBatched;
+  Signature signature;
+  std::span<const DType> dtypes;
+  std::vector<AttributeSpec> attributes;
+  // Runs once the operands match the signature: checks what a signature cannot say, and sets `item_flops`, the sizes
+  // that only results have, and any `index_rule` or `triangle_check`.
+  absl::Status (*infer)(const Attributes&, Binding&) = nullptr;
+  Failure failure;
+  bool internal = false;  // The engine uses it, and callers cannot name it.
+};
+
+// `arguments` are checked views in the signature's order, one for each of its operands or more if the last repeats.
+// `patterns` describe those that are patterns' tables.
 absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::optional<View>> arguments,
                              const Attributes& attributes, std::span<const PatternInfo> patterns = {});
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/ops/attribute_specs.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
@@ -20,19 +21,22 @@ constexpr std::array<Use, 2> kUses = {{{Precision::kTf32, "tf32", "gemm", DType:
 
 }  // namespace
 
+AttributeSpec PrecisionAttribute() {
+  return attribute::Choice("precision", "Permits a faster way: tf32 is for gemm alone, and refined for solve.",
+                           {"full", "tf32", "refined"}, Precision::kFull);
+}
+
 absl::Status CheckPrecision(Precision precision, std::string_view operation, DType dtype) {
-  if (precision == Precision::kFull) return absl::OkStatus();
   for (const Use& use : kUses) {
     if (use.precision != precision) continue;
     if (use.operation != operation) {
       return Error(Reason::kInvalidParameter, "precision {} is only for {}", use.name, use.operation);
     }
-    if (dtype == use.real || dtype == use.complex) return absl::OkStatus();
+    if (dtype == use.real || dtype == use.complex) break;
     return Error(Reason::kInvalidParameter, "precision {} needs {} or {} operands, but they are {}", use.name,
                  NameOf(use.real), NameOf(use.complex), NameOf(dtype));
   }
-  return Error(Reason::kInvalidParameter, "precision must be full, tf32 or refined, but is {}",
-               static_cast<int>(precision));
+  return absl::OkStatus();
 }
 
 }  // namespace linalg

@@ -19,8 +19,10 @@ enum class Precision {
 };
 
 inline Precision PrecisionOf(const Attributes& attributes) {
-  return attributes.Get<Precision>("precision").value_or(Precision::kFull);
+  return attributes.IsDeclared("precision") ? attributes.At<Precision>("precision") : Precision::kFull;
 }
+
+AttributeSpec PrecisionAttribute();
 
 // Refuses a precision that means nothing to the operation of this name, or to operands of this dtype.
 absl::Status CheckPrecision(Precision precision, std::string_view operation, DType dtype);

@@ -18,8 +18,14 @@ std::string_view TakeSuffix(std::string_view& text, char separator) {
 Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
   Parameter parameter{.optional = text.starts_with('['), .type = default_type};
   if (parameter.optional) text = text.substr(1, text.size() - 2);
+  parameter.repeats = text.ends_with("...");
+  if (parameter.repeats) text.remove_suffix(3);
   const std::string_view type = TakeSuffix(text, ':');
-  if (type == "i32") {
+  if (type == "bool") {
+    parameter.type = Parameter::Type::kBool;
+  } else if (type == "i64") {
+    parameter.type = Parameter::Type::kInt64;
+  } else if (type == "i32") {
     parameter.type = Parameter::Type::kInt32;
   } else if (type == "f64") {
     parameter.type = Parameter::Type::kFloat64;
@@ -37,7 +43,7 @@ Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
   parameter.name = text;
   parameter.last_axis_optional = axes.ends_with("?)");
   std::copy_if(axes.begin(), axes.end(), std::back_inserter(parameter.axes), [](char c) { return c >= 'a'; });
-  if (!axes.ends_with(')') || parameter.axes.size() > 2) std::abort();
+  if ((!axes.empty() && !axes.ends_with(')')) || parameter.axes.size() > 2) std::abort();
   return parameter;
 }
 

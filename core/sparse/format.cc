@@ -21,7 +21,7 @@ absl::Status CheckArray(SparseFormat format, std::string_view name, const std::o
                         bool needed) {
   if (!needed) return array ? NotFor(format, name) : absl::OkStatus();
   if (!array) return Error(Reason::kInvalidParameter, "{} needs {}, but this pattern has none", NameOf(format), name);
-  if (IsInteger(array->dtype)) return absl::OkStatus();
+  if (array->dtype == DType::kInt32 || array->dtype == DType::kInt64) return absl::OkStatus();
   return Error(Reason::kUnsupportedDtype, "{} must be int32 or int64, but is {}", name, NameOf(array->dtype));
 }
 

@@ -39,12 +39,11 @@ absl::StatusOr<wire::Attachments> RunOnly(Engine& engine, Call& call, v1::RunRes
   return RunProgram(engine, call, request, call.ReadOne(request), response);
 }
 
-absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const Operation& operation,
-                                               const Message& request_type, Message& response) {
+absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const Message& request_type,
+                                               Message& response) {
   const std::unique_ptr<Message> request(request_type.New());
   LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(*request));
-  LINALG_ASSIGN_OR_RETURN(const Program program,
-                          ProgramOfOperation(operation, *request, body.payloads, engine.options().limits));
+  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(*request, body.payloads, engine.options().limits));
   LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
   return FillOperationResponse(program, outcome, response);
 }
@@ -67,14 +66,13 @@ absl::Status Stream(Engine& engine, Call& call) {
   }
 }
 
-Method OperationMethod(Engine& engine, const Operation& operation, const google::protobuf::MethodDescriptor& method) {
+Method OperationMethod(Engine& engine, const google::protobuf::MethodDescriptor& method) {
   auto* factory = google::protobuf::MessageFactory::generated_factory();
   const Message* request_type = factory->GetPrototype(method.input_type());
   const Message* response_type = factory->GetPrototype(method.output_type());
-  return [&engine, &operation, request_type, response_type](Call& call) -> absl::Status {
+  return [&engine, request_type, response_type](Call& call) -> absl::Status {
     const std::unique_ptr<Message> response(response_type->New());
-    LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments,
-                            RunOperation(engine, call, operation, *request_type, *response));
+    LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments, RunOperation(engine, call, *request_type, *response));
     return call.WriteLast(*response, attachments);
   };
 }
@@ -87,9 +85,7 @@ Methods ComputeMethods(Engine& engine) {
   const auto& service = *v1::GetServerInfoRequest::descriptor()->file()->service(0);
   for (int i = 0; i < service.method_count(); ++i) {
     const auto& method = *service.method(i);
-    if (const Operation* operation = OperationOfRequest(*method.input_type())) {
-      methods[method.name()] = OperationMethod(engine, *operation, method);
-    }
+    if (IsStepRequest(*method.input_type())) methods[method.name()] = OperationMethod(engine, method);
   }
   return methods;
 }

@@ -61,11 +61,15 @@ wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome
 wire::Attachments FillOperationResponse(const Program& program, const Outcome& outcome,
                                         google::protobuf::Message& response) {
   wire::Attachments attachments(outcome.cost.reply_bytes);
-  for (const auto* outputs : {&outcome.outputs, &outcome.infos}) {
-    for (const OutputTensor& output : *outputs) {
-      const std::string result = output.ref.substr(output.ref.find('.') + 1);
-      FillTensor(program, output, MutableField<v1::Tensor>(response, result), attachments);
-    }
+  auto* const applied = dynamic_cast<v1::ApplyResponse*>(&response);
+  auto output = outcome.outputs.begin();
+  for (const Parameter& result : program.steps[0].operation->signature.results) {
+    const std::string name(result.name);
+    if (name == "info" && outcome.infos.empty()) continue;
+    v1::NamedTensor* const named = applied != nullptr ? applied->add_results() : nullptr;
+    if (named != nullptr) named->set_name(name);
+    FillTensor(program, name == "info" ? outcome.infos[0] : *output++,
+               named != nullptr ? *named->mutable_tensor() : MutableField<v1::Tensor>(response, name), attachments);
   }
   FillExecution(outcome.device, outcome.timing, MutableField<v1::Execution>(response, "execution"));
   return attachments;

@@ -13,7 +13,7 @@ void FillTensor(const Program& program, const OutputTensor& output, v1::Tensor& 
 
 wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome, v1::RunResponse& response);
 
-// `program` is from ProgramOfOperation(), and `response` is that operation's.
+// `program` is from ProgramOfOperation(), and `response` answers the same request.
 wire::Attachments FillOperationResponse(const Program& program, const Outcome& outcome,
                                         google::protobuf::Message& response);
 

@@ -1,11 +1,12 @@
-// An operation's message is read by reflection: its tensors and sparse matrices are the operands of the same names, and
-// its other fields are attributes. So a new operation needs nothing here.
+// A typed request is read by reflection, as the Apply that it stands for: its tensors and sparse matrices are the
+// operands of the same names, and its other fields are attributes.
 #include "server/methods/requests.h"
 
 #include <fmt/format.h>
 
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
+#include "proto/wire/attributes.h"
 #include "proto/wire/tensors.h"
 
 namespace linalg {
@@ -14,20 +15,54 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-void SetAttribute(const Message& request, const FieldDescriptor& field, Attributes& attributes) {
+absl::StatusOr<AttributeValue> ValueOfField(const Message& request, const FieldDescriptor& field) {
   const auto& reflection = *request.GetReflection();
-  if (field.message_type() != nullptr) {
-    const auto& scalar = static_cast<const v1::Scalar&>(reflection.GetMessage(request, &field));
-    attributes.Set(field.name(), std::complex(scalar.real(), scalar.imag()));
-  } else if (field.enum_type() != nullptr) {
-    attributes.Set(field.name(), reflection.GetEnumValue(request, &field));
-  } else if (field.type() == FieldDescriptor::TYPE_BOOL) {
-    attributes.Set(field.name(), reflection.GetBool(request, &field));
-  } else if (field.type() == FieldDescriptor::TYPE_DOUBLE) {
-    attributes.Set(field.name(), reflection.GetDouble(request, &field));
-  } else {
-    attributes.Set(field.name(), reflection.GetInt64(request, &field));
+  if (!field.is_repeated()) {
+    if (field.message_type() == v1::Scalar::descriptor()) {
+      const auto& scalar = static_cast<const v1::Scalar&>(reflection.GetMessage(request, &field));
+      return AttributeValue(std::complex(scalar.real(), scalar.imag()));
+    }
+    switch (field.cpp_type()) {
+      case FieldDescriptor::CPPTYPE_ENUM: {
+        const int number = reflection.GetEnumValue(request, &field);
+        return field.enum_type() == v1::Dtype_descriptor() ? AttributeValue(static_cast<DType>(number))
+                                                           : AttributeValue(static_cast<ChoiceNumber>(number));
+      }
+      case FieldDescriptor::CPPTYPE_BOOL:
+        return AttributeValue(reflection.GetBool(request, &field));
+      case FieldDescriptor::CPPTYPE_DOUBLE:
+        return AttributeValue(std::complex(reflection.GetDouble(request, &field)));
+      case FieldDescriptor::CPPTYPE_INT64:
+        return AttributeValue(reflection.GetInt64(request, &field));
+      default:
+        break;
+    }
   }
+  return Error(Reason::kUnknownField, "this server cannot read {}", field.full_name());
+}
+
+bool IsOperand(const FieldDescriptor& field) {
+  const auto* type = field.message_type();
+  return !field.is_repeated() && (type == v1::Tensor::descriptor() || type == v1::SparsePattern::descriptor() ||
+                                  type == v1::SparseMatrix::descriptor());
+}
+
+// Null for a request that is neither an Apply nor a typed step.
+const FieldDescriptor* StepFieldOf(const google::protobuf::Descriptor& request) {
+  const auto* choices = v1::Step::descriptor()->FindOneofByName("operation");
+  for (int i = 0; i < choices->field_count(); ++i) {
+    if (choices->field(i)->message_type() == &request) return choices->field(i);
+  }
+  return nullptr;
+}
+
+// `request` is the message of `field`, which is one of Step's.
+absl::StatusOr<const Operation*> OperationOf(const FieldDescriptor& field, const Message& request) {
+  const auto* apply = dynamic_cast<const v1::ApplyRequest*>(&request);
+  const std::string& name = apply != nullptr ? apply->op() : field.name();
+  if (const Operation* operation = FindOperation(name)) return operation;
+  if (name.empty()) return Error(Reason::kInvalidParameter, "op is required, but is missing");
+  return Error(Reason::kUnknownOperation, "there is no operation called {}; GetServerInfo lists them", Quoted(name));
 }
 
 Output ReadOutput(const v1::Output& message) {
@@ -43,13 +78,65 @@ absl::Status ReadOperand(TensorReader& tensors, const std::string& name, const M
     if (matrix->has_values()) LINALG_RETURN_IF_ERROR(ReadOperand(tensors, name + ".values", matrix->values(), step));
     return matrix->has_pattern() ? ReadOperand(tensors, name + ".pattern", matrix->pattern(), step) : absl::OkStatus();
   }
+  const Signature& signature = step.operation->signature;
+  const std::optional<size_t> index = FindParameter(signature.operands, name);
+  if (!index) {
+    return Error(Reason::kUnknownField, "there is no operand called {} in {}", Quoted(name), signature.text);
+  }
+  if (step.operands[*index] || step.patterns.contains(*index)) {
+    return Error(Reason::kInvalidParameter, "{} is given twice", name);
+  }
   const auto* pattern = dynamic_cast<const v1::SparsePattern*>(&message);
+  if (pattern != nullptr && signature.operands[*index].type != Parameter::Type::kPattern) {
+    return Error(Reason::kInvalidParameter, "{} must be a tensor, but is a sparse pattern", name);
+  }
   absl::StatusOr<PatternSource> source =
       pattern != nullptr ? tensors.Read(*pattern)
                          : absl::StatusOr<PatternSource>(tensors.Read(static_cast<const v1::Tensor&>(message)));
-  if (!source.ok()) return WithContext(source.status(), fmt::format("{}: {}", step.operation->name, name));
+  if (!source.ok()) return WithContext(source.status(), name);
   SetOperand(step, name, *std::move(source));
   return absl::OkStatus();
+}
+
+// These two fill in a step's arguments, and return the request's options or null.
+
+absl::StatusOr<const v1::CallOptions*> ReadApply(TensorReader& tensors, const v1::ApplyRequest& request, Step& step) {
+  for (const v1::Operand& input : request.inputs()) {
+    if (input.value_case() == v1::Operand::VALUE_NOT_SET) {
+      return Error(Reason::kInvalidParameter, "the operand {} needs a tensor or a pattern, but has neither",
+                   Quoted(input.name()));
+    }
+    LINALG_RETURN_IF_ERROR(input.has_tensor() ? ReadOperand(tensors, input.name(), input.tensor(), step)
+                                              : ReadOperand(tensors, input.name(), input.pattern(), step));
+  }
+  for (const v1::Attribute& attribute : request.attributes()) {
+    // Binding would refuse it too, but only after a long list of names had been compared with one another.
+    LINALG_RETURN_IF_ERROR(CheckDeclared(step.operation->attributes, attribute.name()));
+    if (step.attributes.IsGiven(attribute.name())) {
+      return Error(Reason::kInvalidParameter, "{} is given twice", attribute.name());
+    }
+    LINALG_ASSIGN_OR_RETURN(AttributeValue value, wire::ValueOf(attribute));
+    step.attributes.Set(attribute.name(), std::move(value));
+  }
+  return request.has_options() ? &request.options() : nullptr;
+}
+
+absl::StatusOr<const v1::CallOptions*> ReadTyped(TensorReader& tensors, const Message& request, Step& step) {
+  const v1::CallOptions* options = nullptr;
+  const auto& reflection = *request.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(request, &fields);
+  for (const FieldDescriptor* field : fields) {
+    if (field->message_type() == v1::CallOptions::descriptor()) {
+      options = &static_cast<const v1::CallOptions&>(reflection.GetMessage(request, field));
+    } else if (IsOperand(*field)) {
+      LINALG_RETURN_IF_ERROR(ReadOperand(tensors, field->name(), reflection.GetMessage(request, field), step));
+    } else {
+      LINALG_ASSIGN_OR_RETURN(AttributeValue value, ValueOfField(request, *field));
+      step.attributes.Set(field->name(), std::move(value));
+    }
+  }
+  return options;
 }
 
 class RequestReader {
@@ -97,8 +184,8 @@ class RequestReader {
     const FieldDescriptor* field = v1::Step::descriptor()->FindFieldByNumber(step.operation_case());
     if (field == nullptr) return Error(Reason::kInvalidProgram, "a step needs an operation, but has none");
     const Message& request = v1::Step::GetReflection()->GetMessage(step, field);
-    LINALG_ASSIGN_OR_RETURN(const v1::CallOptions* options,
-                            AddStep(step.name(), *FindOperation(field->name()), request));
+    LINALG_ASSIGN_OR_RETURN(const Operation* operation, OperationOf(*field, request));
+    LINALG_ASSIGN_OR_RETURN(const v1::CallOptions* options, AddStep(step.name(), *operation, request));
     if (options == nullptr) return absl::OkStatus();
     return Error(Reason::kInvalidProgram, "options belong to the whole call, but this step has its own");
   }
@@ -107,19 +194,9 @@ class RequestReader {
   absl::StatusOr<const v1::CallOptions*> AddStep(std::string name, const Operation& operation, const Message& request) {
     Step& step = program_.steps.emplace_back(Step{.name = std::move(name), .operation = &operation});
     step.operands.resize(operation.signature.operands.size());
-    const v1::CallOptions* options = nullptr;
-    const auto& reflection = *request.GetReflection();
-    std::vector<const FieldDescriptor*> fields;
-    reflection.ListFields(request, &fields);
-    for (const FieldDescriptor* field : fields) {
-      if (field->message_type() == v1::CallOptions::descriptor()) {
-        options = &static_cast<const v1::CallOptions&>(reflection.GetMessage(request, field));
-      } else if (field->message_type() == nullptr || field->message_type() == v1::Scalar::descriptor()) {
-        SetAttribute(request, *field, step.attributes);
-      } else {
-        LINALG_RETURN_IF_ERROR(ReadOperand(tensors_, field->name(), reflection.GetMessage(request, field), step));
-      }
-    }
+    const auto* apply = dynamic_cast<const v1::ApplyRequest*>(&request);
+    auto options = apply != nullptr ? ReadApply(tensors_, *apply, step) : ReadTyped(tensors_, request, step);
+    if (!options.ok()) return WithContext(options.status(), operation.name);
     return options;
   }
 
@@ -140,18 +217,13 @@ absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::
   return RequestReader(payloads, limits, request.dry_run()).ReadRun(request);
 }
 
-absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const Message& request,
-                                           const wire::Payloads& payloads, const ProgramLimits& limits) {
-  return RequestReader(payloads, limits, /*dry_run=*/false).ReadOperation(operation, request);
+absl::StatusOr<Program> ProgramOfOperation(const Message& request, const wire::Payloads& payloads,
+                                           const ProgramLimits& limits) {
+  LINALG_ASSIGN_OR_RETURN(const Operation* operation, OperationOf(*StepFieldOf(*request.GetDescriptor()), request));
+  return RequestReader(payloads, limits, /*dry_run=*/false).ReadOperation(*operation, request);
 }
 
-const Operation* OperationOfRequest(const google::protobuf::Descriptor& type) {
-  const auto* choices = v1::Step::descriptor()->FindOneofByName("operation");
-  for (int i = 0; i < choices->field_count(); ++i) {
-    if (choices->field(i)->message_type() == &type) return FindOperation(choices->field(i)->name());
-  }
-  return nullptr;
-}
+bool IsStepRequest(const google::protobuf::Descriptor& type) { return StepFieldOf(type) != nullptr; }
 
 absl::StatusOr<Output> OutputOf(const v1::CallOptions& options, std::string_view context) {
   if (options.has_idle_expiry_seconds() && !options.keep()) {

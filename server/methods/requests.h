@@ -16,12 +16,12 @@ namespace linalg {
 absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads,
                                      const ProgramLimits& limits);
 
-// `request` is the message of `operation`. The program has one step, and an output for each result but `info`.
-absl::StatusOr<Program> ProgramOfOperation(const Operation& operation, const google::protobuf::Message& request,
-                                           const wire::Payloads& payloads, const ProgramLimits& limits);
+// Whether a request of this type can be a step: Apply's, or that of one operation.
+bool IsStepRequest(const google::protobuf::Descriptor& type);
 
-// The operation whose request has this type, or null.
-const Operation* OperationOfRequest(const google::protobuf::Descriptor& type);
+// Of such a request. The program has one step, and an output for each result but `info`.
+absl::StatusOr<Program> ProgramOfOperation(const google::protobuf::Message& request, const wire::Payloads& payloads,
+                                           const ProgramLimits& limits);
 
 // What the options of a call that is not a program ask for a result, less its ref.
 absl::StatusOr<Output> OutputOf(const v1::CallOptions& options, std::string_view context);

@@ -2,6 +2,7 @@
 
 #include "core/ops/registry.h"
 #include "linalg/v1/service.pb.h"
+#include "proto/wire/attributes.h"
 #include "proto/wire/tensors.h"
 #include "server/methods/methods.h"
 #include "server/methods/replies.h"
@@ -17,16 +18,28 @@ void AddShare(const BudgetUsage& usage, v1::GetServerInfoResponse& info) {
   share.set_waiting_calls(usage.waiting);
 }
 
+void AddOperationInfo(const Operation& operation, v1::GetServerInfoResponse& info) {
+  v1::OperationInfo& described = *info.add_operations();
+  described.set_name(std::string(operation.name));
+  described.set_doc(std::string(operation.doc));
+  described.set_signature(std::string(operation.signature.text));
+  for (const DType dtype : operation.dtypes) described.add_dtypes(wire::ToProto(dtype));
+  for (const AttributeSpec& spec : operation.attributes) {
+    v1::AttributeInfo& attribute = *described.add_attributes();
+    attribute.set_name(std::string(spec.name));
+    attribute.set_type(static_cast<v1::AttributeType>(spec.type));
+    attribute.set_doc(std::string(spec.doc));
+    attribute.set_required(spec.required);
+    if (spec.default_value) *attribute.mutable_default_value() = wire::ToProto(spec, *spec.default_value);
+    for (const std::string_view choice : spec.choices) attribute.add_choices(std::string(choice));
+  }
+}
+
 v1::GetServerInfoResponse Describe(Engine& engine, const MemoryBudget& receive_memory, const Settings& settings) {
   v1::GetServerInfoResponse info;
   info.set_version(LINALGD_VERSION);
   info.set_instance_id(engine.store().instance_id());
-  for (const Operation* operation : AllOperations()) {
-    v1::OperationInfo& described = *info.add_operations();
-    described.set_name(std::string(operation->name));
-    described.set_signature(std::string(operation->signature.text));
-    for (const DType dtype : operation->dtypes) described.add_dtypes(wire::ToProto(dtype));
-  }
+  for (const Operation* operation : AllOperations()) AddOperationInfo(*operation, info);
 
   AddShare(receive_memory.usage(), info);
   for (const BudgetUsage& usage : engine.resources().Usage()) AddShare(usage, info);

@@ -20,8 +20,8 @@ void WithPart(DType dtype, F f) {
 template <class T>
 bool Holds(double value) {
   if constexpr (std::is_integral_v<T>) {
-    constexpr auto kLowest = static_cast<double>(std::numeric_limits<T>::min());
-    return value == std::trunc(value) && value >= kLowest && value < -kLowest;
+    using Limits = std::numeric_limits<T>;
+    return value == std::trunc(value) && value >= Limits::min() && value < std::ldexp(1, Limits::digits);
   } else {
     return !std::isfinite(value) || std::isfinite(static_cast<double>(static_cast<T>(value)));
   }
@@ -57,10 +57,11 @@ bool SetValues(const Buffer& elements, DType dtype, v1::Tensor& tensor) {
   WithPart(dtype, [&]<class T>() {
     values.Reserve(static_cast<int>(elements.size() / sizeof(T)));
     for (int64_t at = 0; at < elements.size(); at += sizeof(T)) {
-      T part;
+      Loaded<T> part;
       std::memcpy(&part, elements.data() + at, sizeof part);  // A remembered reply may not be aligned.
-      const auto value = static_cast<double>(part);
-      if constexpr (std::is_same_v<T, int64_t>) exact = exact && Holds<T>(value) && static_cast<T>(value) == part;
+      const auto value = static_cast<double>(static_cast<T>(part));
+      if constexpr (std::is_integral_v<T> && sizeof(T) == 8)
+        exact = exact && Holds<T>(value) && static_cast<T>(value) == part;
       values.AddAlreadyReserved(value);
     }
   });

@@ -3,11 +3,13 @@
 linalgd_test(client_test
   SOURCES
     daemon_process.cc fixture.cc
-    analyses_test.cc chunking_test.cc connecting_test.cc defaults_test.cc eigen_sparse_test.cc eigen_test.cc
-    faults_test.cc operations_test.cc precision_test.cc resident_test.cc size_test.cc solvers_test.cc sparse_test.cc
-    unpacker_test.cc
-  PRIVATE linalgd::client Eigen3::Eigen)
+    analyses_test.cc apply_test.cc chunking_test.cc connecting_test.cc defaults_test.cc eigen_sparse_test.cc
+    eigen_test.cc faults_test.cc operations_test.cc precision_test.cc resident_test.cc size_test.cc solvers_test.cc
+    sparse_test.cc unpacker_test.cc
+  PRIVATE linalgd::client linalgd_generator Eigen3::Eigen)
 add_dependencies(client_test linalgd)
+
+add_test(NAME generated_files_test COMMAND linalgd-generate --check ${PROJECT_SOURCE_DIR})
 
 add_test(NAME programs_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(client_test programs_test PROPERTIES ENVIRONMENT LINALGD_BINARY=$<TARGET_FILE:linalgd>)

@@ -150,7 +150,7 @@ TEST_F(Programs, ReportTheirFirstMistake) {
   };
   EXPECT_TRUE(Fails(applied("invert", {}, {}), Reason::kUnknownOperation, "invert"));
   EXPECT_TRUE(Fails(applied("lu_factor", {a.array(), a.array()}, {}), Reason::kInvalidParameter, "has 2"));
-  EXPECT_TRUE(Fails(applied("lu_factor", {a.array()}, Attributes().Set("k1", 1)), Reason::kInvalidParameter, "k1"));
+  EXPECT_TRUE(Fails(applied("lu_factor", {a.array()}, Attributes().Set("k1", 1)), Reason::kUnknownField, "k1"));
   EXPECT_THAT(Must(client_.Run(Program())).infos, IsEmpty());
 }
 

@@ -58,7 +58,8 @@ class BackendInterface : public Conformance {
   absl::Status Launch(DeviceStream& stream, const Operation& operation, std::span<const MatrixBatch> operands,
                       std::span<const MatrixBatch> results, const std::function<absl::Status()>& check_stop,
                       std::span<const PatternInfo> patterns = {}, const Attributes& attributes = {}) const {
-    KernelCall call{1, operands, results, &attributes, patterns, nullptr, &check_stop};
+    const Attributes bound = attributes.Bound(operation.attributes).value();
+    KernelCall call{1, operands, results, &bound, patterns, nullptr, &check_stop};
     const Kernel& kernel = backend_->kernels().at({operation.name, dtype()});
     const Buffer scratch = backend_->Allocate(kernel.scratch_bytes(call)).value();
     call.scratch = scratch.data();

@@ -84,8 +84,7 @@ std::string Describe(const Step& step, Layout layout) {
                         NameOf(stored.format), stored.index_base, stored.block_rows, stored.block_columns);
   }
   for (const Attributes::Entry& entry : step.attributes.entries()) {
-    const auto print = [](auto value) { return (testing::Message() << value).GetString(); };
-    text += fmt::format(" {}={};", entry.first, std::visit(print, entry.second));
+    text += fmt::format(" {}={};", entry.first, FormatValue(entry.second));
   }
   return text + (layout == Layout::kRowMajor ? " row-major results" : " column-major results");
 }

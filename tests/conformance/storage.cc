@@ -72,7 +72,8 @@ Stored Stored::With(const Tensor& tensor, const Dims& strides, int64_t offset) {
   Stored stored{{tensor.dtype, tensor.shape, strides, offset}, std::vector<std::byte>(count * SizeOf(tensor.dtype))};
   WithScalar(tensor.dtype, [&]<class T>() {
     T* memory = reinterpret_cast<T*>(stored.bytes.data());
-    std::fill_n(memory, count, Encode<T>(IsInteger(tensor.dtype) ? Scalar(1 << 30) : Scalar(kNan, kNan)));
+    std::fill_n(memory, count,
+                Encode<T>(IsInteger(tensor.dtype) ? Scalar(sizeof(T) < 4 ? 99 : 1 << 30) : Scalar(kNan, kNan)));
     for (size_t i = 0; i < offsets.size(); ++i) memory[offsets[i]] = Encode<T>(tensor.values[i]);
   });
   return stored;

@@ -33,7 +33,7 @@ Array Full(const Dims& shape, Number value, DType dtype) {
 
 Array Counting(const Dims& shape, DType dtype) {
   Array array = Full(shape, 0, dtype);
-  for (size_t i = 0; i < array.values.size(); ++i) array.values[i] = i;
+  for (size_t i = 0; i < array.values.size(); ++i) array.values[i] = dtype == DType::kBool ? i % 2 : i;
   return array;
 }
 

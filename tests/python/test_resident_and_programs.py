@@ -76,6 +76,13 @@ def test_resident_pivots_count_from_zero(chunked, random):
     np.testing.assert_array_equal(chunked.swap_rows(chunked.swap_rows(a, piv, keep=True), piv, reverse=True), a)
 
 
+def test_a_daemon_holds_the_integers_that_were_put(la, monkeypatch):
+    numbers = np.array([-(2**31), 0, 2**31 - 1], np.int32)
+    tensor = la.put(numbers)
+    monkeypatch.delattr("linalgd._transfers.Transfers.read")  # So the tensor cannot pass through the client.
+    assert la.astype(tensor, np.float64).tolist() == tensor.get().tolist() == numbers.tolist()
+
+
 def test_with_resident_factors_only_right_hand_sides_and_solutions_travel(la, random, monkeypatch):
     a, b = invertible(random, (1000, 16, 16)), normal(random, (1000, 16, 1))
     factors = la.lu_factor(a, keep=True)

@@ -16,7 +16,8 @@ def test_server_info(client, binary):
     info = client.call("GetServerInfo")
     assert subprocess.check_output([binary, "--version"], text=True) == f"linalgd {info.version}\n"
     operations = {operation.name: operation for operation in info.operations}
-    assert set(operations) == {f.name for f in program_pb2.Step.DESCRIPTOR.oneofs_by_name["operation"].fields}
+    steps = {f.name for f in program_pb2.Step.DESCRIPTOR.oneofs_by_name["operation"].fields}
+    assert steps - set(operations) == {"apply"}
     assert operations["lu_solve"].signature == "lu(n,n) pivots(n):i32 b(n,k?) -> x(n,k?) info():i32"
     assert operations["slogdet"].signature == "a(n,n) -> sign() logabsdet():real info():i32"
     assert set(operations["astype"].dtypes) == set(tensor_pb2.Dtype.values()) - {tensor_pb2.DTYPE_UNSPECIFIED}
@@ -44,6 +45,14 @@ def test_grpcurl(daemon):
     body = '{"a": {"shape": [2,2], "values": [0,2,4,0]}, "b": {"shape": [2], "values": [2,8]}}'
     command = ["grpcurl", "-plaintext", "-d", body, daemon.address, "linalg.v1.LinearAlgebra/Solve"]
     assert json.loads(subprocess.check_output(command, timeout=PATIENCE_SECONDS))["x"]["values"] == [2, 1]
+
+
+@pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not on PATH")
+def test_grpcurl_applies_an_operation_by_name(daemon):
+    body = '{"op": "det", "inputs": [{"name": "a", "tensor": {"shape": [2,2], "values": [0,2,4,0]}}]}'
+    command = ["grpcurl", "-plaintext", "-d", body, daemon.address, "linalg.v1.LinearAlgebra/Apply"]
+    det, _ = json.loads(subprocess.check_output(command, timeout=PATIENCE_SECONDS))["results"]
+    assert det["tensor"]["values"] == [-8]
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not on PATH")

@@ -255,7 +255,7 @@ absl::StatusOr<ChunkRequest> Job::Begin(int64_t chunk, const std::shared_ptr<Dae
   request.mutable_options()->set_omit_info(true);
   // With inputs uploaded anew, a repeat would be a different request.
   if (IsOneMessage()) request.mutable_options()->set_request_id(request_id_);
-  LINALG_RETURN_IF_ERROR(AddSteps(graph_, *request.mutable_program()));
+  AddSteps(graph_, *request.mutable_program());
   if (const absl::Status status = AddInputs(chunk_request, daemon, call_context); !status.ok())
     return Explain(chunk_request, status);
   AddOutputs(chunk_request);

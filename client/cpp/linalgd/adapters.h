@@ -63,8 +63,9 @@ template <class T, class... Options>
 concept OneOf = (std::same_as<std::remove_const_t<T>, Options> || ...);
 
 template <class T>
-concept Element = OneOf<T, float, double, std::complex<float>, std::complex<double>, Float16, Bfloat16, Eigen::half,
-                        Eigen::bfloat16, int32_t, int64_t>;
+concept Element = OneOf < T,
+        float, double, std::complex<float>, std::complex<double>, Float16, Bfloat16, Eigen::half, Eigen::bfloat16,
+bool, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t > ;
 
 template <Element T>
 constexpr DType DTypeOf() {

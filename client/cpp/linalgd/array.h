@@ -15,8 +15,8 @@ using linalg::Layout;
 using linalg::Reason;
 using linalg::ReasonName;
 
-// A view, which owns nothing. T is float, double, std::complex of either, Float16, Bfloat16, int32_t or int64_t, and
-// may be const. Make one with Dense or Strided.
+// A view, which owns nothing. T is float, double, std::complex of either, Float16, Bfloat16, bool, or one of int8_t to
+// uint64_t, and may be const. Make one with Dense or Strided.
 template <class T>
 struct Array {
   T* data = nullptr;

@@ -23,8 +23,8 @@ class Cluster;
 }
 
 // Thread-safe, and cheap to copy. Calls block. A batch of any size is cut into chunks, which are spread over the
-// connections and daemons and retried if a daemon is lost.
-class Client {
+// connections and daemons and retried if a daemon is lost. methods.h has further operations.
+class Client : public ClientMethods<Client> {
  public:
   // `addresses` are HOST:PORT or unix:PATH, separated by commas; a name stands for every daemon that it resolves to.
   // Fails unless at least one answers, or if any refuses the token. A certificate must bear the name given here.
@@ -68,19 +68,13 @@ class Client {
   absl::StatusOr<Report> TriangularSolve(const Input& a, const Input& b, Output x,
                                          const TriangularSolveOptions& options = {},
                                          const CallOptions& call = {}) const;
-  // Minimizes the 2-norm of each column of a x - b. `a` has at least as many rows as columns, and full rank.
-  absl::StatusOr<Report> LeastSquares(const Input& a, const Input& b, Output x, const LeastSquaresOptions& options = {},
-                                      const CallOptions& call = {}) const;
   // Solve and PositiveSolve, whose Report also has each item's backward_error(), rcond() and error_bound().
   absl::StatusOr<Report> SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options = {},
                                          const CallOptions& call = {}) const;
   absl::StatusOr<Report> PositiveSolveWithReport(const Input& a, const Input& b, Output x,
                                                  const CholeskyOptions& options = {},
                                                  const CallOptions& call = {}) const;
-  absl::StatusOr<Report> Inverse(const Input& a, Output x, const CallOptions& call = {}) const;
-  // A singular item has the determinant 0 and a positive info(), but does not count as failed.
-  absl::StatusOr<Report> Det(const Input& a, Output det, const CallOptions& call = {}) const;
-  // det = sign exp(logabsdet), where `logabsdet` is real. A singular item has 0 and -Inf, and is as for Det.
+  // det = sign exp(logabsdet), where `logabsdet` is real. A singular item has 0 and -Inf, and has not failed.
   absl::StatusOr<Report> Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call = {}) const;
 
   // c = alpha op(a) op(b) + beta options.c
@@ -102,13 +96,16 @@ class Client {
   // a x = b, with `b` as for Solve. An item that does not converge counts as failed, and gets its last iterate.
   absl::StatusOr<Report> IterativeSolve(const SparseMatrix& a, const Input& b, Output x,
                                         const IterativeSolveOptions& options = {}, const CallOptions& call = {}) const;
-  absl::StatusOr<Report> SparseToDense(const SparseMatrix& a, Output dense, const CallOptions& call = {}) const;
   // The values of `a` for the pattern `onto`: 0 where `a` has no entry, and without the entries that `onto` lacks.
   absl::StatusOr<Report> SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
                                       const CallOptions& call = {}) const;
   // SparsePattern::Converted, and then SparseRepack. `pattern` changes only if the call succeeds.
   absl::StatusOr<Report> ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
                                        Output values, const CallOptions& call = {}) const;
+
+  // Any operation, as for Program::Apply. Its first results go to `outputs`, in order.
+  absl::StatusOr<Report> Apply(std::string_view name, const std::vector<Input>& operands, std::vector<Output> outputs,
+                               Attributes attributes = {}, const CallOptions& call = {}) const;
 
   absl::StatusOr<Report> Run(const Program& program, const CallOptions& call = {}) const;
 

@@ -9,6 +9,7 @@
 #include "core/ops/attributes.h"
 #include "core/ops/precision.h"
 #include "linalgd/arguments.h"
+#include "linalgd/methods.h"
 #include "linalgd/sparse.h"
 
 namespace linalgd {
@@ -85,12 +86,6 @@ struct TriangularSolveOptions {
   Transpose trans = Transpose::kNone;
 };
 
-struct LeastSquaresOptions {
-  // An item fails if its matrix, with columns scaled to length 1, has a singular value of at most this. Absent is
-  // 4 sqrt(rows) times the type's machine epsilon.
-  std::optional<double> tolerance;
-};
-
 struct SparseGemmOptions {
   std::complex<double> alpha = 1;
   OptionalScalar beta;  // Required with c, and otherwise 0.
@@ -142,8 +137,8 @@ struct LogDeterminant {
 // refills one buffer: every step would get the last contents. Naming an array reads it once, to find that out.
 //
 // The operations, their shapes and their semantics are those of linalg/v1/operations.proto, solvers.proto and
-// sparse.proto.
-class Program {
+// sparse.proto. methods.h has further ones.
+class Program : public ProgramMethods<Program> {
  public:
   Program();
   Program(Program&&) noexcept;
@@ -164,11 +159,8 @@ class Program {
   Value CholeskySolve(const Input& c, const Input& b, const CholeskyOptions& options = {});
   Value PositiveSolve(const Input& a, const Input& b, const CholeskyOptions& options = {});
   Value TriangularSolve(const Input& a, const Input& b, const TriangularSolveOptions& options = {});
-  Value LeastSquares(const Input& a, const Input& b, const LeastSquaresOptions& options = {});
   Value SolveWithReport(const Input& a, const Input& b, const SolveOptions& options = {});
   Value PositiveSolveWithReport(const Input& a, const Input& b, const CholeskyOptions& options = {});
-  Value Inverse(const Input& a);
-  Value Det(const Input& a);
   LogDeterminant Slogdet(const Input& a);
 
   Value SparseGemm(const SparseMatrix& a, const Input& b, const SparseGemmOptions& options = {});
@@ -178,11 +170,10 @@ class Program {
   SparseMatrix Ilu0(const SparseMatrix& a, const IncompleteFactorOptions& options = {});
   SparseMatrix Ic0(const SparseMatrix& a, const IncompleteFactorOptions& options = {});
   Value IterativeSolve(const SparseMatrix& a, const Input& b, const IterativeSolveOptions& options = {});
-  Value SparseToDense(const SparseMatrix& a);
   SparseMatrix SparseRepack(const SparseMatrix& a, const SparsePattern& onto);
   SparseMatrix ConvertSparse(const SparseMatrix& a, const SparseLayout& layout);
 
-  // Any operation, by its name in Step. Operands and results are in the order of its messages, but a sparse matrix is
+  // Any operation, by name. Operands and results are in the order of its signature, in which a sparse matrix is
   // two operands: its values, and then its pattern.
   std::vector<Value> Apply(std::string_view name, const std::vector<Input>& operands, Attributes attributes = {});
 

@@ -112,7 +112,7 @@ void Orient(const Operation& operation, size_t index, std::span<std::optional<No
   shape.insert(as_column ? shape.end() : shape.end() - 1, 1);
 
   bool needs_matrix = parameter.axes.size() == 2 && (array->view.rank() > 1 || !parameter.last_axis_optional);
-  if (operation.elementwise) {
+  if (operation.kind == linalg::Kind::kElementwise) {
     const auto terms = operands.first(std::min<size_t>(operands.size(), 2));  // Not their coefficients.
     needs_matrix = std::any_of(terms.begin(), terms.end(), [&](const std::optional<Node>& other) {
       return other && other->view.rank() >= shape.size() &&
@@ -173,7 +173,7 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
             .operation = &operation,
             .attributes = std::move(attributes),
             .flops = (binding.item_flops + binding.spare_item_flops) * linalg::ElementCount(binding.batch)};
-  const auto core = [&](size_t core_rank) { return operation.elementwise ? 0 : core_rank; };
+  const auto core = [&](size_t core_rank) { return operation.kind == linalg::Kind::kElementwise ? 0 : core_rank; };
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!operands[i]) continue;
     const std::string_view name = operation.signature.operands[i].name;

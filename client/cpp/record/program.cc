@@ -139,12 +139,6 @@ Value Program::TriangularSolve(const Input& a, const Input& b, const TriangularS
   return Apply("triangular_solve", {a, b}, TriangularAttributes(options))[0];
 }
 
-Value Program::LeastSquares(const Input& a, const Input& b, const LeastSquaresOptions& options) {
-  Attributes attributes;
-  SetIfGiven(attributes, "tolerance", options.tolerance);
-  return Apply("least_squares", {a, b}, std::move(attributes))[0];
-}
-
 Value Program::SolveWithReport(const Input& a, const Input& b, const SolveOptions& options) {
   return Apply("solve_with_report", {a, b}, SolveAttributes(options))[0];
 }
@@ -152,10 +146,6 @@ Value Program::SolveWithReport(const Input& a, const Input& b, const SolveOption
 Value Program::PositiveSolveWithReport(const Input& a, const Input& b, const CholeskyOptions& options) {
   return Apply("positive_solve_with_report", {a, b}, TriangleAttribute(options.triangle))[0];
 }
-
-Value Program::Inverse(const Input& a) { return Apply("inverse", {a})[0]; }
-
-Value Program::Det(const Input& a) { return Apply("det", {a})[0]; }
 
 LogDeterminant Program::Slogdet(const Input& a) {
   const std::vector<Value> results = Apply("slogdet", {a});
@@ -196,8 +186,6 @@ Value Program::IterativeSolve(const SparseMatrix& a, const Input& b, const Itera
   SetIfGiven(attributes, "max_iterations", options.max_iterations);
   return Apply("iterative_solve", {a.values, a.pattern, b, options.x0}, std::move(attributes))[0];
 }
-
-Value Program::SparseToDense(const SparseMatrix& a) { return Apply("sparse_to_dense", {a.values, a.pattern})[0]; }
 
 SparseMatrix Program::SparseRepack(const SparseMatrix& a, const SparsePattern& onto) {
   return {onto, Apply("sparse_repack", {a.values, a.pattern, onto})[0]};

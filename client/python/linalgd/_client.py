@@ -14,7 +14,7 @@ from . import _job
 from ._cluster import Cluster, split_addresses
 from ._credentials import from_environment
 from ._daemon import is_forked
-from ._dtypes import INT32, as_array, can_cast, checked, requested, storable
+from ._dtypes import as_array, can_cast, checked, requested, storable
 from ._errors import DTypeError
 from ._factor_calls import FactorCalls
 from ._graph import Graph
@@ -89,8 +89,7 @@ class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
         kept = storable(own if dtype is None else requested(dtype, "put: dtype"))
         if not (np.can_cast if kept.kind == "i" else can_cast)(own, kept):
             raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
-        # An int32 is most likely a pivot, and so is stored ready for use as one.
-        graph = Graph.moving(source, kept, one_based=kept == INT32)
+        graph = Graph.moving(source, kept)
         _job.run(graph, self._ledger, self._settings.updated(options))
         return Resident(graph.sinks[0].kept, self)
 

@@ -15,7 +15,7 @@ namespace {
 // Of the two floats around x, the one whose last bit is set. Rounding that to fewer bits is the same as rounding x.
 template <class From>
 float RoundToOdd(From x) {
-  using Exact = std::conditional_t<std::is_same_v<From, int64_t>, long double, double>;
+  using Exact = std::conditional_t<std::is_integral_v<From> && sizeof(From) == 8, long double, double>;
   const auto nearest = static_cast<float>(x);
   const Exact wanted = std::abs(static_cast<Exact>(x));
   const Exact got = std::abs(nearest);
@@ -46,21 +46,19 @@ using BlockConverter = void(const MatrixBatch& from, const MatrixBatch& to, int6
 
 template <class To, class From>
 void ConvertBlock(const MatrixBatch& from, const MatrixBatch& to, int64_t item, Interval rows, Interval cols) {
-  const auto convert = [](From x) { return Convert<To>(x); };
+  const auto convert = [](Loaded<From> x) { return Convert<To>(static_cast<From>(x)); };
   TransformRows(Matrix<To>::Item(to, item).Block(rows, cols), convert,
-                Matrix<const From>::Item(from, item).Block(rows, cols));
+                Matrix<const Loaded<From>>::Item(from, item).Block(rows, cols));
 }
 
 // Null for the pairs that binding refuses.
 BlockConverter* ConverterFor(DType from, DType to) {
   return WithScalar(from, [&]<class From>() {
     return WithScalar(to, []<class To>() -> BlockConverter* {
-      constexpr bool kDropsImaginary = kIsComplex<From> && !kIsComplex<To>;
-      constexpr bool kLacksValues = std::is_integral_v<To> && (!std::is_integral_v<From> || sizeof(From) > sizeof(To));
-      if constexpr (kDropsImaginary || kLacksValues) {
-        return nullptr;
-      } else {
+      if constexpr (CanConvert(DTypeOf<From>(), DTypeOf<To>())) {
         return ConvertBlock<To, From>;
+      } else {
+        return nullptr;
       }
     });
   });
@@ -82,8 +80,9 @@ void Astype(Team& team, const KernelCall& call) {
   });
 }
 
-}  // namespace
-
 TeamKernel AstypeKernel(DType /*dtype*/) { return TeamKernel{Astype}; }
 
+const Registration kAstypeKernels("astype", AstypeKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

@@ -52,18 +52,21 @@ void Dgmm(Team& team, const KernelCall& call) {
   (call.results[0].dtype == DTypeOf<T>() ? DgmmInto<T, T> : DgmmInto<T, Wide<T>>)(team, call);
 }
 
-}  // namespace
-
 TeamKernel AddKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Add<T>}; });
 }
 
 TeamKernel CopyKernel(DType dtype) {
-  return KernelFor<kAllDTypes>(dtype, []<class T>() { return TeamKernel{Copy<T>}; });
+  return KernelFor<kAllDTypes>(dtype, []<class T>() { return TeamKernel{Copy<Loaded<T>>}; });
 }
 
 TeamKernel DgmmKernel(DType dtype) {
   return KernelFor<kProductDTypes>(dtype, []<class T>() { return TeamKernel{Dgmm<T>}; });
 }
 
+const Registration kAddKernels("add", AddKernel);
+const Registration kCopyKernels("copy", CopyKernel);
+const Registration kDgmmKernels("dgmm", DgmmKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

@@ -16,10 +16,11 @@ void SwapRows(Team& team, const KernelCall& call) {
   });
 }
 
-}  // namespace
-
 TeamKernel SwapRowsKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{SwapRows<T>}; });
 }
 
+const Registration kSwapRowsKernels("swap_rows", SwapRowsKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

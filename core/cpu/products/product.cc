@@ -114,10 +114,12 @@ void Multiply(Team& team, const KernelCall& call) {
   }
 }
 
-}  // namespace
-
 TeamKernel ProductKernel(DType dtype) {
   return KernelFor<kProductDTypes>(dtype, []<class T>() { return TeamKernel{Multiply<T>}; });
 }
 
+const Registration kGemmKernels("gemm", ProductKernel);
+const Registration kGemvKernels("gemv", ProductKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

@@ -63,9 +63,8 @@ class PositiveMethod {
   Conditioning<T> conditioning_;
 };
 
+const Registration kCholeskyKernels("cholesky", InterleavedFirstKernel<Factorizer>);
+const Registration kPositiveSolveKernels("positive_solve", FactorThenSolveKernel<PositiveMethod>);
+
 }  // namespace
-
-TeamKernel CholeskyKernel(DType dtype) { return InterleavedFirstKernel<Factorizer>(dtype); }
-TeamKernel PositiveSolveKernel(DType dtype) { return FactorThenSolveKernel<PositiveMethod>(dtype); }
-
 }  // namespace linalg::cpu

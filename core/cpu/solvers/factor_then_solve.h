@@ -109,8 +109,9 @@ class FactorThenSolve {
   };
 };
 
+// Static for the reason given at ItemByItemKernel().
 template <template <class> class Method>
-TeamKernel FactorThenSolveKernel(DType dtype) {
+static TeamKernel FactorThenSolveKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
     return TeamKernel{FactorThenSolve<T, Method<T>>::Run, FactorThenSolve<T, Method<T>>::ScratchBytes};
   });

@@ -55,16 +55,17 @@ TriangleFault Inspect(Team& team, const Matrix<const T> a, bool hermitian) {
 template <class T>
 void InspectTriangles(Team& team, const KernelCall& call) {
   const MatrixBatch& a = call.operands[0];
-  const bool hermitian = call.attributes->Get<bool>("hermitian").value_or(false);
+  const bool hermitian = call.attributes->At<bool>("hermitian");
   team.ForEachItem(call.count, hermitian ? PassCost(a) : 0, [&](int64_t item, Team& member) {
     *call.results[0].item<int32_t>(item) = Inspect(member, Matrix<const T>::Item(a, item), hermitian);
   });
 }
 
-}  // namespace
-
 TeamKernel InspectTrianglesKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{InspectTriangles<T>}; });
 }
 
+const Registration kInspectTrianglesKernels("inspect_triangles", InspectTrianglesKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

@@ -60,9 +60,9 @@ class Determinant {
   LuFactors<T> factors_;
 };
 
+const Registration kDetKernels("det", InterleavedFirstKernel<Determinant>);
+const Registration kSlogdetKernels("slogdet", InterleavedFirstKernel<Determinant>);
+const Registration kInverseKernels("inverse", InterleavedFirstKernel<Inverter>);
+
 }  // namespace
-
-TeamKernel DeterminantKernel(DType dtype) { return InterleavedFirstKernel<Determinant>(dtype); }
-TeamKernel InverseKernel(DType dtype) { return InterleavedFirstKernel<Inverter>(dtype); }
-
 }  // namespace linalg::cpu

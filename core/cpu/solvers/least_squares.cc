@@ -99,8 +99,7 @@ class QrMethod {
   T* probe_;
 };
 
+const Registration kLeastSquaresKernels("least_squares", FactorThenSolveKernel<QrMethod>);
+
 }  // namespace
-
-TeamKernel LeastSquaresKernel(DType dtype) { return FactorThenSolveKernel<QrMethod>(dtype); }
-
 }  // namespace linalg::cpu

@@ -107,8 +107,6 @@ class LuMethod {
   LuFactors<T> factors_;
 };
 
-}  // namespace
-
 TeamKernel LuFactorKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() {
     return TeamKernel{LuFactor<T>, [](int threads, const KernelCall& call) {
@@ -124,6 +122,9 @@ TeamKernel LuSolveKernel(DType dtype) {
   });
 }
 
-TeamKernel SolveKernel(DType dtype) { return FactorThenSolveKernel<LuMethod>(dtype); }
+const Registration kLuFactorKernels("lu_factor", LuFactorKernel);
+const Registration kLuSolveKernels("lu_solve", LuSolveKernel);
+const Registration kSolveKernels("solve", FactorThenSolveKernel<LuMethod>);
 
+}  // namespace
 }  // namespace linalg::cpu

@@ -255,9 +255,8 @@ using GeneralMethod = ReportingMethod<T, GeneralSystem<T>>;
 template <class T>
 using PositiveMethod = ReportingMethod<T, PositiveSystem<T>>;
 
+const Registration kPositiveSolveWithReportKernels("positive_solve_with_report", FactorThenSolveKernel<PositiveMethod>);
+const Registration kSolveWithReportKernels("solve_with_report", FactorThenSolveKernel<GeneralMethod>);
+
 }  // namespace
-
-TeamKernel PositiveSolveWithReportKernel(DType dtype) { return FactorThenSolveKernel<PositiveMethod>(dtype); }
-TeamKernel SolveWithReportKernel(DType dtype) { return FactorThenSolveKernel<GeneralMethod>(dtype); }
-
 }  // namespace linalg::cpu

@@ -62,9 +62,8 @@ using OneTriangle = TriangleMethod<T, /*kCholesky=*/false>;
 template <class T>
 using CholeskyFactor = TriangleMethod<T, /*kCholesky=*/true>;
 
+const Registration kCholeskySolveKernels("cholesky_solve", FactorThenSolveKernel<CholeskyFactor>);
+const Registration kTriangularSolveKernels("triangular_solve", FactorThenSolveKernel<OneTriangle>);
+
 }  // namespace
-
-TeamKernel CholeskySolveKernel(DType dtype) { return FactorThenSolveKernel<CholeskyFactor>(dtype); }
-TeamKernel TriangularSolveKernel(DType dtype) { return FactorThenSolveKernel<OneTriangle>(dtype); }
-
 }  // namespace linalg::cpu

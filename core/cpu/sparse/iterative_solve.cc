@@ -103,8 +103,7 @@ class IterativeSolver {
   Matrix<T> x_;
 };
 
+const Registration kIterativeSolveKernels("iterative_solve", ItemByItemKernel<IterativeSolver>);
+
 }  // namespace
-
-TeamKernel IterativeSolveKernel(DType dtype) { return ItemByItemKernel<IterativeSolver>(dtype); }
-
 }  // namespace linalg::cpu

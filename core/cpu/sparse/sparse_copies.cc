@@ -41,8 +41,6 @@ void Repack(Team& team, const KernelCall& call) {
   });
 }
 
-}  // namespace
-
 TeamKernel SparseRepackKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Repack<T>}; });
 }
@@ -51,4 +49,8 @@ TeamKernel SparseToDenseKernel(DType dtype) {
   return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{ToDense<T>}; });
 }
 
+const Registration kSparseRepackKernels("sparse_repack", SparseRepackKernel);
+const Registration kSparseToDenseKernels("sparse_to_dense", SparseToDenseKernel);
+
+}  // namespace
 }  // namespace linalg::cpu

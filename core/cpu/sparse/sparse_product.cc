@@ -104,8 +104,8 @@ class Multiplier {
   Matrix<T> result_;
 };
 
+const Registration kSparseGemmKernels("sparse_gemm", ItemByItemKernel<Multiplier>);
+const Registration kSparseGemvKernels("sparse_gemv", ItemByItemKernel<Multiplier>);
+
 }  // namespace
-
-TeamKernel SparseProductKernel(DType dtype) { return ItemByItemKernel<Multiplier>(dtype); }
-
 }  // namespace linalg::cpu

@@ -83,10 +83,9 @@ using LuFactorizer = Factorizer<T, false>;
 template <class T>
 using CholeskyFactorizer = Factorizer<T, true>;
 
+const Registration kIc0Kernels("ic0", ItemByItemKernel<CholeskyFactorizer>);
+const Registration kIlu0Kernels("ilu0", ItemByItemKernel<LuFactorizer>);
+const Registration kSparseTriangularSolveKernels("sparse_triangular_solve", ItemByItemKernel<TriangleSolver>);
+
 }  // namespace
-
-TeamKernel Ic0Kernel(DType dtype) { return ItemByItemKernel<CholeskyFactorizer>(dtype); }
-TeamKernel Ilu0Kernel(DType dtype) { return ItemByItemKernel<LuFactorizer>(dtype); }
-TeamKernel SparseTriangularSolveKernel(DType dtype) { return ItemByItemKernel<TriangleSolver>(dtype); }
-
 }  // namespace linalg::cpu

@@ -1,4 +1,5 @@
 // astype. Every type passes through double precision, so that there is a kernel for each result and not for each pair.
+// That is exact for integer results, since a 64-bit integer becomes no other integer type.
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/common/for_each.cuh"
 #include "core/cuda/common/half.cuh"
@@ -12,6 +13,11 @@ __device__ double ToDoubleForNarrowing(int64_t value) {
   return __longlong_as_double(__double_as_longlong(truncated) | (__double2ll_rz(truncated) != value));
 }
 
+__device__ double ToDoubleForNarrowing(uint64_t value) {
+  const double truncated = __ull2double_rz(value);
+  return __longlong_as_double(__double_as_longlong(truncated) | (__double2ull_rz(truncated) != value));
+}
+
 template <class T>
 struct Converted {
   template <class Index>
@@ -19,7 +25,7 @@ struct Converted {
     const Complex<double> value =
         Load(at.t * static_cast<Index>(from.item_stride) + at.i * static_cast<Index>(from.row_stride) +
              at.j * static_cast<Index>(from.col_stride));
-    if constexpr (sizeof(T) == 2) {
+    if constexpr (std::is_same_v<T, Float16> || std::is_same_v<T, Bfloat16>) {
       T rounded;
       rounded.bits = std::is_same_v<T, Float16> ? __half_as_ushort(__double2half(value.re))
                                                 : __bfloat16_as_ushort(__double2bfloat16(value.re));
@@ -52,10 +58,28 @@ struct Converted {
         return {Widen(At<Bfloat16>(offset)), 0};
       case DType::kInt32:
         return {static_cast<double>(At<int32_t>(offset)), 0};
+      case DType::kBool:
+        return {At<uint8_t>(offset) != 0 ? 1.0 : 0.0, 0};
+      case DType::kInt8:
+        return {static_cast<double>(At<int8_t>(offset)), 0};
+      case DType::kInt16:
+        return {static_cast<double>(At<int16_t>(offset)), 0};
+      case DType::kUint8:
+        return {static_cast<double>(At<uint8_t>(offset)), 0};
+      case DType::kUint16:
+        return {static_cast<double>(At<uint16_t>(offset)), 0};
+      case DType::kUint32:
+        return {static_cast<double>(At<uint32_t>(offset)), 0};
+      case DType::kUint64:
+        return FromWide(At<uint64_t>(offset));
       case DType::kInt64:
         break;
     }
-    const auto value = At<int64_t>(offset);
+    return FromWide(At<int64_t>(offset));
+  }
+
+  template <class Integer>
+  __device__ static Complex<double> FromWide(Integer value) {
     return {sizeof(RealOf<T>) == 8 ? static_cast<double>(value) : ToDoubleForNarrowing(value), 0};
   }
 

@@ -7,9 +7,11 @@ namespace {
 
 // Real dtypes move as integers, so that those of one width share a kernel.
 template <class T>
-using Bits = std::conditional_t<
-    kIsComplex<T>, T,
-    std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
+using Bits =
+    std::conditional_t<kIsComplex<T>, T,
+                       std::conditional_t<sizeof(T) == 1, uint8_t,
+                                          std::conditional_t<sizeof(T) == 2, uint16_t,
+                                                             std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>>;
 
 template <class T>
 struct ElementOf {

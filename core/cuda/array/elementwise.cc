@@ -3,7 +3,6 @@
 #include "core/cuda/operations.h"
 #include "core/cuda/status.h"
 #include "core/ops/products/dgmm.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -28,13 +27,12 @@ absl::Status Dgmm(cudaStream_t stream, const KernelCall& call) {
   return Check(LaunchMultiply(stream, call.count, call.operands[0], repeated, call.results[0]));
 }
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add("add", Add);
+  registry.Add("astype", Astype);
+  registry.Add("copy", Copy);
+  registry.Add("dgmm", Dgmm);
+});
+
 }  // namespace
-
-void AddElementwiseKernels(KernelTable& table) {
-  AddKernels(table, AddOperation(), Add);
-  AddKernels(table, AstypeOperation(), Astype);
-  AddKernels(table, CopyOperation(), Copy);
-  AddKernels(table, DgmmOperation(), Dgmm);
-}
-
 }  // namespace linalg::cuda

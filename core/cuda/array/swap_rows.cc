@@ -6,7 +6,6 @@
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/status.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -41,8 +40,7 @@ class SwapRows {
   std::optional<MatrixBatch> origins_;  // Set where a permutation is too long for shared memory.
 };
 
+const Registration kKernels([](const Registry& registry) { registry.Add<SwapRows>("swap_rows"); });
+
 }  // namespace
-
-void AddSwapRowsKernels(KernelTable& table) { AddKernels<SwapRows>(table, SwapRowsOperation()); }
-
 }  // namespace linalg::cuda

@@ -9,7 +9,6 @@
 #include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -79,14 +78,13 @@ class Determinant {
   FactorStage factoring_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<Inverse>("inverse", registry.table);
+  registry.Add<Determinant>("det", registry.table);
+  registry.Add<Determinant>("slogdet", registry.table);
+  ComputeInDouble(registry.table, "det", tuning::kWidenedBytes);
+  ComputeInDouble(registry.table, "slogdet", tuning::kWidenedBytes);
+});
+
 }  // namespace
-
-void AddInverseKernels(KernelTable& table) {
-  AddKernels<Inverse>(table, InverseOperation(), table);
-  AddKernels<Determinant>(table, DetOperation(), table);
-  AddKernels<Determinant>(table, SlogdetOperation(), table);
-  ComputeInDouble(table, DetOperation(), tuning::kWidenedBytes);
-  ComputeInDouble(table, SlogdetOperation(), tuning::kWidenedBytes);
-}
-
 }  // namespace linalg::cuda

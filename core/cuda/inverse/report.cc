@@ -11,7 +11,6 @@
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/launchers.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -35,8 +34,8 @@ class Residuals {
         weights_(scratch.TakeMatrices(DType::kFloat64, count, a_.rows, 1)) {
     if (reads_triangle_ || residuals_.rows == 0 || residuals_.cols == 0) return;
     const auto scalars = Attributes().Set("alpha", -1.0).Set("beta", 1.0);
-    product_.emplace(table, GemmOperation(),
-                     Delegate::Arguments{count, {a_, systems.x, systems.b}, {residuals_}, scalars}, scratch);
+    product_.emplace(table, "gemm", Delegate::Arguments{count, {a_, systems.x, systems.b}, {residuals_}, scalars},
+                     scratch);
   }
 
   absl::Status Run(CudaStream& stream, const KernelCall& call, const SolvedSystems& systems) const {
@@ -139,7 +138,7 @@ class SolveWithReport {
                  call.results[3],
                  call.results[4]} {
     if (IsSmallSquare(systems_.a) && systems_.b.cols <= tuning::kSmallReportColumns) {
-      small_solve_.emplace(table, kMethod == Method::kLu ? SolveOperation() : PositiveSolveOperation(),
+      small_solve_.emplace(table, kMethod == Method::kLu ? "solve" : "positive_solve",
                            Delegate::Arguments{call.count, {systems_.a, systems_.b}, {systems_.x, systems_.info}},
                            scratch);
     } else {
@@ -161,11 +160,10 @@ class SolveWithReport {
   std::optional<FactoredReport> factored_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<SolveWithReport<Method::kLu>>("solve_with_report", registry.table);
+  registry.Add<SolveWithReport<Method::kCholesky>>("positive_solve_with_report", registry.table);
+});
+
 }  // namespace
-
-void AddReportKernels(KernelTable& table) {
-  AddKernels<SolveWithReport<Method::kLu>>(table, SolveWithReportOperation(), table);
-  AddKernels<SolveWithReport<Method::kCholesky>>(table, PositiveSolveWithReportOperation(), table);
-}
-
 }  // namespace linalg::cuda

@@ -13,7 +13,6 @@
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/substitution.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -103,12 +102,11 @@ class Solve {
   SingularityCheck check_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<LuFactor>("lu_factor", registry.device);
+  registry.Add<LuSolve>("lu_solve");
+  registry.Add<RefinedOr<Solve>>("solve", registry.device);
+});
+
 }  // namespace
-
-void AddLuKernels(KernelTable& table, const Device& device) {
-  AddKernels<LuFactor>(table, LuFactorOperation(), device);
-  AddKernels<LuSolve>(table, LuSolveOperation());
-  AddKernels<RefinedOr<Solve>>(table, SolveOperation(), device);
-}
-
 }  // namespace linalg::cuda

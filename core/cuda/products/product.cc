@@ -11,7 +11,6 @@
 #include "core/cuda/products/launchers.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -133,11 +132,10 @@ class Product {
   std::optional<BlasProduct> blas_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<Product>("gemm");
+  registry.Add<Product>("gemv");
+});
+
 }  // namespace
-
-void AddProductKernels(KernelTable& table) {
-  AddKernels<Product>(table, GemmOperation());
-  AddKernels<Product>(table, GemvOperation());
-}
-
 }  // namespace linalg::cuda

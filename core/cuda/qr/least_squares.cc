@@ -11,7 +11,6 @@
 #include "core/cuda/qr/launchers.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -57,8 +56,8 @@ class LargeLeastSquares {
         y_(scratch.TakeMatrices(work_.dtype, count_, n_, 1)),
         solutions_(TakeRowMajor(scratch, work_.dtype, count_, n_, k_ + 1)),
         info_(scratch.TakeMatrices(DType::kInt32, count_, 1, 1)),
-        forward_(table, TriangularSolveOperation(), {count_, {Adjoint(R()), probe_}, {y_, info_}}, scratch),
-        backward_(table, TriangularSolveOperation(),
+        forward_(table, "triangular_solve", {count_, {Adjoint(R()), probe_}, {y_, info_}}, scratch),
+        backward_(table, "triangular_solve",
                   {count_,
                    {R(), Block(work_, 0, n_, n_, work_.cols)},
                    {solutions_, info_},
@@ -134,8 +133,9 @@ class LeastSquares {
   std::optional<LargeLeastSquares> large_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<LeastSquares>("least_squares", registry.table);
+});
+
 }  // namespace
-
-void AddLeastSquaresKernels(KernelTable& table) { AddKernels<LeastSquares>(table, LeastSquaresOperation(), table); }
-
 }  // namespace linalg::cuda

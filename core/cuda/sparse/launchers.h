@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/ops/attributes.h"
 #include "core/sparse/krylov.h"
 #include "core/sparse/pattern.h"
 #include "core/tensor/matrix_batch.h"
@@ -146,10 +145,6 @@ constexpr int SegmentBufferBytes(int sum_bytes) {
   return (kSegmentLength + kSegmentLength * sum_bytes / 128) * sum_bytes;
 }
 
-__host__ __device__ constexpr bool Substitutes(Preconditioner preconditioner) {
-  return preconditioner == Preconditioner::kIlu0 || preconditioner == Preconditioner::kIc0;
-}
-
 // An array that each block group has for itself.
 struct BlockGroupArray {
   int64_t bytes = 0;
@@ -161,9 +156,11 @@ inline constexpr int kBookmarkBytes = 128;
 
 struct IterativeSolves {
   SparseBatch a;
-  IterativeMethod method;
-  Preconditioner preconditioner;
-  double rtol;  // As in krylov::Goal.
+  bool cg;  // Or else BiCGSTAB.
+  bool preconditioned;
+  bool substitutes;  // The preconditioner is ILU(0) or IC(0).
+  bool cholesky;     // It is IC(0).
+  double rtol;       // As in krylov::Goal.
   int32_t max_iterations;
   MatrixBatch b, x0, x, info, iterations, residual;
   int32_t groups = 1;  // An item's columns are dealt to this many block groups.

@@ -3,7 +3,6 @@
 #include "core/cuda/operations.h"
 #include "core/cuda/sparse/sparse_batch.h"
 #include "core/cuda/status.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -35,11 +34,10 @@ class Repack {
   int32_t* origins_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<AfterSumming<ToDense>>("sparse_to_dense");
+  registry.Add<AfterSumming<Repack>>("sparse_repack");
+});
+
 }  // namespace
-
-void AddSparseCopyKernels(KernelTable& table) {
-  AddKernels<AfterSumming<ToDense>>(table, SparseToDenseOperation());
-  AddKernels<AfterSumming<Repack>>(table, SparseRepackOperation());
-}
-
 }  // namespace linalg::cuda

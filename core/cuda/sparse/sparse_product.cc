@@ -7,7 +7,6 @@
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
 #include "core/ops/products/product.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -61,11 +60,10 @@ class SparseProduct {
   int64_t width_ = 1;  // The columns between checkpoints.
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<AfterSumming<SparseProduct>>("sparse_gemm");
+  registry.Add<AfterSumming<SparseProduct>>("sparse_gemv");
+});
+
 }  // namespace
-
-void AddSparseProductKernels(KernelTable& table) {
-  AddKernels<AfterSumming<SparseProduct>>(table, SparseGemmOperation());
-  AddKernels<AfterSumming<SparseProduct>>(table, SparseGemvOperation());
-}
-
 }  // namespace linalg::cuda

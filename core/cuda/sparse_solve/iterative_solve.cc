@@ -5,7 +5,6 @@
 #include "core/cuda/sparse/sparse_batch.h"
 #include "core/cuda/sparse_solve/block_groups.h"
 #include "core/cuda/tuning.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -14,7 +13,7 @@ int SumBytes(DType dtype) { return SizeOf(IsComplex(dtype) ? DType::kComplex128 
 
 void PlanSubstitutions(IterativeSolves& solves) {
   const Pattern& pattern = solves.a.pattern;
-  const bool lu = solves.preconditioner == Preconditioner::kIlu0;
+  const bool lu = !solves.cholesky;
   solves.factoring = FactoringFor(pattern);
   solves.substitutions[0] = PlanSubstitution(pattern, {Triangle::kLower, /*unit_diagonal=*/lu, Transpose::kNone}, 1);
   solves.substitutions[1] = PlanSubstitution(pattern,
@@ -80,7 +79,7 @@ void PlanBlockGroups(IterativeSolves& solves, Scratch& scratch, const Device& de
   const int64_t block_bytes = device.shared_bytes() / (kGroupBlockWarps / warps * blocks_per_processor);
   BlockGroupMemory memory(solves.block_groups, warps * SegmentBufferBytes(sum_bytes), block_bytes - kBlockOverheadBytes,
                           scratch);
-  const bool substitutes = Substitutes(solves.preconditioner);
+  const bool substitutes = solves.substitutes;
   const int64_t entry_bytes = pattern.entries * element_bytes;
   solves.vectors = memory.Take(element_bytes * pattern.rows * kIterationVectors, !substitutes);
   if (memory.FitsShared(entry_bytes) || !pattern.in_order || solves.a.values.row_stride != 1) {
@@ -99,8 +98,10 @@ void PlanBlockGroups(IterativeSolves& solves, Scratch& scratch, const Device& de
 IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Device& device) {
   const auto settings = IterativeSettings::From(*call.attributes, call.patterns[0].rows);
   IterativeSolves solves{.a = SparseOperandOf(call),
-                         .method = settings.method,
-                         .preconditioner = settings.preconditioner,
+                         .cg = settings.method == IterativeMethod::kCg,
+                         .preconditioned = settings.preconditioner != Preconditioner::kNone,
+                         .substitutes = settings.preconditioner >= Preconditioner::kIlu0,
+                         .cholesky = settings.preconditioner == Preconditioner::kIc0,
                          .rtol = settings.rtol.value_or(-1),
                          .max_iterations = settings.max_iterations,
                          .b = call.operands[2],
@@ -109,16 +110,15 @@ IterativeSolves PlanSolves(const KernelCall& call, Scratch& scratch, const Devic
                          .info = call.results[1],
                          .iterations = call.results[2],
                          .residual = call.results[3]};
-  if (Substitutes(settings.preconditioner)) PlanSubstitutions(solves);
+  if (solves.substitutes) PlanSubstitutions(solves);
   PlanBlockGroups(solves, scratch, device);
   return solves;
 }
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<AfterSumming<BlockGroupLaunch<PlanSolves, LaunchIterativeSolves>>>("iterative_solve", registry.device,
+                                                                                  registry.limiter);
+});
+
 }  // namespace
-
-void AddIterativeSolveKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter) {
-  AddKernels<AfterSumming<BlockGroupLaunch<PlanSolves, LaunchIterativeSolves>>>(table, IterativeSolveOperation(),
-                                                                                device, limiter);
-}
-
 }  // namespace linalg::cuda

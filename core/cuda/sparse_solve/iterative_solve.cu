@@ -19,7 +19,7 @@ __device__ double LargerPart(T value) {
 
 template <class T>
 __device__ __noinline__ FaultFlags FactorInBlockGroup(const IterativeSolves& p, const T* entries) {
-  const bool cholesky = p.preconditioner == Preconditioner::kIc0;
+  const bool cholesky = p.cholesky;
   const IncompleteFactors<T> work{p.a.pattern, cholesky, 0, Entries<T>::InOrder(entries), OwnPart<T>(p.factors)};
   return p.factoring.by_rows ? FactorIncompletely<true>(p.block_groups, p.factoring.schedule, work)
                              : FactorIncompletely<false>(p.block_groups, p.factoring.schedule, work);
@@ -96,11 +96,11 @@ class ItemSolver {
     });
     largest = block_group_.Reduce<Maximum>(largest);
     if (isinf(largest.at[0]) || isinf(largest.at[1])) return kInfoNotFinite;
-    if (p_.preconditioner == Preconditioner::kNone) {
+    if (!p_.preconditioned) {
       ScaleBy(largest.at[0]);
       return 0;
     }
-    const FaultFlags faults = Substitutes(p_.preconditioner) ? FactorInBlockGroup<T>(p_, entries_) : InvertDiagonal();
+    const FaultFlags faults = p_.substitutes ? FactorInBlockGroup<T>(p_, entries_) : InvertDiagonal();
     return faults.OfBlockGroup(block_group_, pattern.missing_diagonal).Info(pattern);
   }
 
@@ -143,8 +143,8 @@ class ItemSolver {
     }
     const double squared_norm = system.SquaredNormOfB();
     const krylov::Goal goal{p_.rtol, squared_norm, conditioning::kEpsilon<RealOf<T>>, p_.max_iterations};
-    const bool ended = p_.method == IterativeMethod::kCg ? krylov::Solve<krylov::Cg>(system, goal, at.state)
-                                                         : krylov::Solve<krylov::Bicgstab>(system, goal, at.state);
+    const bool ended = p_.cg ? krylov::Solve<krylov::Cg>(system, goal, at.state)
+                             : krylov::Solve<krylov::Bicgstab>(system, goal, at.state);
     if (!ended) return false;
     system.Store(ItemOf<T>(p_.x, item_).From(0, column));
 

@@ -190,7 +190,7 @@ class KrylovSystem {
 
   __device__ void Precondition(Vector out, Vector in) {
     T* const spare = At(krylov::kVectorCount);
-    if (Substitutes(p_.preconditioner)) return SubstituteInBlockGroup(p_, At(in), spare, At(out));
+    if (p_.substitutes) return SubstituteInBlockGroup(p_, At(in), spare, At(out));
     ForOwn(order(), [&](int32_t i) { At(out)[i] = At(in)[i] * spare[i]; });
   }
 

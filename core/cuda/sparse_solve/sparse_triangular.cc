@@ -2,7 +2,6 @@
 #include "core/cuda/operations.h"
 #include "core/cuda/sparse/sparse_batch.h"
 #include "core/cuda/sparse_solve/block_groups.h"
-#include "core/ops/registry.h"
 
 namespace linalg::cuda {
 namespace {
@@ -55,12 +54,11 @@ template <bool kCholesky>
 using Factorizations = AfterSumming<BlockGroupLaunch<PlanFactorizations<kCholesky>, LaunchIncompleteFactorizations>,
                                     /*kResultHasPattern=*/true>;
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<Solves>("sparse_triangular_solve", registry.device, registry.limiter);
+  registry.Add<Factorizations<false>>("ilu0", registry.device, registry.limiter);
+  registry.Add<Factorizations<true>>("ic0", registry.device, registry.limiter);
+});
+
 }  // namespace
-
-void AddSparseTriangularKernels(KernelTable& table, const Device& device, CooperativeLaunchLimiter& limiter) {
-  AddKernels<Solves>(table, SparseTriangularSolveOperation(), device, limiter);
-  AddKernels<Factorizations<false>>(table, Ilu0Operation(), device, limiter);
-  AddKernels<Factorizations<true>>(table, Ic0Operation(), device, limiter);
-}
-
 }  // namespace linalg::cuda

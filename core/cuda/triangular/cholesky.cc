@@ -12,7 +12,6 @@
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/bare_substitution.h"
 #include "core/cuda/triangular/launchers.h"
-#include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 
 namespace linalg::cuda {
@@ -90,7 +89,7 @@ class CholeskySolve {
     const MatrixBatch halfway = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     const auto pass = [&](const MatrixBatch& a, Triangle triangle, const MatrixBatch& from, const MatrixBatch& to) {
       passes_.emplace_back(
-          table, TriangularSolveOperation(),
+          table, "triangular_solve",
           Delegate::Arguments{call.count, {a, from}, {to, call.results[1]}, Attributes().Set("triangle", triangle)},
           scratch);
     };
@@ -152,12 +151,11 @@ class PositiveSolve {
   SingularityCheck check_;
 };
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<Cholesky>("cholesky");
+  registry.Add<CholeskySolve>("cholesky_solve", registry.table);
+  registry.Add<PositiveSolve>("positive_solve", registry.table);
+});
+
 }  // namespace
-
-void AddCholeskyKernels(KernelTable& table) {
-  AddKernels<Cholesky>(table, CholeskyOperation());
-  AddKernels<CholeskySolve>(table, CholeskySolveOperation(), table);
-  AddKernels<PositiveSolve>(table, PositiveSolveOperation(), table);
-}
-
 }  // namespace linalg::cuda

@@ -10,7 +10,6 @@
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/bare_substitution.h"
 #include "core/cuda/triangular/launchers.h"
-#include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 
 namespace linalg::cuda {
@@ -84,15 +83,14 @@ class TriangularSolve {
 };
 
 absl::Status InspectTriangles(cudaStream_t stream, const KernelCall& call) {
-  const bool hermitian = call.attributes->Get<bool>("hermitian").value_or(false);
+  const bool hermitian = call.attributes->At<bool>("hermitian");
   return Check(LaunchFindTriangleFaults(stream, call.count, call.operands[0], hermitian, call.results[0]));
 }
 
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<TriangularSolve>("triangular_solve");
+  registry.Add("inspect_triangles", InspectTriangles);
+});
+
 }  // namespace
-
-void AddTriangularKernels(KernelTable& table) {
-  AddKernels<TriangularSolve>(table, TriangularSolveOperation());
-  AddKernels(table, InspectTrianglesOperation(), InspectTriangles);
-}
-
 }  // namespace linalg::cuda

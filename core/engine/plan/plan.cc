@@ -149,7 +149,7 @@ class Planner {
   // Appends a step whose results have no buffers yet.
   absl::StatusOr<PlannedStep*> AddBound(const Operation& operation, const Attributes& attributes,
                                         const std::vector<std::optional<Value>>& operands) {
-    PlannedStep step{.operation = &operation, .attributes = &attributes};
+    PlannedStep step{.operation = &operation};
     std::vector<std::optional<View>> views;
     std::vector<PatternInfo> patterns;
     const auto is_pattern = [&](size_t i) { return operation.signature.operands[i].type == Parameter::Type::kPattern; };

@@ -33,7 +33,6 @@ struct Value {
 struct PlannedStep {
   std::string context;  // Which step an error is about; empty in a program of one.
   const Operation* operation = nullptr;
-  const Attributes* attributes = nullptr;
   Binding binding;
   std::vector<size_t> operand_buffers;  // Meaningless for an absent operand.
   std::vector<Value> results;

@@ -159,7 +159,7 @@ KernelCall TiledStep::CallFor(const Batches& batches, int64_t count) const {
   return {.count = count,
           .operands = std::span(batches).first(operands),
           .results = std::span(batches).subspan(operands),
-          .attributes = step_->attributes,
+          .attributes = &step_->binding.attributes,
           .patterns = step_->binding.patterns};
 }
 

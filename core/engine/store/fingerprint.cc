@@ -57,9 +57,7 @@ Fingerprint Fingerprint::Of(const Program& program) {
     }
     for (const auto& [operand, pattern] : step.patterns) Describe(pattern, text += std::to_string(operand));
     for (const auto& [name, value] : step.attributes.entries()) {
-      const auto* integer = std::get_if<int64_t>(&value);
-      const std::complex<double> number = integer != nullptr ? *integer : std::get<std::complex<double>>(value);
-      fmt::format_to(out, ",{}={} {}", name, number.real(), number.imag());
+      fmt::format_to(out, ",{}={}:{}", name, value.index(), FormatValue(value));
     }
   }
   for (const Output& output : program.outputs) {

@@ -5,6 +5,6 @@
 
 namespace linalg {
 
-inline Side DgmmSide(const Attributes& attributes) { return attributes.Get<Side>("side").value_or(Side::kRight); }
+inline Side DgmmSide(const Attributes& attributes) { return attributes.At<Side>("side"); }
 
 }  // namespace linalg

@@ -3,6 +3,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/ops/families.h"
+#include "core/ops/precision.h"
+#include "core/ops/products/dgmm.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
@@ -23,24 +26,76 @@ absl::Status CheckScalar(std::string_view name, std::complex<double> value, DTyp
   return absl::OkStatus();
 }
 
+// For a product of m x k by k x n whose optional third operand is named `addend`.
+absl::Status InferProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
+  LINALG_RETURN_IF_ERROR(CheckProductScalars(attributes, binding.dtype, addend, binding.operands[2].has_value()));
+  const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
+  binding.item_flops = RealFlops(binding.dtype, terms, terms);
+  return absl::OkStatus();
+}
+
+// gemm: alpha op(a) op(b) + beta c.
+//
+// Kernels get a and b already transposed, with `conjugate` set as needed. With beta = 0 they must not read c, which
+// may be absent; with alpha = 0 or k = 0 they must not read a or b. Half types are summed in float32 and rounded once.
+absl::Status InferGemm(const Attributes& attributes, Binding& binding) {
+  return InferProduct(attributes, "c", binding);
+}
+
+// gemv: alpha op(a) x + beta y. Its kernels have gemm's contract.
+absl::Status InferGemv(const Attributes& attributes, Binding& binding) {
+  binding.size('n') = 1;
+  return InferProduct(attributes, "y", binding);
+}
+
+absl::Status InferDgmm(const Attributes& attributes, Binding& binding) {
+  const bool left = DgmmSide(attributes) == Side::kLeft;
+  const int64_t needed = binding.size(left ? 'm' : 'n');
+  if (binding.size('k') != needed) {
+    return Error(Reason::kShapeMismatch, "d on the {} needs {} entries to match the {} of a, but has {}",
+                 left ? "left" : "right", needed, left ? "rows" : "columns", binding.size('k'));
+  }
+  binding.item_flops = RealFlops(binding.dtype, static_cast<double>(binding.size('m')) * binding.size('n'), 0);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std::string_view addend, bool has_addend) {
   const ProductScalars scalars = ProductScalars::From(attributes);
   LINALG_RETURN_IF_ERROR(CheckScalar("alpha", scalars.alpha, dtype));
   LINALG_RETURN_IF_ERROR(CheckScalar("beta", scalars.beta, dtype));
-  if (has_addend && !attributes.Get<std::complex<double>>("beta")) {
+  if (has_addend && !attributes.IsGiven("beta")) {
     return Error(Reason::kInvalidParameter, "beta is required when {0} is given, but is missing; 1 adds {0}", addend);
   }
   if (scalars.beta == 0.0 || has_addend) return absl::OkStatus();
   return Error(Reason::kInvalidParameter, "{} is required when beta is not 0, but is missing", addend);
 }
 
-absl::Status CompleteProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
-  LINALG_RETURN_IF_ERROR(CheckProductScalars(attributes, binding.dtype, addend, binding.operands[2].has_value()));
-  const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
-  binding.item_flops = RealFlops(binding.dtype, terms, terms);
-  return absl::OkStatus();
+std::span<const Operation> ProductOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "gemm",
+       .doc = "alpha op(a) op(b) + beta c.",
+       .signature = Signature("a(m,k)^trans_a b(k,n)^trans_b [c(m,n):result] -> c(m,n)"),
+       .dtypes = kProductDTypes,
+       .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans("trans_a"), attribute::Trans("trans_b"),
+                      attribute::ResultDType(), PrecisionAttribute()},
+       .infer = InferGemm},
+      {.name = "gemv",
+       .doc = "alpha op(a) x + beta y.",
+       .signature = Signature("a(m,k)^trans x(k) [y(m):result] -> y(m)"),
+       .dtypes = kProductDTypes,
+       .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans(), attribute::ResultDType()},
+       .infer = InferGemv},
+      {.name = "dgmm",
+       .doc = "a diag(d), or diag(d) a.",
+       .signature = Signature("a(m,n) d(k) -> c(m,n)"),
+       .dtypes = kProductDTypes,
+       .attributes = {attribute::Choice("side", "Where diag(d) stands.", {"left", "right"}, Side::kRight),
+                      attribute::ResultDType()},
+       .infer = InferDgmm},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

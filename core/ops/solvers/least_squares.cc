@@ -1,12 +1,12 @@
 #include "core/ops/solvers/least_squares.h"
 
-#include "core/ops/registry.h"
+#include "core/ops/families.h"
 #include "core/ops/solvers/lu.h"
 
 namespace linalg {
 namespace {
 
-absl::Status Complete(const Attributes& attributes, Binding& binding) {
+absl::Status Infer(const Attributes& attributes, Binding& binding) {
   if (binding.size('m') < binding.size('n')) {
     return Error(Reason::kShapeMismatch, "a needs at least as many rows as columns, but has {} rows and {} columns",
                  binding.size('m'), binding.size('n'));
@@ -24,12 +24,19 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
 
 }  // namespace
 
-const Operation& LeastSquaresOperation() {
-  static const Operation kOperation{.name = "least_squares",
-                                    .signature = Signature("a(m,n) b(m,k?) -> x(n,k?) info():i32"),
-                                    .dtypes = kFullPrecisionDTypes,
-                                    .complete = Complete};
-  return kOperation;
+std::span<const Operation> LeastSquaresOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "least_squares",
+       .doc = "Minimizes the 2-norm of each column of a x - b, for m >= n and a of full rank.",
+       .signature = Signature("a(m,n) b(m,k?) -> x(n,k?) info():i32"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::Number("tolerance",
+                                        "An item fails if its matrix, with columns scaled to length 1, has a singular "
+                                        "value of at most this. Absent is 4 sqrt(m) times machine epsilon.")},
+       .infer = Infer,
+       .failure = {"the first k columns show the matrix to be rank deficient"}},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

@@ -17,9 +17,7 @@
 
 namespace linalg {
 
-inline Transpose LuSolveTranspose(const Attributes& attributes) {
-  return attributes.Get<Transpose>("trans").value_or(Transpose::kNone);
-}
+inline Transpose LuSolveTranspose(const Attributes& attributes) { return attributes.At<Transpose>("trans"); }
 
 inline absl::Status CheckPivotsFit(int64_t rows) {
   if (rows <= std::numeric_limits<int32_t>::max()) return absl::OkStatus();

@@ -1,13 +1,14 @@
 #include "core/ops/solvers/report.h"
 
-#include "core/ops/registry.h"
+#include "core/ops/families.h"
+#include "core/ops/precision.h"
 #include "core/ops/solvers/triangles.h"
 
 namespace linalg {
 namespace {
 
 template <bool kPositive>
-absl::Status Complete(const Attributes& attributes, Binding& binding) {
+absl::Status Infer(const Attributes& attributes, Binding& binding) {
   if (kPositive) CheckDefaultTriangle(attributes, StoredTriangle(attributes), /*hermitian=*/true, binding);
   const int64_t n = binding.size('n');
   const double factoring = kPositive ? CholeskyFlops(binding.dtype, n) : FactorFlops(binding.dtype, n, n);
@@ -20,23 +21,26 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
 
 }  // namespace
 
-const Operation& SolveWithReportOperation() {
-  static const Operation kOperation{
-      .name = "solve_with_report",
-      .signature =
-          Signature("a(n,n)^trans b(n,k?) -> x(n,k?) info():i32 backward_error():f64 rcond():f64 error_bound():f64"),
-      .dtypes = kFullPrecisionDTypes,
-      .complete = Complete</*kPositive=*/false>};
-  return kOperation;
-}
-
-const Operation& PositiveSolveWithReportOperation() {
-  static const Operation kOperation{
-      .name = "positive_solve_with_report",
-      .signature = Signature("a(n,n) b(n,k?) -> x(n,k?) info():i32 backward_error():f64 rcond():f64 error_bound():f64"),
-      .dtypes = kFullPrecisionDTypes,
-      .complete = Complete</*kPositive=*/true>};
-  return kOperation;
+std::span<const Operation> ReportOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "solve_with_report",
+       .doc = "solve, with each item's backward error, condition and error bound.",
+       .signature = Signature("a(n,n)^trans b(n,k?) -> "
+                              "x(n,k?) info():i32 backward_error():f64 rcond():f64 error_bound():f64"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::Trans(), PrecisionAttribute()},
+       .infer = Infer</*kPositive=*/false>,
+       .failure = {"the k-th pivot is zero, or for k = n + 1 the matrix is singular to working precision"}},
+      {.name = "positive_solve_with_report",
+       .doc = "positive_solve, with each item's backward error, condition and error bound.",
+       .signature = Signature("a(n,n) b(n,k?) -> "
+                              "x(n,k?) info():i32 backward_error():f64 rcond():f64 error_bound():f64"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::ReadTriangle(), attribute::CheckTriangle()},
+       .infer = Infer</*kPositive=*/true>,
+       .failure = {"the leading k x k block is not positive definite; n + 1 is as for solve"}},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

@@ -2,14 +2,14 @@
 
 #include <cstdlib>
 
-#include "core/ops/registry.h"
+#include "core/ops/families.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
 namespace {
 
-int64_t FirstRow(const Attributes& attributes) { return attributes.Get<int64_t>("k1").value_or(1); }
-int64_t Increment(const Attributes& attributes) { return attributes.Get<int64_t>("increment").value_or(1); }
+int64_t FirstRow(const Attributes& attributes) { return attributes.At<int64_t>("k1"); }
+int64_t Increment(const Attributes& attributes) { return attributes.At<int64_t>("increment"); }
 
 // The last row, 1-based, that has a pivot.
 int64_t LastCoveredRow(const Attributes& attributes, int64_t pivot_count) {
@@ -21,7 +21,7 @@ int64_t LastRow(const Attributes& attributes, int64_t pivot_count) {
   return attributes.Get<int64_t>("k2").value_or(LastCoveredRow(attributes, pivot_count));
 }
 
-absl::Status Complete(const Attributes& attributes, Binding& binding) {
+absl::Status Infer(const Attributes& attributes, Binding& binding) {
   const int64_t rows = binding.size('m');
   const int64_t pivot_count = binding.size('p');
   const int64_t k1 = FirstRow(attributes);
@@ -34,7 +34,7 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
   if (k2 < k1) return absl::OkStatus();
   if (k2 > rows) {
     return Error(Reason::kInvalidParameter, "a has {} rows, but {} reach row {}", rows,
-                 attributes.Get<int64_t>("k2") ? "k1 and k2" : "the pivots", k2);
+                 attributes.IsGiven("k2") ? "k1 and k2" : "the pivots", k2);
   }
   if (k2 > LastCoveredRow(attributes, pivot_count)) {
     return Error(Reason::kShapeMismatch,
@@ -57,12 +57,19 @@ SwapSequence SwapSequence::From(const Attributes& attributes, int64_t pivot_coun
   return {k2 - k1 + 1, k2 - 1, -1, k1 - 1 - (k2 - k1) * increment, increment};
 }
 
-const Operation& SwapRowsOperation() {
-  static const Operation kOperation{.name = "swap_rows",
-                                    .signature = Signature("a(m,n?) pivots(p):i32 -> a(m,n?)"),
-                                    .dtypes = kFullPrecisionDTypes,
-                                    .complete = Complete};
-  return kOperation;
+std::span<const Operation> SwapRowsOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "swap_rows",
+       .doc = "a with rows exchanged one after another, as LAPACK's laswp.",
+       .signature = Signature("a(m,n?) pivots(p):i32 -> a(m,n?)"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::Integer("k1", "The first row to exchange, counted from 1.", 1),
+                      attribute::Integer("k2", "The last. Absent is the last that has a pivot."),
+                      attribute::Integer("increment", "The stride of the pivots. A negative one reverses their order.",
+                                         1)},
+       .infer = Infer},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

@@ -7,9 +7,7 @@
 namespace linalg {
 
 // Of the operand as the caller gave it.
-inline Triangle StoredTriangle(const Attributes& attributes) {
-  return attributes.Get<Triangle>("triangle").value_or(Triangle::kLower);
-}
+inline Triangle StoredTriangle(const Attributes& attributes) { return attributes.At<Triangle>("triangle"); }
 
 // A call's first operand, a Hermitian matrix or its Cholesky factor, turned so that the lower triangle counts.
 inline MatrixBatch LowerOperand(const KernelCall& call) {
@@ -21,13 +19,11 @@ void CheckDefaultTriangle(const Attributes& attributes, Triangle read, bool herm
 
 // Of triangular_solve's first operand as its kernels get it, which is already transposed.
 inline Triangle SolvedTriangle(const Attributes& attributes) {
-  const bool transposed = attributes.Get<Transpose>("trans").value_or(Transpose::kNone) != Transpose::kNone;
+  const bool transposed = attributes.At<Transpose>("trans") != Transpose::kNone;
   return (StoredTriangle(attributes) == Triangle::kLower) != transposed ? Triangle::kLower : Triangle::kUpper;
 }
 
-inline bool HasUnitDiagonal(const Attributes& attributes) {
-  return attributes.Get<bool>("unit_diagonal").value_or(false);
-}
+inline bool HasUnitDiagonal(const Attributes& attributes) { return attributes.At<bool>("unit_diagonal"); }
 
 // The count of LAPACK Working Note 41.
 inline double CholeskyFlops(DType dtype, double n) {

@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/ops/registry.h"
+#include "core/ops/families.h"
 #include "core/ops/sparse/sparse.h"
 #include "core/tensor/error.h"
 
@@ -35,7 +35,7 @@ double IterationFlops(const IterativeSettings& settings, DType dtype, const Patt
   return (settings.method == IterativeMethod::kCg ? 1 : 2) * RealFlops(dtype, terms, terms);
 }
 
-absl::Status Complete(const Attributes& attributes, Binding& binding) {
+absl::Status Infer(const Attributes& attributes, Binding& binding) {
   LINALG_RETURN_IF_ERROR(CheckThreshold(attributes, "rtol"));
   if (const int64_t most = attributes.Get<int64_t>("max_iterations").value_or(0); most < 0 || most > kMostIterations) {
     return Error(Reason::kInvalidParameter, "max_iterations must be from 0 to 2^31 - 1, but is {}", most);
@@ -54,19 +54,30 @@ absl::Status Complete(const Attributes& attributes, Binding& binding) {
 
 IterativeSettings IterativeSettings::From(const Attributes& attributes, int64_t order) {
   const int64_t usual_iterations = std::min<int64_t>(10 * order, 10'000);
-  return {attributes.Get<IterativeMethod>("method").value_or(IterativeMethod::kBicgstab),
-          attributes.Get<Preconditioner>("preconditioner").value_or(Preconditioner::kNone),
+  return {attributes.At<IterativeMethod>("method"), attributes.At<Preconditioner>("preconditioner"),
           attributes.Get<double>("rtol"),
           static_cast<int32_t>(attributes.Get<int64_t>("max_iterations").value_or(usual_iterations))};
 }
 
-const Operation& IterativeSolveOperation() {
-  static const Operation kOperation{.name = "iterative_solve",
-                                    .signature = Signature("a.values(s) a.pattern(n,n):pattern b(n,k?) [x0(n,k?)] -> "
-                                                           "x(n,k?) info():i32 iterations():i32 residual():f64"),
-                                    .dtypes = kFullPrecisionDTypes,
-                                    .complete = Complete};
-  return kOperation;
+std::span<const Operation> IterativeOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "iterative_solve",
+       .doc = "a x = b for a sparse a, by CG or BiCGSTAB.",
+       .signature = Signature("a.values(s) a.pattern(n,n):pattern b(n,k?) [x0(n,k?)] -> "
+                              "x(n,k?) info():i32 iterations():i32 residual():f64"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::Choice("method", "cg needs a Hermitian positive definite a.", {"cg", "bicgstab"},
+                                        IterativeMethod::kBicgstab),
+                      attribute::Choice("preconditioner", "Computed for each item.", {"none", "jacobi", "ilu0", "ic0"},
+                                        Preconditioner::kNone),
+                      attribute::Number(
+                          "rtol",
+                          "The goal for the relative residual. Absent goes on until x is as good as a direct solve's."),
+                      attribute::Integer("max_iterations", "Absent is 10 n, but at most 10,000.")},
+       .infer = Infer,
+       .failure = {"the preconditioner's k-th pivot is missing or unusable"}},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

@@ -18,17 +18,16 @@ inline Pattern PatternOf(const KernelCall& call, size_t which = 0) {
 
 // Of sparse_gemm or sparse_gemv.
 inline Transpose SparseTranspose(const Attributes& attributes) {
-  return attributes.Get<Transpose>("trans_a").value_or(attributes.Get<Transpose>("trans").value_or(Transpose::kNone));
+  return attributes.At<Transpose>(attributes.IsDeclared("trans_a") ? "trans_a" : "trans");
 }
 
 // Of sparse_triangular_solve, ilu0 or ic0.
-inline double PivotTolerance(const Attributes& attributes) { return attributes.Get<double>("tolerance").value_or(0); }
+inline double PivotTolerance(const Attributes& attributes) { return attributes.At<double>("tolerance"); }
 
 struct TriangularSettings {
   static TriangularSettings From(const Attributes& attributes) {
-    return {attributes.Get<Triangle>("triangle").value_or(Triangle::kLower),
-            attributes.Get<bool>("unit_diagonal").value_or(false),
-            attributes.Get<Transpose>("trans").value_or(Transpose::kNone), PivotTolerance(attributes)};
+    return {attributes.At<Triangle>("triangle"), attributes.At<bool>("unit_diagonal"),
+            attributes.At<Transpose>("trans"), PivotTolerance(attributes)};
   }
 
   Triangle triangle;

@@ -4,19 +4,25 @@
 // pivot stands as NaN for the rest of a factorization, so that every back end finds the same numeric row; a pivot that
 // is NaN is no numeric singularity. Where `info` is not 0 the whole result is NaN, padding too. NaN in b alone leaves
 // it 0. One item never affects another, and the reports are set even when the matrix or b is empty.
-#include "core/ops/registry.h"
+#include "core/ops/families.h"
 #include "core/ops/sparse/sparse.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
 namespace {
 
+constexpr Failure kBadPivot = {"the k-th pivot is missing from the pattern, or fails `tolerance`"};
+
+AttributeSpec Tolerance() {
+  return attribute::Number("tolerance", "A pivot of at most this modulus, or for ic0 at most this value, fails.", 0.0);
+}
+
 // Read from below, such a matrix would pass for a diagonal one.
 bool IsUpperTriangular(const PatternInfo& pattern) { return pattern.lower_levels <= 1 && pattern.upper_levels > 1; }
 
-absl::Status CompleteSolve(const Attributes& attributes, Binding& binding) {
+absl::Status InferSolve(const Attributes& attributes, Binding& binding) {
   const PatternInfo& pattern = binding.patterns[0];
-  if (!attributes.Get<Triangle>("triangle") && IsUpperTriangular(pattern)) {
+  if (!attributes.IsGiven("triangle") && IsUpperTriangular(pattern)) {
     return Error(Reason::kInvalidParameter,
                  "the lower triangle is read by default, but a is upper triangular; name the triangle");
   }
@@ -28,17 +34,17 @@ absl::Status CompleteSolve(const Attributes& attributes, Binding& binding) {
 }
 
 template <auto kFlops>
-absl::Status CompleteFactorization(const Attributes& attributes, Binding& binding) {
+absl::Status InferFactorization(const Attributes& attributes, Binding& binding) {
   binding.item_flops = kFlops(binding.dtype, binding.patterns[0]);
   return CheckThreshold(attributes, "tolerance");
 }
 
-absl::Status CompleteIc0(const Attributes& attributes, Binding& binding) {
+absl::Status InferIc0(const Attributes& attributes, Binding& binding) {
   if (IsUpperTriangular(binding.patterns[0])) {
     return Error(Reason::kInvalidParameter,
                  "the lower triangle is read, but a is upper triangular; pass its conjugate transpose");
   }
-  return CompleteFactorization<Ic0Flops>(attributes, binding);
+  return InferFactorization<Ic0Flops>(attributes, binding);
 }
 
 }  // namespace
@@ -54,33 +60,34 @@ double Ic0Flops(DType dtype, const PatternInfo& pattern) {
   return RealFlops(dtype, terms + pattern.lower_entries + pattern.rows, terms);
 }
 
-const Operation& SparseTriangularSolveOperation() {
-  static const Operation kOperation{.name = "sparse_triangular_solve",
-                                    .signature = Signature("a.values(s) a.pattern(n,n):pattern b(n,k?) -> "
-                                                           "x(n,k?) info():i32 symbolic_row():i32 numeric_row():i32"),
-                                    .dtypes = kFullPrecisionDTypes,
-                                    .complete = CompleteSolve};
-  return kOperation;
-}
-
-const Operation& Ilu0Operation() {
-  static const Operation kOperation{
-      .name = "ilu0",
-      .signature =
-          Signature("a.values(s) a.pattern(n,n):pattern -> lu(s) info():i32 symbolic_row():i32 numeric_row():i32"),
-      .dtypes = kFullPrecisionDTypes,
-      .complete = CompleteFactorization<Ilu0Flops>};
-  return kOperation;
-}
-
-const Operation& Ic0Operation() {
-  static const Operation kOperation{
-      .name = "ic0",
-      .signature =
-          Signature("a.values(s) a.pattern(n,n):pattern -> l(s) info():i32 symbolic_row():i32 numeric_row():i32"),
-      .dtypes = kFullPrecisionDTypes,
-      .complete = CompleteIc0};
-  return kOperation;
+std::span<const Operation> SparseTriangularOperations() {
+  static const std::vector<Operation> kRows = {
+      {.name = "sparse_triangular_solve",
+       .doc = "op(T) x = b, where T is one triangle of a sparse a.",
+       .signature = Signature("a.values(s) a.pattern(n,n):pattern b(n,k?) -> "
+                              "x(n,k?) info():i32 symbolic_row():i32 numeric_row():i32"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {attribute::ReadTriangle(), attribute::UnitDiagonal(), attribute::Trans(), Tolerance()},
+       .infer = InferSolve,
+       .failure = kBadPivot},
+      {.name = "ilu0",
+       .doc = "The incomplete LU factors, as values for the pattern of a.",
+       .signature = Signature("a.values(s) a.pattern(n,n):pattern -> "
+                              "lu(s) info():i32 symbolic_row():i32 numeric_row():i32"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {Tolerance()},
+       .infer = InferFactorization<Ilu0Flops>,
+       .failure = kBadPivot},
+      {.name = "ic0",
+       .doc = "The incomplete Cholesky factor, as values for the pattern of a.",
+       .signature = Signature("a.values(s) a.pattern(n,n):pattern -> "
+                              "l(s) info():i32 symbolic_row():i32 numeric_row():i32"),
+       .dtypes = kFullPrecisionDTypes,
+       .attributes = {Tolerance()},
+       .infer = InferIc0,
+       .failure = kBadPivot},
+  };
+  return kRows;
 }
 
 }  // namespace linalg

@@ -33,8 +33,7 @@ TEST_P(PrecisionChoice, IsRefusedWhereItMeansNothing) {
               HasSubstr("operands, but they are " + std::string(NameOf(dtype()))));
   EXPECT_THAT(refusal(GemmOperation(), Precision::kRefined), HasSubstr("gemm: precision refined is only for solve"));
   EXPECT_THAT(refusal(SolveOperation(), Precision::kTf32), HasSubstr("solve: precision tf32 is only for gemm"));
-  EXPECT_THAT(refusal(GemvOperation(), Precision::kTf32), HasSubstr("gemv: precision tf32 is only for gemm"));
-  EXPECT_EQ(refusal(GemvOperation(), Precision::kFull), "");
+  EXPECT_TRUE(HasReason(TryRun(GemvOperation(), {a, a}, With(Precision::kTf32)).status(), Reason::kUnknownField));
 }
 
 INSTANTIATE_TEST_SUITE_P(, PrecisionChoice, testing::ValuesIn(Targets(kFullPrecisionDTypes)),

@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "client/cpp/generator/generator.h"
+
+namespace linalg::generator {
+namespace {
+
+constexpr std::string_view kIntroduction = R"(# Operations
+
+<!-- Do not edit: the build's target `generate` writes this from the operation table. -->
+
+Each can be called by name through [`Apply`](api.md#any-operation-by-name), and is a method of the
+[C++ client](cpp-client.md). The [API](api.md#operations) gives the rules that they share, and the negative values
+of `info`.
+
+| In a signature | Means |
+|---|---|
+| `a(m,k)` | the last axes of `a`; any before them are the batch |
+| `b(n,k?)` | `b` is a vector if it has exactly one axis |
+| `a(m,k)^trans` | the axes after the attribute `trans` is applied |
+| `[c(m,n)]` | may be left out |
+| `:i32`, `:f64` | int32, float64 |
+| `:real`, `:result` | the real type as precise as the operands; the type of the result |
+| `a.values`, `a.pattern` | the two parts of a sparse matrix |
+)";
+
+std::string DefaultOf(const AttributeSpec& spec) {
+  if (!spec.default_value) return spec.required ? "required" : "";
+  const auto* choice = std::get_if<ChoiceNumber>(&*spec.default_value);
+  return choice != nullptr ? std::string(spec.NameOf(*choice)) : FormatValue(*spec.default_value);
+}
+
+std::string Section(const Operation& operation) {
+  std::vector<std::string_view> dtypes;
+  for (const DType dtype : operation.dtypes) dtypes.push_back(NameOf(dtype));
+  std::string text = fmt::format("\n## {}\n\n{}\n\n- Signature: `{}`{}\n- Types: {}\n- C++: `{}`\n", operation.name,
+                                 operation.doc, operation.signature.text,
+                                 operation.kind == Kind::kElementwise ? ", element-wise over any number of axes" : "",
+                                 fmt::join(dtypes, ", "), MethodName(operation));
+  if (const Failure& failure = operation.failure; !failure.meaning.empty()) {
+    text += fmt::format("- `info` k > 0: {}{}\n", failure.meaning, failure.is_answer ? ", which is no failure" : "");
+  }
+  if (!operation.attributes.empty()) text += "\n| Attribute | Is | Default | |\n|---|---|---|---|\n";
+  for (const AttributeSpec& spec : operation.attributes) {
+    const std::string type =
+        spec.choices.empty() ? std::string(NameOf(spec.type)) : fmt::format("{}", fmt::join(spec.choices, ", "));
+    text += fmt::format("| `{}` | {} | {} | {} |\n", spec.name, type, DefaultOf(spec), spec.doc);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string ReferencePage(std::span<const Operation* const> operations) {
+  std::string text(kIntroduction);
+  for (const Operation* operation : operations) text += Section(*operation);
+  return text;
+}
+
+}  // namespace linalg::generator
