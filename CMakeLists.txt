@@ -15,6 +15,7 @@ include(cmake/Targets.cmake)
 add_subdirectory(core/tensor)
 add_subdirectory(core/sparse)
 add_subdirectory(core/ops)
+add_subdirectory(core/graph)
 add_subdirectory(proto)
 add_subdirectory(client/cpp)
 

@@ -9,7 +9,7 @@ if(LINALGD_PROGRAMS)
   install(FILES LICENSE DESTINATION share/doc/linalgd COMPONENT programs)
 endif()
 
-foreach(name client messages ops sparse tensor wire)
+foreach(name client graph messages ops sparse tensor wire)
   set_target_properties(linalgd_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS linalgd_${name} EXPORT linalgd ARCHIVE DESTINATION lib COMPONENT client)
 endforeach()

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/engine/plan/bind.h"
+#include "core/engine/plan/effort.h"
+#include "core/engine/plan/simplify.h"
 #include "core/engine/plan/tensor_source.h"
 #include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
@@ -10,27 +13,28 @@
 namespace linalg {
 namespace {
 
-absl::Status CheckLimits(const Plan& plan, const EngineOptions& options) {
+absl::Status CheckLimits(const Plan& plan, const Effort& effort, const EngineOptions& options) {
   if (plan.reply_bytes > options.max_reply_bytes) {
     return Error(Reason::kOutputTooLarge,
                  "a reply may carry {} of tensors (--max-message), but this would carry {}; split the batch, or keep "
                  "the result and Download it",
                  FormatBytes(options.max_reply_bytes), FormatBytes(plan.reply_bytes));
   }
-  if (plan.flops + plan.spare_flops > options.max_flops) {
+  if (effort.flops + effort.spare_flops > options.max_flops) {
     return Error(Reason::kTooLarge, "a call may take {:.3g} flops (--max-flops), but this takes {:.3g}{}",
-                 options.max_flops, plan.flops + plan.spare_flops,
-                 plan.spare_flops > 0 ? " if it uses all of max_iterations" : "");
+                 options.max_flops, effort.flops + effort.spare_flops,
+                 effort.spare_flops > 0 ? " if it uses all of max_iterations" : "");
   }
   return absl::OkStatus();
 }
 
 // An outcome with shapes and costs but no results.
-Outcome Estimate(const Plan& plan, const Placement& placement) {
-  Outcome outcome{.device = placement.device,
-                  .cost = {.flops = plan.flops,
-                           .working_bytes = placement.host_bytes + placement.device_bytes,
-                           .resident_bytes = placement.kept_bytes,
+Outcome Estimate(const Plan& plan, const Effort& effort, const Placement& placement) {
+  const auto& [host, gpu] = placement.memory.on;
+  Outcome outcome{.device = placement.schedule.uses_gpu() ? Device::kGpu : Device::kCpu,
+                  .cost = {.flops = effort.flops,
+                           .working_bytes = host.working_bytes + gpu.working_bytes,
+                           .resident_bytes = host.kept_bytes + gpu.kept_bytes,
                            .reply_bytes = plan.reply_bytes}};
   for (const PlannedOutput& output : plan.outputs) {
     OutputTensor& tensor = outcome.outputs.emplace_back(OutputTensor{output.request.ref, output.value.view});
@@ -82,20 +86,6 @@ absl::StatusOr<Buffer> AllocateForReplay(const Plan& plan, const Resources& reso
   LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
   LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(ReplayBytes(plan)));
   return quota.Cover(memory.Cover(buffer, charge), charge);
-}
-
-absl::StatusOr<Executed> ExecuteAndLearn(const Plan& plan, const Placement& placement, const Resources& resources,
-                                         const Caller& caller, CostModel& costs) {
-  if (!placement.work) return Execute(plan, placement, resources, caller);
-  const Clock::time_point start = Clock::now();
-  absl::StatusOr<Executed> executed = Execute(plan, placement, resources, caller);
-  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  if (executed.ok()) {
-    costs.Note(*placement.work, placement.device, seconds);
-  } else if (!caller.CheckStop().ok()) {
-    costs.NoteUnfinished(*placement.work, placement.device, seconds);
-  }
-  return executed;
 }
 
 // The converted arrays pass through a program with the values, so that all are kept, limited and replayed as one.
@@ -151,17 +141,20 @@ absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program
 absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& program,
                                           const std::shared_ptr<const void>& record) {
   const auto analyze = [&](const PatternSpec& spec) { return AnalyzerFor(caller).Analyze(spec, program.device); };
-  LINALG_ASSIGN_OR_RETURN(const Plan plan, MakePlan(program, options_.limits, caller.name, store_, std::ref(analyze)));
-  if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, options_));
+  LINALG_ASSIGN_OR_RETURN(Plan plan, BindProgram(program, options_.limits, caller.name, store_, std::ref(analyze)));
+  FoldViews(plan);
+  DropDeadSteps(plan);
+  const Effort effort = EffortOf(plan.steps);
+  if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, effort, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
-  Outcome outcome = Estimate(plan, placement);
+  Outcome outcome = Estimate(plan, effort, placement);
   if (record) outcome.cost.resident_bytes += ReplayCharge(plan);
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
   LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, outcome.cost.resident_bytes));
   LINALG_ASSIGN_OR_RETURN(const Buffer replay, record ? AllocateForReplay(plan, resources_, quota) : Buffer());
-  LINALG_ASSIGN_OR_RETURN(Executed executed, ExecuteAndLearn(plan, placement, resources_, caller, costs_));
+  LINALG_ASSIGN_OR_RETURN(Executed executed, Execute(plan, placement, resources_, caller, costs_));
 
   // Nothing below can fail.
   if (record) MoveToReplayMemory(executed.returned, replay);

@@ -131,7 +131,7 @@ struct Timing {
 struct Outcome {
   std::vector<OutputTensor> outputs;  // One for each of the program's.
   std::vector<OutputTensor> infos;    // One for each step that has an `info`, unless omitted.
-  Device device = Device::kCpu;
+  Device device = Device::kCpu;       // The GPU if any step ran there.
   Cost cost;
   Timing timing;
   std::optional<PatternInfo> pattern;  // Of a call on a sparse pattern.

@@ -120,6 +120,16 @@ TEST_F(Programs, ReadTheirInputsAfreshAndStoreAValueInManyPlaces) {
   }
 }
 
+TEST_F(Programs, CountAResidentAsOneInputHoweverOftenItIsUsed) {
+  const Resident pair = Must(client_.Put(std::vector<double>{1, 2}));
+  Program program;
+  for (int i = 0; i < 1000; ++i) program.Add(pair, pair);  // A program may have 1024 inputs.
+  std::vector<double> sum;
+  program.Store(program.Add(Must(pair.Slice(0, 1)), Must(pair.Slice(1, 2))), sum);
+  Must(client_.Run(program));
+  EXPECT_THAT(sum, ElementsAre(3));
+}
+
 TEST_F(Programs, MayHoldUnrelatedBatches) {
   const auto a = Any({70, 2, 2});
   const std::vector<double> scalars = {1, 0, 2};

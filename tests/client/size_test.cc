@@ -87,6 +87,18 @@ TEST_F(Sizes, WhatCanNeverFitIsRefused) {
   ExpectOuterProduct(client_, 4);
 }
 
+TEST_F(Sizes, AChainIsCutByWhatIsLiveAtOnce) {
+  const DaemonProcess daemon({"--device=cpu", "--host-memory=64MiB"});
+  const std::vector<double> ones(1 << 16, 1);  // 400 of these are far beyond the daemon's memory.
+  Program program;
+  Value sum = program.Add(ones, ones);
+  for (int i = 1; i < 400; ++i) sum = program.Add(sum, ones);
+  std::vector<double> result;
+  program.Store(sum, result);
+  EXPECT_EQ(ChunksOf(Must(Must(Client::Connect(daemon.address())).Run(program))), 1);
+  EXPECT_THAT(result, Each(401));
+}
+
 TEST_F(Sizes, ABatchSeveralTimesTheDaemonsMemory) { ExpectBatchStreams(512 * kMebibyte, 128 * kMebibyte); }
 
 class HugeSizes : public testing::Test {

@@ -1,4 +1,5 @@
 // Where calls run, what crosses between the devices, and failures of the GPU.
+#include <random>
 #include <thread>
 
 #include "core/backend/backend_loader.h"
@@ -127,6 +128,54 @@ TEST_F(PlacementTest, OperationThatTheGpuLacksRunsOnTheCpu) {
   EXPECT_TRUE(Fails(Try(On(Device::kGpu, Heavy())), Reason::kUnknownOperation, "no kernel for float64"));
 }
 
+TEST_F(PlacementTest, OnlyTheStepThatTheGpuLacksLeavesIt) {
+  Start(kMemoryBytes);
+  gpu->RemoveKernel("add", DType::kFloat64);
+  Program program = Heavy();
+  program.steps.push_back(MakeStep("sum", "add", {Ref("s.c"), Ref("s.c")}));
+  program.steps.push_back(MakeStep("last", "gemm", {Ref("sum.c"), Ref("s.c")}));
+  program.outputs = {{.ref = "last.c"}, {.ref = "sum.c", .destination = KeepOutput{}}};
+  const Outcome outcome = Must(Try(program));
+  EXPECT_EQ(outcome.device, Device::kGpu);
+  EXPECT_EQ(gpu->launches, 2);
+  EXPECT_EQ(gpu->bytes_in, 2 * 8 + kSide * kSide * 8);  // The ones, and the sum.
+  EXPECT_EQ(gpu->bytes_out, 2 * kSide * kSide * 8);     // Both products.
+  EXPECT_EQ(Returned(outcome.outputs[0]), Full({kSide, kSide}, 2 * kSide * kSide * kSide));
+  EXPECT_EQ(Find(outcome.outputs[1].handle)->device, Device::kCpu);
+  EXPECT_TRUE(Fails(Try(On(Device::kGpu, program)), Reason::kUnknownOperation, "add"));
+}
+
+// Steps read earlier results at random, so that memory is reused in many ways, between tiles and between devices.
+TEST_F(PlacementTest, ReusedMemoryGivesTheAnswersOfUnsharedMemory) {
+  Start(kMemoryBytes);
+  gpu->RemoveKernel("dgmm", DType::kFloat64);
+  const Dims shape = {2100, 2, 2};  // Kept, it prefers the GPU.
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 20; ++trial) {
+    Program program{
+        .inputs = {{"a", Inline(Counting(shape))}, {"b", Viewed(Inline(Counting(shape)), shape, {4, 1, 2})}}};
+    std::vector<std::string> refs = {"a", "b"};
+    const auto any = [&] { return Viewed(Ref(refs[random() % refs.size()]), shape, {-4, 1, 2}, 4 * (shape[0] - 1)); };
+    for (int i = 0; i < 12; ++i) {
+      const std::string name = fmt::format("s{}", i);
+      program.steps.push_back(random() % 4 == 0 ? MakeStep(name, "dgmm", {any(), Inline(Counting({2}))})
+                                                : MakeStep(name, "add", {any(), any()}));
+      refs.push_back(name + ".c");
+    }
+    Program unshared = On(Device::kCpu, program);
+    for (const std::string& ref : refs) unshared.outputs.push_back({ref});
+    const Outcome expected = Must(Try(unshared));
+
+    const size_t kept = random() % refs.size();
+    program.outputs = {{refs.back()}, {.ref = refs[kept], .destination = KeepOutput{}}};
+    const Outcome outcome = Must(Try(program));
+    EXPECT_EQ(Returned(outcome.outputs[0]), Returned(expected.outputs.back()));
+    EXPECT_EQ(Get(outcome.outputs[1].handle), Returned(expected.outputs[kept]));
+    ReleaseAll();
+  }
+  EXPECT_GT(gpu->launches, 0);
+}
+
 TEST_F(PlacementTest, BatchIsCutIntoTilesAndStopsBetweenThem) {
   Start(kMemoryBytes);
   constexpr int64_t kTiles = 10;
@@ -155,7 +204,7 @@ TEST_F(PlacementTest, FailureAtAnyAllocationOrLaunchFreesEverything) {
     ASSERT_TRUE(Fails(status, Reason::kDeviceLost));
     EXPECT_EQ(WorkingBytes() + ResidentBytes() + gpu->live_bytes, 0);
   }
-  EXPECT_GE(failures, 8);  // Six tensors and two steps.
+  EXPECT_GE(failures, 4);  // The arena, the kept tensor and two steps.
 }
 
 TEST(LoaderTest, SaysWhyABackendIsMissing) {

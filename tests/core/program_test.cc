@@ -53,8 +53,17 @@ TEST_P(ProgramTest, ViewsOfOneRefShareItsCopy) {
   program.inputs = {{"in", Viewed(Inline(Counting({6})), {3, 2}, {1, 3})}};
   const Outcome outcome = Must(Try(program));
   EXPECT_EQ(Returned(outcome.outputs[0]), Full({6}, 5));
-  const int64_t tensors = device() == Device::kGpu ? 5 : 3;  // Input, copy and sum; on the GPU, staging for two.
-  EXPECT_EQ(outcome.cost.working_bytes, tensors * 48);
+  // On the host, the input and the sum. The arena has the copy, and on the GPU one of those beside it.
+  const int64_t arena = device() == Device::kGpu ? 256 + 48 : 48;
+  EXPECT_EQ(outcome.cost.working_bytes, arena + 2 * 48);
+}
+
+TEST_P(ProgramTest, ViewThatStridesCanExpressIsNotCopied) {
+  Program program = Call("add", {Viewed(Ref("in"), {3}, {2}, 1), Viewed(Ref("in"), {3}, {-2}, 4)});
+  program.inputs = {{"in", Viewed(Handle(Put(Counting({6}), device())), {3, 2}, {1, 3})}};
+  const Outcome outcome = Must(Try(program));
+  EXPECT_EQ(Returned(outcome.outputs[0]), Full({3}, 5));
+  EXPECT_EQ(outcome.cost.working_bytes, device() == Device::kGpu ? 2 * 24 : 24);  // The sum, and its staging.
 }
 
 TEST_P(ProgramTest, ShapeAloneReshapesButDoesNotSlice) {

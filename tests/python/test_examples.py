@@ -65,6 +65,26 @@ def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(la, example
         kalman.check(sensors, (states, covariances * (1 + 1e-6)))
 
 
+def test_ten_kalman_steps_reserve_little_more_than_is_live(la, example, monkeypatch, record_property):
+    costs, parse = [], linalgd._wire.parse_run_response
+
+    def noting(reply):
+        response = linalgd._wire.message("RunResponse")
+        response.ParseFromString(reply)
+        costs.append(response.cost)
+        return parse(reply)
+
+    monkeypatch.setattr(linalgd._wire, "parse_run_response", noting)
+    kalman = example("kalman")
+    sensors = kalman.make_sensors(100_000, 10)
+    kalman.check(sensors, kalman.track(la, sensors))
+    (cost,) = [cost for cost in costs if cost.flops]  # In one chunk.
+    live = 100_000 * 8 * (2 * 81 + 2 * 27 + 9)  # Two covariances, `gain`, `seen` and the state, in a step's last product.
+    ratio = (cost.working_bytes + cost.resident_bytes) / live
+    record_property("reserved over live bytes", ratio)
+    assert ratio <= 1.3
+
+
 def test_the_sweeps_matrices_neither_travel_nor_cut_it_into_chunks(la, example, programs):
     sweep = example("sweep")
     structure = sweep.make_structure(128, 100)

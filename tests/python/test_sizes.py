@@ -42,6 +42,16 @@ def test_a_mapped_batch_beyond_the_daemons_memory_takes_little_of_the_clients(st
     assert (out == 2 * a).all()
 
 
+def test_a_chain_of_products_needs_memory_only_for_what_is_live(start_daemon, random):
+    a = np.linalg.qr(normal(random, (512, 512)))[0]
+    with linalgd.connect(start_daemon("--host-memory=512MiB").address) as la, la.program() as p:
+        power = a
+        for _ in range(400):
+            power = p.matmul(power, a)
+        fetched = p.fetch(power)
+    np.testing.assert_allclose(fetched.get(), np.linalg.matrix_power(a, 401), rtol=0, atol=1e-11)
+
+
 def test_a_batch_is_cut_to_the_daemons_limit_on_work(start_daemon, random):
     a = normal(random, (200, 20, 20))
     with linalgd.connect(start_daemon("--max-flops=1e5").address) as la:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/graph/arena.h"
+
 namespace linalgd::internal {
 namespace {
 
@@ -45,6 +47,25 @@ Dims JointBatch(const Graph& graph, std::vector<size_t>& leading_ranks) {
   return {};
 }
 
+// By node, as a daemon plans them. What a message carries has memory of its own for the whole call.
+std::vector<linalg::LiveBuffer> LiveBuffersOf(const Graph& graph, std::span<const size_t> fetched) {
+  linalg::Dataflow dataflow{.buffer_count = graph.nodes.size()};
+  for (const Step& step : graph.steps) {
+    linalg::Dataflow::Step& uses = dataflow.steps.emplace_back();
+    for (const Argument& operand : step.operands) uses.reads.push_back(operand.node);
+    for (const Argument& result : step.results) uses.writes.push_back(result.node);
+  }
+  for (const Stored& stored : graph.stored) dataflow.outputs.push_back(stored.node);
+  const linalg::Lifetime whole_call{0, graph.steps.size()};
+  std::vector<linalg::LiveBuffer> buffers;
+  for (const std::optional<linalg::Lifetime>& lifetime : Lifetimes(dataflow)) {
+    const bool is_sent = std::holds_alternative<HostArray>(graph.nodes[buffers.size()].source);
+    buffers.push_back({.lifetime = is_sent ? whole_call : lifetime.value_or(whole_call)});
+  }
+  for (const size_t node : fetched) buffers[node].lifetime = whole_call;
+  return buffers;
+}
+
 }  // namespace
 
 ChunkPlan::ChunkPlan(const Graph& graph, std::span<const size_t> fetched, const Budgets& budgets)
@@ -71,14 +92,15 @@ Tiling ChunkPlan::Cut(std::span<const size_t> fetched, const Budgets& budgets) c
   }
   wire_bytes = std::min(wire_bytes, budgets.inline_bytes / 2);
 
+  std::vector<linalg::LiveBuffer> buffers = LiveBuffersOf(graph_, fetched);
   const auto fits = [&](const Dims& shape) {
     const auto varying_bytes = [&](size_t node) { return IsConstant(node) ? 0 : BytesOf(node, shape); };
     double sent = 0;
     double received = 0;
-    double working = 0;
     double flops = 0;
     for (size_t node = 0; node < graph_.nodes.size(); ++node) {
-      working += varying_bytes(node);
+      if (varying_bytes(node) > budgets.working_bytes) return false;  // So that their sum cannot overflow.
+      buffers[node].bytes = static_cast<int64_t>(varying_bytes(node));
       if (IsOnHost(node)) sent += varying_bytes(node);
     }
     for (const size_t node : fetched) received += varying_bytes(node);
@@ -86,7 +108,8 @@ Tiling ChunkPlan::Cut(std::span<const size_t> fetched, const Budgets& budgets) c
       const size_t result = step.results.back().node;
       flops += step.flops * varying_bytes(result) / std::max<int64_t>(graph_.nodes[result].view.bytes(), 1);
     }
-    return std::max(sent, received) <= wire_bytes && working <= budgets.working_bytes && flops <= budgets.flops;
+    return std::max(sent, received) <= wire_bytes && PeakBytes(buffers) <= budgets.working_bytes &&
+           flops <= budgets.flops;
   };
   return {batch_, fits};
 }

@@ -1,5 +1,6 @@
 #include "client/cpp/record/graph.h"
 
+#include "absl/hash/hash.h"
 #include "client/cpp/net/lease.h"
 #include "client/cpp/record/host_array.h"
 #include "client/cpp/record/pattern_state.h"
@@ -66,21 +67,28 @@ absl::StatusOr<Node> PatternNodeOf(const Input& input) {
   return Node{.view = View::Dense(DType::kInt32, {linalg::Pattern::TableLength((*pattern)->info)}), .source = *pattern};
 }
 
-bool SameNode(const Node& known, const Node& node) {
-  if (!node.ref.empty()) return known.ref == node.ref;
-  if (node.pattern() != nullptr) return known.pattern() == node.pattern();
-  const auto* known_array = std::get_if<HostArray>(&known.source);
-  const auto* array = std::get_if<HostArray>(&node.source);
-  return known_array != nullptr && array != nullptr && known.view == node.view && known_array->data == array->data &&
-         known_array->list == array->list;
+// What a node is a view of. Nodes that agree in this and in their view are the same tensor.
+std::tuple<const void*, const void*, std::string_view> StorageOf(const Node& node) {
+  if (const auto* array = std::get_if<HostArray>(&node.source)) return {array->data, array->list.get(), ""};
+  if (const auto* resident = std::get_if<Resident>(&node.source)) return {nullptr, resident->lease().get(), ""};
+  if (node.pattern() != nullptr) return {nullptr, node.pattern(), ""};
+  return {nullptr, nullptr, node.ref};
+}
+
+size_t IdentityOf(const Node& node) { return absl::HashOf(StorageOf(node), node.view.offset); }
+
+size_t AddNode(Graph& graph, Node node) {
+  graph.nodes_by_identity.emplace(IdentityOf(node), graph.nodes.size());
+  graph.nodes.push_back(std::move(node));
+  return graph.nodes.size() - 1;
 }
 
 // Inputs are read when the program runs, so earlier steps would not get what this memory held when they named it.
 absl::Status CheckUnchanged(const Graph& graph, const HostArray& array) {
   const Footprint footprint({{&array}});
-  for (const Node& known : graph.nodes) {
-    const auto* named = std::get_if<HostArray>(&known.source);
-    if (named == nullptr || !footprint.Overlaps(*named) || HashOfContents(*named) == known.contents) continue;
+  for (const Watched& watched : graph.watched) {
+    const auto& named = std::get<HostArray>(graph.nodes[watched.node].source);
+    if (!footprint.Overlaps(named) || HashOfContents(named) == watched.contents) continue;
     return Error(Reason::kInvalidProgram,
                  "an array has changed since an earlier step named it, but a program reads its inputs only when it "
                  "runs; give each step an array of its own");
@@ -88,17 +96,17 @@ absl::Status CheckUnchanged(const Graph& graph, const HostArray& array) {
   return absl::OkStatus();
 }
 
-// An array that several steps use travels once.
+// A tensor that several steps use is one input.
 absl::StatusOr<size_t> Join(Graph& graph, Node node) {
   const auto* watched = graph.watches_inputs ? std::get_if<HostArray>(&node.source) : nullptr;
   if (watched != nullptr) LINALG_RETURN_IF_ERROR(CheckUnchanged(graph, *watched));
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (SameNode(graph.nodes[i], node)) return i;
+  for (auto [at, end] = graph.nodes_by_identity.equal_range(IdentityOf(node)); at != end; ++at) {
+    const Node& known = graph.nodes[at->second];
+    if (StorageOf(known) == StorageOf(node) && known.view == node.view) return at->second;
   }
-  if (watched != nullptr) node.contents = HashOfContents(*watched);
+  if (watched != nullptr) graph.watched.push_back({graph.nodes.size(), HashOfContents(*watched)});
   node.ref = fmt::format("input{}", graph.nodes.size());
-  graph.nodes.push_back(std::move(node));
-  return graph.nodes.size() - 1;
+  return AddNode(graph, std::move(node));
 }
 
 // Gives an Eigen vector, or a list of vectors, its second axis where the operation needs a matrix. Left with one
@@ -187,7 +195,7 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
     const std::string_view name = operation.signature.results[i].name;
     step.results.push_back({name, graph.nodes.size(), core(result.core_rank)});
     values.push_back({graph.id, graph.nodes.size()});
-    graph.nodes.push_back({fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
+    AddNode(graph, {fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
   }
   graph.steps.push_back(std::move(step));
   return values;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -23,7 +24,6 @@ struct Node {
   std::string ref;
   linalg::View view;
   std::variant<std::monostate, HostArray, Resident, SharedPattern> source;  // A result has none.
-  size_t contents = 0;  // The hash of a watched HostArray, from when it was first named.
 };
 
 // An operand or result of a step.
@@ -47,10 +47,18 @@ struct Stored {
   Output destination;
 };
 
+// A host array, with the hash of its elements from when it was first named.
+struct Watched {
+  size_t node = 0;
+  size_t contents = 0;
+};
+
 struct Graph {
   uint64_t id = 0;
   bool watches_inputs = true;  // For changes between the steps that name them.
   std::vector<Node> nodes;
+  std::unordered_multimap<size_t, size_t> nodes_by_identity;  // By a hash that all uses of one tensor share.
+  std::vector<Watched> watched;
   std::vector<Step> steps;
   std::vector<Stored> stored;
   absl::Status status;  // The first mistake.

@@ -1,6 +1,7 @@
 """Cuts a program along its batch, into chunks that fit a message and a daemon's memory."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -80,6 +81,15 @@ def _cuttable_ranks(graph: Graph) -> dict[Node, int]:
     return dict.fromkeys(ranks, 0)
 
 
+def _lifetimes(graph: Graph, travelling: Sequence[Node]) -> dict[Node, tuple[int, int]]:
+    """The first and last step during which a daemon holds each node. It holds those that travel for the whole call."""
+    first = {port.node: number for number, step in enumerate(graph.steps) for port in step.results}
+    last = {port.node: number for number, step in enumerate(graph.steps) for port in step.ports()}
+    last |= {sink.node: len(graph.steps) for sink in graph.sinks}
+    lifetimes = {node: (first.get(node, 0), last.get(node, 0)) for node in graph.nodes}
+    return lifetimes | dict.fromkeys(travelling, (0, len(graph.steps)))
+
+
 class Plan:
     """`sent` are the inputs that come from this process. The other inputs are on the daemon."""
 
@@ -128,6 +138,15 @@ class Plan:
         # having fewer chunks.
         sizes = [math.prod(node.shape) * node.dtype.itemsize for node in constants]
         wire_bytes = min(max([budgets.chunk_bytes, *sizes]), budgets.inline_bytes // 2)
+        lifetimes = _lifetimes(graph, [*self._sent, *self._received])
+
+        def peak_bytes(sizes: dict[Node, int]) -> int:
+            changes = [0] * (len(graph.steps) + 2)
+            for node, size in sizes.items():
+                first, last = lifetimes[node]
+                changes[first] += size
+                changes[last + 1] -= size
+            return max(itertools.accumulate(changes))
 
         def fits(shape: Shape) -> bool:
             chunk = tuple(slice(0, size) for size in shape)
@@ -138,6 +157,6 @@ class Plan:
                 port = step.results[0]
                 batch = self.shape_of(port.node, chunk)[: len(port.axes) - port.core_rank]
                 flops += step.flops_per_item * math.prod(batch)
-            return travels <= wire_bytes and sum(varying.values()) <= budgets.working_bytes and flops <= budgets.flops
+            return travels <= wire_bytes and peak_bytes(varying) <= budgets.working_bytes and flops <= budgets.flops
 
         return fits

@@ -9,17 +9,17 @@
 
 namespace linalg {
 
-// What can be said of a call before it runs.
+// What can be said of a run of steps before it starts.
 struct Work {
   double guess(Device device) const { return device == Device::kGpu ? gpu_seconds : cpu_seconds; }
 
-  size_t kind = 0;  // Equal for calls that differ so little that the time of one predicts that of another.
+  size_t kind = 0;  // Equal for runs that differ so little that the time of one predicts that of another.
   // Rough guesses.
   double cpu_seconds = 0;
   double gpu_seconds = 0;
 };
 
-// Learns which device finishes each kind of call sooner, from the calls that the daemon serves. Thread-safe.
+// Learns which device finishes each kind of run sooner, from the calls that the daemon serves. Thread-safe.
 //
 // A device is judged by its guess until it has been timed, and then by the best of its latest times, since chance only
 // adds to a time. Unless its guess is hopeless, the loser is tried now and then, so that the choice follows the load,
@@ -28,7 +28,7 @@ class CostModel {
  public:
   Device Choose(const Work& work);
   void Note(const Work& work, Device device, double seconds);
-  // Of a call that was stopped after so long.
+  // Of a run that was stopped after so long.
   void NoteUnfinished(const Work& work, Device device, double seconds);
 
  private:

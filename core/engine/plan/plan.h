@@ -1,14 +1,12 @@
 // A program after checking: every name resolved, every shape known, and nothing yet allocated or placed.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/engine/program.h"
-#include "core/engine/program_limits.h"
 #include "core/engine/store/resident_store.h"
 
 namespace linalg {
@@ -37,6 +35,7 @@ struct PlannedStep {
   Binding binding;
   std::vector<size_t> operand_buffers;  // Meaningless for an absent operand.
   std::vector<Value> results;
+  bool copies_for_views = false;  // It puts a value into the row-major order that views of the value index.
 };
 
 struct PlannedOutput {
@@ -51,18 +50,7 @@ struct Plan {
   std::vector<PlannedBuffer> buffers;
   std::vector<PlannedStep> steps;
   std::vector<PlannedOutput> outputs;  // The program's, then one for each `info` that comes back.
-
-  double flops = 0;
-  double spare_flops = 0;    // See Binding::spare_item_flops.
-  double touched_bytes = 0;  // Read or written, counting an element as often as strides repeat it.
-  int64_t returned_bytes = 0;
-  int64_t reply_bytes = 0;  // The same tensors as they will be sent.
+  int64_t reply_bytes = 0;             // Of the returned tensors, as they will be sent.
 };
-
-using AnalyzeFunction = std::function<absl::StatusOr<std::shared_ptr<ResidentTensor>>(const PatternSpec&)>;
-
-// `analyze` is called for each pattern that the program describes in full.
-absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
-                              ResidentStore& store, const AnalyzeFunction& analyze);
 
 }  // namespace linalg

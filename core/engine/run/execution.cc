@@ -8,42 +8,52 @@ namespace {
 class Execution {
  public:
   Execution(const Plan& plan, const Placement& placement, const Resources& resources, const Caller& caller)
-      : plan_(plan),
-        placement_(placement),
-        resources_(resources),
-        caller_(caller),
-        where_(resources.on(placement.device)),
-        buffers_(plan.buffers.size()),
-        staged_(plan.buffers.size()) {
+      : plan_(plan), placement_(placement), resources_(resources), caller_(caller) {
     executed_.returned.resize(plan.outputs.size());
     executed_.kept.resize(plan.outputs.size());
   }
 
-  absl::StatusOr<Executed> Run() && {
-    Timing& timing = executed_.timing;
-    LINALG_RETURN_IF_ERROR(Timed(timing.queue, &Execution::Admit));
-    // Gathering is the slow part, so it is done before a stream is taken.
-    LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::AllocateAndGather));
-    LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::CopyIn));
-    LINALG_RETURN_IF_ERROR(Timed(timing.compute, &Execution::Compute));
-    LINALG_RETURN_IF_ERROR(Timed(timing.copy, &Execution::Deliver));
+  absl::StatusOr<Executed> Run(CostModel& costs) && {
+    for (const StepRun& run : placement_.schedule.runs) {
+      const Clock::time_point start = phase_start_;
+      const absl::Status status = RunPhases(run);
+      const double seconds = std::chrono::duration<double>(phase_start_ - start).count();
+      if (run.work && status.ok()) {
+        costs.Note(*run.work, run.device, seconds);
+      } else if (run.work && !caller_.CheckStop().ok()) {
+        costs.NoteUnfinished(*run.work, run.device, seconds);
+      }
+      LINALG_RETURN_IF_ERROR(status);
+    }
     return std::move(executed_);
   }
 
  private:
-  absl::Status Timed(std::chrono::nanoseconds& total, absl::Status (Execution::*phase)()) {
-    absl::Status status = (this->*phase)();
+  // The first run's time includes what comes before the steps, and the last run's what comes after them.
+  absl::Status RunPhases(const StepRun& run) {
+    Timing& timing = executed_.timing;
+    if (&run == &placement_.schedule.runs.front()) {
+      LINALG_RETURN_IF_ERROR(EndPhase(timing.queue, Admit()));
+      // Gathering is the slow part, so it is done before a stream is taken.
+      LINALG_RETURN_IF_ERROR(EndPhase(timing.copy, AllocateAndGather()));
+    }
+    LINALG_RETURN_IF_ERROR(EndPhase(timing.copy, CopyIn(run)));
+    LINALG_RETURN_IF_ERROR(EndPhase(timing.compute, Compute(run)));
+    return &run == &placement_.schedule.runs.back() ? EndPhase(timing.copy, Deliver()) : absl::OkStatus();
+  }
+
+  absl::Status EndPhase(std::chrono::nanoseconds& total, absl::Status status) {
     const Clock::time_point now = Clock::now();
     total += now - std::exchange(phase_start_, now);
     return status;
   }
 
-  bool on_gpu() const { return placement_.device == Device::kGpu; }
-  bool IsElsewhere(const std::shared_ptr<ResidentTensor>& tensor) const {
-    return tensor && tensor->device != placement_.device;
-  }
+  Device HomeOf(size_t buffer) const { return placement_.schedule.homes[buffer]; }
 
-  // A call holds one stream at a time. Only the GPU's reach both memories, so a call on the CPU borrows one for its
+  // The devices whose memory the call takes.
+  std::span<const Device> devices() const { return std::span(kDevices).first(placement_.schedule.uses_gpu() ? 2 : 1); }
+
+  // A call holds one stream at a time. Only the GPU's reach both memories, so a run on the CPU borrows one for its
   // copies, and does not hold it while it computes.
   absl::Status UseStreamOf(Device device) {
     if (stream_ && stream_device_ == device) return absl::OkStatus();
@@ -62,67 +72,83 @@ class Execution {
 
   // Every call takes the budgets in the same order and then a stream, so none can wait for another in a circle.
   absl::Status Admit() {
-    LINALG_ASSIGN_OR_RETURN(kept_memory_, where_.resident().ReserveNow(placement_.kept_bytes, Reason::kResidentFull));
-    LINALG_ASSIGN_OR_RETURN(host_memory_,
-                            resources_.cpu->working(placement_.size).Reserve(placement_.host_bytes, caller_));
-    LINALG_ASSIGN_OR_RETURN(device_memory_, where_.working(placement_.size).Reserve(placement_.device_bytes, caller_));
+    const PerDevice<DeviceMemory>& memory = placement_.memory.on;
+    for (const Device device : devices()) {
+      LINALG_ASSIGN_OR_RETURN(kept_memory_[device], resources_.on(device).resident().ReserveNow(
+                                                        memory[device].kept_bytes, Reason::kResidentFull));
+    }
+    for (const Device device : devices()) {
+      LINALG_ASSIGN_OR_RETURN(
+          working_memory_[device],
+          resources_.on(device).working(placement_.size).Reserve(memory[device].working_bytes, caller_));
+    }
     return caller_.CheckStop();
   }
 
   absl::Status AllocateAndGather() {
-    Backend& backend = where_.backend();
-    for (size_t i = 0; i < buffers_.size(); ++i) {
+    for (const Device device : kDevices) buffers_[device].resize(plan_.buffers.size());
+    for (size_t i = 0; i < plan_.buffers.size(); ++i) {
       const PlannedBuffer& planned = plan_.buffers[i];
-      if (planned.resident && !IsElsewhere(planned.resident)) {
-        buffers_[i] = planned.resident->buffer.Slice(planned.resident_begin, planned.bytes);
-        continue;
-      }
-      LINALG_ASSIGN_OR_RETURN(buffers_[i], backend.Allocate(planned.bytes));
-      if (planned.kept) {
-        buffers_[i] = kept_memory_.Cover(buffers_[i], ResidentCharge(planned.bytes));
-      } else if (planned.returned && !on_gpu()) {
-        buffers_[i] = host_memory_.Cover(buffers_[i], planned.bytes);
-      }
-      if (planned.inline_data == nullptr || planned.bytes == 0) continue;
-      if (on_gpu()) {
-        LINALG_ASSIGN_OR_RETURN(staged_[i], backend.AllocateStaging(planned.bytes));
-      }
-      planned.inline_data->gather((on_gpu() ? staged_ : buffers_)[i].data());
+      if (planned.resident)
+        buffers_[HomeOf(i)][i] = planned.resident->buffer.Slice(planned.resident_begin, planned.bytes);
     }
-    LINALG_ASSIGN_OR_RETURN(scratch_, backend.Allocate(placement_.scratch_bytes));
+    for (const Device device : devices()) {
+      const DeviceMemory& memory = placement_.memory.on[device];
+      std::vector<Buffer>& allocations = allocations_[device];
+      for (const size_t i : memory.separate) {
+        LINALG_ASSIGN_OR_RETURN(allocations.emplace_back(), AllocateSeparately(plan_.buffers[i], device));
+      }
+      LINALG_ASSIGN_OR_RETURN(allocations.emplace_back(), resources_.on(device).backend().Allocate(memory.arena_bytes));
+      for (size_t i = 0; i < plan_.buffers.size(); ++i) {
+        if (memory.addresses[i]) buffers_[device][i] = BytesAt(device, *memory.addresses[i], plan_.buffers[i].bytes);
+      }
+    }
     return absl::OkStatus();
   }
 
-  absl::Status CopyIn() {
-    for (size_t i = 0; i < buffers_.size(); ++i) {
-      const PlannedBuffer& planned = plan_.buffers[i];
-      const std::byte* source =
-          IsElsewhere(planned.resident) ? planned.resident->buffer.data() + planned.resident_begin : staged_[i].data();
-      if (source != nullptr && planned.bytes > 0) {
-        LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
-        LINALG_RETURN_IF_ERROR(stream_->Copy(buffers_[i].data(), source, planned.bytes));
-      }
+  Buffer BytesAt(Device device, Address address, int64_t bytes) const {
+    return allocations_[device][address.allocation].Slice(address.offset, bytes);
+  }
+
+  absl::StatusOr<Buffer> AllocateSeparately(const PlannedBuffer& planned, Device device) {
+    const bool is_staged = planned.inline_data != nullptr && placement_.schedule.uses_gpu();
+    LINALG_ASSIGN_OR_RETURN(const Buffer buffer, is_staged ? resources_.gpu->backend().AllocateStaging(planned.bytes)
+                                                           : resources_.on(device).backend().Allocate(planned.bytes));
+    if (planned.inline_data != nullptr && planned.bytes > 0) planned.inline_data->gather(buffer.data());
+    if (planned.kept) return kept_memory_[device].Cover(buffer, ResidentCharge(planned.bytes));
+    return planned.returned ? working_memory_[device].Cover(buffer, planned.bytes) : buffer;
+  }
+
+  absl::Status CopyIn(const StepRun& run) {
+    for (const size_t i : run.copies) {
+      const int64_t bytes = plan_.buffers[i].bytes;
+      if (bytes == 0) continue;
+      LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
+      LINALG_RETURN_IF_ERROR(stream_->Copy(buffers_[run.device][i].data(), buffers_[HomeOf(i)][i].data(), bytes));
     }
     return WaitForStream();
   }
 
-  absl::Status Compute() {
-    LINALG_RETURN_IF_ERROR(UseStreamOf(placement_.device));
+  absl::Status Compute(const StepRun& run) {
+    // Each run has a throttle of its own, which does not look before its first tile.
+    if (run.begin > 0) LINALG_RETURN_IF_ERROR(caller_.CheckStop());
+    LINALG_RETURN_IF_ERROR(UseStreamOf(run.device));
     Throttle throttle(*stream_, [this] { return caller_.CheckStop(); });
-    for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      LINALG_RETURN_IF_ERROR(
-          WithContext(placement_.steps[i].Run(throttle, buffers_, scratch_.data()), plan_.steps[i].context));
+    for (size_t i = run.begin; i < run.end; ++i) {
+      const TiledStep& step = placement_.steps[i];
+      std::byte* scratch = BytesAt(run.device, placement_.memory.scratch[i], step.scratch_bytes()).data();
+      LINALG_RETURN_IF_ERROR(WithContext(step.Run(throttle, buffers_[run.device], scratch), plan_.steps[i].context));
     }
     return stream_->Wait();
   }
 
   Buffer BytesOf(const Value& value) const {
     const Range reach = value.view.ByteReach();
-    return buffers_[value.buffer_index].Slice(reach.begin, reach.size());
+    return buffers_[HomeOf(value.buffer_index)][value.buffer_index].Slice(reach.begin, reach.size());
   }
 
   absl::Status Deliver() {
-    bool writes_elsewhere = false;
+    bool writes_touch_gpu = false;
     for (size_t i = 0; i < plan_.outputs.size(); ++i) {
       const PlannedOutput& output = plan_.outputs[i];
       if (std::holds_alternative<ReturnOutput>(output.request.destination)) {
@@ -130,9 +156,10 @@ class Execution {
       } else if (std::holds_alternative<KeepOutput>(output.request.destination)) {
         executed_.kept[i] = Keep(output.value);
       }
-      writes_elsewhere = writes_elsewhere || IsElsewhere(output.target);
+      if (!output.target) continue;
+      writes_touch_gpu |= output.target->device == Device::kGpu || HomeOf(output.value.buffer_index) == Device::kGpu;
     }
-    if (writes_elsewhere) LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
+    if (writes_touch_gpu) LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
     LINALG_RETURN_IF_ERROR(stream_->Wait());
     // What outlasts the call comes last, and only if someone is still there to be told of it.
     LINALG_RETURN_IF_ERROR(caller_.CheckStop());
@@ -148,17 +175,19 @@ class Execution {
   absl::Status Return(const PlannedOutput& output, Buffer& returned) {
     const Buffer bytes = BytesOf(output.value);
     if (bytes.size() == 0) return absl::OkStatus();
-    if (!on_gpu()) {
-      returned = output.doubles_bytes > 0 ? host_memory_.Cover(bytes, output.doubles_bytes) : bytes;
+    if (HomeOf(output.value.buffer_index) == Device::kCpu) {
+      returned = output.doubles_bytes > 0 ? working_memory_.cpu.Cover(bytes, output.doubles_bytes) : bytes;
       return absl::OkStatus();
     }
-    LINALG_ASSIGN_OR_RETURN(const Buffer staging, where_.backend().AllocateStaging(bytes.size()));
-    returned = host_memory_.Cover(staging.Slice(0, bytes.size()), bytes.size() + output.doubles_bytes);
+    LINALG_ASSIGN_OR_RETURN(const Buffer staging, resources_.gpu->backend().AllocateStaging(bytes.size()));
+    returned = working_memory_.cpu.Cover(staging.Slice(0, bytes.size()), bytes.size() + output.doubles_bytes);
+    LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
     return stream_->Copy(returned.data(), bytes.data(), bytes.size());
   }
 
   std::shared_ptr<ResidentTensor> Keep(const Value& value) const {
-    auto tensor = std::make_shared<ResidentTensor>(value.view, placement_.device, buffers_[value.buffer_index]);
+    const Device device = HomeOf(value.buffer_index);
+    auto tensor = std::make_shared<ResidentTensor>(value.view, device, buffers_[device][value.buffer_index]);
     tensor->written.Write({0, value.view.bytes()}, [](const auto&) { return absl::OkStatus(); }).IgnoreError();
     return tensor;
   }
@@ -167,16 +196,13 @@ class Execution {
   const Placement& placement_;
   const Resources& resources_;
   const Caller& caller_;
-  DeviceResources& where_;
   Clock::time_point phase_start_ = Clock::now();
 
   // Destroyed from the bottom up: the stream drains, then memory is freed, then its accounting.
-  Reservation kept_memory_;
-  Reservation host_memory_;
-  Reservation device_memory_;
-  std::vector<Buffer> buffers_;
-  std::vector<Buffer> staged_;  // On the GPU, the host copies of the inline buffers.
-  Buffer scratch_;
+  PerDevice<Reservation> kept_memory_;
+  PerDevice<Reservation> working_memory_;
+  PerDevice<std::vector<Buffer>> allocations_;
+  PerDevice<std::vector<Buffer>> buffers_;
   Executed executed_;
   StreamPool::Lease stream_;
   Device stream_device_ = Device::kCpu;
@@ -185,8 +211,8 @@ class Execution {
 }  // namespace
 
 absl::StatusOr<Executed> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
-                                 const Caller& caller) {
-  return Execution(plan, placement, resources, caller).Run();
+                                 const Caller& caller, CostModel& costs) {
+  return Execution(plan, placement, resources, caller).Run(costs);
 }
 
 absl::Status WriteOnce(DeviceStream& stream, const std::byte* source, ResidentTensor& tensor, Range range) {

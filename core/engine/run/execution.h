@@ -15,10 +15,11 @@ struct Executed {
   Timing timing;
 };
 
-// Reserves the placement's memory, waiting if need be; gathers the inputs; runs the steps on a stream; and delivers the
-// outputs. All that it holds is free again on return, except for the memory of what it returns.
+// Reserves the placement's memory, waiting if need be; gathers the inputs; does each run on a stream of its device; and
+// delivers the outputs. `costs` is told how long the runs took. All that the call holds is free again on return, except
+// for the memory of what it returns.
 absl::StatusOr<Executed> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
-                                 const Caller& caller);
+                                 const Caller& caller, CostModel& costs);
 
 // Copies `source`, which holds the bytes of `range`, into those of them that `tensor` still lacks. The stream is one
 // whose device can reach both.

@@ -1,11 +1,9 @@
-#include "core/engine/plan/plan.h"
+#include "core/engine/plan/bind.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -17,30 +15,16 @@ namespace {
 
 constexpr size_t kMaxNameLength = 64;
 
-// How many items of `operand` differ, counting those that broadcasting repeats once.
-double DistinctItems(const View& operand) {
-  double count = 1;
-  for (size_t axis = 0; axis + 2 < operand.rank(); ++axis) {
-    count *= operand.strides[axis] == 0 ? std::min<int64_t>(operand.shape[axis], 1) : operand.shape[axis];
-  }
-  return count;
-}
-
-// As a double, since an operand broadcast over the batch may have more elements than 64 bits can count.
-double LogicalBytes(const View& view) {
-  return std::accumulate(view.shape.begin(), view.shape.end(), 1.0 * SizeOf(view.dtype), std::multiplies<>());
-}
-
 // Whether two dense views hold matrices of one size in opposite orders.
 bool LayoutsClash(const View& a, const View& b) {
   return a.rank() >= 2 && b.rank() >= 2 && std::equal(a.shape.end() - 2, a.shape.end(), b.shape.end() - 2) &&
          a.count() > 0 && a.IsDense(Layout::kRowMajor) != b.IsDense(Layout::kRowMajor);
 }
 
-class Planner {
+class ProgramBinder {
  public:
-  Planner(const Program& program, const ProgramLimits& limits, const std::string& owner, ResidentStore& store,
-          const AnalyzeFunction& analyze)
+  ProgramBinder(const Program& program, const ProgramLimits& limits, const std::string& owner, ResidentStore& store,
+                const AnalyzeFunction& analyze)
       : program_(program), limits_(limits), owner_(owner), store_(store), analyze_(analyze) {}
 
   absl::StatusOr<Plan> Make() && {
@@ -126,6 +110,7 @@ class Planner {
     if (!value.view.IsDense(Layout::kRowMajor)) {
       if (!row_major_copies_.contains(source.ref)) {
         LINALG_ASSIGN_OR_RETURN(row_major_copies_[source.ref], AddCopy(value, Layout::kRowMajor));
+        plan_.steps.back().copies_for_views = true;
       }
       value = row_major_copies_[source.ref];
     }
@@ -160,14 +145,6 @@ class Planner {
       step.operand_buffers.push_back(operand ? operand->buffer_index : 0);
     }
     LINALG_ASSIGN_OR_RETURN(step.binding, Bind(operation, views, attributes, patterns));
-    const Binding& binding = step.binding;
-    for (size_t i = 0; i < views.size(); ++i) {
-      // A pattern stays in the caches from one item to the next.
-      if (views[i]) plan_.touched_bytes += LogicalBytes(is_pattern(i) ? *views[i] : binding.operands[i]->view);
-    }
-    plan_.spare_flops += binding.spare_item_flops * ElementCount(binding.batch);
-    plan_.flops += binding.first_operand_flops * DistinctItems(binding.operands[0]->view) +
-                   (binding.item_flops - binding.first_operand_flops) * ElementCount(binding.batch);
     return &plan_.steps.emplace_back(std::move(step));
   }
 
@@ -175,7 +152,6 @@ class Planner {
     const BoundResult& result = step.binding.results[step.results.size()];
     View view = View::Dense(result.dtype, result.shape, result.core_rank == 2 ? layout : Layout::kRowMajor);
     const int64_t bytes = view.bytes();
-    plan_.touched_bytes += bytes;
     return step.results.emplace_back(AddBuffer({.bytes = bytes}, std::move(view)));
   }
 
@@ -225,12 +201,10 @@ class Planner {
       plan_.buffers[value.buffer_index].kept = true;
     } else if (const auto* write = std::get_if<WriteOutput>(&output.destination)) {
       LINALG_ASSIGN_OR_RETURN(planned.target, FindTarget(*write, value.view));
-      plan_.touched_bytes += value.view.bytes();
     } else {
       const int64_t parts = IsComplex(value.view.dtype) ? 2 : 1;
       const int64_t as_doubles = value.view.count() * parts * SizeOf(DType::kFloat64);
       plan_.buffers[value.buffer_index].returned = true;
-      plan_.returned_bytes += value.view.bytes();
       plan_.reply_bytes += program_.reply_as_doubles ? as_doubles : value.view.bytes();
       if (plan_.reply_bytes > kMaxTotalBytes) return TooLarge();
       constexpr int64_t kCopies = 3;  // In the message, serialized, and spliced.
@@ -286,9 +260,9 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<Plan> MakePlan(const Program& program, const ProgramLimits& limits, const std::string& owner,
-                              ResidentStore& store, const AnalyzeFunction& analyze) {
-  return Planner(program, limits, owner, store, analyze).Make();
+absl::StatusOr<Plan> BindProgram(const Program& program, const ProgramLimits& limits, const std::string& owner,
+                                 ResidentStore& store, const AnalyzeFunction& analyze) {
+  return ProgramBinder(program, limits, owner, store, analyze).Make();
 }
 
 }  // namespace linalg
