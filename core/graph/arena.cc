@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
-#include <utility>
+#include <tuple>
 
 namespace linalg {
 namespace {
@@ -68,8 +68,8 @@ BufferLayout PackBuffers(std::span<const LiveBuffer> buffers, int64_t alignment)
   allocations.emplace_back(std::numeric_limits<int64_t>::max());
 
   // Of equal sizes the latest goes first, so that a chain alternates backwards from the allocation of its result.
-  const auto key = [&](size_t i) { return std::pair(buffers[i].bytes, buffers[i].lifetime.last); };
-  std::stable_sort(others.begin(), others.end(), [&](size_t a, size_t b) { return key(a) > key(b); });
+  const auto key = [&](size_t i) { return std::tuple(buffers[i].bytes, buffers[i].lifetime.last, i); };
+  std::sort(others.begin(), others.end(), [&](size_t a, size_t b) { return key(a) > key(b); });
   for (const size_t i : others) {
     for (size_t k = 0; k <= arena; ++k) {
       const std::optional<int64_t> offset = allocations[k].Add(buffers[i], alignment);

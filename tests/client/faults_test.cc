@@ -150,7 +150,11 @@ TEST_F(Faults, WorkThatWasOnTwoLostDaemonsIsNotSentAgain) {
   const std::vector<std::complex<float>> elements(128 * 4096, 1);
   const Input wide = Dense(elements.data(), {128, 4096});
   Program slow;
-  for (int step = 0; step < 500; ++step) slow.Gemm(wide, wide, {.trans_b = Transpose::kTranspose});
+  Value sum = slow.Gemm(wide, wide, {.trans_b = Transpose::kTranspose});
+  for (int step = 1; step < 500; ++step)
+    sum = slow.Gemm(wide, wide, {.beta = 1, .c = sum, .trans_b = Transpose::kTranspose});
+  std::vector<std::complex<float>> result;
+  slow.Store(sum, result);
   std::future<absl::Status> call = std::async(std::launch::async, [&] { return client.Run(slow).status(); });
   const auto kill_at_work = [&](DaemonProcess& daemon) {
     const Client watcher = Must(Client::Connect(daemon.address()));

@@ -198,7 +198,7 @@ def test_ctrl_c_cancels_the_work_on_the_daemon(start_daemon, items):
     with linalgd.connect(start_daemon("--host-memory=32GiB", "--threads=1").address) as la:
         process = start_python("-c", LONG_WORK, la.addresses[0], items, stdin=-1)
         try:
-            wait_until(lambda: working_bytes(la) > 1 << 30)
+            wait_until(lambda: working_bytes(la) >= 2 * 1500 * 1500 * 4)  # More than the upload takes.
             process.send_signal(signal.SIGINT)
             assert process.stdout.readline() == "3.0\n"
             wait_until(lambda: working_bytes(la) == 0)

@@ -76,10 +76,10 @@ def test_ten_kalman_steps_reserve_little_more_than_is_live(la, example, monkeypa
 
     monkeypatch.setattr(linalgd._wire, "parse_run_response", noting)
     kalman = example("kalman")
-    sensors = kalman.make_sensors(100_000, 10)
+    sensors = kalman.make_sensors(20_000, 10)
     kalman.check(sensors, kalman.track(la, sensors))
     (cost,) = [cost for cost in costs if cost.flops]  # In one chunk.
-    live = 100_000 * 8 * (2 * 81 + 2 * 27 + 9)  # Two covariances, `gain`, `seen` and the state, in a step's last product.
+    live = 20_000 * 8 * (2 * 81 + 2 * 27 + 9)  # Two covariances, `gain`, `seen` and `x`, in a step's last product.
     ratio = (cost.working_bytes + cost.resident_bytes) / live
     record_property("reserved over live bytes", ratio)
     assert ratio <= 1.3
