@@ -5,6 +5,7 @@ option(LINALGD_PROGRAMS "Build the daemon and the tools, not only the client lib
 option(LINALGD_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LINALGD_CUDA "Build the CUDA back end" OFF)
 option(LINALGD_TESTS "Build the tests and linalg-bench" OFF)
+option(LINALGD_FUZZERS "With the tests, link the fuzzers; needs Clang and a sanitizer" OFF)
 option(LINALGD_WERROR "Treat compiler warnings as errors" OFF)
 set(LINALGD_CPU_ARCH native CACHE STRING "-march of the CPU back end, or a list of x86-64 levels; all other code is portable")
 

@@ -3,12 +3,14 @@
 LINALGD_BINARY       the daemon to test; by default build/bin/linalgd
 LINALGD_REQUIRE_GPU  1 makes tests on the GPU fail, rather than skip, if the daemon has none
 LINALGD_TEST_DATA    a folder of real systems, with combustion/*.npy and matrices/*.mtx
+GTEST_TOTAL_SHARDS   with GTEST_SHARD_INDEX, counted from 0, runs a part of the tests, as in GoogleTest
 """
 
 import contextlib
 import os
 import re
 import signal
+import zlib
 from pathlib import Path
 
 import pytest
@@ -77,6 +79,12 @@ def real_data():
     if not os.environ.get("LINALGD_TEST_DATA"):
         pytest.skip("LINALGD_TEST_DATA does not name a folder of real systems")
     return Path(os.environ["LINALGD_TEST_DATA"])
+
+
+def pytest_collection_modifyitems(items):
+    """Keeps one shard of the tests. Names decide, since processes may collect in different orders."""
+    shards, index = int(os.environ.get("GTEST_TOTAL_SHARDS", "1")), int(os.environ.get("GTEST_SHARD_INDEX", "0"))
+    items[:] = [item for item in items if zlib.crc32(item.nodeid.encode()) % shards == index]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,6 +1,6 @@
 # The C++ client against real daemons. Without CMake, run
 #   LINALGD_BINARY=PREFIX/bin/linalgd build/tests/client_test
-linalgd_test(client_test
+linalgd_test(client_test SHARDS 3
   SOURCES
     daemon_process.cc fixture.cc
     analyses_test.cc chunking_test.cc connecting_test.cc defaults_test.cc eigen_sparse_test.cc eigen_test.cc
@@ -9,5 +9,4 @@ linalgd_test(client_test
   PRIVATE linalgd::client Eigen3::Eigen)
 add_dependencies(client_test linalgd)
 
-add_test(NAME programs_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(client_test programs_test PROPERTIES ENVIRONMENT LINALGD_BINARY=$<TARGET_FILE:linalgd>)
+linalgd_pytest(programs_test)

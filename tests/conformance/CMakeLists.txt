@@ -1,4 +1,4 @@
 linalgd_sources(sources *.cc */*.cc)
-linalgd_test(conformance_test
+linalgd_test(conformance_test SHARDS 5
   SOURCES ${sources}
   PRIVATE linalgd_engine ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY})

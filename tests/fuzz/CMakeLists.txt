@@ -4,7 +4,7 @@ target_link_libraries(codec_fuzzer_code PRIVATE linalgd_wire PkgConfig::grpc)
 add_library(program_fuzzer_code OBJECT program_fuzzer.cc)
 target_link_libraries(program_fuzzer_code PRIVATE linalgd_wire linalgd_engine PkgConfig::grpc)
 
-if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+if(LINALGD_FUZZERS)
   set(server ${PROJECT_SOURCE_DIR}/server/methods)
   add_executable(codec_fuzzer $<TARGET_OBJECTS:codec_fuzzer_code>)
   add_executable(program_fuzzer $<TARGET_OBJECTS:program_fuzzer_code>

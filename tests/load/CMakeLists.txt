@@ -4,6 +4,4 @@ linalgd_test(load_parts_test
   SOURCES arrivals_test.cc histogram_test.cc rate_search_test.cc recipes_test.cc thresholds_test.cc
   PRIVATE linalgd_load)
 
-add_test(NAME load_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(load_test PROPERTIES
-  ENVIRONMENT "LINALGD_BINARY=$<TARGET_FILE:linalgd>;PYTHONPATH=${PROJECT_BINARY_DIR}/tests/stubs")
+linalgd_pytest(load_test ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/tests/stubs)

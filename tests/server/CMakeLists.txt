@@ -1,8 +1,6 @@
 # End-to-end tests, whose client is made only of stock generated stubs. Without CMake, run
 #   LINALGD_BINARY=PREFIX/bin/linalgd PYTHONPATH=STUBS python3 -m pytest tests/server
 
-# The system's Python comes first, since that is the one that its packages are installed for.
-find_program(LINALGD_PYTHON python3 HINTS /usr/bin REQUIRED)
 find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
 
 set(stubs ${PROJECT_BINARY_DIR}/tests/stubs)
@@ -18,8 +16,7 @@ add_custom_command(
   COMMENT "Generating Python stubs")
 add_custom_target(python_stubs ALL DEPENDS ${modules})
 
-add_test(NAME server_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(server_test PROPERTIES ENVIRONMENT "LINALGD_BINARY=$<TARGET_FILE:linalgd>;PYTHONPATH=${stubs}")
+linalgd_pytest(server_test SHARDS 3 ENVIRONMENT PYTHONPATH=${stubs})
 
 linalgd_test(bulk_pacer_test SOURCES bulk_pacer_test.cc ${PROJECT_SOURCE_DIR}/server/calls/bulk_pacer.cc PRIVATE linalgd_tensor)
 
