@@ -49,7 +49,7 @@ TEST(Unpacker, FillsPartOfALargeArrayAtAnyAlignment) {
   std::vector<double> sent(kPart);
   std::iota(sent.begin(), sent.end(), 1);
   std::vector<double> received(5 << 20);
-  const internal::HostArray array = internal::Describe(Array<double>(received.data(), {std::ssize(received)}));
+  const internal::HostArray array = internal::Describe(Array<double>{received.data(), {std::ssize(received)}});
   for (int64_t begin = 1; begin <= 16; ++begin) {
     std::fill_n(received.begin(), 2 * kPart, 0);
     internal::Unpacker unpacker(array, {{begin}, {kPart}}, linalg::Layout::kRowMajor);
