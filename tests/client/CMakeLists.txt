@@ -1,6 +1,6 @@
 # The C++ client against real daemons. Without CMake, run
 #   LINALGD_BINARY=PREFIX/bin/linalgd build/tests/client_test
-linalgd_test(client_test
+linalgd_test(client_test SHARDS 3
   SOURCES
     daemon_process.cc fixture.cc
     analyses_test.cc apply_test.cc chunking_test.cc connecting_test.cc defaults_test.cc eigen_sparse_test.cc
@@ -11,5 +11,4 @@ add_dependencies(client_test linalgd)
 
 add_test(NAME generated_files_test COMMAND linalgd-generate --check ${PROJECT_SOURCE_DIR})
 
-add_test(NAME programs_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(client_test programs_test PROPERTIES ENVIRONMENT LINALGD_BINARY=$<TARGET_FILE:linalgd>)
+linalgd_pytest(programs_test)
