@@ -15,6 +15,23 @@ struct Band {
   int64_t left, right;
 };
 
+// The sum of term(j) for j = first, first + step, ... below `end`. Terms are taken several at a time, with no branch
+// between them, so that their loads travel together.
+template <class Sum, class Term>
+__device__ Sum SumOfTerms(int first, int step, int end, const Term& term) {
+  constexpr int kAtOnce = sizeof(Sum) > 8 ? 4 : 8;
+  Sum sum{};
+#pragma unroll 1
+  for (int j = first; j < end; j += kAtOnce * step) {
+    Sum terms[kAtOnce];
+#pragma unroll
+    for (int e = 0; e < kAtOnce; ++e) terms[e] = term(min(j + e * step, end - 1));
+#pragma unroll
+    for (int e = 0; e < kAtOnce; ++e) sum = sum + (j + e * step < end ? terms[e] : Sum{});
+  }
+  return sum;
+}
+
 // Returns to thread r of the first warp the sum of term(top + r, j). Neighbouring threads take neighbours in memory,
 // for terms that read `layout`. `partials` is shared memory with an element for each thread.
 template <class Sum, class T, class Term>
@@ -27,19 +44,15 @@ __device__ Sum SumBand(Band band, const Matrix<T>& layout, void* partials, const
       std::abs(layout.col_stride) < std::abs(layout.row_stride) && band.right - band.left > kWarpSize;
   __syncthreads();
   if (along_rows) {
-#pragma unroll 2
+#pragma unroll 1
     for (int r = warp; r < band.height; r += warps) {
-      Sum sum{};
-#pragma unroll 4
-      for (int64_t j = band.left + lane; j < band.right; j += kWarpSize) sum = sum + term(band.top + r, j);
-      sum = SumOverWarp(sum);
+      const Sum sum = SumOverWarp(
+          SumOfTerms<Sum>(band.left + lane, kWarpSize, band.right, [&](int j) { return term(band.top + r, j); }));
       if (lane == 0) of_threads[r] = sum;
     }
   } else if (lane < band.height) {
-    Sum sum{};
-#pragma unroll 8
-    for (int64_t j = band.left + warp; j < band.right; j += warps) sum = sum + term(band.top + lane, j);
-    of_threads[threadIdx.x] = sum;
+    of_threads[threadIdx.x] =
+        SumOfTerms<Sum>(band.left + warp, warps, band.right, [&](int j) { return term(band.top + lane, j); });
   }
   __syncthreads();
   Sum sum{};

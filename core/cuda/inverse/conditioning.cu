@@ -15,6 +15,8 @@ namespace linalg::cuda {
 namespace {
 
 constexpr int kMostThreads = 512;
+// Matrices of this order or more are few, and a block's speed is bound by the loads that it has under way.
+constexpr int kWidestBlock = 1024;
 constexpr int kScreeningThreads = 1 << 18;
 
 bool IsSmall(int64_t n) { return n <= tuning::kLargestSmallLu; }
@@ -91,8 +93,9 @@ struct Factors {
     constexpr double kWeight = 0x1p-20;  // So that no sum overflows.
     // The parts are the sums of |l| |u| and of |u|.
     const auto sums = SumBand<Complex<double>>(band, l.stored, SharedMemory(), [&](int64_t k, int64_t j) {
-      const double above = j < k ? kWeight * Size(u.stored(j, k)) : 0;
-      return Complex<double>{j < k ? above * Size(l.stored(k, j)) : 0, l.unit ? above : 0};
+      const double above = kWeight * Size(u.stored(j, k));
+      const double product = above * Size(l.stored(k, j));
+      return j < k ? Complex<double>{product, l.unit ? above : 0} : Complex<double>{};
     });
     if (threadIdx.x >= band.height) return 0;
     const int64_t k = band.top + threadIdx.x;
@@ -124,8 +127,8 @@ __device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
   R bound = 0;
   if (!items.cholesky || !items.a.present) {
     bound = SumBand<R>(band, columns, SharedMemory(), [&](int64_t i, int64_t j) {
-      const T entry = j < i ? columns(i, j) : T{};
-      return items.cholesky ? SquaredModulus(entry) : Magnitude(entry);
+      const T entry = columns(i, j);
+      return j >= i ? 0 : items.cholesky ? SquaredModulus(entry) : Magnitude(entry);
     });
   } else if (has_pivot) {
     bound = RealPartOf(items.a[t](k, k));
@@ -227,7 +230,7 @@ class FactoredSystem {
     ForEachBand([&](Band band) {
       band.right = n_;
       const double sum = SumBand<double>(band, a, SharedMemory(), [&](int64_t i, int64_t j) {
-        const T entry = hermitian && j > i ? a(j, i) : a(i, j);
+        const T entry = *(hermitian && j > i ? &a(j, i) : &a(i, j));
         return (hermitian && i == j ? RealPartOf(entry) : Size(entry)) * rows_[j];
       });
       if (threadIdx.x < band.height) spare_[band.top + threadIdx.x] = sum;
@@ -354,8 +357,9 @@ class FactoredSystem {
     ForEachBand([&](Band band) {
       if (!factor.lower) band = {band.top, band.height, band.top, n_};
       const double sum = SumBand<double>(band, factor.stored, SharedMemory(), [&](int64_t i, int64_t j) {
-        if (factor.lower ? j > i : j < i) return 0.0;
-        return Square((i == j && factor.unit ? 1 : Size(factor.stored(i, j))) * from[j] * before);
+        const double size = Size(factor.stored(i, j));
+        const double term = Square((i == j && factor.unit ? 1 : size) * from[j] * before);
+        return (factor.lower ? j > i : j < i) ? 0 : term;
       });
       if (threadIdx.x < band.height) to[band.top + threadIdx.x] = sqrt(sum) * after;
     });
@@ -466,7 +470,7 @@ constexpr int kItemsPerLane = 16;
 
 // Each block takes `span` items at a time. All its warps find the same suspects, before any is cleared.
 template <class T>
-__global__ __launch_bounds__(kMostThreads, 2) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
+__global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_constant__ Items<T> items, int span) {
   const int lane = WholeWarp::rank();
   for (int64_t first = int64_t{blockIdx.x} * span; first < items.count; first += int64_t{gridDim.x} * span) {
     const int present = min(items.count - first, int64_t{span});
@@ -522,7 +526,7 @@ cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const Fact
     using T = typename decltype(tag)::Type;
     const Items<T> items(count, matrices, info, memory);
     const int64_t n = items.n;
-    const int threads = IsSmall(n) ? kWarpSize : ThreadsFor(n, /*rows_per_warp=*/8);
+    const int threads = IsSmall(n) ? kWarpSize : n >= kWidestBlock ? kWidestBlock : ThreadsFor(n, /*rows_per_warp=*/8);
     const int blocks = ConfirmingBlocks(count, n);
     const int64_t side = std::min<int64_t>(n, kWarpSize);
     const int bytes = PartialBytes(threads) + side * (side + 1) * sizeof(T) + (IsSmall(n) ? items.vector_bytes : 0);
