@@ -26,6 +26,7 @@ if(LINALGD_PROGRAMS)
     add_subdirectory(core/cuda)
   endif()
   add_subdirectory(server)
+  add_subdirectory(core/verify)
   add_subdirectory(client/load)
 endif()
 

@@ -2,7 +2,7 @@ linalgd_sources(sources *.cc */*.cc)
 list(FILTER sources EXCLUDE REGEX "/(flags|main|report_json).cc$")
 linalgd_library(linalgd_load
   SOURCES ${sources}
-  PUBLIC linalgd::client Threads::Threads)
+  PUBLIC linalgd::client linalgd_verify Threads::Threads)
 
 add_executable(linalg-load flags.cc main.cc report/report_json.cc)
 target_link_libraries(linalg-load PRIVATE linalgd_load absl::time CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "client/load/random.h"
+#include "core/verify/inputs/random.h"
 
 namespace linalgd::load {
+
+using linalg::verify::Random;
 
 enum class Spacing { kPoisson, kConstant };
 

@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
-#include "client/load/sparse_recipes.h"
-#include "client/load/sparsity.h"
 #include "core/ops/registry.h"
 #include "core/sparse/analysis.h"
 #include "core/tensor/error.h"
@@ -14,6 +11,7 @@
 namespace linalgd::load {
 namespace {
 
+namespace verify = linalg::verify;
 using linalg::Buffer;
 using linalg::DType;
 using linalg::Error;
@@ -22,38 +20,18 @@ using linalg::Parameter;
 using linalg::PatternInfo;
 using linalg::Reason;
 
-// The axis of a sparse matrix's values, whose length follows from its pattern.
-constexpr char kValuesAxis = 's';
-
-absl::StatusOr<std::map<char, int64_t>> AxesOf(const WorkloadSpec& spec, const Operation& operation,
-                                               const Recipe& recipe) {
-  std::map<char, int64_t> axes;
-  for (const Parameter& operand : operation.signature.operands) {
-    if (operand.optional || operand.axes == std::vector{kValuesAxis}) continue;
-    // An axis that a later operand may lack counts right-hand sides, and one is usual.
-    if (operand.last_axis_optional && !axes.empty()) axes.emplace(operand.axes.back(), 1);
-    for (const char letter : operand.axes) axes.emplace(letter, spec.size);
-  }
+absl::StatusOr<verify::Axes> AxesOf(const WorkloadSpec& spec, const Operation& operation, const verify::Check& check) {
+  verify::Axes axes = AxesFor(check, operation.signature, spec.size, spec.axes);
   for (const auto& [letter, size] : spec.axes) {
-    if (letter == kValuesAxis && operation.signature.is_sparse()) {
+    if (letter == verify::kValuesAxis && operation.signature.is_sparse()) {
       return Error(Reason::kInvalidParameter, "the axis {} of {} follows from --row-entries", letter, operation.name);
     }
     if (!axes.contains(letter)) {
       return Error(Reason::kInvalidParameter, "{} is {}, and its operands have no axis {}", operation.name,
                    operation.signature.text, letter);
     }
-    axes[letter] = size;
-  }
-  const std::string_view tied = recipe.tied_axes;
-  if (!tied.empty() && !spec.axes.contains(tied[0])) {
-    axes[tied[0]] = recipe.tied_ratio * std::min(axes[tied[1]], linalg::kMaxElements);
   }
   return axes;
-}
-
-DType OtherPrecision(DType dtype) {
-  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? DType::kComplex128 : DType::kComplex64;
-  return dtype == DType::kFloat32 ? DType::kFloat64 : DType::kFloat32;
 }
 
 // All that shapes depend on, without making the pattern.
@@ -101,31 +79,12 @@ absl::StatusOr<PatternInfo> InfoOf(const SparsePattern& csr) {
   return analyzed.info;
 }
 
-void FillUniformly(const Buffer& buffer, DType dtype, Random& random) {
-  linalg::WithScalar(dtype, [&]<class T>() {
-    const std::span elements(reinterpret_cast<T*>(buffer.data()), buffer.size() / sizeof(T));
-    if constexpr (IsComplex(linalg::DTypeOf<T>())) {
-      for (T& element : elements) element = static_cast<T>(Scalar{random.Signed(), random.Signed()});
-    } else if constexpr (IsHalf(linalg::DTypeOf<T>())) {
-      // Rounding to a half type is slow, and it has few values anyway.
-      std::array<T, 4096> values;
-      for (T& value : values) value = T(random.Signed());
-      for (T& element : elements) element = values[random.Below(values.size())];
-    } else {
-      for (T& element : elements) element = static_cast<T>(random.Signed());
-    }
-  });
-}
-
-std::vector<Matrix> ItemsOf(const std::vector<Port>& ports, const Buffers& buffers, int64_t item) {
-  std::vector<Matrix> items(ports.size());
-  for (size_t i = 0; i < ports.size(); ++i) items[i] = ports[i].Item(buffers[i], item);
-  return items;
-}
-
-std::vector<Matrix> OperandsOf(const Problem& problem, const Buffers& buffers, int64_t item) {
-  std::vector<Matrix> items = ItemsOf(problem.operands, buffers, item);
-  if (!problem.patterns.empty()) items[0].pattern = problem.patterns.data();
+// In the order of a signature with so many parameters.
+std::vector<verify::Matrix> ItemsOf(const std::vector<Port>& ports, size_t parameters, const Buffers& buffers,
+                                    int64_t item) {
+  std::vector<verify::Matrix> items(parameters);
+  for (size_t i = 0; i < ports.size(); ++i)
+    items[ports[i].position] = verify::Matrix::Of(ports[i].In(buffers[i]), item);
   return items;
 }
 
@@ -133,15 +92,23 @@ int64_t ColumnCost(const Problem& problem) {
   // Checking a sparse factorization takes a row's work for each entry.
   const bool sparse_alone = problem.row_entries > 0 && problem.operands.size() == 1;
   return linalg::ElementCount(problem.operands[0].item_shape) *
-         (sparse_alone ? problem.row_entries : problem.recipe.passes);
+         (sparse_alone ? problem.row_entries : problem.check->passes);
 }
 
 int64_t ColumnsToCheck(const Problem& problem) {
   constexpr int64_t kBudget = 1 << 18;
-  return std::clamp<int64_t>(kBudget / ColumnCost(problem), 1, problem.results[0].Item({}, 0).cols);
+  return std::clamp<int64_t>(kBudget / ColumnCost(problem), 1, problem.results[0].In({}).cols);
 }
 
 }  // namespace
+
+std::string OperationNames() {
+  std::string names;
+  for (const Operation* operation : linalg::AllOperations()) {
+    if (verify::FindCheck(operation->name) != nullptr) names.append(names.empty() ? "" : ", ").append(operation->name);
+  }
+  return names;
+}
 
 linalg::Dims Port::Shape(int64_t items) const {
   linalg::Dims shape = {items};
@@ -149,11 +116,10 @@ linalg::Dims Port::Shape(int64_t items) const {
   return shape;
 }
 
-Matrix Port::Item(const Buffer& batch, int64_t item) const {
-  return {.dtype = dtype,
-          .rows = item_shape.empty() ? 1 : item_shape[0],
-          .cols = item_shape.size() < 2 ? 1 : item_shape[1],
-          .data = batch.data() + item * item_bytes()};
+linalg::MatrixBatch Port::In(const Buffer& buffer) const {
+  const int64_t rows = item_shape.empty() ? 1 : item_shape[0];
+  const int64_t cols = item_shape.size() < 2 ? 1 : item_shape[1];
+  return {buffer.data(), dtype, rows, cols, rows * cols, cols, 1};
 }
 
 int64_t ItemBytes(const std::vector<Port>& ports) {
@@ -164,38 +130,31 @@ int64_t ItemBytes(const std::vector<Port>& ports) {
 
 absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
   const Operation* operation = linalg::FindOperation(spec.operation);
-  const Recipe* recipe = FindRecipe(spec.operation);
-  if (operation == nullptr || recipe == nullptr) {
+  const verify::Check* check = verify::FindCheck(spec.operation);
+  if (operation == nullptr || check == nullptr) {
     return Error(Reason::kUnknownOperation, "the operation must be one of {}, but is {}", OperationNames(),
                  linalg::Quoted(spec.operation));
   }
   const linalg::Signature& signature = operation->signature;
-  Problem problem{.operation = operation, .recipe = *recipe};
-  LINALG_ASSIGN_OR_RETURN(problem.axes, AxesOf(spec, *operation, *recipe));
+  Problem problem{.operation = operation,
+                  .check = check,
+                  .options = {.method = spec.method, .preconditioner = spec.preconditioner, .dtype = spec.to}};
+  LINALG_ASSIGN_OR_RETURN(problem.axes, AxesOf(spec, *operation, *check));
   PatternInfo outline;
   if (signature.is_sparse()) {
     problem.row_entries = std::min(spec.row_entries, problem.axes[signature.operands[1].axes[1]]);
     LINALG_ASSIGN_OR_RETURN(outline, OutlineOfPattern(problem));
     problem.pattern_bytes = linalg::AnalysisBytes(outline.rows, outline.columns, outline.stored);
   }
-  if (recipe->reads_lower_triangle) problem.attributes.Set("triangle", linalg::Triangle::kLower);
-  if (spec.iterates()) {
-    problem.attributes.Set("method", spec.method).Set("preconditioner", spec.preconditioner);
-    problem.attributes.Set("rtol", IterationTolerance(spec.dtype));
-    if (spec.method == linalg::IterativeMethod::kCg || spec.preconditioner == linalg::Preconditioner::kIc0) {
-      problem.recipe.prepare = MakeDefinite;
-    }
-  }
-  if (operation == &linalg::AstypeOperation()) {
-    problem.converts_to = spec.to.value_or(OtherPrecision(spec.dtype));
-    problem.attributes.Set("dtype", *problem.converts_to);
-  }
+  problem.attributes = AttributesFor(*check, spec.dtype, problem.options);
+  if (check->Takes("dtype")) problem.converts_to = problem.options.ConvertedFrom(spec.dtype);
 
-  for (const Parameter& operand : signature.operands) {
+  for (size_t i = 0; i < signature.operands.size(); ++i) {
+    const Parameter& operand = signature.operands[i];
     if (operand.optional || operand.type == Parameter::Type::kPattern) continue;
-    Port port{.dtype = operand.type == Parameter::Type::kInt32 ? DType::kInt32 : spec.dtype};
+    Port port{.dtype = operand.type == Parameter::Type::kInt32 ? DType::kInt32 : spec.dtype, .position = i};
     for (const char letter : operand.axes) {
-      port.item_shape.push_back(letter == kValuesAxis ? outline.stored : problem.axes[letter]);
+      port.item_shape.push_back(problem.axes.contains(letter) ? problem.axes[letter] : outline.stored);
     }
     LINALG_RETURN_IF_ERROR(linalg::CheckShape(port.item_shape));
     problem.operands.push_back(std::move(port));
@@ -206,7 +165,7 @@ absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
   problem.flops = binding.item_flops * problem.batch;
   for (size_t i = 0; i < binding.results.size(); ++i) {
     const Parameter& parameter = signature.results[i];
-    if (parameter.is_report && (parameter.name == "info" || !recipe->checks_reports)) continue;
+    if (parameter.is_report && (parameter.name == "info" || !check->checks_reports)) continue;
     const linalg::BoundResult& result = binding.results[i];
     problem.results.push_back({result.dtype, linalg::Dims(result.shape.begin() + 1, result.shape.end()), i});
   }
@@ -216,15 +175,19 @@ absl::StatusOr<Problem> Problem::From(const WorkloadSpec& spec) {
 absl::Status Problem::MakePatterns(Random& random) {
   if (row_entries == 0) return absl::OkStatus();
   LINALG_ASSIGN_OR_RETURN(const PatternInfo outline, OutlineOfPattern(*this));
-  LINALG_ASSIGN_OR_RETURN(const SparsePattern csr, RandomPattern(outline.rows, outline.columns, row_entries, random));
-  patterns = {csr};
+  csr = DiagonalsPattern(outline.rows, outline.columns, row_entries, random);
+  const SparsePattern pattern({.format = SparseFormat::kCsr}, csr.rows(), csr.columns,
+                              {.offsets = csr.offsets, .indices = csr.indices});
+  LINALG_RETURN_IF_ERROR(pattern.status());
+  patterns = {pattern};
   if (FindParameter(operation->signature.operands, "onto")) {
-    LINALG_ASSIGN_OR_RETURN(patterns.emplace_back(), csr.Converted({.format = SparseFormat::kCsc}));
+    LINALG_ASSIGN_OR_RETURN(patterns.emplace_back(), pattern.Converted({.format = SparseFormat::kCsc}));
   }
-  // An operation that does not iterate ignores the attribute.
-  LINALG_ASSIGN_OR_RETURN(const PatternInfo info, InfoOf(csr));
+  LINALG_ASSIGN_OR_RETURN(const PatternInfo info, InfoOf(pattern));
   const auto stopping_after = [&](int iterations) {
-    return BindBatch(*this, info, linalg::Attributes(attributes).Set("max_iterations", iterations));
+    linalg::Attributes limited = attributes;
+    if (check->Takes("method")) limited.Set("max_iterations", iterations);
+    return BindBatch(*this, info, limited);
   };
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding none, stopping_after(0));
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding one, stopping_after(1));
@@ -237,24 +200,24 @@ absl::StatusOr<Buffers> Problem::MakeOperands(Random& random) const {
   Buffers buffers;
   for (const Port& port : operands) {
     LINALG_ASSIGN_OR_RETURN(buffers.emplace_back(), linalg::AllocateHost(batch * port.item_bytes()));
-    FillUniformly(buffers.back(), port.dtype, random);
-  }
-  for (int64_t item = 0; recipe.prepare != nullptr && item < batch; ++item) {
-    recipe.prepare(OperandsOf(*this, buffers, item), random);
+    const linalg::MatrixBatch items = port.In(buffers.back());
+    if (port.position == 0 && row_entries > 0) {
+      FillSparse(items, batch, random.Bits(), *check, options, csr, verify::Purpose::kTesting);
+    } else {
+      FillOnHost(FillFor(items, batch, random.Bits(), *check, port.position, verify::Purpose::kTesting));
+    }
   }
   return buffers;
 }
 
 bool Problem::IsRight(const Buffers& inputs, int64_t item, const Buffers& answer, Random& random) const {
-  const std::vector<Matrix> in = OperandsOf(*this, inputs, item);
-  const std::vector<Matrix> out = ItemsOf(results, answer, 0);
-  const int64_t columns = out[0].cols;
-  const int64_t count = ColumnsToCheck(*this);
-  const int64_t first = random.Below(columns);
-  for (int64_t i = 0; i < count; ++i) {
-    if (!(recipe.error(in, out, (first + i * columns / count) % columns) <= 1)) return false;
-  }
-  return true;
+  const linalg::Signature& signature = operation->signature;
+  return check->Accepts({.operands = ItemsOf(operands, signature.operands.size(), inputs, item),
+                         .results = ItemsOf(results, signature.results.size(), answer, 0),
+                         .options = options,
+                         .pattern = &csr,
+                         .most_columns = ColumnsToCheck(*this),
+                         .seed = random.Bits()});
 }
 
 int64_t Problem::CheckCost() const { return ColumnsToCheck(*this) * ColumnCost(*this); }

@@ -1,28 +1,30 @@
 #pragma once
 
-#include <map>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "client/load/recipes.h"
 #include "client/load/settings.h"
 #include "core/ops/operation.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/shape.h"
+#include "core/verify/inputs/operands.h"
 #include "linalgd/sparse.h"
 
 namespace linalgd::load {
+
+// Of those that have a check, as "gemm, gemv, ...".
+std::string OperationNames();
 
 // An operand or a result, as a dense row-major batch.
 struct Port {
   int64_t item_bytes() const { return linalg::ElementCount(item_shape) * SizeOf(dtype); }
   linalg::Dims Shape(int64_t items) const;
-  Matrix Item(const linalg::Buffer& batch, int64_t item) const;
+  linalg::MatrixBatch In(const linalg::Buffer& buffer) const;
 
   linalg::DType dtype = linalg::DType::kFloat64;
   linalg::Dims item_shape;
-  size_t position = 0;  // Of a result, among those of the signature.
+  size_t position = 0;  // Among the signature's operands, or its results.
 };
 
 int64_t ItemBytes(const std::vector<Port>& ports);
@@ -43,25 +45,27 @@ struct Problem {
 
   absl::StatusOr<Buffers> MakeOperands(Random& random) const;
 
-  // Whether `answer`, one item's results, is right for that item of `inputs`. Of a large item, it checks random
+  // Whether `answer`, one item's results, is right for that item of `inputs`. Of a large item, it checks some
   // columns.
   bool IsRight(const Buffers& inputs, int64_t item, const Buffers& answer, Random& random) const;
   // About how many multiplications that takes.
   int64_t CheckCost() const;
 
   const linalg::Operation* operation = nullptr;
-  Recipe recipe;
+  const linalg::verify::Check* check = nullptr;
+  linalg::verify::Options options;
   linalg::Attributes attributes;
-  std::map<char, int64_t> axes;
+  linalg::verify::Axes axes;
   std::optional<linalg::DType> converts_to;
   int64_t batch = 1;
   std::vector<Port> operands;  // Without the optional ones, and without patterns.
-  std::vector<Port> results;   // Without the reports that the recipe does not check.
+  std::vector<Port> results;   // Without the reports that are not checked.
   double flops = 0;            // Without any iterations.
   double iteration_flops = 0;  // Of one item.
 
-  int64_t row_entries = 0;              // 0 if dense.
-  int64_t pattern_bytes = 0;            // The most that making the patterns takes.
+  int64_t row_entries = 0;    // 0 if dense.
+  int64_t pattern_bytes = 0;  // The most that making the patterns takes.
+  linalg::verify::Csr csr;
   std::vector<SparsePattern> patterns;  // The operands that follow the first.
 };
 

@@ -199,7 +199,7 @@ Caller::Caller(Workload& workload, Answer answer, Random random)
     operands.push_back(ArgumentOf<Input>(problem.operands[i], workload.operand_sets_[answer_.operand_set][i]));
   }
   operands.insert(operands.begin() + 1, problem.patterns.begin(), problem.patterns.end());
-  const std::vector<Value> values = program_.Apply(problem.recipe.operation, operands, problem.attributes);
+  const std::vector<Value> values = program_.Apply(problem.operation->name, operands, problem.attributes);
   for (size_t i = 0; i < problem.results.size(); ++i) {
     program_.Store(values[problem.results[i].position], workload.resident()
                                                             ? Output(answer_.resident[i])

@@ -2,7 +2,7 @@ linalgd_sources(sources *.cc vendors/eigen*.cc vendors/openblas*.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 linalgd_library(linalgd_bench
   SOURCES ${sources}
-  PUBLIC linalgd_engine
+  PUBLIC linalgd_engine linalgd_verify
   PRIVATE Eigen3::Eigen ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY} ${CMAKE_DL_LIBS})
 if(LINALGD_CUDA)
   target_sources(linalgd_bench PRIVATE vendors/cusparse.cc gpu_fill.cu vendors/nvidia.cc vendors/nvidia_solvers.cc)

@@ -33,7 +33,7 @@ bool FactorsOnTheWay(const Problem& problem) {
 absl::Status Spoil(Machine& machine, MatrixBatch result, int64_t count) {
   if (result.dtype != DType::kInt32) return absl::OkStatus();
   result.dtype = DType::kFloat32;
-  return machine.Fill(result, count, /*seed=*/0);
+  return machine.Fill(verify::FillFor(result, count, /*seed=*/0));
 }
 
 }  // namespace
@@ -76,7 +76,8 @@ absl::StatusOr<std::vector<VendorCandidates::Overwritten>> VendorCandidates::Mak
   }
   if (routine.starts_from_identity) {
     LINALG_ASSIGN_OR_RETURN(const MatrixBatch identity, take_like(job.results[0]));
-    LINALG_RETURN_IF_ERROR(machine_.Fill(identity, problem_.count, /*seed=*/0, Structure::kIdentity));
+    LINALG_RETURN_IF_ERROR(
+        machine_.Fill(verify::FillFor(identity, problem_.count, /*seed=*/0, verify::Structure::kIdentity)));
     overwritten.push_back({job.results[0], identity});
   }
   if (FactorsOnTheWay(problem_) && !routine.keeps_matrix) {

@@ -6,7 +6,7 @@ namespace {
 constexpr int kBlocks = 4096;
 constexpr int kThreads = 256;
 
-__global__ void Fill(RandomFill fill) {
+__global__ void Fill(verify::RandomFill fill) {
   for (int64_t i = blockIdx.x * kThreads + threadIdx.x; i < fill.numbers; i += kBlocks * kThreads) fill.Write(i);
 }
 
@@ -29,7 +29,7 @@ cudaError_t Finish() {
 
 }  // namespace
 
-cudaError_t FillOnGpu(const RandomFill& fill) {
+cudaError_t FillOnGpu(const verify::RandomFill& fill) {
   Fill<<<kBlocks, kThreads>>>(fill);
   return Finish();
 }

@@ -5,11 +5,11 @@
 
 #include <cstdint>
 
-#include "core/bench/random.h"
+#include "core/verify/inputs/fill.h"
 
 namespace linalg::bench {
 
-cudaError_t FillOnGpu(const RandomFill& fill);
+cudaError_t FillOnGpu(const verify::RandomFill& fill);
 
 // pointers[t] = first + t * item_bytes.
 cudaError_t PointToItems(void** pointers, int64_t count, void* first, int64_t item_bytes);

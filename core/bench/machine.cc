@@ -6,9 +6,8 @@
 
 namespace linalg::bench {
 
-absl::Status FillOnHost(const RandomFill& fill) {
-  const RandomFill unaliased = fill;
-  for (int64_t i = 0; i < unaliased.numbers; ++i) unaliased.Write(i);
+absl::Status FillOnHost(const verify::RandomFill& fill) {
+  verify::FillOnHost(fill);
   return absl::OkStatus();
 }
 
@@ -46,17 +45,6 @@ absl::Status Machine::Recycle() {
   arena_ = {};
   LINALG_ASSIGN_OR_RETURN(arena_, backend_->Allocate(needed + needed / 4));
   return absl::OkStatus();
-}
-
-absl::Status Machine::Fill(const MatrixBatch& batch, int64_t count, uint64_t seed, Structure structure, double scale) {
-  return filler_({.data = batch.data,
-                  .dtype = batch.dtype,
-                  .numbers = count * batch.item_stride * (IsComplex(batch.dtype) ? 2 : 1),
-                  .n = batch.rows,
-                  .seed = seed,
-                  .structure = structure,
-                  .scale = scale,
-                  .leading_dimension = structure == Structure::kGeneral ? 0 : batch.item_stride / batch.rows});
 }
 
 absl::Status Machine::CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes) {

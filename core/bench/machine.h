@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/backend/backend.h"
-#include "core/bench/random.h"
 #include "core/tensor/view.h"
+#include "core/verify/inputs/operands.h"
 
 namespace linalg::bench {
 
@@ -17,8 +17,8 @@ using Batches = std::vector<MatrixBatch>;
 // Works on the first `count` items, and returns once their results are complete.
 using Launch = std::function<absl::Status(int64_t count)>;
 
-using Filler = std::function<absl::Status(const RandomFill&)>;
-absl::Status FillOnHost(const RandomFill& fill);
+using Filler = std::function<absl::Status(const verify::RandomFill&)>;
+absl::Status FillOnHost(const verify::RandomFill& fill);
 
 inline int64_t ItemBytes(const MatrixBatch& batch) { return batch.item_stride * SizeOf(batch.dtype); }
 
@@ -26,7 +26,6 @@ inline std::byte* ItemData(const MatrixBatch& batch, int64_t item) {
   return static_cast<std::byte*>(batch.data) + item * ItemBytes(batch);
 }
 
-// The batch that starts at `item`.
 // Every method waits for its work. Memory that it hands out lasts until Recycle().
 class Machine {
  public:
@@ -42,8 +41,7 @@ class Machine {
   // Takes all memory back. It stays mapped, so that the next case neither allocates nor faults pages in.
   absl::Status Recycle();
 
-  absl::Status Fill(const MatrixBatch& batch, int64_t count, uint64_t seed, Structure structure = Structure::kGeneral,
-                    double scale = 1);
+  absl::Status Fill(const verify::RandomFill& fill) { return filler_(fill); }
   absl::Status CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes);
   absl::StatusOr<int32_t*> Upload(const std::vector<int32_t>& indices);
   // From any strides to dense items.

@@ -180,7 +180,7 @@ absl::StatusOr<int> Run(const Options& options) {
   for (size_t i = 0; i < cases.size(); ++i) {
     const Case& spec = cases[i];
     const absl::StatusOr<Measurement> measurement =
-        Measure(machine, vendor.ok() ? vendor->get() : nullptr, spec, effort, RandomBits(options.seed, i));
+        Measure(machine, vendor.ok() ? vendor->get() : nullptr, spec, effort, verify::RandomBits(options.seed, i));
     if (!measurement.ok()) {
       return WithContext(measurement.status(),
                          fmt::format("{} of {} at n = {}", spec.operation->name, NameOf(spec.dtype), spec.n));

@@ -9,7 +9,6 @@
 #include "core/bench/accuracy.h"
 #include "core/bench/candidate.h"
 #include "core/bench/reference.h"
-#include "core/bench/sparse_accuracy.h"
 #include "core/bench/sparse_problem.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
@@ -95,7 +94,7 @@ struct Judge {
     timed.count = entry.timed_items();
     LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.candidate().results, seed));
     // An iteration's tolerance means nothing to the dense LU that is its baseline.
-    if (!problem.Is(IterativeSolveOperation()) && !(error < kFarFromRight * ErrorLimit(problem))) {
+    if (!problem.Is(IterativeSolveOperation()) && !(error < kFarFromRight * problem.check().limit)) {
       return Error(Reason::kInternal, "its result is wrong, with an error of {:.3g}", error);
     }
     return Baseline{std::move(entry), error};
@@ -231,7 +230,7 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
   }
 
   Measurement measurement{
-      .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = ErrorLimit(spec)};
+      .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = spec.check().limit};
   LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.candidate().results, seed));
   measurement.own = ScoreOf(own, error);
   LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.candidate().results, seed));
@@ -256,7 +255,7 @@ absl::StatusOr<double> MeasureCopyRate(Machine& machine, int64_t bytes) {
                           machine.TakeMatrices(DType::kFloat64, bytes / sizeof(double), 1, 1, Layout::kRowMajor));
   LINALG_ASSIGN_OR_RETURN(std::byte* const destination, machine.Take(bytes));
   // Pages that were never written would all be read from one page of zeros.
-  LINALG_RETURN_IF_ERROR(machine.Fill(source, bytes / sizeof(double), /*seed=*/0));
+  LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(source, bytes / sizeof(double), /*seed=*/0)));
   Entry copy({.run = [&](int64_t size) { return machine.CopyBytes(destination, ItemData(source, 0), size); }}, bytes);
   LINALG_RETURN_IF_ERROR(copy.Start(kEffort));
   for (int run = 1; run < kEffort.hot_runs; ++run) LINALG_RETURN_IF_ERROR(copy.Continue(kEffort));

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "core/bench/sparse_problem.h"
@@ -25,14 +23,10 @@ bool IsSquare(const Case& spec, const Parameter& parameter) {
   return parameter.axes.size() == 2 && !IsRightHandSide(parameter) && !spec.Is(LeastSquaresOperation());
 }
 
-bool TakesTranspose(const Case& spec) {
-  return spec.Is(LuSolveOperation()) || !spec.operation->signature.operands[0].transposed_by.empty();
-}
-
-DType ConvertedDType(const Case& spec) {
-  if (spec.variant.result_dtype) return *spec.variant.result_dtype;
-  if (IsComplex(spec.dtype)) return spec.dtype == DType::kComplex64 ? DType::kComplex128 : DType::kComplex64;
-  return spec.dtype == DType::kFloat32 ? DType::kFloat64 : DType::kFloat32;
+int64_t ResultBytes(const Binding& binding) {
+  int64_t bytes = 0;
+  for (const BoundResult& result : binding.results) bytes += ElementCount(result.shape) * SizeOf(result.dtype);
+  return bytes;
 }
 
 // The dense view of each operand that the case passes.
@@ -51,26 +45,7 @@ std::vector<std::optional<View>> OperandViews(const Case& spec, int64_t count) {
   return views;
 }
 
-Attributes AttributesOf(const Case& spec) {
-  const Variant& variant = spec.variant;
-  Attributes attributes;
-  attributes.Set("trans", variant.trans).Set("trans_a", variant.trans).Set("trans_b", variant.trans_b);
-  attributes.Set("side", variant.side).Set("beta", variant.beta).Set("precision", variant.precision);
-  attributes.Set("method", variant.method).Set("preconditioner", variant.preconditioner);
-  attributes.Set("rtol", spec.rtol());
-  if (spec.reads_one_triangle())
-    attributes.Set("triangle", variant.triangle).Set("unit_diagonal", variant.unit_diagonal);
-  if (spec.Is(AstypeOperation())) attributes.Set("dtype", ConvertedDType(spec));
-  return attributes;
-}
-
-absl::Status FillFirstOperand(Machine& machine, const Case& spec, const MatrixBatch& a, uint64_t seed) {
-  if (spec.reads_one_triangle()) return machine.Fill(a, spec.count, seed, Structure::kHermitian, 1 / std::sqrt(spec.n));
-  // |det| is near (n variance / e)^(n / 2), which at any other scale soon overflows or underflows.
-  const double variance = IsComplex(spec.dtype) ? 2.0 / 3 : 1.0 / 3;
-  const double scale = spec.Is(DetOperation()) ? std::sqrt(std::numbers::e / (variance * spec.n)) : 1;
-  return machine.Fill(a, spec.count, seed, Structure::kGeneral, scale);
-}
+Attributes AttributesOf(const Case& spec) { return AttributesFor(spec.check(), spec.dtype, spec.options()); }
 
 // The lower triangle L of a Hermitian operand and its upper one are both Cholesky factors of L L^H.
 absl::Status MultiplyFactors(Machine& machine, Problem& problem, uint64_t seed) {
@@ -78,18 +53,19 @@ absl::Status MultiplyFactors(Machine& machine, Problem& problem, uint64_t seed) 
   const Variant& variant = problem.variant;
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch triangle, machine.TakeMatrices(problem.dtype, problem.count, n, n,
                                                                            variant.layout, variant.leading_dimension));
-  LINALG_RETURN_IF_ERROR(machine.Fill(triangle, problem.count, seed, Structure::kTriangle, 1 / std::sqrt(n)));
+  LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(triangle, problem.count, seed, verify::Structure::kTriangle)));
   const MatrixBatch lower = variant.layout == Layout::kRowMajor ? triangle : Adjoint(triangle);
   LINALG_ASSIGN_OR_RETURN(problem.unfactored, machine.TakeMatrices(problem.dtype, problem.count, n, n, variant.layout));
   return machine.RunKernel(GemmOperation().name, problem.count, {lower, Adjoint(lower), {.present = false}},
                            {problem.unfactored});
 }
 
-// Random triangles are so ill-conditioned that solutions overflow, so lu_solve gets the factors of random matrices.
-absl::Status FactorFirstOperand(Machine& machine, Problem& problem) {
+// lu_solve is timed on the factors of random matrices.
+absl::Status FactorFirstOperand(Machine& machine, Problem& problem, uint64_t seed) {
   const int64_t n = problem.n;
   const Layout layout = problem.variant.layout;
   problem.unfactored = problem.stored[0];
+  LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(problem.unfactored, problem.count, seed)));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch lu, machine.TakeMatrices(problem.dtype, problem.count, n, n, layout));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, machine.TakeMatrices(DType::kInt32, problem.count, 1, 1, layout));
   LINALG_RETURN_IF_ERROR(
@@ -112,11 +88,18 @@ bool Case::is_solver() const {
          Is(SlogdetOperation()) || Is(LeastSquaresOperation());
 }
 
-bool Case::has_report() const { return Is(SolveWithReportOperation()) || Is(PositiveSolveWithReportOperation()); }
-
-bool Case::reads_one_triangle() const {
-  return Is(CholeskyOperation()) || Is(CholeskySolveOperation()) || Is(PositiveSolveOperation()) ||
-         Is(PositiveSolveWithReportOperation()) || Is(TriangularSolveOperation());
+verify::Options Case::options() const {
+  return {.trans = variant.trans,
+          .trans_b = variant.trans_b,
+          .side = variant.side,
+          .beta = variant.beta,
+          .triangle = variant.triangle,
+          .unit_diagonal = variant.unit_diagonal,
+          .precision = variant.precision,
+          .method = variant.method,
+          .preconditioner = variant.preconditioner,
+          .rtol = variant.rtol,
+          .dtype = variant.result_dtype};
 }
 
 int64_t Case::rows() const {
@@ -124,47 +107,51 @@ int64_t Case::rows() const {
   return variant.rows > 0 ? variant.rows : 2 * n;
 }
 
-double Case::rtol() const { return variant.rtol.value_or(RealDTypeOf(dtype) == DType::kFloat32 ? 1e-5 : 1e-8); }
-
 int64_t Case::ItemsIn(int64_t bytes) const {
   int64_t item_bytes = 0;
   std::vector<std::optional<View>> views = OperandViews(*this, 1);
   if (is_sparse()) views[kSparseTables].reset();
   for (const std::optional<View>& view : views) item_bytes += view ? view->bytes() : 0;
+  Case one = *this;
+  one.count = 1;
+  if (const absl::StatusOr<Binding> binding = BindCase(one); binding.ok()) {
+    item_bytes = std::max(item_bytes, ResultBytes(*binding) / 8);
+  }
   return std::max<int64_t>(bytes / item_bytes, 1);
 }
 
 std::string Case::DescribeVariant() const {
   const auto letter = [](Transpose transpose) { return transpose == Transpose::kTranspose ? 'T' : 'C'; };
-  const bool is_product = Is(GemmOperation()) || Is(GemvOperation());
   std::vector<std::string> parts;
   if (variant.layout == Layout::kColumnMajor) parts.emplace_back("column-major");
   if (variant.leading_dimension > n && !Is(LeastSquaresOperation()))
     parts.push_back(fmt::format("ld={}", variant.leading_dimension));
-  if (variant.trans != Transpose::kNone && TakesTranspose(*this)) {
+  if (variant.trans != Transpose::kNone && (check().Takes("trans") || check().Takes("trans_a"))) {
     parts.push_back(fmt::format("trans={}", letter(variant.trans)));
   }
-  if (variant.trans_b != Transpose::kNone && Is(GemmOperation())) {
+  if (variant.trans_b != Transpose::kNone && check().Takes("trans_b")) {
     parts.push_back(fmt::format("trans-b={}", letter(variant.trans_b)));
   }
-  if (variant.side == Side::kLeft && Is(DgmmOperation())) parts.emplace_back("side=left");
+  if (variant.side == Side::kLeft && check().Takes("side")) parts.emplace_back("side=left");
   if (variant.triangle == Triangle::kUpper && reads_one_triangle()) parts.emplace_back("upper");
-  if (variant.unit_diagonal && Is(TriangularSolveOperation())) parts.emplace_back("unit-diagonal");
+  if (variant.unit_diagonal && check().Takes("unit_diagonal")) parts.emplace_back("unit-diagonal");
   if (Is(LeastSquaresOperation()) && rows() != 2 * n) parts.push_back(fmt::format("rows={}", rows()));
-  if (Is(AstypeOperation())) parts.push_back(fmt::format("to={}", NameOf(ConvertedDType(*this))));
-  if (variant.beta != 0 && is_product) parts.push_back(fmt::format("beta={}", variant.beta));
+  if (Is(AstypeOperation())) parts.push_back(fmt::format("to={}", NameOf(options().ConvertedFrom(dtype))));
+  if (variant.beta != 0 && check().Takes("beta")) parts.push_back(fmt::format("beta={}", variant.beta));
   if (variant.precision != Precision::kFull)
     parts.emplace_back(variant.precision == Precision::kTf32 ? "tf32" : "refined");
   if (Is(IterativeSolveOperation())) {
     constexpr std::array kPreconditioners = {"none", "jacobi", "ilu0", "ic0"};
     parts.push_back(fmt::format("{} {} rtol={}", variant.method == IterativeMethod::kCg ? "cg" : "bicgstab",
-                                kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1), rtol()));
+                                kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1),
+                                options().RtolFor(dtype)));
   }
   return fmt::to_string(fmt::join(parts, " "));
 }
 
 std::vector<const Operation*> MeasuredOperations() {
   std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
+  std::erase_if(operations, [](const Operation* operation) { return verify::FindCheck(operation->name) == nullptr; });
   std::erase(operations, &SparseToDenseOperation());
   std::erase(operations, &SparseRepackOperation());
   return operations;
@@ -195,8 +182,7 @@ std::optional<double> Problem::flops() const {
 }
 
 int64_t Problem::least_bytes() const {
-  int64_t bytes = 0;
-  for (const BoundResult& result : binding.results) bytes += ElementCount(result.shape) * SizeOf(result.dtype);
+  int64_t bytes = ResultBytes(binding);
   if (is_sparse()) return bytes + SparseOperandBytes(*this);
   for (const MatrixBatch& operand : stored) bytes += count * operand.rows * operand.cols * SizeOf(operand.dtype);
   if (reads_one_triangle()) bytes -= count * (n * (n - 1) / 2) * SizeOf(dtype);
@@ -219,18 +205,18 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
         problem.stored[i],
         machine.TakeMatrices(view.dtype, spec.count, view.shape[1], view.shape[2], spec.variant.layout,
                              IsSquare(spec, parameters[i]) ? spec.variant.leading_dimension : 0));
-    if (i > 0) LINALG_RETURN_IF_ERROR(machine.Fill(problem.stored[i], spec.count, RandomBits(seed, i)));
+    LINALG_RETURN_IF_ERROR(
+        machine.Fill(FillFor(problem.stored[i], spec.count, seed, spec.check(), i, verify::Purpose::kTiming)));
   }
-  const uint64_t first_seed = RandomBits(seed, 0);
-  LINALG_RETURN_IF_ERROR(FillFirstOperand(machine, spec, problem.stored[0], first_seed));
+  const uint64_t first_seed = verify::RandomBits(seed, 0);
   if (spec.Is(CholeskySolveOperation())) LINALG_RETURN_IF_ERROR(MultiplyFactors(machine, problem, first_seed));
-  if (spec.Is(LuSolveOperation())) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem));
+  if (spec.Is(LuSolveOperation())) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem, first_seed));
 
   problem.operands = problem.stored;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    if (problem.attributes.Get<Transpose>(parameters[i].transposed_by).value_or(Transpose::kNone) == Transpose::kNone) {
-      continue;
-    }
+    const std::string_view attribute = parameters[i].transposed_by;
+    const Transpose op = attribute == "trans_b" ? spec.variant.trans_b : spec.variant.trans;
+    if (attribute.empty() || !spec.check().Takes(attribute) || op == Transpose::kNone) continue;
     problem.operands[i] = problem.stored[i].Transposed();
     problem.operands[i].conjugate = problem.binding.operands[i]->conjugate;
   }

@@ -10,7 +10,7 @@
 #include "core/bench/machine.h"
 #include "core/bench/sparse_source.h"
 #include "core/ops/operation.h"
-#include "core/ops/precision.h"
+#include "core/verify/check.h"
 
 namespace linalg::bench {
 
@@ -36,14 +36,15 @@ struct Variant {
 struct Case {
   bool Is(const Operation& other) const { return operation == &other; }
   bool is_sparse() const { return source != nullptr; }
+  const verify::Check& check() const { return *verify::FindCheck(operation->name); }
+  verify::Options options() const;
   // Whether it is one of the dense operations beyond LU, which solvers.proto defines.
   bool is_solver() const;
-  bool has_report() const;
-  bool reads_one_triangle() const;
+  bool has_report() const { return check().checks_reports; }
+  bool reads_one_triangle() const { return check().Takes("triangle"); }
   // Of the first operand.
-  double rtol() const;  // Always given, so that every candidate stops at the same residual.
   int64_t rows() const;
-  // The batch whose operands take about `bytes`, and at least one item.
+  // The batch whose operands take about `bytes`, and at least one item; fewer if the results are far larger.
   int64_t ItemsIn(int64_t bytes) const;
   // What is not the default in `variant` and matters to the operation, as "column-major trans=T".
   std::string DescribeVariant() const;
@@ -57,7 +58,7 @@ struct Case {
   std::shared_ptr<const SparseSource> source;  // Of a sparse operation.
 };
 
-// All that callers can name, but for the conversions of sparse values.
+// All that have a check, but for the conversions of sparse values.
 std::vector<const Operation*> MeasuredOperations();
 
 bool HasRightHandSides(const Operation& operation);
@@ -74,10 +75,11 @@ struct Problem : Case {
 
   Attributes attributes;
   Binding binding;
-  Batches stored;             // In the signature's order.
-  Batches operands;           // The same as a kernel gets them: transposed and conjugated.
-  MatrixBatch unfactored;     // For lu_solve and cholesky_solve, the matrices whose factors they are given.
-  bool for_vendor = false;    // Then a Cholesky factor's other triangle may hold anything.
+  Batches stored;    // In the signature's order.
+  Batches operands;  // The same as a kernel gets them: transposed and conjugated.
+  MatrixBatch unfactored =
+      AbsentBatch();          // For lu_solve and cholesky_solve, the matrices whose factors they are given.
+  bool for_vendor = false;    // See verify::Item::from_vendor.
   bool times_copies = false;  // Whether a vendor is timed with the copies that keep its operands intact.
 };
 

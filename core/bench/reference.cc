@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/bench/sample.h"
+#include "core/bench/item_reader.h"
 #include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 #include "core/tensor/error.h"
@@ -40,18 +40,17 @@ void xerbla_(const char* routine, const int* argument, size_t length) {
 namespace linalg::bench {
 namespace {
 
+using verify::Line;
+
 constexpr int64_t kLargestSize = 128;
 constexpr int64_t kMostRows = 1024;
 constexpr int kOne = 1;
 constexpr Complex kUnit = 1;
 
 // Column after column; empty for an operand that is left out.
-absl::StatusOr<Line> FetchItem(Machine& machine, const MatrixBatch& batch, int64_t item) {
+Line ElementsOf(const verify::Matrix& matrix) {
   Line elements;
-  if (!batch.present) return elements;
-  LINALG_ASSIGN_OR_RETURN(const std::vector<Line> columns,
-                          FetchRows(machine, batch.Transposed(), item, SpreadIndices(batch.cols, batch.cols, 0)));
-  for (const Line& column : columns) elements.insert(elements.end(), column.begin(), column.end());
+  for (int64_t j = 0; j < matrix.cols(); ++j) std::ranges::copy(matrix.Column(j), std::back_inserter(elements));
   return elements;
 }
 
@@ -142,14 +141,8 @@ Line ResultFromTriangle(const Problem& problem, std::vector<Line> operands) {
   return a;
 }
 
-double Norm(int n, const Line& a) {
-  std::vector<double> column_sums(n);
-  for (size_t i = 0; i < a.size(); ++i) column_sums[i / n] += std::abs(a[i]);
-  return *std::max_element(column_sums.begin(), column_sums.end());
-}
-
 // `operands` are as a kernel gets them.
-absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> operands) {
+std::optional<Line> FirstResult(const Problem& problem, std::vector<Line> operands) {
   const int n = problem.n;
   Line& a = operands[0];
   if (problem.Is(GemmOperation()) || problem.Is(GemvOperation())) {
@@ -184,7 +177,7 @@ absl::StatusOr<Line> FirstResult(const Problem& problem, std::vector<Line> opera
   }
   if (problem.Is(LeastSquaresOperation())) return FitLeastSquares(problem.rows(), n, a, operands[1]);
   if (problem.Is(AstypeOperation())) return a;
-  return Error(Reason::kUnknownOperation, "there is no reference for {}", problem.operation->name);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -194,23 +187,20 @@ absl::StatusOr<std::optional<double>> DifferenceFromLapack(Machine& machine, con
   if (std::max(problem.n, problem.right_hand_sides) > kLargestSize || problem.rows() > kMostRows) return std::nullopt;
   double worst = 0;
   for (const int64_t item : {int64_t{0}, problem.count - 1}) {
-    std::vector<Line> operands;
-    for (const MatrixBatch& operand : problem.operands) {
-      LINALG_ASSIGN_OR_RETURN(operands.emplace_back(), FetchItem(machine, operand, item));
-    }
-    LINALG_ASSIGN_OR_RETURN(const Line expected, FirstResult(problem, std::move(operands)));
-    LINALG_ASSIGN_OR_RETURN(const Line result, FetchItem(machine, results[0], item));
+    ItemReader reader(machine);
+    std::vector<Line> operands(problem.operands.size());
+    for (size_t i = 0; i < operands.size(); ++i) operands[i] = ElementsOf(reader.Read(problem.operands[i], item));
+    const Line result = ElementsOf(reader.Read(results[0], item));
+    LINALG_RETURN_IF_ERROR(reader.status());
+    const std::optional<Line> reference = FirstResult(problem, std::move(operands));
+    if (!reference) return std::nullopt;
+    const Line& expected = *reference;
     double largest = 0;
     for (const Complex value : expected) largest = std::max(largest, std::abs(value));
-    for (size_t i = 0; i < result.size(); ++i) worst = Worse(worst, std::abs(result[i] - expected[i]) / largest);
+    for (size_t i = 0; i < result.size(); ++i)
+      worst = verify::Worse(worst, std::abs(result[i] - expected[i]) / largest);
   }
   return worst;
-}
-
-absl::StatusOr<double> ReciprocalCondition(Machine& machine, const MatrixBatch& a, int64_t item) {
-  const int n = a.rows;
-  LINALG_ASSIGN_OR_RETURN(const Line elements, FetchItem(machine, a, item));
-  return 1 / (Norm(n, elements) * Norm(n, Invert(n, elements)));
 }
 
 }  // namespace linalg::bench

@@ -1,7 +1,6 @@
 #include "core/bench/sparse_problem.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
@@ -18,66 +17,20 @@ int64_t DistinctItems(const Case& spec) {
   return std::min(spec.count, spec.source->values.empty() ? kRandomItems : spec.source->given_items());
 }
 
-bool NeedsHermitian(const Case& spec) {
-  if (!spec.Is(IterativeSolveOperation())) return spec.Is(Ic0Operation());
-  return spec.variant.method == IterativeMethod::kCg || spec.variant.preconditioner == Preconditioner::kIc0;
-}
-
-// Calls write(elements) for `size` host elements of a full-precision dtype.
-template <class Write>
-absl::StatusOr<Buffer> WriteOnHost(DType dtype, int64_t size, const Write& write) {
+absl::StatusOr<Buffer> GivenOnHost(DType dtype, const verify::Line& given, int64_t size) {
   LINALG_ASSIGN_OR_RETURN(Buffer host, AllocateHost(size * SizeOf(dtype)));
-  WithScalar(dtype, [&]<class T>() {
-    if constexpr (!IsHalf(DTypeOf<T>()) && !IsInteger(DTypeOf<T>())) write(reinterpret_cast<T*>(host.data()));
-  });
+  verify::Narrow(std::span(given).first(size), dtype, host.data());
   return host;
-}
-
-// Uniform in [-1, 1] off a dominant diagonal, so that no factorization breaks down and iterations converge.
-template <class T>
-void WriteRandomItem(const SparseSource& source, bool hermitian, uint64_t seed, T* values) {
-  const auto uniform = [&](int64_t position) { return static_cast<int64_t>(RandomBits(seed, position)) * 0x1p-63; };
-  const int64_t n = source.n();
-  std::vector<double> sums(n);
-  std::vector<int32_t> diagonals(n, kNoIndex);
-  for (int64_t row = 0; row < n; ++row) {
-    for (int32_t entry = source.offsets[row]; entry < source.offsets[row + 1]; ++entry) {
-      const int64_t column = source.indices[entry];
-      if (column == row) {
-        diagonals[row] = entry;
-        continue;
-      }
-      const bool mirrored = hermitian && column > row;
-      const int64_t place = mirrored ? column * n + row : row * n + column;
-      const double real = uniform(2 * place);
-      const double imaginary = IsComplex(DTypeOf<T>()) ? uniform(2 * place + 1) : 0;
-      values[entry] = ScalarAs<T>({real, mirrored ? -imaginary : imaginary});
-      // IC(0) takes the lower triangle for the upper one too, whatever the pattern has there.
-      if (mirrored) continue;
-      sums[row] += std::abs(real) + std::abs(imaginary);
-      if (hermitian) sums[column] += std::abs(real) + std::abs(imaginary);
-    }
-  }
-  for (int64_t row = 0; row < n; ++row) {
-    if (diagonals[row] != kNoIndex) values[diagonals[row]] = ScalarAs<T>(1.1 * sums[row] + 0.1);
-  }
-}
-
-absl::StatusOr<Buffer> GivenOnHost(DType dtype, const Line& given, int64_t size) {
-  return WriteOnHost(dtype, size, [&]<class T>(T* elements) {
-    std::transform(given.begin(), given.begin() + size, elements, ScalarAs<T>);
-  });
 }
 
 absl::StatusOr<Buffer> ValuesOnHost(const Case& spec, uint64_t seed) {
   const SparseSource& source = *spec.source;
   const int64_t items = DistinctItems(spec);
   if (!source.values.empty()) return GivenOnHost(spec.dtype, source.values, items * source.entries());
-  return WriteOnHost(spec.dtype, items * source.entries(), [&](auto* values) {
-    for (int64_t item = 0; item < items; ++item) {
-      WriteRandomItem(source, NeedsHermitian(spec), RandomBits(seed, item), values + item * source.entries());
-    }
-  });
+  LINALG_ASSIGN_OR_RETURN(Buffer host, AllocateHost(items * source.entries() * SizeOf(spec.dtype)));
+  FillSparse({host.data(), spec.dtype, source.entries(), 1, source.entries(), 1, 1}, items, seed, spec.check(),
+             spec.options(), source.pattern, verify::Purpose::kTiming);
+  return host;
 }
 
 // Fills `count` dense items with those in `host`, over and over.
@@ -94,9 +47,9 @@ absl::Status Repeat(Machine& machine, const Buffer& host, const MatrixBatch& bat
 absl::StatusOr<MatrixBatch> MakeB(Machine& machine, const Case& spec, uint64_t seed) {
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch b, machine.TakeMatrices(spec.dtype, spec.count, spec.n,
                                                                     spec.right_hand_sides, spec.variant.layout));
-  const Line& given = spec.source->right_hand_sides;
+  const verify::Line& given = spec.source->right_hand_sides;
   if (given.empty() || spec.right_hand_sides != 1) {
-    LINALG_RETURN_IF_ERROR(machine.Fill(b, spec.count, seed));
+    LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(b, spec.count, seed)));
     return b;
   }
   LINALG_ASSIGN_OR_RETURN(const Buffer host, GivenOnHost(spec.dtype, given, DistinctItems(spec) * spec.n));
@@ -104,7 +57,7 @@ absl::StatusOr<MatrixBatch> MakeB(Machine& machine, const Case& spec, uint64_t s
   return b;
 }
 
-bool HasImaginaryParts(const Line& line) {
+bool HasImaginaryParts(const verify::Line& line) {
   return std::any_of(line.begin(), line.end(), [](std::complex<double> value) { return value.imag() != 0; });
 }
 
@@ -159,19 +112,19 @@ absl::Status MakeSparseOperands(Machine& machine, Problem& problem, uint64_t see
   Batches& stored = problem.stored;
   LINALG_ASSIGN_OR_RETURN(stored[kSparseValues],
                           machine.TakeMatrices(problem.dtype, problem.count, source.entries(), 1, Layout::kRowMajor));
-  LINALG_ASSIGN_OR_RETURN(const Buffer values, ValuesOnHost(problem, RandomBits(seed, kSparseValues)));
+  LINALG_ASSIGN_OR_RETURN(const Buffer values, ValuesOnHost(problem, verify::RandomBits(seed, kSparseValues)));
   LINALG_RETURN_IF_ERROR(Repeat(machine, values, stored[kSparseValues], problem.count));
   LINALG_ASSIGN_OR_RETURN(int32_t* const tables, machine.Upload(source.analyzed.tables));
   stored[kSparseTables] = {tables, DType::kInt32, std::ssize(source.analyzed.tables), 1, /*item_stride=*/0, 1, 1};
   if (!IsIncompleteFactorization(problem)) {
-    LINALG_ASSIGN_OR_RETURN(stored[kSparseB], MakeB(machine, problem, RandomBits(seed, kSparseB)));
+    LINALG_ASSIGN_OR_RETURN(stored[kSparseB], MakeB(machine, problem, verify::RandomBits(seed, kSparseB)));
   }
   problem.operands = stored;
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<Problem>> AsDenseSolve(Machine& machine, const Problem& problem) {
-  const SparseSource& source = *problem.source;
+  const verify::Csr& pattern = problem.source->pattern;
   const int64_t n = problem.n;
   if (n > kLargestDenseOrder || static_cast<double>(problem.count) * n * n * SizeOf(problem.dtype) > kMostDenseBytes) {
     return std::nullopt;
@@ -180,18 +133,17 @@ absl::StatusOr<std::optional<Problem>> AsDenseSolve(Machine& machine, const Prob
   const MatrixBatch& sparse = problem.stored[kSparseValues];
   LINALG_ASSIGN_OR_RETURN(const Buffer values, AllocateHost(items * ItemBytes(sparse)));
   LINALG_RETURN_IF_ERROR(machine.CopyBytes(values.data(), ItemData(sparse, 0), values.size()));
-  const auto scatter = [&]<class T>(T* dense) {
-    std::fill_n(dense, items * n * n, T(0));
-    const T* value = reinterpret_cast<const T*>(values.data());
-    for (int64_t item = 0; item < items; ++item) {
-      for (int64_t row = 0; row < n; ++row) {
-        for (int32_t entry = source.offsets[row]; entry < source.offsets[row + 1]; ++entry) {
-          dense[(item * n + source.indices[entry]) * n + row] = *value++;
-        }
+  const int64_t width = SizeOf(problem.dtype);
+  LINALG_ASSIGN_OR_RETURN(const Buffer matrices, AllocateHost(items * n * n * width));
+  std::fill_n(matrices.data(), matrices.size(), std::byte{0});
+  const std::byte* value = values.data();
+  for (int64_t item = 0; item < items; ++item) {
+    for (int64_t row = 0; row < n; ++row) {
+      for (int32_t entry = pattern.offsets[row]; entry < pattern.offsets[row + 1]; ++entry, value += width) {
+        std::copy_n(value, width, matrices.data() + ((item * n + pattern.indices[entry]) * n + row) * width);
       }
     }
-  };
-  LINALG_ASSIGN_OR_RETURN(const Buffer matrices, WriteOnHost(problem.dtype, items * n * n, scatter));
+  }
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch a,
                           machine.TakeMatrices(problem.dtype, problem.count, n, n, Layout::kColumnMajor));
   LINALG_RETURN_IF_ERROR(Repeat(machine, matrices, a, problem.count));

@@ -1,6 +1,5 @@
 #include "core/bench/sparse_source.h"
 
-#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -13,47 +12,6 @@ namespace linalg::bench {
 namespace {
 
 constexpr double kMostEntries = 1 << 30;
-
-// Each point of a square or cube with its nearest neighbours, numbered line by line.
-SparseSource Grid(int64_t side, int dimensions) {
-  std::vector<int64_t> strides = {1, side, side * side};
-  strides.resize(dimensions);
-  const int64_t n = strides.back() * side;
-  SparseSource grid;
-  grid.indices.reserve(n * (2 * dimensions + 1));
-  for (int64_t row = 0; row < n; ++row) {
-    for (int axis = dimensions - 1; axis >= 0; --axis) {
-      if (row / strides[axis] % side > 0) grid.indices.push_back(row - strides[axis]);
-    }
-    grid.indices.push_back(row);
-    for (const int64_t stride : strides) {
-      if (row / stride % side < side - 1) grid.indices.push_back(row + stride);
-    }
-    grid.offsets.push_back(grid.entries());
-  }
-  return grid;
-}
-
-// The diagonal and columns drawn from anywhere. Uneven lengths follow a Pareto law of index 2, so that the longest is
-// about sqrt(n) / 2 times the mean.
-SparseSource Scattered(int64_t n, int64_t mean_length, bool uneven) {
-  SparseSource pattern;
-  std::vector<int32_t>& indices = pattern.indices;
-  uint64_t draws = 0;
-  const auto draw = [&] { return RandomBits(/*seed=*/0, draws++); };
-  for (int64_t row = 0; row < n; ++row) {
-    const double uniform = static_cast<double>((draw() >> 11) + 1) * 0x1p-53;
-    const int64_t length =
-        std::min<int64_t>(n, uneven ? std::llround(mean_length / (2 * std::sqrt(uniform))) : mean_length);
-    indices.push_back(row);
-    for (int64_t i = 1; i < length; ++i) indices.push_back(draw() % n);
-    const auto begin = indices.begin() + pattern.offsets.back();
-    std::sort(begin, indices.end());
-    indices.erase(std::unique(begin, indices.end()), indices.end());
-    pattern.offsets.push_back(pattern.entries());
-  }
-  return pattern;
-}
 
 absl::StatusOr<SparseSource> Generate(const std::string& description) {
   const std::vector<std::string> parts = absl::StrSplit(description, ':');
@@ -74,9 +32,8 @@ absl::StatusOr<SparseSource> Generate(const std::string& description) {
   if (entries > kMostEntries) {
     return Error(Reason::kTooLarge, "it may have 2^30 entries, but would have about {:.2g}", entries);
   }
-  SparseSource source = is_grid ? Grid(numbers[0], dimensions) : Scattered(numbers[0], numbers[1], kind == "uneven");
-  source.name = description;
-  return source;
+  return SparseSource{description, is_grid ? verify::GridPattern(numbers[0], dimensions)
+                                           : verify::ScatteredPattern(numbers[0], numbers[1], kind == "uneven")};
 }
 
 template <class T>
@@ -94,10 +51,11 @@ absl::Status ReadArray(const std::filesystem::path& path, std::vector<T>& array)
 
 absl::StatusOr<SparseSource> ReadFolder(const std::filesystem::path& folder) {
   SparseSource source{.name = (folder / "").parent_path().filename()};
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "offsets.int32", source.offsets));
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "indices.int32", source.indices));
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "offsets.int32", source.pattern.offsets));
+  LINALG_RETURN_IF_ERROR(ReadArray(folder / "indices.int32", source.pattern.indices));
   LINALG_RETURN_IF_ERROR(ReadArray(folder / "values.complex128", source.values));
   LINALG_RETURN_IF_ERROR(ReadArray(folder / "b.complex128", source.right_hand_sides));
+  source.pattern.columns = source.n();
   if (source.n() < 1 || source.entries() == 0) return Error(Reason::kInvalidParameter, "it has no entries");
   const int64_t given = std::ssize(source.right_hand_sides);
   if (std::ssize(source.values) % source.entries() != 0 || (given != 0 && given != source.given_items() * source.n())) {
@@ -114,8 +72,8 @@ absl::StatusOr<SparseSource> Make(const std::string& description) {
                                                    : Generate(description));
   const PatternArrays arrays{.rows = source.n(),
                              .columns = source.n(),
-                             .offsets = IndexArray{DType::kInt32, source.n() + 1, source.offsets.data()},
-                             .indices = IndexArray{DType::kInt32, source.entries(), source.indices.data()}};
+                             .offsets = IndexArray{DType::kInt32, source.n() + 1, source.pattern.offsets.data()},
+                             .indices = IndexArray{DType::kInt32, source.entries(), source.pattern.indices.data()}};
   LINALG_ASSIGN_OR_RETURN(source.analyzed, Analyze(arrays));
   if (!source.analyzed.info.in_order) return Error(Reason::kInvalidParameter, "each row's indices must rise");
   return source;

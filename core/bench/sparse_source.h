@@ -7,23 +7,23 @@
 #include <string_view>
 #include <vector>
 
-#include "core/bench/sample.h"
 #include "core/sparse/analysis.h"
+#include "core/verify/inputs/patterns.h"
+#include "core/verify/matrix.h"
 
 namespace linalg::bench {
 
 // A square CSR pattern whose rows are sorted and distinct. Checks and vendors use these arrays, and only our kernels
 // use the analysis.
 struct SparseSource {
-  int64_t n() const { return std::ssize(offsets) - 1; }
-  int64_t entries() const { return std::ssize(indices); }
+  int64_t n() const { return pattern.rows(); }
+  int64_t entries() const { return pattern.entries(); }
   int64_t given_items() const { return std::ssize(values) / entries(); }
 
   std::string name;
-  std::vector<int32_t> offsets = {0};
-  std::vector<int32_t> indices;
-  Line values;            // Of whole items; none makes them random.
-  Line right_hand_sides;  // One for each of those items, or none.
+  verify::Csr pattern;
+  verify::Line values;            // Of whole items; none makes them random.
+  verify::Line right_hand_sides;  // One for each of those items, or none.
   AnalyzedPattern analyzed;
 };
 

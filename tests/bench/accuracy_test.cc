@@ -29,19 +29,23 @@ Machine CpuMachine() { return Machine::Create(LoadBackend("cpu", {}).value(), Fi
 // A right result from the CPU back end, for tests to spoil.
 class Solved {
  public:
-  Solved(const Operation& operation, int64_t n, DType converted = DType::kFloat64)
+  Solved(const Operation& operation, int64_t n, DType converted = DType::kFloat64, int64_t count = kItems)
       : machine_(CpuMachine()),
         problem_(MakeProblem(machine_,
-                             {.operation = &operation, .n = n, .count = kItems, .variant = {.result_dtype = converted}},
+                             {.operation = &operation, .n = n, .count = count, .variant = {.result_dtype = converted}},
                              kSeed)
                      .value()),
         own_(OwnCandidate(machine_, problem_).value()) {
-    EXPECT_TRUE(own_.run(kItems).ok());
+    EXPECT_TRUE(own_.run(count).ok());
     EXPECT_TRUE(ErrorIsSmall());
   }
 
-  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < ErrorLimit(problem_); }
-  bool MatchesLapack() { return DifferenceFromLapack(machine_, problem_, own_.results).value() < 1e-9; }
+  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < problem_.check().limit; }
+  // `otherwise` is for an operation that LAPACK lacks.
+  bool MatchesLapack(bool otherwise) {
+    const std::optional<double> difference = DifferenceFromLapack(machine_, problem_, own_.results).value();
+    return difference ? *difference < 1e-9 : otherwise;
+  }
   bool InfoPasses() { return InfoIsRight(machine_, problem_, own_.results, kSeed).value(); }
 
   template <class T = double>
@@ -73,11 +77,11 @@ TEST_P(BenchAccuracy, OneWrongElementAtEitherEndIsNoticed) {
   const MatrixBatch& result = own_.results[0];
   for (double* element : {result.item<double>(0), result.item<double>(kItems) - 1}) {
     const double right = *element;
-    ASSERT_TRUE(ErrorIsSmall() && MatchesLapack());
+    ASSERT_TRUE(ErrorIsSmall() && MatchesLapack(true));
     for (const double wrong : {right + 1e-5, std::numeric_limits<double>::quiet_NaN()}) {
       *element = wrong;
       EXPECT_FALSE(ErrorIsSmall()) << wrong;
-      EXPECT_FALSE(MatchesLapack()) << wrong;
+      EXPECT_FALSE(MatchesLapack(false)) << wrong;
     }
     *element = right;
   }
@@ -103,11 +107,19 @@ TEST_P(BenchAccuracy, WrongInfoAndPivotsAreNoticed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, BenchAccuracy,
-                         testing::Combine(testing::ValuesIn(DenseOperations()), testing::Values(5, 70)),
+                         testing::Combine(testing::ValuesIn(DenseOperations()), testing::Values(5, 33)),
                          [](const auto& test) {
                            return std::string(std::get<0>(test.param)->name) + "_" +
                                   std::to_string(std::get<1>(test.param));
                          });
+
+TEST(BenchChecks, ItemsTooLargeToCopyAreReadRowByRow) {
+  for (const Operation* operation : {&GemmOperation(), &LuFactorOperation(), &LuSolveOperation(), &CholeskyOperation(),
+                                     &DetOperation(), &LeastSquaresOperation(), &PositiveSolveWithReportOperation()}) {
+    Solved solved(*operation, 400, DType::kFloat64, /*count=*/1);
+    EXPECT_TRUE(solved.Notices(*solved.FirstItem(0), *solved.FirstItem(0) * (1 + 1e-5))) << operation->name;
+  }
+}
 
 TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
   Solved solved(CholeskyOperation(), 5);

@@ -32,7 +32,7 @@ class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
     ASSERT_TRUE(ErrorIsSmall());
   }
 
-  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < ErrorLimit(problem_); }
+  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < problem_.check().limit; }
 
   void ExpectNoticed(double& element) {
     const double right = element;
@@ -51,14 +51,7 @@ class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
 TEST_P(BenchSparseAccuracy, EveryWrongElementOfASmallItemIsNoticed) {
   ASSERT_NO_FATAL_FAILURE(Solve("random:12:5", 1));
   const MatrixBatch& result = own_.results[0];
-  const SparseSource& source = *problem_.source;
-  for (int64_t position = 0, row = 0; position < result.item_stride; ++position) {
-    if (problem_.Is(Ic0Operation())) {
-      if (position == source.offsets[row + 1]) ++row;
-      if (source.indices[position] > row) continue;  // cuSPARSE leaves A there.
-    }
-    ExpectNoticed(result.item<double>(0)[position]);
-  }
+  for (int64_t position = 0; position < result.item_stride; ++position) ExpectNoticed(result.item<double>(0)[position]);
 }
 
 TEST_P(BenchSparseAccuracy, EitherEndOfASampledBatchIsChecked) {

@@ -1,4 +1,4 @@
 linalgd_sources(sources *.cc */*.cc)
 linalgd_test(conformance_test
   SOURCES ${sources}
-  PRIVATE linalgd_engine ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY})
+  PRIVATE linalgd_engine linalgd_verify ${REFERENCE_LAPACK_LIBRARY} ${REFERENCE_BLAS_LIBRARY})

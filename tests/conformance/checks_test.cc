@@ -5,7 +5,6 @@
 
 #include "tests/conformance/lapack.h"
 #include "tests/conformance/matrices.h"
-#include "tests/conformance/solver_checks.h"
 
 namespace linalg::conformance {
 namespace {
@@ -41,25 +40,12 @@ TEST(Checks, RejectSpoiledProductsAndSums) {
     for (const Tensor& wrong : Spoiled(product)) EXPECT_FALSE(IsProduct(wrong, 1, a, b, 0, {}));
     EXPECT_FALSE(IsProduct(product, 1, a, b, 1, a));
 
-    const std::vector<Term> terms = {{Tensor::Full(dtype, {}, 3), a}};
+    const Operands terms = {a, a, Tensor::Full(dtype, {}, 2)};
     EXPECT_TRUE(IsSum(a.Scaled(3), terms));
     for (const Tensor& wrong : Spoiled(a.Scaled(3))) EXPECT_FALSE(IsSum(wrong, terms));
 
     EXPECT_TRUE(Matches(a, a));
     for (const Tensor& wrong : Spoiled(a)) EXPECT_FALSE(Matches(wrong, a, 1));
-  }
-}
-
-TEST(Checks, RejectSpoiledSolutions) {
-  Random random;
-  for (const DType dtype : kFullPrecisionDTypes) {
-    SCOPED_TRACE(NameOf(dtype));
-    const Tensor a = Sample(random, dtype, {2, kSize, kSize});
-    const Tensor x = Sample(random, dtype, {2, kSize, 2});
-    const Tensor b = Multiplied(a, x);
-    EXPECT_TRUE(IsSolution(x, a, b));
-    for (const Tensor& wrong : Spoiled(x)) EXPECT_FALSE(IsSolution(wrong, a, b));
-    EXPECT_FALSE(IsSolution(x.Scaled(0), a, b));
   }
 }
 

@@ -103,6 +103,7 @@ bool IsRequested(const char* variable) {
 
 void PrintTo(const Target& target, std::ostream* out) {
   *out << (target.device == Device::kCpu ? "cpu_" : "cuda_") << NameOf(target.dtype);
+  if (target.operation != nullptr) *out << '_' << target.operation->name;
 }
 
 std::vector<Target> Targets(std::span<const DType> dtypes) {

@@ -44,13 +44,13 @@ inline constexpr const char* kHugeVariable = "LINALGD_TEST_HUGE";
 struct Target {
   Device device;
   DType dtype;
+  const Operation* operation = nullptr;  // Of a test that every operation gets.
 };
 
-// As "cuda_float32", which ends the name of each test.
+// As "cuda_float32" or "cuda_float32_gemm", which ends the name of each test.
 void PrintTo(const Target& target, std::ostream* out);
 std::vector<Target> Targets(std::span<const DType> dtypes);
 
-using Operands = std::vector<std::optional<Tensor>>;
 using Patterns = decltype(Step::patterns);
 
 template <class T>

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "tests/conformance/measures.h"
-
 namespace linalg::conformance {
 namespace {
 
@@ -106,8 +104,11 @@ Tensor StoredHermitian(const Tensor& a, Triangle triangle) {
 
 Tensor Multiplied(const Tensor& a, const Tensor& b) {
   const Tensor columns = b.After(Transpose::kTranspose);
+  const auto row = [](const Tensor& x, int64_t t, int64_t i) {
+    return x.values.data() + (t * x.rows() + i) * x.cols();
+  };
   return Tensor::Generate(a.dtype, Join(a.batch(), {a.rows(), b.cols()}), [&](int64_t t, int64_t i, int64_t j) {
-    return Scalar(Dot(a.dtype, Row(a, t, i), Row(columns, t, j), a.cols()));
+    return Scalar(verify::Dot(a.dtype, row(a, t, i), row(columns, t, j), a.cols()));
   });
 }
 

@@ -9,7 +9,6 @@
 #include "core/ops/info.h"
 #include "tests/conformance/harness.h"
 #include "tests/conformance/matrices.h"
-#include "tests/conformance/solver_checks.h"
 
 namespace linalg::conformance {
 

@@ -7,23 +7,6 @@
 
 namespace linalg::conformance {
 
-Limits Limits::Of(DType dtype) {
-  if (dtype == DType::kFloat16) return {0x1p-10, 0x1p-14, 0x1.ffcp15};
-  if (dtype == DType::kBfloat16) return {0x1p-7, 0x1p-126, 0x1.fep127};
-  if (dtype == DType::kFloat32 || dtype == DType::kComplex64) return {0x1p-23, 0x1p-126, 0x1.fffffep127};
-  return {0x1p-52, 0x1p-1022, std::numeric_limits<double>::max()};
-}
-
-Scalar Round(DType dtype, Scalar value) {
-  return WithScalar(dtype, [&]<class T>() -> Scalar {
-    if constexpr (IsComplex(DTypeOf<T>())) {
-      return static_cast<T>(value);
-    } else {
-      return static_cast<double>(static_cast<T>(value.real()));
-    }
-  });
-}
-
 std::vector<int64_t> Offsets(const Dims& shape, const Dims& strides, int64_t offset) {
   std::vector<int64_t> offsets = {offset};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -63,6 +46,12 @@ Tensor Tensor::Generate(DType dtype, const Dims& shape, const Formula& formula) 
 
 Tensor Tensor::Diagonal(DType dtype, const Dims& shape, Scalar value) {
   return Generate(dtype, shape, [&](int64_t, int64_t i, int64_t j) { return i == j ? value : 0.0; });
+}
+
+verify::Matrix Tensor::Matrix(int64_t item) const {
+  const MatrixBatch all{
+      const_cast<Scalar*>(values.data()), DType::kComplex128, rows(), cols(), rows() * cols(), cols(), 1};
+  return {ItemsFrom(all, item), dtype};
 }
 
 Tensor Tensor::Item(int64_t item) const {

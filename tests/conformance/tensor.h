@@ -11,25 +11,16 @@
 #include "core/ops/attributes.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
+#include "core/verify/matrix.h"
 
 namespace linalg::conformance {
 
-using Scalar = std::complex<double>;
+using verify::Limits;
+using verify::Round;
+using verify::Scalar;
 
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
-
-// Of one real part of a floating-point dtype.
-struct Limits {
-  static Limits Of(DType dtype);
-
-  double epsilon;
-  double min_normal;
-  double max;
-};
-
-// The nearest value that `dtype` holds. A real dtype drops the imaginary part.
-Scalar Round(DType dtype, Scalar value);
 
 // Where each element lies, in row-major order of the elements.
 std::vector<int64_t> Offsets(const Dims& shape, const Dims& strides, int64_t offset = 0);
@@ -52,6 +43,7 @@ struct Tensor {
   Scalar at(int64_t item, int64_t row, int64_t col) const { return values[(item * rows() + row) * cols() + col]; }
   int64_t Integer(int64_t position) const { return static_cast<int64_t>(values[position].real()); }
 
+  verify::Matrix Matrix(int64_t item) const;  // It refers to `values`.
   Tensor Item(int64_t item) const;
   void SetItem(int64_t item, const Tensor& matrix);
   Tensor Reshaped(Dims target) const;

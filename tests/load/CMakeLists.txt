@@ -1,7 +1,7 @@
 # The load tester: its parts, and then the executable against real daemons. Without CMake, run
 #   LINALGD_BINARY=PREFIX/bin/linalgd PYTHONPATH=STUBS python3 -m pytest tests/load
 linalgd_test(load_parts_test
-  SOURCES arrivals_test.cc histogram_test.cc rate_search_test.cc recipes_test.cc thresholds_test.cc
+  SOURCES arrivals_test.cc histogram_test.cc rate_search_test.cc thresholds_test.cc
   PRIVATE linalgd_load)
 
 add_test(NAME load_test COMMAND ${LINALGD_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "client/load/random.h"
+#include "core/verify/inputs/random.h"
 
 namespace linalgd::load {
 namespace {
@@ -16,7 +16,7 @@ constexpr double kAccuracy = 0.008;
 
 TEST(HistogramTest, QuantilesAreAccurateFromNanosecondsToAnHour) {
   constexpr int kCount = 10'000;
-  Random random(1);
+  linalg::verify::Random random(1);
   Histogram histogram;
   std::vector<double> values(kCount);
   for (double& value : values) {

@@ -14,6 +14,7 @@ from linalgd_process import PATIENCE_SECONDS
 
 FLOORS = ["--min-calls", "--min-items", "--min-gb", "--min-gflop"]
 CEILINGS = ["--max-p50", "--max-p99", "--max-p999"]
+SPARSE = ["sparse_gemv", "ilu0", "iterative_solve", "sparse_repack"]
 
 
 def test_thresholds_that_are_met_pass(load):
@@ -80,7 +81,7 @@ def test_answers_wrong_in_the_ninth_digit_outrank_a_missed_threshold(load, proxy
     assert "wrong answers" in report["failures"][-1]
 
 
-@pytest.mark.parametrize("op", ["sparse_gemv", "ilu0", "iterative_solve", "cholesky", "det", "least_squares"])
+@pytest.mark.parametrize("op", ["gemm", "add", "lu_solve", "inverse", "cholesky", "det", "least_squares", *SPARSE])
 def test_other_answers_wrong_in_the_seventh_digit_are_found(load, proxy, op):
     def falsify(_number, reply, _):
         tensor = reply.outputs[0].tensor

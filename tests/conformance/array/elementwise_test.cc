@@ -14,7 +14,8 @@ class Dgmm : public Conformance {
       const DType result = IsHalf(dtype()) && random().OneIn(2) ? DType::kFloat32 : dtype();
       const Tensor c = Run(DgmmOperation(), {a, d}, Attributes().Set("side", side).Set("result_dtype", result))[0];
       EXPECT_EQ(c.dtype, result);
-      EXPECT_TRUE(IsSum(c, {{d.Reshaped(Join(batch, left ? Dims{a.rows(), 1} : Dims{1, a.cols()})), a}}));
+      EXPECT_EQ(c.shape, Join(JointShape(a.batch(), batch), {a.rows(), a.cols()}));
+      EXPECT_TRUE(Passes("dgmm", {a, d.Reshaped(Join(d.shape, {1}))}, {c}, {.side = side}));
     }
   }
 };
@@ -35,24 +36,12 @@ TEST_P(Dgmm, Sizes) {
   ExpectAccurate(Uniform({600, 520}), {});
 }
 
-TEST_P(Dgmm, BatchCounts) {
-  for (const int64_t count : kBatchCounts) ExpectAccurate(Uniform({count, 3, 5}), {count});
-}
-
 TEST_P(Dgmm, BroadcastAndScatteredOperands) {
   Use(Storage::kScattered);
   for (int round = 0; round < 80; ++round) {
     const Dims batch = random().Batch();
     const Dims shape = Join(random().Narrowed(batch), {random().Between(1, 20), random().Between(1, 20)});
     ExpectAccurate(random().WithRepeats(Uniform(shape), shape.size()), random().Narrowed(batch));
-  }
-}
-
-TEST_P(Dgmm, LeavesItsOperandsUnchanged) {
-  UseResidentOperands();
-  for (const Storage storage : kStorages) {
-    Use(storage);
-    ExpectAccurate(Uniform({3, 9, 33}), {3});
   }
 }
 
@@ -70,7 +59,7 @@ class Add : public Conformance {
                       const std::optional<Tensor>& beta = {}) {
     const Tensor c = Run(AddOperation(), {a, b, alpha, beta})[0];
     EXPECT_EQ(c.dtype, dtype());
-    EXPECT_TRUE(IsSum(c, {{alpha.value_or(Full({}, 1)), a}, {beta.value_or(Full({}, 1)), b}}));
+    EXPECT_TRUE(IsSum(c, {a, b, alpha, beta}));
   }
 };
 

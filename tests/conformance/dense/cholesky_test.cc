@@ -71,11 +71,7 @@ TEST_P(Cholesky, KnownFactor) {
                       Of({2, 2}, {2, 1, 0, 3}), 4));
 }
 
-TEST_P(Cholesky, EverySmallOrder) { Expect(EverySmallOrder()); }
-TEST_P(Cholesky, LargeOrders) {
-  Expect(LargeOrders(601));
-  Expect({Shapes::Of(2, 449, 1)});
-}
+TEST_P(Cholesky, LargeOrders) { Expect({Shapes::Of(1, 257, 2), Shapes::Of(2, 449, 1), Shapes::Of(1, 601, 2)}); }
 
 // Multiplying the factor out would take a minute, so it is judged by what it solves.
 TEST_P(Cholesky, VeryLargeMatrices) {
@@ -88,22 +84,6 @@ TEST_P(Cholesky, VeryLargeMatrices) {
       const Tensor factor = Run(CholeskyOperation(), {a}, attributes)[0];
       EXPECT_TRUE(Matches(factor, TriangleOf(factor, triangle, 0)));
       ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), a, b);
-    }
-  }
-}
-
-TEST_P(Cholesky, Batches) { Expect(Batches()); }
-TEST_P(Cholesky, RightHandSides) { Expect(RightHandSides()); }
-TEST_P(Cholesky, Broadcasts) { Expect(Broadcasts()); }
-
-TEST_P(Cholesky, EveryStorageAndTriangleOfResidentOperands) {
-  UseResidentOperands();
-  for (const int64_t n : {1, 3, 8, 13, 32, 33, 70}) {
-    const Tensor a = Positive({n <= 13 ? 19 : 3, n, n});
-    const Tensor b = Uniform({a.items(), n, 2});
-    for (const Storage storage : kStorages) {
-      Use(storage);
-      for (const Triangle triangle : kTriangles) Expect(a, b, triangle);
     }
   }
 }

@@ -5,7 +5,7 @@
 
 #include "core/tensor/error.h"
 #include "tests/conformance/solver_harness.h"
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 namespace linalg::conformance {
 namespace {

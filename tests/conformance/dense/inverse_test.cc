@@ -36,21 +36,13 @@ TEST_P(Inverse, EveryKernelBriefly) {
   ExpectFaults(3);
 }
 
-TEST_P(Inverse, EverySmallOrder) { Expect(EverySmallOrder()); }
-TEST_P(Inverse, LargeOrders) { Expect(LargeOrders(257)); }
-TEST_P(Inverse, Batches) { Expect(Batches()); }
+TEST_P(Inverse, LargeOrder) { Expect({Shapes::Of(1, 257, 1)}); }
 
-TEST_P(Inverse, EveryStorageOfAResidentOperand) {
+TEST_P(Inverse, ResidentItemsThatMayBeStoredOnce) {
   UseResidentOperands();
-  for (const int64_t n : {1, 3, 8, 13, 32, 33, 70}) {
-    for (const Storage storage : kStorages) {
-      Use(storage);
-      Expect(Uniform({n <= 13 ? 19 : 3, n, n}));
-    }
-    Expect(Uniform({n, n}).WithBatch({3}));  // Scattered, so perhaps stored once.
-  }
+  Use(Storage::kScattered);
+  for (const int64_t n : {1, 3, 8, 13, 32, 33, 70}) Expect(Uniform({n, n}).WithBatch({3}));
 }
-
 TEST_P(Inverse, IllConditioned) {
   for (const int64_t n : {2, 9, 32, 65}) {
     Expect(WithCondition(random(), dtype(), n, 1 / std::sqrt(Limits::Of(dtype()).epsilon)));
@@ -121,20 +113,6 @@ class Determinant : public SolverConformance {
 TEST_P(Determinant, EveryKernelBriefly) {
   Expect(BriefShapes());
   ExpectFaults(3);
-}
-
-TEST_P(Determinant, EverySmallOrder) { Expect(EverySmallOrder()); }
-TEST_P(Determinant, LargeOrders) { Expect(LargeOrders(130)); }
-TEST_P(Determinant, Batches) { Expect(Batches()); }
-
-TEST_P(Determinant, EveryStorageOfAResidentOperand) {
-  UseResidentOperands();
-  for (const int64_t n : {1, 3, 13, 32, 33}) {
-    for (const Storage storage : kStorages) {
-      Use(storage);
-      Expect(Matrices({n <= 13 ? 19 : 3, n, n}));
-    }
-  }
 }
 
 TEST_P(Determinant, EachSwapChangesTheSign) {

@@ -62,24 +62,6 @@ TEST_P(Report, EveryKernelBriefly) {
   ExpectFaults(3, 1);
 }
 
-TEST_P(Report, EverySmallOrder) { Expect(EverySmallOrder()); }
-TEST_P(Report, LargeOrders) { Expect(LargeOrders(130)); }
-TEST_P(Report, Batches) { Expect(Batches()); }
-TEST_P(Report, RightHandSides) { Expect(RightHandSides()); }
-TEST_P(Report, Broadcasts) { Expect(Broadcasts()); }
-
-TEST_P(Report, EveryStorageOfResidentOperands) {
-  UseResidentOperands();
-  for (const int64_t n : {3, 20, 40}) {
-    for (const Storage storage : kStorages) {
-      Use(storage);
-      const Tensor b = Uniform({3, n, 2});
-      ExpectGeneral(General({3, n, n}), b);
-      ExpectPositive(Positive({3, n, n}), b);
-    }
-  }
-}
-
 TEST_P(Report, GradedMatrices) {
   for (const int64_t n : {2, 5, 16, 32, 50}) {
     for (const double power : {0.3, 0.6, 0.85}) {

@@ -1,7 +1,7 @@
 // The sparse checks themselves: each accepts a result worked out by hand, and refuses it with any value spoilt.
 #include <functional>
 
-#include "tests/conformance/sparse_batch.h"
+#include "tests/conformance/sparse/batch.h"
 
 namespace linalg::conformance {
 namespace {

@@ -1,7 +1,7 @@
 // iterative_solve.
 #include <cmath>
 
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 namespace linalg::conformance {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 namespace linalg::conformance {
 namespace {

@@ -1,6 +1,6 @@
 // sparse_gemm, sparse_gemv, sparse_to_dense and sparse_repack, and the checks on patterns.
 #include "core/tensor/error.h"
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 namespace linalg::conformance {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 namespace linalg::conformance {
 namespace {

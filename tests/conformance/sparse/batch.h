@@ -8,7 +8,7 @@
 
 #include "core/ops/sparse/sparse.h"
 #include "tests/conformance/checks.h"
-#include "tests/conformance/sparse_pattern.h"
+#include "tests/conformance/sparse/pattern.h"
 
 namespace linalg::conformance {
 
@@ -36,15 +36,13 @@ struct SparseBatch {
   Tensor values;
 };
 
-// As IsProduct().
 AssertionResult IsSparseProduct(const Tensor& result, Scalar alpha, const SparseBatch& a, Transpose op, const Tensor& b,
                                 Scalar beta, const std::optional<Tensor>& c);
 
-// |b - op(T) x| is within the same bound of 0.
 AssertionResult IsTriangularSolution(const Tensor& x, const SparseBatch& a, const TriangularSettings& settings,
                                      const Tensor& b);
 
-// L U, or L L^H, is within that bound of A on its pattern, and all that holds no factor is 0.
+// All that holds no factor must be 0.
 AssertionResult IsIlu0(const Tensor& lu, const SparseBatch& a);
 AssertionResult IsIc0(const Tensor& l, const SparseBatch& a);
 

@@ -1,4 +1,4 @@
-#include "tests/conformance/sparse_batch.h"
+#include "tests/conformance/sparse/batch.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,44 +8,6 @@ namespace {
 
 using testing::AssertionFailure;
 using testing::AssertionSuccess;
-using Wide = std::complex<long double>;
-
-// An exact sum of products, and the size of its terms.
-class Sum {
- public:
-  void Add(Wide a, Wide b = 1) {
-    value_ += Wide(a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real());
-    gauge_ += (std::abs(a.real()) + std::abs(a.imag())) * (std::abs(b.real()) + std::abs(b.imag()));
-    ++terms_;
-  }
-
-  void AddRow(Scalar factor, const std::map<int64_t, Scalar>& row, const Tensor& x, int64_t item, int64_t column) {
-    for (const auto& [k, value] : row) Add(Wide(factor) * Wide(value), x.at(item, k, column));
-  }
-
-  bool Equals(DType dtype, Scalar actual) const {
-    const double bound = 16 * std::max(1.0, std::sqrt(terms_ / 256.0)) * Limits::Of(dtype).epsilon;
-    const Wide error = value_ - Wide(actual);
-    return std::abs(error.real()) + std::abs(error.imag()) <= bound * gauge_;
-  }
-
-  Wide value() const { return value_; }
-
- private:
-  Wide value_;
-  long double gauge_ = 0;
-  int terms_ = 0;
-};
-
-AssertionResult Wrong(int64_t item, int64_t row, int64_t column, const Sum& sum, Scalar wanted) {
-  return AssertionFailure() << "item " << item << ", row " << row << ", column " << column << ": " << sum.value()
-                            << " differs from " << wanted;
-}
-
-AssertionResult WrongShape(const Tensor& tensor) {
-  return AssertionFailure() << "the shape " << FormatDims(tensor.shape) << " is wrong";
-}
-
 // A multiple of 2^-8 from -1 to 1.
 double Noise(int64_t item, int64_t row, int64_t column, uint64_t part) {
   uint64_t bits = part;
@@ -71,24 +33,48 @@ Rows TriangleOf(Rows rows, Triangle triangle, bool unit) {
   return rows;
 }
 
-// Whether the product of `left` and the transpose of `right` is `a` wherever that has an entry.
-AssertionResult AgreesOnPattern(DType dtype, int64_t item, const Rows& left, const Rows& right, const Rows& a) {
-  for (int64_t i = 0; i < std::ssize(a); ++i) {
-    for (const auto& [j, wanted] : a[i]) {
-      const auto [shorter, longer] =
-          std::minmax(left[i], right[j], [](const auto& x, const auto& y) { return x.size() < y.size(); });
-      Sum sum;
-      for (const auto& [k, value] : shorter) {
-        if (const auto other = longer.find(k); other != longer.end()) sum.Add(value, other->second);
+// One item as core/verify takes it.
+struct Compressed {
+  Compressed(const Rows& rows, DType dtype) : values{dtype} {
+    for (const auto& row : rows) {
+      for (const auto& [column, value] : row) {
+        pattern.indices.push_back(column);
+        values.values.push_back(value);
       }
-      if (!sum.Equals(dtype, wanted)) return Wrong(item, i, j, sum, wanted);
+      pattern.offsets.push_back(pattern.entries());
     }
+    values.shape = {pattern.entries()};
+  }
+
+  verify::Csr pattern;
+  Tensor values;
+};
+
+// Whether each item of `result` is alpha rows(item) b + beta c. All have the same batch.
+AssertionResult AreProducts(const Tensor& result, const std::function<Rows(int64_t)>& rows, const Tensor& b,
+                            const std::optional<Tensor>& c = std::nullopt, const verify::Options& options = {}) {
+  for (int64_t t = 0; t < result.items(); ++t) {
+    const Compressed a(rows(t), result.dtype);
+    const Operands operands = {a.values, std::nullopt, b.Item(t), c ? std::optional(c->Item(t)) : std::nullopt};
+    AssertionResult right = Passes("sparse_gemm", operands, {result.Item(t)}, options, &a.pattern);
+    if (!right) return right << " (item " << t << " of the batch)";
+  }
+  return AssertionSuccess();
+}
+
+AssertionResult AreFactors(std::string_view operation, const Tensor& factors, const SparseBatch& a) {
+  const SparseBatch found = a.With(factors);
+  for (int64_t t = 0; t < ElementCount(a.batch()); ++t) {
+    const Compressed item(a.RowsOf(t), factors.dtype);
+    AssertionResult right =
+        Passes(operation, {item.values}, {Compressed(found.RowsOf(t), factors.dtype).values}, {}, &item.pattern);
+    if (!right) return right << " (item " << t << " of the batch)";
   }
   return AssertionSuccess();
 }
 
 AssertionResult IsZeroWhereUnused(const Tensor& factors, const SparseBatch& a, bool lower_only) {
-  if (factors.shape != a.values.shape) return WrongShape(factors);
+  if (factors.shape != a.values.shape) return HasShape(factors, a.values.shape);
   std::set<Place> seen;
   for (int64_t p = 0; p < a.pattern.stored(); ++p) {
     const std::optional<Place>& place = a.pattern.places[p];
@@ -176,85 +162,43 @@ AssertionResult IsSparseProduct(const Tensor& result, Scalar alpha, const Sparse
                                 Scalar beta, const std::optional<Tensor>& c) {
   const Dims batch = JointShape(JointShape(a.batch(), b.batch()), c ? c->batch() : Dims());
   const int64_t height = op == Transpose::kNone ? a.pattern.structure.rows : a.pattern.structure.columns;
-  if (result.shape != Join(batch, {height, b.cols()})) return WrongShape(result);
+  if (AssertionResult shaped = HasShape(result, Join(batch, {height, b.cols()})); !shaped) return shaped;
   const SparseBatch all_a = a.WithBatch(batch);
-  const Tensor all_b = b.WithBatch(batch);
-  const Tensor all_c = c ? c->WithBatch(batch) : Tensor();
-  for (int64_t item = 0; item < result.items(); ++item) {
-    const Rows rows = all_a.RowsOf(item, op);
-    for (int64_t at = 0; at < height * b.cols(); ++at) {
-      const int64_t i = at / b.cols();
-      const int64_t j = at % b.cols();
-      Sum sum;
-      if (alpha != 0.0) sum.AddRow(alpha, rows[i], all_b, item, j);
-      if (beta != 0.0) sum.Add(beta, all_c.at(item, i, j));
-      if (!sum.Equals(result.dtype, result.at(item, i, j))) return Wrong(item, i, j, sum, result.at(item, i, j));
-    }
-  }
-  return AssertionSuccess();
+  return AreProducts(result, [&](int64_t t) { return all_a.RowsOf(t, op); }, b.WithBatch(batch),
+                     c ? std::optional(c->WithBatch(batch)) : std::nullopt, {.alpha = alpha, .beta = beta});
 }
 
 AssertionResult IsTriangularSolution(const Tensor& x, const SparseBatch& a, const TriangularSettings& settings,
                                      const Tensor& b) {
   const Dims batch = JointShape(a.batch(), b.batch());
   const Tensor all_b = b.WithBatch(batch);
-  if (x.shape != all_b.shape) return WrongShape(x);
+  if (AssertionResult shaped = HasShape(x, all_b.shape); !shaped) return shaped;
   const SparseBatch all_a = a.WithBatch(batch);
-  for (int64_t item = 0; item < x.items(); ++item) {
-    const Rows rows =
-        Transposed(TriangleOf(all_a.RowsOf(item), settings.triangle, settings.unit_diagonal), x.rows(), settings.trans);
-    for (int64_t at = 0; at < x.rows() * x.cols(); ++at) {
-      const int64_t i = at / x.cols();
-      const int64_t j = at % x.cols();
-      Sum sum;
-      sum.AddRow(1, rows[i], x, item, j);
-      if (!sum.Equals(x.dtype, all_b.at(item, i, j))) return Wrong(item, i, j, sum, all_b.at(item, i, j));
-    }
-  }
-  return AssertionSuccess();
+  const auto rows = [&](int64_t t) {
+    return Transposed(TriangleOf(all_a.RowsOf(t), settings.triangle, settings.unit_diagonal), x.rows(), settings.trans);
+  };
+  return AreProducts(all_b, rows, x);
 }
 
 AssertionResult IsIlu0(const Tensor& lu, const SparseBatch& a) {
-  AssertionResult result = IsZeroWhereUnused(lu, a, /*lower_only=*/false);
-  const SparseBatch factors = a.With(lu);
-  for (int64_t item = 0; result && item < ElementCount(a.batch()); ++item) {
-    result = AgreesOnPattern(lu.dtype, item, TriangleOf(factors.RowsOf(item), Triangle::kLower, /*unit=*/true),
-                             TriangleOf(factors.RowsOf(item, Transpose::kTranspose), Triangle::kLower, /*unit=*/false),
-                             a.RowsOf(item));
-  }
-  return result;
+  const AssertionResult tidy = IsZeroWhereUnused(lu, a, /*lower_only=*/false);
+  return tidy ? AreFactors("ilu0", lu, a) : tidy;
 }
 
 AssertionResult IsIc0(const Tensor& l, const SparseBatch& a) {
-  AssertionResult result = IsZeroWhereUnused(l, a, /*lower_only=*/true);
-  const SparseBatch factors = a.With(l);
-  for (int64_t item = 0; result && item < ElementCount(a.batch()); ++item) {
-    const Rows lower = factors.RowsOf(item);
-    const int64_t n = std::ssize(lower);
-    const Rows conjugate = Transposed(Transposed(lower, n, Transpose::kTranspose), n, Transpose::kConjugateTranspose);
-    result = AgreesOnPattern(l.dtype, item, lower, conjugate, TriangleOf(a.RowsOf(item), Triangle::kLower, false));
-  }
-  return result;
+  const AssertionResult tidy = IsZeroWhereUnused(l, a, /*lower_only=*/true);
+  return tidy ? AreFactors("ic0", l, a) : tidy;
 }
 
 std::vector<double> TrueResiduals(const Tensor& x, const SparseBatch& a, const Tensor& b) {
   const SparseBatch all_a = a.WithBatch(x.batch());
   const Tensor all_b = b.WithBatch(x.batch());
   std::vector<double> residuals(x.items());
-  for (int64_t item = 0; item < x.items(); ++item) {
-    const Rows rows = all_a.RowsOf(item);
-    for (int64_t j = 0; j < x.cols(); ++j) {
-      long double squared_error = 0;
-      long double squared_b = 0;
-      for (int64_t i = 0; i < x.rows(); ++i) {
-        Sum sum;
-        sum.AddRow(1, rows[i], x, item, j);
-        squared_error += std::norm(sum.value() - Wide(all_b.at(item, i, j)));
-        squared_b += std::norm(Wide(all_b.at(item, i, j)));
-      }
-      const double ratio = squared_error == 0 ? 0 : static_cast<double>(std::sqrt(squared_error / squared_b));
-      if (std::isnan(ratio) || ratio > residuals[item]) residuals[item] = ratio;
-    }
+  for (int64_t t = 0; t < x.items(); ++t) {
+    const Compressed item(all_a.RowsOf(t), x.dtype);
+    residuals[t] =
+        verify::FindCheck("iterative_solve")
+            ->error({{item.values.Matrix(0), {}, all_b.Matrix(t)}, {x.Matrix(t)}, {.rtol = 1}, &item.pattern});
   }
   return residuals;
 }

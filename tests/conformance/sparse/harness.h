@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/conformance/harness.h"
-#include "tests/conformance/sparse_batch.h"
+#include "tests/conformance/sparse/batch.h"
 
 namespace linalg::conformance {
 

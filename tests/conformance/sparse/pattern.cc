@@ -1,4 +1,4 @@
-#include "tests/conformance/sparse_pattern.h"
+#include "tests/conformance/sparse/pattern.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "tests/conformance/sparse_harness.h"
+#include "tests/conformance/sparse/harness.h"
 
 #include <cmath>
 #include <deque>
