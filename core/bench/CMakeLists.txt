@@ -1,4 +1,4 @@
-linalgd_sources(sources *.cc vendors/eigen*.cc vendors/openblas*.cc)
+linalgd_sources(sources *.cc accuracy/*.cc problems/*.cc vendors/eigen*.cc vendors/openblas*.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 linalgd_library(linalgd_bench
   SOURCES ${sources}
@@ -14,4 +14,4 @@ add_executable(linalg-bench main.cc)
 target_link_libraries(linalg-bench PRIVATE linalgd_bench CLI11::CLI11)
 add_dependencies(linalg-bench backends)
 # No hot loop is in these files, and they are slow to optimize.
-set_source_files_properties(main.cc problem.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc problems/problem.cc report.cc PROPERTIES COMPILE_OPTIONS -O0)

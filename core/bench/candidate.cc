@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/bench/sparse_problem.h"
+#include "core/bench/problems/sparse_problem.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 

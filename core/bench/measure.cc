@@ -6,10 +6,10 @@
 #include <numeric>
 #include <utility>
 
-#include "core/bench/accuracy.h"
+#include "core/bench/accuracy/accuracy.h"
+#include "core/bench/accuracy/reference.h"
 #include "core/bench/candidate.h"
-#include "core/bench/reference.h"
-#include "core/bench/sparse_problem.h"
+#include "core/bench/problems/sparse_problem.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 

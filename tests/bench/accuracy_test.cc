@@ -1,4 +1,4 @@
-#include "core/bench/accuracy.h"
+#include "core/bench/accuracy/accuracy.h"
 
 #include <gtest/gtest.h>
 
@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/backend/backend_loader.h"
+#include "core/bench/accuracy/reference.h"
 #include "core/bench/candidate.h"
 #include "core/bench/measure.h"
-#include "core/bench/reference.h"
 #include "core/ops/registry.h"
 
 namespace linalg::bench {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "core/backend/backend_loader.h"
-#include "core/bench/accuracy.h"
+#include "core/bench/accuracy/accuracy.h"
 #include "core/bench/candidate.h"
 #include "core/ops/registry.h"
 

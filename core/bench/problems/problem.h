@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/bench/machine.h"
-#include "core/bench/sparse_source.h"
+#include "core/bench/problems/sparse_source.h"
 #include "core/ops/operation.h"
 #include "core/verify/check.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/bench/problem.h"
+#include "core/bench/problems/problem.h"
 
 namespace linalg::bench {
 

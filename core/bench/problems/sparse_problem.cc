@@ -1,4 +1,4 @@
-#include "core/bench/sparse_problem.h"
+#include "core/bench/problems/sparse_problem.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/bench/problem.h"
+#include "core/bench/problems/problem.h"
 
 namespace linalg::bench {
 

@@ -1,4 +1,4 @@
-#include "core/bench/problem.h"
+#include "core/bench/problems/problem.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "core/bench/sparse_problem.h"
+#include "core/bench/problems/sparse_problem.h"
 #include "core/ops/registry.h"
 #include "core/ops/sparse/sparse.h"
 #include "core/tensor/error.h"

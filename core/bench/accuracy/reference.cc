@@ -1,10 +1,10 @@
-#include "core/bench/reference.h"
+#include "core/bench/accuracy/reference.h"
 
 #include <algorithm>
 #include <stdexcept>
 #include <string>
 
-#include "core/bench/item_reader.h"
+#include "core/bench/accuracy/item_reader.h"
 #include "core/ops/registry.h"
 #include "core/ops/solvers/triangles.h"
 #include "core/tensor/error.h"

@@ -1,4 +1,4 @@
-#include "core/bench/sparse_source.h"
+#include "core/bench/problems/sparse_source.h"
 
 #include <cmath>
 #include <filesystem>

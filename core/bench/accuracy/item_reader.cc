@@ -1,4 +1,4 @@
-#include "core/bench/item_reader.h"
+#include "core/bench/accuracy/item_reader.h"
 
 #include "core/tensor/error.h"
 

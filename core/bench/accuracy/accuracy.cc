@@ -1,9 +1,9 @@
-#include "core/bench/accuracy.h"
+#include "core/bench/accuracy/accuracy.h"
 
 #include <algorithm>
 
-#include "core/bench/item_reader.h"
-#include "core/bench/sparse_problem.h"
+#include "core/bench/accuracy/item_reader.h"
+#include "core/bench/problems/sparse_problem.h"
 #include "core/ops/info.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
