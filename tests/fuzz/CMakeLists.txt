@@ -4,6 +4,9 @@ target_link_libraries(codec_fuzzer_code PRIVATE linalgd_wire PkgConfig::grpc)
 add_library(program_fuzzer_code OBJECT program_fuzzer.cc)
 target_link_libraries(program_fuzzer_code PRIVATE linalgd_wire linalgd_engine PkgConfig::grpc)
 
+add_executable(write_table_seeds write_table_seeds.cc)
+target_link_libraries(write_table_seeds PRIVATE linalgd_messages linalgd_verify)
+
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   set(server ${PROJECT_SOURCE_DIR}/server/methods)
   add_executable(codec_fuzzer $<TARGET_OBJECTS:codec_fuzzer_code>)

@@ -1,0 +1,100 @@
+// Writes a valid request for every operation and dtype of the table into a folder, for the fuzzers to start from.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <string>
+
+#include "core/ops/registry.h"
+#include "core/verify/inputs/operands.h"
+#include "linalg/v1/program.pb.h"
+
+namespace linalg {
+namespace {
+
+constexpr int64_t kItems = 2;
+constexpr int64_t kSize = 3;
+
+// Gives the tensor's bytes, which are zeros.
+char* Describe(DType dtype, const Dims& shape, v1::Tensor& tensor) {
+  tensor.set_dtype(static_cast<v1::Dtype>(dtype));
+  tensor.mutable_shape()->Add(shape.begin(), shape.end());
+  tensor.mutable_data()->resize(ElementCount(shape) * SizeOf(dtype));
+  return tensor.mutable_data()->data();
+}
+
+void Describe(const verify::Csr& csr, v1::SparsePattern& pattern) {
+  pattern.mutable_layout()->set_format(v1::SPARSE_FORMAT_CSR);
+  pattern.set_rows(csr.rows());
+  pattern.set_columns(csr.columns);
+  for (const auto& [from, to] :
+       {std::pair(&csr.offsets, pattern.mutable_offsets()), {&csr.indices, pattern.mutable_indices()}}) {
+    std::copy_n(reinterpret_cast<const char*>(from->data()), from->size() * sizeof(int32_t),
+                Describe(DType::kInt32, {std::ssize(*from)}, *to));
+  }
+}
+
+v1::RunRequest RequestFor(const Operation& operation, const verify::Check& check, DType dtype) {
+  const Signature& signature = operation.signature;
+  const verify::Axes axes = AxesFor(check, signature, kSize);
+  const verify::Csr csr = verify::GridPattern(kSize, /*dimensions=*/1);
+  v1::RunRequest request;
+  v1::Step& step = *request.mutable_program()->add_steps();
+  step.set_name("s");
+  v1::ApplyRequest& apply = *step.mutable_apply();
+  apply.set_op(std::string(operation.name));
+  for (size_t i = 0; i < signature.operands.size(); ++i) {
+    const Parameter& parameter = signature.operands[i];
+    if (parameter.optional) continue;
+    v1::Operand& operand = *apply.add_inputs();
+    operand.set_name(std::string(parameter.name));
+    if (parameter.type == Parameter::Type::kPattern) {
+      Describe(csr, *operand.mutable_pattern());
+      continue;
+    }
+    Dims shape = {kItems};
+    for (const char letter : parameter.axes) shape.push_back(axes.contains(letter) ? axes.at(letter) : csr.entries());
+    const DType type = parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : dtype;
+    char* const data = Describe(type, shape, *operand.mutable_tensor());
+    shape.resize(3, 1);
+    const MatrixBatch items{data, type, shape[1], shape[2], shape[1] * shape[2], shape[2], 1};
+    if (i == 0 && signature.is_sparse()) {
+      FillSparse(items, kItems, /*seed=*/0, check, {}, csr, verify::Purpose::kTesting);
+    } else {
+      FillOnHost(FillFor(items, kItems, /*seed=*/0, check, i, verify::Purpose::kTesting));
+    }
+  }
+  const auto add_attribute = [&](const char* name) {
+    apply.add_attributes()->set_name(name);
+    return apply.mutable_attributes()->rbegin();
+  };
+  if (check.Takes("triangle")) add_attribute("triangle")->set_choice("lower");
+  if (check.Takes("dtype")) add_attribute("dtype")->set_dtype(v1::DTYPE_COMPLEX64);
+  request.mutable_program()->add_outputs()->set_ref(fmt::format("s.{}", signature.results[0].name));
+  return request;
+}
+
+bool WriteSeeds(std::string_view folder) {
+  for (const Operation* operation : AllOperations()) {
+    const verify::Check* check = verify::FindCheck(operation->name);
+    for (const DType dtype : kProductDTypes) {
+      if (check == nullptr || std::ranges::count(operation->dtypes, dtype) == 0) continue;
+      std::ofstream file(fmt::format("{}/{}_{}", folder, operation->name, NameOf(dtype)), std::ios::binary);
+      if (!RequestFor(*operation, *check, dtype).SerializeToOstream(&file)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace linalg
+
+int main(int argc, char** argv) try {
+  if (argc == 2 && linalg::WriteSeeds(argv[1])) return 0;
+  std::fputs("write_table_seeds takes a folder that it can write to\n", stderr);
+  return 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "write_table_seeds: %s\n", error.what());
+  return 1;
+}
