@@ -18,15 +18,17 @@ bool IsDense(const MatrixBatch& batch, Layout layout) {
 // The operand that the vendor turns into the first result.
 std::optional<size_t> InPlaceOperand(const Problem& problem) {
   if (problem.is_sparse()) return IsIncompleteFactorization(problem) ? std::optional(kSparseValues) : std::nullopt;
-  if (problem.Is(LuFactorOperation()) || problem.Is(SwapRowsOperation()) || problem.Is(CholeskyOperation())) return 0;
+  if (problem.Is(OperationNamed("lu_factor")) || problem.Is(OperationNamed("swap_rows")) ||
+      problem.Is(OperationNamed("cholesky")))
+    return 0;
   if (HasRightHandSides(*problem.operation)) return problem.stored.size() - 1;
   return std::nullopt;
 }
 
 // Whether factors that are no result take the place of the first operand.
 bool FactorsOnTheWay(const Problem& problem) {
-  return problem.Is(SolveOperation()) || problem.Is(PositiveSolveOperation()) || problem.Is(InverseOperation()) ||
-         problem.Is(LeastSquaresOperation());
+  return problem.Is(OperationNamed("solve")) || problem.Is(OperationNamed("positive_solve")) ||
+         problem.Is(OperationNamed("inverse")) || problem.Is(OperationNamed("least_squares"));
 }
 
 // Recycled memory often holds zeros, which would pass for an `info` that was never written.
@@ -68,7 +70,7 @@ absl::StatusOr<std::vector<VendorCandidates::Overwritten>> VendorCandidates::Mak
     return machine_.TakeMatrices(batch.dtype, problem_.count, batch.rows, batch.cols, routine.layout);
   };
   std::vector<Overwritten> overwritten;
-  if (problem_.Is(LeastSquaresOperation())) {
+  if (problem_.Is(OperationNamed("least_squares"))) {
     LINALG_ASSIGN_OR_RETURN(job.results[0], take_like(job.operands[1]));
   }
   if (const std::optional<size_t> operand = InPlaceOperand(problem_)) {
@@ -96,7 +98,7 @@ absl::StatusOr<Candidate> VendorCandidates::For(const Routine& routine) {
   std::vector<Overwritten> timed;
   if (problem_.times_copies) timed.swap(untimed);
   // BLAS overwrites the addend, which our kernels leave alone.
-  const bool is_product = problem_.Is(GemmOperation()) || problem_.Is(GemvOperation());
+  const bool is_product = problem_.Is(OperationNamed("gemm")) || problem_.Is(OperationNamed("gemv"));
   if (is_product && job.operands[2].present) timed.push_back({job.results[0], job.operands[2]});
 
   LINALG_ASSIGN_OR_RETURN(const Enqueue enqueue, routine.prepare(job));
@@ -115,7 +117,7 @@ absl::StatusOr<Candidate> VendorCandidates::For(const Routine& routine) {
     return status;
   };
   MatrixBatch& result = job.results[0];
-  if (problem_.Is(LeastSquaresOperation())) result.rows = problem_.n;
+  if (problem_.Is(OperationNamed("least_squares"))) result.rows = problem_.n;
   if (routine.gives_adjoint) result = Adjoint(result);
   return Candidate{timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results};
 }

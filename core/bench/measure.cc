@@ -94,7 +94,7 @@ struct Judge {
     timed.count = entry.timed_items();
     LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.candidate().results, seed));
     // An iteration's tolerance means nothing to the dense LU that is its baseline.
-    if (!problem.Is(IterativeSolveOperation()) && !(error < kFarFromRight * problem.check().limit)) {
+    if (!problem.Is(OperationNamed("iterative_solve")) && !(error < kFarFromRight * problem.check().limit)) {
       return Error(Reason::kInternal, "its result is wrong, with an error of {:.3g}", error);
     }
     return Baseline{std::move(entry), error};
@@ -192,7 +192,7 @@ absl::StatusOr<std::vector<Baseline>> StartBaselines(Machine& machine, Vendor& v
                                                      const Effort& effort, uint64_t seed) {
   LINALG_ASSIGN_OR_RETURN(const Problem posed, PosedToBaselines(problem));
   const Judge judge{machine, posed, seed};
-  if (posed.Is(IterativeSolveOperation())) return StartDenseRoutines(vendor, judge, effort);
+  if (posed.Is(OperationNamed("iterative_solve"))) return StartDenseRoutines(vendor, judge, effort);
   if (posed.for_vendor) return StartRoutines(vendor, posed, judge, effort);
   LINALG_ASSIGN_OR_RETURN(Candidate plain, OwnCandidate(machine, posed));
   plain.name = fmt::format("our {}", posed.operation->name);
@@ -234,7 +234,7 @@ absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case
   LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.candidate().results, seed));
   measurement.own = ScoreOf(own, error);
   LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.candidate().results, seed));
-  if (spec.Is(IterativeSolveOperation())) {
+  if (spec.Is(OperationNamed("iterative_solve"))) {
     LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.candidate().results));
   } else if (!spec.is_sparse()) {
     LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,

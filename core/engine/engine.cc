@@ -98,7 +98,7 @@ Program ConversionProgram(const ConvertSpec& spec, PatternSpec converted) {
   };
   converted.Map<bool>(pass).IgnoreError();
   if (spec.values) {
-    Step& step = program.steps.emplace_back(Step{.name = "repack", .operation = &SparseRepackOperation()});
+    Step& step = program.steps.emplace_back(Step{.name = "repack", .operation = &OperationNamed("sparse_repack")});
     step.operands = {spec.values, std::nullopt, std::nullopt};
     SetOperand(step, "a.pattern", spec.pattern);
     SetOperand(step, "onto", std::move(converted));

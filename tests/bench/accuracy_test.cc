@@ -114,15 +114,16 @@ INSTANTIATE_TEST_SUITE_P(All, BenchAccuracy,
                          });
 
 TEST(BenchChecks, ItemsTooLargeToCopyAreReadRowByRow) {
-  for (const Operation* operation : {&GemmOperation(), &LuFactorOperation(), &LuSolveOperation(), &CholeskyOperation(),
-                                     &DetOperation(), &LeastSquaresOperation(), &PositiveSolveWithReportOperation()}) {
+  for (const Operation* operation :
+       {&OperationNamed("gemm"), &OperationNamed("lu_factor"), &OperationNamed("lu_solve"), &OperationNamed("cholesky"),
+        &OperationNamed("det"), &OperationNamed("least_squares"), &OperationNamed("positive_solve_with_report")}) {
     Solved solved(*operation, 400, DType::kFloat64, /*count=*/1);
     EXPECT_TRUE(solved.Notices(*solved.FirstItem(0), *solved.FirstItem(0) * (1 + 1e-5))) << operation->name;
   }
 }
 
 TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
-  Solved solved(CholeskyOperation(), 5);
+  Solved solved(OperationNamed("cholesky"), 5);
   double* const factor = solved.FirstItem(0);
   EXPECT_TRUE(solved.Notices(factor[1], 1e-30));
   EXPECT_TRUE(solved.Notices(factor[24], -factor[24]));
@@ -130,14 +131,15 @@ TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
 
 TEST(BenchChecks, DeterminantsNeedTheirSignAndLogarithm) {
   for (const int64_t n : {5, 200}) {
-    Solved slogdet(SlogdetOperation(), n);
+    Solved slogdet(OperationNamed("slogdet"), n);
     EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(0), -*slogdet.FirstItem(0)));
     EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(1), *slogdet.FirstItem(1) + 1e-6));
   }
 }
 
 TEST(BenchChecks, ReportsNeedTrueFigures) {
-  for (const Operation* operation : {&SolveWithReportOperation(), &PositiveSolveWithReportOperation()}) {
+  for (const Operation* operation :
+       {&OperationNamed("solve_with_report"), &OperationNamed("positive_solve_with_report")}) {
     Solved solved(*operation, 5);
     double& backward_error = *solved.FirstItem(2);
     double& rcond = *solved.FirstItem(3);
@@ -149,7 +151,7 @@ TEST(BenchChecks, ReportsNeedTrueFigures) {
 }
 
 TEST(BenchChecks, AstypeMustRoundToNearest) {
-  Solved solved(AstypeOperation(), 5, DType::kFloat32);
+  Solved solved(OperationNamed("astype"), 5, DType::kFloat32);
   float& element = *solved.FirstItem<float>(0);
   for (const float direction : {-2.0F, 2.0F}) EXPECT_TRUE(solved.Notices(element, std::nextafter(element, direction)));
 }
@@ -184,7 +186,7 @@ TEST(BenchChecks, RoutinesThatFailOrAreWrongAreLeftOutVisibly) {
   UnreliableVendor vendor;
   testing::internal::CaptureStderr();
   const auto measurement =
-      Measure(machine, &vendor, {.operation = &PositiveSolveOperation(), .n = 5, .count = kItems}, {}, kSeed);
+      Measure(machine, &vendor, {.operation = &OperationNamed("positive_solve"), .n = 5, .count = kItems}, {}, kSeed);
   const std::string said = testing::internal::GetCapturedStderr();
   ASSERT_TRUE(measurement.ok()) << measurement.status();
   EXPECT_EQ(measurement->vendor.value_or(Score{}).name, "right");

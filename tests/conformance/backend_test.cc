@@ -76,7 +76,7 @@ class BackendInterface : public Conformance {
                                 backend_->Allocate(sizeof(int32_t)).value()};
     const std::array operands = {RowMajor(buffers[0], dtype(), n, n), RowMajor(buffers[1], dtype(), n, 1)};
     const std::array results = {RowMajor(buffers[2], dtype(), n, 1), RowMajor(buffers[3], DType::kInt32, 1, 1)};
-    LINALG_RETURN_IF_ERROR(Launch(stream, SolveOperation(), operands, results, check_stop));
+    LINALG_RETURN_IF_ERROR(Launch(stream, OperationNamed("solve"), operands, results, check_stop));
     return Download<double>(stream, buffers[2], n);
   }
 
@@ -160,7 +160,7 @@ TEST_P(BackendInterface, StreamsFactorTallMatricesSideBySide) {
                                   RowMajor(buffers[2], DType::kInt32, kCols, 1),
                                   RowMajor(buffers[3], DType::kInt32, 1, 1)};
       for (int round = 0; round < 100; ++round) {
-        ASSERT_TRUE(Launch(*stream, LuFactorOperation(), operands, results, absl::OkStatus).ok());
+        ASSERT_TRUE(Launch(*stream, OperationNamed("lu_factor"), operands, results, absl::OkStatus).ok());
         ASSERT_EQ(Download<int32_t>(*stream, buffers[2], kCols), pivots);
       }
     });
@@ -252,7 +252,7 @@ class SparseLaunches : public BackendInterface {
 
   Outcome SolveChain(DeviceStream& stream, const Chain& chain, const Operation& operation, const Attributes& attributes,
                      const std::function<absl::Status()>& check_stop) const {
-    const bool iterates = &operation == &IterativeSolveOperation();
+    const bool iterates = &operation == &OperationNamed("iterative_solve");
     const std::array buffers = {Upload(stream, std::vector<double>(chain.order)), Upload(stream, std::vector{0}),
                                 Upload(stream, std::vector{0}), Upload(stream, std::vector{0.0})};
     const std::array operands = {RowMajor(chain.values, dtype(), chain.info.stored, 1),
@@ -273,13 +273,13 @@ class SparseLaunches : public BackendInterface {
 TEST_P(SparseLaunches, AnIterationStopsEarlyAndLeavesItsStreamUsable) {
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   for (const int32_t order : {4000, 100'000}) {
-    const Outcome outcome =
-        SolveChain(*stream, UploadChain(*stream, order), IterativeSolveOperation(), cg_, [&] { return given_up_; });
+    const Outcome outcome = SolveChain(*stream, UploadChain(*stream, order), OperationNamed("iterative_solve"), cg_,
+                                       [&] { return given_up_; });
     EXPECT_EQ(outcome.status, given_up_);
     EXPECT_LT(outcome.second_report, order / 2);
   }
   const Outcome outcome =
-      SolveChain(*stream, UploadChain(*stream, 1000), IterativeSolveOperation(), cg_, absl::OkStatus);
+      SolveChain(*stream, UploadChain(*stream, 1000), OperationNamed("iterative_solve"), cg_, absl::OkStatus);
   EXPECT_TRUE(outcome.status.ok()) << outcome.status;
   EXPECT_NEAR(outcome.x[0], 1000.0 / 1001, 1e-6);
 }
@@ -289,7 +289,7 @@ TEST_P(SparseLaunches, ALongIterationOfManyBlocksGoesOnAfterItsPauses) {
   constexpr int32_t kOrder = 20'000;
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   const Outcome outcome =
-      SolveChain(*stream, UploadChain(*stream, kOrder), IterativeSolveOperation(), cg_, absl::OkStatus);
+      SolveChain(*stream, UploadChain(*stream, kOrder), OperationNamed("iterative_solve"), cg_, absl::OkStatus);
   EXPECT_TRUE(outcome.status.ok()) << outcome.status;
   EXPECT_NEAR(outcome.second_report, kOrder, 10);
   EXPECT_NEAR(outcome.x[0], kOrder / (kOrder + 1.0), 1e-9);
@@ -297,8 +297,9 @@ TEST_P(SparseLaunches, ALongIterationOfManyBlocksGoesOnAfterItsPauses) {
 
 TEST_P(SparseLaunches, ASubstitutionStopsEarly) {
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
-  const Outcome outcome = SolveChain(*stream, UploadChain(*stream, 1'000'000), SparseTriangularSolveOperation(),
-                                     unit_diagonal_, [&] { return given_up_; });
+  const Outcome outcome =
+      SolveChain(*stream, UploadChain(*stream, 1'000'000), OperationNamed("sparse_triangular_solve"), unit_diagonal_,
+                 [&] { return given_up_; });
   EXPECT_EQ(outcome.status, given_up_);
   EXPECT_NE(outcome.x.back(), 1);
 }
@@ -309,7 +310,7 @@ TEST_P(SparseLaunches, ACallThatWaitsForAnothersLongSolveCanGiveUp) {
   const std::unique_ptr<DeviceStream> second = NewStream(StreamPriority::kNormal);
   const Chain chain = UploadChain(*first, kOrder);
   const auto solve = [&](DeviceStream& stream, const std::function<absl::Status()>& check_stop) {
-    return SolveChain(stream, chain, IterativeSolveOperation(), cg_, check_stop).status;
+    return SolveChain(stream, chain, OperationNamed("iterative_solve"), cg_, check_stop).status;
   };
   // The first solve is under way whenever it asks, and would take seconds.
   const auto try_another = [&] {
@@ -328,9 +329,11 @@ TEST_P(SparseLaunches, StreamsThatEachWantTheWholeDeviceWorkSideBySide) {
       const Chain chain = UploadChain(*stream, order);
       for (int round = 0; round < 3; ++round) {
         const Attributes few = Attributes(cg_).Set("max_iterations", 9);
-        EXPECT_NEAR(SolveChain(*stream, chain, IterativeSolveOperation(), few, absl::OkStatus).x[0], 0.9, 1e-12);
-        EXPECT_EQ(SolveChain(*stream, chain, SparseTriangularSolveOperation(), unit_diagonal_, absl::OkStatus).x,
-                  std::vector<double>(order, 1));
+        EXPECT_NEAR(SolveChain(*stream, chain, OperationNamed("iterative_solve"), few, absl::OkStatus).x[0], 0.9,
+                    1e-12);
+        EXPECT_EQ(
+            SolveChain(*stream, chain, OperationNamed("sparse_triangular_solve"), unit_diagonal_, absl::OkStatus).x,
+            std::vector<double>(order, 1));
       }
     });
   }

@@ -11,7 +11,7 @@ namespace {
 
 // Whatever their hashes, such calls must not be taken for one another.
 TEST(Fingerprint, CallsWithOtherOutcomesHaveOtherOutlines) {
-  const Step solve{.name = "s", .operation = &SolveOperation()};
+  const Step solve{.name = "s", .operation = &OperationNamed("solve")};
   const std::vector<Program> programs = {{},
                                          {.outputs = {{.ref = "a"}}},
                                          {.outputs = {{.ref = "a"}, {.ref = "b"}}},
@@ -19,7 +19,7 @@ TEST(Fingerprint, CallsWithOtherOutcomesHaveOtherOutlines) {
                                          {.outputs = {{.ref = "a", .destination = WriteOutput{}}}},
                                          {.steps = {solve}},
                                          {.steps = {solve}, .omit_info = true},
-                                         {.steps = {{.name = "s", .operation = &GemmOperation()}}}};
+                                         {.steps = {{.name = "s", .operation = &OperationNamed("gemm")}}}};
   std::set<std::string> outlines = {Fingerprint::Of(AllocateSpec{}).outline, Fingerprint::Of(AnalyzeSpec{}).outline,
                                     Fingerprint::Of(ConvertSpec{}).outline};
   for (const Program& program : programs) outlines.insert(Fingerprint::Of(program).outline);

@@ -29,7 +29,7 @@ absl::StatusOr<Batches> Factored(Machine& machine, const Problem& problem, int64
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch pivots, take(DType::kInt32, problem.n, 1));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, take(DType::kInt32, 1, 1));
   LINALG_RETURN_IF_ERROR(
-      machine.RunKernel(LuFactorOperation().name, 1, {ItemsFrom(problem.stored[0], item)}, {lu, pivots, info}));
+      machine.RunKernel(OperationNamed("lu_factor").name, 1, {ItemsFrom(problem.stored[0], item)}, {lu, pivots, info}));
   return Batches{lu, pivots};
 }
 

@@ -119,7 +119,7 @@ Line FitLeastSquares(int m, int n, Line a, Line b) {
 Line ResultFromTriangle(const Problem& problem, std::vector<Line> operands) {
   const int n = problem.n;
   const int cols = problem.right_hand_sides;
-  const bool substitutes_once = problem.Is(TriangularSolveOperation());
+  const bool substitutes_once = problem.Is(OperationNamed("triangular_solve"));
   const bool lower = (substitutes_once ? SolvedTriangle : StoredTriangle)(problem.attributes) == Triangle::kLower;
   const char* uplo = lower ? "L" : "U";
   Line& a = operands[0];
@@ -130,8 +130,8 @@ Line ResultFromTriangle(const Problem& problem, std::vector<Line> operands) {
             1);
     return b;
   }
-  if (!problem.Is(CholeskySolveOperation())) zpotrf_(uplo, &n, a.data(), &n, &info, 1);
-  if (!problem.Is(CholeskyOperation())) {
+  if (!problem.Is(OperationNamed("cholesky_solve"))) zpotrf_(uplo, &n, a.data(), &n, &info, 1);
+  if (!problem.Is(OperationNamed("cholesky"))) {
     zpotrs_(uplo, &n, &cols, a.data(), &n, b.data(), &n, &info, 1);
     return b;
   }
@@ -145,38 +145,39 @@ Line ResultFromTriangle(const Problem& problem, std::vector<Line> operands) {
 std::optional<Line> FirstResult(const Problem& problem, std::vector<Line> operands) {
   const int n = problem.n;
   Line& a = operands[0];
-  if (problem.Is(GemmOperation()) || problem.Is(GemvOperation())) {
+  if (problem.Is(OperationNamed("gemm")) || problem.Is(OperationNamed("gemv"))) {
     return Multiply(n, a, operands[1], problem.variant.beta, operands[2]);
   }
-  if (problem.Is(DgmmOperation())) {
+  if (problem.Is(OperationNamed("dgmm"))) {
     Line diagonal(a.size());
     for (int64_t i = 0; i < n; ++i) diagonal[i * n + i] = operands[1][i];
     return problem.variant.side == Side::kLeft ? Multiply(n, diagonal, a) : Multiply(n, a, diagonal);
   }
-  if (problem.Is(AddOperation())) {
+  if (problem.Is(OperationNamed("add"))) {
     const int elements = a.size();
     zaxpy_(&elements, &kUnit, operands[1].data(), &kOne, a.data(), &kOne);
     return a;
   }
-  if (problem.Is(SwapRowsOperation())) {
+  if (problem.Is(OperationNamed("swap_rows"))) {
     zlaswp_(&n, a.data(), &n, &kOne, &n, AsPivots(operands[1]).data(), &kOne);
     return a;
   }
-  if (problem.Is(LuSolveOperation()))
+  if (problem.Is(OperationNamed("lu_solve")))
     return Substitute(problem.variant.trans, n, a, AsPivots(operands[1]), operands[2]);
-  if (problem.Is(LuFactorOperation())) {
+  if (problem.Is(OperationNamed("lu_factor"))) {
     Factor(n, a);
     return a;
   }
-  if (problem.Is(SolveOperation()) || problem.Is(SolveWithReportOperation())) return Solve(n, a, operands[1]);
+  if (problem.Is(OperationNamed("solve")) || problem.Is(OperationNamed("solve_with_report")))
+    return Solve(n, a, operands[1]);
   if (problem.reads_one_triangle()) return ResultFromTriangle(problem, std::move(operands));
-  if (problem.Is(InverseOperation())) return Invert(n, a);
-  if (problem.Is(DetOperation()) || problem.Is(SlogdetOperation())) {
+  if (problem.Is(OperationNamed("inverse"))) return Invert(n, a);
+  if (problem.Is(OperationNamed("det")) || problem.Is(OperationNamed("slogdet"))) {
     const Complex determinant = Determinant(n, a);
-    return Line{problem.Is(DetOperation()) ? determinant : determinant / std::abs(determinant)};
+    return Line{problem.Is(OperationNamed("det")) ? determinant : determinant / std::abs(determinant)};
   }
-  if (problem.Is(LeastSquaresOperation())) return FitLeastSquares(problem.rows(), n, a, operands[1]);
-  if (problem.Is(AstypeOperation())) return a;
+  if (problem.Is(OperationNamed("least_squares"))) return FitLeastSquares(problem.rows(), n, a, operands[1]);
+  if (problem.Is(OperationNamed("astype"))) return a;
   return std::nullopt;
 }
 

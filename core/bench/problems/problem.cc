@@ -20,7 +20,7 @@ constexpr int64_t kLargestOverwrittenOrder = 32;
 bool IsRightHandSide(const Parameter& parameter) { return parameter.last_axis_optional && parameter.name == "b"; }
 bool IsAddend(const Parameter& parameter) { return parameter.optional && parameter.type == Parameter::Type::kResult; }
 bool IsSquare(const Case& spec, const Parameter& parameter) {
-  return parameter.axes.size() == 2 && !IsRightHandSide(parameter) && !spec.Is(LeastSquaresOperation());
+  return parameter.axes.size() == 2 && !IsRightHandSide(parameter) && !spec.Is(OperationNamed("least_squares"));
 }
 
 int64_t ResultBytes(const Binding& binding) {
@@ -56,7 +56,7 @@ absl::Status MultiplyFactors(Machine& machine, Problem& problem, uint64_t seed) 
   LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(triangle, problem.count, seed, verify::Structure::kTriangle)));
   const MatrixBatch lower = variant.layout == Layout::kRowMajor ? triangle : Adjoint(triangle);
   LINALG_ASSIGN_OR_RETURN(problem.unfactored, machine.TakeMatrices(problem.dtype, problem.count, n, n, variant.layout));
-  return machine.RunKernel(GemmOperation().name, problem.count, {lower, Adjoint(lower), {.present = false}},
+  return machine.RunKernel(OperationNamed("gemm").name, problem.count, {lower, Adjoint(lower), {.present = false}},
                            {problem.unfactored});
 }
 
@@ -68,8 +68,8 @@ absl::Status FactorFirstOperand(Machine& machine, Problem& problem, uint64_t see
   LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(problem.unfactored, problem.count, seed)));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch lu, machine.TakeMatrices(problem.dtype, problem.count, n, n, layout));
   LINALG_ASSIGN_OR_RETURN(const MatrixBatch info, machine.TakeMatrices(DType::kInt32, problem.count, 1, 1, layout));
-  LINALG_RETURN_IF_ERROR(
-      machine.RunKernel(LuFactorOperation().name, problem.count, {problem.unfactored}, {lu, problem.stored[1], info}));
+  LINALG_RETURN_IF_ERROR(machine.RunKernel(OperationNamed("lu_factor").name, problem.count, {problem.unfactored},
+                                           {lu, problem.stored[1], info}));
   problem.stored[0] = lu;
   const int64_t padded_line = problem.variant.leading_dimension;
   if (padded_line <= n) return absl::OkStatus();
@@ -84,8 +84,8 @@ absl::Status FactorFirstOperand(Machine& machine, Problem& problem, uint64_t see
 }  // namespace
 
 bool Case::is_solver() const {
-  return reads_one_triangle() || has_report() || Is(InverseOperation()) || Is(DetOperation()) ||
-         Is(SlogdetOperation()) || Is(LeastSquaresOperation());
+  return reads_one_triangle() || has_report() || Is(OperationNamed("inverse")) || Is(OperationNamed("det")) ||
+         Is(OperationNamed("slogdet")) || Is(OperationNamed("least_squares"));
 }
 
 verify::Options Case::options() const {
@@ -103,7 +103,7 @@ verify::Options Case::options() const {
 }
 
 int64_t Case::rows() const {
-  if (!Is(LeastSquaresOperation())) return n;
+  if (!Is(OperationNamed("least_squares"))) return n;
   return variant.rows > 0 ? variant.rows : 2 * n;
 }
 
@@ -124,7 +124,7 @@ std::string Case::DescribeVariant() const {
   const auto letter = [](Transpose transpose) { return transpose == Transpose::kTranspose ? 'T' : 'C'; };
   std::vector<std::string> parts;
   if (variant.layout == Layout::kColumnMajor) parts.emplace_back("column-major");
-  if (variant.leading_dimension > n && !Is(LeastSquaresOperation()))
+  if (variant.leading_dimension > n && !Is(OperationNamed("least_squares")))
     parts.push_back(fmt::format("ld={}", variant.leading_dimension));
   if (variant.trans != Transpose::kNone && (check().Takes("trans") || check().Takes("trans_a"))) {
     parts.push_back(fmt::format("trans={}", letter(variant.trans)));
@@ -135,12 +135,12 @@ std::string Case::DescribeVariant() const {
   if (variant.side == Side::kLeft && check().Takes("side")) parts.emplace_back("side=left");
   if (variant.triangle == Triangle::kUpper && reads_one_triangle()) parts.emplace_back("upper");
   if (variant.unit_diagonal && check().Takes("unit_diagonal")) parts.emplace_back("unit-diagonal");
-  if (Is(LeastSquaresOperation()) && rows() != 2 * n) parts.push_back(fmt::format("rows={}", rows()));
-  if (Is(AstypeOperation())) parts.push_back(fmt::format("to={}", NameOf(options().ConvertedFrom(dtype))));
+  if (Is(OperationNamed("least_squares")) && rows() != 2 * n) parts.push_back(fmt::format("rows={}", rows()));
+  if (Is(OperationNamed("astype"))) parts.push_back(fmt::format("to={}", NameOf(options().ConvertedFrom(dtype))));
   if (variant.beta != 0 && check().Takes("beta")) parts.push_back(fmt::format("beta={}", variant.beta));
   if (variant.precision != Precision::kFull)
     parts.emplace_back(variant.precision == Precision::kTf32 ? "tf32" : "refined");
-  if (Is(IterativeSolveOperation())) {
+  if (Is(OperationNamed("iterative_solve"))) {
     constexpr std::array kPreconditioners = {"none", "jacobi", "ilu0", "ic0"};
     parts.push_back(fmt::format("{} {} rtol={}", variant.method == IterativeMethod::kCg ? "cg" : "bicgstab",
                                 kPreconditioners.at(static_cast<int>(variant.preconditioner) - 1),
@@ -152,13 +152,13 @@ std::string Case::DescribeVariant() const {
 std::vector<const Operation*> MeasuredOperations() {
   std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
   std::erase_if(operations, [](const Operation* operation) { return verify::FindCheck(operation->name) == nullptr; });
-  std::erase(operations, &SparseToDenseOperation());
-  std::erase(operations, &SparseRepackOperation());
+  std::erase(operations, &OperationNamed("sparse_to_dense"));
+  std::erase(operations, &OperationNamed("sparse_repack"));
   return operations;
 }
 
 bool HasRightHandSides(const Operation& operation) {
-  if (&operation == &SparseGemmOperation()) return true;
+  if (&operation == &OperationNamed("sparse_gemm")) return true;
   return std::any_of(operation.signature.operands.begin(), operation.signature.operands.end(), IsRightHandSide);
 }
 
@@ -177,7 +177,7 @@ absl::StatusOr<Binding> BindCase(const Case& spec) {
 }
 
 std::optional<double> Problem::flops() const {
-  if (Is(IterativeSolveOperation())) return std::nullopt;
+  if (Is(OperationNamed("iterative_solve"))) return std::nullopt;
   return binding.item_flops * count;
 }
 
@@ -210,8 +210,8 @@ absl::StatusOr<Problem> MakeProblem(Machine& machine, const Case& spec, uint64_t
         machine.Fill(FillFor(problem.stored[i], spec.count, seed, spec.check(), i, verify::Purpose::kTiming)));
   }
   const uint64_t first_seed = verify::RandomBits(seed, 0);
-  if (spec.Is(CholeskySolveOperation())) LINALG_RETURN_IF_ERROR(MultiplyFactors(machine, problem, first_seed));
-  if (spec.Is(LuSolveOperation())) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem, first_seed));
+  if (spec.Is(OperationNamed("cholesky_solve"))) LINALG_RETURN_IF_ERROR(MultiplyFactors(machine, problem, first_seed));
+  if (spec.Is(OperationNamed("lu_solve"))) LINALG_RETURN_IF_ERROR(FactorFirstOperand(machine, problem, first_seed));
 
   problem.operands = problem.stored;
   for (size_t i = 0; i < parameters.size(); ++i) {
@@ -228,9 +228,10 @@ absl::StatusOr<Problem> PosedToBaselines(const Problem& problem) {
   Problem posed = problem;
   posed.for_vendor = !problem.has_report();
   posed.times_copies = problem.is_solver() && problem.n > kLargestOverwrittenOrder;
-  if (problem.Is(SolveWithReportOperation())) posed.operation = &SolveOperation();
-  if (problem.Is(PositiveSolveWithReportOperation())) posed.operation = &PositiveSolveOperation();
-  if (problem.Is(DetOperation()) || problem.Is(SlogdetOperation())) posed.operation = &LuFactorOperation();
+  if (problem.Is(OperationNamed("solve_with_report"))) posed.operation = &OperationNamed("solve");
+  if (problem.Is(OperationNamed("positive_solve_with_report"))) posed.operation = &OperationNamed("positive_solve");
+  if (problem.Is(OperationNamed("det")) || problem.Is(OperationNamed("slogdet")))
+    posed.operation = &OperationNamed("lu_factor");
   LINALG_ASSIGN_OR_RETURN(posed.binding, BindCase(posed));
   return posed;
 }

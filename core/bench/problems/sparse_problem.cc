@@ -63,9 +63,13 @@ bool HasImaginaryParts(const verify::Line& line) {
 
 }  // namespace
 
-bool IsSparseProduct(const Case& spec) { return spec.Is(SparseGemmOperation()) || spec.Is(SparseGemvOperation()); }
+bool IsSparseProduct(const Case& spec) {
+  return spec.Is(OperationNamed("sparse_gemm")) || spec.Is(OperationNamed("sparse_gemv"));
+}
 
-bool IsIncompleteFactorization(const Case& spec) { return spec.Is(Ilu0Operation()) || spec.Is(Ic0Operation()); }
+bool IsIncompleteFactorization(const Case& spec) {
+  return spec.Is(OperationNamed("ilu0")) || spec.Is(OperationNamed("ic0"));
+}
 
 absl::Status CheckSparseCase(const Case& spec) {
   const Variant& variant = spec.variant;
@@ -77,8 +81,8 @@ absl::Status CheckSparseCase(const Case& spec) {
       variant.leading_dimension != 0) {
     return refuse("--trans, --trans-b, --beta and --ld are only for dense operations");
   }
-  const bool divides =
-      spec.Is(IterativeSolveOperation()) ? variant.preconditioner != Preconditioner::kNone : !IsSparseProduct(spec);
+  const bool divides = spec.Is(OperationNamed("iterative_solve")) ? variant.preconditioner != Preconditioner::kNone
+                                                                  : !IsSparseProduct(spec);
   if (const int32_t row = source.analyzed.info.missing_diagonal; divides && row != kNoIndex) {
     return refuse(fmt::format("row {}, counted from 0, has no diagonal entry", row));
   }
@@ -101,7 +105,7 @@ std::vector<std::optional<View>> SparseOperandViews(const Case& spec, int64_t co
 
 int64_t SparseOperandBytes(const Problem& problem) {
   const PatternInfo& pattern = problem.source->analyzed.info;
-  const bool one_triangle = problem.Is(SparseTriangularSolveOperation()) || problem.Is(Ic0Operation());
+  const bool one_triangle = problem.Is(OperationNamed("sparse_triangular_solve")) || problem.Is(OperationNamed("ic0"));
   const int64_t entries = one_triangle ? int64_t{pattern.lower_entries} + pattern.rows : pattern.entries;
   const int64_t b = IsIncompleteFactorization(problem) ? 0 : problem.n * problem.right_hand_sides;
   return problem.count * (entries + b) * SizeOf(problem.dtype) + (problem.n + 1 + entries) * SizeOf(DType::kInt32);
@@ -148,7 +152,7 @@ absl::StatusOr<std::optional<Problem>> AsDenseSolve(Machine& machine, const Prob
                           machine.TakeMatrices(problem.dtype, problem.count, n, n, Layout::kColumnMajor));
   LINALG_RETURN_IF_ERROR(Repeat(machine, matrices, a, problem.count));
 
-  Problem dense{{&SolveOperation(), problem.dtype, n, problem.right_hand_sides, problem.count}};
+  Problem dense{{&OperationNamed("solve"), problem.dtype, n, problem.right_hand_sides, problem.count}};
   LINALG_ASSIGN_OR_RETURN(dense.binding, BindCase(dense));
   dense.operands = dense.stored = {a, problem.stored[kSparseB]};
   return dense;

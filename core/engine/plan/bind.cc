@@ -157,7 +157,7 @@ class ProgramBinder {
 
   absl::StatusOr<Value> AddCopy(const Value& value, Layout layout) {
     static const Attributes kNone;
-    LINALG_ASSIGN_OR_RETURN(PlannedStep* const step, AddBound(CopyOperation(), kNone, {value}));
+    LINALG_ASSIGN_OR_RETURN(PlannedStep* const step, AddBound(OperationNamed("copy"), kNone, {value}));
     return AddResult(*step, layout);
   }
 

@@ -88,7 +88,7 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
   TiledStep tiled(step, *kernel);
   if (step.binding.triangle_check) {
     LINALG_ASSIGN_OR_RETURN(tiled.inspect_triangles_,
-                            FindKernel(backend, InspectTrianglesOperation(), step.binding.dtype));
+                            FindKernel(backend, OperationNamed("inspect_triangles"), step.binding.dtype));
   }
   tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
   if (tiled.items_ > 0) tiled.ChooseTileSize(backend.info(), scratch_limit);

@@ -47,7 +47,7 @@ class Astype : public Conformance {
   void ExpectConverts(const Tensor& a) {
     for (const DType to : kAllDTypes) {
       if (!IsAllowed(to)) continue;
-      const Tensor result = Run(AstypeOperation(), {a}, Attributes().Set("dtype", to))[0];
+      const Tensor result = Run(OperationNamed("astype"), {a}, Attributes().Set("dtype", to))[0];
       EXPECT_TRUE(Matches(result, Tensor::Of(to, a.shape, a.values)));
     }
   }
@@ -101,7 +101,7 @@ TEST_P(Astype, EndsOfEachRange) {
 TEST_P(Astype, RefusesWhatWouldLoseMoreThanDigits) {
   const Tensor a = Full({2}, 1);
   for (const DType to : kAllDTypes) {
-    const absl::Status status = TryRun(AstypeOperation(), {a}, Attributes().Set("dtype", to)).status();
+    const absl::Status status = TryRun(OperationNamed("astype"), {a}, Attributes().Set("dtype", to)).status();
     EXPECT_TRUE(IsAllowed(to) ? status.ok() : HasReason(status, Reason::kUnsupportedDtype)) << status;
   }
 }

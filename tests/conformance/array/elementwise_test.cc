@@ -12,7 +12,8 @@ class Dgmm : public Conformance {
       const bool left = side == Side::kLeft;
       const Tensor d = random().WithRepeats(Uniform(Join(batch, {left ? a.rows() : a.cols()})), batch.size() + 1);
       const DType result = IsHalf(dtype()) && random().OneIn(2) ? DType::kFloat32 : dtype();
-      const Tensor c = Run(DgmmOperation(), {a, d}, Attributes().Set("side", side).Set("result_dtype", result))[0];
+      const Tensor c =
+          Run(OperationNamed("dgmm"), {a, d}, Attributes().Set("side", side).Set("result_dtype", result))[0];
       EXPECT_EQ(c.dtype, result);
       EXPECT_EQ(c.shape, Join(JointShape(a.batch(), batch), {a.rows(), a.cols()}));
       EXPECT_TRUE(Passes("dgmm", {a, d.Reshaped(Join(d.shape, {1}))}, {c}, {.side = side}));
@@ -22,7 +23,7 @@ class Dgmm : public Conformance {
 
 TEST_P(Dgmm, ScalesColumnsByDefault) {
   EXPECT_TRUE(
-      Matches(Run(DgmmOperation(), {Of({2, 2}, {1, 2, 3, 4}), Of({2}, {2, 8})})[0], Of({2, 2}, {2, 16, 6, 32})));
+      Matches(Run(OperationNamed("dgmm"), {Of({2, 2}, {1, 2, 3, 4}), Of({2}, {2, 8})})[0], Of({2, 2}, {2, 16, 6, 32})));
 }
 
 TEST_P(Dgmm, Sizes) {
@@ -57,7 +58,7 @@ class Add : public Conformance {
  protected:
   void ExpectAccurate(const Tensor& a, const Tensor& b, const std::optional<Tensor>& alpha = {},
                       const std::optional<Tensor>& beta = {}) {
-    const Tensor c = Run(AddOperation(), {a, b, alpha, beta})[0];
+    const Tensor c = Run(OperationNamed("add"), {a, b, alpha, beta})[0];
     EXPECT_EQ(c.dtype, dtype());
     EXPECT_TRUE(IsSum(c, {a, b, alpha, beta}));
   }
@@ -106,11 +107,11 @@ TEST_P(Add, ZeroCoefficientDropsItsTerm) {
             Tensor::Generate(dtype(), spread, [](int64_t t, int64_t i, int64_t j) { return (t + i + j) % 2; });
         Tensor dropped = coefficient.BroadcastTo(shape);
         for (Scalar& value : dropped.values) value = value == 0.0 ? poison : 0;
-        EXPECT_TRUE(Matches(Run(AddOperation(), {dropped, kept, coefficient})[0], kept));
-        EXPECT_TRUE(Matches(Run(AddOperation(), {kept, dropped, Full({}, 2), coefficient})[0], kept.Scaled(2)));
+        EXPECT_TRUE(Matches(Run(OperationNamed("add"), {dropped, kept, coefficient})[0], kept));
+        EXPECT_TRUE(Matches(Run(OperationNamed("add"), {kept, dropped, Full({}, 2), coefficient})[0], kept.Scaled(2)));
       }
       const Tensor bad = Full(shape, poison);
-      EXPECT_TRUE(Matches(Run(AddOperation(), {bad, bad, Full({}, 0), Full({}, 0)})[0], Full(shape, 0)));
+      EXPECT_TRUE(Matches(Run(OperationNamed("add"), {bad, bad, Full({}, 0), Full({}, 0)})[0], Full(shape, 0)));
     }
   }
 }
@@ -119,9 +120,9 @@ TEST_P(Add, ZeroCoefficientDropsItsTerm) {
 TEST_P(Add, CoefficientOfOneAddsItsOperandAsItIs) {
   const Tensor infinite = Full({3, 37}, {kInf, 1});
   const Tensor one = Full({}, 1);
-  EXPECT_TRUE(Matches(Run(AddOperation(), {infinite, one})[0], infinite));
-  EXPECT_TRUE(Matches(Run(AddOperation(), {one, infinite, one})[0], infinite));
-  EXPECT_TRUE(Matches(Run(AddOperation(), {one, infinite, one, one})[0], infinite));
+  EXPECT_TRUE(Matches(Run(OperationNamed("add"), {infinite, one})[0], infinite));
+  EXPECT_TRUE(Matches(Run(OperationNamed("add"), {one, infinite, one})[0], infinite));
+  EXPECT_TRUE(Matches(Run(OperationNamed("add"), {one, infinite, one, one})[0], infinite));
 }
 
 TEST_P(Add, LeavesItsOperandsUnchanged) {

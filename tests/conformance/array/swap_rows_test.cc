@@ -35,7 +35,7 @@ class SwapRows : public Conformance {
                                       swaps.increment.value_or(1)));
     }
     if (a.shape.size() == 1) expected.shape.pop_back();
-    EXPECT_TRUE(Matches(Run(SwapRowsOperation(), {a, pivots}, attributes)[0], expected));
+    EXPECT_TRUE(Matches(Run(OperationNamed("swap_rows"), {a, pivots}, attributes)[0], expected));
   }
 };
 
@@ -95,8 +95,8 @@ TEST_P(SwapRows, NegativeIncrementUndoesThePositiveOne) {
     a.at(1, 0, 0) = kNan;
     a.at(2, n - 1, 3) = kInf;
     const Tensor pivots = random().Integers({3, n}, 1, n);
-    const Tensor swapped = Run(SwapRowsOperation(), {a, pivots})[0];
-    EXPECT_TRUE(Matches(Run(SwapRowsOperation(), {swapped, pivots}, Attributes().Set("increment", -1))[0], a));
+    const Tensor swapped = Run(OperationNamed("swap_rows"), {a, pivots})[0];
+    EXPECT_TRUE(Matches(Run(OperationNamed("swap_rows"), {swapped, pivots}, Attributes().Set("increment", -1))[0], a));
   }
 }
 
@@ -107,7 +107,7 @@ TEST_P(SwapRows, RefusesPivotsOutOfRange) {
     for (const int64_t bad : {int64_t{0}, int64_t{-1}, n + 1, int64_t{INT32_MAX}}) {
       Tensor pivots = good;
       pivots.values[random().Between(0, 5 * n - 1)] = bad;
-      const absl::Status status = TryRun(SwapRowsOperation(), {a, pivots}).status();
+      const absl::Status status = TryRun(OperationNamed("swap_rows"), {a, pivots}).status();
       EXPECT_TRUE(HasReason(status, Reason::kIndexOutOfRange)) << bad << ": " << status;
     }
     ExpectAsLaswp(a, good);

@@ -15,17 +15,17 @@ class Cholesky : public SolverConformance {
     const Attributes attributes = Attributes().Set("triangle", triangle);
     const Transpose flip = triangle == Triangle::kLower ? Transpose::kNone : Transpose::kConjugateTranspose;
     const Tensor stored = StoredHermitian(sample.a.After(flip), triangle);
-    const std::vector<Tensor> factored = Run(CholeskyOperation(), {stored}, attributes);
+    const std::vector<Tensor> factored = Run(OperationNamed("cholesky"), {stored}, attributes);
     const Verdicts verdicts(sample, {}, factored[1]);
     const Tensor c = verdicts.SoundResult(factored[0], {stored.rows(), stored.cols()});
     EXPECT_TRUE(IsCholeskyFactor(c.After(flip), verdicts.Sound(sample.a)));
 
-    ExpectSolutions(Run(PositiveSolveOperation(), {stored, b}, attributes), sample, b);
+    ExpectSolutions(Run(OperationNamed("positive_solve"), {stored, b}, attributes), sample, b);
 
     Sample as_factored = sample;
     for (Scalar& info : as_factored.infos.values) info = info == 0.0 ? 0 : kInfoNotFinite;
     const Tensor factor = TriangleOf(factored[0], triangle, {kNan, kNan});
-    ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), as_factored, b);
+    ExpectSolutions(Run(OperationNamed("cholesky_solve"), {factor, b}, attributes), as_factored, b);
   }
 
   void Expect(const std::vector<Shapes>& list) {
@@ -66,8 +66,8 @@ TEST_P(Cholesky, EveryKernelBriefly) {
 
 TEST_P(Cholesky, KnownFactor) {
   const Tensor a = Of({2, 2}, {4, 2, 2, 10});
-  EXPECT_TRUE(Matches(Run(CholeskyOperation(), {a})[0], Of({2, 2}, {2, 0, 1, 3}), 4));
-  EXPECT_TRUE(Matches(Run(CholeskyOperation(), {a}, Attributes().Set("triangle", Triangle::kUpper))[0],
+  EXPECT_TRUE(Matches(Run(OperationNamed("cholesky"), {a})[0], Of({2, 2}, {2, 0, 1, 3}), 4));
+  EXPECT_TRUE(Matches(Run(OperationNamed("cholesky"), {a}, Attributes().Set("triangle", Triangle::kUpper))[0],
                       Of({2, 2}, {2, 1, 0, 3}), 4));
 }
 
@@ -81,9 +81,9 @@ TEST_P(Cholesky, VeryLargeMatrices) {
     const Tensor b = Uniform({a.rows(), 1});
     for (const Triangle triangle : kTriangles) {
       const Attributes attributes = Attributes().Set("triangle", triangle);
-      const Tensor factor = Run(CholeskyOperation(), {a}, attributes)[0];
+      const Tensor factor = Run(OperationNamed("cholesky"), {a}, attributes)[0];
       EXPECT_TRUE(Matches(factor, TriangleOf(factor, triangle, 0)));
-      ExpectSolutions(Run(CholeskySolveOperation(), {factor, b}, attributes), a, b);
+      ExpectSolutions(Run(OperationNamed("cholesky_solve"), {factor, b}, attributes), a, b);
     }
   }
 }
@@ -113,9 +113,9 @@ TEST_P(Cholesky, FaultsFarApart) {
 // A GPU cannot start all their rows of tiles at once.
 TEST_P(Cholesky, ManyEqualItemsGetEqualFactors) {
   const Tensor a = Positive({1, 70, 70});
-  const Tensor alone = Run(CholeskyOperation(), {a})[0];
+  const Tensor alone = Run(OperationNamed("cholesky"), {a})[0];
   EXPECT_TRUE(IsCholeskyFactor(alone, a));
-  EXPECT_TRUE(Matches(Run(CholeskyOperation(), {a.WithBatch({600})})[0], alone.WithBatch({600}), 70));
+  EXPECT_TRUE(Matches(Run(OperationNamed("cholesky"), {a.WithBatch({600})})[0], alone.WithBatch({600}), 70));
 }
 
 TEST_P(Cholesky, SemidefiniteAndOverflowingMatricesAreNotPositive) {
@@ -157,9 +157,9 @@ TEST_P(Cholesky, SuppliedFactorWithAZeroOrNotFiniteEntry) {
     const Tensor upper = lower.After(Transpose::kConjugateTranspose);
     sample.a = Multiplied(lower, upper);
     const Tensor b = Uniform({n, 1});
-    ExpectSolutions(Run(CholeskySolveOperation(), {lower, b}), sample, b);
-    ExpectSolutions(Run(CholeskySolveOperation(), {upper, b}, Attributes().Set("triangle", Triangle::kUpper)), sample,
-                    b);
+    ExpectSolutions(Run(OperationNamed("cholesky_solve"), {lower, b}), sample, b);
+    ExpectSolutions(Run(OperationNamed("cholesky_solve"), {upper, b}, Attributes().Set("triangle", Triangle::kUpper)),
+                    sample, b);
   }
 }
 
@@ -168,7 +168,7 @@ TEST_P(Cholesky, NanInBSpoilsOnlyItsColumn) {
     const Tensor a = Tensor::Diagonal(dtype(), {9, n, n}, 1);
     Tensor b = Full({9, n, 2}, 1);
     b.at(4, 0, 0) = kNan;
-    for (const Operation* operation : {&PositiveSolveOperation(), &CholeskySolveOperation()}) {
+    for (const Operation* operation : {&OperationNamed("positive_solve"), &OperationNamed("cholesky_solve")}) {
       std::vector<Tensor> results = Run(*operation, {a, b});
       EXPECT_TRUE(Matches(results[1], Sample(a).infos));
       EXPECT_TRUE(std::isnan(results[0].at(4, 0, 0).real()));
@@ -185,9 +185,9 @@ TEST_P(Cholesky, SubnormalAndHugeScales) {
     for (const double scale : ExtremeScales(dtype())) {
       const Tensor l = Tridiagonal(dtype(), {9, n, n}, std::sqrt(scale) / 2, std::sqrt(scale), 0);
       const Tensor a = Multiplied(l, l.After(Transpose::kTranspose));
-      EXPECT_TRUE(Matches(Run(CholeskyOperation(), {a})[0], l, 16));
-      EXPECT_TRUE(Matches(Run(PositiveSolveOperation(), {a, Multiplied(a, ones)})[0], ones, 64));
-      EXPECT_TRUE(Matches(Run(CholeskySolveOperation(), {l, Multiplied(a, ones)})[0], ones, 64));
+      EXPECT_TRUE(Matches(Run(OperationNamed("cholesky"), {a})[0], l, 16));
+      EXPECT_TRUE(Matches(Run(OperationNamed("positive_solve"), {a, Multiplied(a, ones)})[0], ones, 64));
+      EXPECT_TRUE(Matches(Run(OperationNamed("cholesky_solve"), {l, Multiplied(a, ones)})[0], ones, 64));
     }
     for (const double scale : FarScales(dtype())) {
       const Tensor a = Positive({9, n, n}).Scaled(scale);

@@ -52,9 +52,10 @@ class Conditioning : public SolverConformance {
   std::vector<std::vector<Tensor>> General(const Tensor& a, const Tensor& b) {
     Use(random().Pick(kStorages));
     const auto attributes = Attributes().Set("trans", random().Pick(kTransposes));
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
-    return {Run(SolveOperation(), {a, b}, attributes), Run(SolveWithReportOperation(), {a, b}, attributes),
-            Run(InverseOperation(), {a}), Run(LuSolveOperation(), {factors[0], factors[1], b}, attributes)};
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
+    return {Run(OperationNamed("solve"), {a, b}, attributes),
+            Run(OperationNamed("solve_with_report"), {a, b}, attributes), Run(OperationNamed("inverse"), {a}),
+            Run(OperationNamed("lu_solve"), {factors[0], factors[1], b}, attributes)};
   }
 
   std::vector<std::vector<Tensor>> Positive(const Tensor& a, const Tensor& b) {
@@ -62,10 +63,10 @@ class Conditioning : public SolverConformance {
     const Triangle triangle = random().Pick(kTriangles);
     const Tensor stored = StoredHermitian(a, triangle);
     const auto attributes = Attributes().Set("triangle", triangle);
-    const Tensor factor = Run(CholeskyOperation(), {stored}, attributes)[0];
-    return {Run(PositiveSolveOperation(), {stored, b}, attributes),
-            Run(PositiveSolveWithReportOperation(), {stored, b}, attributes),
-            Run(CholeskySolveOperation(), {factor, b}, attributes)};
+    const Tensor factor = Run(OperationNamed("cholesky"), {stored}, attributes)[0];
+    return {Run(OperationNamed("positive_solve"), {stored, b}, attributes),
+            Run(OperationNamed("positive_solve_with_report"), {stored, b}, attributes),
+            Run(OperationNamed("cholesky_solve"), {factor, b}, attributes)};
   }
 
   static int64_t CountOf(const Tensor& info, int64_t value) {
@@ -129,7 +130,7 @@ TEST_P(Conditioning, ScalingHidesNoDeficiency) {
   int64_t tried = 0;
   for (const int64_t n : kOrders) {
     const Tensor a = Scaled(Deficient(CountFor(n), n));
-    missed += CountOf(Run(SolveOperation(), {a, Uniform({n})})[1], 0);
+    missed += CountOf(Run(OperationNamed("solve"), {a, Uniform({n})})[1], 0);
     tried += a.items();
   }
   EXPECT_LE(missed, tried / 100);
@@ -177,9 +178,10 @@ TEST_P(Conditioning, RowsOfDifferentSizesDoNotMisleadThePivoting) {
     const Tensor a = with_scaled_rows(dominant);
     const Tensor x = Tensor::Full(dtype(), {a.items(), n, 2}, 1);
     const Tensor b = with_scaled_rows(Multiplied(dominant, x));
-    std::vector<Tensor> inverse = Run(InverseOperation(), {a});
+    std::vector<Tensor> inverse = Run(OperationNamed("inverse"), {a});
     inverse[0] = Multiplied(inverse[0], b);
-    for (const auto& results : {Run(SolveOperation(), {a, b}), Run(SolveWithReportOperation(), {a, b}), inverse}) {
+    for (const auto& results :
+         {Run(OperationNamed("solve"), {a, b}), Run(OperationNamed("solve_with_report"), {a, b}), inverse}) {
       EXPECT_EQ(CountOf(results[1], 0), a.items()) << "order " << n;
       const auto wrong = [&](Scalar entry) { return !(std::abs(entry - 1.0) < most_error); };
       EXPECT_EQ(std::count_if(results[0].values.begin(), results[0].values.end(), wrong), 0) << "order " << n;
@@ -194,7 +196,7 @@ TEST_P(Conditioning, ABroadcastMatrixThatMisleadsThePivoting) {
   const Tensor a =
       Tensor::Generate(dtype(), {4, 4}, [&](int64_t, int64_t i, int64_t j) { return dominant.at(0, i, j) * sizes[i]; });
   const Tensor x = Uniform({70, 4, 3});
-  const std::vector<Tensor> results = Run(SolveOperation(), {a, Multiplied(a.WithBatch({70}), x)});
+  const std::vector<Tensor> results = Run(OperationNamed("solve"), {a, Multiplied(a.WithBatch({70}), x)});
   EXPECT_EQ(CountOf(results[1], 0), 70);
   for (size_t e = 0; e < x.values.size(); ++e) ASSERT_LT(std::abs(results[0].values[e] - x.values[e]), 1e-4);
 }
@@ -211,7 +213,7 @@ TEST_P(Conditioning, IllConditionedIsNotSingular) {
 TEST_P(Conditioning, HilbertMatrices) {
   const int64_t last_regular = IsSingle() ? 5 : 11;
   for (int64_t n = 2; n <= 40; n += n < 16 ? 1 : 8) {
-    const Tensor info = Run(SolveOperation(), {Hilbert(dtype(), n), Full({n}, 1)})[1];
+    const Tensor info = Run(OperationNamed("solve"), {Hilbert(dtype(), n), Full({n}, 1)})[1];
     if (n <= last_regular || n > last_regular + 1) {
       EXPECT_EQ(info.Integer(0) == 0, n <= last_regular) << "order " << n;
     }
@@ -255,10 +257,10 @@ TEST_P(Conditioning, TinyAndHugeDeficientMatrices) {
       int64_t missed = 0;
       const Tensor a = Deficient(9, n).Scaled(scale);
       const Tensor b = Uniform({n}).Scaled(scale);
-      const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
-      missed += CountOf(Run(SolveOperation(), {a, b})[1], 0);
-      missed += CountOf(Run(LuSolveOperation(), {factors[0], factors[1], b})[1], 0);
-      missed += CountOf(Run(PositiveSolveOperation(), {Semidefinite(9, n).Scaled(scale), b})[1], 0);
+      const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
+      missed += CountOf(Run(OperationNamed("solve"), {a, b})[1], 0);
+      missed += CountOf(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b})[1], 0);
+      missed += CountOf(Run(OperationNamed("positive_solve"), {Semidefinite(9, n).Scaled(scale), b})[1], 0);
       EXPECT_EQ(missed, 0);
     }
   }
@@ -267,9 +269,9 @@ TEST_P(Conditioning, TinyAndHugeDeficientMatrices) {
 TEST_P(Conditioning, FactorizationsAndDeterminantsAreNotFlagged) {
   for (const int64_t n : {12, 40}) {
     const Tensor a = Deficient(20, n);
-    EXPECT_EQ(CountOf(Run(LuFactorOperation(), {a})[2], n + 1), 0);
-    EXPECT_EQ(CountOf(Run(DetOperation(), {a})[1], n + 1), 0);
-    EXPECT_EQ(CountOf(Run(CholeskyOperation(), {Semidefinite(20, n)})[1], n + 1), 0);
+    EXPECT_EQ(CountOf(Run(OperationNamed("lu_factor"), {a})[2], n + 1), 0);
+    EXPECT_EQ(CountOf(Run(OperationNamed("det"), {a})[1], n + 1), 0);
+    EXPECT_EQ(CountOf(Run(OperationNamed("cholesky"), {Semidefinite(20, n)})[1], n + 1), 0);
   }
 }
 
@@ -281,8 +283,8 @@ TEST_P(Conditioning, ScalingDoesNotSpoilTheErrorBound) {
       const Tensor b = Uniform({shape[0], n, columns});
       const Tensor a = Scaled(PositiveDefinite(random(), dtype(), shape), /*hermitian=*/true);
       const Tensor general = Scaled(WellConditioned(random(), dtype(), shape));
-      for (const auto& [operation, matrix] :
-           {std::pair(&PositiveSolveWithReportOperation(), a), std::pair(&SolveWithReportOperation(), general)}) {
+      for (const auto& [operation, matrix] : {std::pair(&OperationNamed("positive_solve_with_report"), a),
+                                              std::pair(&OperationNamed("solve_with_report"), general)}) {
         const std::vector<Tensor> results = Run(*operation, {matrix, b});
         EXPECT_TRUE(AreErrorBounds(results[4], results[0], matrix, b));
         const auto small = [&](Scalar bound) { return bound.real() < 1e3 * n * n * Limits::Of(dtype()).epsilon; };
@@ -299,7 +301,7 @@ TEST_P(Conditioning, ScalingColumnsOnlyScalesTheRowsOfTheInverse) {
       const Tensor a = WellConditioned(random(), dtype(), {count, n, n});
       const auto scale = [&](int64_t t, int64_t j) { return t == 2 ? 1 : (t + j) % 2 == 0 ? huge : 1 / huge; };
       const std::vector<Tensor> results =
-          Run(InverseOperation(), {Tensor::Generate(dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) {
+          Run(OperationNamed("inverse"), {Tensor::Generate(dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) {
                 return a.at(t, i, j) * scale(t, j);
               })});
       EXPECT_EQ(CountOf(results[1], 0), count);
@@ -316,8 +318,8 @@ TEST_P(Conditioning, DeterminantsAreFactoredInDouble) {
     const Tensor a = Tensor::Generate(dtype(), {n == 2 ? 600'000 : 5, n, n}, [](int64_t t, int64_t i, int64_t j) {
       return i / 2 != j / 2 ? 0.0 : 1000.0 + t % 7 + i % 2 + j % 2;
     });
-    const std::vector<Tensor> det = Run(DetOperation(), {a});
-    const std::vector<Tensor> slogdet = Run(SlogdetOperation(), {a});
+    const std::vector<Tensor> det = Run(OperationNamed("det"), {a});
+    const std::vector<Tensor> slogdet = Run(OperationNamed("slogdet"), {a});
     double worst = 0;
     for (int64_t t = 0; t < a.items(); ++t) {
       const double sign = n / 2 % 2 == 0 ? 1 : -1;

@@ -19,7 +19,7 @@ class CpuPaths : public Conformance {
   static Tensor Infos(const Dims& batch, int64_t info) { return Tensor::Full(DType::kInt32, batch, info); }
 
   std::vector<Tensor> ExpectFactors(const Tensor& a, int64_t info = 0) {
-    std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
     EXPECT_TRUE(IsFactorization(factors[0], factors[1], a));
     EXPECT_TRUE(Matches(factors[2], Infos(a.batch(), info)));
     if (!IsComplex(dtype())) {
@@ -31,9 +31,9 @@ class CpuPaths : public Conformance {
   // The results of lu_factor, then those of lu_solve and of solve.
   std::vector<Tensor> RunEveryLu(const Tensor& a, const Tensor& b, Transpose trans) {
     const Attributes attributes = Attributes().Set("trans", trans);
-    std::vector<Tensor> results = Run(LuFactorOperation(), {a});
-    for (const std::vector<Tensor>& more : {Run(LuSolveOperation(), {results[0], results[1], b}, attributes),
-                                            Run(SolveOperation(), {a, b}, attributes)}) {
+    std::vector<Tensor> results = Run(OperationNamed("lu_factor"), {a});
+    for (const std::vector<Tensor>& more : {Run(OperationNamed("lu_solve"), {results[0], results[1], b}, attributes),
+                                            Run(OperationNamed("solve"), {a, b}, attributes)}) {
       results.insert(results.end(), more.begin(), more.end());
     }
     return results;
@@ -61,7 +61,7 @@ class CpuPaths : public Conformance {
     Use(random().Pick(kStorages));
     const Attributes attributes =
         Attributes().Set("alpha", alpha).Set("beta", beta).Set("trans_a", trans_a).Set("trans_b", trans_b);
-    const Tensor result = Run(GemmOperation(), {a.After(trans_a), b.After(trans_b), c}, attributes)[0];
+    const Tensor result = Run(OperationNamed("gemm"), {a.After(trans_a), b.After(trans_b), c}, attributes)[0];
     EXPECT_TRUE(IsProduct(result, alpha, a, b, beta, c));
   }
 };
@@ -118,7 +118,7 @@ TEST_P(CpuPaths, SuppliedFactorsWithAnyOneEntryNotFinite) {
     for (int64_t t = 0; t < kItems; ++t) lu.at(t, t / kOrder, t % kOrder) = poison;
     for (const Transpose trans : kTransposes) {
       const Tensor infos =
-          Run(LuSolveOperation(), {lu, pivots, Full({kOrder}, 0)}, Attributes().Set("trans", trans))[1];
+          Run(OperationNamed("lu_solve"), {lu, pivots, Full({kOrder}, 0)}, Attributes().Set("trans", trans))[1];
       EXPECT_TRUE(Matches(infos, Infos({kItems}, kInfoNotFinite)));
     }
   }
@@ -182,8 +182,8 @@ TEST_P(CpuPaths, BlockedLuOfSeveralTilesAndStrips) {
   const Tensor b = Uniform({kOrder, 1});
   for (const Storage storage : kDenseStorages) {
     Use(storage);
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
-    EXPECT_TRUE(IsSolution(Run(LuSolveOperation(), {factors[0], factors[1], b})[0], a, b));
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
+    EXPECT_TRUE(IsSolution(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b})[0], a, b));
   }
 }
 
@@ -196,7 +196,7 @@ TEST_P(CpuPaths, BlockedLuReportsAFaultInALaterPanel) {
   for (const Storage storage : kDenseStorages) {
     Use(storage);
     ExpectFactors(singular, kColumn + 1);
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {poisoned});
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {poisoned});
     EXPECT_TRUE(ArePivots(factors[1], poisoned));
     EXPECT_TRUE(Matches(factors[2], Infos({}, kInfoNotFinite)));
   }

@@ -18,13 +18,14 @@ void ExpectRefusal(const absl::Status& status, const std::string& text) {
 class Defaults : public SolverConformance {
  protected:
   static std::vector<const Operation*> OfHermitian() {
-    return {&CholeskyOperation(), &PositiveSolveOperation(), &PositiveSolveWithReportOperation()};
+    return {&OperationNamed("cholesky"), &OperationNamed("positive_solve"),
+            &OperationNamed("positive_solve_with_report")};
   }
 
   absl::StatusOr<std::vector<Tensor>> Try(const Operation* operation, const Tensor& a,
                                           const Attributes& attributes = {}) {
     Use(random().Pick(kStorages));
-    if (operation == &CholeskyOperation()) return TryRun(*operation, {a}, attributes);
+    if (operation == &OperationNamed("cholesky")) return TryRun(*operation, {a}, attributes);
     return TryRun(*operation, {a, Uniform({a.rows()})}, attributes);
   }
 
@@ -34,15 +35,15 @@ class Defaults : public SolverConformance {
 TEST_P(Defaults, EveryKernelBriefly) {
   for (const int64_t n : {3, 40}) {
     Tensor a = Positive(n);
-    EXPECT_TRUE(Try(&PositiveSolveOperation(), a).ok());
+    EXPECT_TRUE(Try(&OperationNamed("positive_solve"), a).ok());
     a.at(1, 0, n - 1) = 7;
-    ExpectRefusal(Try(&PositiveSolveOperation(), a).status(), "name the triangle");
+    ExpectRefusal(Try(&OperationNamed("positive_solve"), a).status(), "name the triangle");
   }
 }
 
 TEST_P(Defaults, AnEmptyTriangleMustBeNamed) {
   std::vector<const Operation*> operations = OfHermitian();
-  operations.insert(operations.end(), {&TriangularSolveOperation(), &CholeskySolveOperation()});
+  operations.insert(operations.end(), {&OperationNamed("triangular_solve"), &OperationNamed("cholesky_solve")});
   for (const int64_t n : {2, 3, 8, 33, 70}) {
     Tensor a = TriangleOf(Positive(n), Triangle::kLower, 0);
     for (const Operation* operation : operations) EXPECT_TRUE(Try(operation, a).ok());
@@ -63,11 +64,11 @@ TEST_P(Defaults, TheTriangleIsOfTheMatrixAsStored) {
     const Tensor lower = TriangleOf(Positive(5), Triangle::kLower, 0);
     const Tensor upper = lower.After(Transpose::kTranspose);
     Attributes attributes = Attributes().Set("trans", trans);
-    EXPECT_TRUE(Try(&TriangularSolveOperation(), lower, attributes).ok());
-    ExpectRefusal(Try(&TriangularSolveOperation(), upper, attributes).status(), "the lower triangle is read");
+    EXPECT_TRUE(Try(&OperationNamed("triangular_solve"), lower, attributes).ok());
+    ExpectRefusal(Try(&OperationNamed("triangular_solve"), upper, attributes).status(), "the lower triangle is read");
     attributes.Set("triangle", Triangle::kUpper).Set("check_triangle", true);
-    EXPECT_TRUE(Try(&TriangularSolveOperation(), upper, attributes).ok());
-    ExpectRefusal(Try(&TriangularSolveOperation(), lower, attributes).status(), "the upper triangle is read");
+    EXPECT_TRUE(Try(&OperationNamed("triangular_solve"), upper, attributes).ok());
+    ExpectRefusal(Try(&OperationNamed("triangular_solve"), lower, attributes).status(), "the upper triangle is read");
   }
 }
 
@@ -123,27 +124,28 @@ TEST_P(Defaults, AComplexDiagonalIsNotHermitian) {
 TEST_P(Defaults, AnAddendNeedsBeta) {
   const Tensor a = Uniform({2, 2});
   const Tensor x = Uniform({2});
-  ExpectRefusal(TryRun(GemmOperation(), {a, a, a}).status(), "beta is required when c is given");
-  ExpectRefusal(TryRun(GemvOperation(), {a, x, x}).status(), "beta is required when y is given");
-  EXPECT_TRUE(
-      Matches(Run(GemmOperation(), {a, a, a}, Attributes().Set("beta", 0.0))[0], Run(GemmOperation(), {a, a})[0]));
+  ExpectRefusal(TryRun(OperationNamed("gemm"), {a, a, a}).status(), "beta is required when c is given");
+  ExpectRefusal(TryRun(OperationNamed("gemv"), {a, x, x}).status(), "beta is required when y is given");
+  EXPECT_TRUE(Matches(Run(OperationNamed("gemm"), {a, a, a}, Attributes().Set("beta", 0.0))[0],
+                      Run(OperationNamed("gemm"), {a, a})[0]));
 }
 
 class SparseDefaults : public SparseConformance {};
 
 TEST_P(SparseDefaults, AnAddendNeedsBeta) {
   const SparseBatch a = Written(2, {1, 2, 3, 4});
-  ExpectRefusal(TryRun(SparseGemmOperation(), a, {Uniform({2, 2}), Uniform({2, 2})}).status(), "beta is required");
-  ExpectRefusal(TryRun(SparseGemvOperation(), a, {Uniform({2}), Uniform({2})}).status(), "beta is required");
+  ExpectRefusal(TryRun(OperationNamed("sparse_gemm"), a, {Uniform({2, 2}), Uniform({2, 2})}).status(),
+                "beta is required");
+  ExpectRefusal(TryRun(OperationNamed("sparse_gemv"), a, {Uniform({2}), Uniform({2})}).status(), "beta is required");
 }
 
 TEST_P(SparseDefaults, AnEmptyTriangleMustBeNamed) {
   const SparseBatch a = Written(2, {4, 1, kNan, 4});
   const Tensor b = Of({2}, {4, 8});
-  ExpectRefusal(TryRun(SparseTriangularSolveOperation(), a, {b}).status(), "name the triangle");
-  ExpectRefusal(TryRun(Ic0Operation(), a).status(), "upper triangular");
+  ExpectRefusal(TryRun(OperationNamed("sparse_triangular_solve"), a, {b}).status(), "name the triangle");
+  ExpectRefusal(TryRun(OperationNamed("ic0"), a).status(), "upper triangular");
   const auto lower = Attributes().Set("triangle", Triangle::kLower);
-  EXPECT_TRUE(Matches(Run(SparseTriangularSolveOperation(), a, {b}, lower)[0], Of({2}, {1, 2})));
+  EXPECT_TRUE(Matches(Run(OperationNamed("sparse_triangular_solve"), a, {b}, lower)[0], Of({2}, {1, 2})));
 }
 
 // The small rows hardly count in the norm of the residual.
@@ -157,7 +159,7 @@ TEST_P(SparseDefaults, AnIterationSolvesRowsOfEverySize) {
   std::replace(elements.begin(), elements.end(), Scalar(0), Scalar(kNan));
   const Tensor b = Multiplied(dense, Full({kOrder, 1}, 1));
   for (const Preconditioner preconditioner : {Preconditioner::kJacobi, Preconditioner::kIlu0}) {
-    const std::vector<Tensor> results = Run(IterativeSolveOperation(), Written(kOrder, elements), {b},
+    const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), Written(kOrder, elements), {b},
                                             Attributes().Set("preconditioner", preconditioner));
     EXPECT_EQ(results[1].Integer(0), 0);
     for (const Scalar x : results[0].values) EXPECT_LT(std::abs(x - 1.0), 100 * Limits::Of(dtype()).epsilon);
@@ -167,14 +169,14 @@ TEST_P(SparseDefaults, AnIterationSolvesRowsOfEverySize) {
 // Exact factors of this matrix give a huge x, whose residual can vanish in rounding.
 TEST_P(SparseDefaults, AnIterationDoesNotSolveASingularSystem) {
   for (const Preconditioner preconditioner : {Preconditioner::kNone, Preconditioner::kJacobi, Preconditioner::kIlu0}) {
-    const std::vector<Tensor> results = Run(IterativeSolveOperation(), Written(3, {3, 1, 4, 5, 9, 14, 2, 6, 8}),
+    const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), Written(3, {3, 1, 4, 5, 9, 14, 2, 6, 8}),
                                             {Of({3}, {1, 0, 0})}, Attributes().Set("preconditioner", preconditioner));
     EXPECT_NE(results[1].Integer(0), 0);
   }
 }
 
 TEST_P(SparseDefaults, AnIterationAcceptsAnExactSolutionWithHugeTerms) {
-  const std::vector<Tensor> results = Run(IterativeSolveOperation(), Written(2, {0x1p50, -0x1p50, 0, 1}),
+  const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), Written(2, {0x1p50, -0x1p50, 0, 1}),
                                           {Of({2}, {0, 1})}, Attributes().Set("preconditioner", Preconditioner::kIlu0));
   EXPECT_EQ(results[1].Integer(0), 0);
   EXPECT_TRUE(Matches(results[0], Of({2}, {1, 1})));

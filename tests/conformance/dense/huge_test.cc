@@ -69,8 +69,8 @@ class Huge : public Conformance {
     const TensorSpec pivots =
         Repeated(Tensor::Generate(DType::kInt32, {n}, [](int64_t, int64_t k, int64_t) { return k + 1; }), {count, n});
     const TensorSpec b = Repeated(Steps(n, columns), shape);
-    ExpectRepeated(SolveOperation(), {a, b}, Steps(n, columns).Scaled(0.5), shape);
-    ExpectRepeated(LuSolveOperation(), {a, pivots, b}, Steps(n, columns).Scaled(0.5), shape);
+    ExpectRepeated(OperationNamed("solve"), {a, b}, Steps(n, columns).Scaled(0.5), shape);
+    ExpectRepeated(OperationNamed("lu_solve"), {a, pivots, b}, Steps(n, columns).Scaled(0.5), shape);
   }
 
  private:
@@ -87,7 +87,7 @@ TEST_P(HugeLu, MatricesPast2GiB) {
     ExpectHalved(shape[0], n, 1);
     const Tensor diagonal =
         Tensor::Generate(dtype(), {3, n, n}, [](int64_t t, int64_t i, int64_t j) { return i == j ? t + 1 : 0; });
-    ExpectRepeated(LuFactorOperation(), {Repeated(diagonal, shape)}, diagonal, shape);
+    ExpectRepeated(OperationNamed("lu_factor"), {Repeated(diagonal, shape)}, diagonal, shape);
   }
 }
 
@@ -99,8 +99,8 @@ TEST_P(HugeLu, OtherFactorizationsPast2GiB) {
                               [=](int64_t t, int64_t i, int64_t j) { return i == j ? std::pow(4, t * power) : 0; });
     };
     const TensorSpec a = Repeated(diagonal(1), shape);
-    ExpectRepeated(CholeskyOperation(), {a}, diagonal(0.5), shape);
-    ExpectRepeated(InverseOperation(), {a}, diagonal(-1), shape);
+    ExpectRepeated(OperationNamed("cholesky"), {a}, diagonal(0.5), shape);
+    ExpectRepeated(OperationNamed("inverse"), {a}, diagonal(-1), shape);
   }
 }
 
@@ -109,9 +109,9 @@ TEST_P(HugeLu, AddAndSwapRowsPast2GiB) {
   const Tensor a = Uniform({3, 2, 512});
   const Tensor swapped =
       Tensor::Generate(dtype(), a.shape, [&](int64_t t, int64_t i, int64_t j) { return a.at(t, 1 - i, j); });
-  ExpectRepeated(SwapRowsOperation(), {Repeated(a, shape), Repeated(Tensor::Full(DType::kInt32, {1}, 2), {1})}, swapped,
-                 shape);
-  ExpectRepeated(AddOperation(), {Repeated(a, shape), Repeated(a, shape)}, a.Scaled(2), shape);
+  ExpectRepeated(OperationNamed("swap_rows"), {Repeated(a, shape), Repeated(Tensor::Full(DType::kInt32, {1}, 2), {1})},
+                 swapped, shape);
+  ExpectRepeated(OperationNamed("add"), {Repeated(a, shape), Repeated(a, shape)}, a.Scaled(2), shape);
 }
 
 INSTANTIATE_TEST_SUITE_P(, HugeLu, testing::ValuesIn(Targets(kFullPrecisionDTypes)), testing::PrintToStringParamName());
@@ -123,15 +123,15 @@ TEST_P(HugeProduct, ItemsPast2GiB) {
   const Tensor pattern = Steps(2, 512);
   const TensorSpec a = Repeated(pattern, shape);
   const TensorSpec twos = Repeated(Full({512}, 2), {512});
-  ExpectRepeated(GemmOperation(), {Repeated(Full({2, 2}, 1), {2, 2}), a}, pattern.Scaled(2), shape);
-  ExpectRepeated(GemvOperation(), {a, twos}, Steps(2, 1).Scaled(1024), {shape[0], 2});
-  ExpectRepeated(DgmmOperation(), {a, twos}, pattern.Scaled(2), shape);
+  ExpectRepeated(OperationNamed("gemm"), {Repeated(Full({2, 2}, 1), {2, 2}), a}, pattern.Scaled(2), shape);
+  ExpectRepeated(OperationNamed("gemv"), {a, twos}, Steps(2, 1).Scaled(1024), {shape[0], 2});
+  ExpectRepeated(OperationNamed("dgmm"), {a, twos}, pattern.Scaled(2), shape);
 }
 
 TEST_P(HugeProduct, OneMatrixPast2To31Elements) {
   // Wider types would need up to 32 GiB, so they pass 2^31 bytes only.
   const int64_t rows = IsHalf(dtype()) ? kPastInt32 : CountPast2GiB(1, kPastInt32);
-  ExpectRepeated(GemmOperation(), {Repeated(Steps(1, 1), {rows, 1}), Repeated(Full({1}, 1), {1, kPastInt32})},
+  ExpectRepeated(OperationNamed("gemm"), {Repeated(Steps(1, 1), {rows, 1}), Repeated(Full({1}, 1), {1, kPastInt32})},
                  Steps(1, kPastInt32), {rows, kPastInt32});
 }
 
@@ -143,8 +143,9 @@ using HugeGpuProduct = Huge;
 TEST_P(HugeGpuProduct, OneMatrixInSeveralPieces) {
   constexpr int64_t kSize = 16384;
   const Dims shape = {kSize, kSize};
-  ExpectRepeated(GemmOperation(), {Repeated(Steps(1, kSize), shape), Repeated(Full({kSize}, 1.0 / kSize), shape)},
-                 Steps(1, kSize), shape);
+  ExpectRepeated(OperationNamed("gemm"),
+                 {Repeated(Steps(1, kSize), shape), Repeated(Full({kSize}, 1.0 / kSize), shape)}, Steps(1, kSize),
+                 shape);
 }
 
 INSTANTIATE_TEST_SUITE_P(, HugeGpuProduct,

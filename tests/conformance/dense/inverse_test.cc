@@ -15,7 +15,7 @@ Tensor Reversal(DType dtype, const Dims& shape, double value) {
 class Inverse : public SolverConformance {
  protected:
   void Expect(const Sample& sample) {
-    const std::vector<Tensor> results = Run(InverseOperation(), {sample.a});
+    const std::vector<Tensor> results = Run(OperationNamed("inverse"), {sample.a});
     const Verdicts verdicts(sample, {}, results[1]);
     EXPECT_TRUE(
         IsInverse(verdicts.SoundResult(results[0], {sample.a.rows(), sample.a.cols()}), verdicts.Sound(sample.a)));
@@ -60,7 +60,7 @@ TEST_P(Inverse, EqualRowsAreSingular) {
       a.at(t, 0, 0) = 4;  // As the first pivot, it cancels its twin exactly.
       for (int64_t j = 0; j < n; ++j) a.at(t, n - 1, j) = a.at(t, 0, j);
     }
-    EXPECT_TRUE(Matches(Run(InverseOperation(), {a})[1], Tensor::Full(DType::kInt32, {9}, n)));
+    EXPECT_TRUE(Matches(Run(OperationNamed("inverse"), {a})[1], Tensor::Full(DType::kInt32, {9}, n)));
   }
 }
 
@@ -68,7 +68,7 @@ TEST_P(Inverse, SubnormalAndHugeScales) {
   const double subnormal = Limits::Of(dtype()).min_normal / 2;
   for (const int64_t n : {1, 4, 20, 40}) {
     for (const double scale : {subnormal, 1 / subnormal}) {
-      EXPECT_TRUE(Matches(Run(InverseOperation(), {Reversal(dtype(), {9, n, n}, scale)})[0],
+      EXPECT_TRUE(Matches(Run(OperationNamed("inverse"), {Reversal(dtype(), {9, n, n}, scale)})[0],
                           Reversal(dtype(), {9, n, n}, 1 / scale), 4));
     }
     for (const double scale : FarScales(dtype())) Expect(WellConditioned(random(), dtype(), {9, n, n}).Scaled(scale));
@@ -83,7 +83,7 @@ class Determinant : public SolverConformance {
   Tensor Matrices(const Dims& shape) { return WellConditioned(random(), dtype(), shape); }
 
   void ExpectLogarithms(const Sample& sample) {
-    const std::vector<Tensor> results = Run(SlogdetOperation(), {sample.a});
+    const std::vector<Tensor> results = Run(OperationNamed("slogdet"), {sample.a});
     EXPECT_EQ(results[1].dtype, RealDTypeOf(dtype()));
     const Verdicts verdicts(sample, {}, results[2]);
     EXPECT_TRUE(AreLogDeterminants(verdicts.SoundResult(results[0], {}, 0), verdicts.SoundResult(results[1], {}, -kInf),
@@ -91,7 +91,7 @@ class Determinant : public SolverConformance {
   }
 
   void Expect(const Sample& sample) {
-    const std::vector<Tensor> results = Run(DetOperation(), {sample.a});
+    const std::vector<Tensor> results = Run(OperationNamed("det"), {sample.a});
     const Verdicts verdicts(sample, {}, results[1]);
     EXPECT_TRUE(AreDeterminants(verdicts.SoundResult(results[0], {}, 0), verdicts.Sound(sample.a)));
     ExpectLogarithms(sample);
@@ -119,8 +119,8 @@ TEST_P(Determinant, EachSwapChangesTheSign) {
   for (const int64_t n : {1, 2, 3, 4, 30, 32, 34, 36, 258}) {
     const Tensor a = Reversal(dtype(), {n, n}, 1);
     const Tensor sign = Full({}, n / 2 % 2 == 0 ? 1 : -1);
-    EXPECT_TRUE(Matches(Run(DetOperation(), {a})[0], sign));
-    EXPECT_TRUE(Matches(Run(SlogdetOperation(), {a})[0], sign, 2));
+    EXPECT_TRUE(Matches(Run(OperationNamed("det"), {a})[0], sign));
+    EXPECT_TRUE(Matches(Run(OperationNamed("slogdet"), {a})[0], sign, 2));
   }
 }
 
@@ -136,7 +136,7 @@ TEST_P(Determinant, NoPartialProductOverflowsOrUnderflows) {
       if (i == n / 2) return -3.0;
       return (i < n / 2) == (t == 0) ? tiny : 1 / tiny;
     });
-    EXPECT_TRUE(Matches(Run(DetOperation(), {a})[0], Full({2}, -3), 4));
+    EXPECT_TRUE(Matches(Run(OperationNamed("det"), {a})[0], Full({2}, -3), 4));
     ExpectLogarithms(a);
   }
 }
@@ -145,7 +145,7 @@ TEST_P(Determinant, OutOfRangeValuesHaveLogarithms) {
   for (const int64_t n : {2, 20, 40}) {
     for (const double scale : ExtremeScales(dtype())) {
       const Tensor a = Tensor::Diagonal(dtype(), {n, n}, scale);
-      const std::vector<Tensor> results = Run(DetOperation(), {a});
+      const std::vector<Tensor> results = Run(OperationNamed("det"), {a});
       EXPECT_EQ(results[0].values[0].real(), scale < 1 ? 0 : kInf);
       EXPECT_EQ(results[1].Integer(0), 0);
       ExpectLogarithms(a);

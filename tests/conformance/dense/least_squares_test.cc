@@ -26,7 +26,7 @@ class LeastSquares : public SolverConformance {
   Tensor FullRank(const Dims& shape) { return WellConditioned(random(), dtype(), shape); }
 
   void Expect(const Sample& sample, const Tensor& b, const Attributes& attributes = {}) {
-    const std::vector<Tensor> results = Run(LeastSquaresOperation(), {sample.a, b}, attributes);
+    const std::vector<Tensor> results = Run(OperationNamed("least_squares"), {sample.a, b}, attributes);
     const Verdicts verdicts(sample, b.batch(), results[1]);
     const Tensor x = verdicts.SoundSolutions(results[0], sample.a.cols(), b);
     EXPECT_TRUE(IsLeastSquaresSolution(x, verdicts.Sound(sample.a), verdicts.Sound(b)));
@@ -64,7 +64,7 @@ TEST_P(LeastSquares, EveryKernelBriefly) {
 
 TEST_P(LeastSquares, KnownLine) {
   const Tensor a = Of({3, 2}, {1, 0, 1, 1, 1, 2});
-  EXPECT_TRUE(Matches(Run(LeastSquaresOperation(), {a, Of({3}, {6, 0, 0})})[0], Of({2}, {5, -3}), 16));
+  EXPECT_TRUE(Matches(Run(OperationNamed("least_squares"), {a, Of({3}, {6, 0, 0})})[0], Of({2}, {5, -3}), 16));
 }
 
 TEST_P(LeastSquares, EverySmallOrder) {
@@ -123,7 +123,7 @@ TEST_P(LeastSquares, IllConditionedSystemsThatHaveASolution) {
     const Tensor square = WithCondition(random(), dtype(), n, 1e-3 / Limits::Of(dtype()).epsilon);
     const Tensor a = square.WithBatch({2}).Reshaped({1, 2 * n, n});
     const Tensor b = Multiplied(a, Uniform({1, n, 2}));
-    const std::vector<Tensor> results = Run(LeastSquaresOperation(), {a, b});
+    const std::vector<Tensor> results = Run(OperationNamed("least_squares"), {a, b});
     EXPECT_TRUE(IsConsistentSolution(results[0], a, b));
     EXPECT_EQ(results[1].Integer(0), 0);
   }
@@ -175,7 +175,7 @@ TEST_P(LeastSquares, ProductsOfLowerRank) {
            {300, 4, 3, 2}, {300, 8, 8, 7}, {100, 24, 16, 15}, {30, 32, 32, 20}, {5, 2500, 4, 3}, {5, 100, 66, 65}}) {
     const Tensor left = Uniform({count, m, rank});
     const Tensor a = Multiplied(left, Uniform({count, rank, n}));
-    const std::vector<Tensor> results = Run(LeastSquaresOperation(), {a, Uniform({m})});
+    const std::vector<Tensor> results = Run(OperationNamed("least_squares"), {a, Uniform({m})});
     EXPECT_TRUE(Matches(results[0], Full({count, n}, {kNan, kNan})));
     for (int64_t t = 0; t < count; ++t) {
       EXPECT_GE(results[1].Integer(t), rank) << t;  // By chance, so many may be nearly dependent already.
@@ -236,7 +236,7 @@ TEST_P(LeastSquares, SubnormalAndHugeScales) {
     const Tensor ones = Full({3, n, 1}, 1);
     for (const double scale : ExtremeScales(dtype())) {
       const Tensor a = Tridiagonal(dtype(), {3, m, n}, scale, 2 * scale, 0);
-      EXPECT_TRUE(Matches(Run(LeastSquaresOperation(), {a, Multiplied(a, ones)})[0], ones, 128));
+      EXPECT_TRUE(Matches(Run(OperationNamed("least_squares"), {a, Multiplied(a, ones)})[0], ones, 128));
     }
   }
 }
@@ -246,7 +246,7 @@ TEST_P(LeastSquares, NanInBLeavesInfoZero) {
     const Tensor a = FullRank({3, m, n});
     Tensor b = Uniform({3, m, 1});
     b.at(1, m - 1, 0) = kNan;
-    const std::vector<Tensor> results = Run(LeastSquaresOperation(), {a, b});
+    const std::vector<Tensor> results = Run(OperationNamed("least_squares"), {a, b});
     EXPECT_TRUE(Matches(results[1], Sample(a).infos));
     EXPECT_TRUE(std::isnan(results[0].at(1, 0, 0).real()));
     EXPECT_TRUE(IsLeastSquaresSolution(results[0].Item(2), a.Item(2), b.Item(2)));

@@ -91,9 +91,9 @@ class LuEdge : public Conformance {
         ASSERT_TRUE(IsSolution(results[0].Item(t), a.Item(t), b.Item(t))) << "item " << t << ", beside " << place;
       }
     };
-    expect_solutions(Run(SolveOperation(), {a, b}));
+    expect_solutions(Run(OperationNamed("solve"), {a, b}));
 
-    std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
     EXPECT_TRUE(Matches(factors[2], infos)) << "the special item is " << place;
     ASSERT_TRUE(ArePivots(factors[1], a));
     if (special.lu) {
@@ -101,14 +101,14 @@ class LuEdge : public Conformance {
       EXPECT_TRUE(Matches(factors[1].Reshaped({count, n, 1}).Item(place),
                           Tensor::Of(DType::kInt32, {n, 1}, {special.pivots.begin(), special.pivots.end()})));
     }
-    expect_solutions(Run(LuSolveOperation(), {factors[0], factors[1], b}));
+    expect_solutions(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b}));
 
     // The same systems, stated through their transposes.
     const Transpose trans = random().OneIn(2) ? Transpose::kTranspose : Transpose::kConjugateTranspose;
     const Tensor transposed = a.After(trans);
-    expect_solutions(Run(SolveOperation(), {transposed, b}, Attributes().Set("trans", trans)));
-    factors = Run(LuFactorOperation(), {transposed});
-    expect_solutions(Run(LuSolveOperation(), {factors[0], factors[1], b}, Attributes().Set("trans", trans)));
+    expect_solutions(Run(OperationNamed("solve"), {transposed, b}, Attributes().Set("trans", trans)));
+    factors = Run(OperationNamed("lu_factor"), {transposed});
+    expect_solutions(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b}, Attributes().Set("trans", trans)));
   }
 
   // The last pivot is zero.
@@ -126,12 +126,12 @@ TEST_P(LuEdge, EveryKernelBriefly) {
   for (const int64_t n : {2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 15, 16, 19, 20, 23, 24, 27, 28, 31, 32, 40, 70, 130}) {
     const int64_t count = n <= 8 ? 35 : n <= 24 ? 9 : 5;
     ExpectInBatch(Embed(swapped, n, n / 2 - 1), count, count / 2);
-    const Tensor infos = Run(SolveOperation(), {Full({count, n, n}, 1), Full({n}, 1)})[1];
+    const Tensor infos = Run(OperationNamed("solve"), {Full({count, n, n}, 1), Full({n}, 1)})[1];
     EXPECT_TRUE(Matches(infos, Tensor::Full(DType::kInt32, {count}, 2)));
     if (n % 8 == 0) ExpectInBatch(Embed(swapped, n, 0), count, 1, /*columns=*/21);
   }
   for (const Tensor& a : {Uniform({2, 1030, 35}), Uniform({2, 35, 1030})}) {
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
     EXPECT_TRUE(IsFactorization(factors[0], factors[1], a));
   }
 }
@@ -153,7 +153,7 @@ TEST_P(LuEdge, NanIsNotMistakenForASingularMatrix) {
   ExpectEverywhere({.a = Of({2, 2}, {kNan, 1, 1, 1}), .info = kInfoNotFinite});
 
   const std::vector<Tensor> results =
-      Run(SolveOperation(), {Of({3, 2, 2}, {2, 0, 0, 2, kNan, 1, 1, 1, 4, 0, 0, 4}), Full({3, 2, 1}, 1)});
+      Run(OperationNamed("solve"), {Of({3, 2, 2}, {2, 0, 0, 2, kNan, 1, 1, 1, 4, 0, 0, 4}), Full({3, 2, 1}, 1)});
   EXPECT_TRUE(Matches(results[0], Of({3, 2, 1}, {0.5, 0.5, kComplexNan, kComplexNan, 0.25, 0.25})));
   EXPECT_TRUE(Matches(results[1], Tensor::Of(DType::kInt32, {3}, {0, kInfoNotFinite, 0})));
 }
@@ -183,7 +183,7 @@ TEST_P(LuEdge, RectangularMatrixThatIsNotFinite) {
       for (const double poison : {kNan, kInf}) {
         Tensor a = Tensor::Diagonal(dtype(), shape, 1);
         a.at(1, a.rows() - 1, a.cols() - 1) = poison;
-        const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+        const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
         EXPECT_TRUE(ArePivots(factors[1], a));
         EXPECT_TRUE(Matches(factors[2], Tensor::Of(DType::kInt32, {3}, {0, kInfoNotFinite, 0})));
         for (const int64_t t : {0, 2}) EXPECT_TRUE(Matches(factors[0].Item(t), a.Item(t)));
@@ -201,7 +201,7 @@ TEST_P(LuEdge, LargeMatrixThatIsNotFinite) {
   const int64_t n = GetParam().device == Device::kGpu ? 2051 : 300;
   const Tensor sound = Uniform({n, n});
   const auto expect_not_finite = [&](const Tensor& a) {
-    EXPECT_EQ(Run(SolveOperation(), {a, Full({n}, 1)})[1].Integer(0), kInfoNotFinite);
+    EXPECT_EQ(Run(OperationNamed("solve"), {a, Full({n}, 1)})[1].Integer(0), kInfoNotFinite);
   };
   for (const double spoiler : {kNan, kInf}) {
     Tensor a = sound;
@@ -216,7 +216,7 @@ TEST_P(LuEdge, LargeMatrixWithASubnormalColumn) {
   const double tiny = IsSingle() ? 0x1p-135 : 0x1p-1030;
   Tensor a = Uniform({n, n});
   for (int64_t i = 0; i < n; ++i) a.at(0, i, 0) = i == n - 2 ? 2 * tiny : tiny;
-  const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+  const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
   EXPECT_EQ(factors[0].at(0, 0, 0), 2 * tiny);
   EXPECT_EQ(std::abs(factors[0].at(0, n - 1, 0)), 0.5);
   EXPECT_EQ(factors[1].Integer(0), n - 1);
@@ -237,7 +237,8 @@ TEST_P(LuEdge, SuppliedFactorsAreJudgedThemselves) {
     for (const Transpose trans : kTransposes) {
       // A zero b, or none at all, must not let a substitution skip the bad entry.
       for (const Tensor& b : {Full({n, 1}, 1), Full({n, 2}, 0), Full({n, 0}, 0)}) {
-        const std::vector<Tensor> results = Run(LuSolveOperation(), {lu, pivots, b}, Attributes().Set("trans", trans));
+        const std::vector<Tensor> results =
+            Run(OperationNamed("lu_solve"), {lu, pivots, b}, Attributes().Set("trans", trans));
         EXPECT_TRUE(Matches(results[1], infos));
         EXPECT_TRUE(
             Matches(results[0], Tensor::Generate(dtype(), Join({6}, b.shape), [&](int64_t t, int64_t i, int64_t j) {
@@ -262,9 +263,9 @@ TEST_P(LuEdge, NanInBSpoilsOnlyItsOwnColumn) {
         for (int64_t i = 0; i < n; ++i) results[0].at(1, i, 0) = rest.at(1, i, 0) = 0;
         EXPECT_TRUE(IsSolution(results[0], a, rest));
       };
-      expect_contained(Run(SolveOperation(), {a, b}));
-      const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
-      expect_contained(Run(LuSolveOperation(), {factors[0], factors[1], b}));
+      expect_contained(Run(OperationNamed("solve"), {a, b}));
+      const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
+      expect_contained(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b}));
     }
   }
 }
@@ -276,7 +277,7 @@ TEST_P(LuEdge, SingularMatrixKeepsFiniteFactors) {
     if (n < 2) continue;
     for (const Dims& batch : {Dims{}, Dims{3}, Dims{CountFor(n)}}) {
       const Tensor a = Full(Join(batch, {n, n}), 1);
-      const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+      const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
       EXPECT_TRUE(Matches(factors[0], Tensor::Generate(dtype(), a.shape, [](int64_t, int64_t i, int64_t j) {
                             return i * j == 0 ? 1 : 0;
                           })));
@@ -301,9 +302,9 @@ TEST_P(LuEdge, NanInBDoesNotChangeTheVerdictOnA) {
   for (const double entry : {41, 49}) {
     const Tensor a = Full({2, 2, 2}, entry);
     Tensor b = Uniform({2, 2, 1024});
-    const Tensor infos = Run(SolveOperation(), {a, b})[1];
+    const Tensor infos = Run(OperationNamed("solve"), {a, b})[1];
     b.at(0, 0, 0) = b.at(1, 0, 1000) = kNan;
-    const std::vector<Tensor> results = Run(SolveOperation(), {a, b});
+    const std::vector<Tensor> results = Run(OperationNamed("solve"), {a, b});
     EXPECT_TRUE(Matches(results[1], infos));
     for (const int64_t t : {0, 1}) {
       for (const int64_t j : {1, 500, 999})
@@ -314,7 +315,7 @@ TEST_P(LuEdge, NanInBDoesNotChangeTheVerdictOnA) {
 
 TEST_P(LuEdge, SharedSingularMatrixFailsEveryVector) {
   const Tensor b = Uniform({100003, 3, 1});
-  const std::vector<Tensor> results = Run(SolveOperation(), {Singular(3).a, b});
+  const std::vector<Tensor> results = Run(OperationNamed("solve"), {Singular(3).a, b});
   EXPECT_TRUE(Matches(results[0], Full(b.shape, kComplexNan)));
   EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, b.batch(), 3)));
 }
@@ -332,7 +333,7 @@ TEST_P(LuEdge, SingularMatrixIsReportedWhateverB) {
       for (const int64_t columns : {0, 1, 2}) {
         const Tensor b = Full(Join(batch, {n, columns}), 0);
         const auto expect_info = [&](const Tensor& a, int64_t info) {
-          const std::vector<Tensor> results = Run(SolveOperation(), {a, b});
+          const std::vector<Tensor> results = Run(OperationNamed("solve"), {a, b});
           EXPECT_TRUE(Matches(results[0], Full(b.shape, kComplexNan)));
           EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, batch, info)));
         };
@@ -350,7 +351,7 @@ TEST_P(LuEdge, EmptySystemSucceeds) {
     const Tensor b = Full(Join(batch, {0, 3}), 0);
     const Tensor pivots = Tensor::Full(DType::kInt32, Join(batch, {0}), 0);
     for (const std::vector<Tensor>& results :
-         {Run(SolveOperation(), {a, b}), Run(LuSolveOperation(), {a, pivots, b})}) {
+         {Run(OperationNamed("solve"), {a, b}), Run(OperationNamed("lu_solve"), {a, pivots, b})}) {
       EXPECT_TRUE(Matches(results[0], b));
       EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, batch, 0)));
     }

@@ -23,7 +23,7 @@ class Lu : public Conformance {
   static int64_t CountFor(int64_t n) { return n <= 33 ? 19 : n <= 129 ? 3 : 1; }
 
   Factors ExpectFactors(const Tensor& a, int64_t info = 0) {
-    const std::vector<Tensor> results = Run(LuFactorOperation(), {a});
+    const std::vector<Tensor> results = Run(OperationNamed("lu_factor"), {a});
     EXPECT_TRUE(IsFactorization(results[0], results[1], a));
     EXPECT_TRUE(Matches(results[2], Infos(a.batch(), info)));
     return {results[0], results[1]};
@@ -46,8 +46,8 @@ class Lu : public Conformance {
       EXPECT_TRUE(IsSolution(results[0], op_a, b));
       EXPECT_TRUE(Matches(results[1], Infos(JointShape(a.batch(), b.batch()), 0)));
     };
-    expect_solution(Run(SolveOperation(), {a, b}, attributes));
-    expect_solution(Run(LuSolveOperation(), {factors.lu, factors.pivots, b}, attributes));
+    expect_solution(Run(OperationNamed("solve"), {a, b}, attributes));
+    expect_solution(Run(OperationNamed("lu_solve"), {factors.lu, factors.pivots, b}, attributes));
   }
 
   void ExpectSolves(const Tensor& a, const Tensor& b, Transpose trans = Transpose::kNone) {
@@ -55,9 +55,9 @@ class Lu : public Conformance {
   }
 
   void ExpectSolvesExactly(const Tensor& a, const Tensor& b, const Tensor& x) {
-    EXPECT_TRUE(Matches(Run(SolveOperation(), {a, b})[0], x));
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
-    EXPECT_TRUE(Matches(Run(LuSolveOperation(), {factors[0], factors[1], b})[0], x));
+    EXPECT_TRUE(Matches(Run(OperationNamed("solve"), {a, b})[0], x));
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
+    EXPECT_TRUE(Matches(Run(OperationNamed("lu_solve"), {factors[0], factors[1], b})[0], x));
   }
 };
 
@@ -84,7 +84,7 @@ TEST_P(Lu, LargeSizes) {
   // Multiplying these factors out would take seconds, so they are judged by what they solve.
   Use(Storage::kColumnMajor);
   const Tensor a = Uniform({1100, 1100});
-  const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+  const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
   for (const Transpose trans : {Transpose::kNone, Transpose::kConjugateTranspose}) {
     ExpectSolves(a, {factors[0], factors[1]}, Uniform({1100, 2}), trans);
   }
@@ -94,7 +94,7 @@ TEST_P(Lu, LargeSizes) {
 TEST_P(Lu, BatchesOfLargeMatrices) {
   for (const int64_t n : {300, 448, 512, 545}) {
     const Tensor a = Uniform({GetParam().device == Device::kGpu ? n / 25 : 2, n, n});
-    const std::vector<Tensor> factors = Run(LuFactorOperation(), {a});
+    const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {a});
     ExpectSolves(a, {factors[0], factors[1]}, Uniform({n, 1}), random().Pick(kTransposes));
   }
 }
@@ -106,7 +106,7 @@ TEST_P(Lu, BatchesOfLargeRectangles) {
     const Tensor last = Uniform(shape);
     Tensor a = Uniform(shape).WithBatch({count});
     a.SetItem(count - 1, last);
-    const std::vector<Tensor> results = Run(LuFactorOperation(), {a});
+    const std::vector<Tensor> results = Run(OperationNamed("lu_factor"), {a});
     const Tensor pivots = results[1].Reshaped({count, 301, 1}).Item(count - 1).Reshaped({301});
     EXPECT_TRUE(IsFactorization(results[0].Item(count - 1), pivots, last));
     EXPECT_TRUE(Matches(results[0].Item(count - 2), results[0].Item(0)));
@@ -123,7 +123,7 @@ TEST_P(Lu, LongListOfSwaps) {
   for (int64_t k = 0; k < kN; ++k) list[k] = pivots.Integer(k);
   const Operands operands = {Tensor::Diagonal(dtype(), {2, kN, kN}, 1), pivots, b};
   for (const Transpose trans : {Transpose::kNone, Transpose::kTranspose}) {
-    EXPECT_TRUE(Matches(Run(LuSolveOperation(), operands, Attributes().Set("trans", trans))[0],
+    EXPECT_TRUE(Matches(Run(OperationNamed("lu_solve"), operands, Attributes().Set("trans", trans))[0],
                         LapackLaswp(b, 1, kN, list, trans == Transpose::kNone ? 1 : -1).WithBatch({2})));
   }
 }
@@ -219,7 +219,7 @@ TEST_P(Lu, SmallSolutionsOfIllConditionedTriangles) {
         });
         for (const int64_t count : {1, 3}) {
           const Tensor batch = a.WithBatch({count});
-          const std::vector<Tensor> factors = Run(LuFactorOperation(), {batch});
+          const std::vector<Tensor> factors = Run(OperationNamed("lu_factor"), {batch});
           for (const int64_t columns : {1, 40}) {
             ExpectSolves(batch, {factors[0], factors[1]}, b.BroadcastTo({n, columns}), trans);
           }
@@ -272,7 +272,7 @@ TEST_P(Lu, ZeroedColumnsAreReportedAndTheFactorizationGoesOn) {
       const Factors factors = ExpectFactorsOfLapack(a, info);
       const Tensor b = Uniform({CountFor(n), n, 2});
       for (const std::vector<Tensor>& results :
-           {Run(SolveOperation(), {a, b}), Run(LuSolveOperation(), {factors.lu, factors.pivots, b})}) {
+           {Run(OperationNamed("solve"), {a, b}), Run(OperationNamed("lu_solve"), {factors.lu, factors.pivots, b})}) {
         EXPECT_TRUE(Matches(results[0], Full(b.shape, {kNan, kNan})));
         EXPECT_TRUE(Matches(results[1], Infos(a.batch(), info)));
       }
@@ -326,8 +326,8 @@ TEST_P(Lu, AnyPivotInRangeIsASwap) {
       const Tensor expected = LapackLaswp(b, 1, n, list, trans == Transpose::kNone ? 1 : -1);
       for (const Dims& batch : {Dims{}, Dims{CountFor(n)}}) {
         const Operands operands = {Tensor::Diagonal(dtype(), Join(batch, {n, n}), 1), pivots, b};
-        EXPECT_TRUE(
-            Matches(Run(LuSolveOperation(), operands, Attributes().Set("trans", trans))[0], expected.WithBatch(batch)));
+        EXPECT_TRUE(Matches(Run(OperationNamed("lu_solve"), operands, Attributes().Set("trans", trans))[0],
+                            expected.WithBatch(batch)));
       }
     }
   }
@@ -346,11 +346,11 @@ TEST_P(Lu, RefusesPivotsOutOfRange) {
           Use(random().Pick(kStorages));
           Tensor pivots = good;
           (bad > 0 ? pivots.values.back() : pivots.values.front()) = bad;
-          const absl::Status status = TryRun(LuSolveOperation(), {lu, pivots, b}).status();
+          const absl::Status status = TryRun(OperationNamed("lu_solve"), {lu, pivots, b}).status();
           EXPECT_TRUE(absl::IsInvalidArgument(status) && HasReason(status, Reason::kIndexOutOfRange))
               << bad << ": " << status;
         }
-        EXPECT_TRUE(Matches(Run(LuSolveOperation(), {lu, good, b})[0], b));
+        EXPECT_TRUE(Matches(Run(OperationNamed("lu_solve"), {lu, good, b})[0], b));
       }
     }
   }

@@ -28,12 +28,17 @@ TEST_P(PrecisionChoice, IsRefusedWhereItMeansNothing) {
   };
   using testing::HasSubstr;
   const bool single = dtype() == DType::kFloat32 || dtype() == DType::kComplex64;
-  EXPECT_EQ(single ? refusal(GemmOperation(), Precision::kTf32) : refusal(SolveOperation(), Precision::kRefined), "");
-  EXPECT_THAT(single ? refusal(SolveOperation(), Precision::kRefined) : refusal(GemmOperation(), Precision::kTf32),
+  EXPECT_EQ(single ? refusal(OperationNamed("gemm"), Precision::kTf32)
+                   : refusal(OperationNamed("solve"), Precision::kRefined),
+            "");
+  EXPECT_THAT(single ? refusal(OperationNamed("solve"), Precision::kRefined)
+                     : refusal(OperationNamed("gemm"), Precision::kTf32),
               HasSubstr("operands, but they are " + std::string(NameOf(dtype()))));
-  EXPECT_THAT(refusal(GemmOperation(), Precision::kRefined), HasSubstr("gemm: precision refined is only for solve"));
-  EXPECT_THAT(refusal(SolveOperation(), Precision::kTf32), HasSubstr("solve: precision tf32 is only for gemm"));
-  EXPECT_TRUE(HasReason(TryRun(GemvOperation(), {a, a}, With(Precision::kTf32)).status(), Reason::kUnknownField));
+  EXPECT_THAT(refusal(OperationNamed("gemm"), Precision::kRefined),
+              HasSubstr("gemm: precision refined is only for solve"));
+  EXPECT_THAT(refusal(OperationNamed("solve"), Precision::kTf32), HasSubstr("solve: precision tf32 is only for gemm"));
+  EXPECT_TRUE(
+      HasReason(TryRun(OperationNamed("gemv"), {a, a}, With(Precision::kTf32)).status(), Reason::kUnknownField));
 }
 
 INSTANTIATE_TEST_SUITE_P(, PrecisionChoice, testing::ValuesIn(Targets(kFullPrecisionDTypes)),
@@ -55,11 +60,11 @@ TEST_P(Tf32, RoundsOnlyTheProductThatPermitsIt) {
   const Dims shape = {512, 512};
   const Tensor a = Full(shape, 1 + 0x1p-12);
   const Operands operands = {a, Tensor::Diagonal(dtype(), shape, 1)};
-  EXPECT_TRUE(Matches(Run(GemmOperation(), operands, With(Precision::kTf32))[0], OnGpu() ? Full(shape, 1) : a));
+  EXPECT_TRUE(Matches(Run(OperationNamed("gemm"), operands, With(Precision::kTf32))[0], OnGpu() ? Full(shape, 1) : a));
   for (int repeat = 0; repeat < cuda::tuning::kStreams; ++repeat) {  // Some call gets the same lane.
-    EXPECT_TRUE(Matches(Run(GemmOperation(), operands)[0], a));
+    EXPECT_TRUE(Matches(Run(OperationNamed("gemm"), operands)[0], a));
   }
-  EXPECT_TRUE(Matches(Run(GemmOperation(), operands, With(Precision::kFull))[0], a));
+  EXPECT_TRUE(Matches(Run(OperationNamed("gemm"), operands, With(Precision::kFull))[0], a));
 }
 
 TEST_P(Tf32, KeepsSumsAndScalarsInFloat32) {
@@ -71,7 +76,7 @@ TEST_P(Tf32, KeepsSumsAndScalarsInFloat32) {
   for (const Storage storage : kStorages) {
     Use(storage);
     const Attributes attributes = With(Precision::kTf32).Set("alpha", alpha).Set("beta", beta);
-    EXPECT_TRUE(IsProduct(Run(GemmOperation(), {a, b, c}, attributes)[0], alpha, a, b, beta, c));
+    EXPECT_TRUE(IsProduct(Run(OperationNamed("gemm"), {a, b, c}, attributes)[0], alpha, a, b, beta, c));
   }
 }
 
@@ -85,16 +90,17 @@ class Refined : public PrecisionTest {
 
   void ExpectRefined(const Tensor& a, const Tensor& b, Transpose trans = Transpose::kNone) {
     const Operands operands = {a.After(trans), b};
-    const std::vector<Tensor> plain = Run(SolveOperation(), operands, Attributes().Set("trans", trans));
-    const std::vector<Tensor> refined = Run(SolveOperation(), operands, With(Precision::kRefined).Set("trans", trans));
+    const std::vector<Tensor> plain = Run(OperationNamed("solve"), operands, Attributes().Set("trans", trans));
+    const std::vector<Tensor> refined =
+        Run(OperationNamed("solve"), operands, With(Precision::kRefined).Set("trans", trans));
     EXPECT_TRUE(IsSolution(refined[0], a, b));
     EXPECT_TRUE(Matches(refined[1], Tensor::Full(DType::kInt32, plain[1].shape, 0)));
     EXPECT_EQ(refined[0].values != plain[0].values, OnGpu()) << "a GPU should refine, and only when asked";
   }
 
   void ExpectPlain(const Tensor& a, const Tensor& b, const std::vector<Scalar>& info = {0}) {
-    const std::vector<Tensor> plain = Run(SolveOperation(), {a, b});
-    const std::vector<Tensor> refined = Run(SolveOperation(), {a, b}, With(Precision::kRefined));
+    const std::vector<Tensor> plain = Run(OperationNamed("solve"), {a, b});
+    const std::vector<Tensor> refined = Run(OperationNamed("solve"), {a, b}, With(Precision::kRefined));
     EXPECT_TRUE(Matches(refined[0], plain[0]));
     EXPECT_EQ(refined[1].values, info);
     EXPECT_EQ(plain[1].values, info);
@@ -110,7 +116,7 @@ TEST_P(Refined, ReachesFullAccuracyInEveryLayout) {
     for (const Transpose trans : {Transpose::kNone, Transpose::kConjugateTranspose}) ExpectRefined(a, b, trans);
   }
   Use(Storage::kScattered);  // Anew for each call, so bits cannot be compared.
-  EXPECT_TRUE(IsSolution(Run(SolveOperation(), {a, b}, With(Precision::kRefined))[0], a, b));
+  EXPECT_TRUE(IsSolution(Run(OperationNamed("solve"), {a, b}, With(Precision::kRefined))[0], a, b));
 }
 
 TEST_P(Refined, TakesBatchesAndBroadcasts) {

@@ -82,7 +82,7 @@ class Product : public Conformance {
     if (product.result_dtype) attributes.Set("result_dtype", *product.result_dtype);
     const Tensor a = product.a.After(product.trans_a);
 
-    const Tensor c = Run(GemmOperation(), {a, product.b.After(product.trans_b), product.c},
+    const Tensor c = Run(OperationNamed("gemm"), {a, product.b.After(product.trans_b), product.c},
                          Attributes(attributes).Set("trans_a", product.trans_a).Set("trans_b", product.trans_b))[0];
     EXPECT_EQ(c.dtype, product.result_dtype.value_or(dtype()));
     EXPECT_TRUE(check(c));
@@ -93,7 +93,7 @@ class Product : public Conformance {
     };
     Operands operands = {a, vectors(product.b)};
     if (product.c) operands.emplace_back(vectors(*product.c));
-    const Tensor y = Run(GemvOperation(), operands, attributes.Set("trans", product.trans_a))[0];
+    const Tensor y = Run(OperationNamed("gemv"), operands, attributes.Set("trans", product.trans_a))[0];
     EXPECT_EQ(y.dtype, c.dtype);
     EXPECT_TRUE(check(y.Reshaped(Join(y.shape, {1}))));
   }
@@ -219,7 +219,8 @@ TEST_P(Product, OverlappingRows) {
     const Tensor hankel =
         Tensor::Generate(dtype(), {n, n}, [&](int64_t, int64_t i, int64_t j) { return line.values[i + j]; });
     const Stored stored = Stored::With(hankel, {1, 1}, 0);
-    const auto outputs = RunStep({.operation = &GemmOperation(), .operands = {stored.Spec(), stored.Spec(), {}}});
+    const auto outputs =
+        RunStep({.operation = &OperationNamed("gemm"), .operands = {stored.Spec(), stored.Spec(), {}}});
     ASSERT_TRUE(outputs.ok()) << outputs.status();
     EXPECT_TRUE(IsProduct(Load(outputs->at(0).data.data(), outputs->at(0).view), 1, hankel, hankel, 0, {}));
   }
@@ -300,7 +301,8 @@ TEST_P(Product, StrideOfAnAxisOfSizeOneMeansNothing) {
       const Stored three = Stored::With(Full({1, 1}, 3), {stride, stride}, 0);
       const auto expect_tripled = [&](const Stored& a, const Stored& b, const Tensor& vector) {
         for (const Layout layout : {Layout::kRowMajor, Layout::kColumnMajor}) {
-          const auto outputs = RunStep({.operation = &GemmOperation(), .operands = {a.Spec(), b.Spec(), {}}}, layout);
+          const auto outputs =
+              RunStep({.operation = &OperationNamed("gemm"), .operands = {a.Spec(), b.Spec(), {}}}, layout);
           ASSERT_TRUE(outputs.ok()) << outputs.status();
           EXPECT_TRUE(Matches(Load(outputs->at(0).data.data(), outputs->at(0).view), vector.Scaled(3)));
         }

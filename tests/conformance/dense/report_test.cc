@@ -14,13 +14,13 @@ class Report : public SolverConformance {
   // Both solve a x = b, with `a` stored in a way that is drawn by chance.
   std::vector<Tensor> SolveGeneral(const Tensor& a, const Tensor& b) {
     const Transpose trans = random().Pick(kTransposes);
-    return Run(SolveWithReportOperation(), {a.After(trans), b}, Attributes().Set("trans", trans));
+    return Run(OperationNamed("solve_with_report"), {a.After(trans), b}, Attributes().Set("trans", trans));
   }
 
   std::vector<Tensor> SolvePositive(const Tensor& a, const Tensor& b) {
     const Triangle triangle = random().Pick(kTriangles);
     const Tensor stored = a.After(triangle == Triangle::kLower ? Transpose::kNone : Transpose::kConjugateTranspose);
-    return Run(PositiveSolveWithReportOperation(), {StoredHermitian(stored, triangle), b},
+    return Run(OperationNamed("positive_solve_with_report"), {StoredHermitian(stored, triangle), b},
                Attributes().Set("triangle", triangle));
   }
 
@@ -93,7 +93,7 @@ TEST_P(Report, ConditionIsOfTheSystemThatIsSolved) {
     for (const Transpose trans : kTransposes) {
       const double exact = trans == Transpose::kNone ? 0.25 : 1.0 / (n * n);
       const Tensor rcond =
-          Run(SolveWithReportOperation(), {heavy_row, Full({n}, 1)}, Attributes().Set("trans", trans))[3];
+          Run(OperationNamed("solve_with_report"), {heavy_row, Full({n}, 1)}, Attributes().Set("trans", trans))[3];
       EXPECT_LT(std::abs(std::log10(rcond.values[0].real() / exact)), 1);
     }
   }

@@ -30,7 +30,7 @@ class Triangular : public SolverConformance {
                                       .Set("triangle", variant.triangle)
                                       .Set("trans", variant.trans)
                                       .Set("unit_diagonal", variant.unit_diagonal);
-    ExpectSolutions(Run(TriangularSolveOperation(), {stored, b}, attributes), sample, b);
+    ExpectSolutions(Run(OperationNamed("triangular_solve"), {stored, b}, attributes), sample, b);
   }
 
   void Expect(const std::vector<Shapes>& list) {
@@ -60,8 +60,8 @@ TEST_P(Triangular, EveryKernelBriefly) {
 }
 
 TEST_P(Triangular, ReadsTheLowerTriangleAndItsDiagonalByDefault) {
-  EXPECT_TRUE(
-      Matches(Run(TriangularSolveOperation(), {Of({2, 2}, {2, 7, 1, 4}), Of({2}, {2, 9})})[0], Of({2}, {1, 2})));
+  EXPECT_TRUE(Matches(Run(OperationNamed("triangular_solve"), {Of({2, 2}, {2, 7, 1, 4}), Of({2}, {2, 9})})[0],
+                      Of({2}, {1, 2})));
 }
 
 TEST_P(Triangular, EverySmallOrder) { Expect(EverySmallOrder()); }
@@ -126,7 +126,7 @@ TEST_P(Triangular, NanInBLeavesInfoZero) {
     const Tensor a = Triangles({3, n, n});
     Tensor b = Uniform({3, n, 1});
     b.at(1, 0, 0) = kNan;
-    const std::vector<Tensor> results = Run(TriangularSolveOperation(), {a, b});
+    const std::vector<Tensor> results = Run(OperationNamed("triangular_solve"), {a, b});
     EXPECT_TRUE(Matches(results[1], Sample(a).infos));
     EXPECT_TRUE(std::isnan(results[0].at(1, n - 1, 0).real()));
     EXPECT_TRUE(IsSolution(results[0].Item(2), TriangleOf(a.Item(2), Triangle::kLower, 0), b.Item(2)));
@@ -139,7 +139,7 @@ TEST_P(Triangular, SubnormalAndHugeScales) {
     const Tensor ones = Full(shapes.b, 1);
     for (const double scale : ExtremeScales(dtype())) {
       const Tensor a = Tridiagonal(dtype(), shapes.a, scale, 2 * scale, 0);
-      EXPECT_TRUE(Matches(Run(TriangularSolveOperation(), {a, Multiplied(a, ones)})[0], ones, 16));
+      EXPECT_TRUE(Matches(Run(OperationNamed("triangular_solve"), {a, Multiplied(a, ones)})[0], ones, 16));
     }
   }
 }

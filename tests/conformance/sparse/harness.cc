@@ -53,32 +53,32 @@ absl::StatusOr<std::vector<Tensor>> SparseConformance::TryRun(const Operation& o
 void SparseConformance::ExpectProduct(const SparseBatch& a, int64_t columns, Transpose op) {
   const int64_t depth = op == Transpose::kNone ? a.pattern.structure.columns : a.pattern.structure.rows;
   const Tensor b = Uniform(Join(a.batch(), {depth, columns}));
-  const Tensor c = Run(SparseGemmOperation(), a, {b}, Attributes().Set("trans_a", op))[0];
+  const Tensor c = Run(OperationNamed("sparse_gemm"), a, {b}, Attributes().Set("trans_a", op))[0];
   EXPECT_TRUE(IsSparseProduct(c, 1, a, op, b, 0, std::nullopt));
 }
 
 void SparseConformance::ExpectTriangularSolve(const SparseBatch& a, const Tensor& b,
                                               const TriangularSettings& settings) {
-  const std::vector<Tensor> results = Run(SparseTriangularSolveOperation(), a, {b}, AttributesOf(settings));
+  const std::vector<Tensor> results = Run(OperationNamed("sparse_triangular_solve"), a, {b}, AttributesOf(settings));
   EXPECT_TRUE(IsTriangularSolution(results[0], a, settings, b));
   ExpectNoSingularity(results);
 }
 
 void SparseConformance::ExpectIlu0(const SparseBatch& a) {
-  const std::vector<Tensor> results = Run(Ilu0Operation(), a);
+  const std::vector<Tensor> results = Run(OperationNamed("ilu0"), a);
   EXPECT_TRUE(IsIlu0(results[0], a));
   ExpectNoSingularity(results);
 }
 
 void SparseConformance::ExpectIc0(const SparseBatch& a) {
-  const std::vector<Tensor> results = Run(Ic0Operation(), a);
+  const std::vector<Tensor> results = Run(OperationNamed("ic0"), a);
   EXPECT_TRUE(IsIc0(results[0], a));
   ExpectNoSingularity(results);
 }
 
 Tensor SparseConformance::ExpectConvergence(const SparseBatch& a, const Tensor& b, IterativeMethod method,
                                             Preconditioner preconditioner, const std::optional<Tensor>& x0) {
-  const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b, x0},
+  const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), a, {b, x0},
                                           Attributes().Set("method", method).Set("preconditioner", preconditioner));
   EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, results[0].batch(), 0)));
   const std::vector<double> residuals = TrueResiduals(results[0], a, b);

@@ -94,7 +94,7 @@ TEST_P(SparseIterative, EachItemStopsByItself) {
 TEST_P(SparseIterative, AGoodGuessOrExactFactorsSaveIterations) {
   const SparseBatch a = Hermitian(Structure::Banded(50, 1), {});
   const Tensor b = Uniform({50, 1});
-  const Tensor x = Run(IterativeSolveOperation(), a, {b})[0];
+  const Tensor x = Run(OperationNamed("iterative_solve"), a, {b})[0];
   EXPECT_EQ(ExpectConvergence(a, b, kBicgstab, kNone, x).Integer(0), 0);
   // A second may be needed to clear the rounding of the first.
   EXPECT_LE(ExpectConvergence(a, b, kCg, kIc0).Integer(0), 2);
@@ -105,7 +105,8 @@ TEST_P(SparseIterative, RunningOutGivesTheLastIterateAndItsResidual) {
   for (const int64_t side : {6, 100}) {
     const SparseBatch a = Hermitian(Structure::Grid(side), {});
     const Tensor b = Uniform({side * side, 1});
-    const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, Attributes().Set("max_iterations", 1));
+    const std::vector<Tensor> results =
+        Run(OperationNamed("iterative_solve"), a, {b}, Attributes().Set("max_iterations", 1));
     EXPECT_EQ(results[1].Integer(0), -2);
     EXPECT_EQ(results[2].Integer(0), 1);
     EXPECT_NEAR(results[3].values[0].real(), TrueResiduals(results[0], a, b)[0], 1e-6);
@@ -121,7 +122,7 @@ TEST_P(SparseIterative, EqualItemsGetEqualBitsHoweverLongTheyTake) {
   for (const auto& [items, columns] : {Place(1, 3), Place(gpu ? 3000 : 3, 2)}) {
     const Tensor b = Of({2, 1}, {1, 0.25}).BroadcastTo({items, 2, columns});
     const auto attributes = Attributes().Set("method", kCg).Set("max_iterations", kMost);
-    const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, attributes);
+    const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), a, {b}, attributes);
     const Tensor first = Of({2, 1}, {results[0].at(0, 0, 0), results[0].at(0, 1, 0)});
     EXPECT_TRUE(Matches(results[0], first.BroadcastTo(b.shape)));
     EXPECT_TRUE(Matches(results[1], Tensor::Full(DType::kInt32, {items}, -2)));
@@ -133,7 +134,7 @@ TEST_P(SparseIterative, EqualItemsGetEqualBitsHoweverLongTheyTake) {
 
 TEST_P(SparseIterative, WhatCannotBeReachedIsNotClaimed) {
   const auto info = [&](const SparseBatch& a, const Tensor& b, const Attributes& attributes) {
-    return Run(IterativeSolveOperation(), a, {b}, attributes)[1].Integer(0);
+    return Run(OperationNamed("iterative_solve"), a, {b}, attributes)[1].Integer(0);
   };
   const double max = Limits::Of(dtype()).max;
   for (const IterativeMethod method : kMethods) {
@@ -155,14 +156,14 @@ TEST_P(SparseIterative, AFailedItemAffectsNoOther) {
     b.at(3, 9, 0) = kInf;
     for (const Preconditioner preconditioner : {kJacobi, kIlu0, kIc0}) {
       const auto attributes = Attributes().Set("preconditioner", preconditioner);
-      std::vector<Tensor> expected = Run(IterativeSolveOperation(), sound, {sound_b}, attributes);
+      std::vector<Tensor> expected = Run(OperationNamed("iterative_solve"), sound, {sound_b}, attributes);
       expected[1] = Integers({5}, {-1, 0, 1, -1, 0});
       for (const int item : {0, 2, 3}) {
         expected[0].SetItem(item, Full({order, 1}, {kNan, kNan}));
         expected[2].values[item] = 0;
         expected[3].values[item] = kNan;
       }
-      const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, attributes);
+      const std::vector<Tensor> results = Run(OperationNamed("iterative_solve"), a, {b}, attributes);
       for (size_t i = 0; i < results.size(); ++i) EXPECT_TRUE(Matches(results[i], expected[i])) << "result " << i;
     }
   }
@@ -173,8 +174,10 @@ TEST_P(SparseIterative, OnlyAPreconditionerNeedsTheDiagonal) {
   const Tensor b = Of({2, 1}, {1, 2});
   ExpectConvergence(a, b, kBicgstab, kNone);
   for (const Preconditioner preconditioner : {kJacobi, kIlu0, kIc0}) {
-    EXPECT_EQ(Run(IterativeSolveOperation(), a, {b}, Attributes().Set("preconditioner", preconditioner))[1].Integer(0),
-              2);
+    EXPECT_EQ(
+        Run(OperationNamed("iterative_solve"), a, {b}, Attributes().Set("preconditioner", preconditioner))[1].Integer(
+            0),
+        2);
   }
 }
 

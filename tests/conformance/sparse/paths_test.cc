@@ -65,12 +65,12 @@ TEST_P(SparsePaths, TinyItemsShareASegmentAndGiveTheBitsTheyWouldAlone) {
     const SparseBatch a = Dominant(WithRowLengths(lengths), {37});
     Tensor b = Uniform({37, a.pattern.structure.columns, 1});
     b.SetItem(0, Full({b.rows(), 1}, kNan));
-    const Tensor all = Run(SparseGemmOperation(), a, {b})[0];
+    const Tensor all = Run(OperationNamed("sparse_gemm"), a, {b})[0];
     for (const int64_t item : {1, 36}) {
       const auto first = a.values.values.begin() + item * a.pattern.stored();
       const SparseBatch alone = a.With(Of({a.pattern.stored()}, {first, first + a.pattern.stored()}));
       EXPECT_TRUE(IsSparseProduct(all.Item(item), 1, alone, Transpose::kNone, b.Item(item), 0, std::nullopt));
-      EXPECT_TRUE(Matches(all.Item(item), Run(SparseGemmOperation(), alone, {b.Item(item)})[0]));
+      EXPECT_TRUE(Matches(all.Item(item), Run(OperationNamed("sparse_gemm"), alone, {b.Item(item)})[0]));
     }
   }
 }
@@ -82,10 +82,11 @@ TEST_P(SparsePaths, WarpsTakeRunsOfItems) {
   const Tensor distinct = Uniform({7, a.pattern.structure.columns, 1});
   const Tensor b = Tensor::Generate(dtype(), {items, distinct.rows(), 1},
                                     [&](int64_t item, int64_t row, int64_t) { return distinct.at(item % 7, row, 0); });
-  const Tensor few = Run(SparseGemmOperation(), a, {distinct})[0];
+  const Tensor few = Run(OperationNamed("sparse_gemm"), a, {distinct})[0];
   EXPECT_TRUE(IsSparseProduct(few, 1, a, Transpose::kNone, distinct, 0, std::nullopt));
   const auto repeated = [&](int64_t item, int64_t row, int64_t) { return few.at(item % 7, row, 0); };
-  EXPECT_TRUE(Matches(Run(SparseGemmOperation(), a, {b})[0], Tensor::Generate(dtype(), {items, 5, 1}, repeated)));
+  EXPECT_TRUE(
+      Matches(Run(OperationNamed("sparse_gemm"), a, {b})[0], Tensor::Generate(dtype(), {items, 5, 1}, repeated)));
 }
 
 TEST_P(SparsePaths, SumsOfEveryNumberOfLanes) {
@@ -108,7 +109,7 @@ TEST_P(SparsePaths, FactorsOfLongRows) {
 TEST_P(SparsePaths, SingularitiesOfLongRows) {
   Structure structure = Structure::Banded(60, 12);
   std::erase_if(structure.places, [](Place place) { return (place.first < 30) != (place.second < 30); });
-  for (const Operation* operation : {&Ilu0Operation(), &Ic0Operation()}) {
+  for (const Operation* operation : {&OperationNamed("ilu0"), &OperationNamed("ic0")}) {
     SparseBatch a = Hermitian(structure, {3});
     a.Set(0, {30, 30}, 0);
     a.Set(1, {50, 45}, kNan);
@@ -142,8 +143,9 @@ TEST_P(SparsePaths, ANanOfAllOnesIsAValueLikeAnyOther) {
   const double all_ones = std::bit_cast<double>(int64_t{-1});
   Tensor b = Uniform({40, 1});
   b.values[20] = IsComplex(dtype()) ? Scalar(all_ones, all_ones) : all_ones;
-  const std::vector<Tensor> results = Run(SparseTriangularSolveOperation(), Dominant(Structure::Banded(40, 1), {}), {b},
-                                          Attributes().Set("unit_diagonal", true));
+  const std::vector<Tensor> results =
+      Run(OperationNamed("sparse_triangular_solve"), Dominant(Structure::Banded(40, 1), {}), {b},
+          Attributes().Set("unit_diagonal", true));
   EXPECT_EQ(results[1].Integer(0), 0);
   for (int64_t i = 0; i < 40; ++i) EXPECT_EQ(std::isnan(results[0].values[i].real()), i >= 20) << i;
 }
@@ -163,7 +165,8 @@ TEST_P(SparsePaths, ColumnsAreDealtToTeamsThatReportTogether) {
   Tensor b = Uniform({2, 9, 1100});
   ExpectConvergence(a, b, IterativeMethod::kBicgstab, Preconditioner::kIlu0);
   b.at(1, 4, 1099) = kInf;
-  const std::vector<Tensor> results = Run(IterativeSolveOperation(), a, {b}, Attributes().Set("max_iterations", 1));
+  const std::vector<Tensor> results =
+      Run(OperationNamed("iterative_solve"), a, {b}, Attributes().Set("max_iterations", 1));
   EXPECT_TRUE(Matches(results[1], Integers({2}, {-2, -1})));
   EXPECT_TRUE(Matches(results[2], Integers({2}, {1, 0})));
   EXPECT_TRUE(Matches(results[0].Item(1), Full({9, 1100}, {kNan, kNan})));

@@ -10,7 +10,7 @@ using SparseProduct = SparseConformance;
 TEST_P(SparseProduct, EveryEncoding) {
   ForEach(AllEncodings(), [&](const Encoding& encoding) {
     const SparseBatch a = Dominant(Structure::Scattered(11, 14, 3, random()), {3}, encoding);
-    EXPECT_TRUE(Matches(Run(SparseToDenseOperation(), a)[0], a.Dense()));
+    EXPECT_TRUE(Matches(Run(OperationNamed("sparse_to_dense"), a)[0], a.Dense()));
     ExpectProduct(a, random().Between(1, 2), random().Pick(kTransposes));
   });
 }
@@ -33,7 +33,7 @@ TEST_P(SparseProduct, TransposesScalarsAndBroadcasts) {
     const Scalar beta = Uniform({}).values[0];
     const auto attributes =
         Attributes().Set("trans_a", trans_a).Set("trans_b", trans_b).Set("alpha", alpha).Set("beta", beta);
-    const Tensor result = Run(SparseGemmOperation(), a, {b.After(trans_b), c}, attributes)[0];
+    const Tensor result = Run(OperationNamed("sparse_gemm"), a, {b.After(trans_b), c}, attributes)[0];
     EXPECT_TRUE(IsSparseProduct(result, alpha, a, trans_a, b, beta, c));
   });
 }
@@ -45,8 +45,8 @@ TEST_P(SparseProduct, Vectors) {
     const SparseBatch a = Dominant(Structure::Scattered(23, 23, 5, random()), {count}, random().Pick(FewEncodings()));
     const Tensor x = Uniform({count, 23});
     const Tensor y = Uniform({count, 23});
-    const Tensor result =
-        Run(SparseGemvOperation(), a, {x, y}, Attributes().Set("trans", trans).Set("alpha", 2.0).Set("beta", -0.5))[0];
+    const Tensor result = Run(OperationNamed("sparse_gemv"), a, {x, y},
+                              Attributes().Set("trans", trans).Set("alpha", 2.0).Set("beta", -0.5))[0];
     ASSERT_EQ(result.shape, y.shape);
     const Dims columns = {count, 23, 1};
     EXPECT_TRUE(IsSparseProduct(result.Reshaped(columns), 2, a, trans, x.Reshaped(columns), -0.5, y.Reshaped(columns)));
@@ -77,7 +77,7 @@ TEST_P(SparseProduct, EntriesWithManyDuplicates) {
     }
   }
   const SparseBatch a = SparseBatch::Dominant(pattern, dtype(), {3});
-  EXPECT_TRUE(Matches(Run(SparseToDenseOperation(), a)[0], a.Dense()));
+  EXPECT_TRUE(Matches(Run(OperationNamed("sparse_to_dense"), a)[0], a.Dense()));
   ExpectProduct(a, 2);
   ExpectIlu0(a);
 }
@@ -87,7 +87,7 @@ TEST_P(SparseProduct, EmptyAxes) {
     for (const auto& [rows, columns] : {Place(0, 0), Place(0, 3), Place(3, 0), Place(3, 3)}) {
       const SparseBatch a = Dominant({rows, columns}, {2}, encoding);
       ExpectProduct(a, random().Between(0, 2), random().Pick(kTransposes));
-      EXPECT_TRUE(Matches(Run(SparseToDenseOperation(), a)[0], Full({2, rows, columns}, 0)));
+      EXPECT_TRUE(Matches(Run(OperationNamed("sparse_to_dense"), a)[0], Full({2, rows, columns}, 0)));
     }
   });
 }
@@ -96,15 +96,15 @@ TEST_P(SparseProduct, ZeroScalarsDropEvenNan) {
   const SparseBatch a = Dominant(Structure::Banded(5, 1), {2});
   const Tensor b = Uniform({2, 5, 3});
   const Tensor nan = Full(b.shape, kNan);
-  const Tensor product = Run(SparseGemmOperation(), a, {b, nan}, Attributes().Set("beta", 0.0))[0];
+  const Tensor product = Run(OperationNamed("sparse_gemm"), a, {b, nan}, Attributes().Set("beta", 0.0))[0];
   EXPECT_TRUE(IsSparseProduct(product, 1, a, Transpose::kNone, b, 0, std::nullopt));
   const auto scale_only = Attributes().Set("alpha", 0.0).Set("beta", 2.0);
-  EXPECT_TRUE(
-      Matches(Run(SparseGemmOperation(), a.With(Full(a.values.shape, kNan)), {nan, b}, scale_only)[0], b.Scaled(2)));
+  EXPECT_TRUE(Matches(Run(OperationNamed("sparse_gemm"), a.With(Full(a.values.shape, kNan)), {nan, b}, scale_only)[0],
+                      b.Scaled(2)));
 }
 
 TEST_P(SparseProduct, AStoredZeroIsAnEntry) {
-  const Tensor y = Run(SparseGemvOperation(), Written(2, {1, 0, 3, kNan}), {Of({2}, {2, kInf})})[0];
+  const Tensor y = Run(OperationNamed("sparse_gemv"), Written(2, {1, 0, 3, kNan}), {Of({2}, {2, kInf})})[0];
   EXPECT_TRUE(std::isnan(y.values[0].real()));
   EXPECT_EQ(y.values[1], 6.0);
 }
@@ -116,7 +116,7 @@ TEST_P(SparseProduct, CoordinatesSortedByColumn) {
                                                 .indices = Integers({4}, {0, 0, 1, 1}),
                                                 .row_indices = Integers({4}, {0, 1, 0, 1})}},
                       .values = Of({4}, {1, 2, 3, 4})};
-  EXPECT_TRUE(Matches(Run(SparseGemvOperation(), a, {Of({2}, {1, 10})})[0], Of({2}, {31, 42})));
+  EXPECT_TRUE(Matches(Run(OperationNamed("sparse_gemv"), a, {Of({2}, {1, 10})})[0], Of({2}, {31, 42})));
 }
 
 TEST_P(SparseProduct, AnIndexOutOfRangeIsRefused) {
@@ -124,7 +124,7 @@ TEST_P(SparseProduct, AnIndexOutOfRangeIsRefused) {
   for (const int index : {2, -1}) {
     SparseBatch bad = good;
     bad.pattern.described.indices = Integers({2}, {0, index});
-    const absl::Status status = TryRun(SparseGemvOperation(), bad, {Uniform({2})}).status();
+    const absl::Status status = TryRun(OperationNamed("sparse_gemv"), bad, {Uniform({2})}).status();
     EXPECT_TRUE(absl::IsInvalidArgument(status) && HasReason(status, Reason::kIndexOutOfRange)) << status;
     EXPECT_NE(status.message().find("indices[1] is " + std::to_string(index)), std::string::npos) << status;
     ExpectProduct(good, 1);
@@ -143,7 +143,7 @@ TEST_P(SparseProduct, RepackKeepsWhatBothPatternsHave) {
       if (!place || !seen.insert(*place).second) continue;
       for (int64_t t = 0; t < 6; ++t) expected.values[t * onto.stored() + p] = dense.at(t, place->first, place->second);
     }
-    EXPECT_TRUE(Matches(Run(SparseRepackOperation(), a, {}, {}, &onto)[0], expected));
+    EXPECT_TRUE(Matches(Run(OperationNamed("sparse_repack"), a, {}, {}, &onto)[0], expected));
   });
 }
 

@@ -24,7 +24,7 @@ class SparseTriangular : public SparseConformance {
 
   // With a b of ones for the solve.
   std::vector<Tensor> RunAny(const Operation& operation, const SparseBatch& a, const Attributes& attributes = {}) {
-    if (&operation != &SparseTriangularSolveOperation()) return Run(operation, a, {}, attributes);
+    if (&operation != &OperationNamed("sparse_triangular_solve")) return Run(operation, a, {}, attributes);
     return Run(operation, a, {Full({a.pattern.structure.rows}, 1)}, attributes);
   }
 
@@ -37,7 +37,7 @@ class SparseTriangular : public SparseConformance {
   }
 
   static std::array<const Operation*, 3> AllThree() {
-    return {&SparseTriangularSolveOperation(), &Ilu0Operation(), &Ic0Operation()};
+    return {&OperationNamed("sparse_triangular_solve"), &OperationNamed("ilu0"), &OperationNamed("ic0")};
   }
 };
 
@@ -83,9 +83,9 @@ TEST_P(SparseTriangular, OneLargeMatrixAndManySmall) {
 TEST_P(SparseTriangular, TheThreeSingularities) {
   for (const int base : {0, 1}) {
     const Encoding encoding = base == 1 ? kFromOne : Encoding();
-    ExpectReports(Ilu0Operation(), Written(2, {kNan, 1, 1, kNan}, encoding), {1, base, -1});
-    ExpectReports(Ilu0Operation(), Written(2, {1, 1, 1, 1}, encoding), {2, -1, 1 + base});
-    ExpectReports(Ic0Operation(), Written(2, {1, 2, 2, 1}, encoding), {2, -1, 1 + base});
+    ExpectReports(OperationNamed("ilu0"), Written(2, {kNan, 1, 1, kNan}, encoding), {1, base, -1});
+    ExpectReports(OperationNamed("ilu0"), Written(2, {1, 1, 1, 1}, encoding), {2, -1, 1 + base});
+    ExpectReports(OperationNamed("ic0"), Written(2, {1, 2, 2, 1}, encoding), {2, -1, 1 + base});
   }
 }
 
@@ -139,13 +139,13 @@ TEST_P(SparseTriangular, WhatIsNotUsedIsNotRead) {
   SparseBatch a = sound;
   a.Set(0, {2, 3}, kNan);
   a.Set(0, {1, 1}, {sound.RowsOf(0)[1][1].real(), kNan});
-  EXPECT_TRUE(IsIc0(Run(Ic0Operation(), a)[0], sound));
+  EXPECT_TRUE(IsIc0(Run(OperationNamed("ic0"), a)[0], sound));
   ExpectTriangularSolve(a, Uniform({6, 2}), {Triangle::kLower, true, Transpose::kNone, 0});
 }
 
 TEST_P(SparseTriangular, ReportsComeWithoutAnyColumn) {
   const std::vector<Tensor> results =
-      Run(SparseTriangularSolveOperation(), Written(2, {1, kNan, 1, 0}), {Full({2, 0}, 0)});
+      Run(OperationNamed("sparse_triangular_solve"), Written(2, {1, kNan, 1, 0}), {Full({2, 0}, 0)});
   EXPECT_EQ(results[1].Integer(0), 2);
 }
 
