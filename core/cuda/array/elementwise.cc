@@ -1,4 +1,4 @@
-// add, astype, copy and dgmm: one launch each, straight from the operands' strides.
+// The operations that are one launch each, straight from the operands' strides.
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/status.h"
@@ -27,11 +27,16 @@ absl::Status Dgmm(cudaStream_t stream, const KernelCall& call) {
   return Check(LaunchMultiply(stream, call.count, call.operands[0], repeated, call.results[0]));
 }
 
+absl::Status Trace(cudaStream_t stream, const KernelCall& call) {
+  return Check(LaunchTrace(stream, call.count, call.operands[0], call.results[0]));
+}
+
 const Registration kKernels([](const Registry& registry) {
   registry.Add("add", Add);
   registry.Add("astype", Astype);
   registry.Add("copy", Copy);
   registry.Add("dgmm", Dgmm);
+  registry.Add("trace", Trace);
 });
 
 }  // namespace

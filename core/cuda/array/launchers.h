@@ -71,4 +71,8 @@ cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch
 // `sum` is one matrix. The items are added in their order, as stored.
 cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum);
 
+// trace.cu
+
+cudaError_t LaunchTrace(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& trace);
+
 }  // namespace linalg::cuda

@@ -1,5 +1,6 @@
 #include "core/ops/products/product.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -59,6 +60,12 @@ absl::Status InferDgmm(const Attributes& attributes, Binding& binding) {
   return absl::OkStatus();
 }
 
+// trace. Kernels sum in double precision and round once.
+absl::Status InferTrace(const Attributes& /*attributes*/, Binding& binding) {
+  binding.item_flops = RealFlops(binding.dtype, 0, std::min(binding.size('m'), binding.size('n')));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std::string_view addend, bool has_addend) {
@@ -94,6 +101,11 @@ std::span<const Operation> ProductOperations() {
        .attributes = {attribute::Choice("side", "Where diag(d) stands.", {"left", "right"}, Side::kRight),
                       attribute::ResultDType()},
        .infer = InferDgmm},
+      {.name = "trace",
+       .doc = "The sum of the diagonal of a.",
+       .signature = Signature("a(m,n) -> t()"),
+       .dtypes = kFullPrecisionDTypes,
+       .infer = InferTrace},
   };
   return kRows;
 }

@@ -42,10 +42,18 @@ Real DgmmError(const Item& item) {
   });
 }
 
+Real TraceError(const Item& item) {
+  const Matrix& a = item.operands[0];
+  Sum sum;
+  for (int64_t k = 0; k < std::min(a.rows(), a.cols()); ++k) sum.Add(a(k, k));
+  return ElementError(item, [&](int64_t /*i*/, int64_t /*j*/) { return sum; });
+}
+
 constexpr std::array kChecks = {
     Check{.operation = "gemm", .error = GemmError, .limit = kProductLimit, .options = "trans_a trans_b alpha beta"},
     Check{.operation = "gemv", .error = GemvError, .limit = kProductLimit, .options = "trans alpha beta"},
     Check{.operation = "dgmm", .error = DgmmError, .limit = kElementwiseLimit, .options = "side", .tied_axes = "kn"},
+    Check{.operation = "trace", .error = TraceError, .limit = kProductLimit},
 };
 
 }  // namespace
