@@ -64,6 +64,18 @@ struct Product {
 };
 
 template <class T>
+struct KroneckerProduct {
+  template <class Index>
+  __device__ T operator()(Place<Index> at) const {
+    const auto rows = static_cast<Index>(b.rows);
+    const auto cols = static_cast<Index>(b.cols);
+    return a.Load(Place<Index>{at.t, at.i / rows, at.j / cols}) * b.Load(Place<Index>{at.t, at.i % rows, at.j % cols});
+  }
+
+  Batch<T> a, b;
+};
+
+template <class T>
 struct Multiple {
   template <class Index>
   __device__ T operator()(Place<Index> at) const {
@@ -106,6 +118,14 @@ cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch
   return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
     using Result = typename decltype(result_tag)::Type;
     return MapElements<Result>(stream, count, result, {a, b}, Product<typename decltype(tag)::Type, Result>{a, b});
+  });
+}
+
+cudaError_t LaunchKron(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                       const MatrixBatch& result) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    return MapElements<T>(stream, count, result, {a, b}, KroneckerProduct<T>{a, b});
   });
 }
 

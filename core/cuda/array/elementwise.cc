@@ -31,12 +31,17 @@ absl::Status Trace(cudaStream_t stream, const KernelCall& call) {
   return Check(LaunchTrace(stream, call.count, call.operands[0], call.results[0]));
 }
 
+absl::Status Kron(cudaStream_t stream, const KernelCall& call) {
+  return Check(LaunchKron(stream, call.count, call.operands[0], call.operands[1], call.results[0]));
+}
+
 const Registration kKernels([](const Registry& registry) {
   registry.Add("add", Add);
   registry.Add("astype", Astype);
   registry.Add("copy", Copy);
   registry.Add("dgmm", Dgmm);
   registry.Add("trace", Trace);
+  registry.Add("kron", Kron);
 });
 
 }  // namespace

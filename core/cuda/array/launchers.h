@@ -52,6 +52,9 @@ cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, 
 cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                            const MatrixBatch& result);
 
+cudaError_t LaunchKron(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
+                       const MatrixBatch& result);
+
 // factor a, without reading `a` if the factor is 0.
 cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double> factor, const MatrixBatch& a,
                         const MatrixBatch& result);

@@ -66,6 +66,15 @@ absl::Status InferTrace(const Attributes& /*attributes*/, Binding& binding) {
   return absl::OkStatus();
 }
 
+absl::Status InferKron(const Attributes& /*attributes*/, Binding& binding) {
+  if (__builtin_mul_overflow(binding.size('m'), binding.size('p'), &binding.size('r')) ||
+      __builtin_mul_overflow(binding.size('n'), binding.size('q'), &binding.size('s'))) {
+    return Error(Reason::kShapeMismatch, "the result would have more rows or columns than an int64 can count");
+  }
+  binding.item_flops = RealFlops(binding.dtype, static_cast<double>(binding.size('r')) * binding.size('s'), 0);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckProductScalars(const Attributes& attributes, DType dtype, std::string_view addend, bool has_addend) {
@@ -106,6 +115,11 @@ std::span<const Operation> ProductOperations() {
        .signature = Signature("a(m,n) -> t()"),
        .dtypes = kFullPrecisionDTypes,
        .infer = InferTrace},
+      {.name = "kron",
+       .doc = "The Kronecker product, with m p rows and n q columns: block (i, j) is a(i, j) b.",
+       .signature = Signature("a(m,n) b(p,q) -> c(r,s)"),
+       .dtypes = kFullPrecisionDTypes,
+       .infer = InferKron},
   };
   return kRows;
 }

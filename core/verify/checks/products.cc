@@ -49,11 +49,19 @@ Real TraceError(const Item& item) {
   return ElementError(item, [&](int64_t /*i*/, int64_t /*j*/) { return sum; });
 }
 
+Real KronError(const Item& item) {
+  const Matrix& b = item.operands[1];
+  return ElementError(item, [&](int64_t i, int64_t j) {
+    return Sum().Add(item.operands[0](i / b.rows(), j / b.cols()), b(i % b.rows(), j % b.cols()));
+  });
+}
+
 constexpr std::array kChecks = {
     Check{.operation = "gemm", .error = GemmError, .limit = kProductLimit, .options = "trans_a trans_b alpha beta"},
     Check{.operation = "gemv", .error = GemvError, .limit = kProductLimit, .options = "trans alpha beta"},
     Check{.operation = "dgmm", .error = DgmmError, .limit = kElementwiseLimit, .options = "side", .tied_axes = "kn"},
     Check{.operation = "trace", .error = TraceError, .limit = kProductLimit},
+    Check{.operation = "kron", .error = KronError, .limit = kElementwiseLimit},
 };
 
 }  // namespace
