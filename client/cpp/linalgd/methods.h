@@ -25,6 +25,16 @@ struct LeastSquaresOptions {
 template <class Self>
 class ProgramMethods {
  public:
+  // The sum of the diagonal of a.
+  Value Trace(const Input& a) {
+    return self().Apply("trace", {a}, linalg::Attributes())[0];
+  }
+
+  // The Kronecker product, with m p rows and n q columns: block (i, j) is a(i, j) b.
+  Value Kron(const Input& a, const Input& b) {
+    return self().Apply("kron", {a, b}, linalg::Attributes())[0];
+  }
+
   // The inverse.
   Value Inverse(const Input& a) {
     return self().Apply("inverse", {a}, linalg::Attributes())[0];
@@ -52,6 +62,16 @@ class ProgramMethods {
 template <class Self>
 class ClientMethods {
  public:
+  // The sum of the diagonal of a.
+  absl::StatusOr<Report> Trace(const Input& a, Output t_out, const CallOptions& call = {}) const {
+    return self().Apply("trace", {a}, {std::move(t_out)}, linalg::Attributes(), call);
+  }
+
+  // The Kronecker product, with m p rows and n q columns: block (i, j) is a(i, j) b.
+  absl::StatusOr<Report> Kron(const Input& a, const Input& b, Output c_out, const CallOptions& call = {}) const {
+    return self().Apply("kron", {a, b}, {std::move(c_out)}, linalg::Attributes(), call);
+  }
+
   // The inverse.
   absl::StatusOr<Report> Inverse(const Input& a, Output x_out, const CallOptions& call = {}) const {
     return self().Apply("inverse", {a}, {std::move(x_out)}, linalg::Attributes(), call);
