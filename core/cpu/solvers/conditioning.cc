@@ -80,7 +80,9 @@ class FactoredSystem {
         rows_(sizes),
         spare_(sizes + n_) {}
 
-  int32_t Info() { return team_.Proceed(kElementCost * n_ * n_) ? conditioning::Judge<R>(*this) : 0; }
+  int32_t Info(int32_t factored = 0) {
+    return team_.Proceed(kElementCost * n_ * n_) ? conditioning::Judge<R>(*this, factored) : factored;
+  }
 
   int64_t order() const { return n_; }
   bool has_matrix() const { return a_.has_value(); }
@@ -103,8 +105,13 @@ class FactoredSystem {
       const R u_kk = Magnitude(u_(k, k));
       if (!weighted_ && l_kk * u_kk > least * bounds[k]) continue;
       double sum = 0;
-      for (int64_t j = 0; j < k; ++j) sum += (Size(l_(k, j)) / l_kk) * (Size(u_(j, k)) / u_kk);
-      const double fraction = 1 / conditioning::Cancellation<R>(n_, sum, cholesky_ ? 0 : 1.0 * bounds[k] / u_kk);
+      double column = 0;
+      for (int64_t j = 0; j < k; ++j) {
+        const double above = Size(u_(j, k)) / u_kk;
+        sum += (Size(l_(k, j)) / l_kk) * above;
+        column += weighted_ ? above * (rows_[k] / rows_[j]) : above;
+      }
+      const double fraction = 1 / conditioning::Cancellation<R>(n_, sum, cholesky_ ? 0 : column);
       if (fraction < weakest.fraction) weakest = {k, fraction};
     }
     return weakest;
@@ -191,9 +198,10 @@ class FactoredSystem {
   }
 
   // Rows are scaled by powers of two, so undoing that leaves factors of A itself.
-  int32_t Refactor() {
-    weighted_ = true;
+  int32_t Refactor(bool weighted) {
+    weighted_ = weighted;
     const Matrix<T> lu = storage_.lu;
+    if (!weighted) return DenseLu<T>::Factor(team_, *a_, lu, storage_.pivots, storage_.scratch);
     const auto sizes = Matrix<double>::ColumnMajor(rows_, n_, 1);
     const double largest = *std::max_element(rows_, rows_ + n_);
     ApplySwaps(team_, BackwardSwaps({0, n_}), pivots_, sizes);
@@ -267,7 +275,7 @@ class FactoredSystem {
   double* spare_;
   double left_scale_ = 1;
   double right_scale_ = 1;
-  bool weighted_ = false;
+  bool weighted_ = false;  // Then Refactor() has left the sizes of the rows in `rows_`, for FindWeakestPivot().
 };
 
 }  // namespace
@@ -278,8 +286,9 @@ int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> lu) const {
 }
 
 template <class T>
-int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch) const {
-  return FactoredSystem<T>(team, /*cholesky=*/false, lu.Const(), a, {lu, pivots, scratch}, vectors_, sizes_).Info();
+int32_t Conditioning<T>::OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch,
+                              int32_t info) const {
+  return FactoredSystem<T>(team, /*cholesky=*/false, lu.Const(), a, {lu, pivots, scratch}, vectors_, sizes_).Info(info);
 }
 
 template <class T>

@@ -19,8 +19,9 @@ class Conditioning {
 
   int32_t OfLu(Team& team, Matrix<const T> lu) const;
 
-  // With the arguments that DenseLu::Factor() was given. It may factor `a` again.
-  int32_t OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch) const;
+  // With the arguments that DenseLu::Factor() was given, and its `info`, which may also be positive. It may factor `a`
+  // again.
+  int32_t OfLu(Team& team, Matrix<const T> a, Matrix<T> lu, int32_t* pivots, std::byte* scratch, int32_t info) const;
 
   // It reads the lower triangle of both.
   int32_t OfCholesky(Team& team, Matrix<const T> l, std::optional<Matrix<const T>> a = {}) const;

@@ -38,7 +38,7 @@ class LuFactors {
   // The same for a solve or an inverse, which also tells a matrix that is singular to working precision.
   int32_t FactorAndJudge(Team& team, Matrix<const T> a) const {
     const int32_t info = Factor(team, a);
-    return info != 0 ? info : conditioning_.OfLu(team, a, lu_, pivots_, scratch_);
+    return info < 0 ? info : conditioning_.OfLu(team, a, lu_, pivots_, scratch_, info);
   }
 
   Matrix<const T> lu() const { return lu_.Const(); }

@@ -88,14 +88,16 @@ struct Factors {
       : l{stored, /*lower=*/true, /*unit=*/!cholesky, false},
         u(cholesky ? l.Adjoint() : TriangularFactor<T>{stored, /*lower=*/false, /*unit=*/false, false}) {}
 
-  // For the pivots of a band's rows, as SumBand() returns: each one's conditioning::Cancellation().
-  __device__ double Cancellations(Band band, int64_t order) const {
+  // For the pivots of a band's rows, as SumBand() returns: each one's conditioning::Cancellation(). `sizes` are
+  // those by which the rows were weighted, if they were.
+  __device__ double Cancellations(Band band, int64_t order, const double* sizes = nullptr) const {
     constexpr double kWeight = 0x1p-20;  // So that no sum overflows.
     // The parts are the sums of |l| |u| and of |u|.
     const auto sums = SumBand<Complex<double>>(band, l.stored, SharedMemory(), [&](int64_t k, int64_t j) {
       const double above = kWeight * Size(u.stored(j, k));
       const double product = above * Size(l.stored(k, j));
-      return j < k ? Complex<double>{product, l.unit ? above : 0} : Complex<double>{};
+      const double weighted = sizes == nullptr ? above : above * (sizes[k] / sizes[j]);
+      return j < k ? Complex<double>{product, l.unit ? weighted : 0} : Complex<double>{};
     });
     if (threadIdx.x >= band.height) return 0;
     const int64_t k = band.top + threadIdx.x;
@@ -188,6 +190,7 @@ class FactoredSystem {
     });
   }
 
+  __device__ bool refactored() const { return refactored_; }
   __device__ int64_t order() const { return n_; }
   __device__ bool has_matrix() const { return items_.a.present; }
   __device__ bool can_refactor() const { return has_matrix() && !items_.cholesky && n_ <= kLargestWeightedLu; }
@@ -195,7 +198,7 @@ class FactoredSystem {
   __device__ conditioning::WeakestPivot FindWeakestPivot() const {
     PivotCandidate worst{0, 0};
     if (items_.cancellations == nullptr) {
-      worst.Consider({factors_.Cancellations(BandAt(0, n_), n_), threadIdx.x});
+      worst.Consider({factors_.Cancellations(BandAt(0, n_), n_, refactored_ ? rows_ : nullptr), threadIdx.x});
     } else {
       ForOwn([&](int64_t k) { worst.Consider({items_.cancellations[t_ * n_ + k], k}); });
     }
@@ -279,17 +282,16 @@ class FactoredSystem {
   }
 
   // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`.
-  __device__ __noinline__ int32_t Refactor() {
+  __device__ __noinline__ int32_t Refactor(bool weighted) {
     const double largest = Largest([&](int64_t i) { return spare_[i]; });
     __syncthreads();
-    ForOwn([&](int64_t i) { rows_[i] = fmax(spare_[i] / largest, conditioning::kLeastRowSize<R>); });
+    ForOwn([&](int64_t i) { rows_[i] = weighted ? fmax(spare_[i] / largest, conditioning::kLeastRowSize<R>) : 1; });
     refactored_ = true;
     const int32_t info = WeightedFactor(items_.a[t_], n_, rows_, factors_.l.stored, pivots_, FirstRow());
-    if (info != 0) return info;
     TraceRows();
-    if (items_.cancellations == nullptr) return 0;
+    if (info != 0 || items_.cancellations == nullptr) return info;
     ForEachBand([&](Band band) {
-      const double cancellation = factors_.Cancellations(band, n_);
+      const double cancellation = factors_.Cancellations(band, n_, rows_);
       if (threadIdx.x < band.height) items_.cancellations[t_ * n_ + band.top + threadIdx.x] = cancellation;
     });
     return 0;
@@ -445,11 +447,13 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
   const bool small = items.vectors == nullptr;
   Matrix<T> factors = items.factors[t];
   Matrix<int32_t> pivots = items.pivots[t];
+  const int32_t given = items.info[t](0, 0);
+  int32_t factored = given <= items.n ? given : 0;
   if (!items.factors.present) {
     const FallbackItem<T> item(items.a[t], items.n, reinterpret_cast<T*>(shared + items.vector_bytes));
     if (!items.cholesky) item.Factor();
     // Rounded in this way, the matrix may be singular outright.
-    if ((items.cholesky ? FallbackCholesky(item) : item.Info()) > 0) return InfoNearlySingular(items.n);
+    factored = max(0, items.cholesky ? FallbackCholesky(item) : item.Info());
     factors = item.lu;
     pivots = {reinterpret_cast<int32_t*>(&item.lu(0, item.n)), 1, 0};
   }
@@ -460,7 +464,8 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
   FactoredSystem<T> system(items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
                            small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows();
-  const int32_t info = conditioning::Judge<RealOf<T>>(system);
+  const int32_t info = conditioning::Judge<RealOf<T>>(system, factored);
+  if (factored != 0 && !system.refactored()) return given;
   system.UpdateSolution(info);
   return info;
 }
@@ -481,7 +486,8 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
 #pragma unroll
     for (int e = 0; e < kItemsPerLane; ++e) {
       if (e * kWarpSize + lane >= present) continue;
-      if (infos[e] == InfoNearlySingular(items.n)) suspects |= 1U << e;
+      const bool has_zero_pivot = infos[e] > 0 && infos[e] <= items.n && items.a.present && !items.cholesky;
+      if (infos[e] == InfoNearlySingular(items.n) || has_zero_pivot) suspects |= 1U << e;
       if (infos[e] == InfoUnscreened(items.n) && threadIdx.x == lane)
         items.info[first + e * kWarpSize + lane](0, 0) = 0;
     }

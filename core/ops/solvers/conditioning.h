@@ -47,6 +47,10 @@ LINALG_HOST_DEVICE constexpr double Cancellation(int64_t order, double sum, doub
 // Rows whose sizes are within this factor of one another cannot mislead the pivoting.
 inline constexpr double kLargestEvenSpread = 0x1p7;
 
+// A row that is this much larger than another has rounding errors that rival the other's entries.
+template <class Real>
+inline constexpr double kAbsorbingSpread = 0x1p-4 / kEpsilon<Real>;
+
 // The smallest size, relative to the largest, by which a row is weighted. It keeps the multipliers finite.
 template <class Real>
 inline constexpr double kLeastRowSize = std::is_same_v<Real, float> ? 0x1p-100 : 0x1p-900;
@@ -60,7 +64,7 @@ struct WeakestPivot {
 // A System's vectors: estimates of the left and the right null vector of P A = L U.
 enum Vector : uint8_t { kLeft, kRight };
 
-// A System has the factors of one item, finite and with no zero pivot, and perhaps the matrix. All the threads that
+// A System has the finite factors of one item, and perhaps the matrix. All the threads that
 // share it make every call together. It offers:
 //
 //   order(), has_matrix()
@@ -79,7 +83,8 @@ enum Vector : uint8_t { kLeft, kRight };
 //   StartProbe(inverse_pivots)  sets both vectors to ProbeEntry(), over the pivots' moduli if asked
 //   AddModuli()                 sets kRight to |kRight| + |kLeft|
 //   KeepRows(), Growth()        copies r to kLeft; the largest element of kLeft over r
-//   Refactor()                  factors A again, with pivots chosen as if its rows were divided by r. Returns `info`
+//   Refactor(weighted)          factors A again, with pivots chosen as if its rows were divided by r if `weighted`.
+//                               Returns `info`
 
 // `before` is the WeightedNorm() that the first solve has left.
 template <class Real, class System>
@@ -110,10 +115,12 @@ LINALG_KERNEL_CODE bool RowsDifferInSize(System& system) {
 }
 
 // Whether the factors' rounding errors far exceed those of A's own entries in some row, for a vector that is scaled
-// like a solution. It leaves the sizes of the rows for that vector in r.
+// like a solution; or, unless `needs_proof`, whether a row could absorb another. It leaves the sizes of the rows for
+// that vector in r.
 template <class Real, class System>
-LINALG_KERNEL_CODE bool PivotingWasMisled(System& system) {
+LINALG_KERNEL_CODE bool PivotingWasMisled(System& system, bool needs_proof) {
   if (!RowsDifferInSize(system)) return false;
+  const bool presumed = !needs_proof && system.RowSpread() >= kAbsorbingSpread<Real>;
   system.StartProbe(/*inverse_pivots=*/true);
   system.MeasureRows();
   system.RestartFromRows();
@@ -123,13 +130,22 @@ LINALG_KERNEL_CODE bool PivotingWasMisled(System& system) {
   system.MeasureRounding();
   system.KeepRows();
   system.MeasureRows();
-  return std::isfinite(system.RowSpread()) && system.Growth() > (std::is_same_v<Real, float> ? 0x1p6 : 0x1p8);
+  return std::isfinite(system.RowSpread()) &&
+         (presumed || system.Growth() > (std::is_same_v<Real, float> ? 0x1p6 : 0x1p8));
 }
 
-// The `info` of a solve or an inverse.
+// The `info` of a solve or an inverse, from that of its factorization, which is not negative.
 template <class Real, class System>
-LINALG_KERNEL_CODE int32_t Judge(System& system) {
-  for (int refactorings_left = system.can_refactor() ? 3 : 0;; --refactorings_left) {
+LINALG_KERNEL_CODE int32_t Judge(System& system, int32_t factored) {
+  constexpr int kMostRefactorings = 3;
+  if (factored != 0) {
+    // A pivot may be zero only because a far larger row has absorbed the entries of a small one.
+    if (!system.can_refactor() || !RowsDifferInSize(system)) return factored;
+    const double spread = system.RowSpread();
+    if (spread < kAbsorbingSpread<Real> || !std::isfinite(spread)) return factored;
+    if (const int32_t info = system.Refactor(/*weighted=*/true); info != 0) return info > 0 ? info : factored;
+  }
+  for (int refactorings_left = system.can_refactor() ? kMostRefactorings : 0;; --refactorings_left) {
     const WeakestPivot weakest = system.FindWeakestPivot();
     if (!(weakest.fraction < SuspectFraction<Real>(system.order()))) return 0;
     system.Start(weakest.position);
@@ -141,11 +157,14 @@ LINALG_KERNEL_CODE int32_t Judge(System& system) {
     // This is the estimate for the weakest pivot's own term of the inverse, which clears most suspects.
     const double first_estimate = system.WeightedNorm(/*euclidean=*/false);
     if (!uneven && first_estimate * kEpsilon<Real> < 0x1p-4) return 0;
-    const bool singular = IsSingular<Real>(system, weakest, first_estimate);
-    if (!uneven || refactorings_left == 0 || !PivotingWasMisled<Real>(system)) {
-      return singular ? InfoNearlySingular(system.order()) : 0;
-    }
-    if (const int32_t info = system.Refactor(); info != 0) return info;
+    const int32_t verdict = IsSingular<Real>(system, weakest, first_estimate) ? InfoNearlySingular(system.order()) : 0;
+    // One probe can miss the damage, and a small matrix costs little to factor again.
+    const bool needs_proof = refactorings_left < kMostRefactorings || system.order() > 32;
+    if (!uneven || refactorings_left == 0 || !PivotingWasMisled<Real>(system, needs_proof)) return verdict;
+    if (system.Refactor(/*weighted=*/true) == 0) continue;
+    // The weighted factors have overflowed or have a zero pivot.
+    const int32_t info = system.Refactor(/*weighted=*/false);
+    return info != 0 ? info : verdict;
   }
 }
 

@@ -189,6 +189,33 @@ TEST_P(Conditioning, RowsOfDifferentSizesDoNotMisleadThePivoting) {
   }
 }
 
+// Plain partial pivoting gives these a wrong x that one probe does not show, a wrong x, and a zero pivot.
+TEST_P(Conditioning, ScaledIntegerMatricesAreSolved) {
+  using Powers = std::vector<int>;
+  const auto expect_solved = [&](const Tensor& m, const Powers& rows, const Powers& columns) {
+    const int64_t n = m.rows();
+    const Tensor a = Tensor::Generate(dtype(), m.shape, [&](int64_t, int64_t i, int64_t j) {
+      return m.at(0, i, j) * std::exp2(rows[i] + columns[j]);
+    });
+    const Tensor x = Tensor::Generate(dtype(), {n, 1},
+                                      [&](int64_t, int64_t i, int64_t) { return (i + 1.0) * std::exp2(-columns[i]); });
+    const std::vector<Tensor> results = Run(OperationNamed("solve"), {a, Multiplied(a, x)});
+    EXPECT_EQ(results[1].Integer(0), 0);
+    for (int64_t i = 0; i < n; ++i) EXPECT_LT(std::abs(results[0].values[i] / x.values[i] - 1.0), 1e-3);
+  };
+  expect_solved(Of({3, 3}, {-3, -3, 1, 3, 1, -2, 2, 2, -2}), {24, -19, 10}, {11, 22, 21});
+  expect_solved(Of({3, 3}, {2, -3, 0, 3, -3, -2, -2, 2, -2}), {-22, 12, 8}, {0, 5, 13});
+  if (IsSingle()) return;
+  expect_solved(Of({4, 4}, {3, -3, -1, 2, -1, 1, -3, -3, -3, 1, 1, -1, -2, 0, 3, -3}), {134, 93, -152, -137},
+                {-71, 21, 29, 103});
+}
+
+TEST_P(Conditioning, WeightsThatOverflowLeaveThePlainFactors) {
+  if (IsSingle()) GTEST_SKIP() << "the entries need double precision";
+  const Tensor a = Of({3, 3}, {0, 1e-15, 1e-29, 0, 1e144, 0, 1e136, 1e164, 1e151});
+  EXPECT_EQ(Run(OperationNamed("inverse"), {a})[1].Integer(0), 0);
+}
+
 TEST_P(Conditioning, ABroadcastMatrixThatMisleadsThePivoting) {
   const double step = IsSingle() ? 1e4 : 1e10;
   const std::array<double, 4> sizes = {1 / step, 1 / (step * step), step, step * step};
