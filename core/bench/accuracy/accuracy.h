@@ -7,8 +7,9 @@
 
 namespace linalg::bench {
 
-// The worst error over a sample of items that includes the first and the last; NaN if any gives NaN. Items up to n = 32
-// are checked whole, or 256 if they are sparse, and larger ones on a sample of rows and columns. `info` is not read.
+// The worst error over a sample of items that includes the first and the last; NaN if any gives NaN. Results of up to
+// 32 rows and columns are checked whole, or 256 if they are sparse, and larger ones on a sample of rows and columns.
+// `info` is not read.
 absl::StatusOr<double> WorstError(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed);
 
 // Whether `info`, if the operation has one, is 0 for the sampled items and from 0 to n + 1 for all: among millions of

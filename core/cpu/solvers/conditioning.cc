@@ -129,7 +129,7 @@ class FactoredSystem {
   void SolveUpper(conditioning::Vector v) const { Solve(Triangle::kUpper, u_, v); }
 
   void MeasureRows() const {
-    StartMeasuring(/*scale=*/1);
+    StartMeasuring();
     if (cholesky_) {
       ForEachEntry(*a_, Triangle::kLower, [&](int64_t i, int64_t j, double size) {
         rows_[i] += size * spare_[j];
@@ -144,10 +144,12 @@ class FactoredSystem {
 
   // Terms are scaled to about 1 before they are squared.
   void MeasureRounding() const {
-    StartMeasuring(right_scale_);
-    ForEachEntry(u_, Triangle::kUpper, [&](int64_t i, int64_t j, double u) { rows_[i] += Square(u * spare_[j]); });
+    StartMeasuring();
+    const double shrink = 1 / right_scale_;
+    ForEachEntry(u_, Triangle::kUpper,
+                 [&](int64_t i, int64_t j, double u) { rows_[i] += Square(u * spare_[j] * shrink); });
     for (int64_t i = 0; i < n_; ++i) {
-      spare_[i] = std::sqrt(rows_[i] + Square(Size(u_(i, i)) * spare_[i])) * (right_scale_ / left_scale_);
+      spare_[i] = std::sqrt(rows_[i] + Square(Size(u_(i, i)) * spare_[i] * shrink)) * (right_scale_ / left_scale_);
       rows_[i] = Square((cholesky_ ? Size(l_(i, i)) : 1) * spare_[i]);
     }
     ForEachEntry(l_, Triangle::kLower, [&](int64_t i, int64_t j, double l) { rows_[i] += Square(l * spare_[j]); });
@@ -257,9 +259,9 @@ class FactoredSystem {
     }
   }
 
-  // Leaves the moduli of kRight, over `scale`, in `spare_`.
-  void StartMeasuring(double scale) const {
-    for (int64_t j = 0; j < n_; ++j) spare_[j] = Size(At(conditioning::kRight)(j, 0)) / scale;
+  // Leaves the moduli of kRight in `spare_`.
+  void StartMeasuring() const {
+    for (int64_t j = 0; j < n_; ++j) spare_[j] = Size(At(conditioning::kRight)(j, 0));
     std::fill_n(rows_, n_, 0);
   }
 
