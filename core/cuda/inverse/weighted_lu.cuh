@@ -8,7 +8,7 @@
 
 namespace linalg::cuda {
 
-// A block cannot be interrupted, and takes about a second for a dense matrix of this order.
+// A block cannot be interrupted, and its work grows with the cube of the order.
 inline constexpr int64_t kLargestWeightedLu = 2048;
 
 // Each pivot is the largest candidate relative to its row's size. `sizes` are swapped with the rows, and pivots count
