@@ -1,16 +1,14 @@
 import gc
-import signal
 
 import linalgd
 import numpy as np
 import pytest
-from linalgd.cli.main import main
 
 from linalgd_process import wait_until
 
 pytest.register_assert_rewrite("python_helpers")
 
-from python_helpers import A, B, resident_bytes  # noqa: E402
+from python_helpers import resident_bytes  # noqa: E402
 
 
 @pytest.fixture
@@ -48,21 +46,3 @@ def on_call(monkeypatch):
         monkeypatch.setattr(linalgd._daemon.Daemon, "call", meddling)
 
     return arrange
-
-
-@pytest.fixture
-def linalg(daemon, tmp_path, monkeypatch, capsys):
-    """Gives linalg(line, status), which runs in a folder that holds a.npy and b.npy, and gives what was printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LINALGD_SERVER", daemon.address)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    np.save("a.npy", A)
-    np.save("b.npy", B)
-
-    def run(line, status=0):
-        code = main(line.split())
-        printed = capsys.readouterr()
-        assert code == status, printed.err
-        return printed
-
-    return run

@@ -12,17 +12,15 @@ from typing import Any
 import numpy as np
 
 from .. import Client, Error, Report, connect, local
-from .._credentials import NAMES
-from .._dtypes import Array
-from .._geometry import Shape
 from . import diagnostics, direct, iterative
+from .arrays import Array, Shape
 from .files.matlab import as_pages
 from .files.options import Options
 from .files.reader import Reader, has_vectors, is_table
 from .problems import BadInput
 from .writers import writer_for
 
-_MOST_NAMED = 100
+_CREDENTIALS = ("token", "tls", "ca", "cert", "key")
 _SOLVERS = ("solve", "solve-triangular", "cho-solve", "lstsq")
 
 
@@ -34,7 +32,7 @@ def say(text: str) -> None:
 def _client(flags: argparse.Namespace) -> Client:
     if flags.local:
         return local(device=flags.device, timeout=flags.timeout)
-    credentials = {name: value for name, value in vars(flags).items() if name in NAMES}
+    credentials = {name: value for name, value in vars(flags).items() if name in _CREDENTIALS}
     return connect(flags.server, device=flags.device, timeout=flags.timeout, **credentials)
 
 
@@ -136,15 +134,11 @@ def compute(flags: argparse.Namespace) -> int:
     with writer_for(flags.output, several_results=direct.has_several_results(flags.command)) as writer:
         operands = _operands(flags)
         if direct.reads_hermitian(flags):
-            _warn(diagnostics.of_hermitian(operands[0], flags.triangle, _MOST_NAMED))
+            _warn(diagnostics.of_hermitian(operands[0], flags.triangle))
         elif flags.triangle:
-            _warn(
-                diagnostics.of_triangle(
-                    operands[0], flags.triangle, _MOST_NAMED, is_factor=flags.command == "cho-solve"
-                )
-            )
+            _warn(diagnostics.of_triangle(operands[0], flags.triangle, is_factor=flags.command == "cho-solve"))
         with _client(flags) as la, _named_as(flags.command):
-            with la._at_once({"progress": sys.stderr.isatty() and not flags.quiet}) as program:
+            with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
                 values = (
                     iterative.record(la, program, flags, operands)
                     if iterates
@@ -168,10 +162,8 @@ def compute(flags: argparse.Namespace) -> int:
             f"failed items: {failed_count}",
         ]
         say("; ".join(filter(None, parts)))
-    for failure in (
-        iterative.failures(results, _MOST_NAMED) if iterates else direct.failures(flags, results, _MOST_NAMED)
-    ):
+    for failure in iterative.failures(results) if iterates else direct.failures(flags, results):
         say(f"linalg: {failure}")
     if not iterates:
-        _warn(diagnostics.of_results(flags.command, results, _MOST_NAMED))
+        _warn(diagnostics.of_results(flags.command, results))
     return 1 if failed_count else 0

@@ -1,32 +1,28 @@
 """Finds the items whose answers would mislead, although the daemon can compute them."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .._chunks import Tiling
-from .._dtypes import Array, DType, checked, promote
-from .._errors import name_items
+from .arrays import Array, blocks, name_items
 from .problems import BadInput
 
-_ELEMENTS_AT_ONCE = 1 << 20
 _FEWEST_DIGITS = 3
 
 
-def _rounding(dtype: DType, order: int) -> float:
+def _rounding(dtype: DTypeLike, order: int) -> float:
     """What LAPACK's tests allow for the rounding of a stable method."""
     return 30 * max(order, 1) * float(np.finfo(dtype).eps)
 
 
 def _not_hermitian(a: Array) -> Array:
     """For each item. Entries are judged beside their row's and column's diagonal, so units do not matter."""
-    dtype = promote([checked(a.dtype, "a")], has_complex_scalar=False, takes_half=False)
+    dtype = np.result_type(a.dtype, np.float32) if a.dtype.kind in "fc" else np.float64
     order = a.shape[-1]
     found = np.zeros(a.shape[:-2], bool)
-    blocks = Tiling(a.shape[:-1], lambda shape: math.prod(shape) * order <= _ELEMENTS_AT_ONCE)
-    for number in range(len(blocks)):
-        *items, rows = block = blocks[number]
+    for block in blocks(a.shape[:-1], order):
+        *items, rows = block
         entries, mirrored = a[block].astype(dtype), a.swapaxes(-1, -2)[block].astype(dtype).conj()
         scales = np.sqrt(np.abs(np.diagonal(a[tuple(items)], 0, -2, -1).astype(dtype)))
         with np.errstate(all="ignore"):
@@ -36,45 +32,40 @@ def _not_hermitian(a: Array) -> Array:
     return found
 
 
-def of_hermitian(a: Array, triangle: str | None, most_named: int) -> list[str]:
+def of_hermitian(a: Array, triangle: str | None) -> list[str]:
     """Raises unless the user has named the `triangle` to read."""
     if a.ndim < 2 or a.shape[-1] != a.shape[-2] or not (found := _not_hermitian(a)).any():
         return []
-    fault = f"not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found, most_named)}"
+    fault = f"not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found)}"
     if triangle is None:
         raise BadInput(f"{fault}; to read only one triangle of A, give --lower or --upper")
     return [f"{fault}; only the {triangle} triangle is read"]
 
 
-def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
-    tiling = Tiling(shape, lambda box: math.prod(box) <= _ELEMENTS_AT_ONCE)
-    return (tiling[number] for number in range(len(tiling)))
-
-
-def of_triangle(a: Array, triangle: str, most_named: int, *, is_factor: bool) -> list[str]:
+def of_triangle(a: Array, triangle: str, *, is_factor: bool) -> list[str]:
     """A triangular matrix that is read from its other side passes for a diagonal one, with a perfect residual."""
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         return []
     sign, other = (1, "upper") if triangle == "lower" else (-1, "lower")
     read, ignored = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2], bool)
-    for block in _blocks(a.shape):
+    for block in blocks(a.shape):
         rows, columns = (np.arange(a.shape[-1])[span] for span in block[-2:])
         filled, depth = a[block] != 0, (rows[:, None] - columns) * sign
         read[block[:-2]] |= (filled & (depth > 0)).any((-2, -1))
         ignored[block[:-2]] |= (filled & (depth < 0) & np.isfinite(a[block])).any((-2, -1))
     if not (found := np.asarray(ignored & ~read)).any():
         return []
-    fault = f"{other} triangular: {name_items(found, most_named)}; with --{triangle}, only the diagonal counts"
+    fault = f"{other} triangular: {name_items(found)}; with --{triangle}, only the diagonal counts"
     if is_factor:
         raise BadInput(f"{fault}, so give --{other}; or if the factor is diagonal, clear its {other} triangle")
     return [fault]
 
 
-def _named(what: str, chosen: Array, most_named: int, figure: str, values: Array) -> list[str]:
+def _named(what: str, chosen: Array, figure: str, values: Array) -> list[str]:
     if not (chosen := np.asarray(chosen)).any():
         return []
     trend = "up to " if chosen.sum() > 1 else ""
-    return [f"{what}: {name_items(chosen, most_named)}, with {figure} {trend}{values[chosen].max():.1e}"]
+    return [f"{what}: {name_items(chosen)}, with {figure} {trend}{values[chosen].max():.1e}"]
 
 
 def _is_unstable(results: Mapping[str, Array]) -> Array:
@@ -94,13 +85,13 @@ def spoiled(results: Mapping[str, Array]) -> Array:
     return _is_unstable(results) & _has_few_digits(results)
 
 
-def _of_report(results: Mapping[str, Array], most_named: int) -> list[str]:
+def _of_report(results: Mapping[str, Array]) -> list[str]:
     error, bound = results["backward_error"], results["error_bound"]
     passed = (results["info"] == 0) & ~spoiled(results)
     few_digits = f"ill-conditioned, so x may have fewer than {_FEWEST_DIGITS} correct digits"
     return [
-        *_named(few_digits, passed & _has_few_digits(results), most_named, "error bound", bound),
-        *_named("solved inaccurately", passed & _is_unstable(results), most_named, "backward error", error),
+        *_named(few_digits, passed & _has_few_digits(results), "error bound", bound),
+        *_named("solved inaccurately", passed & _is_unstable(results), "backward error", error),
     ]
 
 
@@ -109,7 +100,7 @@ def _of_entries(results: Mapping[str, Array]) -> list[str]:
     name, result = next(iter(results.items()))
     sound = np.asarray(results.get("info", 0) == 0)
     sound = np.broadcast_to(sound.reshape(sound.shape + (1,) * (result.ndim - sound.ndim)), result.shape)
-    found = sum(np.count_nonzero(sound[block] & ~np.isfinite(result[block])) for block in _blocks(result.shape))
+    found = sum(np.count_nonzero(sound[block] & ~np.isfinite(result[block])) for block in blocks(result.shape))
     if not found:
         return []
     remedy = "; slogdet does not overflow" if name == "det" else ""
@@ -117,10 +108,10 @@ def _of_entries(results: Mapping[str, Array]) -> list[str]:
 
 
 @np.errstate(all="ignore")
-def of_results(command: str, results: Mapping[str, Array], most_named: int) -> list[str]:
-    warnings = _of_report(results, most_named) if "error_bound" in results else []
+def of_results(command: str, results: Mapping[str, Array]) -> list[str]:
+    warnings = _of_report(results) if "error_bound" in results else []
     if command != "solve":
         return warnings + _of_entries(results)
     if (not_finite := np.asarray((results["info"] == 0) & np.isnan(results["backward_error"]))).any():
-        warnings.append(f"NaN or Inf in x, from B or by overflow: {name_items(not_finite, most_named)}")
+        warnings.append(f"NaN or Inf in x, from B or by overflow: {name_items(not_finite)}")
     return warnings

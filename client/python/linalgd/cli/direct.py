@@ -6,9 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from .. import Program, SolveReport, Value
-from .._dtypes import Array
-from .._errors import name_items
 from . import diagnostics, residuals
+from .arrays import Array, name_items
 
 # What an item with a positive `info` is, if not singular. A determinant of 0 is an answer like any other.
 _FAILED_STATES = {"cholesky": "not positive definite", "lstsq": "rank deficient", "det": None, "slogdet": None}
@@ -111,6 +110,6 @@ def failed_items(flags: argparse.Namespace, results: Mapping[str, Array]) -> dic
     return {**causes, "NaN or Inf in the matrix or its factors": info < 0}
 
 
-def failures(flags: argparse.Namespace, results: Mapping[str, Array], most_named: int) -> list[str]:
+def failures(flags: argparse.Namespace, results: Mapping[str, Array]) -> list[str]:
     causes = failed_items(flags, results).items()
-    return [f"{why}: {name_items(np.asarray(failed), most_named)}" for why, failed in causes if failed.any()]
+    return [f"{why}: {name_items(np.asarray(failed))}" for why, failed in causes if failed.any()]

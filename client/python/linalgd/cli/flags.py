@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from .._client import DEFAULT_ADDRESS
-from .._wire import METHODS, PRECONDITIONERS, TRANSPOSES
 from .files.options import Options
 
 _EPILOG = """\
@@ -60,7 +58,7 @@ def _connection_flags() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     group = parser.add_argument_group("server")
     where = group.add_mutually_exclusive_group()
-    help = f"HOST:PORT or unix:PATH, or several with commas (default: LINALGD_SERVER, or {DEFAULT_ADDRESS})"
+    help = "HOST:PORT or unix:PATH, or several with commas (default: LINALGD_SERVER, or 127.0.0.1:50051)"
     where.add_argument("--server", metavar="ADDRESS", help=help)
     where.add_argument("--local", action="store_true", help="start a private daemon, from LINALGD_BINARY or the PATH")
     group.add_argument("--device", choices=("auto", "cpu", "gpu"), help="where to compute (default: auto)")
@@ -101,8 +99,8 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
 def _add_method_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("method", "cg and bicgstab keep A sparse; only they take the other flags here.")
     help = "cg is for a Hermitian positive definite A (default: %(default)s, which makes A dense)"
-    group.add_argument("--method", choices=("lu", *METHODS), default="lu", help=help)
-    group.add_argument("--preconditioner", choices=[name for name in PRECONDITIONERS if name], help="(default: none)")
+    group.add_argument("--method", choices=("lu", "cg", "bicgstab"), default="lu", help=help)
+    group.add_argument("--preconditioner", choices=("none", "jacobi", "ilu0", "ic0"), help="(default: none)")
     help = "stop once |B - A X| / |B| is at most this (default: go on until x is as good as a direct solve's)"
     group.add_argument("--rtol", type=float, help=help)
     group.add_argument("--maxiter", type=count, metavar="N", help="(default: 10 times the order, but at most 10,000)")
@@ -126,7 +124,7 @@ def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
         case "solve-triangular":
             _add_triangle_flags(parser, "T is the {name} triangle", required=True)
             help = "op: none, the transpose or the conjugate transpose (default: %(default)s)"
-            parser.add_argument("--trans", choices=list(TRANSPOSES), default="N", help=help)
+            parser.add_argument("--trans", choices=("N", "T", "C"), default="N", help=help)
             parser.add_argument("--unit-diagonal", action="store_true", help="take the diagonal as ones")
         case "lstsq":
             help = "an item is rank deficient if, with columns of length 1, it has a singular value this small"

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .. import Client, Convergence, Pattern, Program, Value
-from .._dtypes import Array
-from .._failures import convergence_failures
+from .arrays import Array, name_items
 from .problems import BadInput
+
+_NOT_FINITE, _NOT_CONVERGED = -1, -2
 
 
 def _without_zeros(la: Client, a: Array) -> Any:
@@ -53,5 +54,16 @@ def summary(results: dict[str, Array]) -> str:
     return f"iterations: {' to '.join(map(str, counts))}; worst relative residual {worst}"
 
 
-def failures(results: dict[str, Array], most_named: int) -> list[str]:
-    return convergence_failures(_report(results), most_named, first_row=1)
+def failures(results: dict[str, Array]) -> list[str]:
+    info, iterations, residual = _report(results)
+    phrases = []
+    if (stopped := info == _NOT_CONVERGED).any():
+        worst = f"a residual of {residual[stopped].max():.1e} after {iterations[stopped].max()} iterations"
+        phrases.append(f"no convergence for {name_items(stopped)}, with {worst}{' at worst' * int(stopped.sum() > 1)}")
+    if (singular := info > 0).any():
+        row = f"{'in the first, ' * int(singular.sum() > 1)}row {info[singular][0]}, counting from 1,"
+        pivot = f"{row} has no usable pivot, so try another preconditioner or none"
+        phrases.append(f"no preconditioner for {name_items(singular)}: {pivot}")
+    if (not_finite := info == _NOT_FINITE).any():
+        phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite)}")
+    return phrases

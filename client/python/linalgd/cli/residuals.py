@@ -9,10 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._chunks import Tiling
-from .._dtypes import Array
-
-_ELEMENTS_AT_ONCE = 1 << 20
+from .arrays import Array, blocks
 
 # Vectors in columns, and a bound on the magnitudes of the terms of each element.
 Product = tuple[Array, Array]
@@ -34,10 +31,9 @@ def _probe(size: int) -> Product:
 
 def _times(matrix: Array, right: Product, keep: Callable[[Array, int], Array] = lambda rows, _: rows) -> Product:
     """`keep` takes a block of rows and the number of its first."""
-    step = max(_ELEMENTS_AT_ONCE // max(matrix.shape[-1], 1), 1)
     values, bounds = [], []
-    for first in range(0, matrix.shape[-2], step):
-        rows = keep(widened(matrix[..., first : first + step, :]), first)
+    for (span,) in blocks(matrix.shape[-2:-1], matrix.shape[-1]):
+        rows = keep(widened(matrix[..., span, :]), span.start)
         values.append(rows @ right[0])
         bounds.append(np.abs(rows) @ right[1])
     return np.concatenate(values, -2), np.concatenate(bounds, -2)
@@ -77,12 +73,10 @@ def _worst(sides: Callable[..., tuple[Product, Product]], *arrays: Array) -> flo
     if not all(array.size for array in arrays):
         return None
     batch = np.broadcast_shapes(*(array.shape[:-2] for array in arrays))
-    items = _ELEMENTS_AT_ONCE // max(math.prod(array.shape[-2:]) for array in arrays)
-    chunks = Tiling(batch, lambda shape: math.prod(shape) <= items)
     worst = []
-    for number in range(len(chunks)):
+    for block in blocks(batch, max(math.prod(array.shape[-2:]) for array in arrays)):
         with np.errstate(all="ignore"):
-            one, other = sides(*(np.broadcast_to(a, batch + a.shape[-2:])[chunks[number]] for a in arrays))
+            one, other = sides(*(np.broadcast_to(a, batch + a.shape[-2:])[block] for a in arrays))
             error = np.abs(one[0] - other[0]).max((-2, -1))
             ratios = np.where(error == 0, 0, error / (one[1] + other[1]).max((-2, -1)))
         worst += [ratios[np.isfinite(ratios)].max()] if np.isfinite(ratios).any() else []

@@ -14,9 +14,8 @@ from typing import IO, Any
 import numpy as np
 import scipy.io
 
-from .._dtypes import Array, DType, is_half
-from .._errors import Error
-from .._geometry import Shape
+from .. import Error
+from .arrays import Array, Shape
 from .files.reader import extension_of
 from .problems import BadInput
 
@@ -33,7 +32,7 @@ def _write_rows(file: IO[str], array: Array, delimiter: str) -> None:
 
 
 class Printer:
-    def array_for(self, shape: Shape, dtype: DType) -> Array | None:
+    def array_for(self, shape: Shape, dtype: np.dtype[Any]) -> Array | None:
         """Where a result should be put as it arrives, if not in memory. It raises for one that cannot be written."""
         return None
 
@@ -52,7 +51,7 @@ class FileWriter(Printer):
         self._path, self._draft, self._extension = path, draft, extension_of(path, _EXTENSIONS)
         self._mapped: np.memmap[Any, Any] | None = None
 
-    def array_for(self, shape: Shape, dtype: DType) -> Array | None:
+    def array_for(self, shape: Shape, dtype: np.dtype[Any]) -> Array | None:
         size = math.prod(shape) * dtype.itemsize
         if self._extension == ".mat" and size > _LARGEST_MAT_BYTES:
             raise BadInput(f"{self._path}: .mat holds less than 2 GiB in an array; use .npy or .npz")
@@ -88,7 +87,7 @@ class FileWriter(Printer):
                 with gzip.open(file, "wb") if self._extension == ".mtx.gz" else contextlib.nullcontext(file) as target:
                     matrix = array if array.ndim == 2 else array.reshape(-1, 1)
                     scipy.io.mmwrite(
-                        target, matrix.astype("f4") if is_half(matrix.dtype) else matrix, symmetry="general"
+                        target, matrix.astype("f4") if matrix.dtype == "f2" else matrix, symmetry="general"
                     )
 
 

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import scipy.sparse
 
-from ..._dtypes import Array
+from ..arrays import Array
 from ..problems import BadInput
 from .matlab import not_numeric, with_batch_first
 from .names import choose, choose_variable

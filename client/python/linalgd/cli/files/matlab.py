@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from ..._dtypes import Array
+from ..arrays import Array
 from ..problems import BadInput
 from .names import choose_variable
 from .options import Options, Use

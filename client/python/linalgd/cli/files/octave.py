@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from ..._dtypes import Array
-from ..._geometry import Shape
+from ..arrays import Array, Shape
 from ..problems import BadInput
 from .matlab import not_numeric, with_batch_first
 from .names import choose_variable

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..._geometry import Shape
+from ..arrays import Shape
 from ..problems import BadInput
 
 

@@ -10,9 +10,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from ..._dtypes import as_array
-from ..._errors import Error
-from ..._geometry import Shape
+from ..arrays import Array, Shape
 from ..problems import BadInput
 from .delimited import Splitter
 from .harwell_boeing import read_harwell_boeing
@@ -83,17 +81,17 @@ class Reader:
                 warnings.simplefilter("ignore")  # They speak to programmers.
                 matrix = self._read(path, extension, name, self._options.of_file(argument), use, keep_sparse)
                 if not scipy.sparse.issparse(matrix):
-                    return as_array(matrix, "it")
+                    return _numbers(matrix)
                 if hasattr(matrix, "check_format"):
                     matrix.check_format()  # toarray() trusts the indices.
                 if keep_sparse:
                     return matrix
                 self._options.check_dense(matrix.shape, matrix.dtype.itemsize)
-                return as_array(matrix.toarray(), "it")
+                return _numbers(matrix.toarray())
         except ModuleNotFoundError as error:
             raise BadInput(f"{path}: reading it needs {error.name}; run pip install 'linalgd[files]'") from None
         except Exception as error:  # The libraries raise every kind for a damaged file.
-            if isinstance(error, BadInput | Error):
+            if isinstance(error, BadInput):
                 raise BadInput(f"{path}: {error}") from None
             cause = f"it cannot be read as {extension}: {str(error) or type(error).__name__}"
             raise BadInput(f"{path}: {getattr(error, 'strerror', None) or cause}") from None
@@ -125,6 +123,14 @@ class Reader:
         if extension in _HARWELL_BOEING:
             return read_harwell_boeing(path)
         return read_table(self._splitter.split(path, extension, text, options, use), options, use)
+
+
+def _numbers(values: Any) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biu" and array.dtype.char not in "efdFD":
+        rule = "integers, or floating-point numbers of up to double precision"
+        raise BadInput(f"it must hold {rule}, but its type is {array.dtype}")
+    return array
 
 
 def _is_binary(path: Path) -> bool:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..._dtypes import Array
+from ..arrays import Array
 from ..problems import BadInput
 from .cells import Row, is_decimal, is_text, may_be_floats, number, used_columns, why_not_a_number
 from .labels import index_width, numbered_heading

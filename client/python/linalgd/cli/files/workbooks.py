@@ -7,7 +7,7 @@ from typing import Any
 
 import openpyxl
 
-from ..._dtypes import Array
+from ..arrays import Array
 from ..problems import BadInput
 from .cells import BEGINS_AS_A_NUMBER, Row
 from .names import choose

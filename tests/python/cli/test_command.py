@@ -8,9 +8,9 @@ import pytest
 import scipy.io
 import scipy.linalg
 import scipy.sparse
+from file_helpers import read_by_library
 from linalgd.cli import residuals
 
-from file_helpers import read_by_library
 from linalgd_process import wait_until
 from python_helpers import A, B, finish, normal, start_python
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-
 from file_helpers import A, read, refusal, saved
 
 PAGES = np.arange(27.0).reshape(3, 3, 3)

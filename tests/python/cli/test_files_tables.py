@@ -6,11 +6,10 @@ import zipfile
 
 import numpy as np
 import pytest
+from file_helpers import A, read, refusal, saved
 from linalgd.cli.files.options import Options
 from linalgd.cli.files.reader import Reader
 from linalgd.cli.problems import BadInput
-
-from file_helpers import A, read, refusal, saved
 
 TABLES = {
     "commas": "2,7 / 1,8",

@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from file_helpers import A, read, read_by_library, refusal, saved
 from linalgd.cli.files.options import Options
 from linalgd.cli.files.reader import Reader
-
-from file_helpers import A, read, read_by_library, refusal, saved
 
 COORDINATE = "%%MatrixMarket matrix coordinate real general / "
 ENTRIES = "2 2 4 / 1 1 2 / 2 1 1 / 1 2 7 / 2 2 8"
