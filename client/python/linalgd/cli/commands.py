@@ -1,17 +1,14 @@
 """What each command does. Each gives its exit status."""
 
 import argparse
-import contextlib
 import dataclasses
 import functools
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from .. import Client, Error, Report, connect, local
+from .. import Client, Report, connect, local
 from . import diagnostics, direct, iterative
 from .arrays import Array, Shape
 from .files.matlab import as_pages
@@ -21,6 +18,8 @@ from .problems import BadInput
 from .writers import writer_for
 
 _CREDENTIALS = ("token", "tls", "ca", "cert", "key")
+# Any other command writes only its first result.
+_SEVERAL_RESULTS = {"lu": ("lu", "piv", "info"), "slogdet": ("sign", "logabsdet")}
 _SOLVERS = ("solve", "solve-triangular", "cho-solve", "lstsq")
 
 
@@ -112,58 +111,39 @@ def _places(report: Report, *, private: bool) -> str:
     return ", ".join(f"the {' and '.join(used)} of {daemon}" for daemon, used in devices.items())
 
 
-def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        say(f"linalg: warning: {warning}")
-
-
-@contextlib.contextmanager
-def _named_as(command: str) -> Iterator[None]:
-    """An error names the client's method, which the user has not called."""
-    try:
-        yield
-    except Error as error:
-        method, _, cause = str(error).partition(": ")
-        if method.isidentifier() and hasattr(Client, method):
-            error.args = (f"{command}: {cause}",)
-        raise
-
-
 def compute(flags: argparse.Namespace) -> int:
-    iterates = flags.method != "lu"
-    with writer_for(flags.output, several_results=direct.has_several_results(flags.command)) as writer:
+    iterates, several = flags.method != "lu", _SEVERAL_RESULTS.get(flags.command)
+    with writer_for(flags.output, several_results=bool(several)) as writer:
         operands = _operands(flags)
-        if direct.reads_hermitian(flags):
-            _warn(diagnostics.of_hermitian(operands[0], flags.triangle))
-        elif flags.triangle:
-            _warn(diagnostics.of_triangle(operands[0], flags.triangle, is_factor=flags.command == "cho-solve"))
-        with _client(flags) as la, _named_as(flags.command):
+        for warning in diagnostics.of_matrix(flags, operands[0]):
+            say(f"linalg: warning: {warning}")
+        with _client(flags) as la:
             with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
-                values = (
-                    iterative.record(la, program, flags, operands)
-                    if iterates
-                    else direct.record(program, flags, operands)
-                )
+                if iterates:
+                    values, residual = iterative.record(la, program, flags, operands), None
+                else:
+                    values, residual = direct.record(program, flags, operands)
                 first, *_ = values.values()
                 out = writer.array_for(first.shape, first.dtype)
                 fetched = {name: program.fetch(v, out if v is first else None) for name, v in values.items()}
                 start = time.perf_counter()
             seconds = time.perf_counter() - start
         results = {name: one.get() for name, one in fetched.items()}
-        writer.write(_laid_out(flags, operands, direct.written(flags.command, results)))
+        written = {name: results[name] for name in several or list(results)[:1]}
+        writer.write(_laid_out(flags, operands, written))
 
-    failed = [results["info"]] if iterates else direct.failed_items(flags, results).values()
-    failed_count = sum(np.count_nonzero(items) for items in failed)
+    failures = list(diagnostics.failures(flags, results))
     if not flags.quiet:
         place = _places(program.report, private=flags.local)
-        parts = [
-            f"{flags.command}: {first.dtype} of shape {first.shape}, on {place} in {seconds * 1e3:,.1f} ms",
-            iterative.summary(results) if iterates else direct.summary(flags, operands, results),
-            f"failed items: {failed_count}",
-        ]
-        say("; ".join(filter(None, parts)))
-    for failure in iterative.failures(results) if iterates else direct.failures(flags, results):
-        say(f"linalg: {failure}")
-    if not iterates:
-        _warn(diagnostics.of_results(flags.command, results))
-    return 1 if failed_count else 0
+        parts = [f"{flags.command}: {first.dtype} of shape {first.shape}, on {place} in {seconds * 1e3:,.1f} ms"]
+        if iterates:
+            parts.append(iterative.summary(results))
+        elif residual:
+            worst = residual(*list(written.values())[:2])
+            parts.append(f"worst residual {'unknown' if worst is None else format(worst, '.1e')}")
+        say("; ".join([*parts, f"failed items: {sum(items.sum() for items, _ in failures)}"]))
+    for _, phrase in failures:
+        say(f"linalg: {phrase}")
+    for warning in diagnostics.of_results(flags, results):
+        say(f"linalg: warning: {warning}")
+    return 1 if failures else 0

@@ -140,17 +140,13 @@ def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
             parser.add_argument("--side", choices=("left", "right"), default="right", help=help)
 
 
-def _conflict_in_solve(flags: dict[str, Any]) -> str | None:
-    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags[name] is not None]):
+def _conflict(flags: dict[str, Any]) -> str | None:
+    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags.get(name) is not None]):
         return f"--{given[0]} needs --method cg or --method bicgstab"
     if flags["method"] != "lu" and flags["assume_a"] == "pos":
         return f"--assume-a pos chooses Cholesky, so it cannot go with --method {flags['method']}"
-    if flags["triangle"] and flags["assume_a"] != "pos":
+    if flags["command"] == "solve" and flags["triangle"] and flags["assume_a"] != "pos":
         return f"--{flags['triangle']} needs --assume-a pos; for a triangular A, use solve-triangular"
-    return None
-
-
-def _conflict_in_reading(flags: dict[str, Any]) -> str | None:
     if flags["decimal_comma"] and flags["thousands_comma"]:
         return "--decimal-comma cannot go with --thousands-comma"
     if flags["flags_for"] not in (None, flags["x0"], *flags["files"]):
@@ -175,8 +171,6 @@ def read_flags(arguments: list[str] | None) -> argparse.Namespace:
             _add_file_flags(command)
         _add_own_flags(command, name)
     flags = _DEFAULTS | vars(parser.parse_args(arguments))
-    if flags["command"] == "solve" and (conflict := _conflict_in_solve(flags)):
-        commands.choices["solve"].error(conflict)
-    if "files" in flags and (conflict := _conflict_in_reading(flags)):
+    if "files" in flags and (conflict := _conflict(flags)):
         commands.choices[flags["command"]].error(conflict)
     return argparse.Namespace(**flags)

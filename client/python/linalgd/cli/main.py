@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from .. import ArgumentError, Error, LimitError
+from .. import ArgumentError, Client, Error, LimitError
 from .flags import read_flags
 from .problems import BadInput
 
@@ -18,7 +18,10 @@ def _run(arguments: list[str] | None) -> int:
     try:
         return commands.info(flags) if flags.command == "info" else commands.compute(flags)
     except (BadInput, Error) as error:
-        commands.say(f"linalg: {error}")
+        # The client's errors name its method, which the user has not called.
+        method, _, cause = str(error).partition(": ")
+        is_of_method = isinstance(error, Error) and hasattr(Client, method)
+        commands.say(f"linalg: {flags.command}: {cause}" if is_of_method else f"linalg: {error}")
         return _BAD_INPUT if isinstance(error, BadInput | ArgumentError | LimitError) else _NO_SERVER
     except MemoryError as error:
         commands.say(f"linalg: out of memory ({error}); .npy files need none, as input or with -o")

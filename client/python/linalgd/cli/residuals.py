@@ -15,25 +15,23 @@ from .arrays import Array, blocks
 Product = tuple[Array, Array]
 # Multiplies by the matrix that an operation takes an array for.
 Reading = Callable[[Array, Product], Product]
+# A matrix of a product: an array as it is, or as a reading takes it.
+Factor = Array | tuple[Reading, Array]
 
 
-def widened(array: Array) -> Array:
+def _widened(array: Array) -> Array:
     return np.asarray(array, np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
 def _exact(array: Array) -> Product:
-    return widened(array), np.abs(widened(array))
-
-
-def _probe(size: int) -> Product:
-    return _exact(np.random.default_rng(0).uniform(1, 2, (size, 1)))
+    return _widened(array), np.abs(_widened(array))
 
 
 def _times(matrix: Array, right: Product, keep: Callable[[Array, int], Array] = lambda rows, _: rows) -> Product:
     """`keep` takes a block of rows and the number of its first."""
     values, bounds = [], []
     for (span,) in blocks(matrix.shape[-2:-1], matrix.shape[-1]):
-        rows = keep(widened(matrix[..., span, :]), span.start)
+        rows = keep(_widened(matrix[..., span, :]), span.start)
         values.append(rows @ right[0])
         bounds.append(np.abs(rows) @ right[1])
     return np.concatenate(values, -2), np.concatenate(bounds, -2)
@@ -57,7 +55,7 @@ def hermitian(lower: bool) -> Reading:
 
     def times(matrix: Array, right: Product) -> Product:
         one, other = (triangle(lower, trans, diagonal=0)(matrix, right) for trans in "NC")
-        diagonal = widened(np.diagonal(matrix, 0, -2, -1).real)[..., None]
+        diagonal = _widened(np.diagonal(matrix, 0, -2, -1).real)[..., None]
         return one[0] + other[0] + diagonal * right[0], one[1] + other[1] + np.abs(diagonal) * right[1]
 
     return times
@@ -69,16 +67,45 @@ def factored(lower: bool) -> Reading:
     return lambda factor, right: outer(factor, inner(factor, right))
 
 
-def _worst(sides: Callable[..., tuple[Product, Product]], *arrays: Array) -> float | None:
+def _adjoint(matrix: Array, right: Product) -> Product:
+    return _times(matrix.swapaxes(-1, -2), right, lambda rows, _: rows.conj())
+
+
+def _diagonal(column: Array, right: Product) -> Product:
+    return _exact(_widened(column) * right[0])
+
+
+def _swapped(pivots: Array, right: Product) -> Product:
+    values, bound = right
+    for row in range(pivots.shape[-2]):
+        places = pivots[..., row : row + 1, :].astype(np.intp)
+        moved = np.take_along_axis(values, places, -2)
+        np.put_along_axis(values, places, values[..., row : row + 1, :].copy(), -2)
+        values[..., row : row + 1, :] = moved
+    return values, bound
+
+
+@np.errstate(all="ignore")
+def _worst(*sides: list[Factor]) -> float | None:
+    """Compares two products that should be equal."""
+    left, right = ([factor if isinstance(factor, tuple) else (_times, factor) for factor in side] for side in sides)
+    arrays = [array for _, array in left + right]
     if not all(array.size for array in arrays):
         return None
     batch = np.broadcast_shapes(*(array.shape[:-2] for array in arrays))
+    probe = _exact(np.random.default_rng(0).uniform(1, 2, (left[-1][1].shape[-1], 1)))
+
+    def probed(side: list[tuple[Reading, Array]], block: tuple[slice, ...]) -> Product:
+        product = probe
+        for reading, array in reversed(side):
+            product = reading(np.broadcast_to(array, batch + array.shape[-2:])[block], product)
+        return product
+
     worst = []
     for block in blocks(batch, max(math.prod(array.shape[-2:]) for array in arrays)):
-        with np.errstate(all="ignore"):
-            one, other = sides(*(np.broadcast_to(a, batch + a.shape[-2:])[block] for a in arrays))
-            error = np.abs(one[0] - other[0]).max((-2, -1))
-            ratios = np.where(error == 0, 0, error / (one[1] + other[1]).max((-2, -1)))
+        one, other = probed(left, block), probed(right, block)
+        error = np.abs(one[0] - other[0]).max((-2, -1))
+        ratios = np.where(error == 0, 0, error / (one[1] + other[1]).max((-2, -1)))
         worst += [ratios[np.isfinite(ratios)].max()] if np.isfinite(ratios).any() else []
     return float(max(worst)) if worst else None
 
@@ -88,70 +115,35 @@ def _as_columns(b: Array, x: Array) -> tuple[Array, Array]:
 
 
 def of_solve(a: Array, b: Array, x: Array, reading: Reading = _times) -> float | None:
-    def sides(a: Array, b: Array, x: Array) -> tuple[Product, Product]:
-        probe = _probe(x.shape[-1])
-        return reading(a, _times(x, probe)), _times(b, probe)
-
-    return _worst(sides, a, *_as_columns(b, x))
+    b, x = _as_columns(b, x)
+    return _worst([(reading, a), x], [b])
 
 
 def of_lstsq(a: Array, b: Array, x: Array) -> float | None:
     """Of the normal equations."""
-
-    def sides(a: Array, b: Array, x: Array) -> tuple[Product, Product]:
-        def adjoint_times(right: Product) -> Product:
-            return _times(a.swapaxes(-1, -2), right, lambda rows, _: rows.conj())
-
-        probe = _probe(x.shape[-1])
-        return adjoint_times(_times(a, _times(x, probe))), adjoint_times(_times(b, probe))
-
-    return _worst(sides, a, *_as_columns(b, x))
+    b, x = _as_columns(b, x)
+    return _worst([(_adjoint, a), a, x], [(_adjoint, a), b])
 
 
 def of_inverse(a: Array, x: Array) -> float | None:
-    probe = _probe(a.shape[-1])
-    return _worst(lambda a, x: (_times(a, _times(x, probe)), probe), a, x)
+    return _worst([a, x], [])
 
 
 def of_cholesky(a: Array, c: Array, lower: bool) -> float | None:
-    probe = _probe(a.shape[-1])
-    return _worst(lambda a, c: (hermitian(lower)(a, probe), factored(lower)(c, probe)), a, c)
+    return _worst([(hermitian(lower), a)], [(factored(lower), c)])
 
 
 def of_matmul(a: Array, b: Array, c: Array) -> float | None:
-    if b.ndim == 1:
-        b, c = b[..., None], c[..., None]
-    if a.ndim == 1:
-        a, c = a[None], c[..., None, :]
-
-    def sides(a: Array, b: Array, c: Array) -> tuple[Product, Product]:
-        probe = _probe(c.shape[-1])
-        return _times(a, _times(b, probe)), _times(c, probe)
-
-    return _worst(sides, a, b, c)
+    b, c = _as_columns(b, c)
+    return _worst([a[None], b], [c[..., None, :]]) if a.ndim == 1 else _worst([a, b], [c])
 
 
 def of_dgmm(a: Array, d: Array, c: Array, side: str) -> float | None:
-    def sides(a: Array, d: Array, c: Array) -> tuple[Product, Product]:
-        probe = _probe(c.shape[-1])
-        return _times(a, _exact(widened(d) * probe[0])), _times(c, probe)
-
     if side == "left":
         a, c = a.swapaxes(-1, -2), c.swapaxes(-1, -2)
-    return _worst(sides, a, d[..., None], c)
+    return _worst([c], [a, (_diagonal, d[..., None])])
 
 
 def of_lu(a: Array, lu: Array, piv: Array) -> float | None:
-    lower, upper = triangle(lower=True, diagonal=1), triangle(lower=False)
-
-    def sides(a: Array, lu: Array, piv: Array) -> tuple[Product, Product]:
-        probe, rank = _probe(a.shape[-1]), piv.shape[-2]
-        permuted, bound = _times(a, probe)
-        for row in range(rank):
-            places = piv[..., row : row + 1, :].astype(np.intp)
-            moved = np.take_along_axis(permuted, places, -2)
-            np.put_along_axis(permuted, places, permuted[..., row : row + 1, :].copy(), -2)
-            permuted[..., row : row + 1, :] = moved
-        return (permuted, bound), lower(lu[..., :rank], upper(lu[..., :rank, :], probe))
-
-    return _worst(sides, a, lu, piv[..., None])
+    lower, upper, rank = triangle(lower=True, diagonal=1), triangle(lower=False), piv.shape[-1]
+    return _worst([(_swapped, piv[..., None]), a], [(lower, lu[..., :rank]), (upper, lu[..., :rank, :])])

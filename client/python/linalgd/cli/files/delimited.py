@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..problems import BadInput
 from .cells import BEGINS_AS_A_NUMBER, Row
-from .options import Options, Use
+from .options import Options
+from .source import Source
 
 _COMMENT = re.compile(r"\s*(%|#+(\s+[^\d\s]|\s*[A-Z]?[a-z])|#(\s|$))")
 _MADE_UP_NAME = re.compile(r'(?<!")Unnamed: [\d.]+')  # pandas' to_string does not quote it.
@@ -22,13 +23,13 @@ class Splitter:
         self._with_semicolons: Path | None = None
         self._one_column_or_two: Path | None = None
 
-    def split(self, path: Path, extension: str, text: str, options: Options, use: Use) -> list[Row]:
+    def split(self, source: Source, extension: str, text: str) -> list[Row]:
         lines = enumerate(text.split("\n"), 1)
         kept = {number: line for number, line in lines if line.strip(" ") and not _COMMENT.match(line)}
-        below = {number: line for number, line in kept.items() if number > options.skip_rows and line.strip()}
-        delimiter = self._delimiter(list(below.values()), extension.removesuffix(".gz"), options)
-        if options.decimal_comma is None:
-            self._check_commas(path, below, delimiter, use)
+        below = {number: line for number, line in kept.items() if number > source.options.skip_rows and line.strip()}
+        delimiter = self._delimiter(list(below.values()), extension.removesuffix(".gz"), source.options)
+        if source.options.decimal_comma is None:
+            self._check_commas(source, below, delimiter)
         return [
             Row(number, _cells(line, delimiter), line.lstrip().startswith('"') and line.count('"') == 2, delimiter)
             for number, line in kept.items()
@@ -53,11 +54,11 @@ class Splitter:
             )
         return " "
 
-    def _check_commas(self, path: Path, lines: dict[int, str], delimiter: str, use: Use) -> None:
+    def _check_commas(self, source: Source, lines: dict[int, str], delimiter: str) -> None:
         """Refuses lines such as 3,5 when anything suggests that each is one number."""
         numeric = {number: line.strip() for number, line in lines.items() if BEGINS_AS_A_NUMBER.match(line.strip())}
         if delimiter == ";":
-            self._with_semicolons = path
+            self._with_semicolons = source.path
         elif delimiter == "," and numeric and all(map(_ONE_NUMBER.fullmatch, numeric.values())):
             first = min(numeric)
             above = next((line for number, line in reversed(lines.items()) if number < first), None)
@@ -71,9 +72,9 @@ class Splitter:
             # Decimals that are written as briefly as they can be differ in length, and end in no zero.
             tails = [line.partition(",")[2] for line in numeric.values()]
             brief = len(tails) > 2 and len(set(map(len, tails))) > 1 and not any(re.fullmatch(r".+0", t) for t in tails)
-            if (use.is_usually_a_vector or brief) and use.fits((len(numeric), 1)):
+            if (source.is_usually_a_vector or brief) and source.fits((len(numeric), 1)):
                 raise BadInput(f"line {first}: {numeric[first][:40]!r} may be one number or two. {_DECIMAL_COMMAS}")
-            self._one_column_or_two = path
+            self._one_column_or_two = source.path
         if self._with_semicolons and self._one_column_or_two:
             raise BadInput(
                 f"{self._one_column_or_two} may have one column or two, since {self._with_semicolons} has semicolons "

@@ -1,7 +1,6 @@
 """Reads HDF5 files, among them MATLAB's from -v7.3."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -10,27 +9,26 @@ import scipy.sparse
 
 from ..arrays import Array
 from ..problems import BadInput
-from .matlab import not_numeric, with_batch_first
-from .names import choose, choose_variable
-from .options import Options, Use
+from .matlab import choose_variable, not_numeric, with_batch_first
+from .options import Options
+from .source import Source
 
 _MATLAB_NUMBERS = re.compile(r"double|single|logical|u?int\d+")
 
 
-def read_hdf5(path: Path, name: str | None, options: Options, use: Use) -> Any:
-    with h5py.File(path, "r") as file:
+def read_hdf5(source: Source) -> Any:
+    with h5py.File(source.path, "r") as file:
         nodes: dict[str, Any] = {}
         file.visititems(nodes.__setitem__)  # It follows no link to another file.
         if any("OCTAVE_NEW_FORMAT" in node.attrs for node in nodes.values()):
             raise BadInput("it is from Octave's `save -hdf5`; use `save -v7` and a name that ends in .mat")
         if any("MATLAB_class" in node.attrs for node in nodes.values()):
             variables = {key.replace("/", "."): node for key, node in nodes.items() if _is_variable(node)}
-            variable = variables[choose_variable(path, variables, name)]
-            return with_batch_first(_matlab_array(variable, options), options, use)
+            variable = variables[choose_variable(source, variables)]
+            return with_batch_first(_matlab_array(variable, source.options), source)
         names = [key for key, node in nodes.items() if isinstance(node, h5py.Dataset) and node.dtype.kind not in "OS"]
-        if name is not None and isinstance(file.get(name), h5py.Dataset):  # By any of its paths.
-            return _values(file[name], options)
-        return _values(file[choose(path, names, name)], options)
+        is_named = source.name is not None and isinstance(file.get(source.name), h5py.Dataset)  # By any of its paths.
+        return _values(file[source.name if is_named else source.choose(names)], source.options)
 
 
 def _values(dataset: Any, options: Options) -> Array:

@@ -4,7 +4,7 @@ import re
 
 from ..problems import BadInput
 from .cells import Row, are_decimals, counts, is_text, may_be_floats
-from .options import Options, Use
+from .source import Source
 
 _NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?)?")  # pandas makes one up as it reads an empty cell, and saves that.
 _NAME_OF_AN_INDEX = re.compile(rf"(?i:id|index)|level_\d+|{_NO_NAME.pattern}")
@@ -18,10 +18,10 @@ def _aligned(heading: Row, used: list[int]) -> Row:
     return heading
 
 
-def numbered_heading(body: list[Row], used: list[int], options: Options, use: Use) -> Row | None:
+def numbered_heading(body: list[Row], used: list[int], source: Source) -> Row | None:
     """The first row, if it numbers the columns, as pandas does for those that have no names."""
     first, *rest = body
-    if not rest or options.no_header:
+    if not rest or source.options.no_header:
         return None
     first = _aligned(first, used)
     corner = next((place for place, column in enumerate(used) if not is_text(first.cell(column))), 0)
@@ -33,7 +33,7 @@ def numbered_heading(body: list[Row], used: list[int], options: Options, use: Us
         labels = [row.cell(used[0]) for row in rest]
         worded = all(label and is_text(label) for label in labels)
         if _NO_NAME.fullmatch(first.cell(used[0])):
-            return first if (options.index or worded or counts(labels, 0, 1)) and counts(names, 0, 1) else None
+            return first if (source.options.index or worded or counts(labels, 0, 1)) and counts(names, 0, 1) else None
         if not worded:
             return first if counts(labels, 0, 1) and counts(names, 0, 1) else None
     if not _stands_apart(names, rest, columns):
@@ -41,9 +41,9 @@ def numbered_heading(body: list[Row], used: list[int], options: Options, use: Us
     doubt = f"line {first.line} may be a heading that numbers the columns"
     # A program that writes 2.0 would not have written 0 for a number.
     padded = counts(names, 0) and any(cell.endswith((".0", ",0")) for row in rest for cell in row.cells)
-    if padded or not use.settles((len(body), len(columns)), (len(rest), len(columns))):
+    if padded or not source.settles((len(body), len(columns)), (len(rest), len(columns))):
         raise BadInput(f"{doubt}. If it is, pass --skip-rows {first.line}; if it holds numbers, pass --no-header")
-    use.note(f"{doubt}, but is kept, since the shape would not fit without it")
+    source.note(f"{doubt}, but is kept, since the shape would not fit without it")
     return None
 
 
@@ -56,13 +56,13 @@ def _stands_apart(names: list[str], rest: list[Row], columns: list[int]) -> bool
     return any(may_be_floats(rest, [column]) for column in columns)
 
 
-def index_width(heading: Row | None, body: list[Row], used: list[int], options: Options, use: Use) -> int:
+def index_width(heading: Row | None, body: list[Row], used: list[int], source: Source) -> int:
     """How many of the first columns hold row labels, as pandas and R write by default."""
-    if len(used) == 1 or options.index is False:
+    if len(used) == 1 or source.options.index is False:
         return 0
     marked = _marked_as_index(heading and _aligned(heading, used), used)
     width = max(len(marked), 1)
-    if options.index:
+    if source.options.index:
         return width
     columns = [[row.cell(column) for row in body] for column in used[:width]]
     nameless = bool(marked) and all(map(_NO_NAME.fullmatch, marked))
@@ -71,7 +71,7 @@ def index_width(heading: Row | None, body: list[Row], used: list[int], options: 
     ):
         return width
 
-    if marked and heading and heading.line > options.skip_rows:
+    if marked and heading and heading.line > source.options.skip_rows:
         sign = "has no name" if nameless else f"is named {next(filter(None, marked))!r}"
     elif len(body) > 1 and counts(columns[0], 0, *([1] if heading and len(body) > 2 else [])):
         sign = "counts the rows"
@@ -79,7 +79,7 @@ def index_width(heading: Row | None, body: list[Row], used: list[int], options: 
         sign = "has no name"
     else:
         return 0
-    if not nameless and use.settles((len(body), len(used)), (len(body), len(used) - width)):
+    if not nameless and source.settles((len(body), len(used)), (len(body), len(used) - width)):
         return 0
     where = f"column {used[0] + 1} {sign}, and" if width == 1 else f"by the heading, the first {width} columns"
     raise BadInput(f"{where} may be an index. To leave that out, pass --index; if it holds data, pass --no-index")

@@ -2,14 +2,14 @@
 
 import io
 import re
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 import scipy.io
 
 from ..problems import BadInput
 from .options import Options
+from .source import Source
 from .text import check_unpacking, open_text, with_e_exponents
 
 _LONGEST_LINE = 1 << 16
@@ -17,26 +17,18 @@ _BYTES_PER_ENTRY = 128  # More than any program writes.
 _SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 
 
-class Header(NamedTuple):
-    rows: int
-    columns: int
-    entries: int
-    layout: str
-    field: str
-    symmetry: str
-
-
-def read_matrix_market(path: Path, options: Options, keep_sparse: bool) -> Any:
-    with open_text(path, "utf-8", errors="replace") as file:  # Comments come in any encoding.
+def read_matrix_market(source: Source) -> Any:
+    path, options = source.path, source.options
+    with open_text(path, "utf-8-sig", errors="replace") as file:  # Comments come in any encoding.
         preamble = _preamble(file, options)
-        header = _header(preamble)
-        if header.layout == "array" or not keep_sparse:
-            options.check_dense((header.rows, header.columns), 16 if header.field == "complex" else 8)
-        check_unpacking(path, options, header.entries * _BYTES_PER_ENTRY)
+        rows, columns, count, layout, field, symmetry = _header(preamble)
+        if layout == "array" or not source.keep_sparse:
+            options.check_dense((rows, columns), 16 if field == "complex" else 8)
+        check_unpacking(path, options, count * _BYTES_PER_ENTRY)
         body = file.read()
     # Releases of SciPy differ on comments among the entries and on a leading plus, and none knows Fortran's exponents.
     entries = re.sub(r"%.*|\+(?<!\S\+)(?=\w|\.)", "", with_e_exponents(body)).encode()
-    _check_entries(entries, header)
+    _check_entries(entries, rows, count, layout, field, symmetry)
     return scipy.io.mmread(io.BytesIO(preamble + entries + b"\n"))
 
 
@@ -53,23 +45,22 @@ def _preamble(file: IO[str], options: Options) -> bytes:
     return (banner.strip() + "\n" + "%\n" * comments + line.strip() + "\n").encode()
 
 
-def _header(preamble: bytes) -> Header:
+def _header(preamble: bytes) -> tuple[int, int, int, str, str, str]:
     """Older releases of SciPy take a misspelt symmetry for general."""
     try:
-        header = Header(*scipy.io.mminfo(io.BytesIO(preamble)))
+        rows, columns, count, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(preamble))
     except ValueError as error:
         rule = "a line such as '%%MatrixMarket matrix coordinate real general', any comments, and a line of sizes"
         raise BadInput(f"it must start with {rule} ({error})") from None
-    if header.symmetry not in _SYMMETRIES:
-        raise BadInput(f"its symmetry is {header.symmetry!r}, not one of {', '.join(_SYMMETRIES)}")
-    if header.symmetry != "general" and header.rows != header.columns:
-        raise BadInput(f"it is {header.symmetry}, but has {header.rows} rows and {header.columns} columns")
-    return header
+    if symmetry not in _SYMMETRIES:
+        raise BadInput(f"its symmetry is {symmetry!r}, not one of {', '.join(_SYMMETRIES)}")
+    if symmetry != "general" and rows != columns:
+        raise BadInput(f"it is {symmetry}, but has {rows} rows and {columns} columns")
+    return rows, columns, count, layout, field, symmetry
 
 
-def _check_entries(text: bytes, header: Header) -> None:
+def _check_entries(text: bytes, rows: int, count: int, layout: str, field: str, symmetry: str) -> None:
     """SciPy takes 1,5 for 1, drops spare fields, pads a short triangle, and doubles one that is given twice."""
-    rows, _, count, layout, field, symmetry = header
     try:
         entries = np.loadtxt(io.BytesIO(text), comments=None, ndmin=2)
     except ValueError as error:

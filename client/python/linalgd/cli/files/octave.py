@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ import scipy.sparse
 
 from ..arrays import Array, Shape
 from ..problems import BadInput
-from .matlab import not_numeric, with_batch_first
-from .names import choose_variable
-from .options import Options, Use
+from .matlab import choose_variable, not_numeric, with_batch_first
+from .options import Options
+from .source import Source
 
 _VARIABLE = re.compile(r"^[#%] name: (\S+)\s*\n[#%] type: (?:global )?(.*\S)", re.MULTILINE)
 _NUMERIC = re.compile(r"(.* )?(scalar|matrix|bool)|(double_)?range")
@@ -35,11 +34,11 @@ def is_octave(text: str) -> bool:
     return "type: " in text and _VARIABLE.search(text) is not None
 
 
-def read_octave(path: Path, text: str, name: str | None, options: Options, use: Use) -> Any:
+def read_octave(source: Source, text: str) -> Any:
     _, *parts = _VARIABLE.split(text)
     blocks = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
     variables = dict(item for block in blocks for item in _variables(block, blocks))
-    return with_batch_first(_array(variables[choose_variable(path, variables, name)], options), options, use)
+    return with_batch_first(_array(variables[choose_variable(source, variables)], source.options), source)
 
 
 def _variables(block: tuple[str, ...], rest: Iterator[tuple[str, ...]]) -> list[tuple[str, _Variable]]:

@@ -1,7 +1,6 @@
-"""What the flags and the command say about how a file is to be read."""
+"""What the flags say about how a file is to be read."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..arrays import Shape
@@ -39,15 +38,3 @@ class Options:
     def check_unpacked(self, size: int) -> None:
         if size > self.max_unpacked << 20:
             raise BadInput(f"it unpacks to more than the {self.max_unpacked:,} MiB that --max-unpacked allows")
-
-
-@dataclass(frozen=True)
-class Use:
-    """What an operand is read for. The shapes that it may have settle many a file that has two readings."""
-
-    fits: Callable[[Shape], bool]
-    note: Callable[[str], None]
-    is_usually_a_vector: bool = False
-
-    def settles(self, shape: Shape, other: Shape) -> bool:
-        return self.fits(shape) and not self.fits(other)

@@ -16,9 +16,9 @@ from .delimited import Splitter
 from .harwell_boeing import read_harwell_boeing
 from .matlab import read_mat
 from .matrix_market import read_matrix_market
-from .names import choose
 from .octave import is_octave, read_octave
-from .options import Options, Use
+from .options import Options
+from .source import Source
 from .tables import read_table
 from .text import read_text
 
@@ -66,27 +66,27 @@ class Reader:
         keep_sparse: bool = False,
         is_usually_a_vector: bool = False,
     ) -> Any:
-        """An array, or with `keep_sparse` perhaps one of SciPy's sparse matrices.
-
-        `fits` says whether the command could use an operand of some shape.
-        """
+        """An array, or with `keep_sparse` perhaps one of SciPy's sparse matrices. The rest is as in a `Source`."""
         path, name = _split_name(argument)
         extension = extension_of(path)
-        use = Use(fits, lambda text: self._note(f"{path}: {text}"), is_usually_a_vector)
+        options = self._options.of_file(argument)
+        source = Source(
+            path, name, options, fits, lambda text: self._note(f"{path}: {text}"), keep_sparse, is_usually_a_vector
+        )
         try:
             with path.open("rb") as file:
                 if not file.read(1):
                     raise BadInput("it is empty")
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # They speak to programmers.
-                matrix = self._read(path, extension, name, self._options.of_file(argument), use, keep_sparse)
+                matrix = self._read(source, extension)
                 if not scipy.sparse.issparse(matrix):
                     return _numbers(matrix)
                 if hasattr(matrix, "check_format"):
                     matrix.check_format()  # toarray() trusts the indices.
                 if keep_sparse:
                     return matrix
-                self._options.check_dense(matrix.shape, matrix.dtype.itemsize)
+                options.check_dense(matrix.shape, matrix.dtype.itemsize)
                 return _numbers(matrix.toarray())
         except ModuleNotFoundError as error:
             raise BadInput(f"{path}: reading it needs {error.name}; run pip install 'linalgd[files]'") from None
@@ -96,33 +96,34 @@ class Reader:
             cause = f"it cannot be read as {extension}: {str(error) or type(error).__name__}"
             raise BadInput(f"{path}: {getattr(error, 'strerror', None) or cause}") from None
 
-    def _read(self, path: Path, extension: str, name: str | None, options: Options, use: Use, keep_sparse: bool) -> Any:
+    def _read(self, source: Source, extension: str) -> Any:
+        path, name = source.path, source.name
         if extension == ".npz":
-            return _read_npz(path, name)
+            return _read_npz(source)
         if extension == ".safetensors":
-            return _read_safetensors(path, name)
+            return _read_safetensors(source)
         if extension == ".xlsx":
             from .workbooks import read_workbook
 
-            return read_workbook(path, name, options, use)
+            return read_workbook(source)
         if extension == ".mat" and _is_binary(path) and scipy.io.matlab.matfile_version(str(path))[0] < 2:
-            return read_mat(path, name, options, use)
+            return read_mat(source)
         if extension in (".h5", ".hdf5") or (extension == ".mat" and _is_binary(path)):
             from .hdf5 import read_hdf5
 
-            return read_hdf5(path, name, options, use)
-        text = read_text(path, options) if extension in (".mat", *_TABLES) else ""
+            return read_hdf5(source)
+        text = read_text(path, source.options) if extension in (".mat", *_TABLES) else ""
         if is_octave(text):
-            return read_octave(path, text, name, options, use)
+            return read_octave(source, text)
         if name is not None:
             raise BadInput(f"it holds one array, which has no name; leave out :{name}")
         if extension == ".npy":
             return np.lib.format.open_memmap(path, mode="r")
         if extension in (".mtx", ".mtx.gz"):
-            return read_matrix_market(path, options, keep_sparse)
+            return read_matrix_market(source)
         if extension in _HARWELL_BOEING:
             return read_harwell_boeing(path)
-        return read_table(self._splitter.split(path, extension, text, options, use), options, use)
+        return read_table(self._splitter.split(source, extension, text), source)
 
 
 def _numbers(values: Any) -> Array:
@@ -142,17 +143,17 @@ def _is_binary(path: Path) -> bool:
     return b"\0" in header
 
 
-def _read_npz(path: Path, name: str | None) -> Any:
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if name is None and {"format", "shape", "data"} <= set(archive.files):
-            return scipy.sparse.load_npz(path)
-        return archive[choose(path, archive.files, name)]
+def _read_npz(source: Source) -> Any:
+    with source.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        if source.name is None and {"format", "shape", "data"} <= set(archive.files):
+            return scipy.sparse.load_npz(source.path)
+        return archive[source.choose(archive.files)]
 
 
-def _read_safetensors(path: Path, name: str | None) -> Any:
+def _read_safetensors(source: Source) -> Any:
     import ml_dtypes  # NumPy knows bfloat16 only once it is imported.
     import safetensors
 
-    with safetensors.safe_open(path, framework="numpy") as file:
-        tensor = file.get_tensor(choose(path, file.keys(), name))
+    with safetensors.safe_open(source.path, framework="numpy") as file:
+        tensor = file.get_tensor(source.choose(file.keys()))
     return tensor.astype(np.float32) if tensor.dtype == ml_dtypes.bfloat16 else tensor  # No output format has it.

@@ -8,14 +8,15 @@ from ..arrays import Array
 from ..problems import BadInput
 from .cells import Row, is_decimal, is_text, may_be_floats, number, used_columns, why_not_a_number
 from .labels import index_width, numbered_heading
-from .options import Options, Use
+from .options import Options
+from .source import Source
 
 _EITHER = "To leave it out, pass --empty skip; if its values are missing, pass --empty nan"
 
 
-def read_table(all_rows: list[Row], options: Options, use: Use) -> Array:
+def read_table(all_rows: list[Row], source: Source) -> Array:
     """Has two axes. Empty margins, headings and row labels are left out."""
-    skipped = [row for row in all_rows if row.line <= options.skip_rows]
+    skipped = [row for row in all_rows if row.line <= source.options.skip_rows]
     rows = all_rows[len(skipped) :]
     first = next((place for place, row in enumerate(rows) if not all(map(is_text, row.cells))), None)
     if first is None:
@@ -23,24 +24,26 @@ def read_table(all_rows: list[Row], options: Options, use: Use) -> Array:
     headings, body = ([row for row in part if any(row.cells)] for part in (rows[:first], rows[first:]))
     used = used_columns(body)
     headed = skipped or (headings and len(headings[-1].filled) == len(used))
-    if not headed and (numbered := numbered_heading(body, used, options, use)):
+    if not headed and (numbered := numbered_heading(body, used, source)):
         headings.append(numbered)
         del body[0]
         used = used_columns(body)
     for row in headings:
-        use.note(f"line {row.line} is taken for a heading")
+        source.note(f"line {row.line} is taken for a heading")
     if headings:
-        used = sorted(used + _named_but_empty(headings[-1], used, options))
+        used = sorted(used + _named_but_empty(headings[-1], used, source.options))
     heading = next(reversed(skipped + headings), None)
 
-    width = index_width(heading, body, used, options, use)
+    width = index_width(heading, body, used, source)
     for column in used[:width]:
-        use.note(f"column {column + 1} is taken for row labels")
+        source.note(f"column {column + 1} is taken for row labels")
     if not width and len(used) > 1 and all(row.cell(used[0]) and is_text(row.cell(used[0])) for row in body):
         raise BadInput(f"column {used[0] + 1} holds text, not numbers; if it labels the rows, pass --index")
     gaps = _empty_rows(rows, heading, body, used)
-    body, columns = _with_gaps(body, used[width:], gaps, options, use)
-    return np.array([np.array([_number_at(row, column, body, columns, options) for column in columns]) for row in body])
+    body, columns = _with_gaps(body, used[width:], gaps, source)
+    return np.array(
+        [np.array([_number_at(row, column, body, columns, source.options) for column in columns]) for row in body]
+    )
 
 
 def _named_but_empty(heading: Row, used: list[int], options: Options) -> list[int]:
@@ -70,20 +73,20 @@ def _empty_rows(rows: list[Row], heading: Row | None, body: list[Row], used: lis
 
 
 def _with_gaps(
-    body: list[Row], columns: list[int], empty_rows: list[Row], options: Options, use: Use
+    body: list[Row], columns: list[int], empty_rows: list[Row], source: Source
 ) -> tuple[list[Row], list[int]]:
     """An empty row or column either spaces the table out, or stands for missing values."""
     span = list(range(columns[0], columns[-1] + 1))
-    if options.empty == "nan":
+    if source.options.empty == "nan":
         return sorted(body + [row._replace(cells=[""] * (span[-1] + 1)) for row in empty_rows]), span
     shape = (len(body), len(columns))
     gaps = {f"line {row.line}": (len(body) + len(empty_rows), len(columns)) for row in empty_rows}
     gaps |= {f"column {column + 1}": (len(body), len(span)) for column in sorted(set(span) - set(columns))}
     quoted = any(row.only_first_is_quoted for row in empty_rows)  # Nobody spaces a table with "".
     for gap, other in gaps.items():
-        if options.empty is None and (quoted or not use.settles(shape, other)):
+        if source.options.empty is None and (quoted or not source.settles(shape, other)):
             raise BadInput(f"{gap} is empty. {_EITHER}")
-        use.note(f"{gap} is empty, and left out")
+        source.note(f"{gap} is empty, and left out")
     return body, columns
 
 

@@ -21,7 +21,7 @@ def with_e_exponents(text: str) -> str:
 
 def open_text(path: Path, encoding: str, errors: str = "strict") -> IO[str]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding, errors=errors)
+    return opener(path, "rt", encoding=encoding, errors=errors)
 
 
 def check_unpacking(path: Path, options: Options, spare_bytes: int = 0) -> None:

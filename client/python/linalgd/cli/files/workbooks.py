@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import openpyxl
@@ -10,13 +9,14 @@ import openpyxl
 from ..arrays import Array
 from ..problems import BadInput
 from .cells import BEGINS_AS_A_NUMBER, Row
-from .names import choose
-from .options import Options, Use
+from .options import Options
+from .source import Source
 from .tables import read_table
 
 
-def read_workbook(path: Path, name: str | None, options: Options, use: Use) -> Array:
-    with path.open("rb") as file:
+def read_workbook(source: Source) -> Array:
+    options = source.options
+    with source.path.open("rb") as file:
         options.check_unpacked(sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
         # openpyxl gives either a formula or its stored value, and a formula that has none must not pass for a gap.
         formulas, values = (openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (False, True))
@@ -25,13 +25,13 @@ def read_workbook(path: Path, name: str | None, options: Options, use: Use) -> A
             for sheet in formulas.worksheets
             if any(_may_be_a_number(cell) for row in _rows(sheet, options) for cell in row)
         ]
-        name = choose(path, filled, name)
+        name = source.choose(filled)
         pairs = zip(_rows(formulas[name], options), _rows(values[name], options), strict=True)
         rows = [
             Row(number, [_text(*cells, options) for cells in zip(*pair, strict=True)])
             for number, pair in enumerate(pairs, 1)
         ]
-    return read_table(rows, options, use)
+    return read_table(rows, source)
 
 
 def _rows(sheet: Any, options: Options) -> Iterator[Any]:
