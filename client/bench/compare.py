@@ -40,8 +40,8 @@ def show(measure: Measure) -> None:
 def main() -> int:
     flags = read_flags()
     client = Path(__file__).resolve().parents[1] / "python"
-    packages = [flags.build / "tests/stubs", client, client / "examples"]
-    os.environ["PYTHONPATH"] = os.pathsep.join([*map(str, packages), os.environ.get("PYTHONPATH", "")])
+    sys.path[1:1] = map(str, [flags.build / "tests/stubs", client, client / "examples"])
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # For the rivals' servers.
     rig = Rig(flags.build / "bin", flags.mib << 20, flags.repeats, flags.largest_order)
     with rig.daemon() as daemon:
         machine = rig.load(daemon, "--concurrency=1", "--count=1")["servers"][0]

@@ -1,11 +1,10 @@
 """Each measure takes linalgd and its rivals side by side, and says which targets hold."""
 
 import functools
-import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rig import Rig, Samples, example_sizes, medians
+from rig import Rig, example_sizes, medians, memory_bytes
 
 GPU_TILE_FLOPS = 1e11
 
@@ -31,32 +30,28 @@ class Measure:
 
 
 @functools.cache
-def _grpcio_service(rig: Rig) -> Samples:
-    with rig.peer_server("peer_torch.py") as server:
-        return rig.peer("peer_torch.py", "bulk", server)
+def _grpcio_service(rig: Rig) -> dict[str, float]:
+    with rig.peer_server("peer_torch") as server:
+        return rig.peer("peer_torch.bulk", server.address)
 
 
 def solve(rig: Rig, peers: bool) -> Measure:
     with rig.daemon() as daemon:
-        ours = statistics.median(rig.probe(daemon, "solve")["solve"]) * 1e3
-    measure = Measure(f"Solve {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", {"linalgd": ours})
+        seconds = {"linalgd": medians(rig.probe(daemon, "solve"))["solve"]}
+    targets = []
     if peers:
-        local = medians(rig.peer("peer_torch.py", "in-process"))["solve"] * 1e3
-        remote = medians(_grpcio_service(rig))
-        measure.figures["PyTorch in process"] = local
-        measure.figures["grpcio service, in chunks"] = remote["chunked"] * 1e3
-        measure.figures["grpcio service"] = remote["plain"] * 1e3
-        measure.targets.append(Target("speed-up on PyTorch in process", local / ours, 1.7, at_least=True))
-        measure.targets.append(
-            Target("speed-up on the grpcio service", remote["plain"] * 1e3 / ours, 35, at_least=True)
-        )
-    return measure
+        seconds |= rig.peer("peer_torch.in_process") | _grpcio_service(rig)
+        local, remote = (seconds[name] / seconds["linalgd"] for name in ("PyTorch in process", "grpcio service"))
+        targets.append(Target("speed-up on PyTorch in process", local, 1.7, at_least=True))
+        targets.append(Target("speed-up on the grpcio service", remote, 35, at_least=True))
+    figures = {name: time * 1e3 for name, time in seconds.items()}
+    return Measure(f"Solve {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
 
 
 def python(rig: Rig, peers: bool) -> Measure:
     with rig.daemon() as daemon:
-        ours = medians(rig.peer("python_client.py", "linalgd", daemon))
-    numpy = statistics.median(rig.peer("python_client.py", "numpy")["solve"])
+        ours = rig.peer("python_client.with_linalgd", daemon.address)
+    numpy = rig.peer("python_client.with_numpy")["solve"]
     seconds = {"linalgd solve": ours["solve"], "linalgd lu_solve, resident factors": ours["lu_solve"], "NumPy": numpy}
     targets = [
         Target("solve, speed-up on NumPy", numpy / ours["solve"], 1.5, at_least=True),
@@ -64,7 +59,7 @@ def python(rig: Rig, peers: bool) -> Measure:
         Target("client's MiB beyond inputs and outputs", ours["extra bytes"] / 2**20, 256),
     ]
     if peers:
-        theirs = seconds["grpcio service"] = statistics.median(_grpcio_service(rig)["plain"])
+        theirs = seconds["grpcio service"] = _grpcio_service(rig)["grpcio service"]
         targets.append(Target("solve, speed-up on the grpcio service", theirs / ours["solve"], 5, at_least=True))
     figures = {name: time * 1e3 for name, time in seconds.items()}
     return Measure(f"From Python: {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
@@ -72,10 +67,10 @@ def python(rig: Rig, peers: bool) -> Measure:
 
 def examples(rig: Rig, peers: bool) -> Measure:
     with rig.daemon() as daemon:
-        ours = medians(rig.peer("worked_examples.py", "linalgd", daemon))
-    seconds = {"linalgd": ours, "NumPy": medians(rig.peer("worked_examples.py", "numpy"))}
+        ours = rig.peer("worked_examples.with_linalgd", daemon.address)
+    seconds = {"linalgd": ours, "NumPy": rig.peer("worked_examples.with_numpy")}
     if peers:
-        seconds["PyTorch in process"] = medians(rig.peer("worked_examples.py", "torch"))
+        seconds["PyTorch in process"] = rig.peer("worked_examples.with_torch")
     filters, frequencies = example_sizes(rig.batch_bytes)
     return Measure(
         f"From Python: 100 steps of {filters:,} Kalman filters; a sweep of {frequencies:,} frequencies, n = 128",
@@ -86,19 +81,19 @@ def examples(rig: Rig, peers: bool) -> Measure:
 
 
 def transfer(rig: Rig, peers: bool) -> Measure:
-    size = 2 * rig.batch_bytes
+    rig = replace(rig, batch_bytes=2 * rig.batch_bytes)
     with rig.daemon() as daemon:
-        ours = medians(rig.probe(daemon, "transfer", size))
+        ours = medians(rig.probe(daemon, "transfer"))
     ways = ("upload", "download")
     seconds = {"bare sockets": ours["sockets"]} | {f"linalgd {way}": ours[way] for way in ways}
     if peers:
-        with rig.peer_server("peer_flight.py") as server:
-            theirs = medians(rig.peer("peer_flight.py", "transfer", server, size))
+        with rig.peer_server("peer_flight") as server:
+            theirs = rig.peer("peer_flight.transfer", server.address)
         seconds |= {f"Arrow Flight {way}": theirs[way] for way in ways}
     return Measure(
-        f"Move {size >> 20} MiB on {rig.connections} connections",
+        f"Move {rig.batch_bytes >> 20} MiB on {rig.connections} connections",
         "GB/s",
-        {name: size / 1e9 / time for name, time in seconds.items()},
+        {name: rig.batch_bytes / 1e9 / time for name, time in seconds.items()},
         [Target(f"{way}, share of bare sockets", ours["sockets"] / ours[way], 0.6, at_least=True) for way in ways],
     )
 
@@ -108,20 +103,13 @@ def latency(rig: Rig, _peers: bool) -> Measure:
         samples = rig.probe(daemon, "latency")
     typical = medians(samples)
     after_quiet = max(samples["after quiet"])
-    return Measure(
-        "One 8 x 8 solve, one caller",
-        "us",
-        {
-            "empty RPC": typical["empty"] * 1e6,
-            "solve": typical["solve"] * 1e6,
-            "solve, an RPC each": typical["unary solve"] * 1e6,
-            "worst after quiet": after_quiet * 1e6,
-        },
-        [
-            Target("times an empty RPC", typical["solve"] / typical["empty"], 1.25),
-            Target("ms after 1 to 2 s of quiet", after_quiet * 1e3, 5),
-        ],
-    )
+    figures = {"empty RPC": typical["empty"], "solve": typical["solve"], "solve, an RPC each": typical["unary solve"]}
+    figures["worst after quiet"] = after_quiet
+    targets = [
+        Target("times an empty RPC", typical["solve"] / typical["empty"], 1.25),
+        Target("ms after 1 to 2 s of quiet", after_quiet * 1e3, 5),
+    ]
+    return Measure("One 8 x 8 solve, one caller", "us", {name: time * 1e6 for name, time in figures.items()}, targets)
 
 
 def callers(rig: Rig, peers: bool) -> Measure:
@@ -129,11 +117,10 @@ def callers(rig: Rig, peers: bool) -> Measure:
         ours = max(step["calls_per_second"] for step in rig.load(daemon, "--concurrency=4,16,64")["steps"])
     measure = Measure("8 x 8 solves, best number of callers", "calls/s", {"linalgd": ours})
     if peers:
-        with rig.peer_server("peer_torch.py") as server:
-            theirs = 1 / min(medians(rig.peer("peer_torch.py", "small", server)).values())
-            on_its_cpu = 1 / min(medians(rig.peer("peer_torch.py", "small-on-cpu", server)).values())
-        measure.figures["grpcio service"] = theirs
-        measure.figures["grpcio service, on the CPU"] = on_its_cpu
+        with rig.peer_server("peer_torch") as server:
+            for name, method in {"grpcio service": "Solve", "grpcio service, on the CPU": "SolveOnCpu"}.items():
+                measure.figures[name] = 1 / min(rig.peer("peer_torch.small", server.address, method).values())
+        theirs = measure.figures["grpcio service"]
         measure.targets.append(Target("times the grpcio service", ours / theirs, 15, at_least=True))
     return measure
 
@@ -170,8 +157,9 @@ def growth(rig: Rig, _peers: bool) -> Measure:
     figures = {}
     with rig.daemon() as daemon:
         for size in (rig.batch_bytes // 2, rig.batch_bytes * 5):
-            figures[f"{size >> 20} MiB, ms"] = statistics.median(rig.probe(daemon, "solve", size)["solve"]) * 1e3
-            figures[f"{size >> 20} MiB, server's peak MiB"] = daemon.peak_memory_bytes() / 2**20
+            seconds = medians(replace(rig, batch_bytes=size).probe(daemon, "solve"))
+            figures[f"{size >> 20} MiB, ms"] = seconds["solve"] * 1e3
+            figures[f"{size >> 20} MiB, server's peak MiB"] = memory_bytes(daemon.pid, "VmHWM") / 2**20
     time, memory, tenfold_time, tenfold_memory = figures.values()
     targets = [
         Target("times the time", tenfold_time / time, 11),

@@ -1,6 +1,5 @@
 """Arrow Flight, with a server that keeps what is put as it arrived, and a client that gets it into a warm array."""
 
-import argparse
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import flight
 
-import peer
-from rig import Samples
+from rig import Rig, Samples, timed
 
 SCHEMA = pa.schema([("x", pa.float64())])
 BATCH_ROWS = (4 << 20) // 8
@@ -35,12 +33,12 @@ def serve() -> None:
     store.serve()
 
 
-def transfer(flags: argparse.Namespace) -> Samples:
-    sent = np.random.default_rng(1).random(flags.bytes // 8)
+def transfer(rig: Rig, address: str) -> Samples:
+    sent = np.random.default_rng(1).random(rig.batch_bytes // 8)
     received = np.empty_like(sent)
-    sent_parts, received_parts = np.array_split(sent, flags.connections), np.array_split(received, flags.connections)
+    sent_parts, received_parts = np.array_split(sent, rig.connections), np.array_split(received, rig.connections)
     options = [("grpc.use_local_subchannel_pool", 1)]
-    clients = [flight.connect(f"grpc://{flags.server}", generic_options=options) for _ in range(flags.connections)]
+    clients = [flight.connect(f"grpc://{address}", generic_options=options) for _ in range(rig.connections)]
 
     def put(part: int) -> None:
         writer, _ = clients[part].do_put(flight.FlightDescriptor.for_command(str(part)), SCHEMA)
@@ -63,11 +61,11 @@ def transfer(flags: argparse.Namespace) -> Samples:
             raise RuntimeError("what arrived is not what was sent")
 
     samples: Samples = {"upload": [], "download": []}
-    for _ in range(min(flags.repeats, 3) + 1):
-        samples["upload"] += peer.timed(partial(on_every_connection, put), lambda _: received.fill(0), 1)
-        samples["download"] += peer.timed(partial(on_every_connection, get), check, 1)
+    for _ in range(min(rig.repeats, 3) + 1):
+        samples["upload"] += timed(partial(on_every_connection, put), lambda _: received.fill(0), 1)
+        samples["download"] += timed(partial(on_every_connection, get), check, 1)
     return {name: seconds[1:] for name, seconds in samples.items()}
 
 
 if __name__ == "__main__":
-    peer.main(serve, {"transfer": transfer})
+    serve()

@@ -1,6 +1,5 @@
 """PyTorch, called in one's own process and behind a grpcio service that speaks linalgd's own Solve messages."""
 
-import argparse
 import multiprocessing
 import time
 import warnings
@@ -14,8 +13,7 @@ import numpy as np
 from linalg.v1 import operations_pb2, tensor_pb2
 from numpy.typing import NDArray
 
-import peer
-from rig import Samples
+from rig import Rig, Samples, timed
 
 Array = NDArray[np.float64]
 Solver = Callable[[Array, Array], Array]
@@ -89,15 +87,15 @@ def remote_solver(address: str, method: str = "Solve") -> Solver:
     return lambda a, b: from_message(call(operations_pb2.SolveRequest(a=to_message(a), b=to_message(b))).x)
 
 
-def in_process(flags: argparse.Namespace) -> Samples:
-    a, b = bulk_systems(flags.bytes)
-    return {"solve": peer.timed(partial(torch_solver(), a, b), partial(check, a, b), flags.repeats + 1)[1:]}
+def in_process(rig: Rig) -> Samples:
+    a, b = bulk_systems(rig.batch_bytes)
+    return {"PyTorch in process": timed(partial(torch_solver(), a, b), partial(check, a, b), rig.repeats, warm_ups=1)}
 
 
-def bulk(flags: argparse.Namespace) -> Samples:
+def bulk(rig: Rig, address: str) -> Samples:
     """In one message, as a plain client calls; and in chunks on several connections, as a diligent one would."""
-    a, b = bulk_systems(flags.bytes)
-    solvers = [remote_solver(flags.server) for _ in range(flags.connections)]
+    a, b = bulk_systems(rig.batch_bytes)
+    solvers = [remote_solver(address) for _ in range(rig.connections)]
 
     def solve_chunk(number: int) -> Array:
         chunk = slice(number * CHUNK_ITEMS, (number + 1) * CHUNK_ITEMS)
@@ -107,10 +105,10 @@ def bulk(flags: argparse.Namespace) -> Samples:
         with ThreadPoolExecutor(len(solvers)) as pool:
             return np.concatenate(list(pool.map(solve_chunk, range(-(-len(a) // CHUNK_ITEMS)))))
 
-    repeats = min(flags.repeats, 3)  # Each takes seconds.
+    repeats = min(rig.repeats, 3)  # Each takes seconds.
     return {
-        "chunked": peer.timed(solve_in_chunks, partial(check, a, b), repeats),
-        "plain": peer.timed(partial(solvers[0], a, b), partial(check, a, b), repeats),
+        "grpcio service, in chunks": timed(solve_in_chunks, partial(check, a, b), repeats),
+        "grpcio service": timed(partial(solvers[0], a, b), partial(check, a, b), repeats),
     }
 
 
@@ -125,17 +123,16 @@ def count_calls(address: str, method: str, start: float, end: float) -> int:
     return calls
 
 
-def small(method: str, flags: argparse.Namespace) -> Samples:
+def small(rig: Rig, address: str, method: str) -> Samples:
     """Seconds for each call served, by the number of callers. They are processes, so that no lock holds them back."""
     samples = {}
     for callers in (1, 4, 16):
         start = time.monotonic() + 0.5
         with multiprocessing.get_context("fork").Pool(callers) as pool:
-            calls = sum(pool.starmap(count_calls, [(flags.server, method, start, start + 1)] * callers, chunksize=1))
+            calls = sum(pool.starmap(count_calls, [(address, method, start, start + 1)] * callers, chunksize=1))
         samples[str(callers)] = [1 / calls]
     return samples
 
 
 if __name__ == "__main__":
-    small_calls = {"small": partial(small, "Solve"), "small-on-cpu": partial(small, "SolveOnCpu")}
-    peer.main(serve, {"in-process": in_process, "bulk": bulk, **small_calls})
+    serve()

@@ -1,22 +1,44 @@
 """Starts the programs that a comparison needs, and reads what they measured."""
 
+import importlib
 import json
+import multiprocessing
 import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 # Seconds, by what was timed.
 Samples = dict[str, list[float]]
+Result = TypeVar("Result")
 
 
 def medians(samples: Samples) -> dict[str, float]:
     return {name: statistics.median(seconds) for name, seconds in samples.items()}
+
+
+def timed(work: Callable[[], Result], check: Callable[[Result], None], repeats: int, warm_ups: int = 0) -> list[float]:
+    """The seconds of each repeat. Checking is not timed."""
+    seconds = []
+    for _ in range(warm_ups + repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+        check(result)
+        del result
+    return seconds[warm_ups:]
+
+
+def memory_bytes(pid: int, field: str) -> int:
+    """VmRSS is what a process holds, and VmHWM the most that it has held."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
 def example_sizes(batch_bytes: int) -> tuple[int, int]:
@@ -33,31 +55,26 @@ class Server:
     address: str
     pid: int
 
-    def peak_memory_bytes(self) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
-
 
 @contextmanager
-def _running(*command: object) -> Iterator[tuple[str, int]]:
-    """Gives the first line that a program prints, and its process id."""
+def _running(*command: object) -> Iterator[Server]:
+    """Waits for the first line that a program prints, which for a server gives its address."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None
             announced = process.stdout.readline()
             if not announced:
                 raise RuntimeError(f"{command[0]} did not start")
-            yield announced, process.pid
+            yield Server(announced.removeprefix("listening on ").strip(), process.pid)
             if process.poll() is not None:
                 raise RuntimeError(f"{command[0]} ended too soon")
         finally:
             process.kill()
 
 
-@contextmanager
-def _serving(*command: object) -> Iterator[Server]:
-    with _running(*command) as (announced, pid):
-        yield Server(announced.removeprefix("listening on ").strip(), pid)
+def _call(function: str, *arguments: object) -> Any:
+    module, name = function.split(".")
+    return getattr(importlib.import_module(module), name)(*arguments)
 
 
 @dataclass(frozen=True)
@@ -70,41 +87,27 @@ class Rig:
     largest_order: int
     connections: int = 8
 
-    @contextmanager
-    def daemon(self) -> Iterator[Server]:
-        with _serving(self.programs / "linalgd", "--listen=127.0.0.1:0", "--log-level=error") as server:
-            yield server
+    def daemon(self) -> AbstractContextManager[Server]:
+        return _running(self.programs / "linalgd", "--listen=127.0.0.1:0", "--log-level=error")
 
-    def probe(self, daemon: Server, name: str, size: int | None = None) -> Samples:
-        flags = self._flags(daemon.address, size)
-        samples: Samples = _json_from(
-            self.programs / "linalg-probe", name, *flags, f"--largest-order={self.largest_order}"
-        )
-        return samples
+    def probe(self, daemon: Server, name: str) -> Samples:
+        return dict(_json_from(*self._probe_command(daemon, name)))
 
-    @contextmanager
-    def flood(self, daemon: Server) -> Iterator[None]:
-        with _running(self.programs / "linalg-probe", "flood", *self._flags(daemon.address, None)):
-            yield
+    def flood(self, daemon: Server) -> AbstractContextManager[object]:
+        return _running(*self._probe_command(daemon, "flood"))
 
     def load(self, daemon: Server, *flags: str) -> Any:
-        command = [self.programs / "linalg-load", f"--server={daemon.address}", "--json=-", *flags]
-        return _json_from(*command)
+        return _json_from(self.programs / "linalg-load", f"--server={daemon.address}", "--json=-", *flags)
 
-    @contextmanager
-    def peer_server(self, peer: str) -> Iterator[Server]:
-        with _serving(sys.executable, Path(__file__).with_name(peer), "serve") as server:
-            yield server
+    def peer_server(self, module: str) -> AbstractContextManager[Server]:
+        return _running(sys.executable, "-m", module)
 
-    def peer(self, peer: str, role: str, server: Server | None = None, size: int | None = None) -> Samples:
-        flags = self._flags(server.address if server else "", size)
-        samples: Samples = _json_from(sys.executable, Path(__file__).with_name(peer), role, *flags)
-        return samples
+    def peer(self, function: str, *arguments: object) -> dict[str, float]:
+        """The medians of what MODULE.NAME(rig, *arguments) gives in a new process, which alone imports that module."""
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            return medians(process.submit(_call, function, self, *arguments).result())
 
-    def _flags(self, address: str, size: int | None) -> list[str]:
-        return [
-            f"--server={address}",
-            f"--bytes={size or self.batch_bytes}",
-            f"--repeats={self.repeats}",
-            f"--connections={self.connections}",
-        ]
+    def _probe_command(self, daemon: Server, name: str) -> list[object]:
+        sizes = [f"--bytes={self.batch_bytes}", f"--repeats={self.repeats}", f"--largest-order={self.largest_order}"]
+        route = [f"--server={daemon.address}", f"--connections={self.connections}"]
+        return [self.programs / "linalg-probe", name, *route, *sizes]

@@ -1,6 +1,5 @@
 """Times the Kalman and sweep examples, from host arrays to host arrays: on linalgd, in NumPy and in PyTorch."""
 
-import argparse
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,39 +10,37 @@ import numpy as np
 import sweep
 from numpy.typing import NDArray
 
-import peer
-from rig import Samples, example_sizes
+from rig import Rig, Samples, example_sizes, timed
 
 Array = NDArray[np.float64]
 
 
 def timed_examples(
-    flags: argparse.Namespace,
+    rig: Rig,
     track: Callable[[kalman.Sensors], tuple[Array, Array]],
     respond: Callable[[sweep.Structure], Array],
     *,
     once: bool = False,
 ) -> Samples:
-    filters, frequencies = example_sizes(flags.bytes)
+    filters, frequencies = example_sizes(rig.batch_bytes)
     sensors, structure = kalman.make_sensors(filters, 100), sweep.make_structure(128, frequencies)
-    warm_ups, repeats = (0, 1) if once else (1, flags.repeats)
-    samples = {
-        "Kalman": peer.timed(partial(track, sensors), partial(kalman.check, sensors), warm_ups + repeats),
-        "sweep": peer.timed(partial(respond, structure), partial(sweep.check, structure), warm_ups + repeats),
+    warm_ups, repeats = (0, 1) if once else (1, rig.repeats)
+    return {
+        "Kalman": timed(partial(track, sensors), partial(kalman.check, sensors), repeats, warm_ups),
+        "sweep": timed(partial(respond, structure), partial(sweep.check, structure), repeats, warm_ups),
     }
-    return {name: seconds[warm_ups:] for name, seconds in samples.items()}
 
 
-def with_linalgd(flags: argparse.Namespace) -> Samples:
-    with linalgd.connect(flags.server) as la:
-        return timed_examples(flags, partial(kalman.track, la), partial(sweep.sweep, la))
+def with_linalgd(rig: Rig, address: str) -> Samples:
+    with linalgd.connect(address) as la:
+        return timed_examples(rig, partial(kalman.track, la), partial(sweep.sweep, la))
 
 
-def with_numpy(flags: argparse.Namespace) -> Samples:
-    return timed_examples(flags, kalman.track_with_numpy, sweep.sweep_with_numpy, once=True)  # Each takes seconds.
+def with_numpy(rig: Rig) -> Samples:
+    return timed_examples(rig, kalman.track_with_numpy, sweep.sweep_with_numpy, once=True)  # Each takes seconds.
 
 
-def with_torch(flags: argparse.Namespace) -> Samples:
+def with_torch(rig: Rig) -> Samples:
     import torch  # Here, so that the others need not have it.
 
     def moved(*arrays: Any) -> list[Any]:
@@ -72,8 +69,4 @@ def with_torch(flags: argparse.Namespace) -> Samples:
         x: Array = torch.linalg.solve(dynamic, load[None, :, None])[..., 0].cpu().numpy()
         return x
 
-    return timed_examples(flags, track, respond)
-
-
-if __name__ == "__main__":
-    peer.main(None, {"linalgd": with_linalgd, "numpy": with_numpy, "torch": with_torch})
+    return timed_examples(rig, track, respond)

@@ -1,11 +1,9 @@
 """Tracks many bodies in space, each with a Kalman filter whose state and covariance stay on the daemon."""
 
-import argparse
-import sys
-import time
 from dataclasses import dataclass
 
 import numpy as np
+from command_line import read_flags, run
 from numpy.typing import NDArray
 
 import linalgd
@@ -89,25 +87,12 @@ def check(sensors: Sensors, result: tuple[Array, Array]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", metavar="ADDRESS")
-    parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
-    parser.add_argument("--filters", type=int, default=100_000)
-    parser.add_argument("--steps", type=int, default=100)
-    flags = parser.parse_args()
-    if min(flags.filters, flags.steps) < 1:
-        parser.error("--filters and --steps must be at least 1")
+    flags = read_flags(__doc__, filters=100_000, steps=100)
     sensors = make_sensors(flags.filters, flags.steps)
-    with linalgd.connect(flags.server, device=flags.device) as la:
-        start = time.perf_counter()
-        result = track(la, sensors)
-        seconds = time.perf_counter() - start
+    result, seconds = run(flags, track, sensors)
     check(sensors, result)
     print(f"{flags.filters:,} filters took {flags.steps} steps in {seconds:.3f} s, and agree with NumPy")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except linalgd.Error as error:
-        sys.exit(str(error))
+    main()

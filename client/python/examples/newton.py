@@ -1,11 +1,9 @@
 """Solves many systems A x + x^3 = b by Newton steps, which reuse resident factors for as long as those serve."""
 
-import argparse
-import sys
-import time
 from dataclasses import dataclass
 
 import numpy as np
+from command_line import read_flags, run
 from numpy.typing import NDArray
 
 import linalgd
@@ -81,26 +79,13 @@ def check(a: Array, b: Array, x: Array) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", metavar="ADDRESS")
-    parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
-    parser.add_argument("--systems", type=int, default=10_000)
-    parser.add_argument("--order", type=int, default=32)
-    flags = parser.parse_args()
-    if min(flags.systems, flags.order) < 1:
-        parser.error("--systems and --order must be at least 1")
+    flags = read_flags(__doc__, systems=10_000, order=32)
     a, b = make_systems(flags.systems, flags.order)
-    with linalgd.connect(flags.server, device=flags.device) as la:
-        start = time.perf_counter()
-        solution = solve(la, a, b)
-        seconds = time.perf_counter() - start
+    solution, seconds = run(flags, solve, a, b)
     check(a, b, solution.x)
     work = f"{solution.steps} steps and {solution.factorizations} factorizations"
     print(f"{flags.systems:,} systems of order {flags.order} took {work} in {seconds:.3f} s, and agree with NumPy")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except linalgd.Error as error:
-        sys.exit(str(error))
+    main()

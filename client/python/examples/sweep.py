@@ -1,11 +1,9 @@
 """Finds how a structure answers one load at many frequencies. The daemon forms each K - w^2 M, so none travels."""
 
-import argparse
-import sys
-import time
 from dataclasses import dataclass, replace
 
 import numpy as np
+from command_line import read_flags, run
 from numpy.typing import NDArray
 
 import linalgd
@@ -58,25 +56,12 @@ def check(structure: Structure, displacements: Array) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--server", metavar="ADDRESS")
-    parser.add_argument("--device", choices=("auto", "cpu", "gpu"), default="auto")
-    parser.add_argument("--order", type=int, default=128)
-    parser.add_argument("--frequencies", type=int, default=10_000)
-    flags = parser.parse_args()
-    if min(flags.order, flags.frequencies) < 1:
-        parser.error("--order and --frequencies must be at least 1")
+    flags = read_flags(__doc__, order=128, frequencies=10_000)
     structure = make_structure(flags.order, flags.frequencies)
-    with linalgd.connect(flags.server, device=flags.device) as la:
-        start = time.perf_counter()
-        displacements = sweep(la, structure)
-        seconds = time.perf_counter() - start
+    displacements, seconds = run(flags, sweep, structure)
     check(structure, displacements)
     print(f"{flags.frequencies:,} frequencies at n = {flags.order} took {seconds:.3f} s, and agree with NumPy")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except linalgd.Error as error:
-        sys.exit(str(error))
+    main()

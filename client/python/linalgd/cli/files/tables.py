@@ -41,9 +41,8 @@ def read_table(all_rows: list[Row], source: Source) -> Array:
         raise BadInput(f"column {used[0] + 1} holds text, not numbers; if it labels the rows, pass --index")
     gaps = _empty_rows(rows, heading, body, used)
     body, columns = _with_gaps(body, used[width:], gaps, source)
-    return np.array(
-        [np.array([_number_at(row, column, body, columns, source.options) for column in columns]) for row in body]
-    )
+    rows_of_numbers = ([_number_at(row, column, body, columns, source.options) for column in columns] for row in body)
+    return np.array([np.array(numbers) for numbers in rows_of_numbers])
 
 
 def _named_but_empty(heading: Row, used: list[int], options: Options) -> list[int]:
