@@ -22,6 +22,11 @@ ServerInfo InfoOf(const std::string& address, const linalg::v1::GetServerInfoRes
   for (const linalg::v1::MemoryShare& share : reply.memory()) {
     info.memory.push_back({share.name(), share.used_bytes(), share.capacity_bytes()});
   }
+  for (const auto& operation : reply.operations()) info.operations.push_back(operation.name());
+  info.max_message_bytes = reply.limits().max_message_bytes();
+  info.max_working_bytes = reply.limits().max_working_bytes();
+  info.max_flops = reply.limits().max_flops();
+  info.max_calls = reply.limits().max_calls();
   return info;
 }
 
@@ -50,7 +55,13 @@ const std::vector<double>& Report::rcond() const { return LastOf(rconds); }
 const std::vector<double>& Report::error_bound() const { return LastOf(error_bounds); }
 
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
-  LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options));
+  LINALG_ASSIGN_OR_RETURN(const Credentials credentials, ReadCredentials(options));
+  return Connect(addresses, options, credentials);
+}
+
+absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options,
+                                       const Credentials& credentials, const CallOptions& call) {
+  LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options, credentials, call));
   return Client(std::move(cluster));
 }
 
@@ -211,7 +222,7 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
   LINALG_RETURN_IF_ERROR(CheckOptions(call));
   Resident tensor;
   const auto* host = std::get_if<HostArray>(&array.source());
-  if (host == nullptr) {
+  if (host == nullptr || call.progress) {
     LINALG_RETURN_IF_ERROR(RunOne(tensor, call, [&](Program&) { return array; }).status());
     return tensor;
   }
@@ -221,26 +232,26 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
   const auto upload = [&](const std::shared_ptr<Daemon>& daemon) -> absl::Status {
     LINALG_ASSIGN_OR_RETURN(tensor, Upload(daemon, *host, internal::Box::Whole(host->view.shape), resident_options,
                                            cluster_->budgets(), call_context));
-    cluster_->SetHome(*daemon);
+    cluster_->SetHome(daemon);
     return absl::OkStatus();
   };
-  LINALG_RETURN_IF_ERROR(internal::Retrier(cluster_->HomeFirst(), call_context).Run(upload));
+  LINALG_RETURN_IF_ERROR(internal::Retrier([&] { return cluster_->HomeFirst(); }, call_context).Run(upload));
   return tensor;
 }
 
 absl::Status Client::Get(const Resident& tensor, Output destination, const CallOptions& call) const {
-  LINALG_RETURN_IF_ERROR(internal::CheckNotEmpty(tensor));
+  LINALG_RETURN_IF_ERROR(internal::CheckNotReleased(tensor));
   const linalg::View& view = tensor.view();
   const auto* prepare = std::get_if<Output::Prepare>(&destination.destination());
-  // Download moves runs of bytes; a program can gather any view.
-  if (prepare == nullptr || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
+  // Download moves runs of bytes; a program can gather any view, and report its progress.
+  if (prepare == nullptr || call.progress || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
     return RunOne(std::move(destination), call, [&](Program&) { return tensor; }).status();
   }
   const internal::CallContext call_context = cluster_->ContextOf(call);
   const Output::Target target = (*prepare)(view.shape);
   LINALG_ASSIGN_OR_RETURN(const HostArray array, internal::AsDestination(target.array, view));
   LINALG_RETURN_IF_ERROR(
-      internal::Retrier({tensor.lease()->daemon()}, call_context).Run([&](const std::shared_ptr<Daemon>&) {
+      internal::Retrier(Only(tensor.lease()->daemon()), call_context).Run([&](const std::shared_ptr<Daemon>&) {
         return Download(tensor, array, internal::Box::Whole(view.shape), cluster_->budgets(), call_context);
       }));
   if (target.commit) target.commit();
@@ -248,16 +259,13 @@ absl::Status Client::Get(const Resident& tensor, Output destination, const CallO
 }
 
 absl::StatusOr<std::vector<ServerInfo>> Client::GetServerInfo(const CallOptions& call) const {
-  const internal::CallContext call_context = cluster_->ContextOf(call);
+  LINALG_ASSIGN_OR_RETURN(const auto answers, cluster_->Search(cluster_->ContextOf(call)));
   std::vector<ServerInfo> infos;
-  absl::Status failure;
-  for (const std::shared_ptr<Daemon>& daemon : cluster_->daemons()) {
-    const auto reply = daemon->Probe(call_context);
-    failure.Update(reply.status());
-    if (reply.ok()) infos.push_back(InfoOf(daemon->address(), *reply));
-  }
-  if (infos.empty()) return failure;
+  infos.reserve(answers.size());
+  for (const auto& [address, reply] : answers) infos.push_back(InfoOf(address, reply));
   return infos;
 }
+
+void Client::ReleaseAll() const { cluster_->ReleaseAll(); }
 
 }  // namespace linalgd

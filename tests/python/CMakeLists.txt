@@ -1,2 +1,2 @@
 # The Python client, with the system's packages. CI runs these through .ci/python instead, on the installed wheel.
-linalgd_pytest(python_test SHARDS 4 ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/client/python)
+linalgd_pytest(python_test SHARDS 4 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/site)

@@ -1,3 +1,4 @@
+import contextlib
 import gc
 
 import linalgd
@@ -8,7 +9,7 @@ from linalgd_process import wait_until
 
 pytest.register_assert_rewrite("python_helpers")
 
-from python_helpers import resident_bytes  # noqa: E402
+from python_helpers import METRICS, resident_bytes  # noqa: E402
 
 
 @pytest.fixture
@@ -32,17 +33,32 @@ def random():
 
 
 @pytest.fixture
-def on_call(monkeypatch):
-    """Gives on_call(count, act), which calls act(address) just before the client sends that many more programs."""
+def mid_batch(monkeypatch):
+    """Gives mid_batch(count, act). Once that many more items of calls with a progress bar are done, act() is called.
 
-    def arrange(count, act):
-        call, left = linalgd._daemon.Daemon.call, iter(range(count, -(10**9), -1))
+    The call's other threads wait for it before they finish their next chunks.
+    """
+    pending = []
 
-        def meddling(daemon, method, *rest, **options):
-            if method == "Run" and next(left) == 1:
-                act(daemon.address)
-            return call(daemon, method, *rest, **options)
+    class Bar(contextlib.nullcontext):
+        def __init__(self, **_):
+            super().__init__(self)
+            self.n = 0
 
-        monkeypatch.setattr(linalgd._daemon.Daemon, "call", meddling)
+        def update(self, items):
+            self.n += items
+            pending[:] = [(left - items, act) for left, act in pending]
+            while pending and pending[0][0] <= 0:
+                pending.pop(0)[1]()
 
-    return arrange
+    monkeypatch.setattr("tqdm.auto.tqdm", Bar)
+    yield lambda count, act: pending.append((count, act))
+    assert not pending
+
+
+@pytest.fixture
+def metered(start_daemon, device):
+    """A daemon of its own with metrics, and a client for each device."""
+    daemon = start_daemon(METRICS, "--host-memory=2GiB", "--device-memory=2GiB", device=device)
+    with linalgd.connect(daemon.address, device=device) as client:
+        yield daemon, client

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import urllib.request
 
 import numpy as np
 
@@ -19,6 +20,23 @@ def resident_bytes(la):
 
 def working_bytes(la):
     return sum(share.used_bytes for info in la.info() for share in info.memory if "working" in share.name)
+
+
+METRICS = "--metrics-listen=127.0.0.1:0"
+
+
+def metric(daemon, name, *labels):
+    """The sum of its series that have all the labels, of a daemon that was started with METRICS."""
+    if not hasattr(daemon, "metrics"):
+        daemon.metrics = f"http://{daemon.next_announced('metrics')}/metrics"
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(daemon.metrics) as page:
+        lines = page.read().decode().splitlines()
+    series = [line for line in lines if line.startswith(f"linalgd_{name}") and all(label in line for label in labels)]
+    return sum(float(line.split()[-1]) for line in series)
+
+
+def received_bytes(daemon):
+    return metric(daemon, "bytes_total", '"received"')
 
 
 def normal(random, shape, dtype=np.float64):

@@ -1,13 +1,13 @@
 """Arrays that change while a program is recorded."""
 
-import re
 import tracemalloc
-import urllib.request
 
 import linalgd
 import numpy as np
 import pytest
 import scipy.sparse
+
+from python_helpers import METRICS, received_bytes
 
 TOO_LARGE_TO_COPY = (9 << 10, 32, 32)  # Of float64.
 
@@ -102,9 +102,8 @@ def test_a_change_to_a_large_array_raises_even_if_it_is_undone(la, mapped):
 
 @pytest.mark.parametrize("items", [100, TOO_LARGE_TO_COPY[0]])
 def test_an_unchanged_array_travels_once_and_a_large_one_streams(start_daemon, mapped, items):
-    daemon, a = start_daemon("--metrics-listen=127.0.0.1:0", "--host-memory=32MiB"), mapped[:items]
+    daemon, a = start_daemon(METRICS, "--host-memory=32MiB"), mapped[:items]
     a[0, 1, 1] = np.nan
-    metrics = f"http://{daemon.next_announced('metrics')}/metrics"
     with linalgd.connect(daemon.address) as la:
         tracemalloc.start()
         with la.program() as p:
@@ -113,9 +112,7 @@ def test_an_unchanged_array_travels_once_and_a_large_one_streams(start_daemon, m
         tracemalloc.stop()
     assert [one.get()[-1, 0] for one in sums] == [scale * (items - 1) for scale in (1, 2, 3)]
     assert peak < mapped.nbytes / 2
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(metrics) as page:
-        received = float(re.search(r'bytes_total\{direction="received"\} (\S+)', page.read().decode())[1])
-    assert a.nbytes < received < 1.1 * a.nbytes
+    assert a.nbytes < received_bytes(daemon) < 1.1 * a.nbytes
 
 
 def test_many_parts_of_a_large_array_are_not_all_copied(la, tmp_path):

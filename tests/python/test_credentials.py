@@ -2,7 +2,6 @@
 
 import pickle
 import shutil
-import socket
 import subprocess
 import traceback
 
@@ -72,14 +71,12 @@ def test_a_token_that_is_withdrawn_is_not_retried(launch, tmp_path, token_flag):
                 la.add(np.ones(size), 1)
 
 
-def test_the_certificate_must_bear_the_name_that_was_given(start_daemon, authority, monkeypatch):
-    port = int(start_daemon(*authority.server_flags(hosts="DNS:pool.invalid")).address.rpartition(":")[2])
-    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(socket.AF_INET, 0, 0, "", ("127.0.0.1", port))])
-    with linalgd.connect(f"pool.invalid:{port}", ca=authority.cert) as la:
+def test_the_certificate_must_bear_the_name_that_was_given(start_daemon, authority):
+    address = start_daemon(*authority.server_flags(hosts="DNS:localhost")).address
+    with linalgd.connect(address.replace("127.0.0.1", "localhost"), ca=authority.cert) as la:
         assert la.add(1, 2) == 3
-    for host in ("other.invalid", "127.0.0.1"):
-        with pytest.raises(linalgd.UnavailableError, match=f"not for the host of {host}"):
-            linalgd.connect(f"{host}:{port}", ca=authority.cert, **NO_RETRY)
+    with pytest.raises(linalgd.UnavailableError, match=f"not for the host of {address}"):
+        linalgd.connect(address, ca=authority.cert, **NO_RETRY)
 
 
 def test_a_unix_socket_is_localhost(launch, authority, tmp_path):
@@ -116,9 +113,9 @@ def test_bad_credentials_are_refused_before_connecting(daemon, mine, authority, 
     subprocess.run(["openssl", "pkey", "-in", mine["key"], "-aes128", "-passout", "pass:x", "-out", locked], check=True)
     for change, complaint in (
         *(({"token": token}, "printable ASCII") for token in (TOKEN + "\n", TOKEN + "é", TOKEN + " x", TOKEN.encode())),
-        ({"ca": tmp_path / "none"}, "ca file .* No such file"),
+        ({"ca": tmp_path / "none"}, "ca: .* No such file"),
         ({"ca": tmp_path}, "Is a directory"),
-        ({"ca": "/dev/zero"}, "too large"),
+        ({"ca": "/dev/zero"}, "larger than"),
         ({"ca": empty}, "ca file .* no PEM certificate"),
         ({"cert": mine["key"]}, "cert file .* no PEM certificate"),
         ({"key": mine["cert"]}, "no PEM private key"),

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import socket
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def test_no_daemon_is_a_message_with_the_address_and_a_remedy(tmp_path):
 
 
 def test_a_listener_that_says_nothing_is_given_up():
-    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(linalgd.UnavailableError, match="not answer"):
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(linalgd.UnavailableError, match="no answer"):
         linalgd.connect(f"127.0.0.1:{mute.getsockname()[1]}", connect_timeout=0.2)
 
 
@@ -51,42 +52,34 @@ def test_the_default_address_is_a_variable(daemon, monkeypatch):
         assert la.info()[0].version == linalgd.__version__
 
 
-def test_chunks_spread_over_all_that_a_name_resolves_to(start_daemon, launch, operands, monkeypatch):
-    first = start_daemon()
-    port = int(first.address.rpartition(":")[2])
-    second = launch(f"--listen=127.0.0.2:{port}", "--device=cpu").wait_until_listening()
-    found = [(socket.AF_INET, 0, 0, "", (host, port)) for host in ("127.0.0.1", "127.0.0.2")]
-    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
-    with linalgd.connect(f"pool.invalid:{port}", chunk_bytes=4096) as la:
-        assert places_of_a_product(la, *operands) == {first.address, second.address}
+def test_chunks_spread_over_all_daemons_and_tensors_stay_on_one(start_daemon, operands):
+    addresses = {start_daemon().address for _ in range(2)}
+    with linalgd.connect([address.replace("127.0.0.1", "localhost") for address in addresses], chunk_bytes=4096) as la:
+        assert places_of_a_product(la, *operands) == addresses
         wait_until(lambda: resident_bytes(la) == 0)
         assert len({la.put([1.0]).address for _ in range(10)}) == 1
 
 
 @pytest.mark.parametrize("keep", [False, True])
-def test_a_daemon_that_dies_mid_batch_costs_only_a_retry(start_daemon, operands, on_call, keep):
+def test_a_daemon_that_dies_mid_batch_costs_only_a_retry(start_daemon, operands, mid_batch, keep):
     daemons = {daemon.address: daemon for daemon in (start_daemon(), start_daemon())}
-    with linalgd.connect(list(daemons), chunk_bytes=4096) as la:
-        on_call(20, lambda address: kill(daemons[address]))
-        assert_close(la.matmul(*operands, keep=keep), np.matmul(*operands))
+    with linalgd.connect(list(daemons), chunk_bytes=4096, connections=1) as la:
+        home = daemons[la.put([1.0]).address]
+        mid_batch(100, lambda: kill(home))
+        assert_close(la.matmul(*operands, keep=keep, progress=True), np.matmul(*operands))
         assert len(la.info()) == 1
 
 
-def test_a_batch_outlives_a_kill_and_a_restart_among_three_daemons(launch, tmp_path, random, on_call):
+def test_a_batch_outlives_a_kill_and_a_restart_among_three_daemons(launch, tmp_path, random, mid_batch):
     def start(address):
         return launch(f"--listen={address}", "--device=cpu").wait_until_listening()
 
-    def restart(address):
-        kill(daemons.pop(address))
-        start(address)
-
     a, b = normal(random, (4000, 2, 48)), normal(random, (48, 48))
-    daemons = {daemon.address: daemon for daemon in (start(f"unix:{tmp_path}/{name}") for name in "abc")}
-    with linalgd.connect(list(daemons), chunk_bytes=2048) as la:
-        on_call(20, lambda address: kill(daemons.pop(address)))
-        on_call(400, restart)
-        assert_close(la.matmul(a, b), a @ b)
-        assert len(daemons) == 1
+    daemons = [start(f"unix:{tmp_path}/{name}") for name in "abc"]
+    with linalgd.connect([daemon.address for daemon in daemons], chunk_bytes=2048) as la:
+        mid_batch(40, lambda: kill(daemons[0]))
+        mid_batch(2000, lambda: (kill(daemons[1]), start(daemons[1].address)))
+        assert_close(la.matmul(a, b, progress=True), a @ b)
         assert len(la.info()) == 2
 
 
@@ -98,25 +91,34 @@ def test_daemons_that_died_while_idle_are_not_blamed_on_a_chunk(start_daemon, op
         assert places_of_a_product(la, *operands) == {daemons[0].address}
 
 
-def test_a_chunk_that_takes_two_daemons_with_it_is_given_up(start_daemon, on_call):
+def test_a_batch_that_takes_two_daemons_with_it_is_given_up(start_daemon, operands, mid_batch):
+    def kill_the_one_at_work():
+        (address,) = [
+            info.address for info in watcher.info() if any(s.used_bytes for s in info.memory if "resident" in s.name)
+        ]
+        kill(daemons[address])
+
     daemons = {daemon.address: daemon for daemon in (start_daemon() for _ in range(3))}
-    with linalgd.connect(list(daemons)) as la:
-        on_call(1, lambda address: kill(daemons[address]))
-        on_call(2, lambda address: kill(daemons[address]))
+    with (
+        linalgd.connect(list(daemons), chunk_bytes=4096, connections=1) as la,
+        linalgd.connect(list(daemons)) as watcher,
+    ):
+        mid_batch(100, kill_the_one_at_work)
+        mid_batch(200, kill_the_one_at_work)
         with pytest.raises(linalgd.UnavailableError, match="two daemons"):
-            la.add(1, 2)
+            la.matmul(*operands, keep=True, progress=True)
         assert la.add(1, 2) == 3
 
 
-def test_a_daemon_that_restarts(launch, tmp_path, operands, on_call):
+def test_a_daemon_that_restarts(launch, tmp_path, operands, mid_batch):
     def start():
         return launch(f"--listen=unix:{tmp_path}/s", "--device=cpu").wait_until_listening()
 
     first = start()
     with linalgd.connect(first.address, chunk_bytes=4096) as la:
         tensor = la.put([1.0])
-        on_call(20, lambda _: (kill(first), start()))
-        assert_close(la.matmul(*operands), np.matmul(*operands))
+        mid_batch(100, lambda: (kill(first), start()))
+        assert_close(la.matmul(*operands, progress=True), np.matmul(*operands))
         for use in (tensor.get, lambda: la.add(tensor, 1j)):
             with pytest.raises(linalgd.ReleasedError) as caught:
                 use()
@@ -205,6 +207,58 @@ def test_ctrl_c_cancels_the_work_on_the_daemon(start_daemon, items):
             print(file=process.stdin, flush=True)
         finally:
             finish(process)
+
+
+def test_a_signal_handler_that_raises_ends_a_stuck_call_and_one_that_returns_does_not(start_daemon):
+    def handle(*_):
+        handled.append(True)
+        if len(handled) == 3:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyError
+
+    daemon, handled = start_daemon(), []
+    with linalgd.connect(daemon.address) as la:
+        daemon.process.send_signal(signal.SIGSTOP)
+        os.waitpid(daemon.process.pid, os.WUNTRACED)
+        before = signal.signal(signal.SIGALRM, handle)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+            with pytest.raises(KeyError):
+                la.add(1, 2)
+        finally:
+            signal.signal(signal.SIGALRM, before)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert la.add(1, 2) == 3
+
+
+def test_other_threads_run_during_a_call_and_closing_cancels_it(start_daemon):
+    daemon = start_daemon()
+    la = linalgd.connect(daemon.address)
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
+    with ThreadPoolExecutor(1) as pool:
+        stuck = pool.submit(la.add, 1, 2)
+        with pytest.raises(futures.TimeoutError):
+            stuck.result(0.2)
+        la.close()
+        assert stuck.exception().reason == "CLOSED"
+
+
+def test_python_exits_cleanly_while_daemon_threads_are_in_calls(start_daemon):
+    script = """
+import contextlib, sys, threading, linalgd, numpy as np
+la, busy = linalgd.connect(sys.argv[1]), threading.Barrier(5)
+def work():
+    busy.wait()
+    while True:
+        with contextlib.suppress(linalgd.Error):
+            la.add(np.ones(1000), 1, keep=True)
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+busy.wait()
+la.add(1, 2)
+"""
+    assert finish(start_python("-c", script, start_daemon().address)) == ("", "")
 
 
 def test_a_forked_child_is_told_why_and_spares_its_parent():

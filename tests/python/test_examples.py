@@ -7,7 +7,7 @@ import linalgd
 import numpy as np
 import pytest
 
-from python_helpers import finish, start_python
+from python_helpers import finish, received_bytes, start_python
 
 EXAMPLES = Path(__file__).parents[2] / "client/python/examples"
 
@@ -20,15 +20,10 @@ def example(monkeypatch):
 
 @pytest.fixture
 def programs(monkeypatch):
-    """The bytes of each program that is sent."""
-    sizes, call = [], linalgd._daemon.Daemon.call
-
-    def counting(daemon, method, request, *rest, **options):
-        sizes.extend([len(request)] * (method == "Run"))
-        return call(daemon, method, request, *rest, **options)
-
-    monkeypatch.setattr(linalgd._daemon.Daemon, "call", counting)
-    return sizes
+    """Those that the test's clients make."""
+    made, make = [], linalgd.Client.program
+    monkeypatch.setattr(linalgd.Client, "program", lambda la: made.append(make(la)) or made[-1])
+    return made
 
 
 @pytest.mark.parametrize(
@@ -48,7 +43,8 @@ def test_a_daemons_refusal_is_one_line(start_daemon, line):
     assert "GPU" in said
 
 
-def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(la, example, programs):
+def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(metered, example, programs):
+    daemon, la = metered
     kalman = example("kalman")
     sensors = kalman.make_sensors(1000, 20)
     states, covariances = kalman.track(la, sensors)
@@ -59,40 +55,33 @@ def test_kalman_follows_the_textbook_and_sends_only_its_sensors_data(la, example
         x, cov = x + gain @ (reading - h @ x), (np.eye(9) - gain @ h) @ cov
     np.testing.assert_allclose(states[-1], x, rtol=0, atol=1e-11)
     np.testing.assert_allclose(covariances[-1], cov, rtol=0, atol=1e-11)
-    assert len(programs) == 4 + 2 + 2  # Uploads, steps and downloads.
-    assert sum(programs) < 1.1 * (sensors.readings.nbytes + sensors.noise.nbytes)
+    assert [p.report.chunks.total() for p in programs] == [1, 1]
+    assert received_bytes(daemon) < 1.1 * (sensors.readings.nbytes + sensors.noise.nbytes)
     with pytest.raises(RuntimeError, match="differ"):
         kalman.check(sensors, (states, covariances * (1 + 1e-6)))
 
 
-def test_ten_kalman_steps_reserve_little_more_than_is_live(la, example, monkeypatch, record_property):
-    costs, parse = [], linalgd._wire.parse_run_response
-
-    def noting(reply):
-        response = linalgd._wire.message("RunResponse")
-        response.ParseFromString(reply)
-        costs.append(response.cost)
-        return parse(reply)
-
-    monkeypatch.setattr(linalgd._wire, "parse_run_response", noting)
+def test_ten_kalman_steps_reserve_little_more_than_is_live(la, example, programs, record_property):
     kalman = example("kalman")
     sensors = kalman.make_sensors(20_000, 10)
     kalman.check(sensors, kalman.track(la, sensors))
-    (cost,) = [cost for cost in costs if cost.flops]  # In one chunk.
+    (report,) = [p.report for p in programs]
+    assert report.chunks.total() == 1
     live = 20_000 * 8 * (2 * 81 + 2 * 27 + 9)  # Two covariances, `gain`, `seen` and `x`, in a step's last product.
-    ratio = (cost.working_bytes + cost.resident_bytes) / live
+    ratio = report.reserved_bytes / live
     record_property("reserved over live bytes", ratio)
-    assert ratio <= 1.3
+    assert 1 <= ratio <= 1.3
 
 
-def test_the_sweeps_matrices_neither_travel_nor_cut_it_into_chunks(la, example, programs):
+def test_the_sweeps_matrices_neither_travel_nor_cut_it_into_chunks(metered, example, programs):
+    daemon, la = metered
     sweep = example("sweep")
     structure = sweep.make_structure(128, 100)
     x = sweep.sweep(la, structure)
     forces = x @ structure.stiffness - structure.frequencies[:, None] ** 2 * (x @ structure.mass)
     assert np.abs(forces - structure.load).max() < 1e-12 * np.abs(x).max()
-    assert len(programs) == 3
-    assert sum(programs) < 2.1 * structure.mass.nbytes
+    assert [p.report.chunks.total() for p in programs] == [1]
+    assert received_bytes(daemon) < 2.1 * structure.mass.nbytes
     with pytest.raises(RuntimeError, match="differ"):
         sweep.check(structure, x * (1 + 1e-6))
 

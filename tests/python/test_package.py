@@ -1,5 +1,6 @@
 """What the package carries, and what the documentation says of it."""
 
+import ast
 import os
 import re
 import subprocess
@@ -8,7 +9,6 @@ from pathlib import Path
 
 import linalgd
 import pytest
-from google.protobuf import descriptor_pb2
 
 from linalgd_process import PATIENCE_SECONDS
 from python_helpers import finish, start_python
@@ -16,13 +16,16 @@ from python_helpers import finish, start_python
 ROOT = Path(__file__).parents[2]
 
 
-def test_its_descriptors_are_those_of_the_protos(tmp_path):
-    """If not, run the command in docs/architecture.md."""
-    flags = [f"--proto_path={ROOT}/proto", "--include_imports", f"--descriptor_set_out={tmp_path}/fresh"]
-    subprocess.run(["protoc", *flags, "linalg/v1/service.proto"], check=True)
-    carried, fresh = Path(linalgd.__file__).with_name("messages.binpb"), tmp_path / "fresh"
-    parse = descriptor_pb2.FileDescriptorSet.FromString
-    assert parse(carried.read_bytes()) == parse(fresh.read_bytes())
+def test_its_stubs_are_up_to_date(tmp_path):
+    """If not, build the target `generate`."""
+    finish(start_python(ROOT / "client/python/write_stubs.py", tmp_path / "signatures.pyi"))
+    carried = Path(linalgd.__file__).parent / "_program/signatures.pyi"
+    assert ast.dump(ast.parse(carried.read_text())) == ast.dump(ast.parse((tmp_path / "signatures.pyi").read_text()))
+
+
+def test_it_needs_neither_grpcio_nor_protobuf(daemon):
+    script = "import sys, linalgd; linalgd.connect(sys.argv[1]).add(1, 2); print(*sys.modules)"
+    assert not {"grpc", "google.protobuf"} & set(finish(start_python("-c", script, daemon.address))[0].split())
 
 
 def examples(page, language, address):

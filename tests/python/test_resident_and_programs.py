@@ -9,7 +9,7 @@ import pytest
 import scipy.linalg
 
 from linalgd_process import wait_until
-from python_helpers import assert_close, invertible, normal, resident_bytes
+from python_helpers import assert_close, invertible, metric, normal, received_bytes, resident_bytes
 
 
 def test_release_frees_the_tensor_for_all_its_views(la):
@@ -76,26 +76,36 @@ def test_resident_pivots_count_from_zero(chunked, random):
     np.testing.assert_array_equal(chunked.swap_rows(chunked.swap_rows(a, piv, keep=True), piv, reverse=True), a)
 
 
-def test_a_daemon_holds_the_integers_that_were_put(la, monkeypatch):
-    numbers = np.array([-(2**31), 0, 2**31 - 1], np.int32)
+def test_a_daemon_holds_the_integers_that_were_put_and_promotes_them_itself(metered):
+    daemon, la = metered
+    numbers = np.tile(np.array([-(2**31), 0, 2**31 - 1], np.int32), 10_000)
     tensor = la.put(numbers)
-    monkeypatch.delattr("linalgd._transfers.Transfers.read")  # So the tensor cannot pass through the client.
-    assert la.astype(tensor, np.float64).tolist() == tensor.get().tolist() == numbers.tolist()
+    assert (
+        la.astype(tensor, np.float64).tolist()
+        == la.add(tensor, 0).tolist()
+        == tensor.get().tolist()
+        == numbers.tolist()
+    )
+    assert received_bytes(daemon) < 1.1 * numbers.nbytes
 
 
-def test_with_resident_factors_only_right_hand_sides_and_solutions_travel(la, random, monkeypatch):
+def test_with_resident_factors_only_right_hand_sides_and_solutions_travel(metered, random):
+    daemon, la = metered
     a, b = invertible(random, (1000, 16, 16)), normal(random, (1000, 16, 1))
     factors = la.lu_factor(a, keep=True)
-    sizes, call = [], linalgd._daemon.Daemon.call
-
-    def counting(daemon, method, request, *rest, **options):
-        reply = call(daemon, method, request, *rest, **options)
-        sizes.append(len(request) + len(reply))
-        return reply
-
-    monkeypatch.setattr(linalgd._daemon.Daemon, "call", counting)
+    before = metric(daemon, "bytes_total")
     assert_close(la.lu_solve(factors, b), np.linalg.solve(a, b))
-    assert 2 * b.nbytes < sum(sizes) < 2.1 * b.nbytes
+    wait_until(lambda: metric(daemon, "bytes_total") - before > 2 * b.nbytes)
+    assert metric(daemon, "bytes_total") - before < 2.1 * b.nbytes
+
+
+@pytest.mark.parametrize("method", ["matmul", "solve"])
+def test_an_operand_that_numpy_has_broadcast_travels_once(metered, random, method):
+    daemon, la = metered
+    a, b = invertible(random, (64, 64)), normal(random, (20_000, 64, 1))
+    x = getattr(la, method)(np.broadcast_to(a, (len(b), 64, 64)), b)
+    assert_close(x[..., 0], b[..., 0] @ (a if method == "matmul" else np.linalg.inv(a)).T)
+    assert received_bytes(daemon) < 1.1 * b.nbytes
 
 
 def test_put_keeps_integers_exactly(la):

@@ -151,7 +151,7 @@ def test_real_positive_definite_and_tall_matrices(la, real_data, random):
 
 REFUSALS = {
     "cholesky: a must be square": lambda la: la.cholesky(np.ones((2, 3))),
-    "inv: a must have at least 2 axes": lambda la: la.inv(ONES),
+    "inv: a needs at least 2 axes": lambda la: la.inv(ONES),
     "det: a is sparse": lambda la: la.det(scipy.sparse.eye(3)),
     "lower must be one of": lambda la: la.cholesky(EYE, lower="U"),
     r"the pair \(c, lower\)": lambda la: la.cho_solve(np.eye(2), [1, 1]),
@@ -167,7 +167,7 @@ REFUSALS = {
     "only for a sparse a": lambda la: la.solve_triangular(EYE, ONES, tolerance=1e-3),
     "drop its imaginary parts": lambda la: la.astype([1j], "f8"),
     "int64 cannot become int32": lambda la: la.astype(np.ones(1, "i8"), "i4"),
-    "a daemon has only": lambda la: la.astype([1], "u1"),
+    "int64 cannot become uint8": lambda la: la.astype([1], "u1"),
 }
 
 

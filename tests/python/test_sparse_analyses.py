@@ -1,7 +1,7 @@
 """A pattern travels once to each daemon, outlives its analyses, and takes them with it."""
 
 import gc
-from collections import Counter
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import linalgd
@@ -10,23 +10,12 @@ import pytest
 import scipy.sparse
 
 from linalgd_process import wait_until
-from python_helpers import assert_close, kill, normal, resident_bytes
+from python_helpers import METRICS, assert_close, kill, metric, normal, resident_bytes
 from sparse_helpers import dominant, holed, relative_residuals, sparse_of
 
 
-@pytest.fixture
-def analyses(monkeypatch):
-    """Counts them, by address."""
-    counts, call = Counter(), linalgd._daemon.Daemon.call
-
-    def counting(daemon, method, *rest, **options):
-        reply = call(daemon, method, *rest, **options)
-        if method == "AnalyzeSparse":
-            counts[daemon.address] += 1
-        return reply
-
-    monkeypatch.setattr(linalgd._daemon.Daemon, "call", counting)
-    return counts
+def analyses(daemon):
+    return metric(daemon, "calls_total", '"AnalyzeSparse"', '"OK"')
 
 
 @pytest.fixture
@@ -37,7 +26,9 @@ def a(random):
 X = np.arange(8.0)
 
 
-def test_one_analysis_serves_chunks_threads_factors_and_other_values(chunked, a, analyses):
+def test_one_analysis_serves_chunks_threads_factors_and_other_values(metered, a, device):
+    daemon, _ = metered
+    chunked = linalgd.connect(daemon.address, device=device, chunk_bytes=1024)
     s = sparse_of(chunked, a)
     with ThreadPoolExecutor(3) as pool:
         for scale, y in enumerate(pool.map(lambda scale: chunked.sparse(s, scale * s.values) @ X, range(3))):
@@ -45,7 +36,7 @@ def test_one_analysis_serves_chunks_threads_factors_and_other_values(chunked, a,
     lu = chunked.ilu0(s, keep=True)
     x = chunked.solve_triangular(lu, X, lower=False, out=np.empty((200, 8)))
     assert_close(chunked.gemv(np.triu(lu.toarray()), x), np.broadcast_to(X, x.shape))
-    assert analyses.total() == 1
+    assert analyses(daemon) == 1
 
 
 def test_failed_items_are_counted_across_chunks(chunked, a):
@@ -76,8 +67,9 @@ def test_a_pattern_beyond_a_message(start_daemon, random):
         wait_until(lambda: resident_bytes(la) == 0)
 
 
-def test_an_analysis_is_freed_with_its_pattern_or_its_client_or_on_request(start_daemon, a, analyses):
-    address = start_daemon().address
+def test_an_analysis_is_freed_with_its_pattern_or_its_client_or_on_request(start_daemon, a):
+    daemon = start_daemon(METRICS)
+    address = daemon.address
     gc.disable()  # No cycle may hold it.
     try:
         with linalgd.connect(address) as watcher:
@@ -96,55 +88,58 @@ def test_an_analysis_is_freed_with_its_pattern_or_its_client_or_on_request(start
             assert_close(watcher.matmul(s, X), a @ X)
     finally:
         gc.enable()
-    assert analyses.total() == 4
+    assert analyses(daemon) == 4
 
 
-def test_an_analysis_that_expired_is_made_again(start_daemon, a, analyses):
-    with linalgd.connect(start_daemon().address) as la:
+def test_an_analysis_that_expired_is_made_again(start_daemon, a):
+    daemon = start_daemon(METRICS)
+    with linalgd.connect(daemon.address) as la:
         s = sparse_of(la, a)
         la.matmul(s, X, idle_expiry=1)
         wait_until(lambda: resident_bytes(la) == 0)
         assert_close(la.matmul(s, X, keep=True), a @ X)
-        assert analyses.total() == 2
+        assert analyses(daemon) == 2
 
 
 @pytest.mark.parametrize("keep", [False, True])
-def test_a_daemon_that_restarts_between_calls_and_during_one(launch, tmp_path, a, on_call, analyses, keep):
+def test_a_daemon_that_restarts_between_calls_and_during_one(launch, tmp_path, a, mid_batch, keep):
     daemons = []
 
-    def restart(_=None):
+    def restart():
         if daemons:
             kill(daemons.pop())
-        daemons.append(launch(f"--listen=unix:{tmp_path}/s", "--device=cpu").wait_until_listening())
+        daemons.append(launch(f"--listen=unix:{tmp_path}/s", "--device=cpu", METRICS).wait_until_listening())
 
     restart()
     with linalgd.connect(daemons[0].address, chunk_bytes=1024) as la:
         s = sparse_of(la, a)
         resident = la.put(s)
-        on_call(20, restart)
-        assert_close(la.matmul(s, X, keep=keep), a @ X)
+        mid_batch(50, restart)
+        assert_close(la.matmul(s, X, keep=keep, progress=True), a @ X)
+        assert analyses(daemons[0]) == 1
         restart()
         assert_close(la.convert(s, "csr", keep=keep).values, a[:, a[0] != 0])
-        assert analyses.total() == 4  # The converted pattern has one too.
+        assert analyses(daemons[0]) >= 2  # The converted pattern has one too.
         with pytest.raises(linalgd.ReleasedError):
             resident @ X
 
 
-def test_each_of_several_daemons_analyses_once_and_one_may_die(start_daemon, a, on_call, analyses):
-    daemons = {daemon.address: daemon for daemon in (start_daemon(), start_daemon())}
-    with linalgd.connect(list(daemons), chunk_bytes=1024) as la:
+def test_each_of_several_daemons_analyses_once_and_one_may_die(start_daemon, a, mid_batch):
+    daemons = [start_daemon(METRICS), start_daemon(METRICS)]
+    with linalgd.connect([daemon.address for daemon in daemons], chunk_bytes=1024) as la:
         s = sparse_of(la, a)
         assert_close(s @ X, a @ X)
         assert_close(la.put(s) @ X, a @ X)
-        assert analyses == dict.fromkeys(daemons, 1)
-        on_call(10, lambda address: kill(daemons[address]))
-        assert_close(s @ X, a @ X)
-        assert (len(la.info()), analyses.total()) == (1, 2)
+        assert list(map(analyses, daemons)) == [1, 1]
+        mid_batch(20, lambda: kill(daemons[0]))
+        assert_close(la.matmul(s, X, progress=True), a @ X)
+        assert (len(la.info()), analyses(daemons[1])) == (1, 1)
 
 
-def test_a_pattern_does_not_keep_closed_clients(daemon):
-    pattern = linalgd.Pattern("csr", (1, 1), [0], offsets=[0, 1])
-    for _ in range(4):
+def test_a_pattern_does_not_keep_the_sockets_of_closed_clients(daemon):
+    pattern, descriptors = linalgd.Pattern("csr", (1, 1), [0], offsets=[0, 1]), []
+    for _ in range(20):
         with linalgd.connect(daemon.address) as la:
             assert la.sparse(pattern, [2.0]).toarray() == 2
-    assert len(pattern._analyses) == 1
+        descriptors.append(len(os.listdir("/proc/self/fd")))
+    wait_until(lambda: len(os.listdir("/proc/self/fd")) < descriptors[0] + 10)

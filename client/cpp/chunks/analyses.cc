@@ -53,10 +53,14 @@ absl::StatusOr<std::shared_ptr<Lease>> Analyses::On(const std::shared_ptr<Daemon
                                                     const CallContext& call_context) {
   std::unique_lock lock(mutex_);
   const auto settled = [&] { return !leases_.contains(daemon.get()) || leases_.at(daemon.get()) != nullptr; };
-  while (!attempt_ended_.wait_until(lock, call_context.stop, call_context.deadline, settled))
+  while (!attempt_ended_.wait_for(lock, kWaitSlice, settled)) {
+    lock.unlock();
     LINALG_RETURN_IF_ERROR(call_context.Check());
+    lock.lock();
+  }
   const auto [entry, is_new] = leases_.try_emplace(daemon.get());
-  if (!is_new) return entry->second;
+  if (!is_new && !entry->second->released()) return entry->second;
+  entry->second = nullptr;
   std::vector<std::shared_ptr<Lease>> abandoned = TakeAbandoned();
   lock.unlock();
 

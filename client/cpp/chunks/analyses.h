@@ -32,7 +32,7 @@ class Analyses {
 
   const OwnedPattern& pattern_;
   std::mutex mutex_;
-  std::condition_variable_any attempt_ended_;
+  std::condition_variable attempt_ended_;
   std::map<const Daemon*, std::shared_ptr<Lease>> leases_;  // Null while it is being made.
 };
 

@@ -1,6 +1,7 @@
 #include "client/cpp/chunks/chunk_plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/graph/arena.h"
 
@@ -9,31 +10,42 @@ namespace {
 
 using linalg::ElementCount;
 
+// How many of a node's first axes the argument has in their places.
+int64_t AxesInPlace(const Argument& argument) {
+  int64_t count = 0;
+  while (count < std::ssize(argument.shape) && (!argument.axes || (*argument.axes)[count] == count)) ++count;
+  return count;
+}
+
 // An axis that one step needs whole is also whole in every step that it passes through. Empty if that never settles.
 std::vector<size_t> LeadingRanks(const Graph& graph) {
-  std::vector<size_t> whole(graph.nodes.size(), 0);
+  std::vector<int64_t> ranks;  // Below 0 where a step needs more axes whole than this operand has.
+  ranks.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) ranks.push_back(std::ssize(node.view.shape));
+  const auto batch_rank = [](const Argument& argument) {
+    return static_cast<int64_t>(argument.shape.size() - argument.core_rank);
+  };
   for (bool changed = true; changed;) {
     changed = false;
     for (const Step& step : graph.steps) {
-      size_t beyond_core = 0;
-      for (const auto* ports : {&step.operands, &step.results}) {
-        for (const Argument& port : *ports) {
-          beyond_core = std::max(beyond_core, std::max(whole[port.node], port.core_rank) - port.core_rank);
+      int64_t beyond_core = 0;
+      for (const auto* arguments : {&step.operands, &step.results}) {
+        for (const Argument& argument : *arguments) {
+          beyond_core =
+              std::max(beyond_core, batch_rank(argument) - std::min(ranks[argument.node], AxesInPlace(argument)));
         }
       }
-      if (beyond_core > linalg::kMaxRank) return {};
-      for (const auto* ports : {&step.operands, &step.results}) {
-        for (const Argument& port : *ports) {
-          changed = changed || whole[port.node] != port.core_rank + beyond_core;
-          whole[port.node] = std::max(whole[port.node], port.core_rank + beyond_core);
+      if (beyond_core > static_cast<int64_t>(linalg::kMaxRank)) return {};
+      for (const auto* arguments : {&step.operands, &step.results}) {
+        for (const Argument& argument : *arguments) {
+          const int64_t rank = std::min(ranks[argument.node], batch_rank(argument) - beyond_core);
+          changed |= std::exchange(ranks[argument.node], rank) != rank;
         }
       }
     }
   }
-  for (size_t node = 0; node < whole.size(); ++node) {
-    whole[node] = graph.nodes[node].view.rank() - std::min(whole[node], graph.nodes[node].view.rank());
-  }
-  return whole;
+  for (int64_t& rank : ranks) rank = std::max<int64_t>(rank, 0);
+  return {ranks.begin(), ranks.end()};
 }
 
 // If the values have no batch in common, none keeps a leading axis and the program runs whole.
@@ -137,6 +149,16 @@ Box ChunkPlan::PartOf(size_t node, const Box& chunk) const {
     part.shape[axis] = chunk.shape[missing + axis];
   }
   return part;
+}
+
+View ChunkPlan::ViewOf(const Argument& operand, const Box& chunk) const {
+  const size_t leading = leading_ranks_[operand.node];
+  Dims shape = operand.shape;
+  for (size_t axis = 0; axis < leading; ++axis) {
+    if (shape[axis] != 1) shape[axis] = chunk.shape[batch_.size() - leading + axis];
+  }
+  const View part = View::Dense(graph_.nodes[operand.node].view.dtype, PartOf(operand.node, chunk).shape);
+  return Arranged(part, operand.axes).BroadcastTo(shape);
 }
 
 bool ChunkPlan::IsFirstWithItsPart(size_t node, const Box& chunk) const {

@@ -16,10 +16,13 @@ class ChunkPlan {
   ChunkPlan(const Graph& graph, std::span<const size_t> fetched, const Budgets& budgets);
 
   int64_t count() const { return tiling_.count(); }
+  const Dims& batch() const { return batch_; }
   Box operator[](int64_t chunk) const { return tiling_[chunk]; }
 
   // The part of a value that a chunk works on.
   Box PartOf(size_t node, const Box& chunk) const;
+  // How a step of that chunk sees the part, which it has densely.
+  View ViewOf(const Argument& operand, const Box& chunk) const;
   // Several chunks may cover the same slice of a broadcast value. True only for the first of them.
   bool IsFirstWithItsPart(size_t node, const Box& chunk) const;
   // Whether an input is worth uploading once, because several chunks would send it.

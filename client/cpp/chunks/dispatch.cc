@@ -7,9 +7,10 @@
 namespace linalgd::internal {
 namespace {
 
-Daemons Candidates(const Job& job, Cluster& cluster) {
-  if (job.pinned()) return {job.pinned()};
-  return job.keeps() ? cluster.HomeFirst() : cluster.InTurn();
+Retrier::Candidates Candidates(const Job& job, Cluster& cluster, size_t turn) {
+  if (job.pinned()) return Only(job.pinned());
+  if (job.keeps()) return [&cluster] { return cluster.HomeFirst(); };
+  return [&cluster, turn] { return cluster.InTurn(turn); };
 }
 
 absl::StatusOr<Payloads> SendWhole(const Job& job, const ChunkRequest& chunk_request, Daemon& daemon,
@@ -39,12 +40,13 @@ absl::Status RunWhole(Job& job, const std::shared_ptr<Daemon>& daemon, const Cal
 // Takes chunks from those that all workers share, and sees each through, on another daemon if it must.
 class Worker {
  public:
-  Worker(Job& job, std::atomic<int64_t>& next_chunk, size_t depth, Daemons daemons, const CallContext& call_context)
+  Worker(Job& job, std::atomic<int64_t>& next_chunk, size_t depth, Retrier::Candidates candidates, Retried retried,
+         const CallContext& call_context)
       : job_(job),
         next_chunk_(next_chunk),
         depth_(depth),
         call_context_(call_context),
-        retrier_(std::move(daemons), call_context) {}
+        retrier_(std::move(candidates), call_context, retried) {}
 
   absl::Status Run() {
     return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) {
@@ -105,43 +107,50 @@ class Worker {
   bool forgot_analyses_ = false;  // The last stream ended with a refusal that new ones may cure.
 };
 
-absl::Status RunInChunks(Job& job, Cluster& cluster, const CallContext& call_context) {
-  const Budgets& budgets = cluster.budgets();
+// `candidates` gives those of each worker.
+absl::Status RunInChunks(Job& job, absl::FunctionRef<Retrier::Candidates(int worker)> candidates, Retried retried,
+                         const CallContext& call_context) {
+  const Budgets& budgets = job.budgets();
   const int64_t message_bytes = std::max<int64_t>(job.plan().message_bytes(), 1);
   // Items too large for a message are striped over the connections themselves, and fill much of a daemon's memory.
-  const bool oversized = message_bytes > budgets.inline_bytes;
   const int64_t streams_each =
-      oversized ? 1 : std::clamp<int64_t>(budgets.in_flight_bytes / message_bytes, 1, budgets.connections);
-  const Daemons daemons = Candidates(job, cluster);
+      job.IsOversized() ? 1 : std::clamp<int64_t>(budgets.in_flight_bytes / message_bytes, 1, budgets.connections);
+  const Daemons daemons = candidates(0)();
   const int64_t awake = std::count_if(daemons.begin(), daemons.end(), [](const auto& d) { return !d->suspect(); });
-  const int64_t starts = std::max<int64_t>(awake, 1);
-  const int64_t workers = std::min(job.plan().count(), streams_each * starts);
+  const int64_t workers = std::min(job.plan().count(), streams_each * std::max<int64_t>(awake, 1));
   // Enough ahead to cover the round trip, but not so many that one worker takes a short batch for itself.
   constexpr int64_t kDeepest = 2;
-  const int64_t depth = oversized ? 1 : std::min(kDeepest, job.plan().count() / workers);
+  const int64_t depth = job.IsOversized() ? 1 : std::min(kDeepest, job.plan().count() / workers);
 
   std::atomic<int64_t> next_chunk = 0;
   return InParallel(static_cast<int>(workers), call_context, [&](int worker, const CallContext& inner) {
-    Daemons order = daemons;
-    std::rotate(order.begin(), order.begin() + worker % starts, order.end());
-    return Worker(job, next_chunk, depth, std::move(order), inner).Run();
+    return Worker(job, next_chunk, depth, candidates(worker), retried, inner).Run();
   });
 }
 
 }  // namespace
 
 absl::Status Dispatch(Job& job, Cluster& cluster, const CallContext& call_context) {
+  const size_t turn = cluster.NextTurn();
   const bool whole = job.plan().count() == 1;
-  if (whole || job.keeps()) {
-    const bool chooses_home = job.keeps() && !job.pinned();
-    LINALG_RETURN_IF_ERROR(
-        Retrier(Candidates(job, cluster), call_context).Run([&](const std::shared_ptr<Daemon>& daemon) {
-          absl::Status status = whole ? RunWhole(job, daemon, call_context) : job.AllocateKept(daemon, call_context);
-          if (status.ok() && chooses_home) cluster.SetHome(*daemon);
-          return status;
-        }));
+  const Retried retried{.resident_full = job.IsOversized()};
+  if (!whole && !job.keeps()) {
+    return RunInChunks(
+        job, [&](int worker) { return Candidates(job, cluster, turn + worker); }, retried, call_context);
   }
-  return whole ? absl::OkStatus() : RunInChunks(job, cluster, call_context);
+  // What is kept lies on one daemon. If that is lost, the job starts over on another, unless its operands were there.
+  const auto run_on = [&](const std::shared_ptr<Daemon>& daemon) -> absl::Status {
+    if (whole) return RunWhole(job, daemon, call_context);
+    LINALG_RETURN_IF_ERROR(job.AllocateKept(daemon, call_context));
+    return RunInChunks(
+        job, [&](int) { return Only(daemon); }, {job.pinned() != nullptr, retried.resident_full}, call_context);
+  };
+  return Retrier(Candidates(job, cluster, turn), call_context, whole ? retried : Retried())
+      .Run([&](const std::shared_ptr<Daemon>& daemon) {
+        absl::Status status = run_on(daemon);
+        if (status.ok() && job.keeps() && !job.pinned()) cluster.SetHome(daemon);
+        return status;
+      });
 }
 
 }  // namespace linalgd::internal

@@ -11,13 +11,6 @@ namespace {
 
 using linalg::Error;
 
-void DescribeResident(const Resident& tensor, const View& view, v1::Tensor& message) {
-  message.set_handle(tensor.handle());
-  message.mutable_shape()->Add(view.shape.begin(), view.shape.end());
-  message.mutable_strides()->Add(view.strides.begin(), view.strides.end());
-  message.set_offset(view.offset);
-}
-
 absl::Status Unpack(const linalg::wire::Payload& payload, const HostArray& array, const Box& box) {
   Unpacker unpacker(array, box, NaturalLayout(array.view));
   if (payload.size != unpacker.missing_bytes()) {
@@ -57,6 +50,7 @@ absl::Status Job::FindPinned() {
   for (const Node& node : graph_.nodes) {
     const auto* tensor = std::get_if<Resident>(&node.source);
     if (tensor == nullptr) continue;
+    LINALG_RETURN_IF_ERROR(CheckNotReleased(*tensor));
     const std::shared_ptr<Daemon>& daemon = tensor->lease()->daemon();
     if (!pinned_) pinned_ = daemon;
     if (daemon != pinned_ && daemon->instance_id() != pinned_->instance_id()) {
@@ -72,17 +66,20 @@ absl::Status Job::PrepareDestinations() {
     Destination& destination = destinations_.emplace_back(Destination{.node = stored.node});
     if (auto* const* keep = std::get_if<Resident*>(&stored.destination.destination())) {
       destination.keep = *keep;
+      destination.axes = &stored.axes;
       continue;
     }
     const Node& node = graph_.nodes[stored.node];
-    destination.target = std::get<Output::Prepare>(stored.destination.destination())(node.view.shape);
-    absl::StatusOr<HostArray> array = AsDestination(destination.target.array, node.view);
+    const View view = Arranged(node.view, stored.axes);
+    destination.target = std::get<Output::Prepare>(stored.destination.destination())(view.shape);
+    absl::StatusOr<HostArray> array = AsDestination(destination.target.array, view);
+    if (array.ok() && stored.axes) array = Unarranged(*std::move(array), *stored.axes, node.view.shape);
     if (!array.ok()) return linalg::WithContext(array.status(), node.ref);
     destination.target.array = *std::move(array);
   }
   if (options_.omit_info) return absl::OkStatus();
   for (const Step& step : graph_.steps) {
-    for (size_t i = 0; i < step.results.size(); ++i) {
+    for (size_t i = 0; step.is_reported && i < step.results.size(); ++i) {
       if (step.operation->signature.results[i].is_report) AddReportDestination(step.results[i]);
     }
   }
@@ -119,7 +116,7 @@ absl::Status Job::CopyOverlappedInputs() {
   return absl::OkStatus();
 }
 
-bool Job::IsOneMessage() const { return plan_->count() == 1 && plan_->message_bytes() <= budgets_.inline_bytes; }
+bool Job::IsOneMessage() const { return plan_->count() == 1 && !IsOversized(); }
 
 bool Job::IsBrief() const {
   constexpr double kMostWork = 4e6;  // Flops and bytes.
@@ -153,17 +150,19 @@ absl::Status Job::AllocateKept(const std::shared_ptr<Daemon>& daemon, const Call
     LINALG_ASSIGN_OR_RETURN(
         destination.kept, Allocate(daemon, view.dtype, view.shape, Layout::kRowMajor, resident_options, call_context));
   }
-  pinned_ = daemon;
+  request_id_ = RandomId();
+  items_done_ = 0;
   return absl::OkStatus();
 }
 
 absl::StatusOr<Resident> Job::SharedInput(size_t node, const std::shared_ptr<Daemon>& daemon,
                                           const CallContext& call_context) {
   std::unique_lock map_lock(mutex_);
-  SharedInputs& shared = shared_[daemon.get()];
+  SharedInputs& shared = shared_[daemon];
   map_lock.unlock();
 
-  const std::lock_guard lock(shared.mutex);
+  std::unique_lock lock(shared.mutex, std::defer_lock);
+  while (!lock.try_lock_for(kWaitSlice)) LINALG_RETURN_IF_ERROR(call_context.Check());
   if (std::string instance_id = daemon->instance_id(); instance_id != shared.instance_id) {
     shared.tensors.clear();
     shared.instance_id = std::move(instance_id);
@@ -201,7 +200,8 @@ absl::Status Job::AddInputs(ChunkRequest& chunk_request, const std::shared_ptr<D
       LINALG_ASSIGN_OR_RETURN(whole, SharedInput(index, daemon, call_context));
     }
     if (!whole.empty()) {
-      DescribeResident(whole, Within(whole.view(), part), message);
+      message.set_handle(whole.handle());
+      DescribeView(Within(whole.view(), part), message);
       continue;
     }
     const HostArray& array = HostInput(index);
@@ -255,7 +255,7 @@ absl::StatusOr<ChunkRequest> Job::Begin(int64_t chunk, const std::shared_ptr<Dae
   request.mutable_options()->set_omit_info(true);
   // With inputs uploaded anew, a repeat would be a different request.
   if (IsOneMessage()) request.mutable_options()->set_request_id(request_id_);
-  AddSteps(graph_, *request.mutable_program());
+  AddSteps(graph_, *plan_, chunk_request.chunk, *request.mutable_program());
   if (const absl::Status status = AddInputs(chunk_request, daemon, call_context); !status.ok())
     return Explain(chunk_request, status);
   AddOutputs(chunk_request);
@@ -292,10 +292,16 @@ absl::Status Job::Complete(const ChunkRequest& chunk_request, const v1::RunRespo
   }
   const v1::Execution& execution = reply.execution();
   const std::lock_guard lock(mutex_);
-  ++(execution.device() == v1::DEVICE_GPU ? report_.gpu_chunks : report_.cpu_chunks);
+  const bool on_gpu = execution.device() == v1::DEVICE_GPU;
+  ++(on_gpu ? report_.gpu_chunks : report_.cpu_chunks);
+  ++report_.chunks[{daemon->address(), on_gpu ? Device::kGpu : Device::kCpu}];
+  report_.reserved_bytes =
+      std::max(report_.reserved_bytes, reply.cost().working_bytes() + reply.cost().resident_bytes());
   report_.queue_seconds += execution.queue_seconds();
   report_.copy_seconds += execution.copy_seconds();
   report_.compute_seconds += execution.compute_seconds();
+  items_done_ += linalg::ElementCount(chunk_request.chunk.shape);
+  if (options_.progress) options_.progress(items_done_, linalg::ElementCount(plan_->batch()));
   return absl::OkStatus();
 }
 
@@ -315,11 +321,12 @@ absl::Status Job::Explain(const ChunkRequest& chunk_request, const absl::Status&
 Report Job::Commit() && {
   for (Destination& destination : destinations_) {
     if (destination.target.commit) destination.target.commit();
-    if (destination.keep != nullptr) *destination.keep = std::move(destination.kept);
+    if (destination.keep == nullptr) continue;
+    *destination.keep = Resident(destination.kept.lease(), Arranged(destination.kept.view(), *destination.axes));
   }
   auto info = report_.infos.begin();
   for (const Step& step : graph_.steps) {
-    if (options_.omit_info || !FindParameter(step.operation->signature.results, "info")) continue;
+    if (options_.omit_info || !step.is_reported || !FindParameter(step.operation->signature.results, "info")) continue;
     report_.failed_items += CountFailedItems(*step.operation, *info++);
   }
   return std::move(report_);

@@ -32,13 +32,15 @@ class Job {
 
   const ChunkPlan& plan() const { return *plan_; }
   const Budgets& budgets() const { return budgets_; }
-  // The daemon that every chunk must go to, if there is one.
+  // The daemon that holds its resident operands, if it has any.
   const std::shared_ptr<Daemon>& pinned() const { return pinned_; }
   bool keeps() const;
   // One message, and work that takes a daemon no longer than that does.
   bool IsBrief() const;
+  // A chunk's tensors are too large for a message, and travel by themselves.
+  bool IsOversized() const { return plan_->message_bytes() > budgets_.inline_bytes; }
 
-  // Before several chunks: makes the tensors that they fill together, and so pins the job.
+  // Before several chunks: makes the tensors that they fill together. A repeat starts the job over.
   absl::Status AllocateKept(const std::shared_ptr<Daemon>& daemon, const CallContext& call_context);
 
   absl::StatusOr<ChunkRequest> Begin(int64_t chunk, const std::shared_ptr<Daemon>& daemon,
@@ -58,11 +60,12 @@ class Job {
     Output::Target target;
     Resident* keep = nullptr;
     Resident kept;
+    const std::optional<Dims>* axes = nullptr;  // Of the view that `keep` gets.
   };
 
   // The shared inputs that one life of a daemon holds, by node. One that it had no room for is empty.
   struct SharedInputs {
-    std::mutex mutex;
+    std::timed_mutex mutex;
     std::string instance_id;
     std::map<size_t, Resident> tensors;
   };
@@ -81,7 +84,7 @@ class Job {
   void AddOutputs(ChunkRequest& chunk_request) const;
 
   const Graph& graph_;
-  const Budgets& budgets_;
+  const Budgets budgets_;
   const CallOptions& options_;
 
   std::shared_ptr<Daemon> pinned_;
@@ -91,8 +94,9 @@ class Job {
   std::string request_id_;
 
   std::mutex mutex_;
-  std::map<const Daemon*, SharedInputs> shared_;
+  std::map<std::shared_ptr<Daemon>, SharedInputs> shared_;
   Report report_;
+  int64_t items_done_ = 0;
 };
 
 }  // namespace linalgd::internal

@@ -4,7 +4,13 @@
 
 namespace linalgd::internal {
 
-void AddSteps(const Graph& graph, linalg::v1::Program& program) {
+void DescribeView(const View& view, linalg::v1::Tensor& message) {
+  message.mutable_shape()->Add(view.shape.begin(), view.shape.end());
+  message.mutable_strides()->Add(view.strides.begin(), view.strides.end());
+  message.set_offset(view.offset);
+}
+
+void AddSteps(const Graph& graph, const ChunkPlan& plan, const Box& chunk, linalg::v1::Program& program) {
   for (const Step& step : graph.steps) {
     linalg::v1::Step& message = *program.add_steps();
     message.set_name(step.name);
@@ -13,7 +19,9 @@ void AddSteps(const Graph& graph, linalg::v1::Program& program) {
     for (const Argument& operand : step.operands) {
       linalg::v1::Operand& input = *apply.add_inputs();
       input.set_name(std::string(operand.name));
-      input.mutable_tensor()->set_ref(graph.nodes[operand.node].ref);  // A sparse pattern's tensor is its analysis.
+      linalg::v1::Tensor& tensor = *input.mutable_tensor();
+      tensor.set_ref(graph.nodes[operand.node].ref);  // A sparse pattern's tensor is its analysis.
+      if (operand.axes) DescribeView(plan.ViewOf(operand, chunk), tensor);
     }
     for (const auto& [name, value] : step.attributes.entries()) {
       *apply.add_attributes() = linalg::wire::ToProto(*FindAttribute(step.operation->attributes, name), value);

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "client/cpp/record/graph.h"
+#include "client/cpp/chunks/chunk_plan.h"
 #include "linalg/v1/program.pb.h"
 
 namespace linalgd::internal {
 
-// Adds the graph's steps to a message. They name their operands by ref, so they are the same in every chunk.
-void AddSteps(const Graph& graph, linalg::v1::Program& program);
+// Adds the graph's steps to a message. They name their operands by ref.
+void AddSteps(const Graph& graph, const ChunkPlan& plan, const Box& chunk, linalg::v1::Program& program);
+
+// Of a tensor that names a handle or a ref.
+void DescribeView(const View& view, linalg::v1::Tensor& message);
 
 }  // namespace linalgd::internal

@@ -41,6 +41,7 @@ struct HostArray {
   std::byte* data = nullptr;
   std::shared_ptr<const ItemList> list;
   Orientation orientation = Orientation::kNone;
+  bool byte_swapped = false;          // Its numbers are not in this machine's byte order.
   std::shared_ptr<const void> owner;  // Of a temporary.
   absl::Status status;                // A mistake in the description, for the call to report.
 };

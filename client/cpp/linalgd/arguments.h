@@ -20,7 +20,11 @@ struct PatternState;
 struct Value {
   uint64_t program = 0;
   size_t node = 0;
+  // Set by the methods that make views: the result's axes in the view's order, where kNewAxis adds one of size 1.
+  std::optional<Dims> axes;
 };
+
+inline constexpr int64_t kNewAxis = -1;
 
 // One of:
 //   an Array                          any strided memory
@@ -37,7 +41,8 @@ class Input {
   // Absent.
   Input() = default;
   Input(Resident resident) : source_(std::move(resident)) {}
-  Input(Value value) : source_(value) {}
+  Input(Value value) : source_(std::move(value)) {}
+  explicit Input(internal::HostArray array) : source_(std::move(array)) {}
   // For Program::Apply alone.
   Input(const SparsePattern& pattern);
   Input(double number) : source_(std::complex(number)) {}
@@ -91,6 +96,8 @@ class Output {
   // Not wanted.
   Output() = default;
   Output(Resident& resident) : destination_(&resident) {}
+  explicit Output(internal::HostArray array)
+      : destination_([array = std::move(array)](const Dims&) -> Target { return {array}; }) {}
   template <internal::Element T>
   requires(!std::is_const_v<T>) Output(T& number) : Output(Dense(&number, {})) {}
 

@@ -22,6 +22,9 @@ namespace internal {
 class Cluster;
 }
 
+// Checks them before gRPC sees them: it aborts on a bad token, and reports a bad file as a failure to connect.
+absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options);
+
 // Thread-safe, and cheap to copy. Calls block. A batch of any size is cut into chunks, which are spread over the
 // connections and daemons and retried if a daemon is lost. methods.h has further operations.
 class Client : public ClientMethods<Client> {
@@ -29,6 +32,9 @@ class Client : public ClientMethods<Client> {
   // `addresses` are HOST:PORT or unix:PATH, separated by commas; a name stands for every daemon that it resolves to.
   // Fails unless at least one answers, or if any refuses the token. A certificate must bear the name given here.
   static absl::StatusOr<Client> Connect(std::string_view addresses, const ClientOptions& options = {});
+  // The same with `credentials` in place of those in `options`, for a process that lacks their files.
+  static absl::StatusOr<Client> Connect(std::string_view addresses, const ClientOptions& options,
+                                        const Credentials& credentials, const CallOptions& call = {});
 
   // c = alpha op(a) op(b) + beta options.c
   absl::StatusOr<Report> Gemm(const Input& a, const Input& b, Output c, const GemmOptions& options = {},
@@ -116,6 +122,9 @@ class Client : public ClientMethods<Client> {
 
   // One for each daemon that answers now. Fails if none does.
   absl::StatusOr<std::vector<ServerInfo>> GetServerInfo(const CallOptions& call = {}) const;
+
+  // Releases every tensor and analysis of this client and its copies, and closes their idle connections.
+  void ReleaseAll() const;
 
  private:
   explicit Client(std::shared_ptr<internal::Cluster> cluster) : cluster_(std::move(cluster)) {}

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -34,6 +36,16 @@ struct ClientOptions {
   std::string key;   // Of `cert`, with no passphrase.
 };
 
+// The last five options above, checked and with the files read. Empty is absent.
+struct Credentials {
+  std::string token;
+  bool tls = false;
+  // In PEM.
+  std::string ca;
+  std::string cert;
+  std::string key;
+};
+
 struct CallOptions {
   Device device = Device::kAuto;
   // For the whole call, with all its chunks and retries.
@@ -46,6 +58,10 @@ struct CallOptions {
   // A kept tensor is released once unused for this long; 0 is never. Absent is the daemon's default.
   // So is the analysis of a sparse pattern, by default after 10 minutes, but the next call makes it again.
   std::optional<std::chrono::seconds> idle_expiry;
+  // Called as each chunk completes, on any of the call's threads but one at a time. It counts items of the batch.
+  std::function<void(int64_t done, int64_t total)> progress;
+  // Called often on the calling thread while it waits, as for a language that must run its signal handlers there.
+  std::function<void()> while_waiting;
 };
 
 // A call succeeds even if items of its batch are singular or hold NaN: look at `failed_items`.
@@ -85,6 +101,8 @@ struct Report {
 
   int64_t cpu_chunks = 0;
   int64_t gpu_chunks = 0;
+  std::map<std::pair<std::string, Device>, int64_t> chunks;  // By address too.
+  int64_t reserved_bytes = 0;  // The most memory that a daemon set aside for one chunk, with what that kept.
   // On the daemons, summed over the chunks.
   double queue_seconds = 0;
   double copy_seconds = 0;
@@ -104,6 +122,11 @@ struct ServerInfo {
   std::string cpu;
   std::optional<std::string> gpu;
   std::vector<MemoryShare> memory;
+  std::vector<std::string> operations;
+  int64_t max_message_bytes = 0;
+  int64_t max_working_bytes = 0;
+  double max_flops = 0;
+  int64_t max_calls = 0;
 };
 
 }  // namespace linalgd

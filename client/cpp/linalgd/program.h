@@ -177,10 +177,14 @@ class Program : public ProgramMethods<Program> {
   // two operands: its values, and then its pattern.
   std::vector<Value> Apply(std::string_view name, const std::vector<Input>& operands, Attributes attributes = {});
 
+  // A view with the last two axes exchanged, which costs no step.
+  Value Transposed(const Value& value);
+
   // One value may be stored in several places.
   void Store(const Input& value, Output destination);
 
   const internal::Graph& graph() const { return *graph_; }
+  internal::Graph& graph() { return *graph_; }
 
  private:
   friend class Client;

@@ -26,6 +26,12 @@ class Resident {
   const Dims& shape() const { return view_.shape; }
   // What other clients of the daemon would name it by. Empty if this is.
   std::string handle() const;
+  // Of its daemon. Empty if this is.
+  std::string address() const;
+  bool released() const;
+
+  // Frees the whole tensor now, for all its copies and views. Using one then fails with UNKNOWN_HANDLE.
+  void Release() const;
 
   // Entries [begin, end) of the first axis.
   absl::StatusOr<Resident> Slice(int64_t begin, int64_t end) const;

@@ -1,9 +1,9 @@
 #include "client/cpp/net/call_context.h"
 
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <random>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -24,6 +24,7 @@ CallContext CallContext::LimitedTo(std::chrono::milliseconds timeout) const {
 }
 
 absl::Status CallContext::Check() const {
+  NoteWaiting();
   if (stop.stop_requested()) return Error(Reason::kCancelled, "the call was cancelled");
   if (Clock::now() >= deadline) return Error(Reason::kDeadlineExceeded, "the call did not finish within its timeout");
   return absl::OkStatus();
@@ -31,6 +32,10 @@ absl::Status CallContext::Check() const {
 
 void CallContext::NoteProgress() const {
   if (progress != nullptr) ++*progress;
+}
+
+void CallContext::NoteWaiting() const {
+  if (while_waiting != nullptr) (*while_waiting)();
 }
 
 absl::Status InParallel(int workers, const CallContext& call_context,
@@ -45,16 +50,20 @@ absl::Status InParallel(int workers, const CallContext& call_context,
   std::mutex mutex;
   absl::Status first_error;
   const auto run = [&](int worker) {
-    const absl::Status status = work(worker, inner);
+    CallContext own = inner;
+    if (worker > 0) own.while_waiting = nullptr;
+    const absl::Status status = work(worker, own);
     if (status.ok()) return;
     const std::lock_guard lock(mutex);
     first_error.Update(status);
     abort.request_stop();
   };
-  {
-    std::vector<std::jthread> threads;
-    for (int worker = 1; worker < workers; ++worker) threads.emplace_back(run, worker);
-    run(0);
+  std::vector<std::future<void>> others;
+  for (int worker = 1; worker < workers; ++worker) others.push_back(std::async(std::launch::async, run, worker));
+  run(0);
+  for (std::future<void>& other : others) {
+    while (other.wait_for(kWaitSlice) != std::future_status::ready) call_context.NoteWaiting();
+    other.get();
   }
   return first_error;
 }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <stop_token>
 
 #include "absl/functional/function_ref.h"
@@ -13,6 +14,9 @@ namespace linalgd::internal {
 // gRPC's deadlines are on this clock.
 using Clock = std::chrono::system_clock;
 
+// The longest that a thread waits between calls of CallOptions::while_waiting.
+inline constexpr std::chrono::milliseconds kWaitSlice{50};
+
 struct CallContext {
   // The same, but ending no later than `timeout` from now.
   CallContext LimitedTo(std::chrono::milliseconds timeout) const;
@@ -20,11 +24,13 @@ struct CallContext {
   absl::Status Check() const;
   // Tells the call's other threads that part of its work is done, so that they go on retrying theirs.
   void NoteProgress() const;
+  void NoteWaiting() const;
 
   Clock::time_point deadline = Clock::time_point::max();
   std::stop_token stop;
   std::chrono::milliseconds retry_for{0};
-  std::atomic<int64_t>* progress = nullptr;  // Null while the call has one thread.
+  std::atomic<int64_t>* progress = nullptr;              // Null while the call has one thread.
+  const std::function<void()>* while_waiting = nullptr;  // Null on every thread but the caller's.
 };
 
 // Runs work(0) on this thread and the rest on their own. The first error stops the others, and is returned.

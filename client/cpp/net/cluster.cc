@@ -1,14 +1,8 @@
 #include "client/cpp/net/cluster.h"
 
-#include <netdb.h>
-
 #include <algorithm>
-#include <array>
 #include <random>
-#include <set>
 
-#include "absl/strings/str_split.h"
-#include "client/cpp/net/credentials.h"
 #include "core/tensor/error.h"
 
 namespace linalgd::internal {
@@ -32,38 +26,13 @@ absl::Status CheckOptions(const ClientOptions& options) {
   return absl::OkStatus();
 }
 
-// The numeric addresses behind `address`; or itself if there is only one, so that gRPC looks it up again when it moves.
-absl::StatusOr<std::set<std::string>> Resolve(const std::string& address) {
-  if (address.starts_with("unix:") && address != "unix:") return std::set{address};
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == 0 || colon == std::string::npos || address.find('/') != std::string::npos ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 1 || port > UINT16_MAX) {
-    return Error(Reason::kInvalidParameter, "an address is HOST:PORT or unix:PATH, but this is {}",
-                 linalg::Quoted(address));
-  }
-  const std::string host = address.starts_with('[') ? address.substr(1, colon - 2) : address.substr(0, colon);
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), nullptr, &hints, &first); error != 0) {
-    return Error(Reason::kUnreachable, "cannot look up {}: {}", linalg::Quoted(host), gai_strerror(error));
-  }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
-  std::set<std::string> found;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> number{};
-    getnameinfo(entry->ai_addr, entry->ai_addrlen, number.data(), number.size(), nullptr, 0, NI_NUMERICHOST);
-    found.insert(fmt::format(fmt::runtime(entry->ai_family == AF_INET6 ? "[{}]:{}" : "{}:{}"), number.data(), port));
-  }
-  return found.size() == 1 ? std::set{address} : found;
-}
-
-Budgets BudgetsFor(const std::vector<v1::Limits>& all, const ClientOptions& options) {
+Budgets BudgetsFor(const std::vector<Cluster::Answer>& answers, const ClientOptions& options) {
   int64_t message = INT64_MAX;
   int64_t working = INT64_MAX;
   double flops = HUGE_VAL;
   int64_t calls = INT64_MAX;
-  for (const v1::Limits& limits : all) {
+  for (const Cluster::Answer& answer : answers) {
+    const v1::Limits& limits = answer.info.limits();
     message = std::min(message, limits.max_message_bytes());
     working = std::min(working, limits.max_working_bytes());
     flops = std::min(flops, limits.max_flops());
@@ -80,124 +49,152 @@ Budgets BudgetsFor(const std::vector<v1::Limits>& all, const ClientOptions& opti
           .warm_streams = options.reuse_streams ? calls / 16 / options.connections : 0};
 }
 
-bool IsLoss(const absl::Status& status) {
-  return HasReason(status, Reason::kUnreachable) || HasReason(status, Reason::kDeviceLost);
-}
-
-bool MayPass(const absl::Status& status) { return IsLoss(status) || HasReason(status, Reason::kOverloaded); }
+bool IsSuspect(const std::shared_ptr<Daemon>& daemon) { return daemon->suspect(); }
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addresses, const ClientOptions& options) {
+absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addresses, const ClientOptions& options,
+                                                          const Credentials& credentials, const CallOptions& call) {
   LINALG_RETURN_IF_ERROR(CheckOptions(options));
-  LINALG_ASSIGN_OR_RETURN(const Credentials credentials, ReadCredentials(options));
-  Daemons candidates;
-  absl::Status failure;
-  for (const auto listed : absl::StrSplit(std::string(addresses), ',')) {
-    const std::string address(absl::StripAsciiWhitespace(listed));
-    const std::string name = address.starts_with("unix:") ? "localhost" : address;
-    const auto resolved = Resolve(address);
-    if (absl::IsInvalidArgument(resolved.status())) return resolved.status();
-    failure.Update(resolved.status());
-    for (const std::string& target : resolved.value_or(std::set<std::string>())) {
-      candidates.push_back(std::make_shared<Daemon>(Endpoint{target, name, credentials}, options));
-    }
+  LINALG_ASSIGN_OR_RETURN(std::vector<Address> parsed, ParseAddresses(addresses));
+  auto cluster = std::make_shared<Cluster>(std::move(parsed), options, credentials);
+  const absl::Status status = cluster->Search(cluster->ContextOf(call)).status();
+  if (status.ok()) {
+    cluster->SetHome(cluster->InTurn(cluster->NextTurn()).front());
+    return cluster;
   }
-  if (candidates.empty()) return failure;
-
-  std::vector<absl::StatusOr<v1::GetServerInfoResponse>> answers(candidates.size());
-  LINALG_RETURN_IF_ERROR(InParallel(static_cast<int>(candidates.size()), {.retry_for = options.retry_for},
-                                    [&](int i, const CallContext& call_context) {
-                                      WhileOverloaded(call_context, [&] {
-                                        return (answers[i] = candidates[i]->Probe(call_context)).status();
-                                      }).IgnoreError();
-                                      return absl::OkStatus();
-                                    }));
-  // One that does not answer may yet come up, but one daemon under two addresses counts once.
-  Daemons daemons;
-  std::set<std::string> instances;
-  std::vector<v1::Limits> limits;
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    if (HasReason(answers[i].status(), Reason::kUnauthenticated)) return answers[i].status();
-    // That says more than another address of the same name where nothing listens.
-    if (BlamesTls(answers[i].status())) failure = answers[i].status();
-    failure.Update(answers[i].status());
-    if (answers[i].ok() ? instances.insert(answers[i]->instance_id()).second : MayPass(answers[i].status())) {
-      daemons.push_back(candidates[i]);
-    }
-    if (answers[i].ok()) limits.push_back(answers[i]->limits());
-  }
-  if (!limits.empty()) {
-    return std::make_shared<Cluster>(std::move(daemons), BudgetsFor(limits, options), options.retry_for);
-  }
-  if (!IsLoss(failure) || BlamesTls(failure)) return failure;
+  if (!IsLoss(status) || BlamesTls(status)) return status;
   return Error(Reason::kUnreachable, "{}. To start a daemon, run `linalgd`, or `./run serve` in its source",
-               std::string(failure.message()));
+               std::string(status.message()));
 }
 
 // Clients start at random, so that they do not all crowd the first daemon.
-Cluster::Cluster(Daemons daemons, Budgets budgets, std::chrono::milliseconds retry_for)
-    : daemons_(std::move(daemons)),
-      budgets_(budgets),
-      retry_for_(retry_for),
+Cluster::Cluster(std::vector<Address> addresses, ClientOptions options, Credentials credentials)
+    : addresses_(std::move(addresses)),
+      options_(std::move(options)),
+      credentials_(std::move(credentials)),
       turn_(std::random_device()()),
-      home_(turn_.load()) {}
+      resolved_(addresses_.size()) {}
 
 Cluster::~Cluster() {
-  for (const std::shared_ptr<Daemon>& daemon : daemons_) daemon->NoteAbandoned();
+  searcher_ = {};
+  for (const Daemons& daemons : resolved_) {
+    for (const std::shared_ptr<Daemon>& daemon : daemons) daemon->set_abandoned(true);
+  }
+}
+
+Budgets Cluster::budgets() const {
+  const std::lock_guard lock(mutex_);
+  return budgets_;
 }
 
 CallContext Cluster::ContextOf(const CallOptions& call) const {
-  const CallContext call_context{.stop = call.stop, .retry_for = retry_for_};
+  const CallContext call_context{.stop = call.stop,
+                                 .retry_for = options_.retry_for,
+                                 .while_waiting = call.while_waiting ? &call.while_waiting : nullptr};
   return call.timeout ? call_context.LimitedTo(*call.timeout) : call_context;
 }
 
-Daemons Cluster::InTurn() { return StartingAt(turn_++); }
-
-Daemons Cluster::HomeFirst() const { return StartingAt(home_); }
-
-void Cluster::SetHome(const Daemon& daemon) {
-  for (size_t i = 0; i < daemons_.size(); ++i) {
-    if (daemons_[i].get() == &daemon) home_ = i;
+Daemons Cluster::LookUp(absl::Status& failure) {
+  Daemons found;
+  for (size_t i = 0; i < addresses_.size(); ++i) {
+    const absl::StatusOr<std::set<std::string>> numbers = Resolve(addresses_[i]);
+    failure.Update(numbers.status());
+    const std::string name = addresses_[i].is_unix() ? "localhost" : addresses_[i].text;
+    const std::lock_guard lock(mutex_);
+    if (numbers.ok()) {
+      const Daemons before = std::exchange(resolved_[i], {});
+      for (const std::string& number : *numbers) {
+        std::shared_ptr<Daemon>& daemon = resolved_[i].emplace_back(known_[{name, number}].lock());
+        if (!daemon)
+          known_[{name, number}] = daemon = std::make_shared<Daemon>(Endpoint{number, name, credentials_}, options_);
+        daemon->set_abandoned(false);
+      }
+      for (const std::shared_ptr<Daemon>& daemon : before) daemon->set_abandoned(!numbers->contains(daemon->address()));
+    }
+    std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+    found.insert(found.end(), resolved_[i].begin(), resolved_[i].end());
   }
+  return found;
 }
 
-Daemons Cluster::StartingAt(size_t first) const {
+absl::StatusOr<std::vector<Cluster::Answer>> Cluster::Search(const CallContext& call_context) {
+  absl::Status failure;
+  const Daemons found = LookUp(failure);
+  if (found.empty()) return failure;
+  std::vector<absl::StatusOr<v1::GetServerInfoResponse>> replies(found.size());
+  InParallel(static_cast<int>(found.size()), call_context, [&](int i, const CallContext& inner) {
+    WhileOverloaded(inner, [&] { return (replies[i] = found[i]->Probe(inner)).status(); }).IgnoreError();
+    return absl::OkStatus();
+  }).IgnoreError();
+
+  // One that does not answer may yet come up, but one daemon under two addresses counts once.
+  Daemons daemons;
+  std::set<std::string> instances;
+  std::vector<Answer> answers;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const absl::Status& status = replies[i].status();
+    // These say more than another address of the same name where nothing listens.
+    const bool telling = BlamesTls(status) || absl::IsUnauthenticated(status);
+    if (!status.ok() && (failure.ok() || telling) && !absl::IsUnauthenticated(failure)) failure = status;
+    if (status.ok() && instances.insert(replies[i]->instance_id()).second) {
+      answers.push_back({found[i]->address(), *std::move(replies[i])});
+      daemons.push_back(found[i]);
+    } else if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) || absl::IsCancelled(status)) {
+      daemons.push_back(found[i]);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  searched_at_ = std::chrono::steady_clock::now();
+  daemons_ = answers.empty() ? found : daemons;
+  if (answers.empty()) return failure;
+  budgets_ = BudgetsFor(answers, options_);
+  if (absl::IsUnauthenticated(failure)) return failure;
+  return answers;
+}
+
+void Cluster::SearchIfDue() {
+  const std::chrono::seconds interval(std::any_of(daemons_.begin(), daemons_.end(), IsSuspect) ? 1 : 5);
+  if (searching_ || std::chrono::steady_clock::now() - searched_at_ < interval) return;
+  searching_ = true;
+  searcher_ = std::jthread([this](std::stop_token stop) {
+    Search({.stop = std::move(stop)}).IgnoreError();
+    searching_ = false;
+  });
+}
+
+Daemons Cluster::InTurn(size_t turn) {
+  std::unique_lock lock(mutex_);
+  SearchIfDue();
   Daemons order = daemons_;
+  lock.unlock();
   if (order.size() == 1) return order;
-  std::rotate(order.begin(), order.begin() + static_cast<int64_t>(first % order.size()), order.end());
-  const auto suspects =
-      std::stable_partition(order.begin(), order.end(), [](const auto& daemon) { return !daemon->suspect(); });
-  std::for_each(suspects, order.end(), [](const auto& daemon) { daemon->ProbeInBackground(); });
+  const auto suspects = std::stable_partition(order.begin(), order.end(), std::not_fn(IsSuspect));
+  const size_t awake = std::max<size_t>(suspects - order.begin(), 1);
+  std::rotate(order.begin(), order.begin() + static_cast<int64_t>(turn % awake), suspects);
   return order;
 }
 
-absl::Status Retrier::Run(Attempt attempt) {
-  for (size_t tries = 1;; ++tries) {
-    const std::shared_ptr<Daemon>& daemon = daemons_[(tries - 1) % daemons_.size()];
-    // Work is not blamed for a daemon that was gone before it arrived.
-    absl::Status status =
-        daemon->suspect() || lost_instance_ ? daemon->Probe(call_context_).status() : call_context_.Check();
-    if (status.ok()) {
-      const std::string instance = daemon->instance_id();
-      status = attempt(daemon);
-      if (IsLoss(status)) {
-        daemon->NoteLost();
-        if (lost_instance_.value_or(instance) != instance) {
-          return linalg::WithContext(status, "two daemons were lost while they had this work, so it is not sent again");
-        }
-        lost_instance_ = instance;
-      }
-    }
-    if (!MayPass(status)) return status;
-    if (tries % daemons_.size() == 0) LINALG_RETURN_IF_ERROR(backoff_.Pause(call_context_, status));
-  }
+Daemons Cluster::HomeFirst() {
+  Daemons order = InTurn(turn_);
+  const std::lock_guard lock(mutex_);
+  const auto home = std::find(order.begin(), order.end(), home_.lock());
+  if (home != order.end() && !IsSuspect(*home)) std::rotate(order.begin(), home, home + 1);
+  return order;
 }
 
-void Retrier::NoteProgress() {
-  call_context_.NoteProgress();
-  backoff_ = {};
-  lost_instance_.reset();
+void Cluster::SetHome(const std::shared_ptr<Daemon>& daemon) {
+  const std::lock_guard lock(mutex_);
+  home_ = daemon;
+}
+
+void Cluster::ReleaseAll() {
+  std::unique_lock lock(mutex_);
+  const auto known = known_;
+  lock.unlock();
+  for (const auto& [address, held] : known) {
+    if (const std::shared_ptr<Daemon> daemon = held.lock()) daemon->ReleaseAll();
+  }
 }
 
 }  // namespace linalgd::internal

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
+#include <thread>
 #include <vector>
 
-#include "client/cpp/net/daemon.h"
+#include "client/cpp/net/addresses.h"
+#include "client/cpp/net/retrier.h"
 
 namespace linalgd::internal {
-
-using Daemons = std::vector<std::shared_ptr<Daemon>>;
 
 // Sizes that suit every daemon of a client.
 struct Budgets {
@@ -21,52 +22,57 @@ struct Budgets {
   int64_t warm_streams = 0;     // On one connection.
 };
 
-// The daemons of one client. Thread-safe.
+// The daemons of one client. While it is in use, it follows its names as daemons come and go. Thread-safe.
 class Cluster {
  public:
-  static absl::StatusOr<std::shared_ptr<Cluster>> Connect(std::string_view addresses, const ClientOptions& options);
+  struct Answer {
+    std::string address;
+    v1::GetServerInfoResponse info;
+  };
 
-  Cluster(Daemons daemons, Budgets budgets, std::chrono::milliseconds retry_for);
+  static absl::StatusOr<std::shared_ptr<Cluster>> Connect(std::string_view addresses, const ClientOptions& options,
+                                                          const Credentials& credentials, const CallOptions& call);
+
+  Cluster(std::vector<Address> addresses, ClientOptions options, Credentials credentials);
   ~Cluster();
 
-  const Daemons& daemons() const { return daemons_; }
-  const Budgets& budgets() const { return budgets_; }
+  Budgets budgets() const;
+  // `call` must outlive it.
   CallContext ContextOf(const CallOptions& call) const;
 
-  // All daemons in the order to try them, starting with another each time.
-  Daemons InTurn();
+  // Looks the names up again, and asks every address who is there. Fails if none answers, or any refuses the token.
+  absl::StatusOr<std::vector<Answer>> Search(const CallContext& call_context);
+
+  // All daemons in the order to try them, with the suspects last. Successive turns start with different ones.
+  Daemons InTurn(size_t turn);
+  size_t NextTurn() { return turn_++; }
   // The same, but starting with the one that holds this client's tensors, so that they can be used together.
-  Daemons HomeFirst() const;
-  void SetHome(const Daemon& daemon);
+  Daemons HomeFirst();
+  void SetHome(const std::shared_ptr<Daemon>& daemon);
+
+  void ReleaseAll();
 
  private:
-  Daemons StartingAt(size_t first) const;
+  // Those that the names stand for now. A name that cannot be looked up keeps the daemons that it had.
+  Daemons LookUp(absl::Status& failure);
+  // In the background, so that no call waits to learn who has come or come back. Needs the mutex.
+  void SearchIfDue();
 
-  const Daemons daemons_;
-  const Budgets budgets_;
-  const std::chrono::milliseconds retry_for_;
+  const std::vector<Address> addresses_;
+  const ClientOptions options_;
+  const Credentials credentials_;
   std::atomic<size_t> turn_;
-  std::atomic<size_t> home_;
-};
 
-// Tries some work on one daemon after another, for as long as its failures are the kind that may pass.
-class Retrier {
- public:
-  using Attempt = absl::FunctionRef<absl::Status(const std::shared_ptr<Daemon>&)>;
-
-  Retrier(Daemons daemons, const CallContext& call_context)
-      : daemons_(std::move(daemons)), call_context_(call_context) {}
-
-  absl::Status Run(Attempt attempt);
-
-  // An attempt calls this when part of its work is done for good, so that a long call outlasts any number of faults.
-  void NoteProgress();
-
- private:
-  const Daemons daemons_;
-  const CallContext& call_context_;
-  Backoff backoff_;
-  std::optional<std::string> lost_instance_;  // The daemon that the unfinished work was last lost with.
+  mutable std::mutex mutex_;
+  std::vector<Daemons> resolved_;  // By position in `addresses_`.
+  // By name and numeric address. One that is no longer resolved lasts as long as its leases.
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<Daemon>> known_;
+  Daemons daemons_;  // Those that calls go to.
+  std::weak_ptr<Daemon> home_;
+  Budgets budgets_;
+  std::chrono::steady_clock::time_point searched_at_;
+  std::atomic<bool> searching_ = false;
+  std::jthread searcher_;
 };
 
 }  // namespace linalgd::internal

@@ -2,7 +2,6 @@
 
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/impl/codegen/client_unary_call.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -40,8 +39,8 @@ grpc::ChannelArguments Arguments() {
 std::shared_ptr<grpc::Channel> NewChannel(const Endpoint& endpoint) {
   const Credentials& own = endpoint.credentials;
   grpc::ChannelArguments arguments = Arguments();
-  if (!own.tls) return grpc::CreateCustomChannel(endpoint.address, grpc::InsecureChannelCredentials(), arguments);
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, endpoint.name);
+  if (!own.tls) return grpc::CreateCustomChannel(endpoint.address, grpc::InsecureChannelCredentials(), arguments);
   const grpc::SslCredentialsOptions pem{
       .pem_root_certs = own.ca, .pem_private_key = own.key, .pem_cert_chain = own.cert};
   return grpc::CreateCustomChannel(endpoint.address, grpc::SslCredentials(pem), arguments);
@@ -56,6 +55,16 @@ bool FailsAtOnce(grpc::Channel& channel, const CallContext& call_context) {
   return state == GRPC_CHANNEL_TRANSIENT_FAILURE;
 }
 
+void AwaitEvent(grpc::CompletionQueue& queue, const CallContext& call_context, void*& tag, bool& ok) {
+  if (call_context.while_waiting == nullptr) {
+    queue.Next(&tag, &ok);
+    return;
+  }
+  do {
+    call_context.NoteWaiting();
+  } while (queue.AsyncNext(&tag, &ok, Clock::now() + kWaitSlice) != grpc::CompletionQueue::GOT_EVENT);
+}
+
 // What about TLS may lie behind gRPC's text of a failure; or nothing.
 std::string LikelyCause(const Endpoint& endpoint, std::string text) {
   absl::AsciiStrToLower(&text);
@@ -64,8 +73,8 @@ std::string LikelyCause(const Endpoint& endpoint, std::string text) {
   const Credentials& own = endpoint.credentials;
   if (!text.starts_with("failed to connect")) return "";
   if (says("certificate verify failed")) {
-    return fmt::format("its TLS certificate has expired, or is not signed by {}",
-                       own.ca.empty() ? "an authority that the system trusts; give its own as ca" : "the ca given");
+    return "its TLS certificate has expired, or is not signed by the ca given, or with none by an authority that the "
+           "system trusts";
   }
   if (says("not in peer certificate") || says("hostname verification")) {
     return "its TLS certificate is not for the host of " + endpoint.name;
@@ -94,6 +103,7 @@ class Connection::Context {
   }
 
   grpc::ClientContext& grpc() { return grpc_; }
+  const CallContext& call_context() const { return call_context_; }
 
   // Gives gRPC's own errors a reason.
   absl::Status Explain(const grpc::Status& ended) const {
@@ -151,13 +161,25 @@ std::shared_ptr<grpc::Channel> Connection::Channel(const CallContext& call_conte
 absl::StatusOr<Payloads> Connection::Call(std::string_view method, const CallContext& call_context,
                                           const Message& request, Message& reply,
                                           const Attachments& attachments) const {
+  grpc::CompletionQueue queue;
   Context context(*this, call_context);
-  const std::string path = PathOf(method);
+  const auto call =
+      grpc::GenericStub(Channel(call_context))
+          .PrepareUnaryCall(&context.grpc(), PathOf(method), linalg::wire::Encode(request, attachments), &queue);
   grpc::ByteBuffer bytes;
-  LINALG_RETURN_IF_ERROR(context.Explain(grpc::internal::BlockingUnaryCall(
-      Channel(call_context).get(), {path.c_str(), grpc::internal::RpcMethod::NORMAL_RPC}, &context.grpc(),
-      linalg::wire::Encode(request, attachments), &bytes)));
+  grpc::Status status;
+  void* tag = &status;
+  bool ok = false;
+  call->StartCall();
+  call->Finish(&bytes, &status, tag);
+  AwaitEvent(queue, call_context, tag, ok);
+  LINALG_RETURN_IF_ERROR(context.Explain(status));
   return linalg::wire::Decode(bytes, reply);
+}
+
+void Connection::Disconnect() {
+  const std::lock_guard lock(mutex_);
+  channel_.reset();
 }
 
 struct Duplex::State {
@@ -171,7 +193,7 @@ struct Duplex::State {
     while (!found && PollClock::now() < poll_until) {
       found = queue.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) == grpc::CompletionQueue::GOT_EVENT;
     }
-    if (!found) queue.Next(&tag, &ok);
+    if (!found) AwaitEvent(queue, context.call_context(), tag, ok);
     *static_cast<bool*>(tag) = false;
     return ok ? static_cast<bool*>(tag) : nullptr;
   }

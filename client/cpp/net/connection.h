@@ -6,7 +6,7 @@
 #include <string>
 
 #include "client/cpp/net/call_context.h"
-#include "client/cpp/net/credentials.h"
+#include "linalgd/options.h"
 #include "proto/wire/codec.h"
 
 namespace grpc {
@@ -19,6 +19,13 @@ using google::protobuf::Message;
 using linalg::wire::Attachments;
 using linalg::wire::Payloads;
 
+// Where connections go, and what they show and expect there.
+struct Endpoint {
+  std::string address;  // Numeric, so that all connections reach one daemon.
+  std::string name;     // HOST:PORT as the user gave it, which a proxy routes by and the certificate must bear.
+  Credentials credentials;
+};
+
 // Connects when first used, and again whenever it has to. Thread-safe.
 //
 // A call that ends because the daemon or the way to it is gone has the reason UNREACHABLE.
@@ -30,6 +37,9 @@ class Connection {
   // `method` is a literal, such as "Run". Returns the reply's bulk data.
   absl::StatusOr<Payloads> Call(std::string_view method, const CallContext& call_context, const Message& request,
                                 Message& reply, const Attachments& attachments = {}) const;
+
+  // The socket closes once the calls that are under way have ended.
+  void Disconnect();
 
  private:
   friend class Duplex;

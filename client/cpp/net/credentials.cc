@@ -1,14 +1,13 @@
-#include "client/cpp/net/credentials.h"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "core/tensor/error.h"
+#include "linalgd/client.h"
 #include "proto/wire/pem.h"
 #include "proto/wire/text_file.h"
 
-namespace linalgd::internal {
+namespace linalgd {
 namespace {
 
 absl::Status BadFile(std::string_view option, const std::string& path, std::string_view problem) {
@@ -53,4 +52,4 @@ absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options) {
   return credentials;
 }
 
-}  // namespace linalgd::internal
+}  // namespace linalgd

@@ -50,16 +50,47 @@ std::string Daemon::instance_id() const {
   return instance_id_;
 }
 
-void Daemon::ProbeInBackground() {
-  const auto now = std::chrono::steady_clock::now();
+void Daemon::Own(const std::string& handle) {
   const std::lock_guard lock(mutex_);
-  if (probing_ || now < next_probe_) return;
-  probing_ = true;
-  next_probe_ = now + std::chrono::seconds(1);
-  prober_ = std::jthread([this](std::stop_token stop) {
-    Probe({.stop = std::move(stop)}).IgnoreError();
-    probing_ = false;
-  });
+  handles_.insert(handle);
+}
+
+bool Daemon::Owns(const std::string& handle) const {
+  const std::lock_guard lock(mutex_);
+  return handles_.contains(handle);
+}
+
+void Daemon::Release(const std::string& handle) {
+  if (const std::lock_guard lock(mutex_); handles_.erase(handle) == 0) return;
+  v1::ReleaseRequest request;
+  request.add_handles(handle);
+  SendRelease(request);
+}
+
+void Daemon::ReleaseAll() {
+  constexpr int kMostInACall = 1000;
+  while (true) {
+    v1::ReleaseRequest request;
+    for (const std::lock_guard lock(mutex_); !handles_.empty() && request.handles_size() < kMostInACall;) {
+      request.add_handles(handles_.extract(handles_.begin()).value());
+    }
+    if (request.handles().empty()) break;
+    SendRelease(request);
+  }
+  for (WarmStreams& streams : warm_) streams.CloseIdle();
+  for (Connection& connection : quick_) connection.Disconnect();
+  for (Connection& connection : bulk_) connection.Disconnect();
+}
+
+void Daemon::SendRelease(const v1::ReleaseRequest& request) {
+  constexpr std::chrono::seconds kPatience{2};
+  // Many tensors often go at once, and each would wait as long.
+  if (Clock::now() - release_timed_out_at_.load() < kPatience) return;
+  v1::ReleaseResponse reply;
+  const CallContext call_context = CallContext{.retry_for = kPatience}.LimitedTo(kPatience);
+  const absl::Status status =
+      WhileOverloaded(call_context, [&] { return Quick().Call("Release", call_context, request, reply).status(); });
+  if (absl::IsDeadlineExceeded(status)) release_timed_out_at_ = Clock::now();
 }
 
 }  // namespace linalgd::internal

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
-#include <thread>
+#include <unordered_set>
 
 #include "client/cpp/net/connection.h"
 #include "client/cpp/net/warm_streams.h"
@@ -39,17 +39,22 @@ class Daemon {
   void NoteLost() { suspect_ = true; }
   // Lost, and not heard from since.
   bool suspect() const { return suspect_; }
-  // So that no call has to wait to learn whether it is back. Does nothing if such a probe began lately.
-  void ProbeInBackground();
 
-  void NoteAbandoned() { abandoned_ = true; }
-  // Its client is gone, and only leases keep it.
+  // Its client is gone or its name no longer resolves to it, so that only leases keep it.
   bool abandoned() const { return abandoned_; }
+  void set_abandoned(bool abandoned) { abandoned_ = abandoned; }
 
-  void NoteReleaseTimedOut() { release_timed_out_at_ = Clock::now(); }
-  Clock::time_point release_timed_out_at() const { return release_timed_out_at_; }
+  // The handles that the client holds there.
+  void Own(const std::string& handle);
+  bool Owns(const std::string& handle) const;
+  // Does nothing for one that is not owned. If the daemon cannot be told, the tensor's idle expiry frees it.
+  void Release(const std::string& handle);
+  // Also closes the idle connections.
+  void ReleaseAll();
 
  private:
+  void SendRelease(const v1::ReleaseRequest& request);
+
   const Endpoint endpoint_;
   const std::chrono::milliseconds connect_timeout_;
   std::deque<Connection> bulk_;
@@ -62,10 +67,10 @@ class Daemon {
 
   mutable std::mutex mutex_;
   std::string instance_id_;
-  std::atomic<bool> probing_ = false;
-  std::chrono::steady_clock::time_point next_probe_;
-  std::jthread prober_;
+  std::unordered_set<std::string> handles_;
 };
+
+using Daemons = std::vector<std::shared_ptr<Daemon>>;
 
 inline v1::Device ToProto(Device device) {
   if (device == Device::kAuto) return v1::DEVICE_UNSPECIFIED;

@@ -11,13 +11,16 @@ namespace linalgd::internal {
 // A handle on a daemon, released when this is destroyed.
 class Lease {
  public:
-  Lease(std::shared_ptr<Daemon> daemon, std::string handle) : daemon_(std::move(daemon)), handle_(std::move(handle)) {}
+  Lease(std::shared_ptr<Daemon> daemon, std::string handle) : daemon_(std::move(daemon)), handle_(std::move(handle)) {
+    daemon_->Own(handle_);
+  }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease();
+  ~Lease() { daemon_->Release(handle_); }
 
   const std::shared_ptr<Daemon>& daemon() const { return daemon_; }
   const std::string& handle() const { return handle_; }
+  bool released() const { return !daemon_->Owns(handle_); }
 
  private:
   const std::shared_ptr<Daemon> daemon_;
@@ -25,5 +28,6 @@ class Lease {
 };
 
 absl::Status CheckNotEmpty(const Resident& tensor);
+absl::Status CheckNotReleased(const Resident& tensor);
 
 }  // namespace linalgd::internal

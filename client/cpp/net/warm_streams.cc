@@ -14,14 +14,14 @@ constexpr std::chrono::microseconds kLongestPoll{300};
 
 // Times one request. Waking a thread takes about as long as a near daemon's answer, so a caller that has the process
 // to itself, and whose last answer came soon, polls for the next.
-class ChunkRequest {
+class Polling {
  public:
   using Clock = Duplex::PollClock;
 
-  explicit ChunkRequest(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
-  ChunkRequest(const ChunkRequest&) = delete;
-  ChunkRequest& operator=(const ChunkRequest&) = delete;
-  ~ChunkRequest() {
+  explicit Polling(Clock::duration& last) : last_(last), alone_(under_way++ == 0) {}
+  Polling(const Polling&) = delete;
+  Polling& operator=(const Polling&) = delete;
+  ~Polling() {
     --under_way;
     last_ = alone_ ? Clock::now() - start_ : Clock::duration::max();
   }
@@ -54,13 +54,18 @@ struct WarmStreams::Stream {
 
   std::atomic<int64_t>& open;
   std::stop_source cancel;
-  const CallContext call_context;
+  CallContext call_context;
   Duplex call;
   Clock::duration last_request = Clock::duration::max();
 };
 
 WarmStreams::WarmStreams(const Connection& connection) : connection_(connection) {}
 WarmStreams::~WarmStreams() = default;
+
+void WarmStreams::CloseIdle() {
+  const std::lock_guard lock(mutex_);
+  idle_.clear();
+}
 
 std::unique_ptr<WarmStreams::Stream> WarmStreams::Take(const CallContext& call_context, int64_t most_open) {
   const Clock::time_point now = Clock::now();
@@ -85,13 +90,14 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const CallContext& call
   std::unique_ptr<Stream> stream = Take(call_context, most_open);
   if (!stream) return std::nullopt;
   Duplex& call = stream->call;
+  stream->call_context.while_waiting = call_context.while_waiting;
   {
     const std::stop_callback pass_on(call_context.stop, [&] { stream->cancel.request_stop(); });
-    const ChunkRequest chunk_request(stream->last_request);
+    const Polling polling(stream->last_request);
     call.StartWrite(request, attachments);
     call.StartRead();
     while (call.writing() || call.reading()) {
-      if (call.Next(chunk_request.poll_until()) != Duplex::Event::kEnded) continue;
+      if (call.Next(polling.poll_until()) != Duplex::Event::kEnded) continue;
       absl::Status status = call.FinishEarly();
       if (absl::IsDeadlineExceeded(status)) return std::nullopt;
       return status;
@@ -106,6 +112,7 @@ std::optional<absl::StatusOr<Payloads>> WarmStreams::Run(const CallContext& call
     return status;
   }
   reply.Swap(response.mutable_result());
+  stream->call_context.while_waiting = nullptr;
   const std::lock_guard lock(mutex_);
   if (!stream->cancel.stop_requested()) idle_.push_back(std::move(stream));
   return payloads;

@@ -25,6 +25,8 @@ class WarmStreams {
                                               linalg::v1::RunResponse& reply, const Attachments& attachments,
                                               int64_t most_open);
 
+  void CloseIdle();
+
  private:
   struct Stream;
 

@@ -1,5 +1,7 @@
 #include "client/cpp/record/graph.h"
 
+#include <numeric>
+
 #include "absl/hash/hash.h"
 #include "client/cpp/net/lease.h"
 #include "client/cpp/record/host_array.h"
@@ -54,10 +56,8 @@ absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype)
   }
   const auto* value = std::get_if<Value>(&input.source());
   if (value == nullptr) return Error(Reason::kInvalidParameter, "an input is needed, but is absent");
-  if (value->program != graph.id) {
-    return Error(Reason::kInvalidProgram, "a value must be a result of this program, but is not");
-  }
-  return graph.nodes.at(value->node);
+  LINALG_ASSIGN_OR_RETURN(View view, ViewOf(graph, *value));
+  return Node{.view = std::move(view)};
 }
 
 absl::StatusOr<Node> PatternNodeOf(const Input& input) {
@@ -67,20 +67,20 @@ absl::StatusOr<Node> PatternNodeOf(const Input& input) {
   return Node{.view = View::Dense(DType::kInt32, {linalg::Pattern::TableLength((*pattern)->info)}), .source = *pattern};
 }
 
-// What a node is a view of. Nodes that agree in this and in their view are the same tensor.
-std::tuple<const void*, const void*, std::string_view> StorageOf(const Node& node) {
-  if (const auto* array = std::get_if<HostArray>(&node.source)) return {array->data, array->list.get(), ""};
-  if (const auto* resident = std::get_if<Resident>(&node.source)) return {nullptr, resident->lease().get(), ""};
-  if (node.pattern() != nullptr) return {nullptr, node.pattern(), ""};
-  return {nullptr, nullptr, node.ref};
+// What an input is a view of. Inputs that agree in this and in their view are the same tensor.
+std::tuple<const void*, const void*, bool> StorageOf(const Node& node) {
+  if (const auto* array = std::get_if<HostArray>(&node.source))
+    return {array->data, array->list.get(), array->byte_swapped};
+  if (const auto* resident = std::get_if<Resident>(&node.source)) return {nullptr, resident->lease().get(), false};
+  return {nullptr, node.pattern(), false};
 }
 
 size_t IdentityOf(const Node& node) { return absl::HashOf(StorageOf(node), node.view.offset); }
 
-size_t AddNode(Graph& graph, Node node) {
-  graph.nodes_by_identity.emplace(IdentityOf(node), graph.nodes.size());
-  graph.nodes.push_back(std::move(node));
-  return graph.nodes.size() - 1;
+Dims AxesInOrder(size_t rank) {
+  Dims axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
 // Inputs are read when the program runs, so earlier steps would not get what this memory held when they named it.
@@ -106,7 +106,28 @@ absl::StatusOr<size_t> Join(Graph& graph, Node node) {
   }
   if (watched != nullptr) graph.watched.push_back({graph.nodes.size(), HashOfContents(*watched)});
   node.ref = fmt::format("input{}", graph.nodes.size());
-  return AddNode(graph, std::move(node));
+  graph.nodes_by_identity.emplace(IdentityOf(node), graph.nodes.size());
+  graph.nodes.push_back(std::move(node));
+  return graph.nodes.size() - 1;
+}
+
+// `node` is that of `input`. An array that repeats along an axis joins without the repeats, so that they do not travel.
+absl::StatusOr<Argument> ArgumentOf(Graph& graph, const Input& input, Node node) {
+  Argument argument{.shape = node.view.shape};
+  if (const auto* value = std::get_if<Value>(&input.source())) {
+    argument.node = value->node;
+    argument.axes = value->axes;
+    return argument;
+  }
+  if (auto* array = std::get_if<HostArray>(&node.source)) {
+    for (size_t axis = 0; axis < node.view.rank(); ++axis) {
+      if (node.view.strides[axis] != 0 || node.view.shape[axis] <= 1) continue;
+      array->view.shape[axis] = node.view.shape[axis] = 1;
+      argument.axes = AxesInOrder(node.view.rank());
+    }
+  }
+  LINALG_ASSIGN_OR_RETURN(argument.node, Join(graph, std::move(node)));
+  return argument;
 }
 
 // Gives an Eigen vector, or a list of vectors, its second axis where the operation needs a matrix. Left with one
@@ -185,24 +206,56 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!operands[i]) continue;
     const std::string_view name = operation.signature.operands[i].name;
-    const absl::StatusOr<size_t> node = Join(graph, *std::move(operands[i]));
-    if (!node.ok()) return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, name));
-    step.operands.push_back({name, *node, core(binding.operands[i]->core_rank)});
+    absl::StatusOr<Argument> argument = ArgumentOf(graph, inputs[i], *std::move(operands[i]));
+    if (!argument.ok()) return linalg::WithContext(argument.status(), fmt::format("{}: {}", operation.name, name));
+    argument->name = name;
+    argument->core_rank = core(binding.operands[i]->core_rank);
+    step.operands.push_back(*std::move(argument));
   }
   std::vector<Value> values;
   for (size_t i = 0; i < binding.results.size(); ++i) {
     const linalg::BoundResult& result = binding.results[i];
     const std::string_view name = operation.signature.results[i].name;
-    step.results.push_back({name, graph.nodes.size(), core(result.core_rank)});
+    step.results.push_back({name, graph.nodes.size(), core(result.core_rank), result.shape});
     values.push_back({graph.id, graph.nodes.size()});
-    AddNode(graph, {fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
+    graph.nodes.push_back({fmt::format("{}.{}", step.name, name), View::Dense(result.dtype, result.shape)});
   }
   graph.steps.push_back(std::move(step));
   return values;
 }
 
+View Arranged(View view, const std::optional<Dims>& axes) {
+  if (!axes) return view;
+  View arranged{.dtype = view.dtype, .offset = view.offset};
+  for (const int64_t axis : *axes) {
+    arranged.shape.push_back(axis == kNewAxis ? 1 : view.shape[axis]);
+    arranged.strides.push_back(axis == kNewAxis ? 1 : view.strides[axis]);
+  }
+  return arranged;
+}
+
+absl::StatusOr<View> ViewOf(const Graph& graph, const Value& value) {
+  if (value.program == graph.id) return Arranged(graph.nodes.at(value.node).view, value.axes);
+  return Error(Reason::kInvalidProgram, "the value is a result of another program; keep it there to use it here");
+}
+
+absl::StatusOr<Value> Transposed(const Graph& graph, const Value& value) {
+  LINALG_ASSIGN_OR_RETURN(const View view, ViewOf(graph, value));
+  if (view.rank() < 2) {
+    return Error(Reason::kShapeMismatch, "a transpose needs two axes, but the shape is {}",
+                 linalg::FormatDims(view.shape));
+  }
+  Dims axes = value.axes.value_or(AxesInOrder(view.rank()));
+  std::swap(axes[axes.size() - 2], axes.back());
+  return Value{value.program, value.node, std::move(axes)};
+}
+
 absl::Status AddStored(Graph& graph, const Input& value, Output destination) {
   LINALG_ASSIGN_OR_RETURN(Node node, NodeOf(graph, value, OwnDType(value)));
+  if (const auto* result = std::get_if<Value>(&value.source())) {
+    graph.stored.push_back({result->node, std::move(destination), result->axes});
+    return absl::OkStatus();
+  }
   LINALG_ASSIGN_OR_RETURN(const size_t joined, Join(graph, std::move(node)));
   graph.stored.push_back({joined, std::move(destination)});
   return absl::OkStatus();

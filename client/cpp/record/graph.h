@@ -31,6 +31,9 @@ struct Argument {
   std::string_view name;
   size_t node = 0;
   size_t core_rank = 0;  // The last axes, which the step needs whole.
+  Dims shape;            // As the step sees it.
+  // Set if the step sees a view of the node: its axes as a Value's, broadcast to `shape`.
+  std::optional<Dims> axes;
 };
 
 struct Step {
@@ -39,12 +42,14 @@ struct Step {
   linalg::Attributes attributes;
   std::vector<Argument> operands;
   std::vector<Argument> results;
-  double flops = 0;  // At worst, as a daemon's limit counts them.
+  double flops = 0;         // At worst, as a daemon's limit counts them.
+  bool is_reported = true;  // The Report has its `info` and the results after that.
 };
 
 struct Stored {
   size_t node = 0;
   Output destination;
+  std::optional<Dims> axes;  // As a Value's.
 };
 
 // A host array, with the hash of its elements from when it was first named.
@@ -67,6 +72,14 @@ struct Graph {
 // Checks the step, and returns its results.
 absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const linalg::Operation& operation,
                                            const std::vector<Input>& inputs, linalg::Attributes attributes);
+
+// The type and shape of a value of this graph.
+absl::StatusOr<linalg::View> ViewOf(const Graph& graph, const Value& value);
+
+absl::StatusOr<Value> Transposed(const Graph& graph, const Value& value);
+
+// `view` with `axes` as a Value's.
+linalg::View Arranged(linalg::View view, const std::optional<Dims>& axes);
 
 absl::Status AddStored(Graph& graph, const Input& value, Output destination);
 

@@ -104,11 +104,29 @@ absl::Status CheckPlaceForEach(const View& view) {
   return absl::OkStatus();
 }
 
+// The bytes of a view, with two more axes: the parts of a number, and the bytes of a part, `backwards` or not.
+View BytesOf(View view, bool backwards) {
+  const int64_t width = SizeOf(view.dtype);
+  const int64_t part = SizeOf(RealDTypeOf(view.dtype));
+  for (int64_t& stride : view.strides) stride *= width;
+  view.shape.insert(view.shape.end(), {width / part, part});
+  view.strides.insert(view.strides.end(), {part, backwards ? -1 : 1});
+  view.offset = view.offset * width + (backwards ? part - 1 : 0);
+  view.dtype = DType::kUint8;
+  return view;
+}
+
+// To or from a part of `array`.
+void Copy(const HostArray& array, const std::byte* source, const View& from, std::byte* destination, const View& to) {
+  if (!array.byte_swapped) return linalg::StridedCopy(source, from, destination, to);
+  linalg::StridedCopy(source, BytesOf(from, /*backwards=*/true), destination, BytesOf(to, /*backwards=*/false));
+}
+
 absl::StatusOr<Buffer> Gather(const HostArray& array, const Box& box, Layout layout) {
   const View dense = View::Dense(array.view.dtype, box.shape, layout);
   LINALG_ASSIGN_OR_RETURN(Buffer buffer, linalg::AllocateHost(dense.bytes()));
   ForEachPart(array, box, dense, [&](const std::byte* data, const View& from, const View& to) {
-    linalg::StridedCopy(data, from, buffer.data(), to);
+    Copy(array, data, from, buffer.data(), to);
   });
   return buffer;
 }
@@ -194,6 +212,17 @@ absl::StatusOr<HostArray> AsDestination(const HostArray& array, const View& resu
   return *std::move(reshaped);
 }
 
+absl::StatusOr<HostArray> Unarranged(HostArray array, const Dims& axes, const Dims& shape) {
+  if (array.list) return Error(Reason::kInvalidParameter, "a view of a result cannot be stored in a list of matrices");
+  Dims strides(shape.size(), 1);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (axes[i] >= 0) strides[axes[i]] = array.view.strides[i];
+  }
+  array.view.shape = shape;
+  array.view.strides = std::move(strides);
+  return array;
+}
+
 Layout NaturalLayout(const View& view) {
   const size_t rank = view.rank();
   const bool by_columns = rank >= 2 && view.shape[rank - 2] > 1 && view.shape[rank - 1] > 1 &&
@@ -202,7 +231,7 @@ Layout NaturalLayout(const View& view) {
 }
 
 std::byte* DenseData(const HostArray& array, const Box& box, Layout layout) {
-  if (array.list) return nullptr;
+  if (array.list || array.byte_swapped) return nullptr;
   const View view = Within(array.view, box);
   return view.IsDense(layout) ? array.data + view.offset * SizeOf(view.dtype) : nullptr;
 }
@@ -217,7 +246,7 @@ absl::StatusOr<Buffer> Pack(const HostArray& array, const Box& box, Layout layou
 
 void Scatter(const std::byte* source, const View& from, const HostArray& array, const Box& box) {
   ForEachPart(array, box, from,
-              [&](std::byte* data, const View& to, const View& part) { linalg::StridedCopy(source, part, data, to); });
+              [&](std::byte* data, const View& to, const View& part) { Copy(array, source, part, data, to); });
 }
 
 Footprint::Footprint(std::span<const HostArray* const> arrays) {

@@ -18,6 +18,9 @@ std::optional<HostArray> Reshaped(HostArray array, const Dims& shape);
 // `array` as the destination of a result that `result` describes.
 absl::StatusOr<HostArray> AsDestination(const HostArray& array, const View& result);
 
+// The destination of a result of `shape`, given that of its view with `axes`, which are as a Value's.
+absl::StatusOr<HostArray> Unarranged(HostArray array, const Dims& axes, const Dims& shape);
+
 // The layout that it is quickest to copy to and from.
 Layout NaturalLayout(const View& view);
 

@@ -208,6 +208,12 @@ std::vector<Value> Program::Apply(std::string_view name, const std::vector<Input
   return results.ok() ? *std::move(results) : std::vector<Value>(operation->signature.results.size());
 }
 
+Value Program::Transposed(const Value& value) {
+  const absl::StatusOr<Value> transposed = internal::Transposed(*graph_, value);
+  graph_->status.Update(transposed.status());
+  return transposed.value_or(Value());
+}
+
 void Program::Store(const Input& value, Output destination) {
   if (!graph_->status.ok() || std::holds_alternative<std::monostate>(destination.destination())) return;
   graph_->status = AddStored(*graph_, value, std::move(destination));

@@ -5,29 +5,29 @@ namespace linalgd {
 using linalg::Error;
 using linalg::FormatDims;
 
-// If the daemon cannot be told, the tensor's idle expiry frees it.
-internal::Lease::~Lease() {
-  constexpr std::chrono::seconds kPatience{2};
-  // Many tensors often go at once, and each would wait as long.
-  if (Clock::now() - daemon_->release_timed_out_at() < kPatience) return;
-  v1::ReleaseRequest request;
-  request.add_handles(handle_);
-  v1::ReleaseResponse reply;
-  const CallContext call_context = CallContext{.retry_for = kPatience}.LimitedTo(kPatience);
-  const absl::Status status = WhileOverloaded(
-      call_context, [&] { return daemon_->Quick().Call("Release", call_context, request, reply).status(); });
-  if (absl::IsDeadlineExceeded(status)) daemon_->NoteReleaseTimedOut();
-}
-
 absl::Status internal::CheckNotEmpty(const Resident& tensor) {
   if (!tensor.empty()) return absl::OkStatus();
   return Error(Reason::kInvalidTensor, "this Resident holds no tensor; fill it with Put, or as a call's output");
+}
+
+absl::Status internal::CheckNotReleased(const Resident& tensor) {
+  LINALG_RETURN_IF_ERROR(CheckNotEmpty(tensor));
+  if (!tensor.released()) return absl::OkStatus();
+  return Error(Reason::kUnknownHandle, "the resident tensor was released, or its client closed");
 }
 
 // Not inline, where GCC takes the unused room of the view for uninitialized values.
 Resident::Resident() = default;
 
 std::string Resident::handle() const { return empty() ? "" : lease_->handle(); }
+
+std::string Resident::address() const { return empty() ? "" : lease_->daemon()->address(); }
+
+bool Resident::released() const { return !empty() && lease_->released(); }
+
+void Resident::Release() const {
+  if (!empty()) lease_->daemon()->Release(lease_->handle());
+}
 
 absl::StatusOr<Resident> Resident::Slice(int64_t begin, int64_t end) const {
   LINALG_RETURN_IF_ERROR(internal::CheckNotEmpty(*this));

@@ -10,49 +10,48 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _job
-from ._cluster import Cluster, split_addresses
+from . import _native
 from ._credentials import from_environment
-from ._daemon import is_forked
-from ._dtypes import as_array, can_cast, checked, requested, storable
-from ._errors import DTypeError
-from ._factor_calls import FactorCalls
-from ._graph import Graph
-from ._inverse_calls import InverseCalls
-from ._leases import Ledger
+from ._dtypes import can_cast, checked, requested, storable
+from ._errors import ArgumentError, DTypeError
 from ._local import LocalDaemon
-from ._operations import Input, SparseInput
 from ._options import CallOptions, ClientOptions, Settings, client_settings
 from ._pattern import Pattern
-from ._program import Program
-from ._reports import ServerInfo
+from ._program.methods import ClientMethods
+from ._program.program import Program
+from ._program.recorder import Input, SparseInput
+from ._program.snapshots import Snapshots
+from ._reports import ServerInfo, server_info
 from ._resident import Resident
-from ._routes import Route
-from ._scope import Scope
-from ._snapshots import Snapshots
-from ._solver_calls import SolverCalls
 from ._sparse import Sparse, is_sparse, make_sparse
-from ._sparse_calls import SparseCalls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+_SMALLEST_CHUNK_BYTES = 64
+_YEAR = 365 * 86400.0
 
 
-class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
-    """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used."""
+class Client(ClientMethods):
+    """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used.
+
+    Each operation takes `out`, an array for the result, or `keep`, which leaves the result on the daemon. For a sparse
+    result, they are about its values.
+    """
 
     def __init__(self, addresses: tuple[str, ...], settings: Settings, private: LocalDaemon | None = None) -> None:
-        self._settings = settings
-        self._cluster = Cluster(addresses, settings)
-        self._ledger = Ledger(self._cluster)
-        self._private = private
-        weakref.finalize(self, self._ledger.abandon)
-
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return self._cluster.addresses
+        self.addresses, self._settings, self._private = addresses, settings, private
+        self._connection = _native.Connection(
+            ",".join(addresses),
+            settings.credentials,
+            int(settings.connections),
+            max(int(settings.chunk_bytes), _SMALLEST_CHUNK_BYTES),
+            # One daemon that is silent must leave a call some time for the others.
+            float(min(settings.connect_timeout, (settings.timeout or _YEAR) / 2)),
+            float(min(settings.retry_for, _YEAR)),
+        )
+        self._close = weakref.finalize(self, self._connection.close)  # It also runs when Python exits.
 
     def program(self, **options: Unpack[CallOptions]) -> Program:
         """Records operations in a `with` block, and runs them as one call when it ends."""
@@ -84,28 +83,26 @@ class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
         if is_sparse(a):
             matrix = make_sparse(self, a, label="put: a")
             return matrix._with(self.put(matrix.values, dtype, **options))
-        source = a._stored if isinstance(a, Resident) else as_array(a, "put: a")
+        p = self._at_once(options)
+        source = p._operand(a, "put: a")
         own = checked(source.dtype, "put: a")
         kept = storable(own if dtype is None else requested(dtype, "put: dtype"))
         if not (np.can_cast if kept.kind == "i" else can_cast)(own, kept):
             raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
-        graph = Graph.moving(source, kept)
-        _job.run(graph, self._ledger, self._settings.updated(options))
-        return Resident(graph.sinks[0].kept, self)
+        elements = p._input(source, kept, "put: a")
+        if isinstance(elements, np.ndarray):
+            return Resident(p._settings.call(self._connection.put, elements, unit="numbers"), self)
+        with p:
+            return p._keep(elements)
 
     def info(self) -> list[ServerInfo]:
         """Of each daemon that answers now, by address."""
-        scope = Scope.lasting(self._settings.timeout)
-        self._cluster.search(scope)
-        daemons = Route(self._cluster).persist(lambda _: self._cluster.daemons(scope), scope)
-        return sorted((daemon.info for daemon in daemons), key=lambda info: info.address)
+        infos = self._settings.updated({"progress": False}).call(self._connection.info)
+        return sorted(map(server_info, infos), key=lambda info: info.address)
 
     def close(self) -> None:
         """Releases its resident tensors, cancels its calls, and stops its private daemon."""
-        if is_forked():  # All of those are the parent's.
-            return
-        self._ledger.close()
-        self._cluster.close()
+        self._close()
         if self._private:
             self._private.stop()
 
@@ -127,7 +124,7 @@ class Client(SolverCalls, FactorCalls, InverseCalls, SparseCalls):
 
 def _connected(client: Client) -> Client:
     try:
-        client.info()
+        client._settings.updated({"progress": False}).call(client._connection.connect)
     except BaseException:
         client.close()
         raise
@@ -146,7 +143,7 @@ def connect(address: str | Sequence[str] | None = None, **options: Unpack[Client
         idle_expiry: seconds after which an unused resident tensor is released; 0 is never; by default the daemon's.
 
     These belong to the client:
-        connections: to each daemon, for large calls; 4.
+        connections: to each daemon, for large calls; 8.
         chunk_bytes: what a chunk carries each way; 4 MiB.
         connect_timeout: seconds that a daemon has to say who it is; 5.
         retry_for: seconds that a call goes on trying while daemons are lost or overloaded; 10.
@@ -160,7 +157,11 @@ def connect(address: str | Sequence[str] | None = None, **options: Unpack[Client
     """
     if address is None:
         address = os.environ.get("LINALGD_SERVER") or DEFAULT_ADDRESS
-    return _connected(Client(split_addresses(address), client_settings({**from_environment(options), **options})))
+    listed = [address] if isinstance(address, str) else address
+    if not (isinstance(listed, Sequence) and listed and all(isinstance(one, str) for one in listed)):
+        raise ArgumentError(f"an address is a string such as 'HOST:PORT', but got {address!r}", "INVALID_PARAMETER")
+    addresses = tuple(one.strip() for one in ",".join(listed).split(","))
+    return _connected(Client(addresses, client_settings({**from_environment(options), **options})))
 
 
 def local(*flags: str, **options: Unpack[ClientOptions]) -> Client:

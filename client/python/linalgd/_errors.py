@@ -1,5 +1,6 @@
 """The exceptions that callers see."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -90,16 +91,32 @@ def name_items(chosen: NDArray[np.bool_], most: int = 10) -> str:
     return f"{len(places)} of {chosen.size} items ({', '.join(names)}{more})"
 
 
-def from_status(method: str, code: str, reason: str, message: str) -> Error:
-    """The error for a gRPC code's name and a daemon's reason."""
-    if reason == "UNSUPPORTED_DTYPE":
-        return DTypeError(message, reason)
-    if reason in ("UNKNOWN_HANDLE", "WRONG_INSTANCE"):
-        return ReleasedError(message, reason)
-    if reason == "INDEX_OUT_OF_RANGE" and method == "Run":
-        # The daemon's text counts rows from 1, and items from the start of a chunk.
-        return ArgumentError("a pivot is not a row of its matrix; rows count from 0", reason)
+def not_run_error() -> Error:
+    return Error("this result's program has not run, or failed; it runs when its `with` block ends", "NOT_RUN")
+
+
+_KINDS_BY_REASON = {"UNSUPPORTED_DTYPE": DTypeError, "UNKNOWN_HANDLE": ReleasedError, "WRONG_INSTANCE": ReleasedError}
+_KINDS_BY_CODE = {
+    "INVALID_ARGUMENT": ArgumentError,
+    "UNIMPLEMENTED": UnavailableError,
+    "RESOURCE_EXHAUSTED": LimitError,
+    "DEADLINE_EXCEEDED": DeadlineError,
+    "UNAVAILABLE": UnavailableError,
+    "UNAUTHENTICATED": AuthenticationError,
+}
+
+
+def from_status(code: str, reason: str, text: bytes) -> Error:
+    """The error for a status of the C++ client, with shapes and remedies as Python writes them."""
+    message = re.sub(r"(?<=shape )\[([\d, ]*)\]", lambda shape: str(_sizes(shape[1])), text.decode(errors="replace"))
     if message.endswith("name the triangle"):
         message += " with lower=True or lower=False"
-    kinds = {"INVALID_ARGUMENT": ArgumentError, "RESOURCE_EXHAUSTED": LimitError, "DEADLINE_EXCEEDED": DeadlineError}
-    return kinds.get(code, Error)(message, reason or code)
+    elif message.endswith("in its source"):
+        message += "; linalgd.local() and `linalg --local` start a private one"
+    if code == "UNIMPLEMENTED" and reason:  # A linalgd is there, and does not know a name.
+        return Error(message, reason)
+    return (_KINDS_BY_REASON.get(reason) or _KINDS_BY_CODE.get(code, Error))(message, reason or code)
+
+
+def _sizes(listed: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", listed)))

@@ -1,19 +1,42 @@
-"""Results that come back from a program."""
+"""Results on their way back to this process."""
 
 from typing import Any
 
 import numpy as np
 
-from ._dtypes import Array
-from ._resident import not_run_error
+from ._dtypes import Array, DType, Shape, can_cast, has_whole_strides
+from ._errors import ArgumentError, DTypeError, not_run_error
+
+
+def _checked_out(out: Any, shape: Shape, dtype: DType) -> Array:
+    if not isinstance(out, np.ndarray):
+        raise DTypeError(f"out must be a NumPy array, but is a {type(out).__name__}", "INVALID_PARAMETER")
+    if out.shape != shape:
+        raise ArgumentError(f"out must have the result's shape, {shape}, but has {out.shape}", "SHAPE_MISMATCH")
+    if not out.flags.writeable:
+        raise ArgumentError("out is read-only", "INVALID_PARAMETER")
+    if not can_cast(dtype, out.dtype):
+        raise DTypeError(f"out of type {out.dtype} cannot hold a result of type {dtype}", "UNSUPPORTED_DTYPE")
+    return out
 
 
 class Fetched:
     """A result that is in this process once its program has run. It compares, and is true or false, as its array."""
 
-    def __init__(self, array: Array) -> None:
-        self._array = array
+    def __init__(self, shape: Shape, dtype: DType, out: Array | None, one_based: bool) -> None:
+        self._array = np.empty(shape, dtype) if out is None else _checked_out(out, shape, dtype)
+        is_direct = out is None or (out.dtype.newbyteorder("=") == dtype and has_whole_strides(out))
+        self._received = self._array if is_direct else np.empty(shape, dtype)  # Where the C++ client writes.
+        self._one_based = one_based
         self._ready = False
+
+    def _arrive(self) -> Array:
+        if self._one_based:
+            self._received -= 1
+        if self._received is not self._array:
+            self._array[...] = self._received
+        self._received, self._ready = self._array, True
+        return self._array
 
     def get(self) -> Array:
         if not self._ready:

@@ -4,15 +4,18 @@ import math
 import numbers
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
-from . import _wire
+from . import _native
 from ._credentials import NAMES, Credentials, read_credentials
 from ._errors import ArgumentError
 
+T = TypeVar("T")
+
 Device = Literal["auto", "cpu", "gpu"]
+_DEVICES = dict(_native.Device.__members__)
 
 
 class CallOptions(TypedDict, total=False):
@@ -42,14 +45,14 @@ class Settings:
     timeout: float | None = None
     progress: bool = False
     idle_expiry: float | None = None
-    connections: int = 4
+    connections: int = 8
     chunk_bytes: int = 4 << 20
     connect_timeout: float = 5
     retry_for: float = 10
     credentials: Credentials = field(default_factory=Credentials, repr=False)
 
     def __post_init__(self) -> None:
-        choose("device", self.device, _wire.DEVICES)
+        choose("device", self.device, _DEVICES)
         year = 365 * 86400
         require_between("connections", self.connections, 1, 256, numbers.Integral)
         require_between("chunk_bytes", self.chunk_bytes, 1, 1 << 30, numbers.Integral)
@@ -60,16 +63,28 @@ class Settings:
                 require_between(name, seconds, 0, year)
 
     def updated(self, options: CallOptions, known: frozenset[str] = CallOptions.__optional_keys__) -> "Settings":
+        if not options:
+            return self
         if unknown := sorted(options.keys() - known):
             raise TypeError(
                 f"got an unexpected keyword argument {unknown[0]!r}; the choices are the parameters that help() shows, "
                 f"and {', '.join(sorted(known))}"
             )
-        return Settings(**{**vars(self), **options}) if options else self
+        return Settings(**{**vars(self), **options})
 
-    def expiry_fields(self) -> dict[str, int]:
-        """Of a message that makes a resident tensor."""
-        return {} if self.idle_expiry is None else {"idle_expiry_seconds": math.ceil(self.idle_expiry)}
+    def call(self, method: Callable[..., T], *arguments: Any, unit: str = "items") -> T:
+        """Calls a method of a native connection, with a bar that counts `unit` if one is wanted."""
+        limits = (_DEVICES[self.device], self.timeout, self.idle_expiry)
+        if not self.progress:
+            return method(*arguments, (*limits, None))
+        from tqdm.auto import tqdm  # Here, since it is slow to import.
+
+        def show(done: int, total: int) -> None:
+            bar.total, bar.unit_scale = total, total > 9999
+            bar.update(done - bar.n)
+
+        with tqdm(unit=f" {unit}", leave=None) as bar:
+            return method(*arguments, (*limits, show))
 
 
 def client_settings(options: Mapping[str, Any]) -> Settings:
@@ -84,12 +99,14 @@ def require_between(name: str, value: Any, least: float, most: float, kind: type
         raise ArgumentError(f"{name} must be {noun} {span}, but is {value!r}", "INVALID_PARAMETER")
 
 
-def threshold_field(name: str, value: float) -> dict[str, float]:
+def threshold(name: str, value: float | None) -> float | None:
+    if value is None:
+        return None
     require_between(name, value, 0, sys.float_info.max)
-    return {name: float(value)}
+    return float(value)
 
 
-def choose(name: str, value: Any, choices: Mapping[Any, int]) -> int:
+def choose(name: str, value: Any, choices: Mapping[Any, T]) -> T:
     try:
         return choices[value]
     except (KeyError, TypeError):

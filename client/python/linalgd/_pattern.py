@@ -5,18 +5,14 @@ from __future__ import annotations  # So that help() shows the aliases, not what
 import functools
 import math
 import numbers
-import threading
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _wire
-from ._daemon import Daemon
+from . import _native as native
 from ._dtypes import INT32, Array, as_array
 from ._errors import ArgumentError, DTypeError
-from ._leases import Lease
 from ._options import choose, require_between
 from ._origin import Origin
 
@@ -26,7 +22,18 @@ BlockOrder = Literal["C", "F"]
 
 ARRAY_NAMES = ("offsets", "indices", "row_indices")
 TRANSPOSED_FORMATS: dict[Format, Format] = {"coo": "coo", "csr": "csc", "csc": "csr"}
+_FORMAT_NUMBERS = {name: number for number, name in enumerate(get_args(Format), 1)}  # As in sparse.proto.
 _LARGEST_SIZE = 2**31 - 1
+
+
+class _Layout(NamedTuple):
+    """As the C++ client's SparseLayout."""
+
+    format: int
+    index_base: int
+    block_rows: int
+    block_columns: int
+    blocks_by_columns: bool
 
 
 def _sizes(name: str, given: Any, least: int) -> tuple[int, int]:
@@ -37,23 +44,16 @@ def _sizes(name: str, given: Any, least: int) -> tuple[int, int]:
     return int(given[0]), int(given[1])
 
 
-def layout_fields(format: Format, index_base: int, block_size: BlockSize | None, block_order: str) -> dict[str, int]:
-    """Of a SparseLayout message."""
-    fields = {
-        "format": choose("format", format, _wire.SPARSE_FORMATS),
-        "index_base": choose("index_base", index_base, {0: 0, 1: 1}),
-        "block_layout": choose("block_order", block_order, _wire.ORDERS if format == "bsr" else {"C": 0}),
-    }
+def _layout(format: Format, index_base: int, block_size: BlockSize | None, block_order: str) -> _Layout:
+    number, base = choose("format", format, _FORMAT_NUMBERS), choose("index_base", index_base, {0: 0, 1: 1})
+    by_columns = choose("block_order", block_order, {"C": False, "F": True} if format == "bsr" else {"C": False})
     if (block_size is not None) != (format in ("bsr", "blocked_ell", "sliced_ell")):
         raise ArgumentError(f"{format} {'needs a' if block_size is None else 'has no'} block_size", "INVALID_PARAMETER")
     if format == "sliced_ell":
         require_between("the block_size of sliced_ell", block_size, 1, _LARGEST_SIZE, numbers.Integral)
-    if block_size is not None:
-        pair = block_size if isinstance(block_size, tuple | list) else (block_size, block_size)
-        fields["block_rows"], columns = _sizes("block_size", pair, 1)
-        if format != "sliced_ell":
-            fields["block_columns"] = columns
-    return fields
+    pair = block_size if isinstance(block_size, tuple | list) else (block_size, block_size)
+    rows, columns = (0, 0) if block_size is None else _sizes("block_size", pair, 1)
+    return _Layout(number, base, rows, 0 if format == "sliced_ell" else columns, by_columns)
 
 
 def _frozen_copy(name: str, given: ArrayLike) -> Array:
@@ -65,19 +65,11 @@ def _frozen_copy(name: str, given: ArrayLike) -> Array:
     return copy
 
 
-@dataclass
-class Analysis:
-    """Of one pattern on one daemon."""
-
-    lease: Lease | None = None
-    making: threading.Lock = field(default_factory=threading.Lock)
-
-
 class Pattern:
     """A pattern in any of the daemon's formats, for `Client.sparse`. sparse.proto says what each format's arrays mean.
 
-    It copies the arrays, and never changes. Each daemon checks and analyses it when it first meets it, and keeps the
-    analysis until the pattern is collected or released.
+    It copies the arrays, and never changes. It is checked when it is first used. Each daemon analyses it when it
+    first meets it, and keeps the analysis until the pattern is collected or released.
 
     `block_size` is the side or the shape of a block of "bsr" or "blocked_ell", or the height of a slice of
     "sliced_ell". `block_order="F"` makes the blocks of "bsr" column-major.
@@ -95,13 +87,12 @@ class Pattern:
         block_size: BlockSize | None = None,
         block_order: BlockOrder = "C",
     ) -> None:
-        self._layout = layout_fields(format, index_base, block_size, block_order)
+        self._layout = _layout(format, index_base, block_size, block_order)
         self.format, self.index_base, self.block_size, self.block_order = format, index_base, block_size, block_order
         self.shape = _sizes("shape", shape, 0)
         self.indices = _frozen_copy("indices", indices)
         self.offsets = None if offsets is None else _frozen_copy("offsets", offsets)
         self.row_indices = None if row_indices is None else _frozen_copy("row_indices", row_indices)
-        self._analyses: dict[Daemon, Analysis] = {}
         self._origin: Origin | None = None
 
     @property
@@ -113,16 +104,28 @@ class Pattern:
 
     def release(self) -> None:
         """Frees its analyses now. If it is used again, it is analysed again."""
-        for analysis in list(self._analyses.values()):
-            if lease := analysis.lease:
-                lease.ledger.flush([lease.handle])
+        vars(self).pop("_native", None)
         if transposed := vars(self).get("_transposed"):
             transposed.release()
 
     @property
     def _block_shape(self) -> tuple[int, int]:
-        has_blocks = "block_columns" in self._layout
-        return (self._layout["block_rows"], self._layout["block_columns"]) if has_blocks else (1, 1)
+        return (self._layout.block_rows, self._layout.block_columns) if self._layout.block_columns else (1, 1)
+
+    @property
+    def _native(self) -> native.Pattern:
+        """Of threads that make it at once, the first wins, so that they share its analyses."""
+        made: native.Pattern = vars(self).get("_native") or vars(self).setdefault(
+            "_native", native.make_pattern(self._layout, *self.shape, self.offsets, self.indices, self.row_indices)
+        )
+        return made
+
+    def _converted(self, format: Format, **layout: Any) -> Pattern:
+        """`layout` is the keywords of Pattern that say more of the format."""
+        made = self._native.converted_arrays(_layout(format, **layout))
+        offsets, indices, rows = (np.frombuffer(array, INT32) for array in made)
+        others = {"offsets": offsets if offsets.size else None, "row_indices": rows if format == "coo" else None}
+        return Pattern(format, self.shape, indices, **others, **layout)
 
     @property
     def _arrays(self) -> dict[str, Array]:

@@ -1,10 +1,9 @@
 """What daemons say of themselves and of a call."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
 
-from . import _wire
+from . import _native
 
 
 @dataclass(frozen=True)
@@ -29,21 +28,10 @@ class ServerInfo:
     memory: tuple[MemoryShare, ...]
 
 
-def server_info(address: str, reply: Any) -> ServerInfo:
-    devices = {device.device: device.description for device in reply.devices}
-    return ServerInfo(
-        address=address,
-        version=reply.version,
-        instance_id=reply.instance_id,
-        cpu=devices[_wire.DEVICES["cpu"]],
-        gpu=devices.get(_wire.DEVICES["gpu"]),
-        operations=tuple(operation.name for operation in reply.operations),
-        max_message_bytes=reply.limits.max_message_bytes,
-        max_working_bytes=reply.limits.max_working_bytes,
-        max_flops=reply.limits.max_flops,
-        max_calls=reply.limits.max_calls,
-        memory=tuple(MemoryShare(share.name, share.used_bytes, share.capacity_bytes) for share in reply.memory),
-    )
+def server_info(info: _native.ServerInfo) -> ServerInfo:
+    parts = {part.name: getattr(info, part.name) for part in fields(ServerInfo)}
+    memory = tuple(MemoryShare(share.name, share.used_bytes, share.capacity_bytes) for share in info.memory)
+    return ServerInfo(**parts | {"operations": tuple(info.operations), "memory": memory})
 
 
 @dataclass
@@ -54,3 +42,9 @@ class Report:
     queue_seconds: float = 0
     copy_seconds: float = 0
     compute_seconds: float = 0
+    reserved_bytes: int = 0  # The most memory that a daemon set aside for one chunk, with what that kept.
+
+
+def report_of(report: _native.Report) -> Report:
+    chunks = Counter({(address, device.name): count for (address, device), count in report.chunks.items()})
+    return Report(chunks, report.queue_seconds, report.copy_seconds, report.compute_seconds, report.reserved_bytes)

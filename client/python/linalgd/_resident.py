@@ -3,26 +3,34 @@
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
 import math
-from dataclasses import replace
+import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from . import _job
-from ._dtypes import Array, DType, destination
-from ._errors import ArgumentError, Error
-from ._geometry import Shape, swapped
-from ._graph import Graph
-from ._leases import Stored
+from . import _native
+from ._dtypes import Array, DType, Shape, dtype_named
+from ._errors import ArgumentError, ReleasedError, not_run_error
+from ._fetched import Fetched
 from ._opaque import Opaque
 from ._options import CallOptions
+from ._value import swapped
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._client import Client
 
-def not_run_error() -> Error:
-    return Error("this result's program has not run, or failed; it runs when its `with` block ends", "NOT_RUN")
+
+class _IndexError(ArgumentError, IndexError):
+    pass
+
+
+def _basic_index(index: Any) -> Any:
+    if isinstance(index, bool):  # NumPy would take it for a mask.
+        raise TypeError
+    return index if index is None or index is Ellipsis or isinstance(index, slice) else operator.index(index)
 
 
 class Resident(Opaque):
@@ -34,23 +42,24 @@ class Resident(Opaque):
 
     _remedy = "get() its elements first"
 
-    def __init__(self, stored: Stored | None, owner: object) -> None:
-        self._promised = stored  # Absent until its program has run.
-        self._owner = owner  # Keeps the client, and a private daemon, alive.
+    def __init__(self, tensor: _native.Tensor, client: Client, one_based: bool = False) -> None:
+        self._promised = tensor  # Not made until its program has run.
+        self._client = client
+        self._one_based = one_based  # As a Value's.
 
     @property
-    def _stored(self) -> Stored:
-        if self._promised is None:
+    def _tensor(self) -> _native.Tensor:
+        if not self._promised.is_made:
             raise not_run_error()
         return self._promised
 
     @property
     def shape(self) -> Shape:
-        return self._stored.shape
+        return self._tensor.shape
 
     @property
     def dtype(self) -> DType:
-        return self._stored.dtype
+        return dtype_named(self._tensor.dtype)
 
     @property
     def ndim(self) -> int:
@@ -67,27 +76,25 @@ class Resident(Opaque):
     @property
     def address(self) -> str:
         """Of the daemon that holds it."""
-        return self._stored.lease.daemon.address
+        return self._tensor.address
 
     @property
     def mT(self) -> Resident:
         """With the last two axes exchanged."""
-        return Resident(self._stored.arranged(swapped(self.ndim)), self._owner)
+        return self._viewed_as(lambda places: places.transpose(swapped(self.ndim)))
 
     def get(self, out: Array | None = None, **options: Unpack[CallOptions]) -> Array:
         """Copies the elements to this process."""
-        stored = self._stored
-        array = destination(out, stored.shape, stored.dtype)
-        graph = Graph.moving(stored, stored.dtype, np.asarray(array), one_based=stored.one_based)
-        ledger = stored.lease.ledger
-        _job.run(graph, ledger, replace(ledger.cluster.settings, device="auto").updated(options))
-        return array
+        if self._tensor.released:
+            raise ReleasedError("the resident tensor was released, or its client closed", "UNKNOWN_HANDLE")
+        fetched = Fetched(self.shape, self.dtype, out, self._one_based)
+        settings = self._client._settings.updated({"device": "auto", **options})
+        settings.call(self._client._connection.get, self._tensor, fetched._received, unit="numbers")
+        return fetched._arrive()
 
     def release(self) -> None:
         """Frees the whole tensor now, for all its views. A repeat does nothing."""
-        if self._promised:
-            lease = self._promised.lease
-            lease.ledger.flush([lease.handle])
+        self._promised.release()
 
     def __enter__(self) -> Resident:
         return self
@@ -96,7 +103,22 @@ class Resident(Opaque):
         self.release()
 
     def __getitem__(self, key: Any) -> Resident:
-        return Resident(self._stored[key], self._owner)
+        try:
+            indices = tuple(map(_basic_index, key if isinstance(key, tuple) else [key]))
+            # With the dots, even an index for every axis gives a view.
+            return self._viewed_as(lambda places: places[indices if ... in indices else (*indices, ...)])
+        except IndexError as error:
+            raise _IndexError(str(error), "INVALID_PARAMETER") from None
+        except (TypeError, ValueError):
+            rule = f"a view takes integers, slices, None and ..., but not {key!r}"
+            raise _IndexError(rule, "INVALID_PARAMETER") from None
+
+    def _viewed_as(self, view_of: Callable[[Array], Array]) -> Resident:
+        """Has NumPy take the view of an array of bytes with the same strides, whose elements are never read."""
+        places = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), self.shape, self._tensor.strides)
+        view = view_of(places)
+        shift = view.ctypes.data - places.ctypes.data if view.size else 0
+        return Resident(self._tensor.view(view.shape, view.strides, shift), self._client, self._one_based)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -112,7 +134,7 @@ class Resident(Opaque):
         raise TypeError("a resident tensor belongs to one client, and cannot be pickled or copied; get() it first")
 
     def __repr__(self) -> str:
-        if self._promised is None:
+        if not self._promised.is_made:
             return "Resident(its program has not run)"
-        place = "released" if self._promised.lease.released else f"at {self.address}"
+        place = "released" if self._promised.released else f"at {self.address}"
         return f"Resident(shape={self.shape}, dtype={self.dtype}, {self.nbytes:,} bytes, {place})"

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _scipy
-from ._dtypes import Array, DType, as_array
+from ._dtypes import Array, DType, Shape, as_array
 from ._errors import ArgumentError, DTypeError
 from ._fetched import Fetched
-from ._geometry import Shape
-from ._graph import Value
 from ._opaque import Opaque
 from ._pattern import TRANSPOSED_FORMATS, Pattern
 from ._resident import Resident
+from ._value import Value
 
 if TYPE_CHECKING:
     from ._client import Client

@@ -11,10 +11,9 @@ import dask.array
 import numpy as np
 
 from ._client import Client
-from ._dtypes import Array, checked, promote, refuse_sparse
+from ._dtypes import Array, refuse_sparse
 from ._errors import ArgumentError, SingularError
-from ._signature import bind
-from ._solver_operations import Structure
+from ._program.solvers import Structure
 
 __all__ = ["cholesky", "det", "inv", "lstsq", "matmul", "solve"]
 
@@ -26,18 +25,18 @@ def _batch_axes(array: Any, core_rank: int) -> tuple[str, ...]:
     return tuple(map(str, reversed(range(array.ndim - core_rank))))
 
 
-def _operands(operation: str, *given: Any, takes_half: bool = False) -> tuple[Any, ...]:
-    """a and perhaps b as Dask arrays, and then the result's type."""
-    arrays, dtypes = [], []
+def _operands(method: str, la: Client, *given: Any, **options: Any) -> tuple[Any, ...]:
+    """a and perhaps b as Dask arrays, and then the result's type. A step that never runs checks them."""
+    arrays = []
     for name, operand in zip("ab", given, strict=False):
-        refuse_sparse(operand, f"{operation}: {name}")
+        refuse_sparse(operand, f"{method}: {name}")
         arrays.append(_da.asarray(operand))
         if np.isnan(arrays[-1].shape).any():
             raise ArgumentError(
-                f"{operation}: the sizes of the blocks are unknown; call compute_chunk_sizes() first", "INVALID_TENSOR"
+                f"{method}: the sizes of the blocks are unknown; call compute_chunk_sizes() first", "INVALID_TENSOR"
             )
-        dtypes.append(checked(arrays[-1].dtype, f"{operation}: {name}"))
-    return *arrays, promote(dtypes, has_complex_scalar=False, takes_half=takes_half)
+    stand_ins = [np.broadcast_to(np.zeros((), array.dtype), array.shape) for array in arrays]
+    return *arrays, getattr(la._at_once({}), method)(*stand_ins, **options).dtype
 
 
 def _whole_along(array: Any, axes: list[int]) -> Any:
@@ -71,17 +70,15 @@ def _block(method: str, check: bool, la: Client, *operands: Array, **options: An
         raise
 
 
-def _solution(method: str, la: Client, a: Any, a_axes: str, b: Any, check: bool, **options: Any) -> Any:
-    a, b, dtype = _operands(method, a, b)
+def _solution(method: str, la: Client, a: Any, b: Any, check: bool, **options: Any) -> Any:
+    a, b, dtype = _operands(method, la, a, b, **options)
     columns = "" if b.ndim == 1 else "k"
-    bind(method, {"a": (a.shape, a_axes), "b": (b.shape, a_axes[0] + columns)})
     operands = [(_whole_along(a, [-2, -1]), "mn"), (_whole_along(b, [-1 - len(columns)]), "m" + columns)]
     return _blockwise(partial(_block, method, check, **options), la, operands, "n" + columns, dtype)
 
 
 def _of_square(method: str, la: Client, a: Any, axes: str, check: bool, **options: Any) -> Any:
-    a, dtype = _operands(method, a)
-    bind(method, {"a": (a.shape, "nn")})
+    a, dtype = _operands(method, la, a, **options)
     return _blockwise(partial(_block, method, check, **options), la, [(_whole_along(a, [-2, -1]), "mn")], axes, dtype)
 
 
@@ -89,12 +86,12 @@ def solve(
     la: Client, a: Any, b: Any, *, assume_a: Structure = "gen", lower: bool | None = None, check: bool = True
 ) -> Any:
     """As `Client.solve`, lazily. Without `check`, an item that fails gives NaN rather than an error."""
-    return _solution("solve", la, a, "nn", b, check, assume_a=assume_a, lower=lower)
+    return _solution("solve", la, a, b, check, assume_a=assume_a, lower=lower)
 
 
 def lstsq(la: Client, a: Any, b: Any, *, tolerance: float | None = None, check: bool = True) -> Any:
     """As `Client.lstsq`, lazily, with `check` as in `solve`."""
-    return _solution("lstsq", la, a, "mn", b, check, tolerance=tolerance)
+    return _solution("lstsq", la, a, b, check, tolerance=tolerance)
 
 
 def cholesky(la: Client, a: Any, *, lower: bool | None = None, check: bool = True) -> Any:
@@ -114,9 +111,8 @@ def det(la: Client, a: Any) -> Any:
 
 def matmul(la: Client, a: Any, b: Any) -> Any:
     """As `Client.matmul`, lazily. Blocks are joined along the inner axis, so each sum is made on one daemon."""
-    a, b, dtype = _operands("matmul", a, b, takes_half=True)
+    a, b, dtype = _operands("matmul", la, a, b)
     rows, columns = "" if a.ndim == 1 else "m", "" if b.ndim == 1 else "n"
-    bind("matmul", {"a": (a.shape, rows + "k"), "b": (b.shape, "k" + columns)})
     a, b = _whole_along(a, [-1]), _whole_along(b, [-1 - len(columns)])
     operands = [(a, rows + "k"), (b, "k" + columns)]
     return _blockwise(partial(_block, "matmul", True), la, operands, rows + columns, dtype)

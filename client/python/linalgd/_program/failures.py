@@ -1,11 +1,16 @@
 """Turns what steps report of their items into errors and warnings."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ._dtypes import Array
-from ._errors import ConvergenceError, SingularError, SingularWarning, name_items
-from ._recorder import Recorder
-from ._results import Convergence
+from .. import _native
+from .._dtypes import Array
+from .._errors import ConvergenceError, SingularError, SingularWarning, name_items
+from .._results import Convergence
+from .recorder import Reported
+
+Failure = SingularError | ConvergenceError | SingularWarning
 
 _NOT_FINITE, _NOT_CONVERGED = -1, -2
 
@@ -20,34 +25,50 @@ _FAILURES = {
     "triangular_solve": _ZERO_ON_DIAGONAL,
     "least_squares": ("RANK_DEFICIENT", "rank deficient", "the columns up to column {row} are linearly dependent"),
 }
+_ROWS = ("symbolic_row", "numeric_row")
+# By operation, the reports that follow `info`.
+_FURTHER = {
+    "iterative_solve": ("iterations", "residual"),
+    "sparse_triangular_solve": _ROWS,
+    "ilu0": _ROWS,
+    "ic0": _ROWS,
+}
 
 
-def convergence_failures(
-    report: Convergence, most_named: int = 10, row_name: str = "row", first_row: int = 0
-) -> list[str]:
+def failures_of(steps: list[Reported], outcome: _native.Report) -> Iterator[Failure]:
+    reported = outcome.reported_bytes()
+    for step in steps:
+        reports = [
+            np.frombuffer(reported[name].pop(0), np.float64 if name == "residual" else np.int32).reshape(step.batch)
+            for name in ("info", *_FURTHER.get(step.operation, ()))
+        ]
+        yield from filter(None, [_failure_of(step, reports)])
+
+
+def _convergence_failures(report: Convergence, row_name: str, first_row: int) -> list[str]:
     """A phrase for each cause that some item has."""
     info, iterations, residual = map(np.asarray, report)
     phrases = []
     if (stopped := np.asarray(info == _NOT_CONVERGED)).any():
         worst = f"a residual of {residual[stopped].max():.1e} after {iterations[stopped].max()} iterations"
         bound = " at worst" if stopped.sum() > 1 else ""
-        phrases.append(f"no convergence for {name_items(stopped, most_named)}, with {worst}{bound}")
+        phrases.append(f"no convergence for {name_items(stopped)}, with {worst}{bound}")
     if (singular := np.asarray(info > 0)).any():
         row = f"{row_name} {info[singular][0] - 1 + first_row}{', counting from 1,' if first_row else ''}"
         pivot = f"{row} has no usable pivot, so try another preconditioner or none"
-        phrases.append(f"no preconditioner for {name_items(singular, most_named)}: {_of_first(singular)}{pivot}")
+        phrases.append(f"no preconditioner for {name_items(singular)}: {_of_first(singular)}{pivot}")
     if (not_finite := np.asarray(info == _NOT_FINITE)).any():
-        phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite, most_named)}")
+        phrases.append(f"NaN or Inf in the input or the preconditioner of {name_items(not_finite)}")
     return phrases
 
 
-def failure_of(step: Recorder, reports: list[Array]) -> SingularError | ConvergenceError | SingularWarning | None:
+def _failure_of(step: Reported, reports: list[Array]) -> Failure | None:
     """`reports` are a step's `info` and the results after it."""
     if step.operation == "iterative_solve":
         report = Convergence(*reports)
         if report.converged.all():
             return None
-        causes = "; ".join(convergence_failures(report, row_name=step.row_name, first_row=step.first_row))
+        causes = "; ".join(_convergence_failures(report, step.row_name, step.first_row))
         unconverged = ConvergenceError(f"{step.label}: {causes}", "NOT_CONVERGED")
         unconverged.info, unconverged.iterations, unconverged.residual = report
         return unconverged
@@ -84,7 +105,7 @@ def _of_first(chosen: Array) -> str:
     return "in the first, " if chosen.sum() > 1 else ""
 
 
-def _sparse_singularity(step: Recorder, singular: Array, symbolic_rows: Array, numeric_rows: Array) -> str:
+def _sparse_singularity(step: Reported, singular: Array, symbolic_rows: Array, numeric_rows: Array) -> str:
     symbolic, numeric = symbolic_rows[singular][0], numeric_rows[singular][0]
     if symbolic >= 0 and not 0 <= numeric < symbolic:
         cause = f"{step.row_name} {symbolic} has no diagonal entry in the pattern"

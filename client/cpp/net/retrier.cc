@@ -1,0 +1,59 @@
+#include "client/cpp/net/retrier.h"
+
+#include <algorithm>
+
+#include "core/tensor/error.h"
+
+namespace linalgd::internal {
+
+using linalg::Reason;
+
+bool IsLoss(const absl::Status& status) {
+  return HasReason(status, Reason::kUnreachable) || HasReason(status, Reason::kDeviceLost);
+}
+
+bool Retrier::MayPass(const absl::Status& status) const {
+  return HasReason(status, Reason::kOverloaded) || (retried_.loss && IsLoss(status)) ||
+         (retried_.resident_full && HasReason(status, Reason::kResidentFull));
+}
+
+absl::Status Retrier::Run(Attempt attempt) {
+  Daemons tried;
+  absl::Status status;
+  while (true) {
+    const Daemons daemons = candidates_();
+    const auto next = std::find_if(daemons.begin(), daemons.end(), [&](const auto& daemon) {
+      return std::find(tried.begin(), tried.end(), daemon) == tried.end();
+    });
+    if (next == daemons.end()) {
+      LINALG_RETURN_IF_ERROR(backoff_.Pause(call_context_, status));
+      tried.clear();
+      continue;
+    }
+    const std::shared_ptr<Daemon>& daemon = *next;
+    // Work is not blamed for a daemon that was gone before it arrived.
+    status = daemon->suspect() || lost_instance_ ? daemon->Probe(call_context_).status() : call_context_.Check();
+    if (status.ok()) {
+      const std::string instance = daemon->instance_id();
+      status = attempt(daemon);
+      if (status.ok()) return status;
+      if (IsLoss(status)) {
+        daemon->NoteLost();
+        if (lost_instance_.value_or(instance) != instance) {
+          return linalg::WithContext(status, "two daemons were lost while they had this work, so it is not sent again");
+        }
+        lost_instance_ = instance;
+      }
+    }
+    if (!MayPass(status)) return status;
+    tried.push_back(daemon);
+  }
+}
+
+void Retrier::NoteProgress() {
+  call_context_.NoteProgress();
+  backoff_ = {};
+  lost_instance_.reset();
+}
+
+}  // namespace linalgd::internal

@@ -1,0 +1,29 @@
+# The extension module of the Python package. The build's folder site/ holds the whole package, for PYTHONPATH.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
+find_package(nanobind CONFIG REQUIRED)
+
+linalgd_sources(sources binding/*.cc)
+nanobind_add_module(linalgd_python STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(linalgd_python PRIVATE linalgd::client PkgConfig::grpc)
+# Programs also load grpcio and PyTorch, which have their own gRPC and Protobuf.
+target_link_options(linalgd_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/binding/exports.map)
+
+set(package ${PROJECT_BINARY_DIR}/site/linalgd)
+set_target_properties(linalgd_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/linalgd linalgd/*.py linalgd/*.pyi linalgd/cli linalgd/_program)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/linalgd/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+
+# The type stubs are committed, and the target `generate` brings them up to date.
+if(LINALGD_TESTS)
+  set(here ${CMAKE_CURRENT_SOURCE_DIR})
+  # A safe path keeps the script's own folder, where the package lacks its module, from coming first.
+  set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/site PYTHONSAFEPATH=1 ${Python_EXECUTABLE} -B)
+  add_custom_target(generate_stubs
+    COMMAND ${python} ${here}/write_stubs.py ${here}/linalgd/_program/signatures.pyi
+    COMMAND ${python} ${nanobind_DIR}/../stubgen.py --quiet --module linalgd._native --output-file ${here}/linalgd/_native.pyi
+    DEPENDS linalgd_python)
+  add_dependencies(generate generate_stubs)
+endif()

@@ -1,0 +1,76 @@
+// What blocking C++ code owes the interpreter: its GIL, its signal handlers, and care after a fork.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <thread>
+
+#include "absl/functional/function_ref.h"
+#include "client/python/binding/conversions.h"
+
+namespace linalgd::python {
+
+// Starts gRPC for good, and from then on notices a fork.
+void StartNetworking();
+
+// A forked child has none of gRPC's threads, and its tensors are its parent's.
+bool IsForked();
+
+// Releases the GIL while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() { Release(); }
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() { Acquire(); }
+
+  void Release() { state_ = PyEval_SaveThread(); }
+  void Acquire();
+
+ private:
+  PyThreadState* state_ = nullptr;
+};
+
+// For an object whose destructor may call a daemon.
+struct BlockingDelete {
+  template <class T>
+  void operator()(T* object) const {
+    if (IsForked()) return;
+    const WithoutGil released;
+    delete object;
+  }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, BlockingDelete>;
+
+// The device, the timeout and the idle expiry in seconds, and a function that takes (done, total).
+using CallArguments = std::tuple<Device, std::optional<double>, std::optional<double>, std::optional<nb::callable>>;
+
+// A call that Python can interrupt. Signal handlers and the progress function run on the calling thread, and an
+// exception from either cancels the call, as does `closed`.
+class InterruptibleCall {
+ public:
+  InterruptibleCall(const CallArguments& arguments, const std::atomic<bool>& closed);
+
+  // Runs work(options) without the GIL, and raises what ended it early.
+  absl::Status Run(absl::FunctionRef<absl::Status(const CallOptions&)> work);
+
+ private:
+  void Poll();
+  void CallPython();
+
+  const std::optional<nb::callable>& progress_;
+  const std::atomic<bool>& closed_;
+  CallOptions options_;
+  std::stop_source stop_;
+  WithoutGil* released_ = nullptr;
+  std::exception_ptr raised_;
+  const std::thread::id caller_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point polled_at_ = std::chrono::steady_clock::now();
+  std::atomic<int64_t> done_ = 0;
+  std::atomic<int64_t> total_ = -1;  // Until the first chunk is complete.
+};
+
+}  // namespace linalgd::python

@@ -1,0 +1,200 @@
+// linalgd._native: the C++ client, for the package's own modules.
+#include <nanobind/stl/chrono.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
+#include <mutex>
+
+#include "client/python/binding/recording.h"
+
+namespace linalgd::python {
+namespace {
+
+using namespace nb::literals;  // NOLINT(google-build-using-namespace)
+
+// The token, whether to use TLS, and the contents of ca, cert and key. A tuple can be pickled.
+using CredentialArguments = std::tuple<std::string, bool, nb::bytes, nb::bytes, nb::bytes>;
+
+std::string TextOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+CredentialArguments ReadCredentialFiles(const std::string& token, bool tls, const nb::bytes& ca, const nb::bytes& cert,
+                                        const nb::bytes& key) {
+  const Credentials read = Checked(
+      ReadCredentials({.token = token, .tls = tls, .ca = TextOf(ca), .cert = TextOf(cert), .key = TextOf(key)}));
+  const auto bytes = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
+  return {read.token, read.tls, bytes(read.ca), bytes(read.cert), bytes(read.key)};
+}
+
+[[noreturn]] void RaiseUnusable(std::string_view reason, std::string_view text) {
+  Raise(linalg::ErrorWithReasonName(absl::StatusCode::kFailedPrecondition, reason, text));
+}
+
+// A Client that connects when it is first used, and that can be closed while other threads use it.
+class Connection {
+ public:
+  Connection(std::string addresses, const CredentialArguments& credentials, int connections, int64_t chunk_bytes,
+             std::chrono::milliseconds connect_timeout, std::chrono::milliseconds retry_for)
+      : addresses_(std::move(addresses)), options_{connections, chunk_bytes, connect_timeout, retry_for} {
+    const auto& [token, tls, ca, cert, key] = credentials;
+    credentials_ = {token, tls, TextOf(ca), TextOf(cert), TextOf(key)};
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { Close(); }
+
+  void Call(const CallArguments& arguments, absl::FunctionRef<absl::Status(const Client&, const CallOptions&)> work) {
+    if (IsForked()) {
+      RaiseUnusable(
+          "FORKED",
+          "this process was forked from one that had used linalgd, and gRPC does not work after a fork. Start "
+          "workers with multiprocessing.get_context(\"spawn\"), to which clients can be pickled, or use threads");
+    }
+    const absl::Status status =
+        InterruptibleCall(arguments, closed_).Run([&](const CallOptions& options) -> absl::Status {
+          LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<const Client> client, Connected(options));
+          return work(*client, options);
+        });
+    if (absl::IsCancelled(status) && closed_) RaiseUnusable("CLOSED", "the client is closed");
+    Check(status);
+  }
+
+  void Close() {
+    if (IsForked()) {
+      static_cast<void>(new auto(std::move(client_)));  // Leaked, since its threads and tensors are the parent's.
+      return;
+    }
+    const WithoutGil released;
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    const std::shared_ptr<const Client> client = std::move(client_);
+    lock.unlock();
+    if (client) client->ReleaseAll();
+  }
+
+ private:
+  // The lock is not held while connecting, when a signal handler may run. So threads may race, and the first wins.
+  absl::StatusOr<std::shared_ptr<const Client>> Connected(const CallOptions& call) {
+    if (const std::lock_guard lock(mutex_); client_) return client_;
+    if (closed_) return absl::CancelledError();
+    StartNetworking();
+    LINALG_ASSIGN_OR_RETURN(Client client, Client::Connect(addresses_, options_, credentials_, call));
+    const std::lock_guard lock(mutex_);
+    if (closed_) return absl::CancelledError();
+    if (!client_) client_ = std::make_shared<const Client>(std::move(client));
+    return client_;
+  }
+
+  const std::string addresses_;
+  const ClientOptions options_;
+  Credentials credentials_;
+  std::atomic<bool> closed_ = false;
+  std::mutex mutex_;
+  std::shared_ptr<const Client> client_;
+};
+
+// For work that gives a StatusOr<T>.
+template <class T>
+T Result(Connection& connection, const CallArguments& arguments,
+         absl::FunctionRef<absl::StatusOr<T>(const Client&, const CallOptions&)> work) {
+  T result;
+  connection.Call(arguments, [&](const Client& client, const CallOptions& call) -> absl::Status {
+    LINALG_ASSIGN_OR_RETURN(result, work(client, call));
+    return absl::OkStatus();
+  });
+  return result;
+}
+
+Report Run(Connection& connection, Recording& recording, const CallArguments& arguments) {
+  Owned<Program> owned = std::move(recording.program);
+  return Result<Report>(connection, arguments, [&](const Client& client, const CallOptions& call) {
+    const std::unique_ptr<Program> program(owned.release());  // It ends here, where the GIL is released anyway.
+    return client.Run(*program, call);
+  });
+}
+
+Tensor Put(Connection& connection, nb::handle array, const CallArguments& arguments) {
+  const Input input(HostArrayOf(array));
+  return Tensor(Result<Resident>(
+      connection, arguments, [&](const Client& client, const CallOptions& call) { return client.Put(input, call); }));
+}
+
+void Get(Connection& connection, const Tensor& tensor, nb::handle array, const CallArguments& arguments) {
+  const Output output(HostArrayOf(array));
+  connection.Call(arguments, [&](const Client& client, const CallOptions& call) {
+    return client.Get(*tensor.resident, output, call);
+  });
+}
+
+std::vector<ServerInfo> Info(Connection& connection, const CallArguments& arguments) {
+  return Result<std::vector<ServerInfo>>(connection, arguments, &Client::GetServerInfo);
+}
+
+// By the name of a result, the elements that each reported step has for it, in order.
+std::map<std::string_view, std::vector<nb::bytearray>> ReportedBytes(const Report& report) {
+  std::map<std::string_view, std::vector<nb::bytearray>> reported;
+  const auto add = [&](std::string_view name, const auto& steps) {
+    for (const auto& elements : steps) reported[name].push_back(BytesOf(std::span(elements)));
+  };
+  add("info", report.infos);
+  add("symbolic_row", report.symbolic_rows);
+  add("numeric_row", report.numeric_rows);
+  add("iterations", report.iteration_counts);
+  add("residual", report.residuals);
+  return reported;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE: the macro's own code.
+NB_MODULE(_native, module) {
+  nb::set_leak_warnings(false);  // Daemon threads and forked children keep objects to the end.
+  BindRecording(module);
+  module.def("read_credentials", ReadCredentialFiles, "token"_a, "tls"_a, "ca"_a, "cert"_a, "key"_a);
+
+  nb::enum_<Device>(module, "Device")
+      .value("auto", Device::kAuto)
+      .value("cpu", Device::kCpu)
+      .value("gpu", Device::kGpu);
+  nb::class_<Report>(module, "Report")
+      .def_ro("failed_items", &Report::failed_items)
+      .def_ro("chunks", &Report::chunks)
+      .def_ro("reserved_bytes", &Report::reserved_bytes)
+      .def_ro("queue_seconds", &Report::queue_seconds)
+      .def_ro("copy_seconds", &Report::copy_seconds)
+      .def_ro("compute_seconds", &Report::compute_seconds)
+      .def("reported_bytes", ReportedBytes);
+  nb::class_<ServerInfo::MemoryShare>(module, "MemoryShare")
+      .def_ro("name", &ServerInfo::MemoryShare::name)
+      .def_ro("used_bytes", &ServerInfo::MemoryShare::used_bytes)
+      .def_ro("capacity_bytes", &ServerInfo::MemoryShare::capacity_bytes);
+  nb::class_<ServerInfo>(module, "ServerInfo")
+      .def_ro("address", &ServerInfo::address)
+      .def_ro("version", &ServerInfo::version)
+      .def_ro("instance_id", &ServerInfo::instance_id)
+      .def_ro("cpu", &ServerInfo::cpu)
+      .def_ro("gpu", &ServerInfo::gpu)
+      .def_ro("operations", &ServerInfo::operations)
+      .def_ro("max_message_bytes", &ServerInfo::max_message_bytes)
+      .def_ro("max_working_bytes", &ServerInfo::max_working_bytes)
+      .def_ro("max_flops", &ServerInfo::max_flops)
+      .def_ro("max_calls", &ServerInfo::max_calls)
+      .def_ro("memory", &ServerInfo::memory);
+
+  nb::class_<Connection>(module, "Connection")
+      .def(nb::init<std::string, const CredentialArguments&, int, int64_t, std::chrono::milliseconds,
+                    std::chrono::milliseconds>(),
+           "addresses"_a, "credentials"_a, "connections"_a, "chunk_bytes"_a, "connect_timeout"_a, "retry_for"_a)
+      .def(
+          "connect",
+          [](Connection& self, const CallArguments& call) {
+            self.Call(call, [](const Client&, const CallOptions&) { return absl::OkStatus(); });
+          },
+          "call"_a)
+      .def("run", Run, "recording"_a, "call"_a)
+      .def("put", Put, "array"_a, "call"_a)
+      .def("get", Get, "tensor"_a, "array"_a, "call"_a)
+      .def("info", Info, "call"_a)
+      .def("close", &Connection::Close);
+}
+
+}  // namespace linalgd::python

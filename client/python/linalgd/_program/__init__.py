@@ -1,0 +1,1 @@
+"""Recording operations as the steps of a program, and running them."""

@@ -1,0 +1,196 @@
+"""Products and element-wise operations, under NumPy's and the BLAS's names."""
+
+from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
+
+from typing import Any, Literal
+
+from numpy.typing import DTypeLike
+
+from .._dtypes import FLOAT32, FLOAT64, DType, as_array, can_cast, checked, is_half, promote, requested
+from .._errors import ArgumentError, DTypeError
+from .._options import choose
+from .._sparse import Sparse
+from .._value import Value
+from .recorder import Input, Matrix, Recorder, SparseInput
+
+__all__ = ["add", "astype", "dgmm", "gemm", "gemv", "matmul"]
+
+Trans = Literal["N", "T", "C", 0, 1, 2]
+Side = Literal["left", "right"]
+ProductPrecision = Literal["full", "tf32"]
+
+# The operation table's choices, where None is its default. SciPy also numbers the transposes.
+TRANSPOSES: dict[Any, str | None] = {"N": None, "T": "transpose", "C": "conjugate_transpose"}
+TRANSPOSES.update(enumerate(list(TRANSPOSES.values())))
+PRECISIONS = {"full": None, "tf32": "tf32", "refined": "refined"}
+_SIDES = {"right": None, "left": "left"}
+
+
+def matmul(
+    p: Recorder,
+    a: Input | SparseInput,
+    b: Input | SparseInput,
+    *,
+    dtype: DTypeLike | None = None,
+    precision: ProductPrecision = "full",
+) -> Value:
+    """As `numpy.matmul`. `dtype` is the result's type: float32 keeps the sums of float16 or bfloat16 operands.
+
+    With `precision="tf32"`, a GPU may round float32 or complex64 matrices to 10 bits after the point.
+    Either operand may be sparse, and the result is dense.
+    """
+    left, right = p._matrix(a, "matmul: a"), p._matrix(b, "matmul: b")
+    a_shape, b_shape = left.shape, right.shape
+    if not (a_shape and b_shape):
+        raise ArgumentError("matmul: an operand has no axes; to scale an array, use add", "SHAPE_MISMATCH")
+    if a_shape[-1] != b_shape[-2 if len(b_shape) > 1 else 0]:
+        rule = f"the inner sizes of a of shape {a_shape} and b of shape {b_shape} differ"
+        raise ArgumentError(f"matmul: {rule}", "SHAPE_MISMATCH")
+    attributes: dict[str, Any] = {"precision": choose("precision", precision, PRECISIONS)}
+    if isinstance(right, Sparse):
+        if isinstance(left, Sparse):
+            raise DTypeError("matmul: a and b are both sparse; make one dense with toarray()", "UNSUPPORTED_DTYPE")
+        if len(a_shape) > 1:  # The daemon takes the sparse factor first.
+            attributes |= {"trans_a": "transpose", "trans_b": "transpose"}
+            return _product(p, "matmul", "gemm", {"b": right, "a": left}, attributes, dtype).mT
+    if len(a_shape) > 1 and len(b_shape) > 1:
+        return _product(p, "matmul", "gemm", {"a": left, "b": right}, attributes, dtype)
+    if len(a_shape) > 1:
+        return _product(p, "matmul", "gemv", {"a": left, "b": right}, attributes, dtype)
+    matrix = right if isinstance(right, Sparse) or len(b_shape) > 1 else right[..., None]
+    y = _product(p, "matmul", "gemv", {"b": matrix, "a": left}, attributes | {"trans": "transpose"}, dtype)
+    return y if len(b_shape) > 1 else y[..., 0]
+
+
+def gemm(
+    p: Recorder,
+    a: Input | SparseInput,
+    b: Input,
+    c: Input | None = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    trans_a: Trans = "N",
+    trans_b: Trans = "N",
+    *,
+    dtype: DTypeLike | None = None,
+    precision: ProductPrecision = "full",
+) -> Value:
+    """alpha op(a) op(b) + beta c. A c needs a beta; with beta = 0, its elements are ignored, even NaN.
+
+    `dtype` and `precision` are as in `matmul`. Only a may be sparse.
+    """
+    attributes = {
+        "trans_a": choose("trans_a", trans_a, TRANSPOSES),
+        "trans_b": choose("trans_b", trans_b, TRANSPOSES),
+        "precision": choose("precision", precision, PRECISIONS),
+        **_coefficients("gemm", alpha, beta),
+    }
+    factors = {"a": p._matrix(a, "gemm: a"), "b": p._operand(b, "gemm: b")}
+    return _product(
+        p, "gemm", "gemm", factors, attributes, dtype, None if c is None else {"c": p._operand(c, "gemm: c")}
+    )
+
+
+def gemv(
+    p: Recorder,
+    a: Input | SparseInput,
+    x: Input,
+    y: Input | None = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    trans: Trans = "N",
+    *,
+    dtype: DTypeLike | None = None,
+) -> Value:
+    """alpha op(a) x + beta y, for x of shape (..., k). A y needs a beta, and a may be sparse."""
+    attributes = {"trans": choose("trans", trans, TRANSPOSES), **_coefficients("gemv", alpha, beta)}
+    factors = {"a": p._matrix(a, "gemv: a"), "x": p._operand(x, "gemv: x")}
+    return _product(
+        p, "gemv", "gemv", factors, attributes, dtype, None if y is None else {"y": p._operand(y, "gemv: y")}
+    )
+
+
+def dgmm(p: Recorder, a: Input, d: Input, side: Side = "right", *, dtype: DTypeLike | None = None) -> Value:
+    """a diag(d), which scales columns; or on the left, diag(d) a, which scales rows."""
+    factors: dict[str, Matrix] = {"a": p._operand(a, "dgmm: a"), "d": p._operand(d, "dgmm: d")}
+    return _product(p, "dgmm", "dgmm", factors, {"side": choose("side", side, _SIDES)}, dtype)
+
+
+def add(p: Recorder, a: Input, b: Input, alpha: Input = 1, beta: Input = 1) -> Value:
+    """alpha a + beta b, with all four broadcast. A coefficient of 0 drops its term, even a NaN."""
+    given = {"a": a, "b": b}
+    for name, factor in (("alpha", alpha), ("beta", beta)):
+        if type(factor) is not int or factor != 1:
+            given[name] = factor
+    terms: dict[str, Matrix] = {name: p._operand(term, f"add: {name}") for name, term in given.items()}
+    kinds = list(map(type, given.values()))
+    typed = [
+        term.dtype for term, kind in zip(terms.values(), kinds, strict=True) if kind not in (bool, int, float, complex)
+    ]
+    inputs = p._inputs("add", terms, promote(tuple(typed), complex in kinds))
+    if "beta" in terms and "alpha" not in terms:
+        inputs.insert(2, None)
+    return p._apply("add", "add", inputs, {})[0]
+
+
+def astype(p: Recorder, a: Input, dtype: DTypeLike) -> Value:
+    """The same numbers in another type, rounded to nearest; one too large for it becomes Inf.
+
+    Complex numbers become only complex, and an integer type is reached only from one that it can hold.
+    """
+    operand, wanted = p._operand(a, "astype: a"), requested(dtype, "astype: dtype")
+    inputs = [p._input(operand, checked(operand.dtype, "astype: a"), "astype: a")]
+    is_pivots = isinstance(operand, Value) and operand._one_based
+    if is_pivots and wanted.kind not in "iu":  # The daemon's count from 1, and only floats can be added to.
+        return astype(p, add(p, p._apply("astype", "astype", inputs, {"dtype": FLOAT64})[0], -1), wanted)
+    (result,) = p._apply("astype", "astype", inputs, {"dtype": wanted})
+    result._one_based = is_pivots
+    return result
+
+
+def _coefficients(label: str, alpha: Any, beta: Any) -> dict[str, float | complex]:
+    numbers = {}
+    for name, given in (("alpha", alpha), ("beta", beta))[: 1 if beta is None else 2]:
+        array = as_array(given, f"{label}: {name}")
+        if array.ndim:
+            raise ArgumentError(f"{label}: {name} must be one number, but its shape is {array.shape}", "SHAPE_MISMATCH")
+        numbers[name] = complex(array) if array.dtype.kind == "c" else float(array)
+    return numbers
+
+
+def _asked_dtypes(label: str, own: DType, asked: Any) -> tuple[DType, DType]:
+    """Those of the factors and of the result."""
+    result = requested(asked, f"{label}: dtype")
+    if not can_cast(own, result):
+        raise DTypeError(f"{label}: {own} operands cannot give a {result} result", "UNSUPPORTED_DTYPE")
+    return own if is_half(own) and result == FLOAT32 else result, result
+
+
+def _product(
+    p: Recorder,
+    label: str,
+    operation: str,
+    factors: dict[str, Matrix],
+    attributes: dict[str, Any],
+    asked: Any,
+    term: dict[str, Matrix] | None = None,
+) -> Value:
+    """`asked` is the caller's choice of the result's type, and `term` is what beta scales."""
+    first, second = factors.values()
+    if sparse := isinstance(first, Sparse):
+        operation = f"sparse_{operation}"
+    # "tf32" only permits, and products that are bound by memory have no use for it.
+    if operation != "gemm" and attributes.pop("precision", None) == "refined":
+        raise ArgumentError(f"{label}: precision refined is only for solve", "INVALID_PARAMETER")
+    added = tuple([operand.dtype for operand in term.values()]) if term else ()
+    is_complex = type(attributes.get("alpha")) is complex or type(attributes.get("beta")) is complex
+    if asked is None:
+        common = result = promote((first.dtype, second.dtype, *added), is_complex, not sparse)
+    else:  # The term has that type, and does not widen the factors.
+        common, result = _asked_dtypes(label, promote((first.dtype, second.dtype), is_complex, not sparse), asked)
+        if term:
+            _asked_dtypes(label, promote(added), asked)  # Refuses to drop an imaginary part.
+        if result != common:
+            attributes["result_dtype"] = result
+    inputs = p._inputs(label, factors, common)
+    return p._apply(label, operation, inputs + p._inputs(label, term, result) if term else inputs, attributes)[0]
