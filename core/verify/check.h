@@ -39,6 +39,12 @@ struct Options {
 // more than two, the first and the last.
 std::vector<int64_t> SpreadIndices(int64_t size, int64_t most, uint64_t seed);
 
+// What inputs are made for.
+enum class Purpose {
+  kTiming,   // Plain random matrices, of which a few are singular. Hermitian ones have both triangles.
+  kTesting,  // Well conditioned, and a triangle that must not be read holds other numbers.
+};
+
 // One item of a call, with its answer.
 struct Item {
   DType dtype() const { return operands[0].dtype; }
@@ -51,6 +57,7 @@ struct Item {
   std::vector<Matrix> results;
   Options options;
   const Csr* pattern = nullptr;  // Of a sparse first operand.
+  Purpose purpose = Purpose::kTesting;
   int64_t most_rows = INT64_MAX;
   int64_t most_columns = INT64_MAX;
   uint64_t seed = 0;

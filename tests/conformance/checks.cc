@@ -41,14 +41,14 @@ AssertionResult AreFigures(bool (ExactReport::*accepts)(Real) const, const Tenso
 }  // namespace
 
 AssertionResult Passes(std::string_view operation, const Operands& operands, const std::vector<Tensor>& results,
-                       const verify::Options& options, const verify::Csr* pattern) {
+                       const verify::Options& options, const verify::Csr* pattern, verify::Purpose purpose) {
   const verify::Check& check = *verify::FindCheck(operation);
   Operands broadcast = operands;
   for (std::optional<Tensor>& operand : broadcast) {
     if (operand) operand = operand->WithBatch(results[0].batch());
   }
   verify::Item item{std::vector<verify::Matrix>(operands.size()), std::vector<verify::Matrix>(results.size()), options,
-                    pattern};
+                    pattern, purpose};
   for (int64_t t = 0; t < results[0].items(); ++t) {
     for (size_t i = 0; i < operands.size(); ++i)
       item.operands[i] = broadcast[i] ? broadcast[i]->Matrix(t) : verify::Matrix();

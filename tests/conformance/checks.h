@@ -16,7 +16,8 @@ using Operands = std::vector<std::optional<Tensor>>;
 // Whether the operation's check accepts every item. Each tensor is a batch of matrices, and the operands broadcast to
 // the first result's.
 AssertionResult Passes(std::string_view operation, const Operands& operands, const std::vector<Tensor>& results,
-                       const verify::Options& options = {}, const verify::Csr* pattern = nullptr);
+                       const verify::Options& options = {}, const verify::Csr* pattern = nullptr,
+                       verify::Purpose purpose = verify::Purpose::kTesting);
 
 AssertionResult HasShape(const Tensor& tensor, const Dims& shape);
 

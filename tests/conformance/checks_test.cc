@@ -100,6 +100,19 @@ TEST(Checks, RejectSpoiledCholeskyFactorsInversesAndFits) {
   }
 }
 
+TEST(Checks, AllowADeterminantThirtyRoundoffsForEachRow) {
+  constexpr int64_t kOrder = 130;
+  Random random;
+  const Tensor a = WellConditioned(random, DType::kFloat64, {1, kOrder, kOrder});
+  const LapackFactors lapack = LapackGetrf(a.Item(0));
+  Scalar det = 1;
+  for (int64_t k = 0; k < kOrder; ++k) det *= lapack.lu.at(0, k, k) * (lapack.pivots[k] == k + 1 ? 1.0 : -1.0);
+  for (const int roundoffs : {28, 32}) {
+    const Tensor off = Tensor::Of(a.dtype, {1}, {det * (1 + roundoffs * kOrder * verify::UnitRoundoff(a.dtype))});
+    EXPECT_EQ(static_cast<bool>(AreDeterminants(off, a)), roundoffs < 30) << roundoffs;
+  }
+}
+
 TEST(Checks, RejectSpoiledDeterminantsAndReports) {
   const auto one = [](double value) { return Tensor::Of(DType::kFloat64, {1}, {value}); };
   const Tensor a = Tensor::Of(DType::kFloat64, {1, 2, 2}, {1, 2, 3, 4});

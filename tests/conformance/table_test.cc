@@ -12,9 +12,10 @@ using verify::Purpose;
 
 // A call and its answer, with every tensor as a batch of matrices.
 struct Answered {
-  AssertionResult IsRight() const { return Passes(operation, operands, results, options, &pattern); }
+  AssertionResult IsRight() const { return Passes(operation, operands, results, options, &pattern, purpose); }
 
   std::string_view operation;
+  Purpose purpose;
   verify::Options options;
   verify::Csr pattern;
   Operands operands;
@@ -43,7 +44,7 @@ class Table : public SparseConformance {
   // `shapes` give the order, the right-hand sides, and the batches of the first operand and of the others. The options
   // are drawn by chance.
   Answered Answer(const Shapes& shapes, Purpose purpose) {
-    Answered call{operation().name, AnyOptions()};
+    Answered call{operation().name, purpose, AnyOptions()};
     const verify::Axes axes = AxesOf(shapes, call.options);
     Operands given(signature().operands.size());
     call.operands = given;
@@ -57,7 +58,7 @@ class Table : public SparseConformance {
       for (const char letter : parameter.axes)
         shape.push_back(axes.contains(letter) ? axes.at(letter) : call.pattern.entries());
       if (parameter.last_axis_optional && like.size() == 1) shape.pop_back();
-      given[i] = Input(call, i, shape, batch_rank, purpose);
+      given[i] = Input(call, i, shape, batch_rank);
       call.operands[i] = AsMatrices(*given[i], batch_rank);
     }
     const Attributes attributes = AttributesFor(check(), dtype(), call.options);
@@ -128,7 +129,7 @@ class Table : public SparseConformance {
   }
 
   // What the operation must not read is NaN.
-  Tensor Input(const Answered& call, size_t position, const Dims& shape, size_t batch_rank, Purpose purpose) {
+  Tensor Input(const Answered& call, size_t position, const Dims& shape, size_t batch_rank) {
     const Parameter& parameter = signature().operands[position];
     const View view = View::Dense(parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : dtype(), shape);
     const Tensor like = AsMatrices(Tensor::Full(view.dtype, shape, 0), batch_rank);
@@ -136,9 +137,9 @@ class Table : public SparseConformance {
     const MatrixBatch items{bytes.data(), view.dtype, like.rows(), like.cols(), like.rows() * like.cols(),
                             like.cols(),  1};
     if (position == 0 && signature().is_sparse()) {
-      FillSparse(items, like.items(), seeds_.Bits(), check(), call.options, call.pattern, purpose);
+      FillSparse(items, like.items(), seeds_.Bits(), check(), call.options, call.pattern, call.purpose);
     } else {
-      FillOnHost(FillFor(items, like.items(), seeds_.Bits(), check(), position, purpose));
+      FillOnHost(FillFor(items, like.items(), seeds_.Bits(), check(), position, call.purpose));
     }
     Tensor tensor = Load(bytes.data(), view);
     if (parameter.transposed_by == "trans_b") return tensor.After(call.options.trans_b);

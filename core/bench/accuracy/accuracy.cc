@@ -39,6 +39,7 @@ absl::StatusOr<double> ItemError(Machine& machine, const Problem& problem, const
   const int64_t lines = problem.n <= kLargestWholeItem ? kLargestWholeItem : 12;
   verify::Item item{.options = problem.options(),
                     .pattern = sparse ? &problem.source->pattern : nullptr,
+                    .purpose = verify::Purpose::kTiming,
                     .most_rows = sparse ? 256 : lines,
                     .most_columns = sparse ? 4 : lines,
                     .seed = seed,

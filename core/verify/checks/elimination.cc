@@ -55,10 +55,12 @@ struct Determinant {
     constexpr int64_t kLastPivots = 8;
     const WideLine pivots = PivotsOf(item);
     const int64_t n = std::ssize(pivots);
+    scale = n;
     for (int64_t k = 0; k < n; ++k) {
       sign *= pivots[k] / Modulus(pivots[k]);
       logarithm += std::log(Modulus(pivots[k]));
-      if (k >= n - kLastPivots) scale = Worse(scale, n * OneNorm(item.operands[0].Column(k)) / Modulus(pivots[k]));
+      if (item.purpose == Purpose::kTesting || k < n - kLastPivots) continue;
+      scale = Worse(scale, n * OneNorm(item.operands[0].Column(k)) / Modulus(pivots[k]));
     }
   }
 

@@ -5,8 +5,8 @@
 
 namespace linalg::verify {
 
-// The relative error over n u c, where c is what the last pivots have lost to cancellation. A logarithm gets its own
-// rounding too.
+// The relative error over n u, and for Purpose::kTiming also over what the last pivots have lost to cancellation. A
+// logarithm gets its own rounding too.
 Real DetError(const Item& item);
 Real SlogdetError(const Item& item);
 

@@ -218,6 +218,21 @@ Real LeastSquaresError(const Item& item) {
   return worst / (UnitRoundoff(a.dtype) * std::max(1.0, std::sqrt(m / 256.0)));
 }
 
+// In one pass, for a matrix whose rows each have a dominant entry, all in different columns. The inverse is taken to
+// first order in the other entries, so the result is good to some tens of percent.
+Real RcondOfDominant(const Matrix& a) {
+  std::vector<Real> pivots(a.cols());
+  std::vector<Real> inverse_norms(a.cols());
+  const Real norm = VisitRows(a, SpreadIndices(a.rows(), a.rows(), 0), [&](int64_t /*i*/, const Line& row) {
+    const auto dominant =
+        std::max_element(row.begin(), row.end(), [](Scalar x, Scalar y) { return Abs1(x) < Abs1(y); });
+    const Real pivot = pivots[dominant - row.begin()] = Modulus(*dominant);
+    for (int64_t j = 0; j < a.cols(); ++j) inverse_norms[j] += Modulus(row[j]) / pivot;
+  });
+  for (int64_t j = 0; j < a.cols(); ++j) inverse_norms[j] /= pivots[j];
+  return 1 / (norm * Largest(inverse_norms));
+}
+
 template <Matrix (*kSystem)(const Item&)>
 Real ReportError(const Item& item) {
   constexpr int64_t kLargestInverted = 256;
@@ -233,6 +248,9 @@ Real ReportError(const Item& item) {
     // The bound allows for the rounding of the residual, and is no more than `rcond` would give.
     const bool in_range = backward_error >= 0 && rcond > 0 && rcond <= 1 + 16 * u && bound >= UnitRoundoff(a.dtype);
     if (!in_range || std::min(bound, 1.0) * rcond > kResidualLimit * a.rows() * a.rows() * u) return kWrong;
+    // Kernels estimate the inverse's norm from below, so `rcond` may be far too large but not far too small.
+    const Real ratio = item.purpose == Purpose::kTesting ? rcond / RcondOfDominant(a) : 1;
+    if (!(ratio > 0.5 && ratio < 10)) return kWrong;
   }
   return Worse(SolutionError(item, a), backward_error / u);
 }

@@ -11,11 +11,6 @@
 
 namespace linalg::verify {
 
-enum class Purpose {
-  kTiming,   // Plain random matrices, of which a few are singular. Hermitian ones have both triangles.
-  kTesting,  // No item fails, and a triangle that must not be read holds other numbers.
-};
-
 // Sizes by the letters of a signature.
 using Axes = std::map<char, int64_t>;
 // The axis of a sparse matrix's values, whose length follows from its pattern.
