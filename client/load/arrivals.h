@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -19,7 +21,17 @@ class Arrivals {
       : spacing_(spacing), count_(count), seconds_(seconds), random_(random) {}
 
   // Nothing after the last.
-  std::optional<double> Next();
+  std::optional<double> Next() {
+    if (given_ == count_) return std::nullopt;
+    if (spacing_ == Spacing::kConstant) {
+      latest_ = seconds_ * given_ / count_;
+    } else {
+      // The earliest of the remaining times, each of which is uniform over what is left.
+      latest_ -= (seconds_ - latest_) * std::expm1(std::log1p(-random_.Fraction()) / (count_ - given_));
+    }
+    ++given_;
+    return latest_;
+  }
 
   // Calls that Next has not given yet, taken to be evenly spaced.
   struct Backlog {
@@ -28,7 +40,12 @@ class Arrivals {
     double last = 0;
   };
   // Those due by `now`. It takes no longer for billions than for one.
-  Backlog DueBy(double now) const;
+  Backlog DueBy(double now) const {
+    const int64_t left = count_ - given_;
+    const double gap = (seconds_ - latest_) / (left + 1);
+    const int64_t due = now >= seconds_ ? left : std::clamp<int64_t>((now - latest_) / gap, 0, left);
+    return {.count = due, .first = latest_ + gap, .last = latest_ + gap * due};
+  }
 
  private:
   Spacing spacing_;

@@ -1,79 +1,50 @@
 #include "client/load/flags.h"
 
-#include <fmt/format.h>
-
-#include <CLI/CLI.hpp>
 #include <set>
 
-#include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "client/load/problem.h"
-#include "core/tensor/error.h"
+#include "core/verify/tools/flags.h"
 
 namespace linalgd::load {
 namespace {
 
 using linalg::Quoted;
+using verify::AddChoice;
 
 constexpr int kMostCallers = 4096;
 constexpr double kMostCalls = 1e12;
 
-// Unlike CLI::Range, it refuses NaN and prints its limits briefly.
-CLI::Validator Between(double least, double most) {
-  return {[=](const std::string& text) {
-            double value = 0;
-            if (absl::SimpleAtod(text, &value) && value >= least && value <= most) return std::string();
-            return fmt::format("must be from {:g} to {:g}, but is {}", least, most, Quoted(text));
-          },
-          ""};
+// The help shows its default, but not its range.
+CLI::Option* AddNumber(CLI::App& app, const std::string& name, auto& value, double least, double most,
+                       const std::string& help) {
+  return app.add_option(name, value, help)->check(verify::Between(least, most).description(""))->capture_default_str();
 }
 
-CLI::Option* AddDuration(CLI::App& app, const std::string& name, const std::function<void(double)>& set,
-                         bool may_be_zero, const std::string& help) {
-  const auto read = [=](const std::string& text) {
+// `value` is in seconds, or else is rounded up to milliseconds.
+template <class T>
+CLI::Option* AddDuration(CLI::App& app, const std::string& name, T& value, const std::string& help,
+                         bool may_be_zero = false) {
+  const auto read = [=, &value](const std::string& text) {
     absl::Duration duration;
     const absl::Duration least = may_be_zero ? absl::ZeroDuration() : absl::Nanoseconds(1);
     if (!absl::ParseDuration(text, &duration) || duration < least || duration > absl::Hours(10'000)) {
       throw CLI::ValidationError(name, fmt::format("must be a {}duration such as 500us, 20ms, 1.5s or 10m, but is {}",
                                                    may_be_zero ? "" : "positive ", Quoted(text)));
     }
-    set(absl::ToDoubleSeconds(duration));
+    if constexpr (std::is_convertible_v<double, T>) {
+      value = absl::ToDoubleSeconds(duration);
+    } else {
+      value = absl::ToChronoMilliseconds(absl::Ceil(duration, absl::Milliseconds(1)));
+    }
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("TIME");
 }
 
-template <class T>
-CLI::Option* AddDuration(CLI::App& app, const std::string& name, T& seconds, const std::string& help) {
-  const auto set = [&seconds](double value) { seconds = value; };
-  return AddDuration(app, name, set, false, help);
-}
-
-template <class T>
-CLI::Option* AddSize(CLI::App& app, const std::string& name, T& bytes, const std::string& help) {
-  return app.add_option(name, bytes, help)
+CLI::Option* AddSize(CLI::App& app, const std::string& name, auto& bytes, const std::string& help) {
+  return AddNumber(app, name, bytes, 64, 1e15, help)
       ->transform(CLI::AsSizeValue(true).description(""))
-      ->check(Between(64, 1e15))
       ->type_name("SIZE");
-}
-
-// `set` gets the position of the name that was chosen.
-CLI::Option* AddNames(CLI::App& app, const std::string& name, std::span<const std::string_view> names,
-                      const std::function<void(int64_t)>& set, const std::string& help) {
-  const std::vector<std::string> choices(names.begin(), names.end());
-  const auto read = [=](const std::string& text) {
-    set(std::find(choices.begin(), choices.end(), text) - choices.begin());
-  };
-  return app.add_option_function<std::string>(name, read, help)
-      ->check(CLI::IsMember(choices).description(""))
-      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")));
-}
-
-// `names` are those of the values from `first` on.
-template <class Enum>
-void AddChoice(CLI::App& app, const std::string& name, Enum& value, std::span<const std::string_view> names,
-               const std::string& help, int first = 0) {
-  const auto set = [&value, first](int64_t position) { value = static_cast<Enum>(first + position); };
-  AddNames(app, name, names, set, help)->default_str(std::string(names[static_cast<int>(value) - first]));
 }
 
 void SetAxis(const std::string& text, WorkloadSpec& spec) {
@@ -87,37 +58,25 @@ void SetAxis(const std::string& text, WorkloadSpec& spec) {
 
 // These are also the keys of --mix and --beside.
 void DeclareWorkload(CLI::App& app, WorkloadSpec& spec) {
-  std::vector<std::string_view> dtypes(linalg::kProductDTypes.size());
-  std::transform(linalg::kProductDTypes.begin(), linalg::kProductDTypes.end(), dtypes.begin(),
-                 [](linalg::DType dtype) { return NameOf(dtype); });
   const auto set_axes = [&spec](const std::vector<std::string>& axes) {
     for (const std::string& axis : axes) SetAxis(axis, spec);
   };
-  const auto set_batch = [&spec](int64_t batch) {
-    spec.batch = batch;
-    spec.bytes.reset();
-  };
   app.add_option("--op", spec.operation, "One of " + OperationNames())->type_name("NAME")->capture_default_str();
-  AddChoice(app, "--dtype", spec.dtype, dtypes, "The type of the operands", 1);
-  const auto set_to = [&spec](int64_t position) { spec.to = linalg::kProductDTypes.at(position); };
-  AddNames(app, "--to", dtypes, set_to, "The type that astype gives; by default single precision, or from that double");
-  app.add_option("--size", spec.size, "Of every axis; solves have one right-hand side, least_squares twice the rows")
-      ->check(Between(1, 1e9))
-      ->capture_default_str();
+  AddChoice(app, "--dtype", spec.dtype, verify::DTypeNames(), linalg::DType::kFloat32, "The type of the operands");
+  AddOptionFlags(app, spec.options);
+  AddNumber(app, "--size", spec.size, 1, 1e9,
+            "Of every axis; solves have one right-hand side, least_squares twice the rows");
   app.add_option_function<std::vector<std::string>>("--axes", set_axes, "Axes of other lengths, such as m=64,k=4")
       ->delimiter(',')
       ->type_name("LETTER=N");
-  app.add_option("--row-entries", spec.row_entries, "In each row of a sparse matrix, if it has so many columns")
-      ->check(Between(1, 1e9))
-      ->capture_default_str();
-  AddChoice(app, "--method", spec.method, kMethodNames, "Of iterative_solve", 1);
-  AddChoice(app, "--preconditioner", spec.preconditioner, kPreconditionerNames, "Of iterative_solve", 1);
-  CLI::Option* batch = app.add_option_function<int64_t>("--batch", set_batch, "Items in a call")
-                           ->check(Between(1, 1e12))
-                           ->default_str("1");
+  AddNumber(app, "--row-entries", spec.row_entries, 1, 1e9,
+            "In each row of a sparse matrix, if it has so many columns");
+  CLI::Option* batch = AddNumber(app, "--batch", spec.batch, 1, 1e12, "Items in a call");
+  batch->each([&spec](const std::string& /*text*/) { spec.bytes.reset(); });
   AddSize(app, "--bytes", spec.bytes, "As many items as have so many bytes of operands, such as 1GiB")->excludes(batch);
-  AddChoice(app, "--operands", spec.operands, kOperandsNames, "In one chunk, in several, or put on the daemon once");
-  AddChoice(app, "--device", spec.device, kDeviceNames, "Where calls run");
+  AddChoice(app, "--operands", spec.operands, {kOperandsNames.begin(), kOperandsNames.end()}, Operands::kAuto,
+            "In one chunk, in several, or put on the daemon once");
+  AddChoice(app, "--device", spec.device, {kDeviceNames.begin(), kDeviceNames.end()}, Device::kAuto, "Where calls run");
 }
 
 // `text` is such as "op=gemm,size=64,k=8,weight=2"; `spec` holds the defaults.
@@ -125,7 +84,7 @@ WorkloadSpec ReadWorkload(const std::string& flag, const std::string& text, Work
   CLI::App keys;
   keys.set_help_flag();
   DeclareWorkload(keys, spec);
-  if (!spec.beside) keys.add_option("--weight", spec.weight)->check(Between(1e-9, 1e9));
+  if (!spec.beside) AddNumber(keys, "--weight", spec.weight, 1e-9, 1e9, "");
   std::vector<std::string> arguments;
   try {
     std::istringstream pairs(text);
@@ -144,58 +103,45 @@ WorkloadSpec ReadWorkload(const std::string& flag, const std::string& text, Work
 }
 
 void DeclareLoad(CLI::App& app, Settings& settings) {
-  CLI::Option* concurrency = app.add_option("--concurrency", settings.concurrency, "Closed loop: a step for each count")
-                                 ->delimiter(',')
-                                 ->check(Between(1, kMostCallers))
-                                 ->capture_default_str();
-  CLI::Option* rate = app.add_option("--rate", settings.rates, "Open loop: a step for each number of calls a second")
-                          ->delimiter(',')
-                          ->check(Between(1e-3, 1e9))
-                          ->excludes(concurrency);
+  CLI::Option* closed =
+      AddNumber(app, "--concurrency", settings.concurrency, 1, kMostCallers, "Closed loop: a step for each count");
+  CLI::Option* open =
+      AddNumber(app, "--rate", settings.rates, 1e-3, 1e9, "Open loop: a step for each number of calls a second");
+  closed->delimiter(',')->excludes(open->delimiter(',')->default_str(""));
   app.add_flag("--search", settings.search, "Open loop: find the highest rate within --max-p50, --max-p99, --max-p999")
-      ->excludes(concurrency)
-      ->excludes(rate);
-  AddChoice(app, "--arrivals", settings.spacing, kSpacingNames, "How an open loop spaces its calls");
-  app.add_option("--max-in-flight", settings.max_in_flight, "The callers of an open loop")
-      ->check(Between(1, kMostCallers))
-      ->capture_default_str();
-  const auto set_warmup = [&settings](double seconds) { settings.warmup = seconds; };
-  AddDuration(app, "--warmup", set_warmup, true, "Unmeasured calls before each step")
+      ->excludes(closed, open);
+  AddChoice(app, "--arrivals", settings.spacing, {"poisson", "constant"}, Spacing::kPoisson,
+            "How an open loop spaces its calls");
+  AddNumber(app, "--max-in-flight", settings.max_in_flight, 1, kMostCallers, "The callers of an open loop");
+  AddDuration(app, "--warmup", settings.warmup, "Unmeasured calls before each step", /*may_be_zero=*/true)
       ->default_str(fmt::format("{}s", settings.warmup));
-  CLI::Option* duration = AddDuration(app, "--duration", settings.duration, "Of each step")
-                              ->default_str(fmt::format("{}s", settings.duration));
-  app.add_option("--count", settings.count, "Calls in each step")->check(Between(1, kMostCalls))->excludes(duration);
+  AddDuration(app, "--duration", settings.duration, "Of each step")->default_str(fmt::format("{}s", settings.duration));
+  AddNumber(app, "--count", settings.count, 1, kMostCalls, "Calls in each step")->excludes("--duration");
 }
 
 void DeclareThresholds(CLI::App& app, Thresholds& limits) {
-  AddDuration(app, "--max-p50", limits.max_p50, "Of every step");
-  AddDuration(app, "--max-p99", limits.max_p99, "Of every step");
-  AddDuration(app, "--max-p999", limits.max_p999, "p99.9 of every step");
-  app.add_option("--max-errors", limits.max_error_fraction, "The fraction of a step's calls that may fail or be missed")
-      ->check(Between(0, 1))
-      ->capture_default_str();
-  const CLI::Validator rate = Between(0, 1e18);
-  app.add_option("--min-calls", limits.min_calls_per_second, "Calls/s of the best step")->check(rate);
-  app.add_option("--min-items", limits.min_items_per_second, "Items/s of the best step")->check(rate);
-  app.add_option("--min-gb", limits.min_gb_per_second, "GB/s of the best step")->check(rate);
-  app.add_option("--min-gflop", limits.min_gflop_per_second, "GFLOP/s of the best step")->check(rate);
+  for (const auto& [name, key, fraction, limit] : kPercentiles) {
+    AddDuration(app, fmt::format("--max-{}", key), limits.*limit, fmt::format("{} of every step", name));
+  }
+  AddNumber(app, "--max-errors", limits.max_error_fraction, 0, 1,
+            "The fraction of a step's calls that may fail or be missed");
+  AddNumber(app, "--min-calls", limits.min_calls_per_second, 0, 1e18, "Calls/s of the best step");
+  AddNumber(app, "--min-items", limits.min_items_per_second, 0, 1e18, "Items/s of the best step");
+  AddNumber(app, "--min-gb", limits.min_gb_per_second, 0, 1e18, "GB/s of the best step");
+  AddNumber(app, "--min-gflop", limits.min_gflop_per_second, 0, 1e18, "GFLOP/s of the best step");
 }
 
 void DeclareClient(CLI::App& app, Settings& settings) {
+  ClientOptions& client = settings.client;
   app.add_option("--server", settings.server, "HOST:PORT or unix:PATH; several with commas")
       ->type_name("ADDRESS")
       ->envname("LINALGD_SERVER")
       ->capture_default_str();
-  app.add_option("--connections", settings.client.connections, "To each daemon")
-      ->check(Between(1, 256))
-      ->capture_default_str();
-  AddSize(app, "--chunk-bytes", settings.client.chunk_bytes, "Of a streamed call")
-      ->default_str(linalg::FormatBytes(settings.client.chunk_bytes));
+  AddNumber(app, "--connections", client.connections, 1, 256, "To each daemon");
+  AddSize(app, "--chunk-bytes", client.chunk_bytes, "Of a streamed call")
+      ->default_str(linalg::FormatBytes(client.chunk_bytes));
   AddDuration(app, "--timeout", settings.timeout, "Of each call");
-  const auto set_retry_for = [&settings](double seconds) {
-    settings.client.retry_for = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
-  };
-  AddDuration(app, "--retry-for", set_retry_for, true, "How long to retry an overloaded or unreachable daemon")
+  AddDuration(app, "--retry-for", client.retry_for, "How long to retry an overloaded or unreachable daemon", true)
       ->default_str("0");
 }
 
@@ -211,35 +157,30 @@ void DeclareCredentials(CLI::App& app, ClientOptions& client) {
 
 void DeclareReports(CLI::App& app, Settings& settings) {
   const auto not_a_flag = [](const std::string& path) { return path.starts_with("--") ? "needs a file name" : ""; };
-  app.add_option("--json", settings.json_path, "Every figure; - is standard output")
-      ->type_name("FILE")
-      ->check(not_a_flag);
-  app.add_option("--csv", settings.csv_path, "A row for each step and workload")->type_name("FILE")->check(not_a_flag);
-  app.add_option("--html", settings.html_path, "A page that plots latency against throughput")
-      ->type_name("FILE")
-      ->check(not_a_flag);
+  const auto add = [&](const char* flag, std::string& path, const char* help) {
+    app.add_option(flag, path, help)->type_name("FILE")->check(not_a_flag);
+  };
+  add("--json", settings.json_path, "Every figure; - is standard output");
+  add("--csv", settings.csv_path, "A row for each step and workload");
+  add("--html", settings.html_path, "A page that plots latency against throughput");
 }
 
-void CheckTogether(const CLI::App& app, const Settings& settings) {
+void CheckTogether(const CLI::App& app, const Settings& settings) try {
   for (const char* flag : {"--arrivals", "--max-in-flight"}) {
-    if (app.count(flag) > 0 && settings.rates.empty() && !settings.search) {
-      throw CLI::ValidationError(fmt::format("{} is for an open loop, so it needs --rate or --search", flag));
-    }
+    const bool open_loop = settings.search || !settings.rates.empty();
+    if (app.count(flag) > 0 && !open_loop) Throw("{} is for an open loop, so it needs --rate or --search", flag);
   }
   std::set<std::string> paths;
   for (const std::string& path : {settings.json_path, settings.csv_path, settings.html_path}) {
-    if (!path.empty() && !paths.insert(path).second) {
-      throw CLI::ValidationError("two reports cannot go to the same file, " + Quoted(path));
-    }
+    if (!path.empty() && !paths.insert(path).second) Throw("two reports cannot go to the same file, {}", Quoted(path));
   }
   const Thresholds& limits = settings.thresholds;
   if (settings.search && !limits.max_p50 && !limits.max_p99 && !limits.max_p999) {
-    throw CLI::ValidationError("--search needs a limit: --max-p50, --max-p99 or --max-p999");
+    Throw("--search needs a limit: --max-p50, --max-p99 or --max-p999");
   }
-  for (const WorkloadSpec& spec : settings.workloads) {
-    const absl::Status status = Problem::From(spec).status();
-    if (!status.ok()) throw CLI::ValidationError(std::string(status.message()));
-  }
+  for (const WorkloadSpec& spec : settings.workloads) const Problem checked(spec);
+} catch (const StatusError& error) {
+  throw CLI::ValidationError(linalg::MessageOf(error));
 }
 
 }  // namespace
@@ -267,9 +208,7 @@ std::variant<Settings, ExitStatus> ReadFlags(int argc, char** argv) {
       ->type_name("KEY=VALUE,...")
       ->allow_extra_args(false);
   app.add_option("--seed", settings.seed, "Of operands and arrivals")->capture_default_str();
-  app.add_option("--checks", settings.checks, "About how many items to check, for each workload and step")
-      ->check(Between(1, 1e5))
-      ->capture_default_str();
+  AddNumber(app, "--checks", settings.checks, 1, 1e5, "About how many items to check, for each workload and step");
   app.option_defaults()->group("Load");
   DeclareLoad(app, settings);
   app.option_defaults()->group("Thresholds");

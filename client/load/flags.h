@@ -3,7 +3,6 @@
 #include <variant>
 
 #include "client/load/report/results.h"
-#include "client/load/settings.h"
 
 namespace linalgd::load {
 

@@ -81,7 +81,7 @@ ExitStatus Run(const Settings& settings) {
 
   const Results results = [&] {
     LiveDisplay display;
-    return RunLoadTest(settings, WatchForInterrupt(), [&](const StepResult& step) { display.Show(step); });
+    return LoadTest(settings, WatchForInterrupt(), [&](const StepResult& step) { display.Show(step); }).Run();
   }();
   ExitStatus status = results.exit_status;
   for (const ReportFile& file : files) {

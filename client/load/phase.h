@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 #include <optional>
@@ -17,34 +18,74 @@ namespace linalgd::load {
 class Phase {
  public:
   // It lasts for `count` calls if that is given, and otherwise for `seconds`.
-  Phase(const Load& load, double seconds, std::optional<int64_t> count, Spacing spacing, Random random);
+  Phase(const Load& load, double seconds, std::optional<int64_t> count, Spacing spacing, Random random)
+      : seconds_(count ? INFINITY : seconds), count_(count), callers_(load.callers) {
+    if (!load.rate) return;
+    const int64_t calls = count.value_or(std::llround(*load.rate * seconds));
+    seconds_ = calls / *load.rate;
+    arrivals_.emplace(spacing, calls, seconds_, random);
+  }
 
   bool open_loop() const { return arrivals_.has_value(); }
   // Over which calls fall due. Infinite for a count in a closed loop.
   double seconds() const { return seconds_; }
   bool started() const { return started_; }
   // Valid once it has started.
-  double Now() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double Now() const { return Seconds(Clock::now() - start_).count(); }
 
   // For the thread that leads.
-  void Start();
+  void Start() {
+    if (started_) return;
+    start_ = Clock::now();
+    started_ = true;
+    started_.notify_all();
+  }
+
   // Whether every caller has left, after waiting at most `patience` for that.
-  bool AwaitCallers(double patience);
+  bool AwaitCallers(double patience) {
+    std::unique_lock lock(mutex_);
+    return all_left_.wait_for(lock, Seconds(patience), [&] { return callers_ == 0; });
+  }
+
   // Cancels the calls in flight, and lets no more begin.
-  void Cancel();
-  Arrivals::Backlog Unsent();
+  void Cancel() { cancel_.request_stop(); }
+  Arrivals::Backlog Unsent() {
+    const std::lock_guard lock(mutex_);
+    return arrivals_ ? arrivals_->DueBy(Now()) : Arrivals::Backlog();
+  }
 
   // For callers.
   void AwaitStart() const { started_.wait(false); }
   std::stop_token cancelled() const { return cancel_.get_token(); }
   // When the caller's next call is due, or nothing if there is none.
-  std::optional<double> NextCall();
+  std::optional<double> NextCall() {
+    if (cancel_.stop_requested()) return std::nullopt;
+    if (arrivals_) {
+      const std::lock_guard lock(mutex_);
+      return arrivals_->Next();
+    }
+    const double now = Now();
+    return (count_ ? taken_++ < *count_ : now < seconds_) ? std::optional(now) : std::nullopt;
+  }
+
   // False if `stop` came first.
-  bool SleepUntil(double time, const std::stop_token& stop) const;
-  void Leave();
+  bool SleepUntil(double time, const std::stop_token& stop) const {
+    if (Now() >= time) return true;
+    thread_local std::mutex mutex;
+    thread_local std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    never.wait_until(lock, stop, start_ + std::chrono::ceil<Clock::duration>(Seconds(time)), [] { return false; });
+    return !stop.stop_requested();
+  }
+
+  void Leave() {
+    const std::lock_guard lock(mutex_);
+    if (--callers_ == 0) all_left_.notify_one();
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
 
   double seconds_;
   std::optional<int64_t> count_;

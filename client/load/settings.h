@@ -5,43 +5,35 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "client/load/arrivals.h"
-#include "core/ops/attributes.h"
-#include "core/tensor/dtype.h"
+#include "core/verify/check.h"
 #include "linalgd/options.h"
 
 namespace linalgd::load {
+
+namespace verify = linalg::verify;
 
 // kAuto is unary or streamed, as the client sees fit.
 enum class Operands { kAuto, kUnary, kStreamed, kResident };
 
 // In the order of their enums.
-inline constexpr std::array<std::string_view, 4> kOperandsNames = {"auto", "unary", "streamed", "resident"};
-inline constexpr std::array<std::string_view, 3> kDeviceNames = {"auto", "cpu", "gpu"};
-inline constexpr std::array<std::string_view, 2> kSpacingNames = {"poisson", "constant"};
-// Likewise, but their enums count from 1.
-inline constexpr std::array<std::string_view, 2> kMethodNames = {"cg", "bicgstab"};
-inline constexpr std::array<std::string_view, 4> kPreconditionerNames = {"none", "jacobi", "ilu0", "ic0"};
+inline constexpr std::array kOperandsNames = {"auto", "unary", "streamed", "resident"};
+inline constexpr std::array kDeviceNames = {"auto", "cpu", "gpu"};
 
 // One kind of call.
 struct WorkloadSpec {
   bool iterates() const { return operation == "iterative_solve"; }
-  std::string_view method_name() const { return kMethodNames.at(static_cast<size_t>(method) - 1); }
-  std::string_view preconditioner_name() const {
-    return kPreconditionerNames.at(static_cast<size_t>(preconditioner) - 1);
-  }
+  const char* operands_name() const { return kOperandsNames.at(static_cast<size_t>(operands)); }
+  const char* device_name() const { return kDeviceNames.at(static_cast<size_t>(device)); }
 
   std::string operation = "solve";
   linalg::DType dtype = linalg::DType::kFloat64;
-  std::optional<linalg::DType> to;  // Of astype.
+  verify::Options options;
   int64_t size = 8;
   std::map<char, int64_t> axes;  // Those that differ from `size`, by the signature's letters.
   int64_t row_entries = 7;       // Of a sparse matrix.
-  linalg::IterativeMethod method = linalg::IterativeMethod::kBicgstab;
-  linalg::Preconditioner preconditioner = linalg::Preconditioner::kNone;
   int64_t batch = 1;
   std::optional<int64_t> bytes;  // If set, the batch is as many items as have so many bytes of operands.
   Operands operands = Operands::kAuto;
@@ -61,11 +53,22 @@ struct Thresholds {
   std::optional<double> min_gflop_per_second;
 };
 
+// Those of latency that can have a limit.
+struct Percentile {
+  const char* name;
+  const char* key;  // In flags and styles.
+  double fraction;
+  std::optional<double> Thresholds::*limit;
+};
+inline constexpr std::array kPercentiles = {Percentile{"p50", "p50", 0.5, &Thresholds::max_p50},
+                                            Percentile{"p99", "p99", 0.99, &Thresholds::max_p99},
+                                            Percentile{"p99.9", "p999", 0.999, &Thresholds::max_p999}};
+
 struct Settings {
   std::string server = "127.0.0.1:50051";
   // A refusal that the client retried would pass for a slow call.
   ClientOptions client = {.retry_for = std::chrono::milliseconds(0)};
-  std::optional<double> timeout;
+  std::optional<std::chrono::milliseconds> timeout;
 
   std::vector<WorkloadSpec> workloads;
   uint64_t seed = 1;

@@ -8,13 +8,13 @@ namespace linalgd::load {
 namespace {
 
 using linalg::Buffer;
-using linalg::Error;
 using linalg::FormatBytes;
 
 // An Input or an Output.
 template <class Argument>
 Argument ArgumentOf(const Port& port, const Buffer& buffer) {
-  const Dims shape = port.Shape(buffer.size() / port.item_bytes());
+  Dims shape = port.item_shape;
+  shape.insert(shape.begin(), buffer.size() / port.item_bytes());
   return WithScalar(port.dtype, [&]<class T>() { return Argument(Dense(reinterpret_cast<T*>(buffer.data()), shape)); });
 }
 
@@ -25,25 +25,22 @@ Buffer ItemOf(const Port& port, const Buffer& batch, int64_t item) {
 // NaN in every dtype, and no valid pivot, so that a result which is never written cannot pass.
 void Spoil(const Buffer& buffer) { std::memset(buffer.data(), 0xff, buffer.size()); }
 
-absl::StatusOr<Buffers> SpoiledResults(const Problem& problem, int64_t items) {
-  Buffers buffers;
-  for (const Port& port : problem.results) {
-    LINALG_ASSIGN_OR_RETURN(buffers.emplace_back(), linalg::AllocateHost(items * port.item_bytes()));
-    Spoil(buffers.back());
-  }
-  return buffers;
+Buffer Spoiled(const Port& port, int64_t items) {
+  Buffer buffer = linalg::AllocateHost(items * port.item_bytes()).value();
+  Spoil(buffer);
+  return buffer;
 }
 
 // `item` counts from the answer's first.
-absl::StatusOr<Buffers> ResultsOfItem(const Client& client, const Problem& problem, const Answer& answer, int64_t item,
-                                      const CallOptions& options) {
+Buffers ResultsOfItem(const Client& client, const Problem& problem, const Answer& answer, int64_t item,
+                      const CallOptions& options) {
   Buffers results;
-  for (size_t i = 0; i < answer.host.size(); ++i) results.push_back(ItemOf(problem.results[i], answer.host[i], item));
-  if (answer.resident.empty()) return results;
-  LINALG_ASSIGN_OR_RETURN(results, SpoiledResults(problem, 1));
-  for (size_t i = 0; i < results.size(); ++i) {
-    LINALG_ASSIGN_OR_RETURN(const Resident slice, answer.resident[i].Slice(item, item + 1));
-    LINALG_RETURN_IF_ERROR(client.Get(slice, ArgumentOf<Output>(problem.results[i], results[i]), options));
+  for (size_t i = 0; i < problem.results.size(); ++i) {
+    const Port& port = problem.results[i];
+    results.push_back(answer.resident.empty() ? ItemOf(port, answer.host[i], item) : Spoiled(port, 1));
+    if (answer.resident.empty()) continue;
+    const Resident slice = answer.resident[i].Slice(item, item + 1).value();
+    linalg::ThrowIfError(client.Get(slice, ArgumentOf<Output>(port, results[i]), options));
   }
   return results;
 }
@@ -63,91 +60,69 @@ int64_t ReservoirSize(const Problem& problem, bool resident, int64_t items_to_ch
 
 }  // namespace
 
-Workload::Workload(const WorkloadSpec& spec, Problem problem, const Settings& settings, Client client, Random random)
-    : info_{.spec = spec,
-            .bytes_per_call = problem.operand_bytes() + problem.result_bytes(),
-            .flops_per_call = problem.flops},
-      problem_(std::move(problem)),
+Workload::Workload(const WorkloadSpec& spec, const Settings& settings, Client client, Random random,
+                   const std::stop_token& stop)
+    : problem_(spec),
       client_(std::move(client)),
       options_{.device = spec.device},
       random_(random),
       items_to_check_(ItemsToCheck(problem_, settings.checks)),
       reservoir_(ReservoirSize(problem_, resident(), items_to_check_)) {
-  info_.spec.axes = problem_.axes;
-  info_.spec.row_entries = problem_.row_entries;
-  info_.spec.to = problem_.converts_to;
-  info_.spec.batch = problem_.batch;
-}
-
-absl::StatusOr<std::unique_ptr<Workload>> Workload::Create(const WorkloadSpec& spec, const Settings& settings,
-                                                           const Client& client, Random random,
-                                                           const std::stop_token& stop) {
-  LINALG_ASSIGN_OR_RETURN(Problem problem, Problem::From(spec));
-  LINALG_RETURN_IF_ERROR(problem.MakePatterns(random));
-  Client chosen = client;
+  problem_.MakePatterns(random_);
   // How calls travel belongs to the client, so unary calls need one of their own.
-  const int64_t room = 2 * (problem.operand_bytes() + problem.result_bytes());
   if (spec.operands == Operands::kUnary) {
     ClientOptions options = settings.client;
-    options.chunk_bytes = std::max(options.chunk_bytes, room);
+    options.chunk_bytes = std::max(options.chunk_bytes, 2 * problem_.bytes_per_call);
     options.reuse_streams = false;
-    LINALG_ASSIGN_OR_RETURN(chosen, Client::Connect(settings.server, options));
+    client_ = Client::Connect(settings.server, options).value();
   }
-  auto workload = std::make_unique<Workload>(spec, std::move(problem), settings, std::move(chosen), random);
-  absl::Status status = workload->MakeOperands(stop);
-  if (status.ok()) status = workload->TryOneCall(stop);
-  if (!status.ok()) return linalg::WithContext(status, workload->info().Name());
+  try {
+    MakeOperands(stop);
+    TryOneCall(stop);
+  } catch (const StatusError& error) {
+    Throw("{}: {}", problem_.Name(), linalg::MessageOf(error));
+  }
   // Only now, so that a timeout that is too short shows as errors in the figures.
-  if (settings.timeout) {
-    workload->options_.timeout =
-        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(*settings.timeout));
-  }
-  return workload;
+  options_.timeout = settings.timeout;
 }
 
-absl::Status Workload::MakeOperands(const std::stop_token& stop) {
+void Workload::MakeOperands(const std::stop_token& stop) {
   constexpr int64_t kMostSets = 16;
   constexpr int64_t kBytesOfAllSets = 8 << 20;
   operand_sets_.resize(resident() ? 1 : std::clamp<int64_t>(kBytesOfAllSets / problem_.operand_bytes(), 1, kMostSets));
-  for (Buffers& set : operand_sets_) {
-    LINALG_ASSIGN_OR_RETURN(set, problem_.MakeOperands(random_));
-  }
+  for (Buffers& set : operand_sets_) set = problem_.MakeOperands(random_);
   for (size_t i = 0; resident() && i < problem_.operands.size(); ++i) {
     const auto operand = ArgumentOf<Input>(problem_.operands[i], operand_sets_[0][i]);
-    LINALG_ASSIGN_OR_RETURN(resident_operands_.emplace_back(),
-                            client_.Put(operand, {.device = options_.device, .stop = stop}));
+    resident_operands_.push_back(client_.Put(operand, {.device = options_.device, .stop = stop}).value());
   }
-  return absl::OkStatus();
 }
 
-absl::Status Workload::TryOneCall(const std::stop_token& stop) {
-  LINALG_ASSIGN_OR_RETURN(const std::unique_ptr<Caller> caller, Caller::Create(*this, 0, Random(random_.Bits())));
-  caller->Prepare();
+void Workload::TryOneCall(const std::stop_token& stop) {
+  Caller caller(*this, 0, Random(random_.Bits()));
+  caller.Prepare();
   const auto start = std::chrono::steady_clock::now();
-  LINALG_ASSIGN_OR_RETURN(const Report report, caller->Call(stop));
+  const Report report = caller.Call(stop).value();
   first_call_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   Tally unreported;
-  caller->Count(report, unreported);
-  caller->Finish();
-  caller->Retire();
+  caller.Count(report, first_call_seconds_, unreported);
+  caller.Finish();
+  caller.Retire();
   CheckSample(unreported);
 
   const int64_t chunks = report.cpu_chunks + report.gpu_chunks;
-  Operands& operands = info_.spec.operands;
+  Operands& operands = problem_.spec.operands;
   if (operands == Operands::kAuto) operands = chunks == 1 ? Operands::kUnary : Operands::kStreamed;
   if (operands == Operands::kUnary && chunks > 1) {
-    return Error(Reason::kTooLarge, "a unary call is one chunk, but the daemon's limits cut these {} into {}",
-                 FormatBytes(info_.bytes_per_call), chunks);
+    Throw("a unary call is one chunk, but the daemon's limits cut these {} into {}",
+          FormatBytes(problem_.bytes_per_call), chunks);
   }
   if (operands == Operands::kStreamed && chunks == 1) {
-    return Error(Reason::kInvalidParameter,
-                 "a streamed call has several chunks, but these {} make one; raise the batch or lower --chunk-bytes",
-                 FormatBytes(info_.bytes_per_call));
+    Throw("a streamed call has several chunks, but these {} make one; raise the batch or lower --chunk-bytes",
+          FormatBytes(problem_.bytes_per_call));
   }
-  return absl::OkStatus();
 }
 
-absl::Status Workload::Check(const Answer& answer, int64_t most_items, Tally& tally) {
+void Workload::Check(const Answer& answer, int64_t most_items, Tally& tally) {
   // A timeout that suits the calls may be too short to fetch their results.
   constexpr std::chrono::milliseconds kLeastTimeToFetch = std::chrono::seconds(5);
   CallOptions fetch;
@@ -156,16 +131,15 @@ absl::Status Workload::Check(const Answer& answer, int64_t most_items, Tally& ta
   for (int64_t i = 0; i < count; ++i) {
     // One from each stretch of the batch; and its very last, where a short chunk or tile would go wrong.
     const int64_t item = i > 0 && i == count - 1 ? answer.items - 1 : (i + random_.Fraction()) * answer.items / count;
-    LINALG_ASSIGN_OR_RETURN(const Buffers results, ResultsOfItem(client_, problem_, answer, item, fetch));
+    const Buffers results = ResultsOfItem(client_, problem_, answer, item, fetch);
     ++tally.checked;
     if (problem_.IsRight(operand_sets_[answer.operand_set], answer.first_item + item, results, random_)) continue;
     ++tally.wrong;
     ++wrong_;
   }
-  return absl::OkStatus();
 }
 
-void Workload::CheckSample(Tally& tally) {
+void Workload::CheckSample(Tally& tally) try {
   std::vector<Answer> answers = std::exchange(last_answers_, {});
   for (Answer& answer : reservoir_) {
     if (answer.items > 0) answers.push_back(std::exchange(answer, {}));
@@ -174,25 +148,16 @@ void Workload::CheckSample(Tally& tally) {
   // Whole batches share one allowance, besides the single items.
   const int64_t batches = std::count_if(answers.begin(), answers.end(), [](const Answer& a) { return a.items > 1; });
   const int64_t items_each = std::max<int64_t>(items_to_check_ / std::max<int64_t>(batches, 1), 1);
-  for (const Answer& answer : answers) {
-    const absl::Status status = Check(answer, items_each, tally);
-    if (!status.ok()) return tally.AddError(linalg::WithContext(status, "fetching an answer to check"));
-  }
+  for (const Answer& answer : answers) Check(answer, items_each, tally);
+} catch (const StatusError& error) {
+  tally.AddError(linalg::WithContext(error.status(), "fetching an answer to check"));
 }
 
-absl::StatusOr<std::unique_ptr<Caller>> Caller::Create(Workload& workload, size_t number, Random random) {
-  const Problem& problem = workload.problem_;
-  Answer answer{.operand_set = number % workload.operand_sets_.size(), .items = problem.batch};
-  if (workload.resident()) {
-    answer.resident.resize(problem.results.size());
-  } else {
-    LINALG_ASSIGN_OR_RETURN(answer.host, SpoiledResults(problem, problem.batch));
-  }
-  return std::make_unique<Caller>(workload, std::move(answer), random);
-}
-
-Caller::Caller(Workload& workload, Answer answer, Random random)
-    : workload_(workload), answer_(std::move(answer)), random_(random), options_(workload.options_) {
+Caller::Caller(Workload& workload, size_t number, Random random)
+    : workload_(workload),
+      answer_{.operand_set = number % workload.operand_sets_.size(), .items = workload.problem_.spec.batch},
+      random_(random),
+      options_(workload.options_) {
   const Problem& problem = workload.problem_;
   std::vector<Input> operands(workload.resident_operands_.begin(), workload.resident_operands_.end());
   for (size_t i = operands.size(); i < problem.operands.size(); ++i) {
@@ -200,10 +165,12 @@ Caller::Caller(Workload& workload, Answer answer, Random random)
   }
   operands.insert(operands.begin() + 1, problem.patterns.begin(), problem.patterns.end());
   const std::vector<Value> values = program_.Apply(problem.operation->name, operands, problem.attributes);
+  answer_.resident.resize(workload.resident() ? problem.results.size() : 0);
   for (size_t i = 0; i < problem.results.size(); ++i) {
-    program_.Store(values[problem.results[i].position], workload.resident()
-                                                            ? Output(answer_.resident[i])
-                                                            : ArgumentOf<Output>(problem.results[i], answer_.host[i]));
+    const Port& port = problem.results[i];
+    if (!workload.resident()) answer_.host.push_back(Spoiled(port, answer_.items));
+    program_.Store(values[port.position],
+                   workload.resident() ? Output(answer_.resident[i]) : ArgumentOf<Output>(port, answer_.host[i]));
   }
 }
 
@@ -227,12 +194,13 @@ absl::StatusOr<Report> Caller::Call(const std::stop_token& stop) {
   return report;
 }
 
-void Caller::Count(const Report& report, Tally& tally) const {
+void Caller::Count(const Report& report, double latency, Tally& tally) const {
   ++tally.calls;
+  tally.latency.Record(latency);
   tally.items += answer_.items;
-  tally.bytes += workload_.info_.bytes_per_call;
+  tally.bytes += workload_.problem_.bytes_per_call;
   const double iterations = std::accumulate(report.iterations().begin(), report.iterations().end(), 0.0);
-  tally.flops += workload_.info_.flops_per_call + iterations * workload_.problem_.iteration_flops;
+  tally.flops += workload_.problem_.flops_per_call + iterations * workload_.problem_.iteration_flops;
   tally.cpu_chunks += report.cpu_chunks;
   tally.gpu_chunks += report.gpu_chunks;
   tally.queue_seconds += report.queue_seconds;

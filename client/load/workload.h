@@ -1,14 +1,13 @@
-// One kind of call, ready to be made: its operands, its callers, and the sample of its answers.
+// One kind of call, ready to be made: its operands, its callers, and the sample of its answers. What cannot
+// be set up throws StatusError.
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <vector>
 
 #include "client/load/problem.h"
-#include "client/load/report/results.h"
 #include "linalgd/client.h"
 
 namespace linalgd::load {
@@ -26,12 +25,10 @@ struct Answer {
 class Workload {
  public:
   // Makes the operands, puts them on the daemon if they are to be resident, and tries and checks one call.
-  static absl::StatusOr<std::unique_ptr<Workload>> Create(const WorkloadSpec& spec, const Settings& settings,
-                                                          const Client& client, Random random,
-                                                          const std::stop_token& stop);
-  Workload(const WorkloadSpec& spec, Problem problem, const Settings& settings, Client client, Random random);
+  Workload(const WorkloadSpec& spec, const Settings& settings, Client client, Random random,
+           const std::stop_token& stop);
 
-  const WorkloadInfo& info() const { return info_; }
+  const WorkloadInfo& info() const { return problem_; }
   const Client& client() const { return client_; }
   double first_call_seconds() const { return first_call_seconds_; }
   // Items found wrong since the start, whether or not their calls were measured.
@@ -43,14 +40,13 @@ class Workload {
  private:
   friend class Caller;
 
-  bool resident() const { return info_.spec.operands == Operands::kResident; }
-  absl::Status MakeOperands(const std::stop_token& stop);
-  absl::Status TryOneCall(const std::stop_token& stop);
-  absl::Status Check(const Answer& answer, int64_t most_items, Tally& tally);
+  bool resident() const { return problem_.spec.operands == Operands::kResident; }
+  void MakeOperands(const std::stop_token& stop);
+  void TryOneCall(const std::stop_token& stop);
+  void Check(const Answer& answer, int64_t most_items, Tally& tally);
 
-  WorkloadInfo info_;
-  const Problem problem_;
-  const Client client_;
+  Problem problem_;
+  Client client_;
   CallOptions options_;
   Random random_;
   // Callers take different sets, so that an answer that reaches the wrong one shows.
@@ -69,14 +65,13 @@ class Workload {
 // One thread's means of making a workload's call, with its own memory for the results. Only Call need be timed.
 class Caller {
  public:
-  static absl::StatusOr<std::unique_ptr<Caller>> Create(Workload& workload, size_t number, Random random);
-  Caller(Workload& workload, Answer answer, Random random);
+  Caller(Workload& workload, size_t number, Random random);
 
   // Decides whether the next answer joins the sample.
   void Prepare();
   absl::StatusOr<Report> Call(const std::stop_token& stop);
-  // Adds a call that succeeded to `tally`, except for its latency.
-  void Count(const Report& report, Tally& tally) const;
+  // Adds a call that succeeded to `tally`.
+  void Count(const Report& report, double latency, Tally& tally) const;
   // Puts the answer aside if Prepare chose it, and releases resident results.
   void Finish();
   // Gives the last answer to the sample, where it lies.

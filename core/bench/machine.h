@@ -7,18 +7,15 @@
 #include <vector>
 
 #include "core/backend/backend.h"
-#include "core/tensor/view.h"
 #include "core/verify/inputs/operands.h"
+#include "core/verify/tools/status_error.h"
 
 namespace linalg::bench {
 
 using Batches = std::vector<MatrixBatch>;
 
 // Works on the first `count` items, and returns once their results are complete.
-using Launch = std::function<absl::Status(int64_t count)>;
-
-using Filler = std::function<absl::Status(const verify::RandomFill&)>;
-absl::Status FillOnHost(const verify::RandomFill& fill);
+using Launch = std::function<void(int64_t count)>;
 
 inline int64_t ItemBytes(const MatrixBatch& batch) { return batch.item_stride * SizeOf(batch.dtype); }
 
@@ -26,36 +23,42 @@ inline std::byte* ItemData(const MatrixBatch& batch, int64_t item) {
   return static_cast<std::byte*>(batch.data) + item * ItemBytes(batch);
 }
 
-// Every method waits for its work. Memory that it hands out lasts until Recycle().
+// Every method waits for its work, or throws StatusError. Memory that it hands out lasts until Recycle().
 class Machine {
  public:
-  static absl::StatusOr<Machine> Create(std::unique_ptr<Backend> backend, Filler filler);
+  using Filler = std::function<void(const verify::RandomFill&)>;
+
+  explicit Machine(std::unique_ptr<Backend> backend, Filler filler = verify::FillOnHost)
+      : backend_(std::move(backend)),
+        stream_(backend_->CreateStream(StreamPriority::kNormal).value()),
+        filler_(std::move(filler)) {}
 
   const BackendInfo& info() const { return backend_->info(); }
   DeviceStream& stream() { return *stream_; }
 
-  absl::StatusOr<std::byte*> Take(int64_t bytes);
+  void* TakeBytes(int64_t bytes);
+  template <class T>
+  T* Take(int64_t count) {
+    return static_cast<T*>(TakeBytes(count * sizeof(T)));
+  }
   // A leading dimension of 0 makes the items dense.
-  absl::StatusOr<MatrixBatch> TakeMatrices(DType dtype, int64_t count, int64_t rows, int64_t cols, Layout layout,
-                                           int64_t leading_dimension = 0);
+  MatrixBatch TakeMatrices(DType dtype, int64_t count, int64_t rows, int64_t cols, Layout layout = Layout::kColumnMajor,
+                           int64_t leading_dimension = 0);
   // Takes all memory back. It stays mapped, so that the next case neither allocates nor faults pages in.
-  absl::Status Recycle();
+  void Recycle();
 
-  absl::Status Fill(const verify::RandomFill& fill) { return filler_(fill); }
-  absl::Status CopyBytes(std::byte* destination, const std::byte* source, int64_t bytes);
-  absl::StatusOr<int32_t*> Upload(const std::vector<int32_t>& indices);
-  // From any strides to dense items.
-  absl::Status CopyMatrices(const MatrixBatch& destination, const MatrixBatch& source, int64_t count);
+  void Fill(const verify::RandomFill& fill) { filler_(fill); }
+  void CopyBytes(void* destination, const void* source, int64_t bytes);
+  int32_t* Upload(const std::vector<int32_t>& indices);
 
   // The back end's kernel for `count` items, with its scratch memory.
-  absl::StatusOr<Launch> PrepareKernel(std::string_view operation, int64_t count, Batches operands, Batches results,
-                                       Attributes attributes = {}, std::vector<PatternInfo> patterns = {});
-  // Runs that kernel once.
-  absl::Status RunKernel(std::string_view operation, int64_t count, Batches operands, Batches results);
+  Launch PrepareKernel(std::string_view operation, int64_t count, const Batches& operands, const Batches& results,
+                       const Attributes& attributes = {}, const std::vector<PatternInfo>& patterns = {});
+  void RunKernel(std::string_view operation, int64_t count, const Batches& operands, const Batches& results) {
+    PrepareKernel(operation, count, operands, results)(count);
+  }
 
  private:
-  Machine() = default;
-
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<DeviceStream> stream_;
   Filler filler_;

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "core/bench/accuracy/accuracy.h"
-#include "core/bench/accuracy/reference.h"
 #include "core/bench/candidate.h"
-#include "core/bench/problems/sparse_problem.h"
-#include "core/ops/registry.h"
-#include "core/tensor/error.h"
 
 namespace linalg::bench {
 namespace {
@@ -23,86 +19,54 @@ constexpr double kFarFromRight = 100;
 constexpr int64_t kLongLoopTrial = 64;
 
 // A candidate and its times so far.
-class Entry {
- public:
-  Entry(Candidate candidate, int64_t count) : candidate_(std::move(candidate)), count_(count), timed_items_(count) {}
+struct Entry : Candidate {
+  double median_seconds() const { return (hot[(hot.size() - 1) / 2] + hot[hot.size() / 2]) / 2 * count / timed_items; }
+  Score score() const { return {name, first_seconds, median_seconds(), error}; }
 
-  const Candidate& candidate() const { return candidate_; }
-  int64_t timed_items() const { return timed_items_; }
-  double first_seconds() const { return first_seconds_; }
-  double median_seconds() const {
-    return (hot_[(hot_.size() - 1) / 2] + hot_[hot_.size() / 2]) / 2 * count_ / timed_items_;
-  }
-
-  // From now on a run has only the first items, which take about `seconds`.
-  absl::Status Shorten(double seconds) {
-    LINALG_ASSIGN_OR_RETURN(const double estimate, Estimate(1));
-    timed_items_ = static_cast<int64_t>(std::clamp<double>(count_ * seconds / estimate, 1, count_));
-    if (timed_items_ < count_) candidate_.name += fmt::format(" (first {})", timed_items_);
-    return absl::OkStatus();
-  }
-
-  // The cold runs, and one hot run.
-  absl::Status Start(const Effort& effort) {
-    for (int run = 0; run <= effort.cold_runs; ++run) {
-      LINALG_ASSIGN_OR_RETURN(const double seconds, Time(timed_items_));
-      if (run == 0) first_seconds_ = seconds;
-      hot_ = {seconds};
-    }
-    return absl::OkStatus();
-  }
-
-  // One more hot run, if there is time for it.
-  absl::Status Continue(const Effort& effort) {
-    if (std::accumulate(hot_.begin(), hot_.end(), 0.0) >= effort.hot_seconds) return absl::OkStatus();
-    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(timed_items_));
-    hot_.insert(std::upper_bound(hot_.begin(), hot_.end(), seconds), seconds);
-    return absl::OkStatus();
-  }
-
-  // The whole batch's time, judged from its first items.
-  absl::StatusOr<double> Estimate(int64_t items) const {
-    LINALG_RETURN_IF_ERROR(Time(items).status());  // Cold.
-    LINALG_ASSIGN_OR_RETURN(const double seconds, Time(items));
-    return seconds * count_ / items;
-  }
-
- private:
-  absl::StatusOr<double> Time(int64_t items) const {
-    LINALG_RETURN_IF_ERROR(candidate_.restore(items));
+  double Time(int64_t items) const {
+    restore(items);
     const auto start = std::chrono::steady_clock::now();
-    LINALG_RETURN_IF_ERROR(candidate_.run(items));
+    run(items);
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
-  Candidate candidate_;
-  int64_t count_;
-  int64_t timed_items_;
-  double first_seconds_ = 0;
-  std::vector<double> hot_;  // Sorted.
-};
-
-struct Baseline {
-  Entry entry;
-  double error = 0;
-};
-
-// Checks what baselines have computed.
-struct Judge {
-  absl::StatusOr<Baseline> Admit(Entry entry) const {
-    Problem timed = problem;
-    timed.count = entry.timed_items();
-    LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, timed, entry.candidate().results, seed));
-    // An iteration's tolerance means nothing to the dense LU that is its baseline.
-    if (!problem.Is(OperationNamed("iterative_solve")) && !(error < kFarFromRight * problem.check().limit)) {
-      return Error(Reason::kInternal, "its result is wrong, with an error of {:.3g}", error);
-    }
-    return Baseline{std::move(entry), error};
+  // The whole batch's time, judged from its first items.
+  double Estimate(int64_t items) const {
+    Time(items);  // Cold.
+    return Time(items) * count / items;
   }
 
-  Machine& machine;
-  const Problem& problem;
-  uint64_t seed;
+  // From now on a run has only the first items, which take about `seconds`.
+  void Shorten(double seconds) {
+    timed_items = static_cast<int64_t>(std::clamp<double>(count * seconds / Estimate(1), 1, count));
+    if (timed_items < count) name += fmt::format(" (first {})", timed_items);
+  }
+
+  // The cold runs, and one hot run.
+  void Start(const Effort& effort) {
+    first_seconds = Time(timed_items);
+    hot = {first_seconds};
+    for (int i = 0; i < effort.cold_runs; ++i) hot = {Time(timed_items)};
+  }
+
+  // One more hot run, if there is time for it.
+  void Continue(const Effort& effort) {
+    if (std::accumulate(hot.begin(), hot.end(), 0.0) >= effort.hot_seconds) return;
+    const double seconds = Time(timed_items);
+    hot.insert(std::upper_bound(hot.begin(), hot.end(), seconds), seconds);
+  }
+
+  // Sets `error`.
+  void Check(Machine& machine, Problem problem, uint64_t seed) {
+    problem.count = timed_items;
+    error = WorstError(machine, problem, results, seed);
+  }
+
+  int64_t count;
+  int64_t timed_items = count;
+  double first_seconds = 0;
+  std::vector<double> hot;  // Sorted.
+  double error = 0;
 };
 
 // The fewest items whose time is in proportion to the whole batch's. A batched call has to fill the device.
@@ -112,153 +76,133 @@ int64_t TrialItems(const Routine& routine, const Problem& problem) {
   return count >= (1 << 20) && !problem.is_sparse() ? count / 8 : count;
 }
 
-// Nothing if the routine cannot beat `best_seconds`.
-absl::StatusOr<std::optional<Baseline>> StartRoutine(VendorCandidates& candidates, const Routine& routine,
-                                                     const Problem& problem, const Judge& judge, Effort effort,
-                                                     std::optional<double> best_seconds) {
-  LINALG_ASSIGN_OR_RETURN(Candidate candidate, candidates.For(routine));
-  Entry entry(std::move(candidate), problem.count);
-  if (routine.looped && effort.loop_seconds && problem.count > 1) {
-    LINALG_RETURN_IF_ERROR(entry.Shorten(*effort.loop_seconds));
-    effort.cold_runs = 0;
-  }
-  if (const int64_t items = TrialItems(routine, problem); best_seconds && items < entry.timed_items()) {
-    LINALG_ASSIGN_OR_RETURN(const double estimate, entry.Estimate(items));
-    if (estimate > kHopeless * *best_seconds) return std::nullopt;
-  }
-  LINALG_RETURN_IF_ERROR(entry.Start(effort));
-  if (best_seconds && entry.median_seconds() > kHopeless * *best_seconds) return std::nullopt;
-  return judge.Admit(std::move(entry));
-}
-
-void SayLeftOut(std::string_view routine, const Problem& problem, const absl::Status& why) {
+// Whether `work` succeeds. If not, it says that `routine` is left out.
+bool Attempt(std::string_view routine, const Problem& problem, const std::function<void()>& work) try {
+  work();
+  return true;
+} catch (const StatusError& error) {
   fmt::print(stderr, "linalg-bench: {} is left out of {} of {} at n = {}: {}\n", routine, problem.operation->name,
-             NameOf(problem.dtype), problem.n, std::string(why.message()));
+             NameOf(problem.dtype), problem.n, MessageOf(error));
+  return false;
 }
 
 // The routine that is fastest on the first items, or none if all fail.
-std::vector<Routine> WinnerOfTrial(VendorCandidates& candidates, const std::vector<Routine>& routines,
-                                   const Problem& problem) {
+std::vector<Routine> WinnerOfTrial(VendorCandidates& candidates, const std::vector<Routine>& routines) {
   std::vector<Routine> winner;
-  double best_seconds = std::numeric_limits<double>::infinity();
+  double best_seconds = INFINITY;
   for (const Routine& routine : routines) {
-    const absl::StatusOr<Candidate> candidate = candidates.For(routine);
-    const absl::StatusOr<double> seconds =
-        candidate.ok() ? Entry(*candidate, problem.count).Estimate(kLongLoopTrial) : candidate.status();
-    if (!seconds.ok()) {
-      SayLeftOut(routine.name, problem, seconds.status());
-    } else if (*seconds < best_seconds) {
-      best_seconds = *seconds;
-      winner = {routine};
-    }
+    Attempt(routine.name, candidates.problem, [&] {
+      const double seconds = Entry{candidates.For(routine), candidates.problem.count}.Estimate(kLongLoopTrial);
+      if (seconds < best_seconds) winner = {routine};
+      best_seconds = std::min(best_seconds, seconds);
+    });
   }
   return winner;
 }
 
-// Those of the vendor's routines that may yet win.
-std::vector<Baseline> StartRoutines(Vendor& vendor, const Problem& problem, const Judge& judge, Effort effort) {
-  VendorCandidates candidates(judge.machine, problem, vendor);
-  std::vector<Routine> routines = vendor.RoutinesFor(problem);
-  // These loops take seconds, so a trial both chooses one and stands for its cold runs.
-  if (IsIncompleteFactorization(problem) && problem.count > kLongLoopTrial) {
-    routines = WinnerOfTrial(candidates, routines, problem);
+// Nothing if the routine cannot beat `best_seconds`.
+std::optional<Entry> StartRoutine(VendorCandidates& candidates, const Routine& routine, Effort effort,
+                                  double best_seconds) {
+  Entry entry{candidates.For(routine), candidates.problem.count};
+  if (routine.looped && effort.loop_seconds && entry.count > 1) {
+    entry.Shorten(*effort.loop_seconds);
     effort.cold_runs = 0;
   }
-  std::vector<Baseline> baselines;
-  std::optional<double> best_seconds;
-  for (const Routine& routine : routines) {
-    if (routine.last_resort && best_seconds) continue;
-    const auto started = StartRoutine(candidates, routine, problem, judge, effort, best_seconds);
-    if (!started.ok()) {
-      SayLeftOut(routine.name, problem, started.status());
-    } else if (*started) {
-      const double seconds = baselines.emplace_back(**started).entry.median_seconds();
-      best_seconds = std::min(best_seconds.value_or(seconds), seconds);
-    }
+  const int64_t items = TrialItems(routine, candidates.problem);
+  const bool has_trial = std::isfinite(best_seconds) && items < entry.timed_items;
+  if (has_trial && entry.Estimate(items) > kHopeless * best_seconds) return std::nullopt;
+  entry.Start(effort);
+  if (entry.median_seconds() > kHopeless * best_seconds) return std::nullopt;
+  return entry;
+}
+
+// Those of the vendor's routines that may yet win. Their results are checked as answers to `judged`.
+std::vector<Entry> StartRoutines(VendorCandidates candidates, const Problem& judged, Effort effort, uint64_t seed) {
+  const Problem& problem = candidates.problem;
+  std::vector<Routine> routines = candidates.vendor.RoutinesFor(problem);
+  // These loops take seconds, so a trial both chooses one and stands for its cold runs.
+  if (problem.Is("ilu0", "ic0") && problem.count > kLongLoopTrial) {
+    routines = WinnerOfTrial(candidates, routines);
+    effort.cold_runs = 0;
   }
-  std::erase_if(baselines,
-                [&](const Baseline& baseline) { return baseline.entry.median_seconds() > kHopeless * *best_seconds; });
+  std::vector<Entry> baselines;
+  double best_seconds = INFINITY;
+  for (const Routine& routine : routines) {
+    if (routine.last_resort && !baselines.empty()) continue;
+    Attempt(routine.name, problem, [&] {
+      std::optional<Entry> entry = StartRoutine(candidates, routine, effort, best_seconds);
+      if (!entry) return;
+      entry->Check(candidates.machine, judged, seed);
+      // An iteration's tolerance means nothing to the dense LU that is its baseline.
+      if (!judged.Is("iterative_solve") && !(entry->error < kFarFromRight * judged.check().limit)) {
+        Throw("its result is wrong, with an error of {:.3g}", entry->error);
+      }
+      best_seconds = std::min(best_seconds, baselines.emplace_back(*std::move(entry)).median_seconds());
+    });
+  }
+  std::erase_if(baselines, [&](const Entry& entry) { return entry.median_seconds() > kHopeless * best_seconds; });
   return baselines;
 }
 
-// An iteration's baseline is the dense LU of the same systems.
-std::vector<Baseline> StartDenseRoutines(Vendor& vendor, const Judge& judge, const Effort& effort) {
-  const absl::StatusOr<std::optional<Problem>> dense = AsDenseSolve(judge.machine, judge.problem);
-  if (!dense.ok()) SayLeftOut("dense LU", judge.problem, dense.status());
-  return dense.ok() && *dense ? StartRoutines(vendor, **dense, judge, effort) : std::vector<Baseline>();
-}
-
-absl::StatusOr<std::vector<Baseline>> StartBaselines(Machine& machine, Vendor& vendor, const Problem& problem,
-                                                     const Effort& effort, uint64_t seed) {
-  LINALG_ASSIGN_OR_RETURN(const Problem posed, PosedToBaselines(problem));
-  const Judge judge{machine, posed, seed};
-  if (posed.Is(OperationNamed("iterative_solve"))) return StartDenseRoutines(vendor, judge, effort);
-  if (posed.for_vendor) return StartRoutines(vendor, posed, judge, effort);
-  LINALG_ASSIGN_OR_RETURN(Candidate plain, OwnCandidate(machine, posed));
-  plain.name = fmt::format("our {}", posed.operation->name);
-  Entry entry(std::move(plain), posed.count);
-  LINALG_RETURN_IF_ERROR(entry.Start(effort));
-  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, posed, entry.candidate().results, seed));
-  return std::vector<Baseline>{{std::move(entry), error}};
-}
-
-Score ScoreOf(const Entry& entry, double error) {
-  return {entry.candidate().name, entry.first_seconds(), entry.median_seconds(), error};
+std::vector<Entry> StartBaselines(Machine& machine, Vendor& vendor, const Problem& posed, const Effort& effort,
+                                  uint64_t seed) {
+  if (!posed.for_vendor) {
+    Entry plain{OwnCandidate(machine, posed), posed.count};
+    plain.name = fmt::format("our {}", posed.operation->name);
+    plain.Start(effort);
+    plain.Check(machine, posed, seed);
+    return {plain};
+  }
+  if (!posed.Is("iterative_solve")) return StartRoutines({machine, posed, vendor}, posed, effort, seed);
+  // An iteration's baseline is the dense LU of the same systems.
+  std::optional<Problem> dense;
+  Attempt("dense LU", posed, [&] { dense = AsDenseSolve(machine, posed); });
+  return dense ? StartRoutines({machine, *dense, vendor}, posed, effort, seed) : std::vector<Entry>();
 }
 
 }  // namespace
 
-absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort,
-                                    uint64_t seed) {
-  LINALG_RETURN_IF_ERROR(machine.Recycle());
-  LINALG_ASSIGN_OR_RETURN(const Problem problem, MakeProblem(machine, spec, seed));
-  LINALG_ASSIGN_OR_RETURN(Candidate candidate, OwnCandidate(machine, problem));
-  Entry own(std::move(candidate), spec.count);
-  LINALG_RETURN_IF_ERROR(own.Start(effort));
-  std::vector<Baseline> baselines;
-  if (vendor != nullptr) {
-    LINALG_ASSIGN_OR_RETURN(baselines, StartBaselines(machine, *vendor, problem, effort, seed));
-  }
+Measurement Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort, uint64_t seed) {
+  machine.Recycle();
+  const Problem problem = MakeProblem(machine, spec, seed);
+  Entry own{OwnCandidate(machine, problem), spec.count};
+  own.Start(effort);
+  std::vector<Entry> baselines;
+  if (vendor != nullptr) baselines = StartBaselines(machine, *vendor, PosedToBaselines(problem), effort, seed);
   // They take turns, so that a drift in clock speed or load falls on all alike.
   for (int run = 1; run < effort.hot_runs; ++run) {
-    LINALG_RETURN_IF_ERROR(own.Continue(effort));
-    for (auto baseline = baselines.begin(); baseline != baselines.end();) {
-      const absl::Status status = baseline->entry.Continue(effort);
-      if (!status.ok()) SayLeftOut(baseline->entry.candidate().name, problem, status);
-      baseline = status.ok() ? baseline + 1 : baselines.erase(baseline);
+    own.Continue(effort);
+    for (auto entry = baselines.begin(); entry != baselines.end();) {
+      entry = Attempt(entry->name, problem, [&] { entry->Continue(effort); }) ? entry + 1 : baselines.erase(entry);
     }
   }
 
-  Measurement measurement{
-      .spec = spec, .flops = problem.flops(), .least_bytes = problem.least_bytes(), .error_limit = spec.check().limit};
-  LINALG_ASSIGN_OR_RETURN(const double error, WorstError(machine, problem, own.candidate().results, seed));
-  measurement.own = ScoreOf(own, error);
-  LINALG_ASSIGN_OR_RETURN(measurement.info_is_right, InfoIsRight(machine, problem, own.candidate().results, seed));
-  if (spec.Is(OperationNamed("iterative_solve"))) {
-    LINALG_ASSIGN_OR_RETURN(measurement.iterations, MostIterations(machine, problem, own.candidate().results));
-  } else if (!spec.is_sparse()) {
-    LINALG_ASSIGN_OR_RETURN(measurement.lapack_difference,
-                            DifferenceFromLapack(machine, problem, own.candidate().results));
+  own.Check(machine, problem, seed);
+  Measurement measurement{.spec = spec,
+                          .least_bytes = problem.least_bytes(),
+                          .own = own.score(),
+                          .info_is_right = InfoIsRight(machine, problem, own.results, seed),
+                          .lapack_difference = DifferenceFromLapack(machine, problem, own.results)};
+  if (const std::optional<size_t> iterations = FindParameter(spec.operation->signature.results, "iterations")) {
+    std::vector<int32_t> counts(spec.count);
+    machine.CopyBytes(counts.data(), own.results[*iterations].data, spec.count * sizeof(int32_t));
+    measurement.iterations = std::ranges::max(counts);
+  } else {
+    measurement.flops = problem.binding.item_flops * spec.count;
   }
-  if (!baselines.empty()) {
-    const Baseline& best = *std::min_element(
-        baselines.begin(), baselines.end(),
-        [](const Baseline& a, const Baseline& b) { return a.entry.median_seconds() < b.entry.median_seconds(); });
-    measurement.vendor = ScoreOf(best.entry, best.error);
-  }
+  if (!baselines.empty()) measurement.vendor = std::ranges::min(baselines, {}, &Entry::median_seconds).score();
   return measurement;
 }
 
-absl::StatusOr<double> MeasureCopyRate(Machine& machine, int64_t bytes) {
-  constexpr Effort kEffort{.cold_runs = 3, .hot_runs = 9, .hot_seconds = std::numeric_limits<double>::infinity()};
-  LINALG_ASSIGN_OR_RETURN(const MatrixBatch source,
-                          machine.TakeMatrices(DType::kFloat64, bytes / sizeof(double), 1, 1, Layout::kRowMajor));
-  LINALG_ASSIGN_OR_RETURN(std::byte* const destination, machine.Take(bytes));
+double MeasureCopyRate(Machine& machine, int64_t bytes) {
+  constexpr Effort kEffort{.cold_runs = 3, .hot_runs = 9, .hot_seconds = INFINITY};
+  const MatrixBatch source = machine.TakeMatrices(DType::kFloat64, bytes / sizeof(double), 1, 1);
+  void* const destination = machine.TakeBytes(bytes);
   // Pages that were never written would all be read from one page of zeros.
-  LINALG_RETURN_IF_ERROR(machine.Fill(verify::FillFor(source, bytes / sizeof(double), /*seed=*/0)));
-  Entry copy({.run = [&](int64_t size) { return machine.CopyBytes(destination, ItemData(source, 0), size); }}, bytes);
-  LINALG_RETURN_IF_ERROR(copy.Start(kEffort));
-  for (int run = 1; run < kEffort.hot_runs; ++run) LINALG_RETURN_IF_ERROR(copy.Continue(kEffort));
+  machine.Fill(verify::FillFor(source, bytes / sizeof(double), /*seed=*/0));
+  Entry copy{{.run = [&](int64_t size) { machine.CopyBytes(destination, source.data, size); }}, bytes};
+  copy.Start(kEffort);
+  for (int run = 1; run < kEffort.hot_runs; ++run) copy.Continue(kEffort);
   return 2 * bytes / copy.median_seconds();
 }
 

@@ -1,7 +1,6 @@
 // Times our kernel and the vendor's routines on one case, by one clock, each until its results are complete.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -25,13 +24,12 @@ struct Score {
 };
 
 struct Measurement {
-  bool right() const { return own.error < error_limit && info_is_right; }
+  bool right() const { return own.error < spec.check().limit && info_is_right; }
 
   Case spec;
-  std::optional<double> flops;
+  std::optional<double> flops;  // Unknown for an iteration.
   int64_t least_bytes = 0;
   Score own;
-  double error_limit = 0;
   bool info_is_right = false;
   std::optional<double> lapack_difference;
   std::optional<int> iterations;  // The most of any item.
@@ -39,10 +37,9 @@ struct Measurement {
 };
 
 // `vendor` may be null. A routine of its that fails or is far from right is left out, with a line on standard error.
-absl::StatusOr<Measurement> Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort,
-                                    uint64_t seed);
+Measurement Measure(Machine& machine, Vendor* vendor, const Case& spec, const Effort& effort, uint64_t seed);
 
 // Bytes read and written each second by a plain copy of `bytes`.
-absl::StatusOr<double> MeasureCopyRate(Machine& machine, int64_t bytes);
+double MeasureCopyRate(Machine& machine, int64_t bytes);
 
 }  // namespace linalg::bench

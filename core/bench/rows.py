@@ -22,11 +22,12 @@ class Row:
     batch: int
     pattern: str  # Empty unless the operation is sparse.
 
-    @property
     def speedup(self) -> float | None:
         return None if self.vendor_ms is None else self.vendor_ms / self.ms
 
-    @property
+    def over_baseline(self) -> float | None:
+        return None if self.vendor_ms is None else self.ms / self.vendor_ms
+
     def over_floor(self) -> float:
         return self.ms / self.floor_ms
 

@@ -39,6 +39,7 @@ PARTS = {
         "products": f"--operation gemm,gemv {ALL} --sizes 2:33,40:256:8",
         "dgmm": f"--operation dgmm {ALL} --sizes 2:32,40:256:8",
         "medium-lu": f"--operation lu_factor,lu_solve {ALL} --sizes 33,48,64,96,128,144,192,256",
+        "kron": f"--operation kron,trace {ALL} --sizes 2,3,8,16,32",
         "moves": f"--operation add,swap_rows {ALL} --sizes 2,3,8,32,54,128,256",
         "many-rhs": f"--operation solve,lu_solve {REAL} --sizes 8,32,64,256,1024 --rhs 4,64",
         "large": f"--operation {EVERY_OPERATION} {REAL} --sizes 264,512,1024,2048,4096,8192",
@@ -55,6 +56,7 @@ PARTS = {
     },
     "cpu": {
         "small-solve": f"--operation solve {ALL} --sizes 2:32 --bytes 8MiB --time-limit 100",
+        "kron": f"--operation kron,trace {ALL} --sizes 2,3,8,16,32 --bytes 8MiB --time-limit 100",
         "one-core": f"--operation gemm,lu_factor {REAL} --sizes 2048 --batch 1 --time-limit 1000",
         "two-cores": f"--operation gemm,lu_factor {REAL} --sizes 2048 --batch 1 --time-limit 1000 --threads 2",
         "sparse-products": f"--operation sparse_gemv {REAL} {SMALL},{SYSTEMS}",

@@ -25,20 +25,6 @@ REPORTS = ("solve_with_report", "positive_solve_with_report")
 BEYOND_LU = (*SOLVERS, *REPORTS, "det", "slogdet", "astype")
 TITLE_WIDTH = 56
 
-Ratio = Callable[[Row], float | None]
-
-
-def speedup(row: Row) -> float | None:
-    return row.speedup
-
-
-def over_floor(row: Row) -> float:
-    return row.over_floor
-
-
-def over_baseline(row: Row) -> float | None:
-    return None if row.vendor_ms is None else row.ms / row.vendor_ms
-
 
 @dataclass(frozen=True)
 class Target:
@@ -46,7 +32,7 @@ class Target:
     rows: list[Row]
     bound: float
     combine: Callable[[Iterable[float]], float] = geometric_mean
-    ratio: Ratio = speedup
+    ratio: Callable[[Row], float | None] = Row.speedup
 
     def ratios(self, dtype: str | None = None) -> list[tuple[float, Row]]:
         return [(r, row) for row in self.rows if dtype in (None, row.dtype) and (r := self.ratio(row)) is not None]
@@ -56,7 +42,7 @@ class Target:
 
     @property
     def is_ceiling(self) -> bool:
-        return self.ratio in (over_floor, over_baseline)
+        return self.ratio in (Row.over_floor, Row.over_baseline)
 
     def meets(self, ratio: float) -> bool:
         return ratio <= self.bound if self.is_ceiling else ratio >= self.bound
@@ -74,20 +60,19 @@ def select(
 def dense_targets(rows: list[Row]) -> list[Target]:
     small, tiny = range(2, 33), range(2, 17)
     real_solves = select(rows, "solve", small, REAL)
+    powers_of_two = select(rows, "solve", (4, 8, 16), REAL)
     targets = [
         Target("solve, real, n <= 32: mean speed-up", real_solves, 8),
         Target("solve, real, n <= 32: least speed-up", real_solves, 4, min),
-        Target(
-            "solve, real, n = 4, 8, 16: most time/floor", select(rows, "solve", (4, 8, 16), REAL), 2, max, over_floor
-        ),
+        Target("solve, real, n = 4, 8, 16: most time/floor", powers_of_two, 2, max, Row.over_floor),
         Target("solve, complex, n <= 32: mean speed-up", select(rows, "solve", small, COMPLEX), 4),
         Target("solve, n = 33 to 128: mean speed-up", select(rows, "solve", range(33, 129)), 3),
         Target("solve, n = 129 to 256: mean speed-up", select(rows, "solve", range(129, 257)), 1.5),
         Target("lu_factor, n <= 32: mean speed-up", select(rows, "lu_factor", small), 2),
         Target("lu_solve, n <= 32: mean speed-up", select(rows, "lu_solve", small), 4),
-        Target("gemm, n <= 16: mean time/floor", select(rows, "gemm", tiny), 1.4, ratio=over_floor),
-        Target("gemv, n <= 16: mean time/floor", select(rows, "gemv", tiny), 1.4, ratio=over_floor),
-        Target("dgmm, n <= 256: mean time/floor", select(rows, "dgmm", range(2, 257)), 1.4, ratio=over_floor),
+        Target("gemm, n <= 16: mean time/floor", select(rows, "gemm", tiny), 1.4, ratio=Row.over_floor),
+        Target("gemv, n <= 16: mean time/floor", select(rows, "gemv", tiny), 1.4, ratio=Row.over_floor),
+        Target("dgmm, n <= 256: mean time/floor", select(rows, "dgmm", range(2, 257)), 1.4, ratio=Row.over_floor),
     ]
     covered = {row for target in targets for row in target.rows}
     return [*targets, Target("everything else: least speed-up", [row for row in rows if row not in covered], 0.95, min)]
@@ -107,8 +92,8 @@ def solver_targets(rows: list[Row]) -> list[Target]:
         for title, sizes in (("n <= 32", small), ("n > 32", larger)):
             reports = select(rows, operation, sizes)
             targets += [
-                Target(f"{operation}, {title}: mean time/plain", reports, 3, ratio=over_baseline),
-                Target(f"{operation}, {title}: most time/plain", reports, 3, max, over_baseline),
+                Target(f"{operation}, {title}: mean time/plain", reports, 3, ratio=Row.over_baseline),
+                Target(f"{operation}, {title}: most time/plain", reports, 3, max, Row.over_baseline),
             ]
     return targets
 
@@ -120,7 +105,7 @@ def sparse_targets(rows: list[Row]) -> list[Target]:
     iterations = [row for row in many if row.pattern.startswith("isooctane") and row.variant == JACOBI_BICGSTAB]
     large = [row for row in rows if row.batch == 1 and row.n >= 1_000_000]
     return [
-        Target("sparse products, batched: most time/floor", products, 1.5, max, over_floor),
+        Target("sparse products, batched: most time/floor", products, 1.5, max, Row.over_floor),
         Target("ilu0, 10,000 items: least speed-up", factorizations, 20, min),
         Target("isooctane, 10,000 items: speed-up over dense LU", iterations, 2, min),
         Target("one large sparse matrix: least speed-up", large, 0.9, min),

@@ -43,14 +43,20 @@ const Check* FindCheck(std::string_view operation) {
   return nullptr;
 }
 
-Real ElementError(const Item& item, const std::function<Sum(int64_t row, int64_t col)>& expected) {
-  const Matrix& result = item.results[0];
-  const std::vector<int64_t> columns = item.Columns(result.cols());
+Real WorstElement(const Item& item, const std::vector<int64_t>& rows,
+                  const std::function<Real(int64_t, int64_t)>& error) {
+  const std::vector<int64_t> columns = item.Columns(item.results[0].cols());
   Real worst = 0;
-  for (const int64_t i : item.Rows(result.rows())) {
-    for (const int64_t j : columns) worst = Worse(worst, expected(i, j).ErrorOf(result(i, j), result.dtype));
+  for (const int64_t i : rows) {
+    for (const int64_t j : columns) worst = Worse(worst, error(i, j));
   }
   return worst;
+}
+
+Real ElementError(const Item& item, const std::function<Sum(int64_t row, int64_t col)>& expected) {
+  const Matrix& result = item.results[0];
+  return WorstElement(item, item.Rows(result.rows()),
+                      [&](int64_t i, int64_t j) { return expected(i, j).ErrorOf(result(i, j), result.dtype); });
 }
 
 std::optional<std::vector<int64_t>> RowOrder(const Matrix& pivots, int64_t rows) {

@@ -2,6 +2,7 @@
 // it needs, and whether an answer is right. Checks are plain loops in long double, and share no code with a kernel.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -14,12 +15,18 @@
 
 namespace linalg::verify {
 
+// In the order of their enums.
+inline constexpr std::array kMethodNames = {"cg", "bicgstab"};
+inline constexpr std::array kPreconditionerNames = {"none", "jacobi", "ilu0", "ic0"};
+
 // The attributes that checks understand. An operation ignores those that its Check does not list.
 struct Options {
   // By default 1e-8, or 1e-5 in single precision.
   double RtolFor(DType operands) const;
   // By default the other of single and double precision.
   DType ConvertedFrom(DType operands) const;
+  const char* method_name() const { return kMethodNames.at(static_cast<int>(method) - 1); }
+  const char* preconditioner_name() const { return kPreconditionerNames.at(static_cast<int>(preconditioner) - 1); }
 
   Transpose trans = Transpose::kNone;  // Also `trans_a`.
   Transpose trans_b = Transpose::kNone;
@@ -108,6 +115,9 @@ std::span<const Check> ProductChecks();
 std::span<const Check> SolverChecks();
 std::span<const Check> SparseChecks();
 
+// The worst error(row, col) in these rows and the sampled columns of the first result.
+Real WorstElement(const Item& item, const std::vector<int64_t>& rows,
+                  const std::function<Real(int64_t, int64_t)>& error);
 // The worst Sum::ErrorOf() the sampled elements of the first result.
 Real ElementError(const Item& item, const std::function<Sum(int64_t row, int64_t col)>& expected);
 

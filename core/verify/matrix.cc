@@ -66,6 +66,12 @@ Line Matrix::Row(int64_t row) const {
   return line;
 }
 
+std::vector<Line> Matrix::Columns(const std::vector<int64_t>& indices) const {
+  std::vector<Line> columns(indices.size());
+  std::ranges::transform(indices, columns.begin(), [&](int64_t j) { return Column(j); });
+  return columns;
+}
+
 Matrix Matrix::After(Transpose op) const {
   if (op == Transpose::kNone) return *this;
   Matrix turned = *this;

@@ -52,6 +52,7 @@ struct Matrix {
   Scalar operator()(int64_t row, int64_t col = 0) const;
   Line Row(int64_t row) const;
   Line Column(int64_t col = 0) const { return After(Transpose::kTranspose).Row(col); }
+  std::vector<Line> Columns(const std::vector<int64_t>& indices) const;
 
   Matrix After(Transpose op) const;
   // The matrices that one triangle can stand for.

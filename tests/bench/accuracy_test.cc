@@ -7,10 +7,8 @@
 #include <utility>
 
 #include "core/backend/backend_loader.h"
-#include "core/bench/accuracy/reference.h"
 #include "core/bench/candidate.h"
 #include "core/bench/measure.h"
-#include "core/ops/registry.h"
 
 namespace linalg::bench {
 namespace {
@@ -24,29 +22,28 @@ std::vector<const Operation*> DenseOperations() {
   return operations;
 }
 
-Machine CpuMachine() { return Machine::Create(LoadBackend("cpu", {}).value(), FillOnHost).value(); }
+Machine CpuMachine() { return Machine(LoadBackend("cpu", {}).value()); }
 
 // A right result from the CPU back end, for tests to spoil.
 class Solved {
  public:
-  Solved(const Operation& operation, int64_t n, DType converted = DType::kFloat64, int64_t count = kItems)
+  Solved(std::string_view name, int64_t n, DType converted = DType::kFloat64, int64_t count = kItems)
       : machine_(CpuMachine()),
-        problem_(MakeProblem(machine_,
-                             {.operation = &operation, .n = n, .count = count, .variant = {.result_dtype = converted}},
-                             kSeed)
-                     .value()),
-        own_(OwnCandidate(machine_, problem_).value()) {
-    EXPECT_TRUE(own_.run(count).ok());
+        problem_(MakeProblem(
+            machine_, {.operation = &OperationNamed(name), .n = n, .count = count, .options = {.dtype = converted}},
+            kSeed)),
+        own_(OwnCandidate(machine_, problem_)) {
+    own_.run(count);
     EXPECT_TRUE(ErrorIsSmall());
   }
 
-  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < problem_.check().limit; }
+  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed) < problem_.check().limit; }
   // `otherwise` is for an operation that LAPACK lacks.
   bool MatchesLapack(bool otherwise) {
-    const std::optional<double> difference = DifferenceFromLapack(machine_, problem_, own_.results).value();
+    const std::optional<double> difference = DifferenceFromLapack(machine_, problem_, own_.results);
     return difference ? *difference < 1e-9 : otherwise;
   }
-  bool InfoPasses() { return InfoIsRight(machine_, problem_, own_.results, kSeed).value(); }
+  bool InfoPasses() { return InfoIsRight(machine_, problem_, own_.results, kSeed); }
 
   template <class T = double>
   T* FirstItem(size_t result) {
@@ -70,7 +67,7 @@ class Solved {
 // One size is checked whole, and one on a sample.
 class BenchAccuracy : public testing::TestWithParam<std::tuple<const Operation*, int64_t>>, public Solved {
  protected:
-  BenchAccuracy() : Solved(*std::get<0>(GetParam()), std::get<1>(GetParam())) {}
+  BenchAccuracy() : Solved(std::get<0>(GetParam())->name, std::get<1>(GetParam())) {}
 };
 
 TEST_P(BenchAccuracy, OneWrongElementAtEitherEndIsNoticed) {
@@ -114,16 +111,15 @@ INSTANTIATE_TEST_SUITE_P(All, BenchAccuracy,
                          });
 
 TEST(BenchChecks, ItemsTooLargeToCopyAreReadRowByRow) {
-  for (const Operation* operation :
-       {&OperationNamed("gemm"), &OperationNamed("lu_factor"), &OperationNamed("lu_solve"), &OperationNamed("cholesky"),
-        &OperationNamed("det"), &OperationNamed("least_squares"), &OperationNamed("positive_solve_with_report")}) {
-    Solved solved(*operation, 400, DType::kFloat64, /*count=*/1);
-    EXPECT_TRUE(solved.Notices(*solved.FirstItem(0), *solved.FirstItem(0) * (1 + 1e-5))) << operation->name;
+  for (const char* name :
+       {"gemm", "lu_factor", "lu_solve", "cholesky", "det", "least_squares", "positive_solve_with_report"}) {
+    Solved solved(name, 400, DType::kFloat64, /*count=*/1);
+    EXPECT_TRUE(solved.Notices(*solved.FirstItem(0), *solved.FirstItem(0) * (1 + 1e-5))) << name;
   }
 }
 
 TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
-  Solved solved(OperationNamed("cholesky"), 5);
+  Solved solved("cholesky", 5);
   double* const factor = solved.FirstItem(0);
   EXPECT_TRUE(solved.Notices(factor[1], 1e-30));
   EXPECT_TRUE(solved.Notices(factor[24], -factor[24]));
@@ -131,16 +127,15 @@ TEST(BenchChecks, CholeskyNeedsZerosAndAPositiveDiagonal) {
 
 TEST(BenchChecks, DeterminantsNeedTheirSignAndLogarithm) {
   for (const int64_t n : {5, 200}) {
-    Solved slogdet(OperationNamed("slogdet"), n);
+    Solved slogdet("slogdet", n);
     EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(0), -*slogdet.FirstItem(0)));
     EXPECT_TRUE(slogdet.Notices(*slogdet.FirstItem(1), *slogdet.FirstItem(1) + 1e-6));
   }
 }
 
 TEST(BenchChecks, ReportsNeedTrueFigures) {
-  for (const Operation* operation :
-       {&OperationNamed("solve_with_report"), &OperationNamed("positive_solve_with_report")}) {
-    Solved solved(*operation, 5);
+  for (const char* name : {"solve_with_report", "positive_solve_with_report"}) {
+    Solved solved(name, 5);
     double& backward_error = *solved.FirstItem(2);
     double& rcond = *solved.FirstItem(3);
     for (const double wrong : {1e-12, -1e-17, std::nan("")})
@@ -151,7 +146,7 @@ TEST(BenchChecks, ReportsNeedTrueFigures) {
 }
 
 TEST(BenchChecks, AstypeMustRoundToNearest) {
-  Solved solved(OperationNamed("astype"), 5, DType::kFloat32);
+  Solved solved("astype", 5, DType::kFloat32);
   float& element = *solved.FirstItem<float>(0);
   for (const float direction : {-2.0F, 2.0F}) EXPECT_TRUE(solved.Notices(element, std::nextafter(element, direction)));
 }
@@ -159,11 +154,9 @@ TEST(BenchChecks, AstypeMustRoundToNearest) {
 // Offers routines that fail, do nothing, and solve with the back end's own kernel.
 class UnreliableVendor final : public Vendor {
  public:
-  std::string description() const override { return "unreliable"; }
-
   std::vector<Routine> RoutinesFor(const Problem& /*problem*/) override {
     const auto answering = [](const absl::Status& status) {
-      return [status](const VendorJob& /*job*/) { return Enqueue([status](int64_t /*count*/) { return status; }); };
+      return [status](const VendorJob& /*job*/) { return [status](int64_t /*count*/) { ThrowIfError(status); }; };
     };
     const auto solving = [](const VendorJob& job) {
       return job.machine.PrepareKernel(job.problem.operation->name, job.problem.count, job.problem.operands,
@@ -175,10 +168,8 @@ class UnreliableVendor final : public Vendor {
             {.name = "needless", .prepare = answering(absl::InternalError("refused")), .last_resort = true}};
   }
 
-  absl::Status Copy(void* /*destination*/, const void* /*source*/, int64_t /*bytes*/) override {
-    return absl::UnimplementedError("no copy is timed at this size");
-  }
-  absl::Status Wait() override { return absl::OkStatus(); }
+  void Copy(void* /*destination*/, const void* /*source*/, int64_t /*bytes*/) override { Throw("no copy is timed"); }
+  void Wait() override {}
 };
 
 TEST(BenchChecks, RoutinesThatFailOrAreWrongAreLeftOutVisibly) {
@@ -188,8 +179,7 @@ TEST(BenchChecks, RoutinesThatFailOrAreWrongAreLeftOutVisibly) {
   const auto measurement =
       Measure(machine, &vendor, {.operation = &OperationNamed("positive_solve"), .n = 5, .count = kItems}, {}, kSeed);
   const std::string said = testing::internal::GetCapturedStderr();
-  ASSERT_TRUE(measurement.ok()) << measurement.status();
-  EXPECT_EQ(measurement->vendor.value_or(Score{}).name, "right");
+  EXPECT_EQ(measurement.vendor.value_or(Score{}).name, "right");
   EXPECT_NE(said.find("failing is left out of positive_solve of float64 at n = 5: refused"), std::string::npos) << said;
   EXPECT_NE(said.find("idle is left out of positive_solve of float64 at n = 5: its result is wrong"), std::string::npos)
       << said;

@@ -5,7 +5,6 @@
 #include "core/backend/backend_loader.h"
 #include "core/bench/accuracy/accuracy.h"
 #include "core/bench/candidate.h"
-#include "core/ops/registry.h"
 
 namespace linalg::bench {
 namespace {
@@ -23,16 +22,16 @@ std::vector<const Operation*> SparseOperations() {
 class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
  protected:
   void Solve(const std::string& pattern, int64_t count) {
-    Case spec{.operation = GetParam(), .count = count, .source = MakeSparseSource(pattern).value()};
+    Case spec{.operation = GetParam(), .count = count, .source = MakeSparseSource(pattern)};
     spec.n = spec.source->n();
-    spec.right_hand_sides = HasRightHandSides(*spec.operation) ? 3 : 1;
-    problem_ = MakeProblem(machine_, spec, kSeed).value();
-    own_ = OwnCandidate(machine_, problem_).value();
-    ASSERT_TRUE(own_.run(count).ok());
+    spec.right_hand_sides = spec.columns_axis() != 0 ? 3 : 1;
+    problem_ = MakeProblem(machine_, spec, kSeed);
+    own_ = OwnCandidate(machine_, problem_);
+    own_.run(count);
     ASSERT_TRUE(ErrorIsSmall());
   }
 
-  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed).value() < problem_.check().limit; }
+  bool ErrorIsSmall() { return WorstError(machine_, problem_, own_.results, kSeed) < problem_.check().limit; }
 
   void ExpectNoticed(double& element) {
     const double right = element;
@@ -43,8 +42,8 @@ class BenchSparseAccuracy : public testing::TestWithParam<const Operation*> {
     element = right;
   }
 
-  Machine machine_ = Machine::Create(LoadBackend("cpu", {}).value(), FillOnHost).value();
-  Problem problem_;
+  Machine machine_ = Machine(LoadBackend("cpu", {}).value());
+  Problem problem_{{.operation = &OperationNamed("solve"), .n = 1}};
   Candidate own_;
 };
 
@@ -62,11 +61,11 @@ TEST_P(BenchSparseAccuracy, EitherEndOfASampledBatchIsChecked) {
 
 TEST_P(BenchSparseAccuracy, AnyFlaggedItemIsNoticed) {
   ASSERT_NO_FATAL_FAILURE(Solve("grid2d:3", kItems));
-  ASSERT_TRUE(InfoIsRight(machine_, problem_, own_.results, kSeed).value());
+  ASSERT_TRUE(InfoIsRight(machine_, problem_, own_.results, kSeed));
   const auto info = FindParameter(GetParam()->signature.results, "info");
   for (int64_t item = 0; info && item < kItems; ++item) {
     *own_.results[*info].item<int32_t>(item) = 1;
-    EXPECT_FALSE(InfoIsRight(machine_, problem_, own_.results, kSeed).value()) << item;
+    EXPECT_FALSE(InfoIsRight(machine_, problem_, own_.results, kSeed)) << item;
     *own_.results[*info].item<int32_t>(item) = 0;
   }
 }

@@ -132,15 +132,10 @@ class Table : public SparseConformance {
   Tensor Input(const Answered& call, size_t position, const Dims& shape, size_t batch_rank) {
     const Parameter& parameter = signature().operands[position];
     const View view = View::Dense(parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : dtype(), shape);
-    const Tensor like = AsMatrices(Tensor::Full(view.dtype, shape, 0), batch_rank);
     std::vector<std::byte> bytes(view.bytes());
-    const MatrixBatch items{bytes.data(), view.dtype, like.rows(), like.cols(), like.rows() * like.cols(),
-                            like.cols(),  1};
-    if (position == 0 && signature().is_sparse()) {
-      FillSparse(items, like.items(), seeds_.Bits(), check(), call.options, call.pattern, call.purpose);
-    } else {
-      FillOnHost(FillFor(items, like.items(), seeds_.Bits(), check(), position, call.purpose));
-    }
+    FillOperand(verify::DenseItems(bytes.data(), view.dtype, {shape.begin() + batch_rank, shape.end()}),
+                ElementCount(Dims(shape.begin(), shape.begin() + batch_rank)), seeds_.Bits(), check(), position,
+                call.purpose, call.options, call.pattern);
     Tensor tensor = Load(bytes.data(), view);
     if (parameter.transposed_by == "trans_b") return tensor.After(call.options.trans_b);
     if (!parameter.transposed_by.empty()) tensor = tensor.After(call.options.trans);

@@ -37,8 +37,9 @@ void Describe(const verify::Csr& csr, v1::SparsePattern& pattern) {
 
 v1::RunRequest RequestFor(const Operation& operation, const verify::Check& check, DType dtype) {
   const Signature& signature = operation.signature;
-  const verify::Axes axes = AxesFor(check, signature, kSize);
   const verify::Csr csr = verify::GridPattern(kSize, /*dimensions=*/1);
+  const verify::Views views =
+      verify::OperandViews(signature, dtype, kItems, AxesFor(check, signature, kSize), csr.entries()).value();
   v1::RunRequest request;
   v1::Step& step = *request.mutable_program()->add_steps();
   step.set_name("s");
@@ -53,17 +54,10 @@ v1::RunRequest RequestFor(const Operation& operation, const verify::Check& check
       Describe(csr, *operand.mutable_pattern());
       continue;
     }
-    Dims shape = {kItems};
-    for (const char letter : parameter.axes) shape.push_back(axes.contains(letter) ? axes.at(letter) : csr.entries());
-    const DType type = parameter.type == Parameter::Type::kInt32 ? DType::kInt32 : dtype;
-    char* const data = Describe(type, shape, *operand.mutable_tensor());
-    shape.resize(3, 1);
-    const MatrixBatch items{data, type, shape[1], shape[2], shape[1] * shape[2], shape[2], 1};
-    if (i == 0 && signature.is_sparse()) {
-      FillSparse(items, kItems, /*seed=*/0, check, {}, csr, verify::Purpose::kTesting);
-    } else {
-      FillOnHost(FillFor(items, kItems, /*seed=*/0, check, i, verify::Purpose::kTesting));
-    }
+    const View& view = *views[i];
+    char* const data = Describe(view.dtype, view.shape, *operand.mutable_tensor());
+    FillOperand(verify::DenseItems(data, view.dtype, {view.shape.begin() + 1, view.shape.end()}), kItems, /*seed=*/0,
+                check, i, verify::Purpose::kTesting, {}, csr);
   }
   const auto add_attribute = [&](const char* name) {
     apply.add_attributes()->set_name(name);

@@ -14,12 +14,11 @@ struct Search {
 };
 
 // From 10 to 1000, of a daemon that passes up to `capacity`.
-Search SearchFor(double capacity, size_t trials_allowed = 100) {
+Search SearchFor(double capacity) {
   Search search;
   search.found = HighestPassingRate(10, 1000, [&](double rate) {
     search.tried.push_back(rate);
-    if (search.tried.size() > trials_allowed) return Trial::kAbandoned;
-    return rate <= capacity ? Trial::kPassed : Trial::kFailed;
+    return rate <= capacity;
   });
   return search;
 }
@@ -42,12 +41,6 @@ TEST(RateSearchTest, GivesUpAtTheFloor) {
   const Search search = SearchFor(9);
   EXPECT_EQ(search.found, std::nullopt);
   EXPECT_EQ(search.tried.back(), 10);
-}
-
-TEST(RateSearchTest, AnAbandonedTrialEndsItWithTheBestSoFar) {
-  const Search search = SearchFor(900, 2);
-  EXPECT_EQ(search.found, 500);
-  EXPECT_EQ(search.tried.size(), 3);
 }
 
 }  // namespace

@@ -88,6 +88,13 @@ def test_a_search_goes_above_a_closed_loop_only_while_answers_keep_up(load, prox
     assert steps[report["best_step"]]["offered_rate"] == max([first["offered_rate"], *kept_up])
 
 
+def test_a_search_that_loses_the_daemon_ends_with_the_best_so_far(load, proxy):
+    lost = proxy(lambda number, _, context: number > 10 and context.abort(grpc.StatusCode.UNAVAILABLE, "made up"))
+    report = load.report(f"--search --max-p99 1m --count 5 --max-in-flight 1 {OPEN}", lost, status=1)
+    assert (len(report["steps"]), report["best_step"]) == (3, 1)
+    assert "given up" in report["failures"][0]
+
+
 def test_a_search_that_finds_no_rate_fails(load):
     report = load.report("--search --max-p50 1ns --duration 20ms --max-in-flight 2 --warmup 0", status=3)
     assert report["best_step"] is None

@@ -11,16 +11,19 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 TEST(ThresholdsTest, EachLatencyLimitJudgesItsOwnQuantileAndMayBeReached) {
-  const Figures figures{.calls = 1, .p50_seconds = 1e-3, .p99_seconds = 2e-3, .p999_seconds = 3e-3};
+  Tally figures{.calls = 1000};
+  for (const auto& [seconds, calls] : {std::pair(1e-3, 500), {2e-3, 490}, {3e-3, 10}})
+    figures.latency.Record(seconds, calls);
+  const auto at = [&](double fraction) { return figures.latency.Quantile(fraction); };
   EXPECT_THAT(MissedCeilings({}, figures), IsEmpty());
-  EXPECT_THAT(MissedCeilings({.max_p50 = 1e-3, .max_p99 = 2e-3, .max_p999 = 3e-3}, figures), IsEmpty());
+  EXPECT_THAT(MissedCeilings({.max_p50 = at(0.5), .max_p99 = at(0.99), .max_p999 = at(0.999)}, figures), IsEmpty());
   EXPECT_THAT(MissedCeilings({.max_p50 = 0.9e-3, .max_p99 = 1.9e-3, .max_p999 = 2.9e-3}, figures),
-              ElementsAre("1 ms is above --max-p50 900 us", "2 ms is above --max-p99 1.9 ms",
+              ElementsAre("1 ms is above --max-p50 900 us", "1.99 ms is above --max-p99 1.9 ms",
                           "3 ms is above --max-p999 2.9 ms"));
 }
 
 TEST(ThresholdsTest, EachFloorJudgesItsOwnRateAndMayBeReached) {
-  const Figures figures{.calls_per_second = 1, .items_per_second = 2, .gb_per_second = 3, .gflop_per_second = 4};
+  const Tally figures{.seconds = 2, .calls = 2, .items = 4, .bytes = 6e9, .flops = 8e9};
   const auto above_by = [](double margin) {
     return Thresholds{.min_calls_per_second = 1 + margin,
                       .min_items_per_second = 2 + margin,
@@ -34,7 +37,7 @@ TEST(ThresholdsTest, EachFloorJudgesItsOwnRateAndMayBeReached) {
 }
 
 TEST(ThresholdsTest, FailedAndMissedCallsShareOneAllowance) {
-  const Figures figures{.calls = 75, .errors = 15, .missed = 10};
+  const Tally figures{.calls = 75, .missed = 10, .errors = 15};
   EXPECT_THAT(MissedCeilings({.max_error_fraction = 0.25}, figures), IsEmpty());
   EXPECT_THAT(MissedCeilings({.max_error_fraction = 0.24}, figures),
               ElementsAre(HasSubstr("of 100 calls, 15 failed and 10 were missed")));
@@ -47,7 +50,7 @@ TEST(ThresholdsTest, ByDefaultNoCallMayFail) {
 TEST(ThresholdsTest, NoLatencyMeetsNoLimit) {
   Tally tally;
   tally.AddError(absl::UnavailableError("gone"));
-  EXPECT_THAT(MissedCeilings({.max_p99 = 1, .max_error_fraction = 1}, Figures::Of(tally, 1)),
+  EXPECT_THAT(MissedCeilings({.max_p99 = 1, .max_error_fraction = 1}, tally),
               ElementsAre(HasSubstr("no call succeeded")));
 }
 

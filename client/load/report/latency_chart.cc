@@ -1,11 +1,9 @@
-#include "client/load/report/latency_chart.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "client/load/report/reports.h"
 #include "client/load/report/units.h"
 
 namespace linalgd::load {
@@ -15,17 +13,6 @@ constexpr double kHeight = 400;
 constexpr double kLeft = 56;
 constexpr double kTop = 52;
 constexpr double kBottom = kHeight - 52;
-
-struct Series {
-  std::string_view style;
-  std::string_view name;
-  double Figures::*seconds;
-  std::optional<double> Thresholds::*limit;
-};
-
-constexpr std::array kSeries = {Series{"p50", "p50", &Figures::p50_seconds, &Thresholds::max_p50},
-                                Series{"p99", "p99", &Figures::p99_seconds, &Thresholds::max_p99},
-                                Series{"p999", "p99.9", &Figures::p999_seconds, &Thresholds::max_p999}};
 
 // The least of 1, 2, 5, 10, 20 and so on, continued both ways, that is at least `value`.
 double RoundUp(double value) {
@@ -42,7 +29,7 @@ double RoundDown(double value) { return 1 / RoundUp(1 / value); }
 std::vector<const StepResult*> StepsToPlot(const Results& results) {
   std::vector<const StepResult*> steps;
   for (const StepResult& step : results.steps) {
-    if (step.total.p50_seconds > 0 && (!results.searched || step.load.rate)) steps.push_back(&step);
+    if (step.total.latency.Quantile(0.5) > 0 && (!results.searched || step.load.rate)) steps.push_back(&step);
   }
   std::stable_sort(steps.begin(), steps.end(), [](const StepResult* a, const StepResult* b) {
     return a->load.rate.value_or(a->load.callers) < b->load.rate.value_or(b->load.callers);
@@ -57,9 +44,9 @@ class Axes {
     constexpr double kLeastTickPixels = 50;
     double fastest = 0.01;
     for (const StepResult* step : steps) {
-      fastest = std::max(fastest, step->total.calls_per_second);
-      shortest_ = std::min(shortest_, RoundDown(step->total.p50_seconds / 1.05));
-      longest_ = std::max(longest_, RoundUp(step->total.p999_seconds * 1.05));
+      fastest = std::max(fastest, step->total.rate());
+      shortest_ = std::min(shortest_, RoundDown(step->total.latency.Quantile(0.5) / 1.05));
+      longest_ = std::max(longest_, RoundUp(step->total.latency.Quantile(0.999) * 1.05));
     }
     rate_step_ = RoundUp(fastest / std::min(8.0, (right_ - kLeft) / kLeastTickPixels));
     rate_steps_ = static_cast<int>(fastest / rate_step_) + 1;
@@ -97,28 +84,28 @@ class Axes {
   double longest_ = 0;
 };
 
-std::string DrawSeries(const Series& series, double legend_x, const std::vector<const StepResult*>& steps,
+std::string DrawSeries(const Percentile& series, double legend_x, const std::vector<const StepResult*>& steps,
                        const Axes& axes) {
   std::string points;
   std::string dots;
   for (const StepResult* step : steps) {
-    const double x = axes.X(step->total.calls_per_second);
-    const double seconds = step->total.*series.seconds;
+    const double x = axes.X(step->total.rate());
+    const double seconds = step->total.latency.Quantile(series.fraction);
     points += fmt::format("{:.1f},{:.1f} ", x, axes.Y(seconds));
     dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>{}: {} {}</title></circle>)", x,
                         axes.Y(seconds), step->load.Name(), series.name, FormatSeconds(seconds));
   }
   return fmt::format(R"(<g class="{}"><polyline points="{}"/>{}<polyline points="{},16 {},16"/>)"
                      R"(<text x="{}" y="20">{}</text></g>)",
-                     series.style, points, dots, legend_x, legend_x + 28, legend_x + 34, series.name);
+                     series.key, points, dots, legend_x, legend_x + 28, legend_x + 34, series.name);
 }
 
-std::string DrawLimit(const Series& series, const Thresholds& thresholds, const Axes& axes) {
+std::string DrawLimit(const Percentile& series, const Thresholds& thresholds, const Axes& axes) {
   const std::optional<double> limit = thresholds.*series.limit;
   if (!limit || !axes.Shows(*limit)) return "";
   return fmt::format(R"(<g class="{0}"><path class="limit" d="M{1} {2:.1f}H{3}"/>)"
                      R"(<text class="note" x="{1}" y="{2:.1f}" dx="4" dy="-5">{4} limit</text></g>)",
-                     series.style, kLeft, axes.Y(*limit), axes.right(), series.name);
+                     series.key, kLeft, axes.Y(*limit), axes.right(), series.name);
 }
 
 // Above each step's highest point, unless another label is in the way.
@@ -134,8 +121,8 @@ std::string DrawLabels(const std::vector<const StepResult*>& steps, const Axes& 
   for (const StepResult* step : steps) {
     const std::string name = step->load.Name();
     const double half_width = kLetterWidth * name.size() / 2;
-    const double x = std::clamp(axes.X(step->total.calls_per_second), kLeft + half_width, axes.right() - half_width);
-    const double y = axes.Y(step->total.p999_seconds) - 10;
+    const double x = std::clamp(axes.X(step->total.rate()), kLeft + half_width, axes.right() - half_width);
+    const double y = axes.Y(step->total.latency.Quantile(0.999)) - 10;
     const auto overlaps = [&](const Label& other) {
       return std::abs(other.x - x) < other.half_width + half_width + 4 && std::abs(other.y - y) < 16;
     };
@@ -155,8 +142,9 @@ std::string LatencyChart(const Results& results, double width) {
   std::string svg =
       fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="Latency against throughput">)", width, kHeight);
   svg += axes.Draw();
-  for (size_t i = 0; i < kSeries.size(); ++i) {
-    svg += DrawLimit(kSeries[i], results.thresholds, axes) + DrawSeries(kSeries[i], kLeft + 24 + 80 * i, steps, axes);
+  for (size_t i = 0; i < kPercentiles.size(); ++i) {
+    svg += DrawLimit(kPercentiles[i], results.thresholds, axes) +
+           DrawSeries(kPercentiles[i], kLeft + 24 + 80 * i, steps, axes);
   }
   // A search's steps crowd around its answer, which alone is named.
   if (results.searched && results.best_step) steps = {&results.steps[*results.best_step]};

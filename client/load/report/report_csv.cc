@@ -1,17 +1,15 @@
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "client/load/report/reports.h"
 
 namespace linalgd::load {
 namespace {
 
 // No cell can hold a comma or a quote.
-std::string Row(const StepResult& step, std::string_view workload, const Figures& figures) {
+std::string Row(const StepResult& step, std::string_view workload, const Tally& tally) {
   std::string row = fmt::format("{},{},{},{}", step.load.callers,
-                                step.load.rate ? fmt::format("{}", *step.load.rate) : "", step.seconds, workload);
-  for (const auto& [name, number] : NamedNumbers(figures)) {
+                                step.load.rate ? fmt::format("{}", *step.load.rate) : "", tally.seconds, workload);
+  for (const auto& [name, number] : tally.Figures()) {
     row += std::visit([](auto value) { return std::isnan(value) ? "," : fmt::format(",{}", value); }, number);
   }
   return row + '\n';
@@ -21,7 +19,7 @@ std::string Row(const StepResult& step, std::string_view workload, const Figures
 
 std::string CsvReport(const Results& results) {
   std::string text = "callers,offered_rate,seconds,workload";
-  for (const auto& [name, number] : NamedNumbers({})) text += fmt::format(",{}", name);
+  for (const auto& [name, number] : Tally().Figures()) text += fmt::format(",{}", name);
   text += '\n';
   const bool several = results.workloads.size() > 1;
   for (const StepResult& step : results.steps) {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "absl/strings/str_replace.h"
-#include "client/load/report/latency_chart.h"
 #include "client/load/report/reports.h"
 
 namespace linalgd::load {

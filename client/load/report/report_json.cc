@@ -23,37 +23,33 @@ Json ToJson(const WorkloadInfo& workload) {
   return {{"name", workload.Name()},
           {"op", spec.operation},
           {"dtype", NameOf(spec.dtype)},
-          {"to", spec.to ? Json(NameOf(*spec.to)) : Json()},
+          {"to", spec.options.dtype ? Json(NameOf(*spec.options.dtype)) : Json()},
           {"axes", axes},
           {"row_entries", spec.row_entries > 0 ? Json(spec.row_entries) : Json()},
-          {"method", spec.iterates() ? Json(spec.method_name()) : Json()},
-          {"preconditioner", spec.iterates() ? Json(spec.preconditioner_name()) : Json()},
+          {"method", spec.iterates() ? Json(spec.options.method_name()) : Json()},
+          {"preconditioner", spec.iterates() ? Json(spec.options.preconditioner_name()) : Json()},
           {"batch", spec.batch},
-          {"operands", kOperandsNames.at(static_cast<size_t>(spec.operands))},
-          {"device", kDeviceNames.at(static_cast<size_t>(spec.device))},
+          {"operands", spec.operands_name()},
+          {"device", spec.device_name()},
           {"weight", spec.weight},
           {"beside", spec.beside},
           {"bytes_per_call", workload.bytes_per_call},
           {"flops_per_call", workload.flops_per_call}};
 }
 
-Json ToJson(const Figures& figures) {
+Json ToJson(const Tally& tally) {
   Json json;
-  for (const auto& [name, number] : NamedNumbers(figures)) {
-    json[std::string(name)] = std::visit([](auto value) { return Json(value); }, number);
-  }
+  for (const auto& [name, number] : tally.Figures()) json[name] = std::visit([](auto x) { return Json(x); }, number);
   Json& errors = json["errors_by_code"] = Json::object();
-  for (const auto& [code, those] : figures.errors_by_code) errors[code] = those.count;
+  for (const auto& [code, those] : tally.errors_by_code) errors[code] = those.count;
   return json;
 }
 
-template <class T>
-Json ListOf(const std::vector<T>& values);
-
 Json ToJson(const StepResult& step) {
-  Json json = {{"callers", step.load.callers}, {"offered_rate", OrNull(step.load.rate)}, {"seconds", step.seconds}};
+  Json json = {
+      {"callers", step.load.callers}, {"offered_rate", OrNull(step.load.rate)}, {"seconds", step.total.seconds}};
   json.update(ToJson(step.total));
-  json["workloads"] = ListOf(step.workloads);
+  for (const Tally& tally : step.workloads) json["workloads"].push_back(ToJson(tally));
   return json;
 }
 

@@ -16,21 +16,17 @@ std::string Line(std::string text) {
   return text + '\n';
 }
 
-std::vector<std::string> Row(std::string load, std::string workload, const Figures& figures) {
-  return {std::move(load),
-          std::move(workload),
-          FormatNumber(figures.calls_per_second),
-          FormatNumber(figures.items_per_second),
-          FormatNumber(figures.gb_per_second),
-          FormatNumber(figures.gflop_per_second),
-          FormatSeconds(figures.p50_seconds),
-          FormatSeconds(figures.p90_seconds),
-          FormatSeconds(figures.p99_seconds),
-          FormatSeconds(figures.p999_seconds),
-          FormatSeconds(figures.queue_seconds),
-          FormatSeconds(figures.copy_seconds),
-          FormatSeconds(figures.compute_seconds),
-          std::to_string(figures.errors)};
+std::vector<std::string> Row(std::string load, std::string workload, const Tally& tally) {
+  std::vector<std::string> row = {std::move(load), std::move(workload)};
+  for (const double sum : {1.0 * tally.calls, 1.0 * tally.items, tally.bytes / 1e9, tally.flops / 1e9}) {
+    row.push_back(FormatNumber(tally.PerSecond(sum)));
+  }
+  for (const double fraction : {0.5, 0.9, 0.99, 0.999}) row.push_back(FormatSeconds(tally.latency.Quantile(fraction)));
+  for (const double sum : {tally.queue_seconds, tally.copy_seconds, tally.compute_seconds}) {
+    row.push_back(FormatSeconds(tally.PerCall(sum)));
+  }
+  row.push_back(std::to_string(tally.errors));
+  return row;
 }
 
 std::string Aligned(const std::vector<std::vector<std::string>>& table) {
@@ -50,9 +46,9 @@ std::string Aligned(const std::vector<std::vector<std::string>>& table) {
 // As "p50 within 1 ms and p99 within 5 ms".
 std::string LatencyLimits(const Thresholds& limits) {
   std::string text;
-  for (const auto& [name, limit] :
-       {std::pair("p50", limits.max_p50), {"p99", limits.max_p99}, {"p99.9", limits.max_p999}}) {
-    if (limit) text += fmt::format("{}{} within {}", text.empty() ? "" : " and ", name, FormatSeconds(*limit));
+  for (const auto& [name, key, fraction, limit] : kPercentiles) {
+    if (!(limits.*limit)) continue;
+    text += fmt::format("{}{} within {}", text.empty() ? "" : " and ", name, FormatSeconds(*(limits.*limit)));
   }
   return text;
 }
@@ -60,10 +56,10 @@ std::string LatencyLimits(const Thresholds& limits) {
 }  // namespace
 
 std::string LiveLine(const StepResult& step) {
-  const Figures& total = step.total;
-  return fmt::format("{}, {:.1f} s: {} calls/s, p50 {}, p99 {}, {} errors", step.load.Name(), step.seconds,
-                     FormatNumber(total.calls_per_second), FormatSeconds(total.p50_seconds),
-                     FormatSeconds(total.p99_seconds), total.errors);
+  const Tally& total = step.total;
+  return fmt::format("{}, {:.1f} s: {} calls/s, p50 {}, p99 {}, {} errors", step.load.Name(), total.seconds,
+                     FormatNumber(total.rate()), FormatSeconds(total.latency.Quantile(0.5)),
+                     FormatSeconds(total.latency.Quantile(0.99)), total.errors);
 }
 
 std::vector<std::string> Preamble(const Results& results) {
@@ -103,29 +99,22 @@ std::vector<std::vector<std::string>> TableOf(const Results& results) {
 
 std::vector<std::string> Findings(const Results& results) {
   std::vector<std::string> lines;
-  int64_t checked = 0;
-  int64_t wrong = 0;
-  std::map<std::string, ErrorCount> errors;
+  Tally all;
   for (const StepResult& step : results.steps) {
+    const double delay = step.total.send_delay.Quantile(0.99);
     if (step.total.missed > 0) {
       lines.push_back(fmt::format("Overloaded at {}: {} calls had no answer by the end, so latencies are lower bounds.",
                                   step.load.Name(), step.total.missed));
-    } else if (!results.searched && step.total.send_delay_p99_seconds > step.total.p99_seconds / 2) {
+    } else if (!results.searched && delay > step.total.latency.Quantile(0.99) / 2) {
       lines.push_back(fmt::format("At {}, calls left up to {} late (p99), for want of a free caller or core.",
-                                  step.load.Name(), FormatSeconds(step.total.send_delay_p99_seconds)));
+                                  step.load.Name(), FormatSeconds(delay)));
     }
-    for (const Figures& figures : step.workloads) {
-      checked += figures.checked;
-      wrong += figures.wrong;
-      for (const auto& [code, theirs] : figures.errors_by_code) {
-        errors.try_emplace(code, ErrorCount{.example = theirs.example}).first->second.count += theirs.count;
-      }
-    }
+    for (const Tally& tally : step.workloads) all.Merge(tally);
   }
-  for (const auto& [code, those] : errors) {
+  for (const auto& [code, those] : all.errors_by_code) {
     lines.push_back(fmt::format("{} x {}, such as: {}", those.count, code, those.example));
   }
-  lines.push_back(fmt::format("Items checked: {}. Wrong: {}.", checked, wrong));
+  lines.push_back(fmt::format("Items checked: {}. Wrong: {}.", all.checked, all.wrong));
   if (results.searched && results.best_step) {
     lines.push_back(fmt::format("Highest rate with {}: {}.", LatencyLimits(results.thresholds),
                                 results.steps[*results.best_step].load.Name()));

@@ -19,6 +19,10 @@ std::string JsonReport(const Results& results);
 std::string CsvReport(const Results& results);
 std::string HtmlReport(const Results& results);
 
+// An SVG element that plots latency against throughput, with a point for each step. The page styles its classes: grid,
+// note, limit, p50, p99 and p999. It is laid out for `width` pixels. Empty if no step has a latency.
+std::string LatencyChart(const Results& results, double width);
+
 // The parts that the text and the page share.
 
 // What was tested.

@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -19,14 +18,22 @@ struct ErrorCount {
   std::string example;
 };
 
-// Running sums over calls.
+// Running sums over calls. A figure that has no calls to go by is NaN.
 struct Tally {
   void AddError(const absl::Status& status);
   void Merge(const Tally& other);
 
+  double PerSecond(double sum) const { return sum == 0 ? 0 : sum / seconds; }
+  double PerCall(double sum) const { return calls == 0 ? NAN : sum / calls; }
+  double rate() const { return PerSecond(calls); }
+  // By their names in JSON and CSV.
+  std::vector<std::pair<const char*, std::variant<int64_t, double>>> Figures() const;
+
+  double seconds = 0;  // Over which the calls were made.
   int64_t calls = 0;   // That succeeded.
   int64_t missed = 0;  // That were due in an open loop, and had no answer when it ended.
-  std::map<absl::StatusCode, ErrorCount> errors;
+  int64_t errors = 0;
+  std::map<std::string, ErrorCount> errors_by_code;
   int64_t checked = 0;
   int64_t wrong = 0;
   int64_t items = 0;
@@ -41,39 +48,6 @@ struct Tally {
   Histogram send_delay;  // From when a call was due until it was sent.
 };
 
-// What is reported of a Tally. A figure that has no calls to go by is NaN.
-struct Figures {
-  static Figures Of(const Tally& tally, double seconds);
-
-  int64_t calls = 0;
-  int64_t errors = 0;
-  int64_t missed = 0;
-  int64_t checked = 0;
-  int64_t wrong = 0;
-  double calls_per_second = 0;
-  double items_per_second = 0;
-  double gb_per_second = 0;
-  double gflop_per_second = 0;
-  double mean_seconds = 0;
-  double p50_seconds = 0;
-  double p90_seconds = 0;
-  double p99_seconds = 0;
-  double p999_seconds = 0;
-  double max_seconds = 0;
-  double send_delay_p99_seconds = 0;
-  // Means for a call.
-  double queue_seconds = 0;
-  double copy_seconds = 0;
-  double compute_seconds = 0;
-  int64_t cpu_chunks = 0;
-  int64_t gpu_chunks = 0;
-  std::map<std::string, ErrorCount> errors_by_code;
-};
-
-// The numbers of Figures, by their names in JSON and CSV.
-using Number = std::variant<int64_t, double>;
-std::vector<std::pair<std::string_view, Number>> NamedNumbers(const Figures& figures);
-
 // How hard one step pushes.
 struct Load {
   // As "16 callers" or "5000 calls/s".
@@ -85,9 +59,8 @@ struct Load {
 
 struct StepResult {
   Load load;
-  double seconds = 0;
-  Figures total;
-  std::vector<Figures> workloads;
+  Tally total;
+  std::vector<Tally> workloads;
 };
 
 struct WorkloadInfo {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/bench/machine.h"
-#include "core/verify/matrix.h"
 
 namespace linalg::bench {
 
@@ -16,21 +15,34 @@ class ItemReader {
 
   // A small item, or any if `whole`, is copied to the host at once, and a large one row by row as it is read. The
   // matrix lasts as long as this reader.
-  verify::Matrix Read(const MatrixBatch& batch, int64_t item, bool whole = false);
-
-  // What has been read means nothing unless this is OK.
-  const absl::Status& status() const { return status_; }
+  verify::Matrix Read(const MatrixBatch& batch, int64_t item, bool whole = false) {
+    constexpr int64_t kMostCopiedBytes = 1 << 20;
+    if (!batch.present) return {};
+    const MatrixBatch view = ItemsFrom(batch, item);
+    if (!whole && ItemBytes(batch) > kMostCopiedBytes) return {view, batch.dtype, &fetch_};
+    return {OnHost(view, copies_.emplace_back()), batch.dtype};
+  }
 
  private:
-  MatrixBatch OnHost(MatrixBatch item, std::vector<std::byte>& bytes);
-  absl::Status Gather(const MatrixBatch& row);
-  verify::Line Fetch(const MatrixBatch& row);
+  MatrixBatch OnHost(MatrixBatch item, std::vector<std::byte>& bytes) {
+    bytes.resize(ItemBytes(item));
+    machine_.CopyBytes(bytes.data(), item.data, ItemBytes(item));
+    item.data = bytes.data();
+    return item;
+  }
+
+  verify::Line Fetch(const MatrixBatch& row) {
+    std::vector<std::byte> bytes(row.cols * SizeOf(row.dtype));
+    if (bytes.size() > gathered_.size()) gathered_ = {machine_.Take<std::byte>(std::ssize(bytes)), bytes.size()};
+    const MatrixBatch dense = verify::DenseItems(gathered_.data(), row.dtype, {1, row.cols});
+    machine_.RunKernel("copy", 1, {AsStored(row)}, {dense});
+    return verify::Widen(ConjugatedIf(row.conjugate, OnHost(dense, bytes)));
+  }
 
   Machine& machine_;
   const verify::Matrix::Fetch fetch_ = [this](const MatrixBatch& row) { return Fetch(row); };
   std::vector<std::vector<std::byte>> copies_;
   std::span<std::byte> gathered_;  // In the machine's memory.
-  absl::Status status_;
 };
 
 }  // namespace linalg::bench

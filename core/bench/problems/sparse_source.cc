@@ -6,14 +6,14 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/tensor/error.h"
+#include "core/verify/tools/status_error.h"
 
 namespace linalg::bench {
 namespace {
 
 constexpr double kMostEntries = 1 << 30;
 
-absl::StatusOr<SparseSource> Generate(const std::string& description) {
+SparseSource Generate(const std::string& description) {
   const std::vector<std::string> parts = absl::StrSplit(description, ':');
   const std::string& kind = parts[0];
   std::vector<int64_t> numbers(parts.size() - 1);
@@ -24,67 +24,57 @@ absl::StatusOr<SparseSource> Generate(const std::string& description) {
   const int dimensions = kind == "grid2d" ? 2 : kind == "grid3d" ? 3 : 0;
   const bool is_grid = dimensions > 0 && numbers.size() == 1;
   const bool is_scattered = (kind == "random" || kind == "uneven") && numbers.size() == 2;
-  if (!valid || !(is_grid || is_scattered)) {
-    return Error(Reason::kInvalidParameter, "it must be {}, with positive numbers", kPatternForms);
-  }
+  if (!valid || !(is_grid || is_scattered)) Throw("it must be {}, with positive numbers", kPatternForms);
   const double entries =
       is_grid ? std::pow(numbers[0], dimensions) * (2 * dimensions + 1) : static_cast<double>(numbers[0]) * numbers[1];
-  if (entries > kMostEntries) {
-    return Error(Reason::kTooLarge, "it may have 2^30 entries, but would have about {:.2g}", entries);
-  }
+  if (entries > kMostEntries) Throw("it may have 2^30 entries, but would have about {:.2g}", entries);
   return SparseSource{description, is_grid ? verify::GridPattern(numbers[0], dimensions)
                                            : verify::ScatteredPattern(numbers[0], numbers[1], kind == "uneven")};
 }
 
 template <class T>
-absl::Status ReadArray(const std::filesystem::path& path, std::vector<T>& array) {
+void ReadArray(const std::filesystem::path& path, std::vector<T>& array) {
   std::error_code error;
   const uintmax_t bytes = std::filesystem::file_size(path, error);
-  if (error) return Error(Reason::kInvalidParameter, "{}: {}; pack.py writes it", path.string(), error.message());
+  if (error) Throw("{}: {}; pack.py writes it", path.string(), error.message());
   array.resize(bytes / sizeof(T));
   if (bytes % sizeof(T) != 0 ||
       !std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(array.data()), bytes)) {
-    return Error(Reason::kInvalidParameter, "{} cannot be read as {}-byte elements", path.string(), sizeof(T));
+    Throw("{} cannot be read as {}-byte elements", path.string(), sizeof(T));
   }
-  return absl::OkStatus();
 }
 
-absl::StatusOr<SparseSource> ReadFolder(const std::filesystem::path& folder) {
+SparseSource ReadFolder(const std::filesystem::path& folder) {
   SparseSource source{.name = (folder / "").parent_path().filename()};
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "offsets.int32", source.pattern.offsets));
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "indices.int32", source.pattern.indices));
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "values.complex128", source.values));
-  LINALG_RETURN_IF_ERROR(ReadArray(folder / "b.complex128", source.right_hand_sides));
+  ReadArray(folder / "offsets.int32", source.pattern.offsets);
+  ReadArray(folder / "indices.int32", source.pattern.indices);
+  ReadArray(folder / "values.complex128", source.values);
+  ReadArray(folder / "b.complex128", source.right_hand_sides);
   source.pattern.columns = source.n();
-  if (source.n() < 1 || source.entries() == 0) return Error(Reason::kInvalidParameter, "it has no entries");
+  if (source.n() < 1 || source.entries() == 0) Throw("it has no entries");
   const int64_t given = std::ssize(source.right_hand_sides);
   if (std::ssize(source.values) % source.entries() != 0 || (given != 0 && given != source.given_items() * source.n())) {
-    return Error(Reason::kShapeMismatch, "{} values and {} elements of b are not whole items of {} and {}",
-                 source.values.size(), given, source.entries(), source.n());
+    Throw("{} values and {} elements of b are not whole items of {} and {}", source.values.size(), given,
+          source.entries(), source.n());
   }
-  return source;
-}
-
-absl::StatusOr<SparseSource> Make(const std::string& description) {
-  constexpr std::string_view kFile = "file:";
-  LINALG_ASSIGN_OR_RETURN(SparseSource source, description.starts_with(kFile)
-                                                   ? ReadFolder(description.substr(kFile.size()))
-                                                   : Generate(description));
-  const PatternArrays arrays{.rows = source.n(),
-                             .columns = source.n(),
-                             .offsets = IndexArray{DType::kInt32, source.n() + 1, source.pattern.offsets.data()},
-                             .indices = IndexArray{DType::kInt32, source.entries(), source.pattern.indices.data()}};
-  LINALG_ASSIGN_OR_RETURN(source.analyzed, Analyze(arrays));
-  if (!source.analyzed.info.in_order) return Error(Reason::kInvalidParameter, "each row's indices must rise");
   return source;
 }
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const SparseSource>> MakeSparseSource(const std::string& description) {
-  absl::StatusOr<SparseSource> source = Make(description);
-  if (!source.ok()) return WithContext(source.status(), "--pattern " + Quoted(description));
-  return std::make_shared<const SparseSource>(*std::move(source));
+std::shared_ptr<const SparseSource> MakeSparseSource(const std::string& description) try {
+  constexpr std::string_view kFile = "file:";
+  SparseSource source =
+      description.starts_with(kFile) ? ReadFolder(description.substr(kFile.size())) : Generate(description);
+  const PatternArrays arrays{.rows = source.n(),
+                             .columns = source.n(),
+                             .offsets = IndexArray{DType::kInt32, source.n() + 1, source.pattern.offsets.data()},
+                             .indices = IndexArray{DType::kInt32, source.entries(), source.pattern.indices.data()}};
+  source.analyzed = Analyze(arrays).value();
+  if (!source.analyzed.info.in_order) Throw("each row's indices must rise");
+  return std::make_shared<const SparseSource>(std::move(source));
+} catch (const StatusError& error) {
+  Throw("--pattern {}: {}", Quoted(description), MessageOf(error));
 }
 
 }  // namespace linalg::bench

@@ -29,7 +29,7 @@ struct SparseSource {
 
 inline constexpr std::string_view kPatternForms = "grid2d:SIDE, grid3d:SIDE, random:N:K, uneven:N:K or file:FOLDER";
 
-// `description` has one of kPatternForms. It always gives the same pattern.
-absl::StatusOr<std::shared_ptr<const SparseSource>> MakeSparseSource(const std::string& description);
+// `description` has one of kPatternForms. It always gives the same pattern, or throws StatusError.
+std::shared_ptr<const SparseSource> MakeSparseSource(const std::string& description);
 
 }  // namespace linalg::bench

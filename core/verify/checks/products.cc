@@ -13,8 +13,7 @@ Real ProductError(const Item& item, const Matrix& b) {
   const Matrix& c = item.operands[2];
   const Matrix& result = item.results[0];
   const std::vector<int64_t> sampled = item.Columns(b.cols());
-  std::vector<Line> columns(sampled.size());
-  std::ranges::transform(sampled, columns.begin(), [&](int64_t j) { return b.Column(j); });
+  const std::vector<Line> columns = b.Columns(sampled);
   Real worst = 0;
   for (const int64_t i : item.Rows(a.rows())) {
     const Line row = a.Row(i);

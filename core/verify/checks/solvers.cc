@@ -17,12 +17,6 @@ double Roundoff(DType dtype, int64_t n) { return UnitRoundoff(dtype) * std::max(
 
 Real Largest(const std::vector<Real>& all) { return std::accumulate(all.begin(), all.end(), Real{0}, Worse); }
 
-std::vector<Line> ColumnsOf(const Matrix& a, const Indices& indices) {
-  std::vector<Line> columns(indices.size());
-  std::ranges::transform(indices, columns.begin(), [&](int64_t j) { return a.Column(j); });
-  return columns;
-}
-
 // Calls visit(i, row) for the given rows, and returns their norm.
 template <class Visit>
 Real VisitRows(const Matrix& a, const Indices& rows, const Visit& visit) {
@@ -59,8 +53,8 @@ struct Residuals {
 // |b - a x| / (|a| |x| u), for each column.
 Real SolutionError(const Item& item, const Matrix& a) {
   const Indices sampled = item.Columns(item.results[0].cols());
-  const std::vector<Line> x = ColumnsOf(item.results[0], sampled);
-  const std::vector<Line> b = ColumnsOf(item.operands.back(), sampled);
+  const std::vector<Line> x = item.results[0].Columns(sampled);
+  const std::vector<Line> b = item.operands.back().Columns(sampled);
   const Residuals residuals(item, a, x, [&](int64_t i, size_t s) { return b[s][i]; });
   Real worst = 0;
   for (size_t s = 0; s < x.size(); ++s) {
@@ -84,8 +78,8 @@ Real FactoredSolutionError(const Item& item, const Matrix& left, const Matrix& r
 Real FactorError(const Item& item, const Matrix& left, const Matrix& right, const Matrix& a, const Indices& order,
                  int64_t n) {
   const Indices sampled = item.Columns(a.cols());
-  const std::vector<Line> columns = ColumnsOf(right, sampled);
-  const std::vector<Line> wanted = ColumnsOf(a, sampled);
+  const std::vector<Line> columns = right.Columns(sampled);
+  const std::vector<Line> wanted = a.Columns(sampled);
   std::vector<Real> errors(sampled.size());
   std::vector<Real> sums(sampled.size());
   for (const int64_t i : item.Rows(a.rows())) {
@@ -106,7 +100,7 @@ Real LuFactorError(const Item& item) {
   // A complex pivot that wins by |re| + |im| may lose by modulus.
   const double most = (IsComplex(lu.dtype) ? std::numbers::sqrt2 : 1) * (1 + 16 * UnitRoundoff(lu.dtype));
   const Matrix lower = lu.Triangular(Triangle::kLower, /*unit=*/true);
-  for (const Line& column : ColumnsOf(lower, item.from_vendor ? Indices() : item.Columns(lu.cols()))) {
+  for (const Line& column : lower.Columns(item.from_vendor ? Indices() : item.Columns(lu.cols()))) {
     if (std::ranges::any_of(column, [&](Scalar multiplier) { return Modulus(multiplier) > most; })) return kWrong;
   }
   return FactorError(item, lower, lu.Triangular(Triangle::kUpper), item.operands[0], *order, lu.cols());
@@ -175,7 +169,7 @@ Real TriangularSolveError(const Item& item) {
 Real InverseError(const Item& item) {
   const Matrix& a = item.operands[0];
   const Indices sampled = item.Columns(a.cols());
-  const std::vector<Line> columns = ColumnsOf(a, sampled);
+  const std::vector<Line> columns = a.Columns(sampled);
   const Residuals residuals(item, item.results[0], columns,
                             [&](int64_t i, size_t s) { return i == sampled[s] ? 1 : 0; });
   Real a_norm = 0;
@@ -190,10 +184,10 @@ Real LeastSquaresError(const Item& item) {
   const Matrix& a = item.operands[0];
   const int64_t m = a.rows();
   const Indices sampled = item.Columns(item.results[0].cols());
-  const std::vector<Line> x = ColumnsOf(item.results[0], sampled);
+  const std::vector<Line> x = item.results[0].Columns(sampled);
   std::vector<std::vector<Wide>> residuals;
   std::vector<Real> scales;
-  for (const Line& b : ColumnsOf(item.operands[1], sampled)) {
+  for (const Line& b : item.operands[1].Columns(sampled)) {
     residuals.emplace_back(b.begin(), b.end());
     scales.push_back(TwoNorm(b));
   }

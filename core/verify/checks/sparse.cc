@@ -36,19 +36,8 @@ Sum Product(const Item& item, const Matrix& x, int64_t row, int64_t col, int64_t
   return sum;
 }
 
-// The worst error(row, col) of the sampled elements of the first result.
-template <class Error>
-Real WorstElement(const Item& item, const Error& error) {
-  const std::vector<int64_t> columns = item.Columns(item.results[0].cols());
-  Real worst = 0;
-  for (const int64_t i : SampledRows(item)) {
-    for (const int64_t j : columns) worst = Worse(worst, error(i, j));
-  }
-  return worst;
-}
-
 Real ProductError(const Item& item) {
-  return WorstElement(item, [&](int64_t i, int64_t j) {
+  return WorstElement(item, SampledRows(item), [&](int64_t i, int64_t j) {
     Sum sum = Product(item, item.operands[2], i, j).Scaled(item.options.alpha);
     if (item.operands[3].present() && item.options.beta != 0.0) sum.Add(item.options.beta, item.operands[3](i, j));
     return ErrorOf(item, sum, item.results[0](i, j));
@@ -56,7 +45,7 @@ Real ProductError(const Item& item) {
 }
 
 Real TriangularSolveError(const Item& item) {
-  return WorstElement(item, [&](int64_t i, int64_t j) {
+  return WorstElement(item, SampledRows(item), [&](int64_t i, int64_t j) {
     return ErrorOf(item, Product(item, item.results[0], i, j, i + 1), item.operands[2](i, j));
   });
 }
@@ -112,7 +101,7 @@ Real FactorError(const Item& item) {
 }
 
 Real ToDenseError(const Item& item) {
-  return WorstElement(item, [&](int64_t i, int64_t j) {
+  return WorstElement(item, SampledRows(item), [&](int64_t i, int64_t j) {
     const std::optional<int64_t> entry = item.pattern->Find(i, j);
     return item.results[0](i, j) == (entry ? item.operands[0](*entry) : 0) ? 0 : kWrong;
   });

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/ops/registry.h"
+#include "core/tensor/error.h"
+
 namespace linalg::verify {
 namespace {
 
@@ -59,6 +62,27 @@ Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const
   return axes;
 }
 
+absl::StatusOr<Views> OperandViews(const Signature& signature, DType dtype, int64_t count, const Axes& axes,
+                                   int64_t entries, bool adds) {
+  using enum Parameter::Type;
+  Views views;
+  for (const Parameter& operand : signature.operands) {
+    std::optional<View>& view = views.emplace_back();
+    if (operand.type == kPattern) view = View::Dense(DType::kInt32, {1});
+    if (view || (operand.optional && !(adds && operand.type == kResult))) continue;
+    Dims shape = {count};
+    for (const char letter : operand.axes) shape.push_back(axes.contains(letter) ? axes.at(letter) : entries);
+    LINALG_RETURN_IF_ERROR(CheckShape(shape));
+    view = View::Dense(operand.type == kInt32 ? DType::kInt32 : dtype, shape);
+  }
+  return views;
+}
+
+MatrixBatch DenseItems(void* data, DType dtype, Dims shape) {
+  shape.resize(2, 1);
+  return {data, dtype, shape[0], shape[1], shape[0] * shape[1], shape[1], 1};
+}
+
 Attributes AttributesFor(const Check& check, DType dtype, const Options& options) {
   Attributes attributes;
   const auto set = [&](std::string_view name, auto value, bool needed = true) {
@@ -107,14 +131,17 @@ void FillOnHost(RandomFill fill) {
   for (int64_t i = 0; i < fill.numbers; ++i) fill.Write(i);
 }
 
-void FillSparse(const MatrixBatch& values, int64_t count, uint64_t seed, const Check& check, const Options& options,
-                const Csr& pattern, Purpose purpose) {
+void FillOperand(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
+                 Purpose purpose, const Options& options, const Csr& pattern) {
+  if (position > 0 || !OperationNamed(check.operation).signature.is_sparse()) {
+    return FillOnHost(FillFor(batch, count, seed, check, position, purpose));
+  }
   const bool hermitian = check.Takes("method")
                              ? options.method == IterativeMethod::kCg || options.preconditioner == Preconditioner::kIc0
                              : check.inputs == Inputs::kPositiveDefinite;
   for (int64_t item = 0; item < count; ++item) {
-    Narrow(SparseValues(pattern, IsComplex(values.dtype), hermitian, RandomBits(seed, item), purpose), values.dtype,
-           ItemsFrom(values, item).data);
+    Narrow(SparseValues(pattern, IsComplex(batch.dtype), hermitian, RandomBits(seed, item), purpose), batch.dtype,
+           ItemsFrom(batch, item).data);
   }
 }
 

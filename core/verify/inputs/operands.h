@@ -5,7 +5,7 @@
 
 #include "core/ops/attributes.h"
 #include "core/ops/signature.h"
-#include "core/tensor/shape.h"
+#include "core/tensor/view.h"
 #include "core/verify/check.h"
 #include "core/verify/inputs/fill.h"
 
@@ -19,6 +19,16 @@ inline constexpr char kValuesAxis = 's';
 // The other axes of the required operands. Those not `given` have `size`, but there is one right-hand side.
 Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const Axes& given = {});
 
+using Views = std::vector<std::optional<View>>;
+
+// Dense batches of `count` items, in the signature's order. Sparse values have `entries`, and one int32 stands for a
+// pattern's tables. Optional operands are absent, but for a product's addend if it `adds`.
+absl::StatusOr<Views> OperandViews(const Signature& signature, DType dtype, int64_t count, const Axes& axes,
+                                   int64_t entries, bool adds = false);
+
+// Row-major items that lie one after another. `shape` is an item's, of up to two axes.
+MatrixBatch DenseItems(void* data, DType dtype, Dims shape);
+
 // The options that the operation takes. Those that it need not be told are left out.
 Attributes AttributesFor(const Check& check, DType dtype, const Options& options);
 
@@ -29,9 +39,9 @@ RandomFill FillFor(const MatrixBatch& batch, int64_t count, uint64_t seed, const
                    Purpose purpose);
 void FillOnHost(RandomFill fill);
 
-// Uniform in [-1, 1] off a dominant diagonal, so that no factorization breaks down and iterations converge. `values`
-// is dense and in host memory.
-void FillSparse(const MatrixBatch& values, int64_t count, uint64_t seed, const Check& check, const Options& options,
-                const Csr& pattern, Purpose purpose);
+// Any operand, dense and in host memory. Sparse values, which alone need `options` and `pattern`, are uniform in
+// [-1, 1] off a dominant diagonal, so that no factorization breaks down and iterations converge.
+void FillOperand(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
+                 Purpose purpose, const Options& options, const Csr& pattern);
 
 }  // namespace linalg::verify
