@@ -24,10 +24,6 @@ constexpr int kCouldNotRun = 2;
 struct Options {
   bool on_gpu() const { return device == "gpu"; }
   int64_t default_bytes() const { return int64_t{on_gpu() ? 1024 : 64} << 20; }
-  Effort effort() const {
-    return {cold_runs, hot_runs, time_limit_ms.value_or(on_gpu() ? 20 : 2000) / 1e3,
-            loop_limit_ms ? std::optional(*loop_limit_ms / 1e3) : std::nullopt};
-  }
 
   std::vector<std::string> operations = {"solve"};
   std::string device = "cpu";
@@ -40,8 +36,7 @@ struct Options {
   int64_t batch = 0;  // 0 follows the bytes.
   int threads = 1;
   std::optional<int> vendor_threads;
-  int cold_runs = 1;
-  int hot_runs = 7;
+  Effort effort;  // Without its limits.
   std::optional<double> time_limit_ms;
   std::optional<double> loop_limit_ms;
   uint64_t seed = std::random_device()();
@@ -130,7 +125,9 @@ int64_t Run(const Options& options) {
   Machine machine = OpenMachine(options);
   const absl::StatusOr<std::unique_ptr<Vendor>> vendor = LoadVendor(options);
   const double copy_rate = MeasureCopyRate(machine, options.default_bytes());
-  const Effort effort = options.effort();
+  Effort effort = options.effort;
+  effort.hot_seconds = options.time_limit_ms.value_or(options.on_gpu() ? 20 : 2000) / 1e3;
+  if (options.loop_limit_ms) effort.loop_seconds = *options.loop_limit_ms / 1e3;
 
   Report report{.csv = options.csv,
                 .device = options.device,
@@ -214,8 +211,8 @@ void AddFlags(CLI::App& app, Options& options) {
   app.add_option("--threads", options.threads, "Of our CPU kernels")->check(CLI::Range(1, 1024));
   app.add_option("--vendor-threads", options.vendor_threads, "Of OpenBLAS; by default as --threads")
       ->check(CLI::Range(1, 1024));
-  app.add_option("--cold", options.cold_runs, "Runs before the hot ones")->check(CLI::Range(0, 100000));
-  app.add_option("--repeats", options.hot_runs, "The most hot runs for each row")->check(CLI::Range(1, 100000));
+  app.add_option("--cold", options.effort.cold_runs, "Runs before the hot ones")->check(CLI::Range(0, 100000));
+  app.add_option("--repeats", options.effort.hot_runs, "The most hot runs for each row")->check(CLI::Range(1, 100000));
   app.add_option("--time-limit", options.time_limit_ms,
                  "Milliseconds of hot runs after which a call gets no more; by default 20 on a GPU and 2000 on the CPU")
       ->check(Between(0, 1e9));

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs linalg-bench on all that the kernels' targets cover, into one CSV, and judges it as targets.py does.
+"""Runs linalg-bench on all that the targets cover, kron and trace, into one CSV, and judges it as targets.py does.
 
 Flags after the CSV that are not listed here, such as --bytes 256MiB, go to linalg-bench, and replace
 a part's own.

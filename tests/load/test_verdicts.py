@@ -93,19 +93,13 @@ def test_other_answers_wrong_in_the_seventh_digit_are_found(load, proxy, op):
 
 @pytest.mark.parametrize("op", ["solve_with_report", "positive_solve_with_report"])
 @pytest.mark.parametrize(
-    ("figure", "size", "spoil"),
-    [
-        ("backward_error", 8, lambda _: 1e-9),
-        ("rcond", 8, lambda _: 1e-9),
-        ("rcond", 260, lambda right: right / 8),
-        ("rcond", 260, lambda right: min(right * 20, 1) if right < 0.05 else right / 8),
-    ],
+    ("figure", "size", "factor"), [("backward_error", 8, 0), ("rcond", 8, 0), ("rcond", 260, 0.25), ("rcond", 260, 20)]
 )
-def test_a_false_report_on_a_right_answer_is_found(load, proxy, op, figure, size, spoil):
+def test_a_false_report_on_a_right_answer_is_found(load, proxy, op, figure, size, factor):
     def falsify(_number, reply, _):
         for output in reply.outputs:
             if output.name.endswith(figure):
-                output.tensor.data = np.float64(spoil(np.frombuffer(output.tensor.data)[0])).tobytes()
+                output.tensor.data = (np.frombuffer(output.tensor.data) * factor + 1e-9).tobytes()
 
     step = load.step(f"--op {op} --size {size} {BRIEFLY}", proxy(falsify), status=4)
     assert step["wrong"] == step["checked"] > 0

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -39,16 +39,6 @@ std::string Aligned(const std::vector<std::vector<std::string>>& table) {
     text += fmt::format("{:<{}}", row[0], widths[0]);
     for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
     text += '\n';
-  }
-  return text;
-}
-
-// As "p50 within 1 ms and p99 within 5 ms".
-std::string LatencyLimits(const Thresholds& limits) {
-  std::string text;
-  for (const auto& [name, key, fraction, limit] : kPercentiles) {
-    if (!(limits.*limit)) continue;
-    text += fmt::format("{}{} within {}", text.empty() ? "" : " and ", name, FormatSeconds(*(limits.*limit)));
   }
   return text;
 }
@@ -116,7 +106,12 @@ std::vector<std::string> Findings(const Results& results) {
   }
   lines.push_back(fmt::format("Items checked: {}. Wrong: {}.", all.checked, all.wrong));
   if (results.searched && results.best_step) {
-    lines.push_back(fmt::format("Highest rate with {}: {}.", LatencyLimits(results.thresholds),
+    std::vector<std::string> limits;
+    for (const Percentile& percentile : kPercentiles) {
+      const std::optional<double> limit = results.thresholds.*percentile.limit;
+      if (limit) limits.push_back(fmt::format("{} within {}", percentile.name, FormatSeconds(*limit)));
+    }
+    lines.push_back(fmt::format("Highest rate with {}: {}.", fmt::join(limits, " and "),
                                 results.steps[*results.best_step].load.Name()));
   }
   return lines;
