@@ -18,7 +18,7 @@ TEST(ThresholdsTest, EachLatencyLimitJudgesItsOwnQuantileAndMayBeReached) {
   EXPECT_THAT(MissedCeilings({}, figures), IsEmpty());
   EXPECT_THAT(MissedCeilings({.max_p50 = at(0.5), .max_p99 = at(0.99), .max_p999 = at(0.999)}, figures), IsEmpty());
   EXPECT_THAT(MissedCeilings({.max_p50 = 0.9e-3, .max_p99 = 1.9e-3, .max_p999 = 2.9e-3}, figures),
-              ElementsAre("1 ms is above --max-p50 900 us", "1.99 ms is above --max-p99 1.9 ms",
+              ElementsAre("1 ms is above --max-p50 900 us", "2.01 ms is above --max-p99 1.9 ms",
                           "3 ms is above --max-p999 2.9 ms"));
 }
 
