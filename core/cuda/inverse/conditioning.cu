@@ -115,12 +115,12 @@ __device__ Band BandAt(int64_t top, int64_t n) {
   return {top, height, 0, top + height};
 }
 
-// The exact sum strides through one factor, so a cheap bound on it first clears most bands. Partial pivoting keeps the
-// magnitude of L's entries within 2, and the squares of a row of a Cholesky factor add up to the matrix's diagonal.
+// The exact sum strides through one factor, so a cheap bound on it first clears most bands. The squares of a row of a
+// Cholesky factor add up to the matrix's diagonal.
 template <class T>
 __device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
   using R = RealOf<T>;
-  const R least = conditioning::SuspectFraction<R>(items.n);
+  const R least = ClearingFraction<R>(items.n, kIsComplex<T>);
   const Factors<T> factors(items.factors[t], items.cholesky);
   const Matrix<T> columns = factors.u.stored.Transposed();
   const int64_t k = band.top + threadIdx.x;
@@ -138,7 +138,8 @@ __device__ void ScreenBand(const Items<T>& items, int64_t t, Band band) {
   const bool flagged = has_pivot && !((items.cholesky ? SquaredModulus(pivot) : Magnitude(pivot)) > least * bound);
   const double cancellation = __syncthreads_or(flagged) ? factors.Cancellations(band, items.n) : 0;
   if (has_pivot && items.cancellations != nullptr) items.cancellations[t * items.n + k] = cancellation;
-  if (flagged && cancellation * least > 1) items.info[t](0, 0) = InfoNearlySingular(items.n);
+  const bool suspect = flagged && cancellation * conditioning::SuspectFraction<R>(items.n) > 1;
+  if (suspect) items.info[t](0, 0) = InfoNearlySingular(items.n);
 }
 
 // A task is a band of an item. Each lane looks at one task's `info`, and the block then takes those that have

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/ops/solvers/conditioning.h"
 #include "core/tensor/host_device.h"
 #include "core/tensor/matrix_batch.h"
 
@@ -35,6 +36,13 @@ enum class Screen {
   kBounded,  // It wrote InfoUnscreened() for the items that a bound on the sums does not clear.
   kDone,     // It wrote InfoNearlySingular() for the suspects. Only the kernels for small matrices do.
 };
+
+// A pivot above this fraction of the sum of the magnitudes in its column of U is not suspect. Partial pivoting keeps
+// the magnitude of L's entries within 1, or 2 if they are complex, and the screen pads them.
+template <class Real>
+LINALG_HOST_DEVICE constexpr Real ClearingFraction(int64_t order, bool complex) {
+  return ((complex ? 2 : 1) + conditioning::kMultiplierPadding<Real>)*conditioning::SuspectFraction<Real>(order);
+}
 
 // It stands for 0, and only until LaunchConfirmSingular().
 LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return static_cast<int32_t>(order + 2); }

@@ -9,7 +9,6 @@
 #include "core/cuda/inverse/conditioning.h"
 #include "core/cuda/triangular/launchers.h"
 #include "core/cuda/tuning.h"
-#include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cuda {
 namespace {
@@ -180,7 +179,7 @@ class BlockedSubstitution {
 #pragma unroll 8
     for (int j = 0; j < terms; ++j) sum += size(first[j * step]);
     const int tiles = k / kWarpSize + 1;
-    unscreened_ |= !(size(pivot) > conditioning::SuspectFraction<R>(n_) * tiles * sum);
+    unscreened_ |= !(size(pivot) > ClearingFraction<R>(n_, kIsComplex<T>) * tiles * sum);
   }
 
   __device__ static void Eliminate(Row& row, T entry, Row solved) {
