@@ -1,12 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 
 #include "absl/status/statusor.h"
 #include "core/cuda/device.h"
+#include "core/cuda/status.h"
 #include "core/tensor/buffer.h"
+#include "core/tensor/error.h"
 
 namespace linalg::cuda {
 
@@ -17,16 +21,65 @@ namespace linalg::cuda {
 class DevicePool {
  public:
   // Promises `wanted_bytes`, or as much as the device can spare if that is less or `wanted_bytes` is 0.
-  static absl::StatusOr<std::unique_ptr<DevicePool>> Create(const Device& device, int64_t wanted_bytes);
+  static absl::StatusOr<std::unique_ptr<DevicePool>> Create(const Device& device, int64_t wanted_bytes) {
+    std::unique_ptr<DevicePool> pool(new DevicePool(device));
+    LINALG_ASSIGN_OR_RETURN(pool->stream_, device.CreateStream(StreamPriority::kUrgent));
+
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    LINALG_RETURN_IF_ERROR(Check(cudaMemGetInfo(&free_bytes, &total_bytes), "measuring free memory"));
+    const int64_t spare =
+        (static_cast<int64_t>(free_bytes) - kLibraryBytes - kSlackBytes) / (kSlackShare + 1) * kSlackShare;
+    if (spare <= 0) {
+      return Error(Reason::kNoGpu, "GPU {} ({}) has only {} free, and more than {} is needed", device.index(),
+                   device.name(), FormatBytes(free_bytes), FormatBytes(kLibraryBytes + kSlackBytes));
+    }
+    pool->promised_bytes_ = wanted_bytes > 0 ? std::min(wanted_bytes, spare) : spare;
+
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {.type = cudaMemLocationTypeDevice, .id = device.index()};
+    properties.maxSize = pool->promised_bytes_ + pool->promised_bytes_ / kSlackShare + kSlackBytes;
+    cudaMemPool_t handle = nullptr;
+    LINALG_RETURN_IF_ERROR(Check(cudaMemPoolCreate(&handle, &properties), "creating the memory pool"));
+    pool->pool_.reset(handle);
+    uint64_t keep_everything = std::numeric_limits<uint64_t>::max();
+    LINALG_RETURN_IF_ERROR(Check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &keep_everything),
+                                 "creating the memory pool"));
+    return pool;
+  }
 
   int64_t promised_bytes() const { return promised_bytes_; }
 
-  absl::StatusOr<Buffer> Allocate(int64_t bytes);
+  absl::StatusOr<Buffer> Allocate(int64_t bytes) {
+    if (bytes == 0) return Buffer();
+    LINALG_RETURN_IF_ERROR(device_.MakeCurrent());
+    void* data = nullptr;
+    if (const cudaError_t error = cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream_.get());
+        error != cudaSuccess) {
+      return Check(error, "allocating " + FormatBytes(bytes));
+    }
+    Buffer buffer({static_cast<std::byte*>(data), [this](std::byte* freed) { Free(freed); }}, bytes);
+    // Only now may other streams use it.
+    LINALG_RETURN_IF_ERROR(Check(cudaStreamSynchronize(stream_.get()), "allocating memory"));
+    return buffer;
+  }
 
  private:
+  // Left on the device for the streams' handles and workspaces, and for the vendor's kernels, which load on first use.
+  static constexpr int64_t kLibraryBytes = int64_t{1} << 30;
+
+  // The pool's cap lies above the promise by this share and amount, for rounding and fragmentation.
+  static constexpr int64_t kSlackShare = 8;
+  static constexpr int64_t kSlackBytes = int64_t{128} << 20;
+
   explicit DevicePool(const Device& device) : device_(device) {}
 
-  void Free(std::byte* data);
+  void Free(std::byte* data) {
+    // A failure here is a lost device, which the next call reports.
+    device_.MakeCurrent().IgnoreError();
+    Check(cudaFreeAsync(data, stream_.get())).IgnoreError();
+  }
 
   const Device& device_;
   int64_t promised_bytes_ = 0;

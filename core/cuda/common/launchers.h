@@ -12,7 +12,7 @@
 
 namespace linalg::cuda {
 
-// statuses.cu. A status is an int32 for each item that starts at 0 and is raised by anything that fast code may get
+// item_status.cu. A status is an int32 for each item that starts at 0 and is raised by anything that fast code may get
 // wrong: NaN, Inf, and pivots that are zero, tiny or huge.
 
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* statuses);

@@ -18,6 +18,9 @@ cudaError_t LaunchUnbalanceRows(cudaStream_t stream, int64_t count, const Matrix
 
 // report.cu. Norms and estimates are float64 scalars, and `maxima` dense ones that start at 0.
 
+// The Hermitian matrix that has the lower triangle of `from`.
+cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
+
 // The 1-norm, in a unit of this file's own that keeps it from overflowing.
 cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& maxima);
 // The same of Hermitian matrices, from their lower triangles, together with b - a x for one column.

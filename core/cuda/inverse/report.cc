@@ -10,7 +10,6 @@
 #include "core/cuda/small/launchers.h"
 #include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
-#include "core/cuda/triangular/launchers.h"
 
 namespace linalg::cuda {
 namespace {

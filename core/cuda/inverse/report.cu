@@ -5,7 +5,6 @@
 #include "core/cuda/inverse/launchers.h"
 #include "core/cuda/inverse/report.cuh"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/triangular/hermitian.cuh"
 #include "core/ops/solvers/probe.h"
 
 namespace linalg::cuda {
@@ -44,6 +43,18 @@ struct MatrixNorm {
   Batch<T> a;
   bool by_warps;
   Batch<double> maxima;
+};
+
+// An element of the Hermitian matrix that has a given lower triangle.
+template <class T>
+struct HermitianElement {
+  template <class Index>
+  __device__ T operator()(Place<Index> at) const {
+    const T stored = lower.Load(Place<Index>{at.t, max(at.i, at.j), min(at.i, at.j)});
+    return at.i == at.j ? MakeReal<T>(RealPartOf(stored)) : ConjugateIf(at.i < at.j, stored);
+  }
+
+  Batch<T> lower;
 };
 
 // A row's norm is that of the column with its number.
@@ -224,6 +235,14 @@ struct WriteEstimates {
 };
 
 }  // namespace
+
+cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from,
+                                    const MatrixBatch& to) {
+  return WithDeviceScalar<kFullPrecisionDTypes>(to.dtype, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    return MapElements<T>(stream, count, to, {from}, HermitianElement<T>{from});
+  });
+}
 
 cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& maxima) {
   return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {

@@ -1,7 +1,6 @@
 // Carries a factored panel's swaps and eliminations to the top rows of other columns, with one thread for each column.
 #include "core/cuda/common/grid.cuh"
 #include "core/cuda/lu/launchers.h"
-#include "core/cuda/lu/tall_panel.h"
 
 namespace linalg::cuda {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/cuda/common/passes.h"
@@ -34,5 +35,56 @@ bool BlockedLuCanRead(const MatrixBatch& a);
 // `lu` is row-major, has dense items and may be `a`; `pivots` are dense. Each status is 0 or calls for a fallback LU.
 cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
                             int32_t* pivots, int32_t* statuses);
+
+// tall_panel.cu and follow_panel.cu: the two steps of a large LU that are not products, for row-major matrices in
+// place.
+
+// What a panel's swaps come to, in rows counted from its top.
+struct PanelMoves {
+  int32_t origins[kPanelWidth];       // Of the rows that end at the top.
+  int32_t destinations[kPanelWidth];  // Of the rows that began there.
+};
+
+// Columns [first, first + width) of `count` items, from row `first` down. The width is at most kPanelWidth.
+struct TallPanel {
+  int64_t count;
+  MatrixBatch lu;
+  int64_t first;
+  int width;
+  PanelMoves* moves;  // One for each item.
+};
+
+// The most rows that a device with this many processors can hold at once.
+int64_t TallestPanel(DType dtype, int processors);
+
+// Of one item with this many rows. They must be zeroed before its first panel.
+int64_t MailboxBytes(DType dtype, int64_t rows);
+
+// `pivots` are dense. A pivot that is zero, extreme or not finite stays on the diagonal, and the rest is then garbage.
+cudaError_t LaunchFactorPanel(cudaStream_t stream, int processors, const TallPanel& panel, int32_t* pivots,
+                              std::byte* mailboxes);
+
+// Repeats the panel's swaps in all other columns, and finishes its rows of U up to the column `solved_end`.
+cudaError_t LaunchFollowPanel(cudaStream_t stream, const TallPanel& panel, int64_t solved_end);
+
+// Finishes those rows from the column `begin` on.
+cudaError_t LaunchSolvePanelRows(cudaStream_t stream, const TallPanel& panel, int64_t begin);
+
+// refinement.cu. Wide matrices are float64 or complex128, and narrow ones float32 or complex64. `norms` and `scales`
+// have an entry for each column of each item.
+
+// 1-norms.
+cudaError_t LaunchColumnNorms(cudaStream_t stream, int64_t count, const MatrixBatch& wide, double* norms);
+
+// narrow = wide / scale. Where `scales` is null or a scale is 0, nothing is divided.
+cudaError_t LaunchNarrow(cudaStream_t stream, int64_t count, const MatrixBatch& wide, const double* scales,
+                         const MatrixBatch& narrow);
+
+// wide += scale narrow.
+cudaError_t LaunchAddWidened(cudaStream_t stream, int64_t count, const MatrixBatch& narrow, const double* scales,
+                             const MatrixBatch& wide);
+
+// Fills vectors with numbers from -1 to 1 that look random, and depend on the row alone.
+cudaError_t LaunchFillWithNoise(cudaStream_t stream, int64_t count, const MatrixBatch& wide);
 
 }  // namespace linalg::cuda

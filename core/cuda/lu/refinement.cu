@@ -1,7 +1,8 @@
+// The kernels of iterative refinement.
 #include <array>
 
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/lu/refinement.h"
+#include "core/cuda/lu/launchers.h"
 
 namespace linalg::cuda {
 namespace {

@@ -4,7 +4,6 @@
 #include "core/cuda/common/reciprocal.cuh"
 #include "core/cuda/common/warp.cuh"
 #include "core/cuda/lu/launchers.h"
-#include "core/cuda/lu/tall_panel.h"
 
 namespace linalg::cuda {
 namespace {

@@ -49,11 +49,6 @@ cudaError_t LaunchCholeskyBand(cudaStream_t stream, int64_t count, const MatrixB
 cudaError_t LaunchFindTriangleFaults(cudaStream_t stream, int64_t count, const MatrixBatch& a, bool hermitian,
                                      const MatrixBatch& faults);
 
-// hermitian.cu
-
-// The Hermitian matrix that has the lower triangle of `from`.
-cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
-
 // column_substitution.cu
 
 // x = inverse(l) x for many columns, where l is lower triangular as stored, with 1 to kPanelWidth rows and a real
