@@ -29,6 +29,13 @@ inline MatrixBatch AsColumns(MatrixBatch vectors, int64_t count) {
   return vectors;
 }
 
+// Item t, broadcast.
+inline MatrixBatch Repeated(const MatrixBatch& batch, int64_t t) {
+  MatrixBatch item = ItemsFrom(batch, t);
+  item.item_stride = 0;
+  return item;
+}
+
 // One matrix, cut into items of this many rows.
 inline MatrixBatch RowsAsItems(MatrixBatch matrix, int64_t rows) {
   matrix.rows = rows;
@@ -45,6 +52,13 @@ inline MatrixBatch Block(const MatrixBatch& batch, int64_t top, int64_t bottom, 
 inline bool IsDenseColumnMajor(const MatrixBatch& batch) {
   return batch.row_stride == 1 && batch.col_stride == batch.rows;
 }
+
+// The operands and results of `count` solves. `a` may hold factors, of which LU's come with `pivots`.
+struct LinearSystems {
+  int64_t count;
+  MatrixBatch a, b, x, info;
+  MatrixBatch pivots = AbsentBatch();
+};
 
 using Scratch = AlignedScratch<256>;
 

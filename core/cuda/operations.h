@@ -6,11 +6,17 @@
 #include "core/backend/backend.h"
 #include "core/cuda/batches.h"
 #include "core/cuda/sparse_solve/cooperative_launch_limiter.h"
+#include "core/cuda/status.h"
 #include "core/cuda/stream.h"
 #include "core/ops/registry.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
+
+// Of a call whose second operand is b, and whose results are x and info.
+inline LinearSystems SystemsOf(const KernelCall& call, const MatrixBatch& a) {
+  return {call.count, a, call.operands[1], call.results[0], call.results[1]};
+}
 
 // What a back end lends to its kernels, for as long as they exist.
 struct Registry {
@@ -37,13 +43,13 @@ struct Registry {
   }
 
   // For an operation that needs no scratch.
-  void Add(std::string_view operation, absl::Status (*run)(cudaStream_t, const KernelCall&)) const {
-    const auto on_stream = [run](DeviceStream& stream, const KernelCall& call) {
+  void Add(std::string_view operation, cudaError_t (*launch)(cudaStream_t, const KernelCall&)) const {
+    const auto run = [launch](DeviceStream& stream, const KernelCall& call) {
       auto& cuda_stream = static_cast<CudaStream&>(stream);
       LINALG_RETURN_IF_ERROR(cuda_stream.device().MakeCurrent());
-      return run(cuda_stream, call);
+      return Check(launch(cuda_stream, call));
     };
-    Insert(OperationNamed(operation), {.run = on_stream});
+    Insert(OperationNamed(operation), {.run = run});
   }
 
   void Insert(const Operation& operation, const Kernel& kernel) const {

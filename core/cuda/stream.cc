@@ -17,22 +17,14 @@ namespace linalg::cuda {
 absl::StatusOr<std::unique_ptr<DeviceStream>> CudaStream::Create(const Device& device, StreamPriority priority) {
   LINALG_ASSIGN_OR_RETURN(OwnedStream stream, device.CreateStream(priority));
   LINALG_ASSIGN_OR_RETURN(Blas blas, Blas::Create(stream.get()));
+  std::unique_ptr<CudaStream> created(new CudaStream(device, std::move(stream), std::move(blas)));
   void* memory = nullptr;
   LINALG_RETURN_IF_ERROR(Check(cudaMalloc(&memory, sizeof(uint64_t)), "creating a stream"));
-  Owned<uint64_t*, cudaFree> answer(static_cast<uint64_t*>(memory));
+  created->answer_.reset(static_cast<uint64_t*>(memory));
   LINALG_RETURN_IF_ERROR(Check(cudaHostAlloc(&memory, 2 * sizeof(int32_t), cudaHostAllocMapped), "creating a stream"));
-  Owned<int32_t*, cudaFreeHost> flags(new (memory) int32_t[2]{});
-  return std::unique_ptr<DeviceStream>(
-      new CudaStream(device, std::move(stream), std::move(blas), std::move(answer), std::move(flags)));
+  created->flags_.reset(new (memory) int32_t[2]{});
+  return created;
 }
-
-CudaStream::CudaStream(const Device& device, OwnedStream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-                       Owned<int32_t*, cudaFreeHost> flags)
-    : device_(device),
-      stream_(std::move(stream)),
-      blas_(std::move(blas)),
-      answer_(std::move(answer)),
-      flags_(std::move(flags)) {}
 
 // Waiting also makes the device current for the members' destructors.
 CudaStream::~CudaStream() { Wait().IgnoreError(); }
@@ -43,14 +35,11 @@ absl::Status CudaStream::Copy(std::byte* destination, const std::byte* source, i
   return Check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream_.get()), "copying");
 }
 
-template <class T>
-absl::StatusOr<T> CudaStream::Fetch(const T* on_device) {
+absl::Status CudaStream::Fetch(void* destination, const void* on_device, int64_t bytes) {
   // Waiting comes first: a copy to pageable memory would wait inside the driver, where it can hold up other streams.
   LINALG_RETURN_IF_ERROR(Wait());
-  T value{};
-  LINALG_RETURN_IF_ERROR(Check(cudaMemcpyAsync(&value, on_device, sizeof(T), cudaMemcpyDeviceToHost, stream_.get())));
-  LINALG_RETURN_IF_ERROR(Wait());
-  return value;
+  LINALG_RETURN_IF_ERROR(Copy(static_cast<std::byte*>(destination), static_cast<const std::byte*>(on_device), bytes));
+  return Wait();
 }
 
 absl::StatusOr<std::optional<IndexFault>> CudaStream::FindIndexFault(const MatrixBatch& indices, int64_t count,
@@ -59,11 +48,14 @@ absl::StatusOr<std::optional<IndexFault>> CudaStream::FindIndexFault(const Matri
   LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(answer_.get(), 0xff, sizeof(uint64_t), stream_.get())));
   LINALG_RETURN_IF_ERROR(
       Check(LaunchFindOutside(stream_.get(), DistinctItems(indices, count), indices, lowest, highest, answer_.get())));
-  LINALG_ASSIGN_OR_RETURN(const uint64_t first, Fetch(answer_.get()));
+  uint64_t first = 0;
+  LINALG_RETURN_IF_ERROR(Fetch(&first, answer_.get(), sizeof(first)));
   if (first == std::numeric_limits<uint64_t>::max()) return std::nullopt;
   IndexFault fault{.item = static_cast<int64_t>(first) / indices.rows,
                    .position = static_cast<int64_t>(first) % indices.rows};
-  LINALG_ASSIGN_OR_RETURN(fault.value, Fetch(indices.item<int32_t>(fault.item) + fault.position * indices.row_stride));
+  int32_t value = 0;
+  LINALG_RETURN_IF_ERROR(Fetch(&value, Rows(indices, fault.position, 1).item<int32_t>(fault.item), sizeof(value)));
+  fault.value = value;
   return fault;
 }
 

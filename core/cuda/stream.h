@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/backend/backend.h"
 #include "core/cuda/device.h"
@@ -21,6 +22,9 @@ class CudaStream final : public DeviceStream {
                                                            int64_t highest) override;
   absl::Status Wait() override;
 
+  // Waits, and copies to the host.
+  absl::Status Fetch(void* destination, const void* on_device, int64_t bytes);
+
   // Zeroes `count` dense items that follow one another.
   absl::Status Clear(int64_t count, const MatrixBatch& batch);
 
@@ -38,11 +42,8 @@ class CudaStream final : public DeviceStream {
   Blas& blas() { return blas_; }
 
  private:
-  CudaStream(const Device& device, OwnedStream stream, Blas blas, Owned<uint64_t*, cudaFree> answer,
-             Owned<int32_t*, cudaFreeHost> flags);
-
-  template <class T>
-  absl::StatusOr<T> Fetch(const T* on_device);
+  CudaStream(const Device& device, OwnedStream stream, Blas blas)
+      : device_(device), stream_(std::move(stream)), blas_(std::move(blas)) {}
 
   const Device& device_;
   OwnedStream stream_;

@@ -1,4 +1,4 @@
-// Every threshold that chooses between two ways to the same result. Also included by .cu files, so C++17.
+// Every threshold that chooses between two ways to the same result.
 //
 // The measurements quoted are from an H200, with batches of 1 GiB unless a count is given. Tables are by the bytes of
 // an element, and by whether it is complex.

@@ -98,8 +98,7 @@ struct SetUnitEntry {
 
 cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                       const MatrixBatch& alpha, const MatrixBatch& beta, const MatrixBatch& result) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     const Sum<T> sum{a, b, alpha, beta};
     const int64_t total = count * result.rows * result.cols;
     const auto is_run = [&](const MatrixBatch& batch) { return IsOneRunOfPacks(batch, result, count); };
@@ -107,40 +106,36 @@ cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, 
         !IsOneNumber(beta, count)) {
       return MapElements<T>(stream, count, result, {a, b, alpha, beta}, sum);
     }
-    RunSumKernel<<<DivideRoundingUp(total, kElementThreads * Pack<T>::kWidth), kElementThreads, 0, stream>>>(
-        total, sum, result.item<T>(0));
-    return cudaGetLastError();
+    return LaunchKernel(RunSumKernel<T>, DivideRoundingUp(total, kElementThreads * Pack<T>::kWidth), kElementThreads, 0,
+                        stream, total, sum, result.item<T>(0));
   });
 }
 
 cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                            const MatrixBatch& result) {
-  return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
-    using Result = typename decltype(result_tag)::Type;
-    return MapElements<Result>(stream, count, result, {a, b}, Product<typename decltype(tag)::Type, Result>{a, b});
+  return WithProductScalars(a.dtype, result.dtype, [&]<class T, class Result>() {
+    return MapElements<Result>(stream, count, result, {a, b}, Product<T, Result>{a, b});
   });
 }
 
 cudaError_t LaunchKron(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                        const MatrixBatch& result) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     return MapElements<T>(stream, count, result, {a, b}, KroneckerProduct<T>{a, b});
   });
 }
 
 cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double> factor, const MatrixBatch& a,
                         const MatrixBatch& result) {
-  return WithDeviceScalar<kProductDTypes>(result.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar<kProductDTypes>(result.dtype, [&]<class T>() {
     return MapElements<T>(stream, count, result, {a},
                           Multiple<T>{MakeScalar<Widened<T>>(factor.real(), factor.imag()), a});
   });
 }
 
 cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(vector.dtype, [&](auto tag) {
-    return ForEachIndex(stream, 1, vector.rows, SetUnitEntry<typename decltype(tag)::Type>{vector, row});
+  return WithDeviceScalar(vector.dtype, [&]<class T>() {
+    return ForEachIndex(stream, 1, vector.rows, SetUnitEntry<T>{vector, row});
   });
 }
 

@@ -90,10 +90,8 @@ struct Converted {
 
 cudaError_t LaunchConvert(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to) {
   if (from.dtype == to.dtype) return LaunchCopy(stream, count, from, to);
-  return WithDeviceScalar<kAllDTypes>(to.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return MapElements<T>(stream, count, to, {from}, Converted<T>{from});
-  });
+  return WithDeviceScalar<kAllDTypes>(
+      to.dtype, [&]<class T>() { return MapElements<T>(stream, count, to, {from}, Converted<T>{from}); });
 }
 
 }  // namespace linalg::cuda

@@ -76,10 +76,9 @@ cudaError_t LaunchTransposingCopy(cudaStream_t stream, int64_t count, const Matr
   const int64_t down = DivideRoundingUp(to.rows, kTile);
   const int64_t across = DivideRoundingUp(to.cols, kTile);
   const int64_t tiles = count * down * across;
-  return WithDeviceScalar<kAllDTypes>(to.dtype, [&](auto tag) {
-    TransposingCopyKernel<Bits<typename decltype(tag)::Type>>
-        <<<BlocksFor(tiles), dim3(kTile, kTileThreadRows), 0, stream>>>(tiles, down, across, from, to);
-    return cudaGetLastError();
+  return WithDeviceScalar<kAllDTypes>(to.dtype, [&]<class T>() {
+    return LaunchKernel(TransposingCopyKernel<Bits<T>>, BlocksFor(tiles), dim3(kTile, kTileThreadRows), 0, stream,
+                        tiles, down, across, from, to);
   });
 }
 
@@ -100,8 +99,8 @@ cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& fr
 
 cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& from,
                                const MatrixBatch& to) {
-  return WithDeviceScalar<kAllDTypes>(to.dtype, [&](auto tag) {
-    using T = Bits<typename decltype(tag)::Type>;
+  return WithDeviceScalar<kAllDTypes>(to.dtype, [&]<class Scalar>() {
+    using T = Bits<Scalar>;
     return selected == nullptr ? MapElements<T>(stream, count, to, {from}, ElementOf<T>{from})
                                : ForEachElement(stream, count, to, CopySelectedElement<T>{selected, from, to});
   });
@@ -109,8 +108,8 @@ cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t
 
 cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
                              const MatrixBatch& to) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(to.dtype, [&](auto tag) {
-    using T = Bits<typename decltype(tag)::Type>;
+  return WithDeviceScalar(to.dtype, [&]<class Scalar>() {
+    using T = Bits<Scalar>;
     return MapElements<T>(stream, count, to, {origins, from}, GatheredElement<T>{origins, from});
   });
 }

@@ -21,8 +21,8 @@ struct SumElement {
 }  // namespace
 
 cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(sum.dtype, [&](auto tag) {
-    return ForEachElement(stream, 1, sum, SumElement<typename decltype(tag)::Type>{count, items, sum});
+  return WithDeviceScalar(sum.dtype, [&]<class T>() {
+    return ForEachElement(stream, 1, sum, SumElement<T>{count, items, sum});
   });
 }
 

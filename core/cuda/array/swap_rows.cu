@@ -96,10 +96,8 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, const MatrixBatch& pivots
                           pitch,
                           first_row,
                           row_step};
-  SwapRowsKernel<Unit>
-      <<<DivideRoundingUp(count, items) * slices, kElementThreads, items * pitch * sizeof(uint16_t), stream>>>(
-          shares, ElementOrder(to), pivots, from, to);
-  return cudaGetLastError();
+  return LaunchKernel(SwapRowsKernel<Unit>, DivideRoundingUp(count, items) * slices, kElementThreads,
+                      items * pitch * sizeof(uint16_t), stream, shares, ElementOrder(to), pivots, from, to);
 }
 
 }  // namespace

@@ -26,8 +26,7 @@ struct SumDiagonal {
 }  // namespace
 
 cudaError_t LaunchTrace(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& trace) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     if (std::min(a.rows, a.cols) < kWarpSize) return ForEachIndex(stream, count, 1, SumDiagonal<T, 1>{a, trace});
     return ForEachIndexByWarp(stream, count, 1, SumDiagonal<T, kWarpSize>{a, trace});
   });

@@ -62,13 +62,11 @@ template <class F>
 cudaError_t ForEachElement(cudaStream_t stream, int64_t count, const MatrixBatch& shape, F f) {
   const int64_t total = count * shape.rows * shape.cols;
   if (total == 0) return cudaSuccess;
-  const unsigned blocks = BlocksFor(total, kElementThreads);
-  if (total <= kMostShortIndices) {
-    ForEachKernel<int32_t><<<blocks, kElementThreads, 0, stream>>>(total, ElementOrder(shape), f);
-  } else {
-    ForEachKernel<int64_t><<<blocks, kElementThreads, 0, stream>>>(total, ElementOrder(shape), f);
-  }
-  return cudaGetLastError();
+  const auto launch = [&](auto kernel) {
+    return LaunchKernel(kernel, BlocksFor(total, kElementThreads), kElementThreads, 0, stream, total,
+                        ElementOrder(shape), f);
+  };
+  return total <= kMostShortIndices ? launch(ForEachKernel<int32_t, F>) : launch(ForEachKernel<int64_t, F>);
 }
 
 // Calls f(item, index, 0) for `length` indices in each item.
@@ -139,9 +137,8 @@ cudaError_t MapElements(cudaStream_t stream, int64_t count, const MatrixBatch& r
   if (!near(result) || !std::all_of(operands.begin(), operands.end(), near)) {
     return ForEachElement(stream, count, result, MapFarElement<T, F>{result, f});
   }
-  MapKernel<T><<<DivideRoundingUp(total, kElementThreads * kMappedPerThread<T>), kElementThreads, 0, stream>>>(
-      total, ElementOrder(result), result, f);
-  return cudaGetLastError();
+  return LaunchKernel(MapKernel<T, F>, DivideRoundingUp(total, kElementThreads * kMappedPerThread<T>), kElementThreads,
+                      0, stream, total, ElementOrder(result), result, f);
 }
 
 }  // namespace linalg::cuda

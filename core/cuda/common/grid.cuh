@@ -8,6 +8,11 @@
 #include "core/cuda/common/scalar.cuh"
 #include "core/tensor/matrix_batch.h"
 
+#define RETURN_IF_CUDA_ERROR(...)                                                                         \
+  do {                                                                                                    \
+    if (const cudaError_t linalg_error = (__VA_ARGS__); linalg_error != cudaSuccess) return linalg_error; \
+  } while (false)
+
 namespace linalg::cuda {
 
 inline constexpr int kWarpSize = 32;
@@ -130,10 +135,30 @@ cudaError_t AllowSharedMemory(Kernel kernel, int64_t bytes, int static_bytes = 0
   if (bytes + static_bytes <= kAllowedUnasked) return cudaSuccess;
   int device = 0;
   int limit = 0;
-  cudaError_t error = cudaGetDevice(&device);
-  if (error == cudaSuccess) error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-  if (error != cudaSuccess) return error;
+  RETURN_IF_CUDA_ERROR(cudaGetDevice(&device));
+  RETURN_IF_CUDA_ERROR(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
   return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit - static_bytes);
+}
+
+// Takes the arguments of <<<...>>> and then those of the kernel.
+template <class... Parameters>
+cudaError_t LaunchKernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int64_t shared_bytes,
+                         cudaStream_t stream, const std::type_identity_t<Parameters>&... arguments) {
+  RETURN_IF_CUDA_ERROR(AllowSharedMemory(kernel, shared_bytes));
+  kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
+  return cudaGetLastError();
+}
+
+// The same where, if `cooperative`, the blocks wait for one another. The caller allows the shared memory.
+template <class... Parameters>
+cudaError_t LaunchTogether(bool cooperative, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+                           size_t shared_bytes, cudaStream_t stream,
+                           const std::type_identity_t<Parameters>&... arguments) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeCooperative;
+  attribute.val.cooperative = cooperative;
+  const cudaLaunchConfig_t config{blocks, threads, shared_bytes, stream, &attribute, 1};
+  return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
 }  // namespace linalg::cuda

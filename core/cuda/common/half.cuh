@@ -38,11 +38,12 @@ __device__ T Rounded(Widened<T> value) {
   return rounded;
 }
 
-// Calls `f` with the Tags of a product's operands and of its result, which has their type or the widened one.
+// Calls f<T, Result>() with the types of a product's operands and of its result, which has their type or the widened
+// one.
 template <class F>
 cudaError_t WithProductScalars(DType operands, DType result, F f) {
-  return WithDeviceScalar<kProductDTypes>(operands, [&](auto tag) {
-    return result == operands ? f(tag, tag) : f(tag, Tag<Widened<typename decltype(tag)::Type>>());
+  return WithDeviceScalar<kProductDTypes>(operands, [&]<class T>() {
+    return result == operands ? f.template operator()<T, T>() : f.template operator()<T, Widened<T>>();
   });
 }
 

@@ -69,8 +69,8 @@ struct WriteInfo {
 }  // namespace
 
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* statuses) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, lu, InspectElement<typename decltype(tag)::Type>{lu, statuses});
+  return WithDeviceScalar(lu.dtype, [&]<class T>() {
+    return ForEachElement(stream, count, lu, InspectElement<T>{lu, statuses});
   });
 }
 
@@ -80,18 +80,16 @@ cudaError_t LaunchWriteInfo(cudaStream_t stream, int64_t count, const MatrixBatc
 
 cudaError_t LaunchInspectTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
                                    const MatrixBatch& x, int32_t* suspects, int32_t* statuses) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    const cudaError_t error = ForEachIndex(stream, count, a.rows, SuspectRow<T>{a, x, passes, suspects});
-    if (error != cudaSuccess) return error;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
+    RETURN_IF_CUDA_ERROR(ForEachIndex(stream, count, a.rows, SuspectRow<T>{a, x, passes, suspects}));
     return ForEachIndex(stream, count, a.cols, InspectColumn<T>{a, passes, suspects, statuses});
   });
 }
 
 cudaError_t LaunchSpoilFailed(cudaStream_t stream, int64_t count, const MatrixBatch& info, const MatrixBatch& x) {
   const MatrixBatch by_rows = RunsDownColumns(x) ? x.Transposed() : x;
-  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
-    return ForEachIndex(stream, count, by_rows.cols, SpoilColumn<typename decltype(tag)::Type>{info, by_rows});
+  return WithDeviceScalar(x.dtype, [&]<class T>() {
+    return ForEachIndex(stream, count, by_rows.cols, SpoilColumn<T>{info, by_rows});
   });
 }
 

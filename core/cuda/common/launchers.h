@@ -1,6 +1,6 @@
 // What host code sees of this folder's kernels. Here and in every folder's launchers.h, each function queues work on
 // `stream` for `count` items, takes any strides and empty axes unless it says otherwise, and returns the error of the
-// launch. They are also included by .cu files, so C++17.
+// launch.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -1,4 +1,4 @@
-// Which triangles of a matrix a substitution goes through. Also included by .cu files, so C++17.
+// Which triangles of a matrix a substitution goes through.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
 // Arithmetic on the device, written once for real and complex elements.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -36,37 +37,16 @@ using RealOf = typename ScalarTraits<T>::Real;
 template <class T>
 inline constexpr bool kIsComplex = !std::is_same_v<T, RealOf<T>>;
 
-// Carries a type into a generic lambda, which C++17 cannot give template parameters.
-template <class T>
-struct Tag {
-  using Type = T;
-};
-
-template <const auto& kDTypes, class F>
-struct TagCaller {
-  static constexpr bool Lists(DType dtype) {
-    for (const DType listed : kDTypes) {
-      if (listed == dtype) return true;
-    }
-    return false;
-  }
-
-  template <class T>
-  cudaError_t operator()() const {
-    if constexpr (Lists(DTypeOf<T>())) {
-      return f(Tag<typename ScalarTraits<T>::Device>());
-    } else {
-      return cudaErrorInvalidValue;
-    }
-  }
-
-  F f;
-};
-
-// Calls `f` with the Tag of the device's type for `dtype`, which is one of `kDTypes`.
-template <const auto& kDTypes, class F>
+// Calls f<T>() with the device's type for `dtype`, which is one of `kDTypes`.
+template <const auto& kDTypes = kFullPrecisionDTypes, class F>
 cudaError_t WithDeviceScalar(DType dtype, F f) {
-  return WithScalar(dtype, TagCaller<kDTypes, F>{f});
+  return WithScalar(dtype, [&]<class T>() {
+    if constexpr (std::count(kDTypes.begin(), kDTypes.end(), DTypeOf<T>()) == 0) {
+      return cudaErrorInvalidValue;
+    } else {
+      return f.template operator()<typename ScalarTraits<T>::Device>();
+    }
+  });
 }
 
 template <class T>

@@ -33,14 +33,14 @@ struct UnbalanceRow {
 
 cudaError_t LaunchBalanceColumns(cudaStream_t stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& info,
                                  const MatrixBatch& powers) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
-    return ForEachIndexByWarp(stream, count, 1, BalanceItem<typename decltype(tag)::Type>{lu, info, powers});
+  return WithDeviceScalar(lu.dtype, [&]<class T>() {
+    return ForEachIndexByWarp(stream, count, 1, BalanceItem<T>{lu, info, powers});
   });
 }
 
 cudaError_t LaunchUnbalanceRows(cudaStream_t stream, int64_t count, const MatrixBatch& powers, const MatrixBatch& x) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
-    return ForEachIndex(stream, count, x.rows, UnbalanceRow<typename decltype(tag)::Type>{powers, x});
+  return WithDeviceScalar(x.dtype, [&]<class T>() {
+    return ForEachIndex(stream, count, x.rows, UnbalanceRow<T>{powers, x});
   });
 }
 

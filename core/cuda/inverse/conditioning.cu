@@ -514,32 +514,24 @@ int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices) {
   return IsSmall(n) ? 0 : ConfirmingBlocks(count, n) * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float);
 }
 
-cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
-                               const MatrixBatch& info, std::byte* memory) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(matrices.any().dtype, [&](auto tag) {
-    const Items<typename decltype(tag)::Type> items(count, matrices, info, memory);
-    const int64_t bands = DivideRoundingUp(items.n, kWarpSize);
-    const int threads = ThreadsFor(items.n, /*rows_per_warp=*/32);
-    const int blocks = std::min<int64_t>(count * bands, kScreeningThreads / threads);
-    ScreenKernel<<<blocks, threads, PartialBytes(threads), stream>>>(
-        items, bands, so_far == Screen::kBounded ? InfoUnscreened(items.n) : 0);
-    return cudaGetLastError();
-  });
-}
-
-cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
-                                  const MatrixBatch& info, std::byte* memory) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(matrices.any().dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+cudaError_t LaunchSingularityCheck(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
+                                   const MatrixBatch& info, std::byte* memory) {
+  return WithDeviceScalar(matrices.any().dtype, [&]<class T>() {
     const Items<T> items(count, matrices, info, memory);
     const int64_t n = items.n;
+    const int64_t bands = DivideRoundingUp(n, kWarpSize);
+    if (so_far != Screen::kDone) {
+      const int threads = ThreadsFor(n, /*rows_per_warp=*/32);
+      const int blocks = std::min<int64_t>(count * bands, kScreeningThreads / threads);
+      RETURN_IF_CUDA_ERROR(LaunchKernel(ScreenKernel<T>, blocks, threads, PartialBytes(threads), stream, items, bands,
+                                        so_far == Screen::kBounded ? InfoUnscreened(n) : 0));
+    }
     const int threads = IsSmall(n) ? kWarpSize : n >= kWidestBlock ? kWidestBlock : ThreadsFor(n, /*rows_per_warp=*/8);
     const int blocks = ConfirmingBlocks(count, n);
     const int64_t side = std::min<int64_t>(n, kWarpSize);
     const int bytes = PartialBytes(threads) + side * (side + 1) * sizeof(T) + (IsSmall(n) ? items.vector_bytes : 0);
     const int span = std::min<int64_t>(DivideRoundingUp(count, blocks), kItemsPerLane * kWarpSize);
-    ConfirmKernel<<<blocks, threads, bytes, stream>>>(items, span);
-    return cudaGetLastError();
+    return LaunchKernel(ConfirmKernel<T>, blocks, threads, bytes, stream, items, span);
   });
 }
 

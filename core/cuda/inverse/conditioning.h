@@ -1,4 +1,4 @@
-// The stages of core/ops/solvers/conditioning.h, on the terms of launchers.h. Also included by .cu files, so C++17.
+// The stages of core/ops/solvers/conditioning.h, on the terms of launchers.h.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -27,7 +27,6 @@ struct FactoredMatrices {
   int64_t solutions_per_matrix = 1;  // Items of x.
 };
 
-// Of the working memory that both launches share.
 int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices);
 
 // What a kernel has done of the screen as it wrote `info`.
@@ -44,15 +43,11 @@ LINALG_HOST_DEVICE constexpr Real ClearingFraction(int64_t order, bool complex) 
   return ((complex ? 2 : 1) + conditioning::kMultiplierPadding<Real>)*conditioning::SuspectFraction<Real>(order);
 }
 
-// It stands for 0, and only until LaunchConfirmSingular().
+// It stands for 0, and only until LaunchSingularityCheck().
 LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return static_cast<int32_t>(order + 2); }
 
-// Completes the screen.
-cudaError_t LaunchScreenPivots(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
-                               const MatrixBatch& info, std::byte* memory);
-
-// Gives the suspects their final `info`.
-cudaError_t LaunchConfirmSingular(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices,
-                                  const MatrixBatch& info, std::byte* memory);
+// Completes the screen, and gives the suspects their final `info`. `memory` has ConditioningBytes().
+cudaError_t LaunchSingularityCheck(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
+                                   const MatrixBatch& info, std::byte* memory);
 
 }  // namespace linalg::cuda

@@ -53,9 +53,8 @@ struct Determinant {
 
 cudaError_t LaunchDeterminant(cudaStream_t stream, int64_t count, const MatrixBatch& lu, const MatrixBatch& pivots,
                               const MatrixBatch& info, const MatrixBatch& result, const MatrixBatch& logarithm) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
-    return ForEachIndex(stream, count, 1,
-                        Determinant<typename decltype(tag)::Type>{lu, pivots, info, result, logarithm});
+  return WithDeviceScalar(lu.dtype, [&]<class T>() {
+    return ForEachIndex(stream, count, 1, Determinant<T>{lu, pivots, info, result, logarithm});
   });
 }
 

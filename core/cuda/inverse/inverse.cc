@@ -7,7 +7,6 @@
 #include "core/cuda/inverse/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
 
 namespace linalg::cuda {

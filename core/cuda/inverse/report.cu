@@ -238,23 +238,20 @@ struct WriteEstimates {
 
 cudaError_t LaunchCompleteHermitian(cudaStream_t stream, int64_t count, const MatrixBatch& from,
                                     const MatrixBatch& to) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(to.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return MapElements<T>(stream, count, to, {from}, HermitianElement<T>{from});
-  });
+  return WithDeviceScalar(
+      to.dtype, [&]<class T>() { return MapElements<T>(stream, count, to, {from}, HermitianElement<T>{from}); });
 }
 
 cudaError_t LaunchMatrixNorms(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& maxima) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    const MatrixNorm<typename decltype(tag)::Type> norm{a, RunsDownColumns(a), maxima};
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
+    const MatrixNorm<T> norm{a, RunsDownColumns(a), maxima};
     return norm.by_warps ? ForEachIndexByWarp(stream, count, a.cols, norm) : ForEachIndex(stream, count, a.cols, norm);
   });
 }
 
 cudaError_t LaunchHermitianResiduals(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
                                      const MatrixBatch& residuals, const MatrixBatch& maxima) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(residuals.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(residuals.dtype, [&]<class T>() {
     return ForEachIndexByWarp(stream, count, residuals.rows,
                               HermitianRow<T>{{systems.a}, systems.x, systems.b, residuals, maxima});
   });
@@ -262,23 +259,20 @@ cudaError_t LaunchHermitianResiduals(cudaStream_t stream, int64_t count, const S
 
 cudaError_t LaunchBoundWeights(cudaStream_t stream, int64_t count, const SolvedSystems& systems, bool hermitian,
                                const BoundWeights& w) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(systems.x.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(systems.x.dtype, [&]<class T>() {
     const auto for_each_row = [&](const auto& f) {
       const int64_t n = systems.a.rows;
       return f.by_warps ? ForEachIndexByWarp(stream, count, n, f) : ForEachIndex(stream, count, n, f);
     };
-    const cudaError_t error = for_each_row(RowSizes<T>{systems.x, w.residuals, w.norms, w.column_sizes, w.row_sizes,
-                                                       w.weights, /*by_warps=*/systems.x.cols > kWarpSize});
-    if (error != cudaSuccess) return error;
+    RETURN_IF_CUDA_ERROR(for_each_row(RowSizes<T>{systems.x, w.residuals, w.norms, w.column_sizes, w.row_sizes,
+                                                  w.weights, /*by_warps=*/systems.x.cols > kWarpSize}));
     return for_each_row(
         RowWeight<T>{systems.a, w.norms, w.row_sizes, w.weights, hermitian, /*by_warps=*/!RunsDownColumns(systems.a)});
   });
 }
 
 cudaError_t LaunchHagerStep(cudaStream_t stream, int64_t count, HagerStep step, const HagerVectors& v) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(v.solution.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(v.solution.dtype, [&]<class T>() {
     return ForEachIndexByWarp(stream, count, 2,
                               Hager<T>{step, v.solution, v.right_side, v.norms, v.weights, v.estimates});
   });
@@ -294,8 +288,7 @@ cudaError_t LaunchWriteEstimates(cudaStream_t stream, int64_t count, const Solve
 cudaError_t LaunchBackwardErrors(cudaStream_t stream, int64_t count, const SolvedSystems& systems,
                                  const MatrixBatch& norms, const MatrixBatch& residuals, const MatrixBatch& maxima,
                                  const MatrixBatch& column_sizes) {
-  const cudaError_t error = WithDeviceScalar<kFullPrecisionDTypes>(residuals.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  const cudaError_t error = WithDeviceScalar(residuals.dtype, [&]<class T>() {
     return ForEachIndexByWarp(stream, count, residuals.rows == 0 ? 0 : residuals.cols,
                               ColumnError<T>{residuals, systems.x, systems.b, norms, maxima, column_sizes});
   });

@@ -27,14 +27,9 @@ class SingularityCheck {
 
   absl::Status Run(CudaStream& stream, const MatrixBatch& info) const {
     if (matrices_.any().rows == 0) return absl::OkStatus();
-    if (screen_ != Screen::kDone) {
-      LINALG_RETURN_IF_ERROR(Check(LaunchScreenPivots(stream, distinct_, matrices_, screen_, info, memory_)));
-    }
-    LINALG_RETURN_IF_ERROR(Check(LaunchConfirmSingular(stream, distinct_, matrices_, info, memory_)));
+    LINALG_RETURN_IF_ERROR(Check(LaunchSingularityCheck(stream, distinct_, matrices_, screen_, info, memory_)));
     if (distinct_ == count_) return absl::OkStatus();
-    MatrixBatch first = info;
-    first.item_stride = 0;
-    return Check(LaunchCopy(stream, count_ - 1, first, ItemsFrom(info, 1)));
+    return Check(LaunchCopy(stream, count_ - 1, Repeated(info, 0), ItemsFrom(info, 1)));
   }
 
  private:

@@ -265,33 +265,27 @@ __global__ __maxnreg__(kRegisters) void BlockedLuKernel(Batch<T> a, Batch<T> lu,
   if (threadIdx.x == 0) statuses[t] = any_flagged ? kExtremePivot : kOk;
 }
 
-template <class Scalar, size_t kIndex>
-struct Shape {
-  using T = Scalar;
-  static constexpr tuning::BlockedLu kValue = tuning::kBlockedLus<sizeof(T), kIsComplex<T>>[kIndex];
-};
-
-// Calls `f` with the first Shape that holds matrices with this longer side.
+// Calls f<T, kShape>() with the first shape that holds matrices with this longer side.
 template <class T, size_t kIndex = 0, class F>
 cudaError_t WithShape(int64_t side, F f) {
-  if constexpr (kIndex == std::size(tuning::kBlockedLus<sizeof(T), kIsComplex<T>>)) {
+  constexpr auto& kShapes = tuning::kBlockedLus<sizeof(T), kIsComplex<T>>;
+  if constexpr (kIndex == std::size(kShapes)) {
     return cudaErrorInvalidValue;
   } else {
-    return side <= Shape<T, kIndex>::kValue.n ? f(Shape<T, kIndex>()) : WithShape<T, kIndex + 1>(side, f);
+    return side <= kShapes[kIndex].n ? f.template operator()<T, kShapes[kIndex]>() : WithShape<T, kIndex + 1>(side, f);
   }
 }
 
 template <class F>
 cudaError_t WithShapeFor(const MatrixBatch& a, F f) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(
-      a.dtype, [&](auto tag) { return WithShape<typename decltype(tag)::Type>(std::max(a.rows, a.cols), f); });
+  return WithDeviceScalar(a.dtype, [&]<class T>() { return WithShape<T>(std::max(a.rows, a.cols), f); });
 }
 
 }  // namespace
 
 bool BlockedLuFits(const MatrixBatch& a, int64_t shared_bytes) {
-  return WithShapeFor(a, [&](auto shape) {
-           using Lu = BlockedLu<typename decltype(shape)::T, decltype(shape)::kValue.width>;
+  return WithShapeFor(a, [&]<class T, tuning::BlockedLu kShape>() {
+           using Lu = BlockedLu<T, kShape.width>;
            return Lu::SharedBytes(Lu::ThreadsFor(a.rows, a.cols)) <= shared_bytes ? cudaSuccess : cudaErrorInvalidValue;
          }) == cudaSuccess;
 }
@@ -302,16 +296,12 @@ bool BlockedLuCanRead(const MatrixBatch& a) {
 
 cudaError_t LaunchBlockedLu(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
                             int32_t* pivots, int32_t* statuses) {
-  return WithShapeFor(a, [&](auto shape) {
-    constexpr tuning::BlockedLu kShape = decltype(shape)::kValue;
+  return WithShapeFor(a, [&]<class T, tuning::BlockedLu kShape>() {
     static_assert(kShape.n * kShape.registers <= 1 << 16, "a block must fit a processor's registers");
-    using T = typename decltype(shape)::T;
     const int threads = BlockedLu<T, kShape.width>::ThreadsFor(a.rows, a.cols);
     const int bytes = BlockedLu<T, kShape.width>::SharedBytes(threads);
-    const auto kernel = BlockedLuKernel<T, kShape.width, kShape.registers>;
-    if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-    kernel<<<count, threads, bytes, stream>>>(a, lu, pivots, statuses);
-    return cudaGetLastError();
+    return LaunchKernel(BlockedLuKernel<T, kShape.width, kShape.registers>, count, threads, bytes, stream, a, lu,
+                        pivots, statuses);
   });
 }
 

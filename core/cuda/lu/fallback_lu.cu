@@ -86,13 +86,8 @@ template <class T>
 cudaError_t LaunchPanel(cudaStream_t stream, int64_t count, const Panel<T>& panel) {
   const int64_t warps = DivideRoundingUp(panel.lu.rows - panel.first, kWarpSize);
   const auto threads = static_cast<unsigned>(std::min<int64_t>(warps * kWarpSize, kMaxPanelThreads));
-  FactorPanelKernel<<<BlocksFor(count), threads, 0, stream>>>(count, panel);
-  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) return error;
-
-  const int64_t outside = panel.lu.cols - (panel.end - panel.first);
-  if (const cudaError_t error = ForEachIndex(stream, count, outside, FollowPanel<T>{panel}); error != cudaSuccess) {
-    return error;
-  }
+  RETURN_IF_CUDA_ERROR(LaunchKernel(FactorPanelKernel<T>, BlocksFor(count), threads, 0, stream, count, panel));
+  RETURN_IF_CUDA_ERROR(ForEachIndex(stream, count, panel.lu.cols - (panel.end - panel.first), FollowPanel<T>{panel}));
 
   MatrixBatch strips = panel.lu;
   strips.rows -= panel.end;
@@ -133,8 +128,8 @@ __global__ void RepairSolutionsKernel(int64_t columns, Batch<int32_t> statuses, 
 cudaError_t LaunchFallbackPanel(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& lu,
                                 int32_t* pivots, int64_t first) {
   const int64_t end = std::min({first + kPanelWidth, lu.rows, lu.cols});
-  return WithDeviceScalar<kFullPrecisionDTypes>(lu.dtype, [&](auto tag) {
-    return LaunchPanel(stream, count, Panel<typename decltype(tag)::Type>{selected, lu, pivots, first, end});
+  return WithDeviceScalar(lu.dtype, [&]<class T>() {
+    return LaunchPanel(stream, count, Panel<T>{selected, lu, pivots, first, end});
   });
 }
 
@@ -143,11 +138,9 @@ cudaError_t LaunchRepairSolutions(cudaStream_t stream, int64_t count, const Matr
                                   const MatrixBatch& b, const MatrixBatch& x) {
   const int64_t columns = count * x.cols;
   if (columns == 0) return cudaSuccess;
-  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
-    RepairSolutionsKernel<typename decltype(tag)::Type>
-        <<<BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream>>>(columns, statuses, factors, passes,
-                                                                                    origins, b, x);
-    return cudaGetLastError();
+  return WithDeviceScalar(x.dtype, [&]<class T>() {
+    return LaunchKernel(RepairSolutionsKernel<T>, BlocksFor(columns, kRepairWarps), kRepairWarps * kWarpSize, 0, stream,
+                        columns, statuses, factors, passes, origins, b, x);
   });
 }
 

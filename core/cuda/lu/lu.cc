@@ -10,7 +10,7 @@
 #include "core/cuda/lu/refined_solve.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/small/small_systems.h"
+#include "core/cuda/small/regrouping.h"
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/substitution.h"
 
@@ -80,8 +80,7 @@ class Solve {
       LINALG_RETURN_IF_ERROR(factorization_->Run(stream));
       LINALG_RETURN_IF_ERROR(substitution_->Run(stream));
     } else {
-      LINALG_RETURN_IF_ERROR(Check(
-          SolveSmall(stream, call_.count, call_.operands[0], call_.operands[1], call_.results[0], call_.results[1])));
+      LINALG_RETURN_IF_ERROR(Check(LaunchRegrouped(stream, LaunchSmallSolve, SystemsOf(call_, call_.operands[0]))));
     }
     return check_.Run(stream, call_.results[1]);
   }

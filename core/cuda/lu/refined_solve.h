@@ -127,13 +127,8 @@ class RefinedSolve {
   static absl::StatusOr<std::vector<double>> FetchColumnNorms(CudaStream& stream, int64_t count,
                                                               const MatrixBatch& batch, double* on_device) {
     LINALG_RETURN_IF_ERROR(Check(LaunchColumnNorms(stream, count, batch, on_device)));
-    // A copy to pageable memory would otherwise wait inside the driver, where it can hold up other streams.
-    LINALG_RETURN_IF_ERROR(stream.Wait());
     std::vector<double> norms(count * batch.cols);
-    LINALG_RETURN_IF_ERROR(stream.Copy(reinterpret_cast<std::byte*>(norms.data()),
-                                       reinterpret_cast<std::byte*>(on_device),
-                                       std::ssize(norms) * int64_t{sizeof(double)}));
-    LINALG_RETURN_IF_ERROR(stream.Wait());
+    LINALG_RETURN_IF_ERROR(stream.Fetch(norms.data(), on_device, std::ssize(norms) * int64_t{sizeof(double)}));
     return norms;
   }
 
@@ -162,7 +157,7 @@ class RefinedSolve {
     const int64_t probe = b_.cols - 1;
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, call_.operands[1], Columns(b_, 0, probe))));
     LINALG_RETURN_IF_ERROR(Check(LaunchFillWithNoise(stream, count, Columns(b_, probe, 1))));
-    LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(x_.data, 0, count * x_.rows * x_.cols * SizeOf(x_.dtype), stream)));
+    LINALG_RETURN_IF_ERROR(stream.Clear(count, x_));
     LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, count, b_, residual_)));
     return Check(LaunchColumnNorms(stream, count, residual_, residual_norms_));
   }

@@ -100,31 +100,29 @@ cudaError_t LaunchColumnNorms(cudaStream_t stream, int64_t count, const MatrixBa
   const int64_t strips_per_item = DivideRoundingUp(wide.cols, kSquare);
   const int64_t strips = count * strips_per_item;
   if (strips == 0) return cudaSuccess;
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
-    ColumnNormsKernel<typename decltype(tag)::Type><<<BlocksFor(strips), dim3(kSquare, kSquare), 0, stream>>>(
-        strips, strips_per_item, RunsDownColumns(wide), wide, norms);
-    return cudaGetLastError();
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&]<class T>() {
+    return LaunchKernel(ColumnNormsKernel<T>, BlocksFor(strips), dim3(kSquare, kSquare), 0, stream, strips,
+                        strips_per_item, RunsDownColumns(wide), wide, norms);
   });
 }
 
 cudaError_t LaunchNarrow(cudaStream_t stream, int64_t count, const MatrixBatch& wide, const double* scales,
                          const MatrixBatch& narrow) {
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, narrow, NarrowElement<typename decltype(tag)::Type>{wide, scales, narrow});
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&]<class T>() {
+    return ForEachElement(stream, count, narrow, NarrowElement<T>{wide, scales, narrow});
   });
 }
 
 cudaError_t LaunchAddWidened(cudaStream_t stream, int64_t count, const MatrixBatch& narrow, const double* scales,
                              const MatrixBatch& wide) {
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, wide, AddWidenedElement<typename decltype(tag)::Type>{narrow, scales, wide});
+  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&]<class T>() {
+    return ForEachElement(stream, count, wide, AddWidenedElement<T>{narrow, scales, wide});
   });
 }
 
 cudaError_t LaunchFillWithNoise(cudaStream_t stream, int64_t count, const MatrixBatch& wide) {
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, wide, NoiseElement<typename decltype(tag)::Type>{wide});
-  });
+  return WithDeviceScalar<kWideDTypes>(
+      wide.dtype, [&]<class T>() { return ForEachElement(stream, count, wide, NoiseElement<T>{wide}); });
 }
 
 }  // namespace linalg::cuda

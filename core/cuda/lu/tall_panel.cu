@@ -157,19 +157,13 @@ cudaError_t LaunchFactorPanel(cudaStream_t stream, int processors, const TallPan
                               std::byte* mailboxes) {
   const int64_t blocks = DivideRoundingUp(panel.lu.rows - panel.first, kThreads);
   const int64_t items_at_once = TallestPanel(panel.lu.dtype, processors) / kThreads / blocks;
-  cudaLaunchAttribute cooperative{};
-  cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = 1;
-  return WithDeviceScalar<kFullPrecisionDTypes>(panel.lu.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    cudaError_t error = cudaSuccess;
-    for (int64_t first = 0; first < panel.count && error == cudaSuccess; first += items_at_once) {
+  return WithDeviceScalar(panel.lu.dtype, [&]<class T>() {
+    for (int64_t first = 0; first < panel.count; first += items_at_once) {
       const dim3 grid(blocks, std::min(items_at_once, panel.count - first));
-      const cudaLaunchConfig_t config{grid, dim3(kThreads), 0, stream, &cooperative, 1};
-      error = cudaLaunchKernelEx(&config, FactorPanelKernel<T>, panel, first, pivots,
-                                 reinterpret_cast<Mailbox<T>*>(mailboxes));
+      RETURN_IF_CUDA_ERROR(LaunchTogether(/*cooperative=*/true, FactorPanelKernel<T>, grid, kThreads, 0, stream, panel,
+                                          first, pivots, reinterpret_cast<Mailbox<T>*>(mailboxes)));
     }
-    return error;
+    return cudaSuccess;
   });
 }
 

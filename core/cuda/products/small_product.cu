@@ -110,10 +110,8 @@ cudaError_t Launch(cudaStream_t stream, SmallProducts<T, Result> p) {
   const int patches = p.items_per_block * p.patches_down.value() * p.patches_across.value();
   const int threads = std::clamp<int>(DivideRoundingUp(patches, kWarpSize) * kWarpSize, kFewestThreads, kMostThreads);
   const int bytes = p.items_per_block * item_bytes;
-  const auto kernel = SmallProductKernel<kPatch, T, Result>;
-  if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-  kernel<<<DivideRoundingUp(p.count, p.items_per_block), threads, bytes, stream>>>(p);
-  return cudaGetLastError();
+  return LaunchKernel(SmallProductKernel<kPatch, T, Result>, DivideRoundingUp(p.count, p.items_per_block), threads,
+                      bytes, stream, p);
 }
 
 }  // namespace
@@ -121,9 +119,7 @@ cudaError_t Launch(cudaStream_t stream, SmallProducts<T, Result> p) {
 cudaError_t LaunchSmallProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
                                const MatrixBatch& b, std::complex<double> beta, const MatrixBatch& c,
                                const MatrixBatch& result) {
-  return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
-    using T = typename decltype(tag)::Type;
-    using Result = typename decltype(result_tag)::Type;
+  return WithProductScalars(a.dtype, result.dtype, [&]<class T, class Result>() {
     const auto scalar = [](std::complex<double> value) { return MakeScalar<Widened<T>>(value.real(), value.imag()); };
     const SmallProducts<T, Result> products{count,
                                             0,

@@ -162,9 +162,7 @@ bool SuitsVectorProduct(int64_t count, const MatrixBatch& a) {
 cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex<double> alpha, const MatrixBatch& a,
                                 const MatrixBatch& x, std::complex<double> beta, const MatrixBatch& c,
                                 const MatrixBatch& result) {
-  return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
-    using T = typename decltype(tag)::Type;
-    using Result = typename decltype(result_tag)::Type;
+  return WithProductScalars(a.dtype, result.dtype, [&]<class T, class Result>() {
     const Divisor groups_per_item(GroupsPerItem(a));
     const VectorProducts<T, Result> p{static_cast<uint32_t>(count * groups_per_item.value()),
                                       groups_per_item,
@@ -177,8 +175,7 @@ cudaError_t LaunchVectorProduct(cudaStream_t stream, int64_t count, std::complex
                                       result};
     const auto kernel =
         ReadsPacks(a, x) ? VectorProductKernel<Pack<T>::kWidth, T, Result> : VectorProductKernel<1, T, Result>;
-    kernel<<<DivideRoundingUp(int64_t{p.groups} << p.lane_bits, kThreads), kThreads, 0, stream>>>(p);
-    return cudaGetLastError();
+    return LaunchKernel(kernel, DivideRoundingUp(int64_t{p.groups} << p.lane_bits, kThreads), kThreads, 0, stream, p);
   });
 }
 

@@ -162,8 +162,7 @@ cudaError_t LaunchHouseholderPanel(cudaStream_t stream, int64_t count, const Hou
   const int most_threads = 2 * count * chunks > tuning::kAmpleHouseholderBlocks ? kMostThreads / 2 : kMostThreads;
   const int threads =
       std::min<int64_t>(DivideRoundingUp(chunk_rows * lanes, rows_each * kWarpSize) * kWarpSize, most_threads);
-  return WithDeviceScalar<kFullPrecisionDTypes>(given.columns.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(given.columns.dtype, [&]<class T>() {
     const Panel<T> panel{given.columns,     given.top, given.gram, static_cast<T*>(given.messages),
                          given.reflections, lanes,     chunks,     chunk_rows};
     const int at_once = chunks == 1 ? given.reflections + 1 : 1;

@@ -15,22 +15,16 @@
 namespace linalg::cuda {
 namespace {
 
-struct Problems {
-  int64_t count;
-  MatrixBatch a, b, x, info;
-};
-
 // Where items share their matrix, one column of each makes up a single problem, so that few factorizations serve all.
 // Those run one after another, which pays only where each stands for many.
-std::vector<Problems> ProblemsOf(const KernelCall& call) {
+std::vector<LinearSystems> ProblemsOf(const KernelCall& call) {
   const MatrixBatch& a = call.operands[0];
   const MatrixBatch& b = call.operands[1];
   const MatrixBatch& x = call.results[0];
   const bool cheap_to_factor = a.cols < tuning::kFewestJoinedLeastSquaresColumns && FitsSmallLeastSquares(a, b);
-  if (a.item_stride != 0 || call.count <= b.cols * b.cols || cheap_to_factor)
-    return {{call.count, a, b, x, call.results[1]}};
+  if (a.item_stride != 0 || call.count <= b.cols * b.cols || cheap_to_factor) return {SystemsOf(call, a)};
   if (b.cols == 0) return {{1, a, b, x, call.results[1]}};
-  std::vector<Problems> joined;
+  std::vector<LinearSystems> joined;
   joined.reserve(b.cols);
   for (int64_t j = 0; j < b.cols; ++j) {
     joined.push_back(
@@ -43,7 +37,7 @@ std::vector<Problems> ProblemsOf(const KernelCall& call) {
 class LargeLeastSquares {
  public:
   // For problems of this shape.
-  LargeLeastSquares(const KernelCall& call, const Problems& problems, Scratch& scratch, const KernelTable& table)
+  LargeLeastSquares(const KernelCall& call, const LinearSystems& problems, Scratch& scratch, const KernelTable& table)
       : call_(call),
         count_(problems.count),
         n_(problems.a.cols),
@@ -64,7 +58,7 @@ class LargeLeastSquares {
                    Attributes().Set("triangle", Triangle::kUpper)},
                   scratch) {}
 
-  absl::Status Run(CudaStream& stream, const Problems& problems, double tolerance) const {
+  absl::Status Run(CudaStream& stream, const LinearSystems& problems, double tolerance) const {
     const MatrixBatch a_exponents = Rows(exponents_, 0, n_);
     const MatrixBatch b_exponents = Rows(exponents_, n_, k_);
     LINALG_RETURN_IF_ERROR(stream.Clear(count_, exponents_));
@@ -113,7 +107,7 @@ class LeastSquares {
     }
     const double tolerance = RankTolerance(*call_.attributes, a.dtype, a.rows);
     Checkpoints checkpoints(stream, call_);
-    for (const Problems& part : parts_) {
+    for (const LinearSystems& part : parts_) {
       LINALG_RETURN_IF_ERROR(
           large_ ? large_->Run(stream, part, tolerance)
                  : Check(LaunchSmallLeastSquares(stream, part.count, a, part.b, tolerance, part.x, part.info)));
@@ -121,14 +115,12 @@ class LeastSquares {
       LINALG_RETURN_IF_ERROR(checkpoints.After(RealFlops(a.dtype, terms, terms)));
     }
     if (parts_[0].count == call_.count) return absl::OkStatus();
-    MatrixBatch shared_info = call_.results[1];
-    shared_info.item_stride = 0;
-    return Check(LaunchCopy(stream, call_.count - 1, shared_info, ItemsFrom(call_.results[1], 1)));
+    return Check(LaunchCopy(stream, call_.count - 1, Repeated(call_.results[1], 0), ItemsFrom(call_.results[1], 1)));
   }
 
  private:
   const KernelCall& call_;
-  std::vector<Problems> parts_;
+  std::vector<LinearSystems> parts_;
   MatrixBatch no_faults_;
   std::optional<LargeLeastSquares> large_;
 };

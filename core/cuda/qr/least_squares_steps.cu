@@ -95,24 +95,21 @@ cudaError_t LaunchScaleColumns(cudaStream_t stream, int64_t count, const MatrixB
                                const MatrixBatch& exponents, const MatrixBatch& to) {
   MatrixBatch strips = from;
   strips.rows = DivideRoundingUp(from.rows, kStripRows);
-  return WithDeviceScalar<kFullPrecisionDTypes>(from.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    const cudaError_t error = ForEachElement(stream, count, strips, ExponentOfStrip<T>{from, exponents, strips.rows});
-    if (error != cudaSuccess) return error;
+  return WithDeviceScalar(from.dtype, [&]<class T>() {
+    RETURN_IF_CUDA_ERROR(ForEachElement(stream, count, strips, ExponentOfStrip<T>{from, exponents, strips.rows}));
     return MapElements<T>(stream, count, to, {from, exponents}, ScaledElement<T>{from, exponents});
   });
 }
 
 cudaError_t LaunchColumnLengths(cudaStream_t stream, int64_t count, const MatrixBatch& r, const MatrixBatch& lengths,
                                 const MatrixBatch& right_side) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(r.dtype, [&](auto tag) {
-    return ForEachIndex(stream, count, r.cols, ColumnLength<typename decltype(tag)::Type>{r, lengths, right_side});
+  return WithDeviceScalar(r.dtype, [&]<class T>() {
+    return ForEachIndex(stream, count, r.cols, ColumnLength<T>{r, lengths, right_side});
   });
 }
 
 cudaError_t LaunchJudgeRank(cudaStream_t stream, int64_t count, const RankEvidence& evidence, const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(evidence.r.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(evidence.r.dtype, [&]<class T>() {
     return ForEachIndexByWarp(stream, count, 1,
                               JudgeRank<T>{evidence.exponents, evidence.r, evidence.lengths, evidence.y, evidence.z,
                                            evidence.tolerance, info});
@@ -122,8 +119,7 @@ cudaError_t LaunchJudgeRank(cudaStream_t stream, int64_t count, const RankEviden
 cudaError_t LaunchUnscale(cudaStream_t stream, int64_t count, const MatrixBatch& a_exponents,
                           const MatrixBatch& b_exponents, const MatrixBatch& info, const MatrixBatch& from,
                           const MatrixBatch& to) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(to.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(to.dtype, [&]<class T>() {
     return ForEachElement(stream, count, to, UnscaleElement<T>{a_exponents, b_exponents, info, from, to});
   });
 }

@@ -245,8 +245,7 @@ cudaError_t LaunchSmallLeastSquares(cudaStream_t stream, int64_t count, const Ma
   const int64_t bank_cycle = 128 / SizeOf(a.dtype);
   int64_t elements = ProblemElements(a, right_sides);
   while (lanes < bank_cycle && elements % (2 * lanes) != lanes) ++elements;
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     const Problems<T> problems{count * per_item,
                                per_item,
                                right_sides,
@@ -259,9 +258,8 @@ cudaError_t LaunchSmallLeastSquares(cudaStream_t stream, int64_t count, const Ma
                                x,
                                info};
     const int per_block = kWarpSize / lanes;
-    SmallLeastSquaresKernel<<<DivideRoundingUp(problems.count, per_block), kWarpSize, per_block * elements * sizeof(T),
-                              stream>>>(problems);
-    return cudaGetLastError();
+    return LaunchKernel(SmallLeastSquaresKernel<T>, DivideRoundingUp(problems.count, per_block), kWarpSize,
+                        per_block * elements * sizeof(T), stream, problems);
   });
 }
 

@@ -1,26 +1,28 @@
 // What host code sees of this folder's kernels, on the terms of core/cuda/common/launchers.h.
 //
-// A whole operation in one launch handles difficult items too, and takes square matrices that are not empty. `factors`
-// are those of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
+// A whole operation in one launch handles difficult items too, and takes square matrices that are not empty.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
 
+#include "core/cuda/batches.h"
 #include "core/cuda/common/passes.h"
-#include "core/tensor/matrix_batch.h"
+#include "core/cuda/tuning.h"
 
 namespace linalg::cuda {
+
+inline bool IsSmallSquare(const MatrixBatch& a) {
+  return a.rows == a.cols && a.rows > 0 && a.rows <= tuning::kLargestSmallLu;
+}
 
 // small_factor.cu, small_substitution.cu and small_solve.cu: for n up to tuning::kLargestSmallLu.
 cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
                               const MatrixBatch& pivots, const MatrixBatch& info);
-cudaError_t LaunchSmallSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
-                                    const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
-                                    const MatrixBatch& info);
-cudaError_t LaunchSmallSolve(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
-                             const MatrixBatch& x, const MatrixBatch& info);
+// `a` has the factors of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
+cudaError_t LaunchSmallSubstitution(cudaStream_t stream, const LinearSystems& systems, bool transposed);
+cudaError_t LaunchSmallSolve(cudaStream_t stream, const LinearSystems& systems);
 
 // small_triangles.cu: whole operations in one launch, for 1 to tuning::kLargestSmallLu rows.
 
@@ -30,8 +32,8 @@ enum class SmallMatrixKind {
   kPositiveDefinite,  // Given by its lower triangle, which is first factored.
 };
 
-cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
-                                 Passes passes, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
+cudaError_t LaunchSmallTriangles(cudaStream_t stream, const LinearSystems& systems, SmallMatrixKind kind,
+                                 Passes passes);
 
 // From the lower triangle of `a`, to `l`.
 cudaError_t LaunchSmallCholesky(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,

@@ -25,7 +25,7 @@ struct SizeClass {
       std::min(kBlockSlots, std::min(kThreadsPerProcessor, (1 << 16) / kRegisters) / kThreads);
 };
 
-// Calls `launch` with the first size class that holds matrices of order n.
+// Calls launch<Class>() with the first size class that holds matrices of order n.
 template <class T, size_t kIndex = 0, class F>
 cudaError_t WithSizeClass(int64_t n, F launch) {
   constexpr auto& kClasses = tuning::kSizeClasses<sizeof(T), kIsComplex<T>>;
@@ -34,8 +34,8 @@ cudaError_t WithSizeClass(int64_t n, F launch) {
     if (n > kClass.n) return WithSizeClass<T, kIndex + 1>(n, launch);
   }
   constexpr int kPreviousOrder = kIndex == 0 ? 0 : kClasses[kIndex - 1].n;
-  launch(SizeClass<kClass.n, kClass.lanes, kPreviousOrder, kClass.warps, kClass.registers>());
-  return cudaGetLastError();
+  return launch
+      .template operator()<SizeClass<kClass.n, kClass.lanes, kPreviousOrder, kClass.warps, kClass.registers>>();
 }
 
 // A thread's place in a batch of `count` matrices of order n. Each goes to 2^`spread` groups of lanes in one warp.

@@ -42,22 +42,16 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   share.ForEachFlagged(!in_safe_range, [&](int64_t t, T* work) { FallbackFactorItem(factors, t, work); });
 }
 
-template <class T>
-cudaError_t Launch(cudaStream_t stream, const SmallFactors<T>& factors) {
-  return WithSizeClass<T>(factors.a.rows, [&](auto size_class) {
-    using Class = decltype(size_class);
-    SmallFactorKernel<T, Class>
-        <<<DivideRoundingUp(factors.count, Class::kItemsPerBlock), Class::kThreads, 0, stream>>>(factors);
-  });
-}
-
 }  // namespace
 
 cudaError_t LaunchSmallFactor(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& lu,
                               const MatrixBatch& pivots, const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return Launch(stream, SmallFactors<T>{count, SmallMatrices<T>(a), SmallMatrices<T>(lu), pivots, info});
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
+    const SmallFactors<T> factors{count, SmallMatrices<T>(a), SmallMatrices<T>(lu), pivots, info};
+    return WithSizeClass<T>(factors.a.rows, [&]<class Class>() {
+      const int64_t blocks = DivideRoundingUp(count, Class::kItemsPerBlock);
+      return LaunchKernel(SmallFactorKernel<T, Class>, blocks, Class::kThreads, 0, stream, factors);
+    });
   });
 }
 

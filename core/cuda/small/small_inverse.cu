@@ -307,8 +307,7 @@ __global__ __launch_bounds__(Class::kThreads, BlocksPerProcessor<T, Class>())  /
 
 cudaError_t Launch(cudaStream_t stream, int64_t count, const SolvedSystems& systems, const MatrixBatch& inverse,
                    bool hermitian) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(systems.a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(systems.a.dtype, [&]<class T>() {
     const SmallInverses<T> inverses{count,
                                     SmallMatrices<T>(systems.a),
                                     SmallMatrices<T>(inverse),
@@ -319,10 +318,9 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, const SolvedSystems& syst
                                     systems.backward_error,
                                     systems.rcond,
                                     systems.error_bound};
-    return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
-      using Class = decltype(size_class);
-      SmallInverseKernel<T, Class>
-          <<<DivideRoundingUp(count, Class::kItemsPerBlock), Class::kThreads, 0, stream>>>(inverses);
+    return WithSizeClass<T>(inverses.a.rows, [&]<class Class>() {
+      const int64_t blocks = DivideRoundingUp(count, Class::kItemsPerBlock);
+      return LaunchKernel(SmallInverseKernel<T, Class>, blocks, Class::kThreads, 0, stream, inverses);
     });
   });
 }

@@ -4,11 +4,9 @@
 
 namespace linalg::cuda {
 
-cudaError_t LaunchSmallSolve(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
-                             const MatrixBatch& x, const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    return LaunchSmallSolveOf(stream, SmallSystems<typename decltype(tag)::Type>(count, a, b, x, info));
-  });
+cudaError_t LaunchSmallSolve(cudaStream_t stream, const LinearSystems& systems) {
+  return WithDeviceScalar(systems.a.dtype,
+                          [&]<class T>() { return LaunchSmallSolveOf(stream, SmallSystems<T>(systems)); });
 }
 
 }  // namespace linalg::cuda

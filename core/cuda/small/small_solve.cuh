@@ -45,10 +45,9 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
 
 template <class T>
 cudaError_t LaunchSmallSolveOf(cudaStream_t stream, SmallSystems<T> systems) {
-  return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
-    using Class = decltype(size_class);
+  return WithSizeClass<T>(systems.a.rows, [&]<class Class>() {
     const dim3 grid = systems.template Arrange<Class>();
-    SmallSolveKernel<T, Class><<<grid, Class::kThreads, 0, stream>>>(systems);
+    return LaunchKernel(SmallSolveKernel<T, Class>, grid, Class::kThreads, 0, stream, systems);
   });
 }
 

@@ -62,23 +62,15 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
                        [&](int64_t t, T* work) { RedoWithFallback(systems, t, work); });
 }
 
-template <class T>
-cudaError_t Launch(cudaStream_t stream, FactoredSystems<T> systems) {
-  return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
-    using Class = decltype(size_class);
-    const dim3 grid = systems.template Arrange<Class>();
-    SmallSubstitutionKernel<T, Class><<<grid, Class::kThreads, 0, stream>>>(systems);
-  });
-}
-
 }  // namespace
 
-cudaError_t LaunchSmallSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
-                                    const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
-                                    const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(factors.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return Launch(stream, FactoredSystems<T>{SmallSystems<T>(count, factors, b, x, info), pivots, transposed});
+cudaError_t LaunchSmallSubstitution(cudaStream_t stream, const LinearSystems& systems, bool transposed) {
+  return WithDeviceScalar(systems.a.dtype, [&]<class T>() {
+    FactoredSystems<T> typed{SmallSystems<T>(systems), systems.pivots, transposed};
+    return WithSizeClass<T>(typed.a.rows, [&]<class Class>() {
+      const dim3 grid = typed.template Arrange<Class>();
+      return LaunchKernel(SmallSubstitutionKernel<T, Class>, grid, Class::kThreads, 0, stream, typed);
+    });
   });
 }
 

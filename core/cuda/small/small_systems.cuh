@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/cuda/batches.h"
 #include "core/cuda/small/small_classes.cuh"
 
 namespace linalg::cuda {
@@ -13,8 +14,8 @@ template <class T>
 struct SmallSystems {
   static constexpr int64_t kMaxGridHeight = 65535;
 
-  SmallSystems(int64_t count, const MatrixBatch& a, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info)
-      : count(count), a(a), b(b), x(x), info(info) {}
+  explicit SmallSystems(const LinearSystems& given)
+      : count(given.count), a(given.a), b(given.b), x(given.x), info(given.info) {}
 
   // Chooses `spread` and `columns_per_block`, and returns the grid. Where many right-hand sides lie side by side,
   // neighbouring groups of lanes take neighbouring columns of one item, so that together they fill a memory sector.

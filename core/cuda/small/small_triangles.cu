@@ -137,33 +137,27 @@ __global__ __launch_bounds__(Class::kThreads, Class::kBlocksPerProcessor)  //
   share.ForEachFlagged(!plain || !columns.finite, [&](int64_t t, T* work) { RedoWithFallback(systems, t, work); });
 }
 
-template <class T>
-cudaError_t Launch(cudaStream_t stream, TriangularSystems<T> systems) {
-  return WithSizeClass<T>(systems.a.rows, [&](auto size_class) {
-    using Class = decltype(size_class);
-    const dim3 grid = systems.template Arrange<Class>();
-    SmallTrianglesKernel<T, Class><<<grid, Class::kThreads, 0, stream>>>(systems);
+cudaError_t Launch(cudaStream_t stream, const LinearSystems& systems, SmallMatrixKind kind, Passes passes,
+                   const MatrixBatch& factor) {
+  return WithDeviceScalar(systems.a.dtype, [&]<class T>() {
+    TriangularSystems<T> typed{SmallSystems<T>(systems), kind, passes, SmallMatrices<T>(factor)};
+    return WithSizeClass<T>(typed.a.rows, [&]<class Class>() {
+      const dim3 grid = typed.template Arrange<Class>();
+      return LaunchKernel(SmallTrianglesKernel<T, Class>, grid, Class::kThreads, 0, stream, typed);
+    });
   });
 }
 
 }  // namespace
 
-cudaError_t LaunchSmallTriangles(cudaStream_t stream, int64_t count, const MatrixBatch& a, SmallMatrixKind kind,
-                                 Passes passes, const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return Launch(stream, TriangularSystems<T>{SmallSystems<T>(count, a, b, x, info), kind, passes,
-                                               SmallMatrices<T>(AbsentBatch())});
-  });
+cudaError_t LaunchSmallTriangles(cudaStream_t stream, const LinearSystems& systems, SmallMatrixKind kind,
+                                 Passes passes) {
+  return Launch(stream, systems, kind, passes, /*factor=*/AbsentBatch());
 }
 
 cudaError_t LaunchSmallCholesky(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& l,
                                 const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return Launch(stream, TriangularSystems<T>{SmallSystems<T>(count, a, MatrixBatch(), MatrixBatch(), info),
-                                               SmallMatrixKind::kPositiveDefinite, Passes(), SmallMatrices<T>(l)});
-  });
+  return Launch(stream, {count, a, /*b=*/{}, /*x=*/{}, info}, SmallMatrixKind::kPositiveDefinite, Passes(), l);
 }
 
 }  // namespace linalg::cuda

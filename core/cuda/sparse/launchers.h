@@ -1,4 +1,4 @@
-// What host code sees of the sparse kernels, on the terms of launchers.h. Also included by .cu files, so C++17.
+// What host code sees of the sparse kernels, on the terms of launchers.h.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -108,25 +108,23 @@ struct CopyFromOrigin {
 }  // namespace
 
 cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& sums) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(sums.dtype, [&](auto tag) {
+  return WithDeviceScalar(sums.dtype, [&]<class T>() {
     const unsigned blocks = BlocksFor(a.count * a.pattern.entries, kElementThreads);
-    SumDuplicatesKernel<typename decltype(tag)::Type><<<blocks, kElementThreads, 0, stream>>>(a, sums);
-    return cudaGetLastError();
+    return LaunchKernel(SumDuplicatesKernel<T>, blocks, kElementThreads, 0, stream, a, sums);
   });
 }
 
 cudaError_t LaunchPlaceEntries(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& dense) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(dense.dtype, [&](auto tag) {
-    return ForEachIndex(stream, a.count, a.pattern.entries, PlaceEntry<typename decltype(tag)::Type>{a, dense});
+  return WithDeviceScalar(dense.dtype, [&]<class T>() {
+    return ForEachIndex(stream, a.count, a.pattern.entries, PlaceEntry<T>{a, dense});
   });
 }
 
 cudaError_t LaunchRepack(cudaStream_t stream, const SparseBatch& a, const Pattern& onto, int32_t* origins,
                          const MatrixBatch& result) {
-  const cudaError_t error = ForEachIndex(stream, 1, onto.stored, FindOrigin{a.pattern.by_row, onto, origins});
-  if (error != cudaSuccess) return error;
-  return WithDeviceScalar<kFullPrecisionDTypes>(result.dtype, [&](auto tag) {
-    return ForEachIndex(stream, a.count, onto.stored, CopyFromOrigin<typename decltype(tag)::Type>{a, origins, result});
+  RETURN_IF_CUDA_ERROR(ForEachIndex(stream, 1, onto.stored, FindOrigin{a.pattern.by_row, onto, origins}));
+  return WithDeviceScalar(result.dtype, [&]<class T>() {
+    return ForEachIndex(stream, a.count, onto.stored, CopyFromOrigin<T>{a, origins, result});
   });
 }
 

@@ -102,8 +102,7 @@ struct WarpOrder {
 template <class Kernel, class... Arguments>
 cudaError_t LaunchWarps(cudaStream_t stream, Kernel kernel, WarpOrder order, const Arguments&... arguments) {
   if (order.warps > INT32_MAX) return cudaErrorInvalidValue;  // Far more than a tile has.
-  kernel<<<DivideRoundingUp(order.warps, kWarps), kThreads, 0, stream>>>(order, arguments...);
-  return cudaGetLastError();
+  return LaunchKernel(kernel, DivideRoundingUp(order.warps, kWarps), kThreads, 0, stream, order, arguments...);
 }
 
 // Where the values of this lane's slots are stored. Each table's loads travel together.
@@ -345,9 +344,8 @@ cudaError_t LaunchProducts(cudaStream_t stream, Products<T> p) {
 }  // namespace
 
 cudaError_t LaunchSparseProducts(cudaStream_t stream, const SparseProducts& products) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(products.result.dtype, [&](auto tag) {
-    return LaunchProducts(stream, Products<typename decltype(tag)::Type>(products));
-  });
+  return WithDeviceScalar(products.result.dtype,
+                          [&]<class T>() { return LaunchProducts(stream, Products<T>(products)); });
 }
 
 }  // namespace linalg::cuda

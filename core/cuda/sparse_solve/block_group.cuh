@@ -12,22 +12,12 @@ inline constexpr int kGroupBlockThreads = kGroupBlockWarps * kWarpSize;
 
 template <class Work>
 cudaError_t LaunchBlockGroups(cudaStream_t stream, void (*kernel)(Work), const Work& work, int shared_bytes = 0) {
-  const BlockGroups& block_groups = work.block_groups;
-  cudaLaunchAttribute cooperative{};
-  cooperative.id = cudaLaunchAttributeCooperative;
-  cooperative.val.cooperative = block_groups.blocks > 1;
-  if (block_groups.blocks > 1) {
-    const size_t bytes = block_groups.count * kArrivalsApart * sizeof(uint32_t);
-    if (const cudaError_t error = cudaMemsetAsync(block_groups.arrivals, 0, bytes, stream); error != cudaSuccess)
-      return error;
-  }
-  const cudaLaunchConfig_t config{dim3(block_groups.blocks, block_groups.count),
-                                  dim3(block_groups.block_warps * kWarpSize),
-                                  static_cast<size_t>(shared_bytes),
-                                  stream,
-                                  &cooperative,
-                                  1};
-  return cudaLaunchKernelEx(&config, kernel, work);
+  const BlockGroups& groups = work.block_groups;
+  const bool cooperative = groups.blocks > 1;
+  const size_t arrival_bytes = groups.count * kArrivalsApart * sizeof(uint32_t);
+  if (cooperative) RETURN_IF_CUDA_ERROR(cudaMemsetAsync(groups.arrivals, 0, arrival_bytes, stream));
+  return LaunchTogether(cooperative, kernel, dim3(groups.blocks, groups.count), groups.block_warps * kWarpSize,
+                        shared_bytes, stream, work);
 }
 
 __device__ inline int LaneIndex() { return threadIdx.x % kWarpSize; }

@@ -238,13 +238,12 @@ __global__ __launch_bounds__(kGroupBlockThreads, kIterativeBlocksPerProcessor) v
 cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves) {
   if (solves.groups > 1 && !solves.block_groups.resumes) {
     const ClearReports clear{solves.info, solves.iterations, solves.residual};
-    if (const cudaError_t error = ForEachIndex(stream, solves.a.count, 1, clear); error != cudaSuccess) return error;
+    RETURN_IF_CUDA_ERROR(ForEachIndex(stream, solves.a.count, 1, clear));
   }
-  return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    cudaError_t error = AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kBlockGroupSharedBytes);
-    if (error == cudaSuccess) error = LaunchBlockGroups(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes);
-    if (error != cudaSuccess || solves.groups == 1) return error;
+  return WithDeviceScalar(solves.x.dtype, [&]<class T>() {
+    RETURN_IF_CUDA_ERROR(AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kBlockGroupSharedBytes));
+    RETURN_IF_CUDA_ERROR(LaunchBlockGroups(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes));
+    if (solves.groups == 1) return cudaSuccess;
     return ForEachElement(stream, solves.a.count, solves.x,
                           FailWholeItems<T>{solves.x, solves.info, solves.iterations});
   });

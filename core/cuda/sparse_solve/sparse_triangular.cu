@@ -84,14 +84,12 @@ __global__ __launch_bounds__(kGroupBlockThreads, kBlocksPerProcessor<T, kByRows>
 }  // namespace
 
 cudaError_t LaunchTriangularSolves(cudaStream_t stream, const TriangularSolves& solves) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
-    return LaunchBlockGroups(stream, TriangularSolveKernel<typename decltype(tag)::Type>, solves);
-  });
+  return WithDeviceScalar(solves.x.dtype,
+                          [&]<class T>() { return LaunchBlockGroups(stream, TriangularSolveKernel<T>, solves); });
 }
 
 cudaError_t LaunchIncompleteFactorizations(cudaStream_t stream, const IncompleteFactorizations& factorizations) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(factorizations.factors.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(factorizations.factors.dtype, [&]<class T>() {
     const int row_bytes = factorizations.block_groups.block_warps * sizeof(RowBuffer<T>);
     if (factorizations.factoring.by_rows)
       return LaunchBlockGroups(stream, IncompleteFactorKernel<T, true>, factorizations, row_bytes);

@@ -269,41 +269,19 @@ cudaError_t Launch(cudaStream_t stream, int64_t count, Systems<T> systems) {
   const int64_t warps =
       std::clamp<int64_t>(std::min<int64_t>(useful_warps, (kSharedBytes - x_bytes) / sizeof(Tile<T>)), 1, kMaxWarps);
   const int64_t bytes = warps * sizeof(Tile<T>) + x_bytes;
-  const auto kernel = BlockedSubstitutionKernel<T, kColumns>;
-  if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-  kernel<<<blocks, warps * kWarpSize, bytes, stream>>>(systems);
-  return cudaGetLastError();
+  return LaunchKernel(BlockedSubstitutionKernel<T, kColumns>, blocks, warps * kWarpSize, bytes, stream, systems);
 }
 
-cudaError_t LaunchPasses(cudaStream_t stream, int64_t count, const MatrixBatch& factors, Passes passes, bool mirrored,
-                         const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
-                         const MatrixBatch& info) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(factors.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+}  // namespace
+
+cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, const LinearSystems& given, Passes passes, bool mirrored) {
+  return WithDeviceScalar(given.a.dtype, [&]<class T>() {
+    const auto& [count, factors, b, x, info, pivots] = given;
     const Systems<T> systems{Divisor(1), passes, mirrored, !RunsDownColumns(factors), factors, b, x, pivots, info};
     const bool many_fit = b.rows * kManyColumns * sizeof(T) + sizeof(Tile<T>) <= kSharedBytes;
     return b.cols > 2 && many_fit ? Launch<T, kManyColumns>(stream, count, systems)
                                   : Launch<T, 1>(stream, count, systems);
   });
-}
-
-}  // namespace
-
-cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
-                                      const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
-                                      const MatrixBatch& info) {
-  return LaunchPasses(stream, count, factors, LuPasses(transposed), /*mirrored=*/false, pivots, b, x, info);
-}
-
-cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
-                              const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info) {
-  return LaunchPasses(stream, count, a, passes, /*mirrored=*/false, /*pivots=*/AbsentBatch(), b, x, info);
-}
-
-cudaError_t LaunchBlockedCholeskySolve(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& b,
-                                       const MatrixBatch& x, const MatrixBatch& info) {
-  return LaunchPasses(stream, count, l, {Pass::kStored, Pass::kStored}, /*mirrored=*/true, /*pivots=*/AbsentBatch(), b,
-                      x, info);
 }
 
 }  // namespace linalg::cuda

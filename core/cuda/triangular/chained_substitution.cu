@@ -156,17 +156,14 @@ int64_t ChainBytes(int64_t count, const MatrixBatch& x) { return (count * x.cols
 
 cudaError_t LaunchChainedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, bool unit_diagonal,
                                       const MatrixBatch& x, void* chains) {
-  const cudaError_t error = cudaMemsetAsync(chains, 0xff, ChainBytes(count, x), stream);
-  if (error != cudaSuccess) return error;
-  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  RETURN_IF_CUDA_ERROR(cudaMemsetAsync(chains, 0xff, ChainBytes(count, x), stream));
+  return WithDeviceScalar(x.dtype, [&]<class T>() {
     const int64_t systems = count * x.cols;
     T* const published = static_cast<T*>(chains);
     auto* const tickets = reinterpret_cast<uint32_t*>(published + systems * x.rows);
     const int64_t blocks = systems * DivideRoundingUp(x.rows, kSegmentRows<T>);
-    ChainedSubstitutionKernel<T><<<blocks, kSegmentRows<T> * kLanesPerRow, 0, stream>>>(
-        {Divisor(systems), Divisor(x.cols), unit_diagonal, l, x, published, tickets});
-    return cudaGetLastError();
+    return LaunchKernel(ChainedSubstitutionKernel<T>, blocks, kSegmentRows<T> * kLanesPerRow, 0, stream,
+                        {Divisor(systems), Divisor(x.cols), unit_diagonal, l, x, published, tickets});
   });
 }
 

@@ -8,7 +8,7 @@
 #include "core/cuda/inverse/factor_stage.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/small/small_systems.h"
+#include "core/cuda/small/regrouping.h"
 #include "core/cuda/status.h"
 #include "core/cuda/triangular/bare_substitution.h"
 #include "core/cuda/triangular/launchers.h"
@@ -70,10 +70,7 @@ class Cholesky {
   MatrixBatch ledger_;
 };
 
-absl::Status SolveSmallWith(CudaStream& stream, const KernelCall& call, SmallMatrixKind kind) {
-  return Check(SolveSmallTriangles(stream, call.count, LowerOperand(call), kind, {Pass::kStored, Pass::kStored},
-                                   call.operands[1], call.results[0], call.results[1]));
-}
+constexpr Passes kBothPasses{Pass::kStored, Pass::kStored};
 
 class CholeskySolve {
  public:
@@ -104,12 +101,12 @@ class CholeskySolve {
 
  private:
   absl::Status Substitute(CudaStream& stream) const {
-    const MatrixBatch l = LowerOperand(call_);
-    if (IsSmallSquare(l)) return SolveSmallWith(stream, call_, SmallMatrixKind::kCholeskyFactor);
-    if (passes_.empty()) {
+    const LinearSystems systems = SystemsOf(call_, LowerOperand(call_));
+    if (IsSmallSquare(systems.a)) {
       return Check(
-          LaunchBlockedCholeskySolve(stream, call_.count, l, call_.operands[1], call_.results[0], call_.results[1]));
+          LaunchRegrouped(stream, LaunchSmallTriangles, systems, SmallMatrixKind::kCholeskyFactor, kBothPasses));
     }
+    if (passes_.empty()) return Check(LaunchBlockedSubstitution(stream, systems, kBothPasses, /*mirrored=*/true));
     for (const Delegate& pass : passes_) LINALG_RETURN_IF_ERROR(pass.Run(stream, call_));
     return absl::OkStatus();
   }
@@ -130,7 +127,8 @@ class PositiveSolve {
       LINALG_RETURN_IF_ERROR(solving_->Run(stream, call_));
       LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, factoring_->info(), call_.results[1])));
     } else {
-      LINALG_RETURN_IF_ERROR(SolveSmallWith(stream, call_, SmallMatrixKind::kPositiveDefinite));
+      LINALG_RETURN_IF_ERROR(Check(LaunchRegrouped(stream, LaunchSmallTriangles, SystemsOf(call_, LowerOperand(call_)),
+                                                   SmallMatrixKind::kPositiveDefinite, kBothPasses)));
     }
     return check_.Run(stream, call_.results[1]);
   }

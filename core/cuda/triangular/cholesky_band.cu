@@ -285,13 +285,11 @@ cudaError_t LaunchCholeskyBand(cudaStream_t stream, int64_t count, const MatrixB
   const int tiles = tiles_in(a.rows);
   int32_t* const progress = ledger + count;
   auto* const tickets = reinterpret_cast<uint32_t*>(progress + count * tiles + tiles_in(first));
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     const Band<T> band{
         Divisor(count), tiles_in(first), tiles_in(end), tiles, !RunsDownColumns(a), !RunsDownColumns(l), a, l,
         ledger,         progress,        tickets};
-    CholeskyBandKernel<<<count*(tiles - band.first), kThreads, 0, stream>>>(band);
-    return cudaGetLastError();
+    return LaunchKernel(CholeskyBandKernel<T>, count * (tiles - band.first), kThreads, 0, stream, band);
   });
 }
 

@@ -15,7 +15,7 @@ template <class T>
 inline constexpr int kMostWarps = sizeof(T) == 16 ? 2 : 4;
 
 template <class T>
-struct Columns {
+struct ColumnSystems {
   Divisor blocks_per_item;
   Batch<T> l, x;
 };
@@ -36,7 +36,7 @@ __device__ void ForEachOfWarp(Matrix<T> x, int rows, int cols, SharedColumns<T>&
 
 template <class T>
 __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKernel(
-    const __grid_constant__ Columns<T> columns) {
+    const __grid_constant__ ColumnSystems<T> columns) {
   extern __shared__ uint4 shared[];
   const int lane = threadIdx.x % kWarpSize;
   const int warp = threadIdx.x / kWarpSize;
@@ -86,15 +86,12 @@ __global__ __launch_bounds__(kMostWarps<T>* kWarpSize) void ColumnSubstitutionKe
 
 cudaError_t LaunchColumnSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& x) {
   if (x.cols == 0) return cudaSuccess;
-  return WithDeviceScalar<kFullPrecisionDTypes>(x.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(x.dtype, [&]<class T>() {
     const int64_t blocks = DivideRoundingUp(x.cols, kMostWarps<T> * kWarpSize);
     const int64_t warps = DivideRoundingUp(x.cols, blocks * kWarpSize);
     const int64_t bytes = sizeof(PanelSquare<T>) + warps * sizeof(SharedColumns<T>);
-    const auto kernel = ColumnSubstitutionKernel<T>;
-    if (const cudaError_t error = AllowSharedMemory(kernel, bytes); error != cudaSuccess) return error;
-    kernel<<<count * blocks, warps * kWarpSize, bytes, stream>>>({Divisor(blocks), l, x});
-    return cudaGetLastError();
+    return LaunchKernel(ColumnSubstitutionKernel<T>, count * blocks, warps * kWarpSize, bytes, stream,
+                        {Divisor(blocks), l, x});
   });
 }
 

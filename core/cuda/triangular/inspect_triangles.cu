@@ -71,12 +71,11 @@ cudaError_t LaunchFindTriangleFaults(cudaStream_t stream, int64_t count, const M
   MatrixBatch tasks;
   tasks.rows = std::max<int64_t>(DivideRoundingUp(a.rows / 2, kPairs), 1);
   tasks.cols = a.rows;
-  cudaError_t error = ForEachIndex(stream, count, 1, ClearEvidence{faults});
-  if (error != cudaSuccess) return error;
-  error = WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    return ForEachElement(stream, count, tasks, GatherEvidence<typename decltype(tag)::Type>{a, hermitian, faults});
-  });
-  return error != cudaSuccess ? error : ForEachIndex(stream, count, 1, WriteFault{hermitian, faults});
+  RETURN_IF_CUDA_ERROR(ForEachIndex(stream, count, 1, ClearEvidence{faults}));
+  RETURN_IF_CUDA_ERROR(WithDeviceScalar(a.dtype, [&]<class T>() {
+    return ForEachElement(stream, count, tasks, GatherEvidence<T>{a, hermitian, faults});
+  }));
+  return ForEachIndex(stream, count, 1, WriteFault{hermitian, faults});
 }
 
 }  // namespace linalg::cuda

@@ -1,15 +1,14 @@
 // What host code sees of this folder's kernels, on the terms of core/cuda/common/launchers.h.
 //
-// A whole operation in one launch handles difficult items too, and takes square matrices that are not empty. `factors`
-// are those of op(A), so if `transposed` the unit diagonal belongs to their upper triangle.
+// A whole operation in one launch handles difficult items too, and takes square matrices that are not empty.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
 
+#include "core/cuda/batches.h"
 #include "core/cuda/common/passes.h"
-#include "core/tensor/matrix_batch.h"
 
 namespace linalg::cuda {
 
@@ -21,18 +20,9 @@ int64_t ChainBytes(int64_t count, const MatrixBatch& x);
 cudaError_t LaunchChainedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& l, bool unit_diagonal,
                                       const MatrixBatch& x, void* chains);
 
-// blocked_substitution.cu: lu_solve for columns of up to tuning::kLargestBlockedSubstitutionBytes.
-cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, int64_t count, const MatrixBatch& factors, bool transposed,
-                                      const MatrixBatch& pivots, const MatrixBatch& b, const MatrixBatch& x,
-                                      const MatrixBatch& info);
-
-// The same for one triangle of `a`.
-cudaError_t LaunchBlockedPass(cudaStream_t stream, int64_t count, const MatrixBatch& a, Passes passes,
-                              const MatrixBatch& b, const MatrixBatch& x, const MatrixBatch& info);
-
-// And for the lower triangle of `l`, and then its adjoint.
-cudaError_t LaunchBlockedCholeskySolve(cudaStream_t stream, int64_t count, const MatrixBatch& l, const MatrixBatch& b,
-                                       const MatrixBatch& x, const MatrixBatch& info);
+// blocked_substitution.cu: the whole operation, for columns of up to tuning::kLargestBlockedSubstitutionBytes. If
+// `mirrored`, the upper triangle is the adjoint of the lower.
+cudaError_t LaunchBlockedSubstitution(cudaStream_t stream, const LinearSystems& given, Passes passes, bool mirrored);
 
 // cholesky_band.cu
 

@@ -12,7 +12,7 @@
 #include "core/cuda/lu/factorization.h"
 #include "core/cuda/lu/launchers.h"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/small/small_systems.h"
+#include "core/cuda/small/regrouping.h"
 #include "core/cuda/status.h"
 #include "core/cuda/stream.h"
 #include "core/cuda/triangular/bare_substitution.h"
@@ -35,26 +35,27 @@ class Substitution {
     factors_.lu = AsStored(factors.lu);
     if (b.rows == 0 || b.cols == 0) return;
     if (b.rows <= tuning::kLargestSmallLu) {
-      launch_ = SubstituteSmall;
+      screen_ = Screen::kDone;
     } else if (SuitsBlockedSubstitution(call.count, factors.lu, b)) {
-      launch_ = LaunchBlockedSubstitution;
+      screen_ = Screen::kBounded;
     }
-    if (launch_ != nullptr) return;
+    if (screen_ != Screen::kNone) return;
     origins_ = scratch.TakeMatrices(DType::kInt64, DistinctItems(factors.pivots, call.count), b.rows, 1);
     work_ = scratch.TakeMatrices(b.dtype, call.count, b.rows, b.cols);
     bare_.emplace(call.count, Triangles(), work_, scratch);
   }
 
   // A single launch judges the factors itself.
-  bool NeedsStatuses() const { return launch_ == nullptr; }
-  Screen screen() const {
-    return launch_ == nullptr ? Screen::kNone : b_.rows <= tuning::kLargestSmallLu ? Screen::kDone : Screen::kBounded;
-  }
+  bool NeedsStatuses() const { return screen_ == Screen::kNone; }
+  Screen screen() const { return screen_; }
 
   absl::Status Run(CudaStream& stream) const {
-    if (launch_ != nullptr) {
-      return Check(launch_(stream, call_.count, ConjugatedIf(conjugate_, Triangles()), transposed_, factors_.pivots,
-                           ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1]));
+    const MatrixBatch a = ConjugatedIf(conjugate_, Triangles());
+    const LinearSystems systems{call_.count,    a, ConjugatedIf(conjugate_, b_), call_.results[0], call_.results[1],
+                                factors_.pivots};
+    if (screen_ == Screen::kDone) return Check(LaunchRegrouped(stream, LaunchSmallSubstitution, systems, transposed_));
+    if (screen_ == Screen::kBounded) {
+      return Check(LaunchBlockedSubstitution(stream, systems, LuPasses(transposed_), /*mirrored=*/false));
     }
     if (bare_) LINALG_RETURN_IF_ERROR(Solve(stream, *bare_));
     return Check(LaunchWriteInfo(stream, call_.count, factors_.statuses, call_.results[1]));
@@ -93,7 +94,7 @@ class Substitution {
   // The factors are used as stored, since conj(A) x = b is A conj(x) = conj(b).
   bool conjugate_;
   MatrixBatch b_;
-  decltype(&LaunchSmallSubstitution) launch_ = nullptr;  // Null leaves it to the rest.
+  Screen screen_ = Screen::kNone;  // Also tells the way: the small kernel, the blocked one, or the rest.
   MatrixBatch origins_;
   MatrixBatch work_;
   std::optional<BareSubstitution> bare_;  // Unset if x is empty.
