@@ -19,7 +19,7 @@ __device__ double ToDoubleForNarrowing(uint64_t value) {
 }
 
 template <class T>
-struct Converted {
+struct ConvertedElement {
   template <class Index>
   __device__ T operator()(Place<Index> at) const {
     const Complex<double> value =
@@ -46,10 +46,8 @@ struct Converted {
         return {At<float>(offset), 0};
       case DType::kFloat64:
         return {At<double>(offset), 0};
-      case DType::kComplex64: {
-        const auto value = At<Complex<float>>(offset);
-        return {value.re, value.im};
-      }
+      case DType::kComplex64:
+        return Converted<Complex<double>>(At<Complex<float>>(offset));
       case DType::kComplex128:
         return At<Complex<double>>(offset);
       case DType::kFloat16:
@@ -91,7 +89,7 @@ struct Converted {
 cudaError_t LaunchConvert(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to) {
   if (from.dtype == to.dtype) return LaunchCopy(stream, count, from, to);
   return WithDeviceScalar<kAllDTypes>(
-      to.dtype, [&]<class T>() { return MapElements<T>(stream, count, to, {from}, Converted<T>{from}); });
+      to.dtype, [&]<class T>() { return MapElements<T>(stream, count, to, {from}, ConvertedElement<T>{from}); });
 }
 
 }  // namespace linalg::cuda

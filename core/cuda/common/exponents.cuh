@@ -40,11 +40,7 @@ __device__ R NormalizingScale(int bits) {
 
 template <class T>
 __device__ T TimesPowerOfTwo(T value, int power) {
-  if constexpr (kIsComplex<T>) {
-    return {scalbn(value.re, power), scalbn(value.im, power)};
-  } else {
-    return scalbn(value, power);
-  }
+  return MapParts<T>(value, [=](RealOf<T> part) { return scalbn(part, power); });
 }
 
 }  // namespace linalg::cuda

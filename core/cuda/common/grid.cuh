@@ -30,13 +30,19 @@ inline constexpr int kBlockSlots = 32;
 inline constexpr int kBlockSlots = 16;
 #endif
 
-// The widest access.
-template <class T>
-struct alignas(16) Pack {
-  static constexpr int kWidth = 16 / sizeof(T);
+// Elements that move as one. The default is the widest access.
+template <class T, int kCount = 16 / sizeof(T)>
+struct alignas(kCount * sizeof(T)) Pack {
+  static constexpr int kWidth = kCount;
 
   T at[kWidth];
 };
+
+// The block's dynamic shared memory.
+__device__ inline std::byte* SharedMemory() {
+  extern __shared__ Pack<float> shared_memory[];
+  return reinterpret_cast<std::byte*>(shared_memory);
+}
 
 inline bool IsAlignedForPacks(const void* address) { return reinterpret_cast<uintptr_t>(address) % 16 == 0; }
 
@@ -87,6 +93,18 @@ struct Matrix {
   int64_t col_stride;
 };
 
+// As stored, whatever `conjugate` says.
+template <class T>
+__device__ Matrix<T> ItemOf(const MatrixBatch& batch, int64_t item) {
+  return {static_cast<T*>(batch.data) + item * batch.item_stride, batch.row_stride, batch.col_stride};
+}
+
+// The same of one element, which for a scalar needs no row or column.
+template <class T>
+__device__ T& At(const MatrixBatch& batch, int64_t item, int64_t i = 0, int64_t j = 0) {
+  return ItemOf<T>(batch, item)(i, j);
+}
+
 // An element of a batch. Offsets are computed in `Index`.
 template <class Index>
 struct Place {
@@ -96,12 +114,9 @@ struct Place {
 // A MatrixBatch whose element type is known.
 template <class T>
 struct Batch : MatrixBatch {
-  Batch(const MatrixBatch& batch) : MatrixBatch(batch) {}
+  __host__ __device__ Batch(const MatrixBatch& batch) : MatrixBatch(batch) {}
 
-  // As stored, whatever `conjugate` says.
-  __device__ Matrix<T> operator[](int64_t t) const {
-    return {static_cast<T*>(data) + t * item_stride, row_stride, col_stride};
-  }
+  __device__ Matrix<T> operator[](int64_t t) const { return ItemOf<T>(*this, t); }
   __device__ T Load(int64_t t, int64_t i, int64_t j) const { return ConjugateIf(conjugate, (*this)[t](i, j)); }
 
   template <class Index>

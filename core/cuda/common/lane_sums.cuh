@@ -37,11 +37,7 @@ __device__ T CombinedOverLanes(int lanes, T value, F combine) {
 
 template <class T>
 __device__ T SumOverWarp(T value) {
-  if constexpr (kIsComplex<T>) {
-    return {SumOverWarp(value.re), SumOverWarp(value.im)};
-  } else {
-    return CombinedOverLanes(kWarpSize, value, Plus());
-  }
+  return MapParts<T>(value, [](RealOf<T> part) { return CombinedOverLanes(kWarpSize, part, Plus()); });
 }
 
 }  // namespace linalg::cuda

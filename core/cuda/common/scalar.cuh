@@ -37,6 +37,9 @@ using RealOf = typename ScalarTraits<T>::Real;
 template <class T>
 inline constexpr bool kIsComplex = !std::is_same_v<T, RealOf<T>>;
 
+template <class T>
+using DoubleOf = std::conditional_t<kIsComplex<T>, Complex<double>, double>;
+
 // Calls f<T>() with the device's type for `dtype`, which is one of `kDTypes`.
 template <const auto& kDTypes = kFullPrecisionDTypes, class F>
 cudaError_t WithDeviceScalar(DType dtype, F f) {
@@ -65,6 +68,21 @@ __device__ T MakeReal(RealOf<T> value) {
   } else {
     return value;
   }
+}
+
+// f of each part of `value`. `To` is complex if `From` is.
+template <class To, class From, class F>
+__device__ To MapParts(From value, F f) {
+  if constexpr (kIsComplex<From>) {
+    return {f(value.re), f(value.im)};
+  } else {
+    return MakeReal<To>(f(value));
+  }
+}
+
+template <class To, class From>
+__device__ To Converted(From value) {
+  return MapParts<To>(value, [](RealOf<From> part) { return static_cast<RealOf<To>>(part); });
 }
 
 template <class T>
@@ -176,11 +194,7 @@ __device__ RealOf<T> SquaredModulus(T value) {
 
 template <class T>
 __device__ T TimesReal(T value, RealOf<T> factor) {
-  if constexpr (kIsComplex<T>) {
-    return {value.re * factor, value.im * factor};
-  } else {
-    return value * factor;
-  }
+  return MapParts<T>(value, [=](RealOf<T> part) { return part * factor; });
 }
 
 // The size by which LAPACK chooses pivots.

@@ -64,11 +64,6 @@ __device__ double Size(T value) {
 
 __device__ double Square(double value) { return value * value; }
 
-__device__ std::byte* SharedMemory() {
-  extern __shared__ Pack<float> shared_memory[];
-  return reinterpret_cast<std::byte*>(shared_memory);
-}
-
 // SumBand()'s partial sums come first in shared memory.
 __host__ __device__ constexpr int PartialBytes(int threads) { return threads * sizeof(Complex<double>); }
 

@@ -6,15 +6,6 @@ namespace linalg::cuda {
 namespace {
 
 template <class T>
-__device__ Complex<double> AsComplexDouble(T value) {
-  if constexpr (kIsComplex<T>) {
-    return {value.re, value.im};
-  } else {
-    return {value, 0};
-  }
-}
-
-template <class T>
 struct Determinant {
   __device__ void operator()(int64_t t, int64_t /*i*/, int64_t /*j*/) const {
     if (const int32_t failure = info[t](0, 0); failure != 0) {
@@ -23,7 +14,7 @@ struct Determinant {
     Complex<double> fraction{1, 0};
     int64_t exponent = 0;
     for (int64_t k = 0; k < lu.rows; ++k) {
-      Complex<double> pivot = AsComplexDouble(lu[t](k, k));
+      Complex<double> pivot = Converted<Complex<double>>(lu[t](k, k));
       exponent += Normalize(pivot);
       fraction = fraction * (pivots[t](k, 0) == k + 1 ? pivot : -pivot);
       exponent += Normalize(fraction);

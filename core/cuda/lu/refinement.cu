@@ -27,14 +27,7 @@ __global__ void __launch_bounds__(kSquare* kSquare)
     const int64_t rows = j < wide.cols ? wide.rows : 0;
     double sum = 0;
 #pragma unroll 4
-    for (int64_t i = part; i < rows; i += kSquare) {
-      const T value = wide[t](i, j);
-      if constexpr (kIsComplex<T>) {
-        sum += hypot(value.re, value.im);
-      } else {
-        sum += fabs(value);
-      }
-    }
+    for (int64_t i = part; i < rows; i += kSquare) sum += Modulus(wide[t](i, j));
     parts[column][part] = sum;
     __syncthreads();
     if (part == 0 && j < wide.cols) {

@@ -24,21 +24,16 @@ struct VectorProducts {
   Batch<Result> c, result;  // `c` is not read if beta is 0.
 };
 
-template <class T, int kWidth>
-struct alignas(kWidth * sizeof(T)) Unit {
-  T at[kWidth];
-};
-
 // Keeps what is read once out of the first-level cache, which makes a product in float64 about 3% faster. One in
 // complex128 gets slower.
 template <class T, int kWidth>
-__device__ Unit<T, kWidth> LoadOnce(const Unit<T, kWidth>* address) {
+__device__ Pack<T, kWidth> LoadOnce(const Pack<T, kWidth>* address) {
   if constexpr (kWidth > 1) {
     uint4 bits;
     asm volatile("ld.global.nc.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
                  : "l"(address));
-    Unit<T, kWidth> unit;
+    Pack<T, kWidth> unit;
     memcpy(static_cast<void*>(&unit), &bits, sizeof(unit));
     return unit;
   } else {
@@ -100,16 +95,16 @@ __global__ __launch_bounds__(kThreads, kBlocksPerProcessor<T>) void VectorProduc
   const int64_t x_stride = kWidth > 1 ? 1 : p.x.row_stride;
 #pragma unroll 1
   for (int first = lane * kWidth; first < depth; first += kUnitsAtOnce * lanes * kWidth) {
-    Unit<T, kWidth> factors[kUnitsAtOnce] = {};
-    Unit<T, kWidth> entries[kUnitsAtOnce][kRowsAtOnce] = {};
+    Pack<T, kWidth> factors[kUnitsAtOnce] = {};
+    Pack<T, kWidth> entries[kUnitsAtOnce][kRowsAtOnce] = {};
 #pragma unroll
     for (int u = 0; u < kUnitsAtOnce; ++u) {
       const int k = first + u * lanes * kWidth;
       if (k >= depth) continue;
-      factors[u] = *reinterpret_cast<const Unit<T, kWidth>*>(x + k * x_stride);
+      factors[u] = *reinterpret_cast<const Pack<T, kWidth>*>(x + k * x_stride);
 #pragma unroll
       for (int r = 0; r < kRowsAtOnce; ++r) {
-        entries[u][r] = LoadOnce(reinterpret_cast<const Unit<T, kWidth>*>(lines[r] + k * a_stride));
+        entries[u][r] = LoadOnce(reinterpret_cast<const Pack<T, kWidth>*>(lines[r] + k * a_stride));
       }
     }
 #pragma unroll

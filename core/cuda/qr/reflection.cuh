@@ -62,11 +62,7 @@ __device__ inline int32_t RankStatus(int lanes, int32_t fault, double y_square, 
 
 template <class T>
 __device__ double WideSquare(T value) {
-  if constexpr (kIsComplex<T>) {
-    return SquaredModulus(Complex<double>{value.re, value.im});
-  } else {
-    return double{value} * value;
-  }
+  return SquaredModulus(Converted<DoubleOf<T>>(value));
 }
 
 }  // namespace linalg::cuda

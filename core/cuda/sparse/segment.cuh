@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "core/cuda/common/lane_sums.cuh"
 #include "core/cuda/common/warp.cuh"
 #include "core/cuda/sparse/launchers.h"
 
@@ -20,23 +21,7 @@ __host__ __device__ constexpr int CopyPitch(int32_t positions) { return (positio
 // The value of the lane that is `distance` before this one, if there is such a lane.
 template <class T>
 __device__ T FromEarlierLane(T value, int distance) {
-  if constexpr (kIsComplex<T>) {
-    return {FromEarlierLane(value.re, distance), FromEarlierLane(value.im, distance)};
-  } else {
-    return __shfl_up_sync(kWholeWarp, value, distance);
-  }
-}
-
-template <class T>
-__device__ T TotalOfLanes(T value) {
-  if constexpr (kIsComplex<T>) {
-    return {TotalOfLanes(value.re), TotalOfLanes(value.im)};
-  } else {
-#pragma unroll
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-      value += __shfl_xor_sync(kWholeWarp, value, distance);
-    return value;
-  }
+  return MapParts<T>(value, [=](RealOf<T> part) { return __shfl_up_sync(kWholeWarp, part, distance); });
 }
 
 template <class Sum>
@@ -129,7 +114,7 @@ class Segment {
   template <class Sum, class Store, class StorePiece>
   __device__ void AddUp(SegmentBuffer<Sum>& buffer, Sum kept, Store store, StorePiece store_piece) const {
     if (has_one_long_sum_) {
-      kept = TotalOfLanes(kept);
+      kept = SumOverWarp(kept);
       if (lane() == 0) buffer.at[0] = kept;
     } else {
       SumLines(buffer);
@@ -213,7 +198,7 @@ __device__ void AddUpLongRow(const CompressedRows& compressed, int32_t which, co
   Sum sum{};
 #pragma unroll 8
   for (int32_t piece = lane; piece < pieces; piece += kWarpSize) sum = sum + piece_sums[last - piece];
-  sum = TotalOfLanes(sum);
+  sum = SumOverWarp(sum);
   if (lane == 0) store(outer, sum);
 }
 

@@ -38,7 +38,7 @@ class FaultFlags {
 
   __device__ Singularities OfBlockGroup(BlockGroup& block_group, int32_t symbolic_row) const {
     const Numbers<2> all =
-        block_group.Reduce<Maximum>(Numbers<2>{static_cast<double>(rows_from_singular_), finite_ ? 0. : 1.});
+        block_group.Reduce<Greatest>(Numbers<2>{static_cast<double>(rows_from_singular_), finite_ ? 0. : 1.});
     return {symbolic_row, all.at[0] == 0 ? kNoIndex : INT32_MAX - static_cast<int32_t>(all.at[0]), all.at[1] == 0};
   }
 
@@ -46,17 +46,6 @@ class FaultFlags {
   int32_t rows_from_singular_ = 0;  // To INT32_MAX, so that the first row gives the most.
   bool finite_ = true;
 };
-
-// For results with one number an item.
-template <class T>
-__device__ T& ReportOf(const MatrixBatch& reports, int64_t item) {
-  return static_cast<T*>(reports.data)[item * reports.item_stride];
-}
-
-template <class T>
-__device__ Matrix<T> ItemOf(const MatrixBatch& batch, int64_t item) {
-  return {static_cast<T*>(batch.data) + item * batch.item_stride, batch.row_stride, batch.col_stride};
-}
 
 // Of a result, whose items are dense.
 template <class T>

@@ -247,9 +247,7 @@ cudaError_t LaunchSegments(cudaStream_t stream, const Products<T>& p) {
 // A thread sums kWidth neighbouring columns of one row, or of one piece of a long row.
 template <class T, int kWidth>
 struct SparseTimesRows {
-  struct alignas(kWidth * sizeof(T)) Unit {
-    T at[kWidth];
-  };
+  using Unit = Pack<T, kWidth>;
 
   // The pieces come first, since they take longest.
   __device__ void operator()(int64_t item, int64_t task, int64_t unit) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/cuda/common/grid.cuh"
+#include "core/cuda/common/lane_sums.cuh"
 #include "core/cuda/sparse/launchers.h"
 
 namespace linalg::cuda {
@@ -24,11 +25,6 @@ __device__ inline int LaneIndex() { return threadIdx.x % kWarpSize; }
 __device__ inline uint32_t BlockGroupIndex() { return blockIdx.y; }
 __device__ inline uint32_t BlockGroupSize() { return gridDim.x * blockDim.x; }
 __device__ inline uint32_t RankInBlockGroup() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
-__device__ inline std::byte* BlockMemory() {
-  extern __shared__ Pack<float> block_memory[];
-  return reinterpret_cast<std::byte*>(block_memory);
-}
 
 // Calls f(i) for this thread's share of the numbers below `count`, which is the same in every call.
 template <class Index, class F>
@@ -68,25 +64,18 @@ struct Numbers {
   double at[kCount];
 };
 
-// Reductions, to both of which 0 contributes nothing.
-struct Total {
-  __device__ static double Of(double a, double b) { return a + b; }
-};
-struct Maximum {
-  __device__ static double Of(double a, double b) { return fmax(a, b); }
-};
-
+// A Reduction is Plus or Greatest, on numbers to which 0 contributes nothing.
 template <class Reduction, int kCount>
 __device__ void Absorb(Numbers<kCount>& numbers, const double* other) {
 #pragma unroll
-  for (int n = 0; n < kCount; ++n) numbers.at[n] = Reduction::Of(numbers.at[n], other[n]);
+  for (int n = 0; n < kCount; ++n) numbers.at[n] = Reduction()(numbers.at[n], other[n]);
 }
 
 template <class Reduction, int kCount>
 __device__ Numbers<kCount> ReduceInBlock(Numbers<kCount> numbers) {
 #pragma unroll
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-    for (double& number : numbers.at) number = Reduction::Of(number, __shfl_xor_sync(kWholeWarp, number, distance));
+    for (double& number : numbers.at) number = Reduction()(number, __shfl_xor_sync(kWholeWarp, number, distance));
   }
   __shared__ Numbers<kCount> of_warps[kGroupBlockWarps];
   __syncthreads();
@@ -129,7 +118,7 @@ class BlockGroup {
   }
 
   __device__ bool Any(bool mine) {
-    return gridDim.x == 1 ? __syncthreads_or(mine) != 0 : Reduce<Total>(Numbers<1>{mine ? 1.0 : 0.0}).at[0] != 0;
+    return gridDim.x == 1 ? __syncthreads_or(mine) != 0 : Reduce<Plus>(Numbers<1>{mine ? 1.0 : 0.0}).at[0] != 0;
   }
 
   // False once the caller has given up, or the slice is over.

@@ -11,13 +11,13 @@ namespace linalg::cuda {
 template <bool kNearby, class T>
 __device__ void FactorRows(const BlockGroups& block_groups, ScheduleShare share, IncompleteFactors<T>& work) {
   FactoringByRows<T, kNearby> rows(block_groups, work,
-                                   reinterpret_cast<RowBuffer<T>*>(BlockMemory())[threadIdx.x / kWarpSize]);
+                                   reinterpret_cast<RowBuffer<T>*>(SharedMemory())[threadIdx.x / kWarpSize]);
   for (uint32_t ordinal = share.warp; ordinal < work.pattern.rows; ordinal += share.warps) {
     if (!rows.Factor(work.pattern.lower.rows[ordinal])) return;
   }
 }
 
-// By rows, it uses the start of BlockMemory(): a RowBuffer for each warp. The block group syncs before it reads the
+// By rows, it uses the start of SharedMemory(): a RowBuffer for each warp. The block group syncs before it reads the
 // factors.
 template <bool kByRows, class T>
 __device__ FaultFlags FactorIncompletely(const BlockGroups& block_groups, WarpSchedule schedule,

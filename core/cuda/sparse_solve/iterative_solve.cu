@@ -94,7 +94,7 @@ class ItemSolver {
       largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.b, item_)(i, j)));
       if (p_.x0.present) largest.at[1] = fmax(largest.at[1], LargerPart(ItemOf<T>(p_.x0, item_)(i, j)));
     });
-    largest = block_group_.Reduce<Maximum>(largest);
+    largest = block_group_.Reduce<Greatest>(largest);
     if (isinf(largest.at[0]) || isinf(largest.at[1])) return kInfoNotFinite;
     if (!p_.preconditioned) {
       ScaleBy(largest.at[0]);
@@ -131,7 +131,7 @@ class ItemSolver {
     const Matrix<T> b = ItemOf<T>(p_.b, item_).From(0, column);
     Numbers<2> largest{};
     ForOwn(p_.a.pattern.rows, [&](int32_t i) { largest.at[0] = fmax(largest.at[0], LargerPart(b(i, 0))); });
-    largest = block_group_.Reduce<Maximum>(largest);
+    largest = block_group_.Reduce<Greatest>(largest);
     if (largest.at[0] == 0) {
       FillColumn(column, T{});
       return true;
@@ -165,8 +165,8 @@ class ItemSolver {
 
 struct ClearReports {
   __device__ void operator()(int64_t item, int64_t /*row*/, int64_t /*column*/) const {
-    ReportOf<int32_t>(info, item) = ReportOf<int32_t>(iterations, item) = 0;
-    ReportOf<double>(residual, item) = 0;
+    At<int32_t>(info, item) = At<int32_t>(iterations, item) = 0;
+    At<double>(residual, item) = 0;
   }
 
   MatrixBatch info, iterations, residual;
@@ -176,9 +176,9 @@ struct ClearReports {
 template <class T>
 struct FailWholeItems {
   __device__ void operator()(int64_t item, int64_t i, int64_t j) const {
-    if (ReportOf<int32_t>(info, item) != kInfoNotFinite) return;
+    if (At<int32_t>(info, item) != kInfoNotFinite) return;
     x[item](i, j) = NotANumber<T>();
-    if (i == 0 && j == 0) ReportOf<int32_t>(iterations, item) = 0;
+    if (i == 0 && j == 0) At<int32_t>(iterations, item) = 0;
   }
 
   Batch<T> x;
@@ -188,9 +188,9 @@ struct FailWholeItems {
 // Several groups add theirs to reports that were cleared. They agree on a failure, unless it is kInfoNotFinite, which
 // has all bits set.
 __device__ void Report(const IterativeSolves& p, int64_t item, ItemStatus item_status) {
-  int32_t& info = ReportOf<int32_t>(p.info, item);
-  int32_t& iterations = ReportOf<int32_t>(p.iterations, item);
-  auto& residual = ReportOf<unsigned long long>(p.residual, item);
+  int32_t& info = At<int32_t>(p.info, item);
+  int32_t& iterations = At<int32_t>(p.iterations, item);
+  auto& residual = At<unsigned long long>(p.residual, item);
   // They order as the values do, with NaN on top.
   const unsigned long long residual_bits = __double_as_longlong(item_status.residual) & INT64_MAX;
   if (p.groups == 1) {
@@ -210,7 +210,7 @@ __global__ __launch_bounds__(kGroupBlockThreads, kIterativeBlocksPerProcessor) v
   BlockGroup block_group(p.block_groups);
   static_assert(sizeof(Bookmark<T>) <= kBookmarkBytes);
   Bookmark<T>& kept = *OwnPart<Bookmark<T>>(p.bookmark);
-  std::byte* const in_block = BlockMemory() + p.shared_bytes - p.parked.bytes;
+  std::byte* const in_block = SharedMemory() + p.shared_bytes - p.parked.bytes;
   const int64_t tasks = p.a.count * p.groups;
   Bookmark<T> at{BlockGroupIndex()};
   if (p.block_groups.resumes) {

@@ -11,34 +11,18 @@
 
 namespace linalg::cuda {
 
-template <class T>
-using DoubleOf = std::conditional_t<kIsComplex<T>, Complex<double>, double>;
-
-template <class To, class From>
-__device__ To Converted(From value) {
-  if constexpr (kIsComplex<From>) {
-    return MakeScalar<To>(value.re, value.im);
-  } else {
-    return static_cast<To>(value);
-  }
-}
-
 // Exact unless the result is out of range. In two factors, since the power itself may be.
 template <class T>
 __device__ DoubleOf<T> TimesPowerOfTwo(T value, int exponent) {
   const auto power = [](int e) { return __hiloint2double((1023 + e) << 20, 0); };
-  const auto scaled = [&](double part) { return part * power(exponent / 2) * power(exponent - exponent / 2); };
-  if constexpr (kIsComplex<T>) {
-    return {scaled(value.re), scaled(value.im)};
-  } else {
-    return scaled(value);
-  }
+  return MapParts<DoubleOf<T>>(
+      value, [&](double part) { return part * power(exponent / 2) * power(exponent - exponent / 2); });
 }
 
 template <class T>
 __device__ T* OwnPart(const BlockGroupArray& array) {
   return reinterpret_cast<T*>(array.shared_offset == kNoIndex ? array.memory + array.bytes * BlockGroupIndex()
-                                                              : BlockMemory() + array.shared_offset);
+                                                              : SharedMemory() + array.shared_offset);
 }
 
 // A column of b, divided by 2^exponent.
@@ -58,7 +42,7 @@ __device__ __noinline__ void MultiplyInBlockGroup(const IterativeSolves& p, cons
   using Sum = DoubleOf<T>;
   const CompressedRows rows = p.a.pattern.by_row;
   const auto store = [&](int32_t row, Sum sum) { out[row] = Converted<T>(b.data == nullptr ? sum : b[row] + -sum); };
-  auto& buffer = reinterpret_cast<SegmentBuffer<Sum>*>(BlockMemory())[threadIdx.x / kWarpSize];
+  auto& buffer = reinterpret_cast<SegmentBuffer<Sum>*>(SharedMemory())[threadIdx.x / kWarpSize];
   Sum* const piece_sums = OwnPart<Sum>(p.piece_sums);
   if (p.a.pattern.entries == 0) return ForOwn(rows.count, [&](int32_t row) { store(row, {}); });
   SyncBlockGroup(p.block_groups);
@@ -152,7 +136,7 @@ class KrylovSystem {
   __device__ double SquaredNormOfB() {
     Numbers<1> sum{};
     ForOwn(order(), [&](int32_t i) { sum.at[0] += RealPart(ConjugateIf(true, b_[i]) * b_[i]); });
-    return block_group_.Reduce<Total>(sum).at[0];
+    return block_group_.Reduce<Plus>(sum).at[0];
   }
 
   __device__ void Store(Matrix<T> x) const {
@@ -180,9 +164,9 @@ class KrylovSystem {
   __device__ krylov::RowErrors AssessRows() {
     Numbers<2> largest{};
     ForOwn(order(), [&](int32_t i) { largest.at[0] = fmax(largest.at[0], Magnitude(Load(krylov::kX, i))); });
-    const double largest_x = block_group_.Reduce<Maximum>(largest).at[0];
+    const double largest_x = block_group_.Reduce<Greatest>(largest).at[0];
     const krylov::RowErrors own = AssessOwnRows(p_, entries_, At(krylov::kX), largest_x, b_, At(krylov::kResidual));
-    largest = block_group_.Reduce<Maximum>(Numbers<2>{own.excess, own.strictness});
+    largest = block_group_.Reduce<Greatest>(Numbers<2>{own.excess, own.strictness});
     return {largest.at[0], largest.at[1]};
   }
 
@@ -247,7 +231,7 @@ class KrylovSystem {
   __device__ Sums TotalOf(Sums sums) {
     Numbers<sizeof(Sums) / sizeof(double)> numbers;
     memcpy(&numbers, &sums, sizeof(sums));
-    numbers = block_group_.Reduce<Total>(numbers);
+    numbers = block_group_.Reduce<Plus>(numbers);
     memcpy(&sums, &numbers, sizeof(sums));
     return sums;
   }

@@ -14,9 +14,9 @@ __device__ bool Report(const PatternInfo& pattern, Singularities found, const Si
                        const MatrixBatch& result, int64_t item) {
   const int32_t info = found.Info(pattern);
   if (RankInBlockGroup() == 0) {
-    ReportOf<int32_t>(reports.info, item) = info;
-    ReportOf<int32_t>(reports.symbolic_row, item) = pattern.ReportedRow(found.symbolic_row);
-    ReportOf<int32_t>(reports.numeric_row, item) = pattern.ReportedRow(found.numeric_row);
+    At<int32_t>(reports.info, item) = info;
+    At<int32_t>(reports.symbolic_row, item) = pattern.ReportedRow(found.symbolic_row);
+    At<int32_t>(reports.numeric_row, item) = pattern.ReportedRow(found.numeric_row);
   }
   if (info != 0) FillItem(result, item, NotANumber<T>());
   return info == 0;
