@@ -86,14 +86,6 @@ struct Multiple {
   Batch<T> a;
 };
 
-template <class T>
-struct SetUnitEntry {
-  __device__ void operator()(int64_t /*t*/, int64_t i, int64_t /*j*/) const { vector[0](i, 0) = MakeReal<T>(i == row); }
-
-  Batch<T> vector;
-  int64_t row;
-};
-
 }  // namespace
 
 cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
@@ -134,8 +126,16 @@ cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double>
 }
 
 cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row) {
-  return WithDeviceScalar(vector.dtype, [&]<class T>() {
-    return ForEachIndex(stream, 1, vector.rows, SetUnitEntry<T>{vector, row});
+  return ForEach(stream, Indices(1, vector.rows), vector.dtype,
+                 [=] __device__<class T>(int64_t t, int64_t i) { At<T>(vector, t, i) = MakeReal<T>(i == row); });
+}
+
+cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum) {
+  return ForEach(stream, Elements(1, sum), sum.dtype, [=] __device__<class T>(int64_t, int64_t i, int64_t j) {
+    T total{};
+#pragma unroll 8
+    for (int64_t t = 0; t < count; ++t) total = total + At<T>(items, t, i, j);
+    At<T>(sum, 0, i, j) = total;
   });
 }
 

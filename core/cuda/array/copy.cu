@@ -102,7 +102,7 @@ cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t
   return WithDeviceScalar<kAllDTypes>(to.dtype, [&]<class Scalar>() {
     using T = Bits<Scalar>;
     return selected == nullptr ? MapElements<T>(stream, count, to, {from}, ElementOf<T>{from})
-                               : ForEachElement(stream, count, to, CopySelectedElement<T>{selected, from, to});
+                               : ForEach(stream, Elements(count, to), CopySelectedElement<T>{selected, from, to});
   });
 }
 

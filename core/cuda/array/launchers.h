@@ -62,17 +62,15 @@ cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double>
 // One vector of zeros, with a 1 in this row.
 cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row);
 
+// `sum` is one matrix. The items are added in their order, as stored.
+cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum);
+
 // swap_rows.cu
 
 // LaunchRowOrigins() and LaunchGatherRows() in one, for matrices that are not empty and not too large.
 bool CanSwapRowsAtOnce(const MatrixBatch& pivots, const MatrixBatch& from);
 cudaError_t LaunchSwapRows(cudaStream_t stream, int64_t count, const MatrixBatch& pivots, int64_t first_row,
                            int64_t row_step, const MatrixBatch& from, const MatrixBatch& to);
-
-// item_sum.cu
-
-// `sum` is one matrix. The items are added in their order, as stored.
-cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum);
 
 // trace.cu
 

@@ -27,8 +27,10 @@ struct SumDiagonal {
 
 cudaError_t LaunchTrace(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& trace) {
   return WithDeviceScalar(a.dtype, [&]<class T>() {
-    if (std::min(a.rows, a.cols) < kWarpSize) return ForEachIndex(stream, count, 1, SumDiagonal<T, 1>{a, trace});
-    return ForEachIndexByWarp(stream, count, 1, SumDiagonal<T, kWarpSize>{a, trace});
+    if (std::min(a.rows, a.cols) < kWarpSize) {
+      return ForEach(stream, Warps(count, 1, /*whole=*/false), SumDiagonal<T, 1>{a, trace});
+    }
+    return ForEach(stream, Warps(count, 1), SumDiagonal<T, kWarpSize>{a, trace});
   });
 }
 

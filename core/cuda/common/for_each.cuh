@@ -47,44 +47,64 @@ class ElementOrder {
 // Leaves room to step past the end by a whole grid.
 inline constexpr int64_t kMostShortIndices = INT32_MAX - (1 << 24);
 
-template <class Index, class F>
+// The places at which ForEach() calls a function, with this many indices: the elements of `count` matrices like
+// `shape`.
+template <int kIndices>
+struct Places {
+  int64_t count;
+  MatrixBatch shape;
+};
+
+// f(item).
+inline Places<1> EachItem(int64_t count) { return {count, {.rows = 1, .cols = 1}}; }
+// f(item, index).
+inline Places<2> Indices(int64_t count, int64_t length) { return {count, {.rows = length, .cols = 1}}; }
+// f(item, index, lane), where a whole warp has each index; or else one thread.
+inline Places<3> Warps(int64_t count, int64_t length, bool whole = true) {
+  return {count, {.rows = length, .cols = whole ? kWarpSize : 1}};
+}
+// f(item, row, column).
+inline Places<3> Elements(int64_t count, const MatrixBatch& shape) { return {count, shape}; }
+
+template <class Index, int kIndices, class F>
 __global__ void ForEachKernel(Index total, ElementOrder order, F f) {
   const Index stride = static_cast<Index>(gridDim.x) * kElementThreads;
 #pragma unroll 1
   for (Index index = static_cast<Index>(blockIdx.x) * kElementThreads + threadIdx.x; index < total; index += stride) {
     const Place<Index> at = order[index];
-    f(at.t, at.i, at.j);
+    if constexpr (kIndices == 1) f(at.t);
+    if constexpr (kIndices == 2) f(at.t, at.i);
+    if constexpr (kIndices == 3) f(at.t, at.i, at.j);
   }
 }
 
-// Calls f(item, row, column) on the device for each element of `count` matrices like `shape`.
-template <class F>
-cudaError_t ForEachElement(cudaStream_t stream, int64_t count, const MatrixBatch& shape, F f) {
-  const int64_t total = count * shape.rows * shape.cols;
+// Calls `f` on the device at each of the places.
+template <int kIndices, class F>
+cudaError_t ForEach(cudaStream_t stream, const Places<kIndices>& places, F f) {
+  const int64_t total = places.count * places.shape.rows * places.shape.cols;
   if (total == 0) return cudaSuccess;
   const auto launch = [&](auto kernel) {
     return LaunchKernel(kernel, BlocksFor(total, kElementThreads), kElementThreads, 0, stream, total,
-                        ElementOrder(shape), f);
+                        ElementOrder(places.shape), f);
   };
-  return total <= kMostShortIndices ? launch(ForEachKernel<int32_t, F>) : launch(ForEachKernel<int64_t, F>);
+  return total <= kMostShortIndices ? launch(ForEachKernel<int32_t, kIndices, F>)
+                                    : launch(ForEachKernel<int64_t, kIndices, F>);
 }
 
-// Calls f(item, index, 0) for `length` indices in each item.
-template <class F>
-cudaError_t ForEachIndex(cudaStream_t stream, int64_t count, int64_t length, F f) {
-  MatrixBatch shape;
-  shape.rows = length;
-  shape.cols = 1;
-  return ForEachElement(stream, count, shape, f);
-}
+template <class T, class F>
+struct WithType {
+  template <class... Where>
+  __device__ auto operator()(Where... where) const {
+    return f.template operator()<T>(where...);
+  }
 
-// The same, but by a whole warp for each index: f(item, index, lane).
-template <class F>
-cudaError_t ForEachIndexByWarp(cudaStream_t stream, int64_t count, int64_t length, F f) {
-  MatrixBatch shape;
-  shape.rows = length;
-  shape.cols = kWarpSize;
-  return ForEachElement(stream, count, shape, f);
+  F f;
+};
+
+// The same with f<T>, where T is the device's type for `dtype`.
+template <const auto& kDTypes = kFullPrecisionDTypes, int kIndices, class F>
+cudaError_t ForEach(cudaStream_t stream, const Places<kIndices>& places, DType dtype, F f) {
+  return WithDeviceScalar<kDTypes>(dtype, [&]<class T>() { return ForEach(stream, places, WithType<T, F>{f}); });
 }
 
 // Enough loads under way to keep the memory busy.
@@ -135,7 +155,7 @@ cudaError_t MapElements(cudaStream_t stream, int64_t count, const MatrixBatch& r
   if (total == 0) return cudaSuccess;
   const auto near = [&](const MatrixBatch& batch) { return HasShortOffsets(batch, count); };
   if (!near(result) || !std::all_of(operands.begin(), operands.end(), near)) {
-    return ForEachElement(stream, count, result, MapFarElement<T, F>{result, f});
+    return ForEach(stream, Elements(count, result), MapFarElement<T, F>{result, f});
   }
   return LaunchKernel(MapKernel<T, F>, DivideRoundingUp(total, kElementThreads * kMappedPerThread<T>), kElementThreads,
                       0, stream, total, ElementOrder(result), result, f);

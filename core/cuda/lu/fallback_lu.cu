@@ -31,10 +31,16 @@ __global__ __launch_bounds__(kMaxPanelThreads) void FactorPanelKernel(int64_t co
   }
 }
 
-// Repeats the panel's swaps in one column outside it. To the right of the panel, also finishes the panel's rows of U.
+constexpr int kStripWidth = 8;
+
 template <class T>
-struct FollowPanel {
-  __device__ void operator()(int64_t t, int64_t outside, int64_t /*j*/) const {
+cudaError_t LaunchPanel(cudaStream_t stream, int64_t count, const Panel<T>& panel) {
+  const int64_t warps = DivideRoundingUp(panel.lu.rows - panel.first, kWarpSize);
+  const auto threads = static_cast<unsigned>(std::min<int64_t>(warps * kWarpSize, kMaxPanelThreads));
+  RETURN_IF_CUDA_ERROR(LaunchKernel(FactorPanelKernel<T>, BlocksFor(count), threads, 0, stream, count, panel));
+
+  // Repeats the panel's swaps in one column outside it. To the right of the panel, also finishes the panel's rows of U.
+  const auto follow = [=] __device__(int64_t t, int64_t outside) {
     if (panel.Skips(t)) return;
     const Matrix<T> a = panel.lu[t];
     const int64_t j = outside < panel.first ? outside : outside + panel.end - panel.first;
@@ -45,18 +51,15 @@ struct FollowPanel {
       for (int64_t k = panel.first; k < i; ++k) value = SubtractProduct(value, a(i, k), a(k, j));
       a(i, j) = value;
     }
-  }
+  };
+  RETURN_IF_CUDA_ERROR(ForEach(stream, Indices(count, panel.lu.cols - (panel.end - panel.first)), follow));
 
-  Panel<T> panel;
-};
-
-constexpr int kStripWidth = 8;
-
-// Updates kStripWidth elements of one row below and to the right of the panel, which share their loads from L. Strips
-// interleave, so that neighbouring threads read neighbours in either layout.
-template <class T>
-struct UpdateStrip {
-  __device__ void operator()(int64_t t, int64_t row, int64_t strip) const {
+  // Updates kStripWidth elements of one row below and to the right of the panel, which share their loads from L. Strips
+  // interleave, so that neighbouring threads read neighbours in either layout.
+  MatrixBatch shape = panel.lu;
+  shape.rows -= panel.end;
+  shape.cols = DivideRoundingUp(shape.cols - panel.end, kStripWidth);
+  return ForEach(stream, Elements(count, shape), [=] __device__(int64_t t, int64_t row, int64_t strip) {
     if (panel.Skips(t)) return;
     const Matrix<T> a = panel.lu[t];
     const int64_t i = panel.end + row;
@@ -77,22 +80,7 @@ struct UpdateStrip {
     for (int j = 0; j < kStripWidth; ++j) {
       if (column(j) < panel.lu.cols) a(i, column(j)) = values[j];
     }
-  }
-
-  Panel<T> panel;
-};
-
-template <class T>
-cudaError_t LaunchPanel(cudaStream_t stream, int64_t count, const Panel<T>& panel) {
-  const int64_t warps = DivideRoundingUp(panel.lu.rows - panel.first, kWarpSize);
-  const auto threads = static_cast<unsigned>(std::min<int64_t>(warps * kWarpSize, kMaxPanelThreads));
-  RETURN_IF_CUDA_ERROR(LaunchKernel(FactorPanelKernel<T>, BlocksFor(count), threads, 0, stream, count, panel));
-  RETURN_IF_CUDA_ERROR(ForEachIndex(stream, count, panel.lu.cols - (panel.end - panel.first), FollowPanel<T>{panel}));
-
-  MatrixBatch strips = panel.lu;
-  strips.rows -= panel.end;
-  strips.cols = DivideRoundingUp(strips.cols - panel.end, kStripWidth);
-  return ForEachElement(stream, count, strips, UpdateStrip<T>{panel});
+  });
 }
 
 constexpr int kRepairWarps = 4;

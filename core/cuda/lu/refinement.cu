@@ -38,55 +38,6 @@ __global__ void __launch_bounds__(kSquare* kSquare)
   }
 }
 
-template <class T>
-struct NarrowElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    const double scale = scales == nullptr ? 0 : scales[t * wide.cols + j];
-    // Dividing, since the inverse of a tiny scale would overflow.
-    const auto scaled = [scale](double part) { return scale == 0 ? part : part / scale; };
-    const T value = wide.Load(t, i, j);
-    if constexpr (kIsComplex<T>) {
-      narrow[t](i, j) = MakeScalar<NarrowOf<T>>(scaled(value.re), scaled(value.im));
-    } else {
-      narrow[t](i, j) = MakeScalar<NarrowOf<T>>(scaled(value));
-    }
-  }
-
-  Batch<T> wide;
-  const double* scales;
-  Batch<NarrowOf<T>> narrow;
-};
-
-template <class T>
-struct AddWidenedElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    const double scale = scales[t * wide.cols + j];
-    const NarrowOf<T> term = narrow[t](i, j);
-    T& sum = wide[t](i, j);
-    if constexpr (kIsComplex<T>) {
-      sum = {sum.re + scale * term.re, sum.im + scale * term.im};
-    } else {
-      sum += scale * term;
-    }
-  }
-
-  Batch<NarrowOf<T>> narrow;
-  const double* scales;
-  Batch<T> wide;
-};
-
-template <class T>
-struct NoiseElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15ULL;
-    uint64_t bits = i + 1;
-    for (int round = 0; round < 3; ++round) bits = (bits ^ (bits >> 29)) * kGoldenRatio;
-    wide[t](i, j) = MakeScalar<T>(static_cast<double>(bits) * 0x1p-63 - 1);
-  }
-
-  Batch<T> wide;
-};
-
 }  // namespace
 
 cudaError_t LaunchColumnNorms(cudaStream_t stream, int64_t count, const MatrixBatch& wide, double* norms) {
@@ -101,21 +52,32 @@ cudaError_t LaunchColumnNorms(cudaStream_t stream, int64_t count, const MatrixBa
 
 cudaError_t LaunchNarrow(cudaStream_t stream, int64_t count, const MatrixBatch& wide, const double* scales,
                          const MatrixBatch& narrow) {
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&]<class T>() {
-    return ForEachElement(stream, count, narrow, NarrowElement<T>{wide, scales, narrow});
-  });
+  const auto narrow_element = [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    const double scale = scales == nullptr ? 0 : scales[t * wide.cols + j];
+    // Dividing, since the inverse of a tiny scale would overflow.
+    const auto scaled = [scale](double part) -> float { return scale == 0 ? part : part / scale; };
+    At<NarrowOf<T>>(narrow, t, i, j) = MapParts<NarrowOf<T>>(Batch<T>(wide).Load(t, i, j), scaled);
+  };
+  return ForEach<kWideDTypes>(stream, Elements(count, narrow), wide.dtype, narrow_element);
 }
 
 cudaError_t LaunchAddWidened(cudaStream_t stream, int64_t count, const MatrixBatch& narrow, const double* scales,
                              const MatrixBatch& wide) {
-  return WithDeviceScalar<kWideDTypes>(wide.dtype, [&]<class T>() {
-    return ForEachElement(stream, count, wide, AddWidenedElement<T>{narrow, scales, wide});
-  });
+  const auto add = [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    T& sum = At<T>(wide, t, i, j);
+    sum = sum + TimesReal(Converted<T>(At<NarrowOf<T>>(narrow, t, i, j)), scales[t * wide.cols + j]);
+  };
+  return ForEach<kWideDTypes>(stream, Elements(count, wide), wide.dtype, add);
 }
 
 cudaError_t LaunchFillWithNoise(cudaStream_t stream, int64_t count, const MatrixBatch& wide) {
-  return WithDeviceScalar<kWideDTypes>(
-      wide.dtype, [&]<class T>() { return ForEachElement(stream, count, wide, NoiseElement<T>{wide}); });
+  const auto fill = [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15ULL;
+    uint64_t bits = i + 1;
+    for (int round = 0; round < 3; ++round) bits = (bits ^ (bits >> 29)) * kGoldenRatio;
+    At<T>(wide, t, i, j) = MakeScalar<T>(static_cast<double>(bits) * 0x1p-63 - 1);
+  };
+  return ForEach<kWideDTypes>(stream, Elements(count, wide), wide.dtype, fill);
 }
 
 }  // namespace linalg::cuda

@@ -11,21 +11,6 @@ namespace {
 
 constexpr int kStripRows = 32;
 
-// Strips interleave, so that neighbouring threads read neighbours in either layout.
-template <class T>
-struct ExponentOfStrip {
-  __device__ void operator()(int64_t t, int64_t strip, int64_t j) const {
-    int exponent = 0;
-#pragma unroll 8
-    for (int64_t i = strip; i < from.rows; i += strips) exponent = max(exponent, ExponentBits(from[t](i, j)));
-    if (exponent > exponents[t](j, 0)) atomicMax(&exponents[t](j, 0), exponent);
-  }
-
-  Batch<T> from;
-  Batch<int32_t> exponents;
-  int64_t strips;
-};
-
 template <class T>
 struct ScaledElement {
   template <class Index>
@@ -37,90 +22,63 @@ struct ScaledElement {
   Batch<int32_t> exponents;
 };
 
-template <class T>
-struct ColumnLength {
-  __device__ void operator()(int64_t t, int64_t j, int64_t /*unused*/) const {
-    RealOf<T> square = 0;
-#pragma unroll 8
-    for (int64_t i = 0; i <= j; ++i) square += SquaredModulus(r[t](i, j));
-    lengths[t](j, 0) = sqrt(square);
-    right_side[t](j, 0) = MakeReal<T>(ProbeEntry(j) * sqrt(square));
-  }
-
-  Batch<T> r;
-  Batch<RealOf<T>> lengths;
-  Batch<T> right_side;
-};
-
-// By a whole warp.
-template <class T>
-struct JudgeRank {
-  __device__ void operator()(int64_t t, int64_t /*unused*/, int64_t lane) const {
-    int32_t fault = INT32_MAX;
-    double y_square = 0;
-    double z_square = 0;
-    for (int64_t j = lane; j < r.cols; j += kWarpSize) {
-      if (IsDependent(r[t](j, j), lengths[t](j, 0), tolerance)) fault = min(fault, static_cast<int32_t>(j + 1));
-      if (!IsFiniteExponent<RealOf<T>>(exponents[t](j, 0))) fault = kInfoNotFinite;
-      y_square += WideSquare(y[t](j, 0));
-      z_square += WideSquare(TimesReal(z[t](j, 0), lengths[t](j, 0)));
-    }
-    const int32_t item_status = RankStatus(kWarpSize, fault, y_square, z_square, tolerance, r.cols);
-    if (lane == 0) info[t](0, 0) = item_status;
-  }
-
-  Batch<int32_t> exponents;
-  Batch<T> r;
-  Batch<RealOf<T>> lengths;
-  Batch<T> y, z;
-  double tolerance;
-  Batch<int32_t> info;
-};
-
-template <class T>
-struct UnscaleElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    using R = RealOf<T>;
-    const int power = NormalizingPower<R>(a_exponents[t](i, 0)) - NormalizingPower<R>(b_exponents[t](j, 0));
-    to[t](i, j) = info[t](0, 0) == 0 ? TimesPowerOfTwo(from[t](i, j), power) : NotANumber<T>();
-  }
-
-  Batch<int32_t> a_exponents, b_exponents, info;
-  Batch<T> from, to;
-};
-
 }  // namespace
 
 cudaError_t LaunchScaleColumns(cudaStream_t stream, int64_t count, const MatrixBatch& from,
                                const MatrixBatch& exponents, const MatrixBatch& to) {
+  // Strips interleave, so that neighbouring threads read neighbours in either layout.
   MatrixBatch strips = from;
   strips.rows = DivideRoundingUp(from.rows, kStripRows);
+  const auto measure = [=] __device__<class T>(int64_t t, int64_t strip, int64_t j) {
+    int exponent = 0;
+#pragma unroll 8
+    for (int64_t i = strip; i < from.rows; i += strips.rows)
+      exponent = max(exponent, ExponentBits(At<T>(from, t, i, j)));
+    if (exponent > At<int32_t>(exponents, t, j)) atomicMax(&At<int32_t>(exponents, t, j), exponent);
+  };
+  RETURN_IF_CUDA_ERROR(ForEach(stream, Elements(count, strips), from.dtype, measure));
   return WithDeviceScalar(from.dtype, [&]<class T>() {
-    RETURN_IF_CUDA_ERROR(ForEachElement(stream, count, strips, ExponentOfStrip<T>{from, exponents, strips.rows}));
     return MapElements<T>(stream, count, to, {from, exponents}, ScaledElement<T>{from, exponents});
   });
 }
 
 cudaError_t LaunchColumnLengths(cudaStream_t stream, int64_t count, const MatrixBatch& r, const MatrixBatch& lengths,
                                 const MatrixBatch& right_side) {
-  return WithDeviceScalar(r.dtype, [&]<class T>() {
-    return ForEachIndex(stream, count, r.cols, ColumnLength<T>{r, lengths, right_side});
+  return ForEach(stream, Indices(count, r.cols), r.dtype, [=] __device__<class T>(int64_t t, int64_t j) {
+    RealOf<T> square = 0;
+#pragma unroll 8
+    for (int64_t i = 0; i <= j; ++i) square += SquaredModulus(At<T>(r, t, i, j));
+    At<RealOf<T>>(lengths, t, j) = sqrt(square);
+    At<T>(right_side, t, j) = MakeReal<T>(ProbeEntry(j) * sqrt(square));
   });
 }
 
 cudaError_t LaunchJudgeRank(cudaStream_t stream, int64_t count, const RankEvidence& evidence, const MatrixBatch& info) {
-  return WithDeviceScalar(evidence.r.dtype, [&]<class T>() {
-    return ForEachIndexByWarp(stream, count, 1,
-                              JudgeRank<T>{evidence.exponents, evidence.r, evidence.lengths, evidence.y, evidence.z,
-                                           evidence.tolerance, info});
+  return ForEach(stream, Warps(count, 1), evidence.r.dtype, [=] __device__<class T>(int64_t t, int64_t, int64_t lane) {
+    const auto& [exponents, r, lengths, y, z, tolerance] = evidence;
+    int32_t fault = INT32_MAX;
+    double y_square = 0;
+    double z_square = 0;
+    for (int64_t j = lane; j < r.cols; j += kWarpSize) {
+      const auto length = At<RealOf<T>>(lengths, t, j);
+      if (IsDependent(At<T>(r, t, j, j), length, tolerance)) fault = min(fault, static_cast<int32_t>(j + 1));
+      if (!IsFiniteExponent<RealOf<T>>(At<int32_t>(exponents, t, j))) fault = kInfoNotFinite;
+      y_square += WideSquare(At<T>(y, t, j));
+      z_square += WideSquare(TimesReal(At<T>(z, t, j), length));
+    }
+    const int32_t item_status = RankStatus(kWarpSize, fault, y_square, z_square, tolerance, r.cols);
+    if (lane == 0) At<int32_t>(info, t) = item_status;
   });
 }
 
 cudaError_t LaunchUnscale(cudaStream_t stream, int64_t count, const MatrixBatch& a_exponents,
                           const MatrixBatch& b_exponents, const MatrixBatch& info, const MatrixBatch& from,
                           const MatrixBatch& to) {
-  return WithDeviceScalar(to.dtype, [&]<class T>() {
-    return ForEachElement(stream, count, to, UnscaleElement<T>{a_exponents, b_exponents, info, from, to});
+  return ForEach(stream, Elements(count, to), to.dtype, [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    using R = RealOf<T>;
+    const int power =
+        NormalizingPower<R>(At<int32_t>(a_exponents, t, i)) - NormalizingPower<R>(At<int32_t>(b_exponents, t, j));
+    At<T>(to, t, i, j) = At<int32_t>(info, t) == 0 ? TimesPowerOfTwo(At<T>(from, t, i, j), power) : NotANumber<T>();
   });
 }
 

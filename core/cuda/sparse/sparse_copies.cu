@@ -66,45 +66,6 @@ __global__ __launch_bounds__(kElementThreads) void SumDuplicatesKernel(const __g
   }
 }
 
-template <class T>
-struct PlaceEntry {
-  __device__ void operator()(int64_t item, int32_t entry, int64_t /*column*/) const {
-    const CompressedRows& rows = a.pattern.by_row;
-    dense[item](RowOf(rows, entry), rows.indices[entry]) = ValueOf<T>(a, item, entry);
-  }
-
-  SparseBatch a;
-  Batch<T> dense;
-};
-
-// The entry of `from` whose value goes to a position of `onto`, or kNoIndex.
-struct FindOrigin {
-  __device__ void operator()(int64_t /*item*/, int32_t position, int64_t /*column*/) const {
-    int32_t entry = onto.EntryStoredAt(position);
-    if (entry != kNoIndex) {
-      const int32_t row = RowOf(onto.by_row, entry);
-      entry = from.Find(onto.by_row.indices[entry], from.starts[row], from.starts[row + 1]);
-    }
-    origins[position] = entry;
-  }
-
-  CompressedRows from;
-  Pattern onto;
-  int32_t* origins;
-};
-
-template <class T>
-struct CopyFromOrigin {
-  __device__ void operator()(int64_t item, int32_t position, int64_t /*column*/) const {
-    const int32_t entry = origins[position];
-    result[item](position, 0) = entry == kNoIndex ? T{} : ValueOf<T>(a, item, entry);
-  }
-
-  SparseBatch a;
-  const int32_t* origins;
-  Batch<T> result;
-};
-
 }  // namespace
 
 cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& sums) {
@@ -115,17 +76,31 @@ cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const
 }
 
 cudaError_t LaunchPlaceEntries(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& dense) {
-  return WithDeviceScalar(dense.dtype, [&]<class T>() {
-    return ForEachIndex(stream, a.count, a.pattern.entries, PlaceEntry<T>{a, dense});
-  });
+  const auto place = [=] __device__<class T>(int64_t item, int32_t entry) {
+    const CompressedRows& rows = a.pattern.by_row;
+    At<T>(dense, item, RowOf(rows, entry), rows.indices[entry]) = ValueOf<T>(a, item, entry);
+  };
+  return ForEach(stream, Indices(a.count, a.pattern.entries), dense.dtype, place);
 }
 
 cudaError_t LaunchRepack(cudaStream_t stream, const SparseBatch& a, const Pattern& onto, int32_t* origins,
                          const MatrixBatch& result) {
-  RETURN_IF_CUDA_ERROR(ForEachIndex(stream, 1, onto.stored, FindOrigin{a.pattern.by_row, onto, origins}));
-  return WithDeviceScalar(result.dtype, [&]<class T>() {
-    return ForEachIndex(stream, a.count, onto.stored, CopyFromOrigin<T>{a, origins, result});
-  });
+  // The entry of `from` whose value goes to a position of `onto`, or kNoIndex.
+  const CompressedRows from = a.pattern.by_row;
+  const auto find_origin = [=] __device__(int64_t /*item*/, int32_t position) {
+    int32_t entry = onto.EntryStoredAt(position);
+    if (entry != kNoIndex) {
+      const int32_t row = RowOf(onto.by_row, entry);
+      entry = from.Find(onto.by_row.indices[entry], from.starts[row], from.starts[row + 1]);
+    }
+    origins[position] = entry;
+  };
+  RETURN_IF_CUDA_ERROR(ForEach(stream, Indices(1, onto.stored), find_origin));
+  return ForEach(stream, Indices(a.count, onto.stored), result.dtype,
+                 [=] __device__<class T>(int64_t item, int32_t position) {
+                   const int32_t entry = origins[position];
+                   At<T>(result, item, position) = entry == kNoIndex ? T{} : ValueOf<T>(a, item, entry);
+                 });
 }
 
 }  // namespace linalg::cuda

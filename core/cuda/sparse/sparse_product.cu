@@ -323,7 +323,7 @@ cudaError_t LaunchSparseTimesRows(cudaStream_t stream, const Products<T>& p) {
   threads.cols = threads.row_stride = p.result.cols / kWidth;
   threads.col_stride = 1;
   const bool stores_units = p.plain && !p.b.conjugate && RowsArePacks(p.result);
-  return ForEachElement(stream, p.count, threads, SparseTimesRows<T, kWidth>{p, piece_tasks, stores_units});
+  return ForEach(stream, Elements(p.count, threads), SparseTimesRows<T, kWidth>{p, piece_tasks, stores_units});
 }
 
 template <class T>

@@ -163,28 +163,6 @@ class ItemSolver {
   T* entries_;
 };
 
-struct ClearReports {
-  __device__ void operator()(int64_t item, int64_t /*row*/, int64_t /*column*/) const {
-    At<int32_t>(info, item) = At<int32_t>(iterations, item) = 0;
-    At<double>(residual, item) = 0;
-  }
-
-  MatrixBatch info, iterations, residual;
-};
-
-// One group may find NaN or Inf in its own columns, which fails those of the others too.
-template <class T>
-struct FailWholeItems {
-  __device__ void operator()(int64_t item, int64_t i, int64_t j) const {
-    if (At<int32_t>(info, item) != kInfoNotFinite) return;
-    x[item](i, j) = NotANumber<T>();
-    if (i == 0 && j == 0) At<int32_t>(iterations, item) = 0;
-  }
-
-  Batch<T> x;
-  MatrixBatch info, iterations;
-};
-
 // Several groups add theirs to reports that were cleared. They agree on a failure, unless it is kInfoNotFinite, which
 // has all bits set.
 __device__ void Report(const IterativeSolves& p, int64_t item, ItemStatus item_status) {
@@ -236,17 +214,25 @@ __global__ __launch_bounds__(kGroupBlockThreads, kIterativeBlocksPerProcessor) v
 }  // namespace
 
 cudaError_t LaunchIterativeSolves(cudaStream_t stream, const IterativeSolves& solves) {
+  const auto clear_reports = [=] __device__(int64_t t) {
+    At<int32_t>(solves.info, t) = At<int32_t>(solves.iterations, t) = 0;
+    At<double>(solves.residual, t) = 0;
+  };
   if (solves.groups > 1 && !solves.block_groups.resumes) {
-    const ClearReports clear{solves.info, solves.iterations, solves.residual};
-    RETURN_IF_CUDA_ERROR(ForEachIndex(stream, solves.a.count, 1, clear));
+    RETURN_IF_CUDA_ERROR(ForEach(stream, EachItem(solves.a.count), clear_reports));
   }
-  return WithDeviceScalar(solves.x.dtype, [&]<class T>() {
+  RETURN_IF_CUDA_ERROR(WithDeviceScalar(solves.x.dtype, [&]<class T>() {
     RETURN_IF_CUDA_ERROR(AllowSharedMemory(IterativeSolveKernel<T>, solves.shared_bytes, kBlockGroupSharedBytes));
-    RETURN_IF_CUDA_ERROR(LaunchBlockGroups(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes));
-    if (solves.groups == 1) return cudaSuccess;
-    return ForEachElement(stream, solves.a.count, solves.x,
-                          FailWholeItems<T>{solves.x, solves.info, solves.iterations});
-  });
+    return LaunchBlockGroups(stream, IterativeSolveKernel<T>, solves, solves.shared_bytes);
+  }));
+  if (solves.groups == 1) return cudaSuccess;
+  // One group may find NaN or Inf in its own columns, which fails those of the others too.
+  const auto fail_whole_items = [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    if (At<int32_t>(solves.info, t) != kInfoNotFinite) return;
+    At<T>(solves.x, t, i, j) = NotANumber<T>();
+    if (i == 0 && j == 0) At<int32_t>(solves.iterations, t) = 0;
+  };
+  return ForEach(stream, Elements(solves.a.count, solves.x), solves.x.dtype, fail_whole_items);
 }
 
 }  // namespace linalg::cuda
