@@ -1,7 +1,6 @@
 #include "core/cuda/vendor.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <initializer_list>
 #include <limits>
 #include <tuple>
@@ -58,23 +57,12 @@ cublasDiagType_t DiagonalType(Diagonal diagonal) {
   return diagonal == Diagonal::kUnit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
 }
 
+// Of a product, so not an integer.
 cudaDataType DataType(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat32:
-      return CUDA_R_32F;
-    case DType::kFloat64:
-      return CUDA_R_64F;
-    case DType::kComplex64:
-      return CUDA_C_32F;
-    case DType::kComplex128:
-      return CUDA_C_64F;
-    case DType::kFloat16:
-      return CUDA_R_16F;
-    case DType::kBfloat16:
-      return CUDA_R_16BF;
-    default:
-      std::abort();  // No product takes integers.
-  }
+  if (dtype == DType::kFloat16) return CUDA_R_16F;
+  if (dtype == DType::kBfloat16) return CUDA_R_16BF;
+  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? CUDA_C_32F : CUDA_C_64F;
+  return dtype == DType::kFloat32 ? CUDA_R_32F : CUDA_R_64F;
 }
 
 bool IsDoublePrecision(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }

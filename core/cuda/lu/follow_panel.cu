@@ -71,22 +71,15 @@ __global__ __launch_bounds__(kThreads) void FollowPanelKernel(TallPanel panel, F
   }
 }
 
-cudaError_t Launch(cudaStream_t stream, const TallPanel& panel, int64_t begin, int64_t solved_end, bool swapped) {
+}  // namespace
+
+cudaError_t LaunchFollowPanel(cudaStream_t stream, const TallPanel& panel, int64_t begin, int64_t solved_end,
+                              bool swapped) {
   const auto blocks_per_item = static_cast<unsigned>(DivideRoundingUp(panel.lu.cols - begin, kThreads));
   return WithDeviceScalar(panel.lu.dtype, [&]<class T>() {
     return LaunchKernel(FollowPanelKernel<T>, panel.count * blocks_per_item, kThreads, 0, stream, panel,
                         Followers{begin, solved_end, swapped, blocks_per_item});
   });
-}
-
-}  // namespace
-
-cudaError_t LaunchFollowPanel(cudaStream_t stream, const TallPanel& panel, int64_t solved_end) {
-  return Launch(stream, panel, 0, solved_end, /*swapped=*/true);
-}
-
-cudaError_t LaunchSolvePanelRows(cudaStream_t stream, const TallPanel& panel, int64_t begin) {
-  return Launch(stream, panel, begin, panel.lu.cols, /*swapped=*/false);
 }
 
 }  // namespace linalg::cuda

@@ -81,7 +81,7 @@ class LargeLu {
       const int64_t end = first + panel.width;
       LINALG_RETURN_IF_ERROR(
           Check(LaunchFactorPanel(stream, stream.device().processors(), panel, pivots_, mailboxes_)));
-      LINALG_RETURN_IF_ERROR(Check(LaunchFollowPanel(stream, panel, reach)));
+      LINALG_RETURN_IF_ERROR(Check(LaunchFollowPanel(stream, panel, 0, reach, /*swapped=*/true)));
       LINALG_RETURN_IF_ERROR(Eliminate(stream, {first, end}, {end, lu_.rows}, {end, reach}));
     }
     return absl::OkStatus();
@@ -91,7 +91,8 @@ class LargeLu {
     const Span right{band.end, lu_.cols};
     for (int64_t first = band.begin; first < band.end; first += kPanelWidth) {
       const int64_t end = first + kPanelWidth;
-      LINALG_RETURN_IF_ERROR(Check(LaunchSolvePanelRows(stream, PanelAt(first), right.begin)));
+      LINALG_RETURN_IF_ERROR(
+          Check(LaunchFollowPanel(stream, PanelAt(first), right.begin, right.end, /*swapped=*/false)));
       LINALG_RETURN_IF_ERROR(Eliminate(stream, {first, end}, {end, band.end}, right));
     }
     return Eliminate(stream, band, {band.end, lu_.rows}, right);

@@ -64,11 +64,10 @@ int64_t MailboxBytes(DType dtype, int64_t rows);
 cudaError_t LaunchFactorPanel(cudaStream_t stream, int processors, const TallPanel& panel, int32_t* pivots,
                               std::byte* mailboxes);
 
-// Repeats the panel's swaps in all other columns, and finishes its rows of U up to the column `solved_end`.
-cudaError_t LaunchFollowPanel(cudaStream_t stream, const TallPanel& panel, int64_t solved_end);
-
-// Finishes those rows from the column `begin` on.
-cudaError_t LaunchSolvePanelRows(cudaStream_t stream, const TallPanel& panel, int64_t begin);
+// In the other columns from `begin` on: repeats the panel's swaps if `swapped`, and finishes its rows of U up to the
+// column `solved_end`.
+cudaError_t LaunchFollowPanel(cudaStream_t stream, const TallPanel& panel, int64_t begin, int64_t solved_end,
+                              bool swapped);
 
 // refinement.cu. Wide matrices are float64 or complex128, and narrow ones float32 or complex64. `norms` and `scales`
 // have an entry for each column of each item.

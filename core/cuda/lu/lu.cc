@@ -1,6 +1,7 @@
 // lu_factor, lu_solve and solve.
 #include "core/ops/solvers/lu.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "core/cuda/array/launchers.h"
@@ -73,9 +74,18 @@ class LuSolve {
 
 class Solve {
  public:
-  Solve(const KernelCall& call, Scratch& scratch, const Device& device) : call_(call), check_(Plan(scratch, device)) {}
+  Solve(const KernelCall& call, Scratch& scratch, const Device& device)
+      : call_(call), reused_(scratch), check_(Plan(scratch, device)) {
+    if (!RefinedSolve::Suits(call)) return;
+    refined_.emplace(call, reused_, device);
+    scratch.Take<std::byte>(std::max<int64_t>(reused_.used_bytes() - scratch.used_bytes(), 0));
+  }
 
   absl::Status Run(CudaStream& stream) const {
+    if (refined_) {
+      LINALG_ASSIGN_OR_RETURN(const bool solved, refined_->Run(stream));
+      if (solved) return absl::OkStatus();
+    }
     if (factorization_ && substitution_) {
       LINALG_RETURN_IF_ERROR(factorization_->Run(stream));
       LINALG_RETURN_IF_ERROR(substitution_->Run(stream));
@@ -99,6 +109,8 @@ class Solve {
   }
 
   const KernelCall& call_;
+  Scratch reused_;  // Refinement and the plain solve run in turn, so they take the same memory.
+  std::optional<RefinedSolve> refined_;
   // Unset where the fused kernel does both.
   std::optional<Factorization> factorization_;
   std::optional<Substitution> substitution_;
@@ -108,7 +120,7 @@ class Solve {
 const Registration kKernels([](const Registry& registry) {
   registry.Add<LuFactor>("lu_factor", registry.device);
   registry.Add<LuSolve>("lu_solve");
-  registry.Add<RefinedOr<Solve>>("solve", registry.device);
+  registry.Add<Solve>("solve", registry.device);
 });
 
 }  // namespace

@@ -208,29 +208,4 @@ class RefinedSolve {
   Substitution substitution_;
 };
 
-// A plan for solve that tries refinement where it suits, and otherwise is the plan `Plain`.
-template <class Plain>
-class RefinedOr {
- public:
-  RefinedOr(const KernelCall& call, Scratch& scratch, const Device& device)
-      : reused_(scratch), plain_(call, scratch, device) {
-    if (!RefinedSolve::Suits(call)) return;
-    refined_.emplace(call, reused_, device);
-    scratch.Take<std::byte>(std::max<int64_t>(reused_.used_bytes() - scratch.used_bytes(), 0));
-  }
-
-  absl::Status Run(CudaStream& stream) const {
-    if (refined_) {
-      LINALG_ASSIGN_OR_RETURN(const bool solved, refined_->Run(stream));
-      if (solved) return absl::OkStatus();
-    }
-    return plain_.Run(stream);
-  }
-
- private:
-  Scratch reused_;  // The two run in turn, so they take the same memory.
-  Plain plain_;
-  std::optional<RefinedSolve> refined_;
-};
-
 }  // namespace linalg::cuda

@@ -1,6 +1,8 @@
 // How the device is dealt to sparse solves and factorizations.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -11,6 +13,7 @@
 #include "core/cuda/sparse_solve/cooperative_launch_limiter.h"
 #include "core/cuda/status.h"
 #include "core/cuda/stream.h"
+#include "core/cuda/tuning.h"
 #include "core/ops/sparse/sparse.h"
 #include "core/tensor/error.h"
 
@@ -26,21 +29,84 @@ struct Demand {
 inline constexpr int64_t kBlockOverheadBytes = kBlockGroupSharedBytes + 1024;
 
 // How many of a kernel's largest blocks a processor holds, if it has registers for `most`.
-int BlocksThatFit(const Device& device, int most, int64_t shared_bytes_per_warp);
+inline int BlocksThatFit(const Device& device, int most, int64_t shared_bytes_per_warp) {
+  return std::min<int64_t>(most,
+                           device.shared_bytes() / (kGroupBlockWarps * shared_bytes_per_warp + kBlockOverheadBytes));
+}
 
 // A processor holds `blocks_per_processor` of the kernel's largest blocks.
-BlockGroups FormBlockGroups(const Device& device, int blocks_per_processor, int64_t tasks, Demand demand,
-                            Scratch& scratch);
+inline BlockGroups FormBlockGroups(const Device& device, int blocks_per_processor, int64_t tasks, Demand demand,
+                                   Scratch& scratch) {
+  const int64_t all_blocks =
+      std::max<int64_t>(device.processors() * blocks_per_processor * tuning::kBlockGroupPercent / 100, 1);
+  const int64_t all_warps = all_blocks * kGroupBlockWarps;
+  const int64_t least = std::clamp<int64_t>(demand.least, 1, kGroupBlockWarps);
+  const int64_t warps = std::max(std::min(all_warps / tasks, demand.most), least);
+  BlockGroups block_groups;
+  block_groups.block_warps = std::min<int64_t>(warps, kGroupBlockWarps);
+  block_groups.blocks = warps / block_groups.block_warps;
+  block_groups.count =
+      std::min<int64_t>(tasks, int64_t{kGroupBlockWarps} / block_groups.block_warps * all_blocks / block_groups.blocks);
+  if (block_groups.blocks > 1) {
+    block_groups.room = std::clamp<int64_t>(
+        int64_t{CooperativeLaunchLimiter::kWhole} * block_groups.count * block_groups.blocks / all_blocks, 1,
+        CooperativeLaunchLimiter::kWhole);
+    block_groups.arrivals = scratch.Take<uint32_t>(block_groups.count * kArrivalsApart);
+    block_groups.partials =
+        scratch.Take<double>(block_groups.count * block_groups.blocks * 2 * kMostBlockGroupReduction);
+  }
+  return block_groups;
+}
+
+inline constexpr int64_t kWarpLanes = 1 << kWarpBits;
 
 // For a block group that runs `schedule`, and also passes over that many elements.
-Demand DemandOf(WarpSchedule schedule, int64_t elements);
+inline Demand DemandOf(WarpSchedule schedule, int64_t elements) {
+  const int64_t passing_warps = elements / (kWarpLanes * tuning::kElementsPerBlockGroupThread);
+  return {std::max<int64_t>(passing_warps, schedule.warps / kGroupBlockWarps),
+          std::max<int64_t>(passing_warps, schedule.warps)};
+}
 
-Factoring FactoringFor(const PatternInfo& pattern);
+inline int LaneBitsFor(double mean_terms, int64_t terms_per_lane) {
+  int bits = 0;
+  while (bits < kWarpBits && terms_per_lane << bits < mean_terms) ++bits;
+  return bits;
+}
+
+inline WarpSchedule ScheduleFor(double sums, int lane_bits, int32_t levels, int64_t levels_ahead) {
+  const double all_warps = std::ceil(sums / (kWarpLanes >> lane_bits));
+  const double warps = std::max<double>(all_warps * levels_ahead / std::max(levels, 1), kGroupBlockWarps);
+  return {static_cast<int32_t>(std::clamp<double>(std::min(warps, all_warps), 1, INT32_MAX)), lane_bits};
+}
+
+inline Factoring FactoringFor(const PatternInfo& pattern) {
+  const double mean_terms = 1.0 * pattern.lower_entries / std::max(pattern.rows, 1);
+  if (mean_terms >= tuning::kFewestTermsOfFactoredRows &&
+      std::max(pattern.longest_row, pattern.longest_column) <= kLongestFactoredRow) {
+    return {ScheduleFor(pattern.rows, kWarpBits, pattern.lower_levels, tuning::kRowLevelsAhead), /*by_rows=*/true};
+  }
+  return {ScheduleFor(pattern.entries, LaneBitsFor(mean_terms, tuning::kFactorTermsPerLane), pattern.lower_levels,
+                      tuning::kLevelsAhead)};
+}
 
 // For that many right-hand sides.
-SubstitutionPlan PlanSubstitution(const Pattern& pattern, const TriangularSettings& settings, int64_t columns);
+inline SubstitutionPlan PlanSubstitution(const Pattern& pattern, const TriangularSettings& settings, int64_t columns) {
+  const bool lower = settings.triangle == Triangle::kLower;
+  const bool transposed = settings.trans != Transpose::kNone;
+  const Schedule& schedule = lower ? pattern.lower : pattern.upper;
+  const double terms = lower ? pattern.lower_entries : 1.0 * pattern.entries - pattern.lower_entries - pattern.rows;
+  const int lane_bits = LaneBitsFor(terms / std::max(pattern.rows, 1), tuning::kSubstitutionTermsPerLane);
+  return {.compressed = pattern.RowsOf(transposed),
+          .order = schedule.rows,
+          .backwards = transposed,
+          .forward = lower != transposed,
+          .unit_diagonal = settings.unit_diagonal,
+          .whole_diagonal = pattern.missing_diagonal == kNoIndex,
+          .conjugate = settings.trans == Transpose::kConjugateTranspose,
+          .schedule = ScheduleFor(1.0 * pattern.rows * columns, lane_bits, schedule.levels, tuning::kLevelsAhead)};
+}
 
-// The plan, for AddKernels(), of an operation that is one launch of block groups, or one for each slice.
+// The plan, for Registry::Add(), of an operation that is one launch of block groups, or one for each slice.
 template <auto kPlan, auto kLaunch>
 class BlockGroupLaunch {
  public:
