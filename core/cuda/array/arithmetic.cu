@@ -64,18 +64,6 @@ struct Product {
 };
 
 template <class T>
-struct KroneckerProduct {
-  template <class Index>
-  __device__ T operator()(Place<Index> at) const {
-    const auto rows = static_cast<Index>(b.rows);
-    const auto cols = static_cast<Index>(b.cols);
-    return a.Load(Place<Index>{at.t, at.i / rows, at.j / cols}) * b.Load(Place<Index>{at.t, at.i % rows, at.j % cols});
-  }
-
-  Batch<T> a, b;
-};
-
-template <class T>
 struct Multiple {
   template <class Index>
   __device__ T operator()(Place<Index> at) const {
@@ -112,8 +100,11 @@ cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch
 
 cudaError_t LaunchKron(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                        const MatrixBatch& result) {
-  return WithDeviceScalar(a.dtype, [&]<class T>() {
-    return MapElements<T>(stream, count, result, {a, b}, KroneckerProduct<T>{a, b});
+  return MapTyped(stream, count, result, {a, b}, [=] __device__<class T, class Index>(Place<Index> at) {
+    const auto rows = static_cast<Index>(b.rows);
+    const auto cols = static_cast<Index>(b.cols);
+    return Batch<T>(a).Load(Place<Index>{at.t, at.i / rows, at.j / cols}) *
+           Batch<T>(b).Load(Place<Index>{at.t, at.i % rows, at.j % cols});
   });
 }
 

@@ -23,27 +23,6 @@ struct ElementOf {
   Batch<T> from;
 };
 
-template <class T>
-struct CopySelectedElement {
-  __device__ void operator()(int64_t t, int64_t i, int64_t j) const {
-    if (selected[t] != 0) to[t](i, j) = from.Load(t, i, j);
-  }
-
-  const int32_t* selected;
-  Batch<T> from, to;
-};
-
-template <class T>
-struct GatheredElement {
-  template <class Index>
-  __device__ T operator()(Place<Index> at) const {
-    return from.Load(Place<Index>{at.t, static_cast<Index>(origins(Place<Index>{at.t, at.i, 0})), at.j});
-  }
-
-  Batch<int64_t> origins;
-  Batch<T> from;
-};
-
 constexpr int kTile = 32;
 constexpr int kTileThreadRows = 8;
 
@@ -91,7 +70,8 @@ cudaError_t ProbeDeviceCode() {
 
 cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to) {
   if (std::min(to.rows, to.cols) < kTile || RunsDownColumns(from) == RunsDownColumns(to)) {
-    return LaunchCopySelected(stream, count, nullptr, from, to);
+    return WithDeviceScalar<kAllDTypes>(
+        to.dtype, [&]<class T>() { return MapElements<Bits<T>>(stream, count, to, {from}, ElementOf<Bits<T>>{from}); });
   }
   return RunsDownColumns(to) ? LaunchTransposingCopy(stream, count, from, to)
                              : LaunchTransposingCopy(stream, count, from.Transposed(), to.Transposed());
@@ -99,18 +79,16 @@ cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& fr
 
 cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& from,
                                const MatrixBatch& to) {
-  return WithDeviceScalar<kAllDTypes>(to.dtype, [&]<class Scalar>() {
-    using T = Bits<Scalar>;
-    return selected == nullptr ? MapElements<T>(stream, count, to, {from}, ElementOf<T>{from})
-                               : ForEach(stream, Elements(count, to), CopySelectedElement<T>{selected, from, to});
+  return ForEach(stream, Elements(count, to), to.dtype, [=] __device__<class T>(int64_t t, int64_t i, int64_t j) {
+    if (selected == nullptr || selected[t] != 0) At<T>(to, t, i, j) = Batch<T>(from).Load(t, i, j);
   });
 }
 
 cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
                              const MatrixBatch& to) {
-  return WithDeviceScalar(to.dtype, [&]<class Scalar>() {
-    using T = Bits<Scalar>;
-    return MapElements<T>(stream, count, to, {origins, from}, GatheredElement<T>{origins, from});
+  return MapTyped(stream, count, to, {origins, from}, [=] __device__<class T, class Index>(Place<Index> at) {
+    const auto origin = static_cast<Index>(Batch<int64_t>(origins)(Place<Index>{at.t, at.i, 0}));
+    return Batch<T>(from).Load(Place<Index>{at.t, origin, at.j});
   });
 }
 

@@ -17,7 +17,7 @@ cudaError_t ProbeDeviceCode();
 
 cudaError_t LaunchCopy(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
 
-// Copies the items whose entry in `selected` is not 0.
+// Copies the items whose entry in `selected` is not 0, or all if it is null. For the types that LU takes.
 cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t* selected, const MatrixBatch& from,
                                const MatrixBatch& to);
 

@@ -161,4 +161,12 @@ cudaError_t MapElements(cudaStream_t stream, int64_t count, const MatrixBatch& r
                       0, stream, total, ElementOrder(result), result, f);
 }
 
+// The same with f<T>, where T is the device's type for the result.
+template <class F>
+cudaError_t MapTyped(cudaStream_t stream, int64_t count, const MatrixBatch& result,
+                     std::initializer_list<MatrixBatch> operands, F f) {
+  return WithDeviceScalar(
+      result.dtype, [&]<class T>() { return MapElements<T>(stream, count, result, operands, WithType<T, F>{f}); });
+}
+
 }  // namespace linalg::cuda

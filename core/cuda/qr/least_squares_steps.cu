@@ -7,38 +7,25 @@
 #include "core/ops/solvers/probe.h"
 
 namespace linalg::cuda {
-namespace {
-
-constexpr int kStripRows = 32;
-
-template <class T>
-struct ScaledElement {
-  template <class Index>
-  __device__ T operator()(Place<Index> at) const {
-    return TimesReal(from.Load(at), NormalizingScale<RealOf<T>>(exponents(Place<Index>{at.t, at.j, 0})));
-  }
-
-  Batch<T> from;
-  Batch<int32_t> exponents;
-};
-
-}  // namespace
 
 cudaError_t LaunchScaleColumns(cudaStream_t stream, int64_t count, const MatrixBatch& from,
                                const MatrixBatch& exponents, const MatrixBatch& to) {
   // Strips interleave, so that neighbouring threads read neighbours in either layout.
+  constexpr int kStripRows = 32;
   MatrixBatch strips = from;
   strips.rows = DivideRoundingUp(from.rows, kStripRows);
   const auto measure = [=] __device__<class T>(int64_t t, int64_t strip, int64_t j) {
     int exponent = 0;
 #pragma unroll 8
-    for (int64_t i = strip; i < from.rows; i += strips.rows)
+    for (int64_t i = strip; i < from.rows; i += strips.rows) {
       exponent = max(exponent, ExponentBits(At<T>(from, t, i, j)));
+    }
     if (exponent > At<int32_t>(exponents, t, j)) atomicMax(&At<int32_t>(exponents, t, j), exponent);
   };
   RETURN_IF_CUDA_ERROR(ForEach(stream, Elements(count, strips), from.dtype, measure));
-  return WithDeviceScalar(from.dtype, [&]<class T>() {
-    return MapElements<T>(stream, count, to, {from, exponents}, ScaledElement<T>{from, exponents});
+  return MapTyped(stream, count, to, {from, exponents}, [=] __device__<class T, class Index>(Place<Index> at) {
+    const int exponent = Batch<int32_t>(exponents)(Place<Index>{at.t, at.j, 0});
+    return TimesReal(Batch<T>(from).Load(at), NormalizingScale<RealOf<T>>(exponent));
   });
 }
 
