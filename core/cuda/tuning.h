@@ -95,6 +95,10 @@ constexpr int64_t CholeskyGroupWidth(int64_t count, int64_t n) {
   return n >= 2048 && count * n <= 32768 ? 512 : CholeskyBandWidth(n);
 }
 
+// The check of a larger matrix that may be singular is shared among blocks, unless the batch has more matrices than the
+// device has processors. An estimate.
+inline constexpr int64_t kLargestUnsharedCheck = 512;
+
 // The report on a small matrix is one launch for up to this many right-hand sides, which it takes one after another. An
 // estimate.
 inline constexpr int64_t kSmallReportColumns = 8;

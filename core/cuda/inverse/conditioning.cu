@@ -1,8 +1,9 @@
-// Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A block
-// then takes each suspect item, and one that was too small for its factors to be kept is factored again.
+// Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A team
+// of blocks then takes each suspect item, and one that was too small for its factors to be kept is factored again.
 #include <cuda_pipeline_primitives.h>
 
 #include "core/cuda/common/band_sums.cuh"
+#include "core/cuda/inverse/block_team.cuh"
 #include "core/cuda/inverse/conditioning.h"
 #include "core/cuda/inverse/report.cuh"
 #include "core/cuda/inverse/weighted_lu.cuh"
@@ -18,6 +19,7 @@ constexpr int kMostThreads = 512;
 // Matrices of this order or more are few, and a block's speed is bound by the loads that it has under way.
 constexpr int kWidestBlock = 1024;
 constexpr int kScreeningThreads = 1 << 18;
+constexpr int kCountersApart = 32;  // So that each has a line of the cache.
 
 bool IsSmall(int64_t n) { return n <= tuning::kLargestSmallLu; }
 int ConfirmingBlocks(int64_t count, int64_t n) { return std::min<int64_t>(count, IsSmall(n) ? 4096 : 512); }
@@ -26,6 +28,9 @@ int ConfirmingBlocks(int64_t count, int64_t n) { return std::min<int64_t>(count,
 int64_t VectorBytes(int64_t n, DType dtype) {
   return DivideRoundingUp(n * (2 * SizeOf(dtype) + 2 * sizeof(double) + sizeof(int32_t)), 16) * 16;
 }
+
+// A counter for each BlockTeam, and one for them all.
+int64_t CounterBytes(int64_t teams) { return (teams + 1) * kCountersApart * sizeof(uint32_t); }
 
 template <class T>
 struct Items {
@@ -45,6 +50,11 @@ struct Items {
         cancellations(IsSmall(n) ? nullptr
                                  : reinterpret_cast<float*>(memory + ConfirmingBlocks(count, n) * vector_bytes)) {}
 
+  // A zero pivot is suspect too, where the matrix can be factored again.
+  __device__ bool IsSuspect(int32_t given) const {
+    return given == InfoNearlySingular(n) || (given > 0 && given <= n && a.present && !cholesky);
+  }
+
   int64_t count, n;
   bool cholesky;
   Batch<T> a, factors;
@@ -53,7 +63,7 @@ struct Items {
   int64_t solutions_per_matrix;
   int64_t vector_bytes;
   // These are null for small matrices, whose vectors lie in shared memory.
-  std::byte* vectors;    // For each block.
+  std::byte* vectors;    // For each team.
   float* cancellations;  // For each pivot: its conditioning::Cancellation(), or 0 if that is plainly small.
 };
 
@@ -154,16 +164,17 @@ __global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_consta
   }
 }
 
-// The System of core/ops/solvers/conditioning.h, for a block.
+// The System of core/ops/solvers/conditioning.h, for a team. Every call ends with the team in step.
 template <class T>
 class FactoredSystem {
  public:
   using R = RealOf<T>;
 
   // `tile` is shared memory for a band's part of the diagonal. Small factors need none.
-  __device__ FactoredSystem(const Items<T>& items, int64_t t, Matrix<T> factors, Matrix<int32_t> pivots, T* tile,
-                            std::byte* vectors)
-      : items_(items),
+  __device__ FactoredSystem(BlockTeam& team, const Items<T>& items, int64_t t, Matrix<T> factors,
+                            Matrix<int32_t> pivots, T* tile, std::byte* vectors)
+      : team_(team),
+        items_(items),
         t_(t),
         n_(items.n),
         factors_(factors, items.cholesky),
@@ -196,9 +207,10 @@ class FactoredSystem {
     if (items_.cancellations == nullptr) {
       worst.Consider({factors_.Cancellations(BandAt(0, n_), n_, refactored_ ? rows_ : nullptr), threadIdx.x});
     } else {
-      ForOwn([&](int64_t k) { worst.Consider({items_.cancellations[t_ * n_ + k], k}); });
+      for (int64_t k = threadIdx.x; k < n_; k += blockDim.x) worst.Consider({items_.cancellations[t_ * n_ + k], k});
     }
     worst = WholeBlock::Best(worst);
+    team_.Sync();
     return {worst.row, 1 / worst.magnitude};
   }
 
@@ -244,6 +256,7 @@ class FactoredSystem {
       sum += euclidean ? Square(term) : term;
     }
     sum = SumOverWarp(sum);
+    team_.Sync();
     return euclidean ? sqrt(sum) : sum;
   }
 
@@ -259,7 +272,6 @@ class FactoredSystem {
 
   __device__ void StartProbe(bool inverse_pivots) {
     left_scale_ = right_scale_ = 1;
-    __syncthreads();
     ForOwn([&](int64_t j) {
       vectors_[j] = vectors_[n_ + j] = MakeScalar<T>(ProbeEntry(j) / (inverse_pivots ? factors_.u.DiagonalSize(j) : 1));
     });
@@ -277,10 +289,12 @@ class FactoredSystem {
     return Largest([&](int64_t i) { return Size(At(conditioning::kLeft)[i]) / rows_[i]; });
   }
 
-  // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`.
+  // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`. The team's first block goes on
+  // alone. The others report a failure, which ends their part and frees their processors.
   __device__ __noinline__ int32_t Refactor(bool weighted) {
+    if (team_.rank != 0) return kInfoNotFinite;
+    team_ = {};
     const double largest = Largest([&](int64_t i) { return spare_[i]; });
-    __syncthreads();
     ForOwn([&](int64_t i) { rows_[i] = weighted ? fmax(spare_[i] / largest, conditioning::kLeastRowSize<R>) : 1; });
     refactored_ = true;
     const int32_t info = WeightedFactor(items_.a[t_], n_, rows_, factors_.l.stored, pivots_, FirstRow());
@@ -324,29 +338,27 @@ class FactoredSystem {
   __device__ double Largest(F f) const {
     double largest = 0;
     for (int64_t i = WholeWarp::rank(); i < n_; i += kWarpSize) largest = isnan(f(i)) ? INFINITY : fmax(largest, f(i));
+    team_.Sync();
     return CombinedOverLanes(kWarpSize, largest, Greatest());
   }
 
   __device__ T* At(conditioning::Vector v) const { return vectors_ + v * n_; }
 
-  // Other warps may still be reading `rows_` for WeightedNorm().
   __device__ void StartMeasuring() const {
-    __syncthreads();
     ForOwn([&](int64_t j) { rows_[j] = Size(At(conditioning::kRight)[j]); });
   }
 
-  // These two end with the block in step.
   template <class F>
   __device__ void ForOwn(F f) const {
-    for (int64_t i = threadIdx.x; i < n_; i += blockDim.x) f(i);
-    __syncthreads();
+    for (int64_t i = team_.rank * blockDim.x + threadIdx.x; i < n_; i += team_.size * blockDim.x) f(i);
+    team_.Sync();
   }
 
   template <class F>
   __device__ void ForEachBand(F f) const {
 #pragma unroll 1
-    for (int64_t top = 0; top < n_; top += kWarpSize) f(BandAt(top, n_));
-    __syncthreads();
+    for (int64_t top = team_.rank * kWarpSize; top < n_; top += team_.size * kWarpSize) f(BandAt(top, n_));
+    team_.Sync();
   }
 
   // to = after sqrt(|factor|^2 (before from)^2).
@@ -363,19 +375,20 @@ class FactoredSystem {
     });
   }
 
+  // A step solves a band. The blocks take the steps in turn, and each step arrives once.
   __device__ __noinline__ void Solve(TriangularFactor<T> factor, conditioning::Vector v) const {
     if (v == conditioning::kLeft) factor = factor.Adjoint();
     T* const x = At(v);
-    const int64_t last_top = (n_ - 1) / kWarpSize * kWarpSize;
-    ForEachBand([&](Band band) {
-      if (!factor.lower) band = BandAt(last_top - band.top, n_);
-      const int64_t top = band.top;
-      const Band solved{top, band.height, factor.lower ? 0 : top + band.height, factor.lower ? top : n_};
+    const int steps = DivideRoundingUp(n_, kWarpSize);
+    const auto top_of = [&](int step) -> int64_t { return (factor.lower ? step : steps - 1 - step) * kWarpSize; };
+#pragma unroll 1
+    for (int step = team_.rank; step < steps; step += team_.size) {
+      const int64_t top = top_of(step);
+      const Band band = BandAt(top, n_);
       TriangularFactor<T> corner = factor;
       corner.stored = factor.stored.From(top, top);
       T owed{};
       if (tile_ != nullptr) {
-        __syncthreads();
         const Matrix<T> staged{tile_, kWarpSize + 1, 1};
         const int j = WholeWarp::rank();
         for (int i = threadIdx.x / kWarpSize; i < band.height && j < band.height; i += blockDim.x / kWarpSize) {
@@ -383,13 +396,23 @@ class FactoredSystem {
         }
         __pipeline_commit();
         corner.stored = staged;
-        owed = SumBand<T>(solved, factor.stored, SharedMemory(),
-                          [&](int64_t i, int64_t j) { return factor(i, j) * x[j]; });
+        // Earlier steps are summed in ever shorter runs, so that little is left to do once the last has arrived.
+        for (int done = 0, lag = min(step, team_.size - 1); done < step; lag = lag < 4 ? 0 : lag / 2) {
+          const int end = step - lag;
+          const Band run{top, band.height, top_of(factor.lower ? done : end - 1),
+                         min(top_of(factor.lower ? end : done - 1), n_)};
+          team_.Await(end);
+          owed = owed + SumBand<T>(run, factor.stored, SharedMemory(),
+                                   [&](int64_t i, int64_t j) { return factor(i, j) * x[j]; });
+          done = end;
+        }
         __pipeline_wait_prior(0);
         __syncthreads();
       }
       if (threadIdx.x < kWarpSize) SolveCorner(corner, band.height, owed, x + top);
-    });
+      team_.Arrive();
+    }
+    team_.EndRound(steps);
   }
 
   __device__ static void SolveCorner(const TriangularFactor<T>& corner, int order, T owed, T* x) {
@@ -406,6 +429,7 @@ class FactoredSystem {
     if (WholeWarp::rank() < order) x[i] = value * reciprocal;
   }
 
+  BlockTeam& team_;
   const Items<T>& items_;
   int64_t t_, n_;
   Factors<T> factors_;
@@ -438,7 +462,7 @@ __device__ void Prefetch(const Batch<T>& batch, int64_t t) {
 
 // After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
 template <class T>
-__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
+__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, BlockTeam team, int team_number) {
   std::byte* const shared = SharedMemory() + PartialBytes(blockDim.x);
   const bool small = items.vectors == nullptr;
   Matrix<T> factors = items.factors[t];
@@ -457,8 +481,8 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t) {
     Prefetch(items.factors, t);
     Prefetch(items.a, t);
   }
-  FactoredSystem<T> system(items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
-                           small ? shared : items.vectors + blockIdx.x * items.vector_bytes);
+  FactoredSystem<T> system(team, items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
+                           small ? shared : items.vectors + team_number * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows();
   const int32_t info = conditioning::Judge<RealOf<T>>(system, factored);
   if (factored != 0 && !system.refactored()) return given;
@@ -482,8 +506,7 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
 #pragma unroll
     for (int e = 0; e < kItemsPerLane; ++e) {
       if (e * kWarpSize + lane >= present) continue;
-      const bool has_zero_pivot = infos[e] > 0 && infos[e] <= items.n && items.a.present && !items.cholesky;
-      if (infos[e] == InfoNearlySingular(items.n) || has_zero_pivot) suspects |= 1U << e;
+      if (items.IsSuspect(infos[e])) suspects |= 1U << e;
       if (infos[e] == InfoUnscreened(items.n) && threadIdx.x == lane)
         items.info[first + e * kWarpSize + lane](0, 0) = 0;
     }
@@ -492,10 +515,30 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
       const int64_t t = first + (__ffs(Broadcast(suspects, owner)) - 1) * kWarpSize + owner;
       if (lane == owner) suspects &= suspects - 1;
       __syncthreads();
-      const int32_t info = FinalInfo(items, t);
+      const int32_t info = FinalInfo(items, t, BlockTeam(), blockIdx.x);
       if (threadIdx.x == 0) items.info[t](0, 0) = info;
     }
   }
+}
+
+// For no more items than the grid has blocks, or a block has threads. The blocks are dealt evenly to the suspects.
+template <class T>
+__global__ __launch_bounds__(kWidestBlock) void ConfirmInTeamsKernel(const __grid_constant__ Items<T> items, int bands,
+                                                                     uint32_t* counters) {
+  const int32_t given = threadIdx.x < items.count ? items.info[threadIdx.x](0, 0) : 0;
+  if (given == InfoUnscreened(items.n) && blockIdx.x == 0) items.info[threadIdx.x](0, 0) = 0;
+  const int suspects = __syncthreads_count(items.IsSuspect(given));
+  if (suspects == 0) return;
+  const int block = blockIdx.x;
+  const int blocks = gridDim.x;
+  const int size = min(blocks / suspects, bands);
+  const int number = block / size;
+  int64_t t = -1;
+  for (int found = 0; number < suspects && found <= number;) found += items.IsSuspect(items.info[++t](0, 0));
+  BlockTeam{block, blocks, counters}.Sync();  // All have found the same suspects, before any is cleared.
+  if (number >= suspects) return;
+  const int32_t info = FinalInfo(items, t, {block % size, size, counters + (number + 1) * kCountersApart}, number);
+  if (block % size == 0 && threadIdx.x == 0) items.info[t](0, 0) = info;
 }
 
 int ThreadsFor(int64_t n, int64_t rows_per_warp) {
@@ -506,11 +549,13 @@ int ThreadsFor(int64_t n, int64_t rows_per_warp) {
 
 int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices) {
   const int64_t n = matrices.any().rows;
-  return IsSmall(n) ? 0 : ConfirmingBlocks(count, n) * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float);
+  const int64_t teams = ConfirmingBlocks(count, n);
+  return IsSmall(n) ? 0
+                    : teams * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float) + CounterBytes(teams);
 }
 
-cudaError_t LaunchSingularityCheck(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
-                                   const MatrixBatch& info, std::byte* memory) {
+cudaError_t LaunchSingularityCheck(cudaStream_t stream, int processors, int64_t count, const FactoredMatrices& matrices,
+                                   Screen so_far, const MatrixBatch& info, std::byte* memory) {
   return WithDeviceScalar(matrices.any().dtype, [&]<class T>() {
     const Items<T> items(count, matrices, info, memory);
     const int64_t n = items.n;
@@ -525,6 +570,12 @@ cudaError_t LaunchSingularityCheck(cudaStream_t stream, int64_t count, const Fac
     const int blocks = ConfirmingBlocks(count, n);
     const int64_t side = std::min<int64_t>(n, kWarpSize);
     const int bytes = PartialBytes(threads) + side * (side + 1) * sizeof(T) + (IsSmall(n) ? items.vector_bytes : 0);
+    if (n > tuning::kLargestUnsharedCheck && count <= std::min({processors, blocks, threads})) {
+      auto* const counters = reinterpret_cast<uint32_t*>(items.cancellations + count * n);
+      RETURN_IF_CUDA_ERROR(cudaMemsetAsync(counters, 0, CounterBytes(count), stream));
+      return LaunchTogether(/*cooperative=*/true, ConfirmInTeamsKernel<T>, std::min<int64_t>(processors, count * bands),
+                            threads, bytes, stream, items, bands, counters);
+    }
     const int span = std::min<int64_t>(DivideRoundingUp(count, blocks), kItemsPerLane * kWarpSize);
     return LaunchKernel(ConfirmKernel<T>, blocks, threads, bytes, stream, items, span);
   });

@@ -47,7 +47,7 @@ LINALG_HOST_DEVICE constexpr Real ClearingFraction(int64_t order, bool complex) 
 LINALG_HOST_DEVICE constexpr int32_t InfoUnscreened(int64_t order) { return static_cast<int32_t>(order + 2); }
 
 // Completes the screen, and gives the suspects their final `info`. `memory` has ConditioningBytes().
-cudaError_t LaunchSingularityCheck(cudaStream_t stream, int64_t count, const FactoredMatrices& matrices, Screen so_far,
-                                   const MatrixBatch& info, std::byte* memory);
+cudaError_t LaunchSingularityCheck(cudaStream_t stream, int processors, int64_t count, const FactoredMatrices& matrices,
+                                   Screen so_far, const MatrixBatch& info, std::byte* memory);
 
 }  // namespace linalg::cuda

@@ -27,7 +27,8 @@ class SingularityCheck {
 
   absl::Status Run(CudaStream& stream, const MatrixBatch& info) const {
     if (matrices_.any().rows == 0) return absl::OkStatus();
-    LINALG_RETURN_IF_ERROR(Check(LaunchSingularityCheck(stream, distinct_, matrices_, screen_, info, memory_)));
+    LINALG_RETURN_IF_ERROR(Check(
+        LaunchSingularityCheck(stream, stream.device().processors(), distinct_, matrices_, screen_, info, memory_)));
     if (distinct_ == count_) return absl::OkStatus();
     return Check(LaunchCopy(stream, count_ - 1, Repeated(info, 0), ItemsFrom(info, 1)));
   }
