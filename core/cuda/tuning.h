@@ -1,4 +1,4 @@
-// Every threshold that chooses between two ways to the same result. Also included by .cu files, so C++17.
+// Every threshold that chooses between two ways to the same result.
 //
 // The measurements quoted are from an H200, with batches of 1 GiB unless a count is given. Tables are by the bytes of
 // an element, and by whether it is complex.
@@ -94,6 +94,10 @@ constexpr int64_t CholeskyBandWidth(int64_t n) { return n <= 128 ? n : 128; }
 constexpr int64_t CholeskyGroupWidth(int64_t count, int64_t n) {
   return n >= 2048 && count * n <= 32768 ? 512 : CholeskyBandWidth(n);
 }
+
+// The check of a larger matrix that may be singular is shared among blocks, unless the batch has more matrices than the
+// device has processors. An estimate.
+inline constexpr int64_t kLargestUnsharedCheck = 512;
 
 // The report on a small matrix is one launch for up to this many right-hand sides, which it takes one after another. An
 // estimate.

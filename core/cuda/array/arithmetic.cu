@@ -64,18 +64,6 @@ struct Product {
 };
 
 template <class T>
-struct KroneckerProduct {
-  template <class Index>
-  __device__ T operator()(Place<Index> at) const {
-    const auto rows = static_cast<Index>(b.rows);
-    const auto cols = static_cast<Index>(b.cols);
-    return a.Load(Place<Index>{at.t, at.i / rows, at.j / cols}) * b.Load(Place<Index>{at.t, at.i % rows, at.j % cols});
-  }
-
-  Batch<T> a, b;
-};
-
-template <class T>
 struct Multiple {
   template <class Index>
   __device__ T operator()(Place<Index> at) const {
@@ -86,20 +74,11 @@ struct Multiple {
   Batch<T> a;
 };
 
-template <class T>
-struct SetUnitEntry {
-  __device__ void operator()(int64_t /*t*/, int64_t i, int64_t /*j*/) const { vector[0](i, 0) = MakeReal<T>(i == row); }
-
-  Batch<T> vector;
-  int64_t row;
-};
-
 }  // namespace
 
 cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                       const MatrixBatch& alpha, const MatrixBatch& beta, const MatrixBatch& result) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(a.dtype, [&]<class T>() {
     const Sum<T> sum{a, b, alpha, beta};
     const int64_t total = count * result.rows * result.cols;
     const auto is_run = [&](const MatrixBatch& batch) { return IsOneRunOfPacks(batch, result, count); };
@@ -107,40 +86,47 @@ cudaError_t LaunchAdd(cudaStream_t stream, int64_t count, const MatrixBatch& a, 
         !IsOneNumber(beta, count)) {
       return MapElements<T>(stream, count, result, {a, b, alpha, beta}, sum);
     }
-    RunSumKernel<<<DivideRoundingUp(total, kElementThreads * Pack<T>::kWidth), kElementThreads, 0, stream>>>(
-        total, sum, result.item<T>(0));
-    return cudaGetLastError();
+    return LaunchKernel(RunSumKernel<T>, DivideRoundingUp(total, kElementThreads * Pack<T>::kWidth), kElementThreads, 0,
+                        stream, total, sum, result.item<T>(0));
   });
 }
 
 cudaError_t LaunchMultiply(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                            const MatrixBatch& result) {
-  return WithProductScalars(a.dtype, result.dtype, [&](auto tag, auto result_tag) {
-    using Result = typename decltype(result_tag)::Type;
-    return MapElements<Result>(stream, count, result, {a, b}, Product<typename decltype(tag)::Type, Result>{a, b});
+  return WithProductScalars(a.dtype, result.dtype, [&]<class T, class Result>() {
+    return MapElements<Result>(stream, count, result, {a, b}, Product<T, Result>{a, b});
   });
 }
 
 cudaError_t LaunchKron(cudaStream_t stream, int64_t count, const MatrixBatch& a, const MatrixBatch& b,
                        const MatrixBatch& result) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(a.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    return MapElements<T>(stream, count, result, {a, b}, KroneckerProduct<T>{a, b});
+  return MapTyped(stream, count, result, {a, b}, [=] __device__<class T, class Index>(Place<Index> at) {
+    const auto rows = static_cast<Index>(b.rows);
+    const auto cols = static_cast<Index>(b.cols);
+    return Batch<T>(a).Load(Place<Index>{at.t, at.i / rows, at.j / cols}) *
+           Batch<T>(b).Load(Place<Index>{at.t, at.i % rows, at.j % cols});
   });
 }
 
 cudaError_t LaunchScale(cudaStream_t stream, int64_t count, std::complex<double> factor, const MatrixBatch& a,
                         const MatrixBatch& result) {
-  return WithDeviceScalar<kProductDTypes>(result.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar<kProductDTypes>(result.dtype, [&]<class T>() {
     return MapElements<T>(stream, count, result, {a},
                           Multiple<T>{MakeScalar<Widened<T>>(factor.real(), factor.imag()), a});
   });
 }
 
 cudaError_t LaunchUnitVector(cudaStream_t stream, const MatrixBatch& vector, int64_t row) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(vector.dtype, [&](auto tag) {
-    return ForEachIndex(stream, 1, vector.rows, SetUnitEntry<typename decltype(tag)::Type>{vector, row});
+  return ForEach(stream, Indices(1, vector.rows), vector.dtype,
+                 [=] __device__<class T>(int64_t t, int64_t i) { At<T>(vector, t, i) = MakeReal<T>(i == row); });
+}
+
+cudaError_t LaunchSumOfItems(cudaStream_t stream, int64_t count, const MatrixBatch& items, const MatrixBatch& sum) {
+  return ForEach(stream, Elements(1, sum), sum.dtype, [=] __device__<class T>(int64_t, int64_t i, int64_t j) {
+    T total{};
+#pragma unroll 8
+    for (int64_t t = 0; t < count; ++t) total = total + At<T>(items, t, i, j);
+    At<T>(sum, 0, i, j) = total;
   });
 }
 

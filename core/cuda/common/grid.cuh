@@ -8,6 +8,11 @@
 #include "core/cuda/common/scalar.cuh"
 #include "core/tensor/matrix_batch.h"
 
+#define RETURN_IF_CUDA_ERROR(...)                                                                         \
+  do {                                                                                                    \
+    if (const cudaError_t linalg_error = (__VA_ARGS__); linalg_error != cudaSuccess) return linalg_error; \
+  } while (false)
+
 namespace linalg::cuda {
 
 inline constexpr int kWarpSize = 32;
@@ -25,13 +30,19 @@ inline constexpr int kBlockSlots = 32;
 inline constexpr int kBlockSlots = 16;
 #endif
 
-// The widest access.
-template <class T>
-struct alignas(16) Pack {
-  static constexpr int kWidth = 16 / sizeof(T);
+// Elements that move as one. The default is the widest access.
+template <class T, int kCount = 16 / sizeof(T)>
+struct alignas(kCount * sizeof(T)) Pack {
+  static constexpr int kWidth = kCount;
 
   T at[kWidth];
 };
+
+// The block's dynamic shared memory.
+__device__ inline std::byte* SharedMemory() {
+  extern __shared__ Pack<float> shared_memory[];
+  return reinterpret_cast<std::byte*>(shared_memory);
+}
 
 inline bool IsAlignedForPacks(const void* address) { return reinterpret_cast<uintptr_t>(address) % 16 == 0; }
 
@@ -82,6 +93,18 @@ struct Matrix {
   int64_t col_stride;
 };
 
+// As stored, whatever `conjugate` says.
+template <class T>
+__device__ Matrix<T> ItemOf(const MatrixBatch& batch, int64_t item) {
+  return {static_cast<T*>(batch.data) + item * batch.item_stride, batch.row_stride, batch.col_stride};
+}
+
+// The same of one element, which for a scalar needs no row or column.
+template <class T>
+__device__ T& At(const MatrixBatch& batch, int64_t item, int64_t i = 0, int64_t j = 0) {
+  return ItemOf<T>(batch, item)(i, j);
+}
+
 // An element of a batch. Offsets are computed in `Index`.
 template <class Index>
 struct Place {
@@ -91,12 +114,9 @@ struct Place {
 // A MatrixBatch whose element type is known.
 template <class T>
 struct Batch : MatrixBatch {
-  Batch(const MatrixBatch& batch) : MatrixBatch(batch) {}
+  __host__ __device__ Batch(const MatrixBatch& batch) : MatrixBatch(batch) {}
 
-  // As stored, whatever `conjugate` says.
-  __device__ Matrix<T> operator[](int64_t t) const {
-    return {static_cast<T*>(data) + t * item_stride, row_stride, col_stride};
-  }
+  __device__ Matrix<T> operator[](int64_t t) const { return ItemOf<T>(*this, t); }
   __device__ T Load(int64_t t, int64_t i, int64_t j) const { return ConjugateIf(conjugate, (*this)[t](i, j)); }
 
   template <class Index>
@@ -130,10 +150,30 @@ cudaError_t AllowSharedMemory(Kernel kernel, int64_t bytes, int static_bytes = 0
   if (bytes + static_bytes <= kAllowedUnasked) return cudaSuccess;
   int device = 0;
   int limit = 0;
-  cudaError_t error = cudaGetDevice(&device);
-  if (error == cudaSuccess) error = cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-  if (error != cudaSuccess) return error;
+  RETURN_IF_CUDA_ERROR(cudaGetDevice(&device));
+  RETURN_IF_CUDA_ERROR(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
   return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit - static_bytes);
+}
+
+// Takes the arguments of <<<...>>> and then those of the kernel.
+template <class... Parameters>
+cudaError_t LaunchKernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int64_t shared_bytes,
+                         cudaStream_t stream, const std::type_identity_t<Parameters>&... arguments) {
+  RETURN_IF_CUDA_ERROR(AllowSharedMemory(kernel, shared_bytes));
+  kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
+  return cudaGetLastError();
+}
+
+// The same where, if `cooperative`, the blocks wait for one another. The caller allows the shared memory.
+template <class... Parameters>
+cudaError_t LaunchTogether(bool cooperative, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+                           size_t shared_bytes, cudaStream_t stream,
+                           const std::type_identity_t<Parameters>&... arguments) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeCooperative;
+  attribute.val.cooperative = cooperative;
+  const cudaLaunchConfig_t config{blocks, threads, shared_bytes, stream, &attribute, 1};
+  return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
 }  // namespace linalg::cuda

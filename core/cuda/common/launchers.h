@@ -1,6 +1,6 @@
 // What host code sees of this folder's kernels. Here and in every folder's launchers.h, each function queues work on
 // `stream` for `count` items, takes any strides and empty axes unless it says otherwise, and returns the error of the
-// launch. They are also included by .cu files, so C++17.
+// launch.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -12,7 +12,7 @@
 
 namespace linalg::cuda {
 
-// statuses.cu. A status is an int32 for each item that starts at 0 and is raised by anything that fast code may get
+// item_status.cu. A status is an int32 for each item that starts at 0 and is raised by anything that fast code may get
 // wrong: NaN, Inf, and pivots that are zero, tiny or huge.
 
 cudaError_t LaunchInspectFactors(cudaStream_t stream, int64_t count, const MatrixBatch& lu, int32_t* statuses);

@@ -1,6 +1,7 @@
 // Arithmetic on the device, written once for real and complex elements.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -36,37 +37,19 @@ using RealOf = typename ScalarTraits<T>::Real;
 template <class T>
 inline constexpr bool kIsComplex = !std::is_same_v<T, RealOf<T>>;
 
-// Carries a type into a generic lambda, which C++17 cannot give template parameters.
 template <class T>
-struct Tag {
-  using Type = T;
-};
+using DoubleOf = std::conditional_t<kIsComplex<T>, Complex<double>, double>;
 
-template <const auto& kDTypes, class F>
-struct TagCaller {
-  static constexpr bool Lists(DType dtype) {
-    for (const DType listed : kDTypes) {
-      if (listed == dtype) return true;
-    }
-    return false;
-  }
-
-  template <class T>
-  cudaError_t operator()() const {
-    if constexpr (Lists(DTypeOf<T>())) {
-      return f(Tag<typename ScalarTraits<T>::Device>());
-    } else {
-      return cudaErrorInvalidValue;
-    }
-  }
-
-  F f;
-};
-
-// Calls `f` with the Tag of the device's type for `dtype`, which is one of `kDTypes`.
-template <const auto& kDTypes, class F>
+// Calls f<T>() with the device's type for `dtype`, which is one of `kDTypes`.
+template <const auto& kDTypes = kFullPrecisionDTypes, class F>
 cudaError_t WithDeviceScalar(DType dtype, F f) {
-  return WithScalar(dtype, TagCaller<kDTypes, F>{f});
+  return WithScalar(dtype, [&]<class T>() {
+    if constexpr (std::count(kDTypes.begin(), kDTypes.end(), DTypeOf<T>()) == 0) {
+      return cudaErrorInvalidValue;
+    } else {
+      return f.template operator()<typename ScalarTraits<T>::Device>();
+    }
+  });
 }
 
 template <class T>
@@ -85,6 +68,21 @@ __device__ T MakeReal(RealOf<T> value) {
   } else {
     return value;
   }
+}
+
+// f of each part of `value`. `To` is complex if `From` is.
+template <class To, class From, class F>
+__device__ To MapParts(From value, F f) {
+  if constexpr (kIsComplex<From>) {
+    return {f(value.re), f(value.im)};
+  } else {
+    return MakeReal<To>(f(value));
+  }
+}
+
+template <class To, class From>
+__device__ To Converted(From value) {
+  return MapParts<To>(value, [](RealOf<From> part) { return static_cast<RealOf<To>>(part); });
 }
 
 template <class T>
@@ -196,11 +194,7 @@ __device__ RealOf<T> SquaredModulus(T value) {
 
 template <class T>
 __device__ T TimesReal(T value, RealOf<T> factor) {
-  if constexpr (kIsComplex<T>) {
-    return {value.re * factor, value.im * factor};
-  } else {
-    return value * factor;
-  }
+  return MapParts<T>(value, [=](RealOf<T> part) { return part * factor; });
 }
 
 // The size by which LAPACK chooses pivots.

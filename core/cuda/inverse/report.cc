@@ -8,9 +8,7 @@
 #include "core/cuda/inverse/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/small/launchers.h"
-#include "core/cuda/small/small_systems.h"
 #include "core/cuda/status.h"
-#include "core/cuda/triangular/launchers.h"
 
 namespace linalg::cuda {
 namespace {

@@ -66,68 +66,41 @@ __global__ __launch_bounds__(kElementThreads) void SumDuplicatesKernel(const __g
   }
 }
 
-template <class T>
-struct PlaceEntry {
-  __device__ void operator()(int64_t item, int32_t entry, int64_t /*column*/) const {
+}  // namespace
+
+cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& sums) {
+  return WithDeviceScalar(sums.dtype, [&]<class T>() {
+    const unsigned blocks = BlocksFor(a.count * a.pattern.entries, kElementThreads);
+    return LaunchKernel(SumDuplicatesKernel<T>, blocks, kElementThreads, 0, stream, a, sums);
+  });
+}
+
+cudaError_t LaunchPlaceEntries(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& dense) {
+  const auto place = [=] __device__<class T>(int64_t item, int32_t entry) {
     const CompressedRows& rows = a.pattern.by_row;
-    dense[item](RowOf(rows, entry), rows.indices[entry]) = ValueOf<T>(a, item, entry);
-  }
+    At<T>(dense, item, RowOf(rows, entry), rows.indices[entry]) = ValueOf<T>(a, item, entry);
+  };
+  return ForEach(stream, Indices(a.count, a.pattern.entries), dense.dtype, place);
+}
 
-  SparseBatch a;
-  Batch<T> dense;
-};
-
-// The entry of `from` whose value goes to a position of `onto`, or kNoIndex.
-struct FindOrigin {
-  __device__ void operator()(int64_t /*item*/, int32_t position, int64_t /*column*/) const {
+cudaError_t LaunchRepack(cudaStream_t stream, const SparseBatch& a, const Pattern& onto, int32_t* origins,
+                         const MatrixBatch& result) {
+  // The entry of `from` whose value goes to a position of `onto`, or kNoIndex.
+  const CompressedRows from = a.pattern.by_row;
+  const auto find_origin = [=] __device__(int64_t /*item*/, int32_t position) {
     int32_t entry = onto.EntryStoredAt(position);
     if (entry != kNoIndex) {
       const int32_t row = RowOf(onto.by_row, entry);
       entry = from.Find(onto.by_row.indices[entry], from.starts[row], from.starts[row + 1]);
     }
     origins[position] = entry;
-  }
-
-  CompressedRows from;
-  Pattern onto;
-  int32_t* origins;
-};
-
-template <class T>
-struct CopyFromOrigin {
-  __device__ void operator()(int64_t item, int32_t position, int64_t /*column*/) const {
-    const int32_t entry = origins[position];
-    result[item](position, 0) = entry == kNoIndex ? T{} : ValueOf<T>(a, item, entry);
-  }
-
-  SparseBatch a;
-  const int32_t* origins;
-  Batch<T> result;
-};
-
-}  // namespace
-
-cudaError_t LaunchSumDuplicates(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& sums) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(sums.dtype, [&](auto tag) {
-    const unsigned blocks = BlocksFor(a.count * a.pattern.entries, kElementThreads);
-    SumDuplicatesKernel<typename decltype(tag)::Type><<<blocks, kElementThreads, 0, stream>>>(a, sums);
-    return cudaGetLastError();
-  });
-}
-
-cudaError_t LaunchPlaceEntries(cudaStream_t stream, const SparseBatch& a, const MatrixBatch& dense) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(dense.dtype, [&](auto tag) {
-    return ForEachIndex(stream, a.count, a.pattern.entries, PlaceEntry<typename decltype(tag)::Type>{a, dense});
-  });
-}
-
-cudaError_t LaunchRepack(cudaStream_t stream, const SparseBatch& a, const Pattern& onto, int32_t* origins,
-                         const MatrixBatch& result) {
-  const cudaError_t error = ForEachIndex(stream, 1, onto.stored, FindOrigin{a.pattern.by_row, onto, origins});
-  if (error != cudaSuccess) return error;
-  return WithDeviceScalar<kFullPrecisionDTypes>(result.dtype, [&](auto tag) {
-    return ForEachIndex(stream, a.count, onto.stored, CopyFromOrigin<typename decltype(tag)::Type>{a, origins, result});
-  });
+  };
+  RETURN_IF_CUDA_ERROR(ForEach(stream, Indices(1, onto.stored), find_origin));
+  return ForEach(stream, Indices(a.count, onto.stored), result.dtype,
+                 [=] __device__<class T>(int64_t item, int32_t position) {
+                   const int32_t entry = origins[position];
+                   At<T>(result, item, position) = entry == kNoIndex ? T{} : ValueOf<T>(a, item, entry);
+                 });
 }
 
 }  // namespace linalg::cuda

@@ -102,8 +102,7 @@ struct WarpOrder {
 template <class Kernel, class... Arguments>
 cudaError_t LaunchWarps(cudaStream_t stream, Kernel kernel, WarpOrder order, const Arguments&... arguments) {
   if (order.warps > INT32_MAX) return cudaErrorInvalidValue;  // Far more than a tile has.
-  kernel<<<DivideRoundingUp(order.warps, kWarps), kThreads, 0, stream>>>(order, arguments...);
-  return cudaGetLastError();
+  return LaunchKernel(kernel, DivideRoundingUp(order.warps, kWarps), kThreads, 0, stream, order, arguments...);
 }
 
 // Where the values of this lane's slots are stored. Each table's loads travel together.
@@ -248,9 +247,7 @@ cudaError_t LaunchSegments(cudaStream_t stream, const Products<T>& p) {
 // A thread sums kWidth neighbouring columns of one row, or of one piece of a long row.
 template <class T, int kWidth>
 struct SparseTimesRows {
-  struct alignas(kWidth * sizeof(T)) Unit {
-    T at[kWidth];
-  };
+  using Unit = Pack<T, kWidth>;
 
   // The pieces come first, since they take longest.
   __device__ void operator()(int64_t item, int64_t task, int64_t unit) const {
@@ -326,7 +323,7 @@ cudaError_t LaunchSparseTimesRows(cudaStream_t stream, const Products<T>& p) {
   threads.cols = threads.row_stride = p.result.cols / kWidth;
   threads.col_stride = 1;
   const bool stores_units = p.plain && !p.b.conjugate && RowsArePacks(p.result);
-  return ForEachElement(stream, p.count, threads, SparseTimesRows<T, kWidth>{p, piece_tasks, stores_units});
+  return ForEach(stream, Elements(p.count, threads), SparseTimesRows<T, kWidth>{p, piece_tasks, stores_units});
 }
 
 template <class T>
@@ -345,9 +342,8 @@ cudaError_t LaunchProducts(cudaStream_t stream, Products<T> p) {
 }  // namespace
 
 cudaError_t LaunchSparseProducts(cudaStream_t stream, const SparseProducts& products) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(products.result.dtype, [&](auto tag) {
-    return LaunchProducts(stream, Products<typename decltype(tag)::Type>(products));
-  });
+  return WithDeviceScalar(products.result.dtype,
+                          [&]<class T>() { return LaunchProducts(stream, Products<T>(products)); });
 }
 
 }  // namespace linalg::cuda

@@ -14,9 +14,9 @@ __device__ bool Report(const PatternInfo& pattern, Singularities found, const Si
                        const MatrixBatch& result, int64_t item) {
   const int32_t info = found.Info(pattern);
   if (RankInBlockGroup() == 0) {
-    ReportOf<int32_t>(reports.info, item) = info;
-    ReportOf<int32_t>(reports.symbolic_row, item) = pattern.ReportedRow(found.symbolic_row);
-    ReportOf<int32_t>(reports.numeric_row, item) = pattern.ReportedRow(found.numeric_row);
+    At<int32_t>(reports.info, item) = info;
+    At<int32_t>(reports.symbolic_row, item) = pattern.ReportedRow(found.symbolic_row);
+    At<int32_t>(reports.numeric_row, item) = pattern.ReportedRow(found.numeric_row);
   }
   if (info != 0) FillItem(result, item, NotANumber<T>());
   return info == 0;
@@ -84,14 +84,12 @@ __global__ __launch_bounds__(kGroupBlockThreads, kBlocksPerProcessor<T, kByRows>
 }  // namespace
 
 cudaError_t LaunchTriangularSolves(cudaStream_t stream, const TriangularSolves& solves) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(solves.x.dtype, [&](auto tag) {
-    return LaunchBlockGroups(stream, TriangularSolveKernel<typename decltype(tag)::Type>, solves);
-  });
+  return WithDeviceScalar(solves.x.dtype,
+                          [&]<class T>() { return LaunchBlockGroups(stream, TriangularSolveKernel<T>, solves); });
 }
 
 cudaError_t LaunchIncompleteFactorizations(cudaStream_t stream, const IncompleteFactorizations& factorizations) {
-  return WithDeviceScalar<kFullPrecisionDTypes>(factorizations.factors.dtype, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
+  return WithDeviceScalar(factorizations.factors.dtype, [&]<class T>() {
     const int row_bytes = factorizations.block_groups.block_warps * sizeof(RowBuffer<T>);
     if (factorizations.factoring.by_rows)
       return LaunchBlockGroups(stream, IncompleteFactorKernel<T, true>, factorizations, row_bytes);
