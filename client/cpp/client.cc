@@ -38,13 +38,6 @@ const std::vector<T>& LastOf(const std::vector<std::vector<T>>& reports) {
 
 }  // namespace
 
-template <class Step>
-absl::StatusOr<Report> Client::RunOne(Output&& destination, const CallOptions& call, Step step) const {
-  Program program = Program::ForImmediateUse();
-  program.Store(step(program), std::move(destination));
-  return Run(program, call);
-}
-
 const std::vector<int32_t>& Report::info() const { return LastOf(infos); }
 const std::vector<int32_t>& Report::symbolic_row() const { return LastOf(symbolic_rows); }
 const std::vector<int32_t>& Report::numeric_row() const { return LastOf(numeric_rows); }
@@ -63,127 +56,6 @@ absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientO
                                        const Credentials& credentials, const CallOptions& call) {
   LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options, credentials, call));
   return Client(std::move(cluster));
-}
-
-absl::StatusOr<Report> Client::Gemm(const Input& a, const Input& b, Output c, const GemmOptions& options,
-                                    const CallOptions& call) const {
-  return RunOne(std::move(c), call, [&](Program& program) { return program.Gemm(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::Gemv(const Input& a, const Input& x, Output y, const GemvOptions& options,
-                                    const CallOptions& call) const {
-  return RunOne(std::move(y), call, [&](Program& program) { return program.Gemv(a, x, options); });
-}
-
-absl::StatusOr<Report> Client::Dgmm(const Input& a, const Input& d, Output c, const DgmmOptions& options,
-                                    const CallOptions& call) const {
-  return RunOne(std::move(c), call, [&](Program& program) { return program.Dgmm(a, d, options); });
-}
-
-absl::StatusOr<Report> Client::Add(const Input& a, const Input& b, Output c, const AddOptions& options,
-                                   const CallOptions& call) const {
-  return RunOne(std::move(c), call, [&](Program& program) { return program.Add(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::LuFactor(const Input& a, Output lu, Output pivots, const CallOptions& call) const {
-  Program program = Program::ForImmediateUse();
-  const Factors factors = program.LuFactor(a);
-  program.Store(factors.lu, std::move(lu));
-  program.Store(factors.pivots, std::move(pivots));
-  return Run(program, call);
-}
-
-absl::StatusOr<Report> Client::LuSolve(const Input& lu, const Input& pivots, const Input& b, Output x,
-                                       const SolveOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.LuSolve(lu, pivots, b, options); });
-}
-
-absl::StatusOr<Report> Client::Solve(const Input& a, const Input& b, Output x, const SolveOptions& options,
-                                     const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.Solve(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::SwapRows(const Input& a, const Input& pivots, Output swapped,
-                                        const SwapRowsOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(swapped), call, [&](Program& program) { return program.SwapRows(a, pivots, options); });
-}
-
-absl::StatusOr<Report> Client::Astype(const Input& a, DType dtype, Output converted, const CallOptions& call) const {
-  return RunOne(std::move(converted), call, [&](Program& program) { return program.Astype(a, dtype); });
-}
-
-absl::StatusOr<Report> Client::Cholesky(const Input& a, Output c, const CholeskyOptions& options,
-                                        const CallOptions& call) const {
-  return RunOne(std::move(c), call, [&](Program& program) { return program.Cholesky(a, options); });
-}
-
-absl::StatusOr<Report> Client::CholeskySolve(const Input& c, const Input& b, Output x, const CholeskyOptions& options,
-                                             const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.CholeskySolve(c, b, options); });
-}
-
-absl::StatusOr<Report> Client::PositiveSolve(const Input& a, const Input& b, Output x, const CholeskyOptions& options,
-                                             const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.PositiveSolve(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::TriangularSolve(const Input& a, const Input& b, Output x,
-                                               const TriangularSolveOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.TriangularSolve(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::SolveWithReport(const Input& a, const Input& b, Output x, const SolveOptions& options,
-                                               const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.SolveWithReport(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::PositiveSolveWithReport(const Input& a, const Input& b, Output x,
-                                                       const CholeskyOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.PositiveSolveWithReport(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::Slogdet(const Input& a, Output sign, Output logabsdet, const CallOptions& call) const {
-  Program program = Program::ForImmediateUse();
-  const LogDeterminant determinant = program.Slogdet(a);
-  program.Store(determinant.sign, std::move(sign));
-  program.Store(determinant.logabsdet, std::move(logabsdet));
-  return Run(program, call);
-}
-
-absl::StatusOr<Report> Client::SparseGemm(const SparseMatrix& a, const Input& b, Output c,
-                                          const SparseGemmOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(c), call, [&](Program& program) { return program.SparseGemm(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::SparseGemv(const SparseMatrix& a, const Input& x, Output y,
-                                          const SparseGemvOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(y), call, [&](Program& program) { return program.SparseGemv(a, x, options); });
-}
-
-absl::StatusOr<Report> Client::SparseTriangularSolve(const SparseMatrix& a, const Input& b, Output x,
-                                                     const SparseTriangularSolveOptions& options,
-                                                     const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.SparseTriangularSolve(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::Ilu0(const SparseMatrix& a, Output lu, const IncompleteFactorOptions& options,
-                                    const CallOptions& call) const {
-  return RunOne(std::move(lu), call, [&](Program& program) { return program.Ilu0(a, options).values; });
-}
-
-absl::StatusOr<Report> Client::Ic0(const SparseMatrix& a, Output l, const IncompleteFactorOptions& options,
-                                   const CallOptions& call) const {
-  return RunOne(std::move(l), call, [&](Program& program) { return program.Ic0(a, options).values; });
-}
-
-absl::StatusOr<Report> Client::IterativeSolve(const SparseMatrix& a, const Input& b, Output x,
-                                              const IterativeSolveOptions& options, const CallOptions& call) const {
-  return RunOne(std::move(x), call, [&](Program& program) { return program.IterativeSolve(a, b, options); });
-}
-
-absl::StatusOr<Report> Client::SparseRepack(const SparseMatrix& a, const SparsePattern& onto, Output values,
-                                            const CallOptions& call) const {
-  return RunOne(std::move(values), call, [&](Program& program) { return program.SparseRepack(a, onto).values; });
 }
 
 absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
@@ -218,12 +90,18 @@ absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& ca
   return std::move(*job).Commit();
 }
 
+absl::Status Client::Copy(const Input& source, Output destination, const CallOptions& call) const {
+  Program program = Program::ForImmediateUse();
+  program.Store(source, std::move(destination));
+  return Run(program, call).status();
+}
+
 absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call) const {
   LINALG_RETURN_IF_ERROR(CheckOptions(call));
   Resident tensor;
   const auto* host = std::get_if<HostArray>(&array.source());
   if (host == nullptr || call.progress) {
-    LINALG_RETURN_IF_ERROR(RunOne(tensor, call, [&](Program&) { return array; }).status());
+    LINALG_RETURN_IF_ERROR(Copy(array, tensor, call));
     return tensor;
   }
   LINALG_RETURN_IF_ERROR(host->status);
@@ -245,7 +123,7 @@ absl::Status Client::Get(const Resident& tensor, Output destination, const CallO
   const auto* prepare = std::get_if<Output::Prepare>(&destination.destination());
   // Download moves runs of bytes; a program can gather any view, and report its progress.
   if (prepare == nullptr || call.progress || !(view.IsDense(Layout::kRowMajor) || view.IsDense(Layout::kColumnMajor))) {
-    return RunOne(std::move(destination), call, [&](Program&) { return tensor; }).status();
+    return Copy(tensor, std::move(destination), call);
   }
   const internal::CallContext call_context = cluster_->ContextOf(call);
   const Output::Target target = (*prepare)(view.shape);

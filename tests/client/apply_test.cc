@@ -59,7 +59,9 @@ TEST(GeneratedMethods, HaveRequiredArgumentsAsParametersAndTheRestAsOptions) {
   EXPECT_THAT(header, HasSubstr("struct SplitUpResults {\n  Value q;\n  Value r;\n};"));
   EXPECT_THAT(header, HasSubstr("std::optional<std::vector<int64_t>> axes;"));
   EXPECT_THAT(header, HasSubstr("SplitUp(const Input& a, const int64_t& k, Output q_out, Output r_out, const Split"));
-  EXPECT_THAT(header, HasSubstr(R"({a, options.w}, linalg::Attributes().Set("k", k).Set("axes", options.axes))"));
+  EXPECT_THAT(header, HasSubstr(R"(attributes.Set("k", k);)"));
+  EXPECT_THAT(header, HasSubstr(R"((attributes, "axes", options.axes, SplitUpOptions().axes);)"));
+  EXPECT_THAT(header, HasSubstr(R"(Apply("split_up", {a, options.w}, std::move(attributes));)"));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ class Faults : public FaultsTest {
 TEST_F(Faults, BadAddressesAndOptionsAreExplained) {
   const DaemonProcess daemon = Start();
   const std::string& good = daemon.address();
-  for (const std::string& bad : std::vector<std::string>{"", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:65536",
+  for (const std::string& bad : std::vector<std::string>{"", "::1", "127.0.0.1:0", "127.0.0.1:65536",
                                                          "unix:", good + "x", good + ",", "http://" + good}) {
     EXPECT_TRUE(Fails(Client::Connect(bad), Reason::kInvalidParameter, "HOST:PORT")) << bad;
   }

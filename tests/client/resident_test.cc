@@ -88,6 +88,22 @@ TEST_F(Residents, TheLastViewReleasesTheTensorEvenAfterItsClient) {
   EXPECT_TRUE(HoldsNothing(client_));
 }
 
+TEST_F(Residents, ReleasingOneOrAllReachesEveryView) {
+  const auto a = Any({4, 2});
+  std::vector<double> copy;
+  const Resident first = Must(client_.Put(a.array()));
+  const Resident second = Must(client_.Put(a.array()));
+  Must(first.Slice(0, 1)).Release();
+  EXPECT_TRUE(Fails(client_.Get(first, copy), Reason::kUnknownHandle, "released"));
+  Must(client_.Get(second, copy));
+  client_.ReleaseAll();
+  EXPECT_TRUE(Fails(client_.Add(second, 1, copy), Reason::kUnknownHandle, "released"));
+  const ServerInfo info = Must(client_.GetServerInfo())[0];
+  for (const auto& share : info.memory) {
+    EXPECT_TRUE(share.used_bytes == 0 || !share.name.ends_with("resident")) << share.name;
+  }
+}
+
 TEST_F(Residents, IdleOnesExpire) {
   const CallOptions briefly{.idle_expiry = std::chrono::seconds(1)};
   std::array<Resident, 3> tensors = {Must(client_.Put(Any({500}).array(), briefly))};
@@ -118,6 +134,26 @@ TEST_F(Programs, ReadTheirInputsAfreshAndStoreAValueInManyPlaces) {
     EXPECT_EQ(flat, expected.elements());
     EXPECT_TRUE(Matches(Fetched(client, kept), expected));
   }
+}
+
+TEST_F(Programs, ReadStoreAndKeepATransposedResultAndCountTheirItems) {
+  const auto a = Any({50, 2, 3});
+  auto gram = Blank({50, 3, 3});
+  auto stored = Blank({50, 3, 2});
+  Resident kept;
+  Program program;
+  const Value same = program.Add(a.array(), 0);
+  const Value transposed = program.Transposed(same);
+  program.Store(program.Gemm(transposed, same), gram.array());
+  program.Store(transposed, stored.array());
+  program.Store(transposed, kept);
+  std::vector<int64_t> left;
+  Must(chunked_.Run(program, {.progress = [&](int64_t done, int64_t total) { left.push_back(total - done); }}));
+  EXPECT_TRUE(Matches(gram, Product(Transposed(a), a)));
+  EXPECT_TRUE(Matches(stored, Transposed(a)));
+  EXPECT_TRUE(Matches(Fetched(chunked_, kept), Transposed(a)));
+  EXPECT_GT(left.size(), 1);
+  EXPECT_EQ(left.back(), 0);
 }
 
 TEST_F(Programs, CountAResidentAsOneInputHoweverOftenItIsUsed) {
@@ -151,7 +187,7 @@ TEST_F(Programs, ReportTheirFirstMistake) {
   Program foreign;
   foreign.Add(other.Add(1, 2), 3);
   foreign.Apply("second_mistake", {});
-  EXPECT_TRUE(Fails(client_.Run(foreign), Reason::kInvalidProgram, "result of this program"));
+  EXPECT_TRUE(Fails(client_.Run(foreign), Reason::kInvalidProgram, "result of another program"));
 
   const auto applied = [&](std::string_view name, const std::vector<Input>& operands, const Attributes& attributes) {
     Program program;

@@ -29,6 +29,45 @@ def test_array_likes(la):
     assert (type(product), product) == (np.float64, 11)
 
 
+def test_an_object_with_only_dlpack(la):
+    class Exported:
+        __dlpack__, __dlpack_device__ = EYE.__dlpack__, EYE.__dlpack_device__
+
+    assert_close(la.add(Exported(), 1), EYE + 1)
+
+
+@pytest.mark.parametrize("dtype", [">f2", ">f8", ">c16", "i2", ">i8", "u8", "?"])
+def test_a_large_operand_of_another_type_streams_as_it_is(chunked, random, dtype):
+    a = normal(random, (70_000, 2), dtype)
+    assert_close(chunked.add(a[:, ::-1], np.zeros(1)), a[:, ::-1] + np.zeros(1))
+
+
+def test_fields_of_a_structured_array(la):
+    table = np.array([(1, 2.0, 0.0), (3, 4.0, 0.0)], "u1,f8,f8")
+    la.add(table["f1"], table["f0"], out=table["f2"])
+    assert table.tolist() == [(1, 2, 3), (3, 4, 7)]
+
+
+@pytest.mark.parametrize(
+    "shapes", [[(1, 3, 3), (3, 3)], [(40, 1, 3), (1, 1, 3)], [(), (40, 3, 1)], [(1, 3, 1), (1, 1, 1)]]
+)
+def test_operands_that_numpy_has_broadcast(chunked, random, shapes):
+    a, b = (np.broadcast_to(normal(random, shape), (40, 3, 3)) for shape in shapes)
+    assert_close(chunked.matmul(a, b), a @ b)
+    assert_close(chunked.add(a, b, keep=True), a + b)
+    assert_close(chunked.put(a), a)
+
+
+def test_an_operation_of_the_table_needs_no_python_of_its_own(chunked, random):
+    a, b = normal(random, (30, 2, 3)), np.arange(4).reshape(2, 2)
+    assert_close(chunked.trace(a), np.trace(a, axis1=1, axis2=2))
+    with chunked.program() as p:
+        c = p.fetch(p.kron(a, b=b))
+    assert_close(c.get(), np.kron(a, b[None]))
+    with pytest.raises(linalgd.ArgumentError, match="trace: a needs at least 2 axes"):
+        chunked.trace([1])
+
+
 @pytest.mark.parametrize("dtype", ["<f8", ">f8"])
 def test_fortran_order_survives(la, dtype):
     a = np.asfortranarray(np.arange(6.0).reshape(2, 3), dtype)

@@ -39,6 +39,18 @@ def test_a_listener_that_says_nothing_is_given_up():
         linalgd.connect(f"127.0.0.1:{mute.getsockname()[1]}", connect_timeout=0.2)
 
 
+def test_a_proxy_sees_the_name_that_was_given():
+    with socket.create_server(("127.0.0.1", 0)) as proxy, ThreadPoolExecutor(1) as pool:
+        name = f"localhost:{proxy.getsockname()[1]}"
+        connecting, seen = pool.submit(linalgd.connect, name, connect_timeout=2), b""
+        with proxy.accept()[0] as client:
+            client.sendall(bytes([0, 0, 0, 4, 0, 0, 0, 0, 0]))  # The SETTINGS that HTTP/2 begins with.
+            while name.encode() not in seen:
+                assert (more := client.recv(4096))
+                seen += more
+        assert isinstance(connecting.exception(), linalgd.UnavailableError)
+
+
 @pytest.mark.parametrize("address", ["", [], "http://127.0.0.1:1", "127.0.0.1:port", "127.0.0.1:65536", "::1", 50051])
 def test_a_malformed_address(address):
     with pytest.raises(linalgd.ArgumentError, match="an address is"):

@@ -4,44 +4,12 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <set>
-#include <vector>
 
 #include "client/cpp/generator/generator.h"
 #include "core/ops/registry.h"
 
 namespace linalg::generator {
 namespace {
-
-// Those that program.h and client.h have no method for.
-std::vector<const Operation*> OperationsToWrap() {
-  const std::set<std::string_view> hand_written = {"gemm",
-                                                   "gemv",
-                                                   "dgmm",
-                                                   "add",
-                                                   "astype",
-                                                   "lu_factor",
-                                                   "lu_solve",
-                                                   "solve",
-                                                   "slogdet",
-                                                   "swap_rows",
-                                                   "cholesky",
-                                                   "cholesky_solve",
-                                                   "positive_solve",
-                                                   "triangular_solve",
-                                                   "solve_with_report",
-                                                   "positive_solve_with_report",
-                                                   "sparse_gemm",
-                                                   "sparse_gemv",
-                                                   "sparse_triangular_solve",
-                                                   "ilu0",
-                                                   "ic0",
-                                                   "iterative_solve",
-                                                   "sparse_repack"};
-  std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
-  std::erase_if(operations, [&](const Operation* operation) { return hand_written.contains(operation->name); });
-  return operations;
-}
 
 bool Update(const std::filesystem::path& path, const std::string& text, bool check) {
   std::ifstream file(path);
@@ -58,7 +26,7 @@ int Run(std::span<char*> arguments) {
     return 2;
   }
   const std::filesystem::path root = arguments.back();
-  const bool header = Update(root / "client/cpp/linalgd/methods.h", MethodsHeader(OperationsToWrap()), check);
+  const bool header = Update(root / "client/cpp/linalgd/methods.h", MethodsHeader(AllOperations()), check);
   const bool page = Update(root / "docs/operations.md", ReferencePage(AllOperations()), check);
   return header && page ? 0 : 1;
 }

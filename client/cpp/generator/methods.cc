@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cctype>
+#include <map>
 #include <vector>
 
 #include "client/cpp/generator/generator.h"
@@ -22,8 +23,7 @@ constexpr std::string_view kHeader =
 #include <utility>
 #include <vector>
 
-#include "core/ops/attributes.h"
-#include "linalgd/arguments.h"
+#include "linalgd/method_types.h"
 #include "linalgd/options.h"
 #include "linalgd/sparse.h"
 
@@ -52,6 +52,38 @@ std::string_view CppType(AttributeType type) {
   return kTypes.at(static_cast<size_t>(type) - 1);
 }
 
+// The structs of method_types.h that an operation has in place of generated ones.
+struct OwnTypes {
+  std::string_view options;
+  std::string_view results;
+};
+
+OwnTypes OwnTypesOf(std::string_view operation) {
+  static const std::map<std::string_view, OwnTypes> kTypes = {
+      {"gemm", {"GemmOptions"}},
+      {"gemv", {"GemvOptions"}},
+      {"dgmm", {"DgmmOptions"}},
+      {"add", {"AddOptions"}},
+      {"lu_factor", {.results = "Factors"}},
+      {"lu_solve", {"SolveOptions"}},
+      {"solve", {"SolveOptions"}},
+      {"solve_with_report", {"SolveOptions"}},
+      {"slogdet", {.results = "LogDeterminant"}},
+      {"swap_rows", {"SwapRowsOptions"}},
+      {"cholesky", {"CholeskyOptions"}},
+      {"cholesky_solve", {"CholeskyOptions"}},
+      {"positive_solve", {"CholeskyOptions"}},
+      {"positive_solve_with_report", {"CholeskyOptions"}},
+      {"triangular_solve", {"TriangularSolveOptions"}},
+      {"sparse_gemm", {"SparseGemmOptions"}},
+      {"sparse_gemv", {"SparseGemvOptions"}},
+      {"sparse_triangular_solve", {"SparseTriangularSolveOptions"}},
+      {"ilu0", {"IncompleteFactorOptions"}},
+      {"ic0", {"IncompleteFactorOptions"}},
+      {"iterative_solve", {"IterativeSolveOptions"}}};
+  return kTypes.contains(operation) ? kTypes.at(operation) : OwnTypes();
+}
+
 // Required operands and attributes are parameters, and the others are members of a struct of options.
 class Wrapper {
  public:
@@ -64,18 +96,27 @@ class Wrapper {
   }
 
   std::string Structs() const {
-    std::string text = options_.empty() ? "" : fmt::format("struct {}Options {{\n{}}};\n\n", name_, options_);
-    if (results_.size() == 1) return text;
+    std::string text;
+    if (!options_.empty() && own_.options.empty())
+      text = fmt::format("struct {} {{\n{}}};\n\n", OptionsType(), options_);
+    if (results_.size() == 1 || !own_.results.empty()) return text;
     return text + fmt::format("struct {}Results {{\n  Value {};\n}};\n\n", name_, fmt::join(results_, ";\n  Value "));
   }
 
   std::string ProgramMethod() const {
-    const std::string call = fmt::format("self().Apply({}, {})", NameAndOperands(), attributes_);
-    if (results_.size() == 1) return Method("Value", WithOptions(parameters_), "", fmt::format("return {}[0];", call));
+    std::string returned = own_.results.empty() ? name_ + "Results" : std::string(own_.results);
     std::vector<std::string> values(results_.size());
     for (size_t i = 0; i < values.size(); ++i) values[i] = fmt::format("values[{}]", i);
-    return Method(name_ + "Results", WithOptions(parameters_), "",
-                  fmt::format("const auto values = {};\n    return {{{}}};", call, fmt::join(values, ", ")));
+    if (values.size() == 1) returned = "Value";
+    // A sparse operation whose result has the axis s or t gives values for its last pattern.
+    if (const auto& axes = operation_.signature.results[0].axes;
+        !pattern_.empty() && axes.size() == 1 && (axes[0] == 's' || axes[0] == 't')) {
+      returned = "SparseMatrix";
+      values.emplace(values.begin(), pattern_);
+    }
+    return Method(returned, WithOptions(parameters_), "",
+                  fmt::format("const auto values = self().Apply({}, std::move(attributes));\n    return {}{{{}}};",
+                              NameAndOperands(), returned, fmt::join(values, ", ")));
   }
 
   std::string ClientMethod() const {
@@ -88,14 +129,15 @@ class Wrapper {
     parameters = WithOptions(std::move(parameters));
     parameters.emplace_back("const CallOptions& call = {}");
     return Method("absl::StatusOr<Report>", parameters, " const",
-                  fmt::format("return self().Apply({}, {{{}}}, {}, call);", NameAndOperands(), fmt::join(outputs, ", "),
-                              attributes_));
+                  fmt::format("return self().Apply({}, {{{}}}, std::move(attributes), call);", NameAndOperands(),
+                              fmt::join(outputs, ", ")));
   }
 
  private:
   void AddOperand(const Parameter& operand) {
     operands_.push_back(fmt::format("{}{}", operand.optional ? "options." : "", operand.name));
     const bool is_pattern = operand.type == Parameter::Type::kPattern;
+    if (is_pattern) pattern_ = operand.name;
     if (operand.optional) {
       options_ += fmt::format("  Input {};\n", operand.name);
     } else if (const size_t dot = operand.name.find('.'); dot == std::string_view::npos) {
@@ -106,10 +148,12 @@ class Wrapper {
   }
 
   void AddAttribute(const AttributeSpec& spec) {
-    attributes_ += fmt::format(R"(.Set("{0}", {1}{0}))", spec.name, spec.required ? "" : "options.");
     if (spec.required) {
+      attributes_ += fmt::format("    attributes.Set(\"{0}\", {0});\n", spec.name);
       parameters_.push_back(fmt::format("const {}& {}", CppType(spec.type), spec.name));
-    } else {
+    } else if (spec.name != "check_triangle") {  // Leaving `triangle` out asks for that.
+      attributes_ += fmt::format("    internal::SetUnlessUsual(attributes, \"{0}\", options.{0}, {1}().{0});\n",
+                                 spec.name, OptionsType());
       options_ += fmt::format("  // {}{}\n  std::optional<{}> {};\n", spec.doc,
                               spec.choices.empty() ? "" : fmt::format(" One of {}.", fmt::join(spec.choices, ", ")),
                               CppType(spec.type), spec.name);
@@ -117,9 +161,11 @@ class Wrapper {
   }
 
   std::vector<std::string> WithOptions(std::vector<std::string> parameters) const {
-    if (!options_.empty()) parameters.push_back(fmt::format("const {}Options& options = {{}}", name_));
+    if (!options_.empty()) parameters.push_back(fmt::format("const {}& options = {{}}", OptionsType()));
     return parameters;
   }
+
+  std::string OptionsType() const { return own_.options.empty() ? name_ + "Options" : std::string(own_.options); }
 
   std::string NameAndOperands() const {
     return fmt::format(R"("{}", {{{}}})", operation_.name, fmt::join(operands_, ", "));
@@ -127,17 +173,19 @@ class Wrapper {
 
   std::string Method(std::string_view returned, const std::vector<std::string>& parameters, std::string_view qualifier,
                      std::string_view body) const {
-    return fmt::format("  // {}\n  {} {}({}){} {{\n    {}\n  }}\n\n", operation_.doc, returned, name_,
-                       fmt::join(parameters, ", "), qualifier, body);
+    return fmt::format("  // {}\n  {} {}({}){} {{\n    Attributes attributes;\n{}    {}\n  }}\n\n", operation_.doc,
+                       returned, name_, fmt::join(parameters, ", "), qualifier, attributes_, body);
   }
 
   const Operation& operation_;
   std::string name_;
+  const OwnTypes own_ = OwnTypesOf(operation_.name);
   std::vector<std::string> parameters_;
   std::vector<std::string> operands_;
   std::vector<std::string_view> results_;
   std::string options_;
-  std::string attributes_ = "linalg::Attributes()";
+  std::string attributes_;  // The statements that set them.
+  std::string_view pattern_;
 };
 
 }  // namespace

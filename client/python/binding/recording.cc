@@ -3,6 +3,7 @@
 #include "client/cpp/record/graph.h"
 #include "client/cpp/record/host_array.h"
 #include "core/ops/registry.h"
+#include "core/sparse/analysis.h"
 
 namespace linalgd::python {
 namespace {
@@ -154,6 +155,7 @@ void BindRecording(nb::module_& module) {
 
   module.def(
       "checksum", [](nb::handle array) { return HashOfContents(HostArrayOf(array)); }, "array"_a);
+  module.def("analysis_bytes", linalg::AnalysisBytes, "rows"_a, "columns"_a, "stored"_a);
   module.def("operations", Operations);
 }
 

@@ -68,7 +68,7 @@ def test_a_dense_batch_with_a_failed_item(linalg, random):
         (HEADER + "2 2 1\n1 1 1.5x\n", "1.5x"),
         (HEADER + "2 2 2\n1 2 5\n2 1 5\n", "both sides"),
         (HEADER + "2 2 1\n3 1 5\n", "cannot be read"),
-        (HEADER + "2000000000 2000000000 1\n1 1 5\n", "needs 2000000000 entries"),
+        (HEADER + "2000000000 2000000000 1\n1 1 5\n", "shape (2000000000, 2000000000) takes"),
         (HEADER.replace("symmetric", "general") + "2 3 1\n1 1 5\n", "must be square"),
         ("%%MatrixMarket matrix array real general\n1000000 1000000\n", "--max-dense"),
     ],

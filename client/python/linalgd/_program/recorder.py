@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._dtypes import INT32, Array, DType, as_array, dtype_named, promote
-from .._errors import DTypeError, Error, MatrixShapeError
+from .._errors import DTypeError, Error, LimitError, MatrixShapeError
 from .._options import Settings
+from .._pattern import Pattern
 from .._resident import Resident
 from .._sparse import Sparse, is_sparse, make_sparse
 from .._value import Value
@@ -36,6 +37,7 @@ Matrix = Operand | Sparse
 NativeInput = Array | _native.Tensor | _native.Value | _native.Pattern | None
 
 _MOST_BYTES_CONVERTED_HERE = 64 << 10  # A larger array streams as it is, and a step converts it.
+_LARGE_ANALYSIS_BYTES = 256 << 20
 _SQUARE = {name for name, _, signature, *_ in _native.operations() if "(n,n)" in signature}
 
 
@@ -120,6 +122,16 @@ class Recorder:
         shifted: Array = self._derived[key][1]
         return shifted
 
+    def _pattern_input(self, pattern: Pattern, label: str) -> _native.Pattern:
+        """The C++ client analyses it too, so one that no daemon has room for is refused before it takes any here."""
+        needed = _native.analysis_bytes(*pattern.shape, pattern.nnz)
+        if needed > _LARGE_ANALYSIS_BYTES and "_native" not in vars(pattern):
+            room = max(info.max_working_bytes for info in self._client.info())
+            if needed > room:
+                rule = f"a sparse matrix of shape {pattern.shape} takes {needed:,} bytes to analyse"
+                raise LimitError(f"{label}: {rule}, but --host-memory leaves a call {room:,}", "TOO_LARGE")
+        return pattern._native
+
     def _is_at_hand(self, resident: Resident) -> bool:
         """Whether it lies on the daemon that the program runs on, which the first of the client's tensors chooses."""
         if resident._client is not self._client:
@@ -141,7 +153,7 @@ class Recorder:
                 inputs.append(operand._native)
             elif isinstance(operand, Sparse):
                 values = self._operand(operand.values, f"{label}: {name}")
-                inputs += self._input(values, dtype, f"{label}: {name}"), operand.pattern._native
+                inputs += self._input(values, dtype, f"{label}: {name}"), self._pattern_input(operand.pattern, label)
             else:
                 inputs.append(self._input(operand, dtype, f"{label}: {name}"))
         return inputs

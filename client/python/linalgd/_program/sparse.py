@@ -43,8 +43,8 @@ def convert(
     Blocks are filled up with zeros, which become entries.
     """
     matrix = make_sparse(p._client, a, label="convert: a")
-    onto = matrix.pattern._converted(format, index_base=index_base, block_size=block_size, block_order=block_order)
     inputs = p._inputs("convert", {"a": matrix}, promote((matrix.dtype,)))
+    onto = matrix.pattern._converted(format, index_base=index_base, block_size=block_size, block_order=block_order)
     (values,) = p._apply("convert", "sparse_repack", [*inputs, onto._native], {})
     return replace(matrix._with(values), pattern=onto)
 
