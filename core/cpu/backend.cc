@@ -17,9 +17,9 @@ namespace {
 constexpr int kMostThreads = 4096;
 
 // Filled while the module loads.
-std::map<std::string_view, KernelFactory>& Factories() {
-  static std::map<std::string_view, KernelFactory> factories;
-  return factories;
+auto& TeamKernels() {
+  static std::map<KernelTable::key_type, TeamKernel> kernels;
+  return kernels;
 }
 
 // All work is done by the time a method returns.
@@ -65,7 +65,7 @@ class CpuBackend final : public Backend {
               .streams = threads,
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {
-    for (const auto& [name, factory] : Factories()) Register(OperationNamed(name), factory);
+    for (const auto& [key, kernel] : TeamKernels()) Adopt(kernel, kernels_[key]);
     ComputeInDouble(kernels_, "det", kWidenedBytes * threads);
     ComputeInDouble(kernels_, "slogdet", kWidenedBytes * threads);
   }
@@ -84,18 +84,11 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void Register(const Operation& operation, KernelFactory factory) {
-    for (const DType dtype : operation.dtypes) {
-      const TeamKernel kernel = factory(dtype);
-      Kernel& entry = kernels_[{operation.name, dtype}];
-      entry.run = [this, kernel](DeviceStream& /*stream*/, const KernelCall& call) {
-        return pool_.Run(call.check_stop, [&](Team& team) { kernel.run(team, call); });
-      };
-      if (kernel.scratch_bytes == nullptr) continue;
-      entry.scratch_bytes = [this, kernel](const KernelCall& call) {
-        return kernel.scratch_bytes(pool_.threads(), call);
-      };
-    }
+  void Adopt(TeamKernel kernel, Kernel& entry) {
+    entry.run = [this, kernel](DeviceStream& /*stream*/, const KernelCall& call) {
+      return pool_.Run(call.check_stop, [&](Team& team) { kernel.run(team, call); });
+    };
+    if (kernel.scratch_bytes != nullptr) entry.scratch_bytes = std::bind_front(kernel.scratch_bytes, pool_.threads());
   }
 
   ThreadPool pool_;
@@ -112,7 +105,9 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(const BackendConfig& c
 
 }  // namespace
 
-Registration::Registration(std::string_view operation, KernelFactory factory) { Factories()[operation] = factory; }
+void Register(std::string_view operation, DType dtype, TeamKernel kernel) {
+  TeamKernels()[{OperationNamed(operation).name, dtype}] = kernel;
+}
 
 }  // namespace linalg::cpu
 

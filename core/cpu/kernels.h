@@ -16,25 +16,23 @@ struct TeamKernel {
   int64_t (*scratch_bytes)(int threads, const KernelCall&) = nullptr;
 };
 
-// Makes the kernel for one of the dtypes that its operation lists.
-using KernelFactory = TeamKernel (*)(DType);
+void Register(std::string_view operation, DType dtype, TeamKernel kernel);
 
 // A constant of this type, in the kernel's own file, gives the back end its kernels for the operation of this name.
+// make<T>() returns a TeamKernel, or only its `run`, for each type in kDTypes.
+template <const auto& kDTypes = kFullPrecisionDTypes>
 struct Registration {
-  Registration(std::string_view operation, KernelFactory factory);
-};
-
-// As WithScalar, but instantiates `make` only for the types in kDTypes.
-template <const auto& kDTypes, class Make>
-TeamKernel KernelFor(DType dtype, const Make& make) {
-  return WithScalar(dtype, [&]<class T>() {
-    if constexpr (std::find(kDTypes.begin(), kDTypes.end(), DTypeOf<T>()) != kDTypes.end()) {
-      return make.template operator()<T>();
-    } else {
-      return TeamKernel{};
+  template <class Make>
+  Registration(std::string_view operation, const Make& make) {
+    for (const DType dtype : kDTypes) {
+      WithScalar(dtype, [&]<class T>() {
+        if constexpr (std::find(kDTypes.begin(), kDTypes.end(), DTypeOf<T>()) != kDTypes.end()) {
+          Register(operation, dtype, {make.template operator()<T>()});
+        }
+      });
     }
-  });
-}
+  }
+};
 
 // Of reading or writing one item.
 inline double PassCost(const MatrixBatch& batch) { return kElementCost * batch.rows * batch.cols; }

@@ -139,3 +139,12 @@ T NotANumber() {
 }
 
 }  // namespace linalg::cpu
+
+// Instantiates a class template, given as `struct Name` or `class Name`, for the four full-precision types.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is not an expression.
+#define LINALG_INSTANTIATE(name)      \
+  template name<float>;               \
+  template name<double>;              \
+  template name<std::complex<float>>; \
+  template name<std::complex<double>>
+// NOLINTEND(bugprone-macro-parentheses)

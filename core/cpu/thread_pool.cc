@@ -1,13 +1,9 @@
 #include "core/cpu/thread_pool.h"
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <new>
-#include <optional>
-#include <unsupported/Eigen/CXX11/ThreadPool>
-#include <utility>
 
 #include "core/tensor/error.h"
 
@@ -27,35 +23,12 @@ absl::Status OutOfMemory() {
   }
 }
 
-class Helpers {
- public:
-  explicit Helpers(int count) : pool_(count) {}
-
-  // Drops the task if many are waiting: Eigen would run it on this thread once a queue was full.
-  template <class Task>
-  void Offer(Task task) {
-    if (waiting_ >= kMostWaiting) return;
-    pool_.Schedule([this, task = std::move(task)] {
-      --waiting_;
-      task();
-    });
-    ++waiting_;
-  }
-
- private:
-  static constexpr int kMostWaiting = 512;
-
-  std::atomic<int> waiting_ = 0;
-  Eigen::ThreadPool pool_;
-};
-
 // What the threads of one call share. Only the calling thread may poll.
 class CallState {
  public:
-  CallState(Helpers* helpers, const std::function<absl::Status()>* check_stop)
-      : helpers_(helpers), check_stop_(check_stop) {}
+  CallState(ThreadPool& pool, const std::function<absl::Status()>* check_stop) : pool_(pool), check_stop_(check_stop) {}
 
-  Helpers& helpers() const { return *helpers_; }
+  ThreadPool& pool() const { return pool_; }
   bool stopped() const { return stopped_.load(std::memory_order_acquire); }
 
   template <class Work>
@@ -85,7 +58,7 @@ class CallState {
   absl::Status status() const { return stopped() && stop_status_.ok() ? OutOfMemory() : stop_status_; }
 
  private:
-  Helpers* helpers_;
+  ThreadPool& pool_;
   const std::function<absl::Status()>* check_stop_;
   std::atomic<bool> stopped_ = false;
   absl::Status stop_status_;
@@ -150,7 +123,7 @@ void Team::RunTasks(int64_t count, int64_t task_size, double unit_cost, absl::Fu
   const auto door = std::make_shared<Door>();
   call_.StopIfOutOfMemory([&] {
     for (int64_t i = 0; i < helper_count; ++i) {
-      call_.helpers().Offer([door, &take_tasks] {
+      call_.pool().Offer([door, &take_tasks] {
         if (const std::optional<int> thread_index = door->Enter()) {
           take_tasks(*thread_index);
           door->Leave();
@@ -162,13 +135,8 @@ void Team::RunTasks(int64_t count, int64_t task_size, double unit_cost, absl::Fu
   while (!door->CloseAndWait(kPollInterval)) call_.Poll();
 }
 
-ThreadPool::ThreadPool(int threads)
-    : threads_(threads), helpers_(threads > 1 ? std::make_unique<Helpers>(threads - 1) : nullptr) {}
-
-ThreadPool::~ThreadPool() = default;
-
 absl::Status ThreadPool::Run(const std::function<absl::Status()>* check_stop, absl::FunctionRef<void(Team&)> work) {
-  CallState call(helpers_.get(), check_stop);
+  CallState call(*this, check_stop);
   Team team(call, threads_, 0);
   call.StopIfOutOfMemory([&] { work(team); });
   return call.status();

@@ -1,15 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <memory>
+#include <optional>
+#include <unsupported/Eigen/CXX11/ThreadPool>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/cpu/team.h"
 
 namespace linalg::cpu {
-
-class Helpers;
 
 // What std::bad_alloc becomes. Never throws.
 absl::Status OutOfMemory();
@@ -18,8 +18,9 @@ absl::Status OutOfMemory();
 class ThreadPool {
  public:
   // `threads` counts the one that calls Run().
-  explicit ThreadPool(int threads);
-  ~ThreadPool();
+  explicit ThreadPool(int threads) : threads_(threads) {
+    if (threads > 1) helpers_.emplace(threads - 1);
+  }
 
   int threads() const { return threads_; }
 
@@ -28,8 +29,23 @@ class ThreadPool {
   absl::Status Run(const std::function<absl::Status()>* check_stop, absl::FunctionRef<void(Team&)> work);
 
  private:
+  friend class Team;
+
+  // Drops the task if many are waiting: Eigen would run it on this thread once a queue was full.
+  template <class Task>
+  void Offer(Task task) {
+    constexpr int kMostWaiting = 512;
+    if (waiting_ >= kMostWaiting) return;
+    helpers_->Schedule([this, task = std::move(task)] {
+      --waiting_;
+      task();
+    });
+    ++waiting_;
+  }
+
   int threads_;
-  std::unique_ptr<Helpers> helpers_;
+  std::atomic<int> waiting_ = 0;
+  std::optional<Eigen::ThreadPool> helpers_;
 };
 
 }  // namespace linalg::cpu

@@ -80,9 +80,7 @@ void Astype(Team& team, const KernelCall& call) {
   });
 }
 
-TeamKernel AstypeKernel(DType /*dtype*/) { return TeamKernel{Astype}; }
-
-const Registration kAstypeKernels("astype", AstypeKernel);
+const Registration<kAllDTypes> kAstype("astype", []<class T>() { return Astype; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -52,21 +52,9 @@ void Dgmm(Team& team, const KernelCall& call) {
   (call.results[0].dtype == DTypeOf<T>() ? DgmmInto<T, T> : DgmmInto<T, Wide<T>>)(team, call);
 }
 
-TeamKernel AddKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Add<T>}; });
-}
-
-TeamKernel CopyKernel(DType dtype) {
-  return KernelFor<kAllDTypes>(dtype, []<class T>() { return TeamKernel{Copy<Loaded<T>>}; });
-}
-
-TeamKernel DgmmKernel(DType dtype) {
-  return KernelFor<kProductDTypes>(dtype, []<class T>() { return TeamKernel{Dgmm<T>}; });
-}
-
-const Registration kAddKernels("add", AddKernel);
-const Registration kCopyKernels("copy", CopyKernel);
-const Registration kDgmmKernels("dgmm", DgmmKernel);
+const Registration kAdd("add", []<class T>() { return Add<T>; });
+const Registration<kAllDTypes> kCopy("copy", []<class T>() { return Copy<Loaded<T>>; });
+const Registration<kProductDTypes> kDgmm("dgmm", []<class T>() { return Dgmm<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -16,11 +16,7 @@ void SwapRows(Team& team, const KernelCall& call) {
   });
 }
 
-TeamKernel SwapRowsKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{SwapRows<T>}; });
-}
-
-const Registration kSwapRowsKernels("swap_rows", SwapRowsKernel);
+const Registration kSwapRows("swap_rows", []<class T>() { return SwapRows<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

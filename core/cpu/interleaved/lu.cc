@@ -1,9 +1,9 @@
-#include "core/cpu/interleaved/lu.h"
+// LU of small square matrices, one to a SIMD lane, and what follows from it.
+#include "core/ops/solvers/lu.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <complex>
 #include <utility>
 
 #include "core/cpu/interleaved/elimination.h"
@@ -13,7 +13,6 @@
 #include "core/cpu/solvers/determinant.h"
 #include "core/cpu/tuning.h"
 #include "core/ops/solvers/column_balance.h"
-#include "core/ops/solvers/lu.h"
 
 namespace linalg::cpu {
 namespace {
@@ -60,12 +59,6 @@ VectorMask<T> HaveNearbyPivots(const InterleavedMatrix<T> lu, int64_t n) {
 }
 
 }  // namespace
-
-// The row after the last is for pivots.
-template <class T>
-int64_t InterleavedLu<T>::ScratchBytes(int64_t order, int64_t right_hand_sides) {
-  return InterleavedMatrix<T>::Bytes((order + 1) * RowLength(order + right_hand_sides));
-}
 
 template <class T>
 void InterleavedLu<T>::Factor(const KernelCall& call, Interval items, std::byte* scratch, Redo redo) {
@@ -201,9 +194,6 @@ void InterleavedLu<T>::Invert(const KernelCall& call, Interval items, std::byte*
   });
 }
 
-template struct InterleavedLu<float>;
-template struct InterleavedLu<double>;
-template struct InterleavedLu<std::complex<float>>;
-template struct InterleavedLu<std::complex<double>>;
+LINALG_INSTANTIATE(struct InterleavedLu);
 
 }  // namespace linalg::cpu

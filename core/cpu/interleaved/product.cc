@@ -1,7 +1,6 @@
 #include "core/cpu/interleaved/product.h"
 
 #include <array>
-#include <complex>
 
 #include "core/cpu/interleaved/transfer.h"
 #include "core/cpu/tile_buffer.h"
@@ -76,9 +75,6 @@ template <class T>
   });
 }
 
-template struct InterleavedProduct<float>;
-template struct InterleavedProduct<double>;
-template struct InterleavedProduct<std::complex<float>>;
-template struct InterleavedProduct<std::complex<double>>;
+LINALG_INSTANTIATE(struct InterleavedProduct);
 
 }  // namespace linalg::cpu

@@ -1,8 +1,8 @@
-#include "core/cpu/interleaved/report.h"
+// Solves with reports for small matrices, one to a SIMD lane.
+#include "core/ops/solvers/report.h"
 
 #include <array>
 #include <cmath>
-#include <complex>
 #include <limits>
 #include <utility>
 
@@ -10,7 +10,6 @@
 #include "core/cpu/interleaved/elimination.h"
 #include "core/cpu/interleaved/screen.h"
 #include "core/ops/solvers/probe.h"
-#include "core/ops/solvers/report.h"
 
 namespace linalg::cpu {
 namespace {
@@ -32,7 +31,7 @@ class Reporter {
         matrix_(spare_.From(0, columns_)),
         weights_(matrix_.From(0, n_)) {}
 
-  void Run(Interval items, typename InterleavedLu<T>::Redo redo) const {
+  void Run(Interval items, Redo redo) const {
     const Prefetcher<T> fetch_a(a_, n_);
     ForEachLaneGroup<T>(items, [&](Interval group, Interval next) {
       LoadMatrix(group);
@@ -276,9 +275,6 @@ void InterleavedReport<T>::Positive(const KernelCall& call, Interval items, std:
   Reporter<T>(call, scratch, /*positive=*/true).Run(items, redo);
 }
 
-template struct InterleavedReport<float>;
-template struct InterleavedReport<double>;
-template struct InterleavedReport<std::complex<float>>;
-template struct InterleavedReport<std::complex<double>>;
+LINALG_INSTANTIATE(struct InterleavedReport);
 
 }  // namespace linalg::cpu

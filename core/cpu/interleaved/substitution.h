@@ -5,13 +5,10 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/cpu/interleaved/lu.h"
+#include "core/cpu/interleaved/solvers.h"
 #include "core/cpu/interleaved/transfer.h"
 
 namespace linalg::cpu {
-
-// An odd number of elements, so that those of a column fall into different sets of the cache.
-inline int64_t RowLength(int64_t width) { return width | 1; }
 
 // x = inverse(t) x, in the columns beyond the first n of `system`, which hold t. Calls the prefetcher n times.
 template <Triangle kTriangle, class T>
@@ -57,8 +54,7 @@ VectorMask<T> SafeSubstitutions(Diagonal diagonal, const InterleavedMatrix<T> sy
 
 // Sets the group's `info` to 0, and has the items in the other lanes redone.
 template <class T>
-HWY_INLINE void Conclude(const MatrixBatch& infos, Interval group, VectorMask<T> ok,
-                         typename InterleavedLu<T>::Redo redo) {
+HWY_INLINE void Conclude(const MatrixBatch& infos, Interval group, VectorMask<T> ok, Redo redo) {
   for (int64_t item = group.begin; item < group.end; ++item) *infos.item<int32_t>(item) = 0;
   if (hn::AllTrue(VectorTag<T>(), ok)) return;
   std::array<uint8_t, 8> bits{};

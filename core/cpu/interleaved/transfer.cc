@@ -1,7 +1,6 @@
 #include "core/cpu/interleaved/transfer.h"
 
 #include <array>
-#include <complex>
 #include <utility>
 
 #include "core/cpu/array/transposition.h"
@@ -117,9 +116,6 @@ void Interleaving<T>::Store(InterleavedMatrix<T> from, const MatrixBatch& batch,
   Move<Direction::kOutOfLanes>(batch, items, from);
 }
 
-template struct Interleaving<float>;
-template struct Interleaving<double>;
-template struct Interleaving<std::complex<float>>;
-template struct Interleaving<std::complex<double>>;
+LINALG_INSTANTIATE(struct Interleaving);
 
 }  // namespace linalg::cpu

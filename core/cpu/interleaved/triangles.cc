@@ -1,7 +1,4 @@
-#include "core/cpu/interleaved/triangles.h"
-
-#include <complex>
-
+// Cholesky and substitution with small matrices, one to a SIMD lane.
 #include "core/cpu/interleaved/cholesky.h"
 #include "core/cpu/interleaved/screen.h"
 
@@ -10,8 +7,8 @@ namespace {
 
 // Loads `a` and b, and calls solve(system, n, width, prefetcher), which returns the OK lanes.
 template <class T, class Solve>
-void SolveGroups(const KernelCall& call, const MatrixBatch& a, Interval items, std::byte* scratch,
-                 typename InterleavedLu<T>::Redo redo, const Solve& solve) {
+void SolveGroups(const KernelCall& call, const MatrixBatch& a, Interval items, std::byte* scratch, Redo redo,
+                 const Solve& solve) {
   const MatrixBatch& b = call.operands[1];
   const int64_t n = a.rows;
   const auto system = InterleavedMatrix<T>::In(scratch, RowLength(n + b.cols));
@@ -78,9 +75,6 @@ void InterleavedTriangles<T>::TriangularSolve(const KernelCall& call, Interval i
                  });
 }
 
-template struct InterleavedTriangles<float>;
-template struct InterleavedTriangles<double>;
-template struct InterleavedTriangles<std::complex<float>>;
-template struct InterleavedTriangles<std::complex<double>>;
+LINALG_INSTANTIATE(struct InterleavedTriangles);
 
 }  // namespace linalg::cpu

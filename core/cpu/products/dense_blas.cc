@@ -1,7 +1,6 @@
 #include "core/cpu/products/dense_blas.h"
 
 #include <atomic>
-#include <complex>
 #include <limits>
 
 #include "core/cpu/solvers/triangular.h"
@@ -41,12 +40,22 @@ void Blas<T>::Fill(Team& team, Matrix<T> to, T value) {
 
 template <class T>
 void Blas<T>::SubtractProduct(Team& team, Matrix<const T> a, Matrix<const T> b, Matrix<T> c) {
-  cpu::SubtractProduct(team, a, b, c);
+  if (c.size() == 0) return;
+  ForEachProductTile<T>(team, c.rows, c.cols, a.cols, [&](Interval rows, Interval cols, Team& member) {
+    AddTileProduct(member, T(-1), a.Rows(rows), b.Columns(cols), c.Block(rows, cols));
+  });
 }
 
 template <class T>
 void Blas<T>::SolveTriangle(Team& team, Triangle triangle, Diagonal diagonal, Matrix<const T> t, Matrix<T> x) {
-  cpu::SolveTriangle(team, triangle, diagonal, t, x);
+  if (x.size() == 0) return;
+  // Threads take right-hand sides if there are enough, and otherwise share the products.
+  const int64_t strips = RoundUp(CeilDiv(x.cols, kProductTileSide), team.size());
+  const int64_t width = RoundUp(CeilDiv(x.cols, strips), kProductTileStep);
+  const double column_cost = (kTermFlops<T> / 2 * t.rows + 4 * kElementCost) * t.rows;
+  team.Split(x.cols, width, column_cost, [&](Interval cols, Team& member) {
+    SolveTriangleRecursively(member, triangle, diagonal, t, x.Columns(cols));
+  });
 }
 
 template <class T>
@@ -63,9 +72,6 @@ bool Blas<T>::IsFiniteOffDiagonal(Team& team, Triangle triangle, Matrix<const T>
   return RowsAreFinite(team, t, [lower, n = t.rows](int64_t i) { return lower ? Interval{0, i} : Interval{i + 1, n}; });
 }
 
-template struct Blas<float>;
-template struct Blas<double>;
-template struct Blas<std::complex<float>>;
-template struct Blas<std::complex<double>>;
+LINALG_INSTANTIATE(struct Blas);
 
 }  // namespace linalg::cpu

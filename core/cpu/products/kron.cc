@@ -33,9 +33,7 @@ void Kron(Team& team, const KernelCall& call) {
   });
 }
 
-const Registration kKronKernels("kron", [](DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Kron<T>}; });
-});
+const Registration kKron("kron", []<class T>() { return Kron<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

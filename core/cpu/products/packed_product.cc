@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <complex>
 #include <cstring>
 
 #include "core/cpu/array/transposition.h"
@@ -123,9 +122,6 @@ void PackedProduct<T>::Add(T alpha, const T* packed_a, const T* packed_b, int64_
   }
 }
 
-template struct PackedProduct<float>;
-template struct PackedProduct<double>;
-template struct PackedProduct<std::complex<float>>;
-template struct PackedProduct<std::complex<double>>;
+LINALG_INSTANTIATE(struct PackedProduct);
 
 }  // namespace linalg::cpu

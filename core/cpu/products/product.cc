@@ -114,12 +114,8 @@ void Multiply(Team& team, const KernelCall& call) {
   }
 }
 
-TeamKernel ProductKernel(DType dtype) {
-  return KernelFor<kProductDTypes>(dtype, []<class T>() { return TeamKernel{Multiply<T>}; });
-}
-
-const Registration kGemmKernels("gemm", ProductKernel);
-const Registration kGemvKernels("gemv", ProductKernel);
+const Registration<kProductDTypes> kGemm("gemm", []<class T>() { return Multiply<T>; });
+const Registration<kProductDTypes> kGemv("gemv", []<class T>() { return Multiply<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -107,13 +107,4 @@ void AddTileProduct(Team& team, Wide<T> alpha, Matrix<const T> a, Matrix<const T
   });
 }
 
-// c -= a b, where c has contiguous rows or columns.
-template <class T>
-void SubtractProduct(Team& team, Matrix<const T> a, Matrix<const T> b, Matrix<T> c) {
-  if (c.size() == 0) return;
-  ForEachProductTile<T>(team, c.rows, c.cols, a.cols, [&](Interval rows, Interval cols, Team& member) {
-    AddTileProduct(member, T(-1), a.Rows(rows), b.Columns(cols), c.Block(rows, cols));
-  });
-}
-
 }  // namespace linalg::cpu

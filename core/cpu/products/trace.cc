@@ -20,9 +20,7 @@ void Trace(Team& team, const KernelCall& call) {
   });
 }
 
-const Registration kTraceKernels("trace", [](DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Trace<T>}; });
-});
+const Registration kTrace("trace", []<class T>() { return Trace<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

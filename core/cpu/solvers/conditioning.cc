@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 
 #include "core/cpu/products/dense_blas.h"
 #include "core/cpu/simd.h"
@@ -298,9 +297,6 @@ int32_t Conditioning<T>::OfCholesky(Team& team, Matrix<const T> l, std::optional
   return FactoredSystem<T>(team, /*cholesky=*/true, l, a, /*storage=*/{}, vectors_, sizes_).Info();
 }
 
-template class Conditioning<float>;
-template class Conditioning<double>;
-template class Conditioning<std::complex<float>>;
-template class Conditioning<std::complex<double>>;
+LINALG_INSTANTIATE(class Conditioning);
 
 }  // namespace linalg::cpu

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <limits>
 
 #include "core/cpu/products/dense_blas.h"
@@ -108,9 +107,6 @@ void DenseCholesky<T>::Substitute(Team& team, Matrix<const T> l, Matrix<const T>
   Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, l.Adjoint(), x);
 }
 
-template struct DenseCholesky<float>;
-template struct DenseCholesky<double>;
-template struct DenseCholesky<std::complex<float>>;
-template struct DenseCholesky<std::complex<double>>;
+LINALG_INSTANTIATE(struct DenseCholesky);
 
 }  // namespace linalg::cpu

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <limits>
 
 #include "core/cpu/products/dense_blas.h"
@@ -70,9 +69,8 @@ int32_t DenseLu<T>::Inspect(Team& team, Matrix<const T> lu) {
 }
 
 template <class T>
-void DenseLu<T>::Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, int32_t info,
-                            Transpose transpose, Matrix<const T> b, Matrix<T> x) {
-  if (!IsComputed(info, lu.rows)) return Blas<T>::Fill(team, x, NotANumber<T>());
+void DenseLu<T>::Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, Transpose transpose,
+                            Matrix<const T> b, Matrix<T> x) {
   Blas<T>::Copy(team, b, x);
   if (transpose == Transpose::kNone) {
     ApplySwaps(team, ForwardSwaps({0, lu.rows}), pivots, x);
@@ -105,9 +103,6 @@ void DenseLu<T>::Invert(Team& team, Matrix<T> factors, Matrix<const int32_t> piv
   for (int64_t j = 0; balanced && j < n; ++j) DivideByPower(x.Columns({j, j + 1}), powers[j]);
 }
 
-template struct DenseLu<float>;
-template struct DenseLu<double>;
-template struct DenseLu<std::complex<float>>;
-template struct DenseLu<std::complex<double>>;
+LINALG_INSTANTIATE(struct DenseLu);
 
 }  // namespace linalg::cpu

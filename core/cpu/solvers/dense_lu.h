@@ -23,9 +23,9 @@ struct DenseLu {
   // The `info` of factors.
   static int32_t Inspect(Team& team, Matrix<const T> lu);
 
-  // Solves op(A) x = b, or fills x with NaN unless IsComputed(info). x has contiguous rows or columns.
-  static void Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, int32_t info,
-                         Transpose transpose, Matrix<const T> b, Matrix<T> x);
+  // Solves op(A) x = b. x has contiguous rows or columns.
+  static void Substitute(Team& team, Matrix<const T> lu, Matrix<const int32_t> pivots, Transpose transpose,
+                         Matrix<const T> b, Matrix<T> x);
 
   // From finite factors with no zero pivot, which it may scale. x has contiguous rows or columns, and `powers` has room
   // for a row.

@@ -57,9 +57,9 @@ template <class T>
 class HouseholderQr {
  public:
   HouseholderQr(int64_t rows, int64_t cols, Workspace& memory)
-      : v_(Take(rows, cols, memory)),
-        r_(Take(cols, cols, memory)),
-        g_(Take(IsBlocked() ? kQrPanelWidth : 0, cols, memory)),
+      : v_(TakeColumnMajor<T>(memory, rows, cols)),
+        r_(TakeColumnMajor<T>(memory, cols, cols)),
+        g_(TakeColumnMajor<T>(memory, IsBlocked() ? kQrPanelWidth : 0, cols)),
         taus_(memory.Take<Real<T>>(cols)),
         room_(memory.Take<T>(RoomSize(cols))) {}
 
@@ -97,10 +97,6 @@ class HouseholderQr {
   }
 
  private:
-  static Matrix<T> Take(int64_t rows, int64_t cols, Workspace& memory) {
-    return Matrix<T>::ColumnMajor(memory.Take<T>(rows * cols), rows, cols);
-  }
-
   bool IsBlocked() const { return v_.cols > kQrPanelWidth; }
   Interval PanelAt(int64_t begin) const { return {begin, std::min(begin + kQrPanelWidth, v_.cols)}; }
   Matrix<const T> VectorsOf(Interval panel) const { return v_.Block({panel.begin, v_.rows}, panel).Const(); }

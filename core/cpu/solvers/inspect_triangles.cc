@@ -61,11 +61,7 @@ void InspectTriangles(Team& team, const KernelCall& call) {
   });
 }
 
-TeamKernel InspectTrianglesKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{InspectTriangles<T>}; });
-}
-
-const Registration kInspectTrianglesKernels("inspect_triangles", InspectTrianglesKernel);
+const Registration kInspectTriangles("inspect_triangles", []<class T>() { return InspectTriangles<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -32,6 +32,8 @@ Real<T> Normalize(T* column, int64_t size) {
 template <class T>
 class QrMethod {
  public:
+  static constexpr InterleavedKernel* kInterleaved = nullptr;
+
   QrMethod(const KernelCall& call, Workspace& memory)
       : m_(call.operands[0].rows),
         n_(call.operands[0].cols),
@@ -61,10 +63,10 @@ class QrMethod {
     return team.Proceed(0) && HasSmallSingularValue(team) ? static_cast<int32_t>(n_) : 0;
   }
 
-  void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* room) const {
-    const auto c = Matrix<T>::ColumnMajor(room, m_, b.cols);
-    T* const b_scales = room + c.size();
-    Blas<T>::Copy(team, b, c);
+  void Solve(Team& team, const Sides<T>& sides) const {
+    const auto c = Matrix<T>::ColumnMajor(sides.room, m_, sides.b.cols);
+    T* const b_scales = sides.room + c.size();
+    Blas<T>::Copy(team, sides.b, c);
     team.Split(c.cols, 1, 2 * kElementCost * m_, [&](Interval cols, Team& /*member*/) {
       for (int64_t j = cols.begin; j < cols.end; ++j) b_scales[j] = Normalize(&c(0, j), m_);
     });
@@ -73,7 +75,7 @@ class QrMethod {
     team.Split(c.cols, 1, 4 * kElementCost * n_, [&](Interval cols, Team& /*member*/) {
       for (int64_t j = cols.begin; j < cols.end; ++j) {
         const Roomy<T> undo = Roomy<T>{1} / std::real(b_scales[j]);
-        for (int64_t i = 0; i < n_; ++i) x(i, j) = TimesRoomy(c(i, j), undo * scales_[i]);
+        for (int64_t i = 0; i < n_; ++i) sides.x(i, j) = TimesRoomy(c(i, j), undo * scales_[i]);
       }
     });
   }
@@ -99,7 +101,7 @@ class QrMethod {
   T* probe_;
 };
 
-const Registration kLeastSquaresKernels("least_squares", FactorThenSolveKernel<QrMethod>);
+const Registration kLeastSquares("least_squares", []<class T>() { return FactorThenSolve<T, QrMethod<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/products/tiled_product.h"
 #include "core/cpu/simd.h"
 
@@ -87,21 +88,8 @@ void SolveTriangleRecursively(Team& team, Triangle triangle, Diagonal diagonal, 
   Interval second{first.end, t.rows};
   if (triangle == Triangle::kUpper) std::swap(first, second);
   SolveTriangleRecursively(team, triangle, diagonal, t.Block(first, first), x.Rows(first));
-  SubtractProduct(team, t.Block(second, first), x.Rows(first).Const(), x.Rows(second));
+  Blas<T>::SubtractProduct(team, t.Block(second, first), x.Rows(first).Const(), x.Rows(second));
   SolveTriangleRecursively(team, triangle, diagonal, t.Block(second, second), x.Rows(second));
-}
-
-// x = inverse(t) x, reading only that triangle of t. x has contiguous rows or columns.
-template <class T>
-void SolveTriangle(Team& team, Triangle triangle, Diagonal diagonal, Matrix<const T> t, Matrix<T> x) {
-  if (x.size() == 0) return;
-  // Threads take right-hand sides if there are enough, and otherwise share the products.
-  const int64_t strips = RoundUp(CeilDiv(x.cols, kProductTileSide), team.size());
-  const int64_t width = RoundUp(CeilDiv(x.cols, strips), kProductTileStep);
-  const double column_cost = (kTermFlops<T> / 2 * t.rows + 4 * kElementCost) * t.rows;
-  team.Split(x.cols, width, column_cost, [&](Interval cols, Team& member) {
-    SolveTriangleRecursively(member, triangle, diagonal, t, x.Columns(cols));
-  });
 }
 
 }  // namespace linalg::cpu

@@ -1,8 +1,5 @@
 // triangular_solve and cholesky_solve.
-#include "core/cpu/interleaved/triangles.h"
-#include "core/cpu/solvers/dense_cholesky.h"
-#include "core/cpu/solvers/factor_then_solve.h"
-#include "core/cpu/solvers/lu_factors.h"
+#include "core/cpu/solvers/square_methods.h"
 
 namespace linalg::cpu {
 namespace {
@@ -43,10 +40,10 @@ class TriangleMethod {
     return kCholesky && info == 0 ? conditioning_.OfCholesky(team, AsLower(triangle_, t_)) : info;
   }
 
-  void Solve(Team& team, Matrix<const T> b, Matrix<T> x, T* /*room*/) const {
-    if (kCholesky) return DenseCholesky<T>::Substitute(team, AsLower(triangle_, t_), b, x);
-    Blas<T>::Copy(team, b, x);
-    Blas<T>::SolveTriangle(team, triangle_, diagonal_, t_, x);
+  void Solve(Team& team, const Sides<T>& sides) const {
+    if (kCholesky) return DenseCholesky<T>::Substitute(team, AsLower(triangle_, t_), sides.b, sides.x);
+    Blas<T>::Copy(team, sides.b, sides.x);
+    Blas<T>::SolveTriangle(team, triangle_, diagonal_, t_, sides.x);
   }
 
  private:
@@ -57,13 +54,12 @@ class TriangleMethod {
   Matrix<const T> t_;
 };
 
-template <class T>
-using OneTriangle = TriangleMethod<T, /*kCholesky=*/false>;
-template <class T>
-using CholeskyFactor = TriangleMethod<T, /*kCholesky=*/true>;
-
-const Registration kCholeskySolveKernels("cholesky_solve", FactorThenSolveKernel<CholeskyFactor>);
-const Registration kTriangularSolveKernels("triangular_solve", FactorThenSolveKernel<OneTriangle>);
+const Registration kCholeskySolve("cholesky_solve", []<class T>() {
+  return FactorThenSolve<T, TriangleMethod<T, /*kCholesky=*/true>>::kKernel;
+});
+const Registration kTriangularSolve("triangular_solve", []<class T>() {
+  return FactorThenSolve<T, TriangleMethod<T, /*kCholesky=*/false>>::kKernel;
+});
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -41,16 +41,8 @@ void Repack(Team& team, const KernelCall& call) {
   });
 }
 
-TeamKernel SparseRepackKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{Repack<T>}; });
-}
-
-TeamKernel SparseToDenseKernel(DType dtype) {
-  return KernelFor<kFullPrecisionDTypes>(dtype, []<class T>() { return TeamKernel{ToDense<T>}; });
-}
-
-const Registration kSparseRepackKernels("sparse_repack", SparseRepackKernel);
-const Registration kSparseToDenseKernels("sparse_to_dense", SparseToDenseKernel);
+const Registration kSparseRepack("sparse_repack", []<class T>() { return Repack<T>; });
+const Registration kSparseToDense("sparse_to_dense", []<class T>() { return ToDense<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -104,8 +104,8 @@ class Multiplier {
   Matrix<T> result_;
 };
 
-const Registration kSparseGemmKernels("sparse_gemm", ItemByItemKernel<Multiplier>);
-const Registration kSparseGemvKernels("sparse_gemv", ItemByItemKernel<Multiplier>);
+const Registration kSparseGemm("sparse_gemm", []<class T>() { return ItemByItem<Multiplier<T>>::kKernel; });
+const Registration kSparseGemv("sparse_gemv", []<class T>() { return ItemByItem<Multiplier<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -78,14 +78,9 @@ class Factorizer {
   IncompleteFactors<T> factors_;
 };
 
-template <class T>
-using LuFactorizer = Factorizer<T, false>;
-template <class T>
-using CholeskyFactorizer = Factorizer<T, true>;
-
-const Registration kIc0Kernels("ic0", ItemByItemKernel<CholeskyFactorizer>);
-const Registration kIlu0Kernels("ilu0", ItemByItemKernel<LuFactorizer>);
-const Registration kSparseTriangularSolveKernels("sparse_triangular_solve", ItemByItemKernel<TriangleSolver>);
+const Registration kIc0("ic0", []<class T>() { return ItemByItem<Factorizer<T, /*kCholesky=*/true>>::kKernel; });
+const Registration kIlu0("ilu0", []<class T>() { return ItemByItem<Factorizer<T, /*kCholesky=*/false>>::kKernel; });
+const Registration kSolve("sparse_triangular_solve", []<class T>() { return ItemByItem<TriangleSolver<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu
