@@ -1,55 +1,26 @@
 #include "server/health.h"
 
-#include <grpcpp/generic/async_generic_service.h>
-#include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
 #include "server/calls/call.h"
-#include "server/net/grpc_receiver.h"
 #include "standard/health.pb.h"
 
 namespace linalg {
-namespace {
 
-class GrpcHealthPort final : public HealthPort {
- public:
-  absl::Status Listen(const ListenAddress& address) {
-    constexpr Listener::Limits kLimits{.connections = 256, .send_timeout = std::chrono::seconds(10)};
-    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind({&address, 1}, kLimits));
-    grpc::EnableDefaultHealthCheckService(true);
-    grpc::ServerBuilder builder;
-    Listener::Receiver receiver = AddReceiver(builder, grpc::InsecureServerCredentials());
-    constexpr int kLongestSilenceMs = 10'000;  // A probe connects anew each time.
-    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kLongestSilenceMs);
-    constexpr int kMostStreams = 16;
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostStreams);
-    constexpr int kLargestRequestBytes = 1024;
-    builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
-    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-    builder.RegisterCallbackGenericService(&refuser_);
-    server_ = builder.BuildAndStart();
-    if (!server_) return absl::UnavailableError(fmt::format("cannot listen on {}", address.text()));
-    server_->GetHealthCheckService()->SetServingStatus(kServiceName, true);
-    listener_->Start(std::move(receiver));
-    return absl::OkStatus();
-  }
-
-  const std::string& address() const override { return listener_->addresses()[0]; }
-  void StopServing() override { server_->GetHealthCheckService()->Shutdown(); }
-
- private:
-  grpc::CallbackGenericService refuser_;  // Every other method is UNIMPLEMENTED.
-  std::unique_ptr<grpc::Server> server_;
-  std::unique_ptr<Listener> listener_;
-};
-
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<HealthPort>> HealthPort::Start(const ListenAddress& address) {
-  auto port = std::make_unique<GrpcHealthPort>();
-  LINALG_RETURN_IF_ERROR(port->Listen(address));
-  return port;
+absl::Status HealthPort::Start(const ListenAddress& address) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::ServerBuilder builder;
+  constexpr int kLongestSilenceMs = 10'000;  // A probe connects anew each time.
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kLongestSilenceMs);
+  constexpr int kMostStreams = 16;
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostStreams);
+  constexpr int kLargestRequestBytes = 1024;
+  builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
+  builder.RegisterCallbackGenericService(&refuser_);
+  constexpr Listener::Limits kLimits{.connections = 256, .send_timeout = std::chrono::seconds(10)};
+  LINALG_RETURN_IF_ERROR(port_.Start(builder, grpc::InsecureServerCredentials(), {&address, 1}, kLimits));
+  port_.server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+  return absl::OkStatus();
 }
 
 absl::Status CheckHealth(const Settings& settings) {

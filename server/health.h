@@ -1,10 +1,11 @@
 // gRPC's health service, for probes that have no credentials and speak no TLS.
 #pragma once
 
-#include <memory>
+#include <grpcpp/generic/async_generic_service.h>
+
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "server/net/grpc_port.h"
 #include "server/settings.h"
 
 namespace linalg {
@@ -12,12 +13,15 @@ namespace linalg {
 // A plaintext port that offers health and nothing else.
 class HealthPort {
  public:
-  static absl::StatusOr<std::unique_ptr<HealthPort>> Start(const ListenAddress& address);
-  virtual ~HealthPort() = default;
+  absl::Status Start(const ListenAddress& address);
 
   // With port 0 replaced.
-  virtual const std::string& address() const = 0;
-  virtual void StopServing() = 0;
+  const std::string& address() const { return port_.listener->addresses()[0]; }
+  void StopServing() { port_.server->GetHealthCheckService()->Shutdown(); }
+
+ private:
+  grpc::CallbackGenericService refuser_;  // Every other method is UNIMPLEMENTED.
+  GrpcPort port_;
 };
 
 // OK if a daemon that was started with these settings says that it is serving.

@@ -44,11 +44,11 @@ void TrimWhileAbove(const std::stop_token& stop, const Descriptor& statm, int64_
 
 }  // namespace
 
-HeapKeeper::HeapKeeper(int64_t host_memory_bytes) {
+std::jthread KeepHeap(int64_t host_memory_bytes) {
   mallopt(M_ARENA_MAX, 2);  // Each arena keeps pages of its own.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<int64_t>(host_memory_bytes / 8, 1 << 30)));
-  thread_ = std::jthread(TrimWhileAbove, Descriptor(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)), host_memory_bytes);
+  return std::jthread(TrimWhileAbove, Descriptor(open("/proc/self/statm", O_RDONLY | O_CLOEXEC)), host_memory_bytes);
 }
 
 }  // namespace linalg

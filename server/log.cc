@@ -12,7 +12,7 @@
 namespace linalg {
 namespace {
 
-thread_local const LoggedCall::Fields* current_call = nullptr;
+thread_local LogFields current_fields;  // spdlog has no other way to give them to its formatter.
 
 std::string TimeOf(const spdlog::details::log_msg& entry) {
   const auto milliseconds =
@@ -20,26 +20,18 @@ std::string TimeOf(const spdlog::details::log_msg& entry) {
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(milliseconds / 1000), milliseconds % 1000);
 }
 
-std::vector<std::pair<const char*, std::string>> FieldsOfCall() {
-  if (current_call == nullptr) return {};
-  return {{"request_id", current_call->request_id},
-          {"method", current_call->method},
-          {"caller", current_call->caller},
-          {"peer", current_call->peer}};
-}
-
 std::string AsText(const std::string& time, const std::string& level, const std::string& message) {
   std::string line = fmt::format("{} [{}] ", time, level);
   for (const char letter : message) {
     line += absl::ascii_iscntrl(letter) ? fmt::format("\\x{:02x}", letter) : std::string(1, letter);
   }
-  for (const auto& [name, value] : FieldsOfCall()) line += fmt::format(" {}={}", name, Quoted(value));
+  for (const auto& [name, value] : current_fields) line += fmt::format(" {}={}", name, Quoted(value));
   return line;
 }
 
 std::string AsJson(const std::string& time, const std::string& level, const std::string& message) {
   nlohmann::ordered_json entry = {{"time", time}, {"level", level}, {"message", message}};
-  for (const auto& [name, value] : FieldsOfCall()) entry[name] = value;
+  for (const auto& [name, value] : current_fields) entry[name] = value;
   return entry.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
 }
 
@@ -74,7 +66,10 @@ void ReportFatal(const Settings& settings, const std::string& message) {
   spdlog::critical("{}", message);
 }
 
-LoggedCall::LoggedCall(Fields fields) : fields_(std::move(fields)) { current_call = &fields_; }
-LoggedCall::~LoggedCall() { current_call = nullptr; }
+void LogWithFields(spdlog::level::level_enum level, const std::string& message, LogFields fields) {
+  current_fields = std::move(fields);
+  spdlog::log(level, "{}", message);
+  current_fields.clear();
+}
 
 }  // namespace linalg

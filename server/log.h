@@ -1,7 +1,11 @@
 // The log, which goes to standard error as one line for each entry, whatever its text holds.
 #pragma once
 
+#include <spdlog/common.h>
+
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "server/settings.h"
 
@@ -12,23 +16,8 @@ void StartLog(const Settings& settings);
 // Says why the process ends, even if the log is off.
 void ReportFatal(const Settings& settings, const std::string& message);
 
-// While it lives, what its thread logs is marked as being about this call.
-class LoggedCall {
- public:
-  struct Fields {
-    std::string request_id;
-    std::string method;
-    std::string caller;
-    std::string peer;
-  };
-
-  explicit LoggedCall(Fields fields);
-  LoggedCall(const LoggedCall&) = delete;
-  LoggedCall& operator=(const LoggedCall&) = delete;
-  ~LoggedCall();
-
- private:
-  const Fields fields_;
-};
+// One entry, with names and values after its message.
+using LogFields = std::vector<std::pair<const char*, std::string>>;
+void LogWithFields(spdlog::level::level_enum level, const std::string& message, LogFields fields);
 
 }  // namespace linalg

@@ -67,24 +67,19 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Settings& settings) {
                          .store = {.default_idle_expiry = std::chrono::seconds(settings.idle_expiry_seconds)}});
 }
 
-// Call before any thread starts, so that they all inherit the mask.
-sigset_t BlockSignals() {
+// Blocks or unblocks them, for this thread and those that it starts later.
+sigset_t MaskSignals(int how, std::initializer_list<int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGHUP);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  for (const int number : numbers) sigaddset(&signals, number);
+  pthread_sigmask(how, &signals, nullptr);
   return signals;
 }
 
 // So that a second Ctrl-C need not wait for the drain. A second SIGTERM still does: some supervisors send two.
 void DieOnInterrupt() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
   std::signal(SIGINT, SIG_DFL);
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  MaskSignals(SIG_UNBLOCK, {SIGINT});
 }
 
 void StopWhenInputEnds() {
@@ -117,8 +112,8 @@ void LogAccess(const Settings& settings) {
 // Returns only if the daemon cannot start.
 absl::Status Serve(const Settings& settings, Access& access) {
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
-  const sigset_t signals = BlockSignals();
-  const HeapKeeper heap(settings.host_memory_bytes);
+  const sigset_t signals = MaskSignals(SIG_BLOCK, {SIGINT, SIGTERM, SIGHUP});
+  const std::jthread heap_keeper = KeepHeap(settings.host_memory_bytes);
   AllowAllDescriptors();
   // Distributions build Abseil with this check on, and gRPC would pay for it at every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -139,19 +134,23 @@ absl::Status Serve(const Settings& settings, Access& access) {
   if (settings.metrics_listen) {
     LINALG_ASSIGN_OR_RETURN(metrics, Metrics::Start(*settings.metrics_listen, {*engine, receive_memory, open_calls}));
   }
-  LINALG_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Transport> transport,
-      Transport::Start(settings, methods, {access, receive_memory, open_calls, metrics.get(), give_up}));
-  std::unique_ptr<HealthPort> health;
-  if (settings.health_listen) {
-    LINALG_ASSIGN_OR_RETURN(health, HealthPort::Start(*settings.health_listen));
-  }
+  CallServices services{.access = access,
+                        .receive_memory = receive_memory,
+                        .open_calls = open_calls,
+                        .metrics = metrics.get(),
+                        .give_up = give_up,
+                        .watchdog = Watchdog(std::chrono::seconds(settings.stall_seconds)),
+                        .pacer = BulkPacer(settings.shared_bytes_per_second)};
+  Transport transport(services);
+  LINALG_RETURN_IF_ERROR(transport.Start(settings, methods));
+  std::optional<HealthPort> health;
+  if (settings.health_listen) LINALG_RETURN_IF_ERROR(health.emplace().Start(*settings.health_listen));
 
   LogAccess(settings);
   spdlog::info("linalgd {}, instance {}: {} of host memory, messages up to {}", LINALGD_VERSION,
                engine->store().instance_id(), FormatBytes(settings.host_memory_bytes),
                FormatBytes(settings.max_message_bytes));
-  for (const std::string& address : transport->addresses()) fmt::print("listening on {}\n", address);
+  for (const std::string& address : transport.addresses()) fmt::print("listening on {}\n", address);
   if (health) fmt::print("health on {}\n", health->address());
   if (metrics) fmt::print("metrics on {}\n", metrics->address());
   std::fflush(stdout);
@@ -162,7 +161,7 @@ absl::Status Serve(const Settings& settings, Access& access) {
   const std::chrono::seconds grace(fatal_cause != nullptr ? 1 : settings.drain_seconds);
   spdlog::info("stopping; open calls have {} s to finish", grace.count());
   if (health) health->StopServing();
-  transport->Drain(grace);
+  transport.Drain(grace);
   spdlog::info("stopped");
   if (fatal_cause != nullptr) spdlog::critical("{}", fatal_cause.load());
   // Without destructors: nothing needs saving, and gRPC's would wait up to 10 s for a thread that polls.

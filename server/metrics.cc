@@ -1,10 +1,5 @@
 #include "server/metrics.h"
 
-#include <prometheus/counter.h>
-#include <prometheus/exposer.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-
 #include <algorithm>
 #include <span>
 
@@ -49,7 +44,8 @@ class Gauges final : public prometheus::Collectable {
       Add(capacity, {{"share", share.name}}, share.capacity_bytes);
       Add(queued, {{"share", share.name}}, share.waiting);
     }
-    for (const auto& [caller, bytes] : sources_.engine.quotas().UsedBytes()) Add(resident, {{"caller", caller}}, bytes);
+    for (const auto& [caller, bytes] : sources_.engine.resources().quotas.UsedBytes())
+      Add(resident, {{"caller", caller}}, bytes);
     return {build, open, used, capacity, queued, resident};
   }
 
@@ -67,72 +63,44 @@ class Gauges final : public prometheus::Collectable {
   const Metrics::Sources sources_;
 };
 
-class PrometheusMetrics final : public Metrics {
- public:
-  PrometheusMetrics(ListenAddress address, Sources sources)
-      : address_(std::move(address)), gauges_(std::make_shared<Gauges>(sources)) {
-    exposer_.RegisterCollectable(registry_);
-    exposer_.RegisterCollectable(gauges_);
-  }
-
-  std::string address() const override { return address_.Bound(exposer_.GetListeningPorts().at(0)); }
-
-  void CountCall(const CallLabels& labels, absl::StatusCode code) override {
-    calls_
-        .Add({{"method", std::string(labels.method)},
-              {"operation", std::string(labels.operation)},
-              {"device", std::string(labels.device)},
-              {"code", absl::StatusCodeToString(code)}})
-        .Increment();
-  }
-
-  void CountWork(const Program& program, const Outcome& outcome) override {
-    static const prometheus::Histogram::BucketBoundaries kBuckets = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
-                                                                     0.03, 0.1,  0.3,  1,    3,    10,   30};
-    const std::string device(LabelOf(outcome.device));
-    const Timing& timing = outcome.timing;
-    for (const auto& [stage, time] :
-         {std::pair("queue", timing.queue), {"copy", timing.copy}, {"compute", timing.compute}}) {
-      stages_.Add({{"stage", stage}, {"device", device}}, kBuckets).Observe(Seconds(time));
-    }
-    flops_.Add({{"device", device}}).Increment(outcome.cost.flops);
-    failed_items_.Increment(static_cast<double>(FailedItems(program, outcome)));
-  }
-
-  void CountReceived(int64_t bytes) override { received_.Increment(static_cast<double>(bytes)); }
-  void CountSent(int64_t bytes) override { sent_.Increment(static_cast<double>(bytes)); }
-  void CountPaced(Clock::duration wait) override { paced_.Increment(Seconds(wait)); }
-
- private:
-  using Counters = prometheus::Family<prometheus::Counter>;
-
-  Counters& NewCounters(const std::string& name, const std::string& help) {
-    return prometheus::BuildCounter().Name("linalgd_" + name).Help(help).Register(*registry_);
-  }
-
-  const ListenAddress address_;
-  const std::shared_ptr<Gauges> gauges_;
-  const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
-  Counters& calls_ = NewCounters("calls_total", "Calls, and programs of streams, that have ended");
-  Counters& flops_ = NewCounters("flops_total", "Floating-point operations of programs that succeeded");
-  Counters& bytes_ = NewCounters("bytes_total", "In messages");
-  prometheus::Counter& received_ = bytes_.Add({{"direction", "received"}});
-  prometheus::Counter& sent_ = bytes_.Add({{"direction", "sent"}});
-  prometheus::Counter& paced_ = NewCounters("paced_seconds_total", "Waited because of --shared-rate").Add({});
-  prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info tells of a failure").Add({});
-  prometheus::Family<prometheus::Histogram>& stages_ = prometheus::BuildHistogram()
-                                                           .Name("linalgd_stage_seconds")
-                                                           .Help("A program's time in a stage")
-                                                           .Register(*registry_);
-  prometheus::Exposer exposer_{address_.text()};
-};
-
 }  // namespace
+
+Metrics::Metrics(ListenAddress address, Sources sources)
+    : address_(std::move(address)), gauges_(std::make_shared<Gauges>(sources)) {
+  exposer_.RegisterCollectable(registry_);
+  exposer_.RegisterCollectable(gauges_);
+}
+
+void Metrics::CountCall(const CallLabels& labels, absl::StatusCode code) {
+  calls_
+      .Add({{"method", std::string(labels.method)},
+            {"operation", std::string(labels.operation)},
+            {"device", std::string(labels.device)},
+            {"code", absl::StatusCodeToString(code)}})
+      .Increment();
+}
+
+void Metrics::CountProgram(const Program& program, const absl::StatusOr<Outcome>& outcome, CallLabels& labels) {
+  static const prometheus::Histogram::BucketBoundaries kBuckets = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
+                                                                   0.03, 0.1,  0.3,  1,    3,    10,   30};
+  const std::vector<Step>& steps = program.steps;
+  labels.operation = steps.size() == 1 ? steps[0].operation->name : steps.empty() ? "copy" : "program";
+  if (!outcome.ok() || program.dry_run || outcome->replayed) return;
+  labels.device = outcome->device == Device::kGpu ? "gpu" : "cpu";
+  const std::string device(labels.device);
+  const Timing& timing = outcome->timing;
+  for (const auto& [stage, time] :
+       {std::pair("queue", timing.queue), {"copy", timing.copy}, {"compute", timing.compute}}) {
+    stages_.Add({{"stage", stage}, {"device", device}}, kBuckets).Observe(Seconds(time));
+  }
+  flops_.Add({{"device", device}}).Increment(outcome->cost.flops);
+  failed_items_.Increment(static_cast<double>(FailedItems(program, *outcome)));
+}
 
 absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const ListenAddress& address, Sources sources) {
   LINALG_RETURN_IF_ERROR(address.Listen().status());  // The library would not say why it cannot.
   try {
-    return std::make_unique<PrometheusMetrics>(address, sources);
+    return std::make_unique<Metrics>(address, sources);
   } catch (const std::exception& error) {
     return absl::UnavailableError(fmt::format("cannot serve metrics on {}: {}", address.text(), error.what()));
   }

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
 #include <memory>
 #include <string>
 
@@ -20,10 +25,10 @@ class Metrics {
   };
 
   static absl::StatusOr<std::unique_ptr<Metrics>> Start(const ListenAddress& address, Sources sources);
-  virtual ~Metrics() = default;
+  Metrics(ListenAddress address, Sources sources);
 
   // With port 0 replaced.
-  virtual std::string address() const = 0;
+  std::string address() const { return address_.Bound(exposer_.GetListeningPorts().at(0)); }
 
   // None of these may be a caller's own text, or callers could make series without end.
   struct CallLabels {
@@ -31,13 +36,35 @@ class Metrics {
     std::string_view operation;
     std::string_view device;
   };
-  virtual void CountCall(const CallLabels& labels, absl::StatusCode code) = 0;
-  virtual void CountWork(const Program& program, const Outcome& outcome) = 0;
-  virtual void CountReceived(int64_t bytes) = 0;
-  virtual void CountSent(int64_t bytes) = 0;
-  virtual void CountPaced(Clock::duration wait) = 0;
-};
+  void CountCall(const CallLabels& labels, absl::StatusCode code);
+  // It also labels the call's next answer.
+  void CountProgram(const Program& program, const absl::StatusOr<Outcome>& outcome, CallLabels& labels);
+  void CountReceived(size_t bytes) { received_.Increment(static_cast<double>(bytes)); }
+  void CountSent(size_t bytes) { sent_.Increment(static_cast<double>(bytes)); }
+  void CountPaced(std::chrono::duration<double> wait) { paced_.Increment(wait.count()); }
 
-inline std::string_view LabelOf(Device device) { return device == Device::kGpu ? "gpu" : "cpu"; }
+ private:
+  using Counters = prometheus::Family<prometheus::Counter>;
+
+  Counters& NewCounters(const std::string& name, const std::string& help) {
+    return prometheus::BuildCounter().Name("linalgd_" + name).Help(help).Register(*registry_);
+  }
+
+  const ListenAddress address_;
+  const std::shared_ptr<prometheus::Collectable> gauges_;
+  const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
+  Counters& calls_ = NewCounters("calls_total", "Calls, and programs of streams, that have ended");
+  Counters& flops_ = NewCounters("flops_total", "Floating-point operations of programs that succeeded");
+  Counters& bytes_ = NewCounters("bytes_total", "In messages");
+  prometheus::Counter& received_ = bytes_.Add({{"direction", "received"}});
+  prometheus::Counter& sent_ = bytes_.Add({{"direction", "sent"}});
+  prometheus::Counter& paced_ = NewCounters("paced_seconds_total", "Waited because of --shared-rate").Add({});
+  prometheus::Counter& failed_items_ = NewCounters("failed_items_total", "Items whose info tells of a failure").Add({});
+  prometheus::Family<prometheus::Histogram>& stages_ = prometheus::BuildHistogram()
+                                                           .Name("linalgd_stage_seconds")
+                                                           .Help("A program's time in a stage")
+                                                           .Register(*registry_);
+  prometheus::Exposer exposer_{address_.text()};
+};
 
 }  // namespace linalg

@@ -76,7 +76,7 @@ struct RawFlags {
 
 void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   const auto option = [&](const std::string& name, auto& value, const std::string& type, const std::string& help) {
-    return app.add_option("--" + name, value, help)->type_name(type)->envname(VariableOf(name));
+    return app.add_option("--" + name, value, help)->type_name(type)->envname(VariableOf(name))->capture_default_str();
   };
   option("listen", raw.listen, "ADDRESS", "HOST:PORT (port 0 picks one) or unix:PATH; may be repeated")
       ->delimiter(',')
@@ -89,36 +89,29 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
   option("token-file", settings.token_file, "FILE", "Callers need one of its tokens; each line is name:token");
   app.add_flag("--allow-unauthenticated", raw.allow_unauthenticated, "Let anyone who can connect use the server")
       ->envname(VariableOf("allow-unauthenticated"));
-  option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one")
-      ->capture_default_str();
-  option("threads", settings.threads, "N", "Threads for arithmetic on the CPU")->capture_default_str();
+  option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one");
+  option("threads", settings.threads, "N", "Threads for arithmetic on the CPU");
   option("host-memory", raw.host_memory, "SIZE", "For tensors, such as 2GiB; by default half of the cgroup's");
   option("device-memory", raw.device_memory, "SIZE", "Of the GPU; by default most of what is free");
   option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
   option("resident-quota", raw.resident_quota, "SIZE", "Most resident memory for one caller; by default all");
   option("shared-rate", raw.shared_rate, "SIZE",
          "Bulk bytes a second while small calls keep arriving; 0: no limit; by default 250MB a core");
-  option("max-flops", settings.max_flops, "N", "Most work in one call")->capture_default_str();
-  option("max-rank", settings.max_rank, "N", "Most axes of a tensor; it can only be lowered")->capture_default_str();
-  option("max-steps", settings.max_steps, "N", "Most steps of a program; it can only be lowered")
-      ->capture_default_str();
-  option("max-connections", settings.max_connections, "N", "Most connections open at once; one host gets half")
-      ->capture_default_str();
-  option("max-calls", settings.max_calls, "N", "Most calls and streams open at once")->capture_default_str();
-  option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory")->capture_default_str();
+  option("max-flops", settings.max_flops, "N", "Most work in one call");
+  option("max-rank", settings.max_rank, "N", "Most axes of a tensor; it can only be lowered");
+  option("max-steps", settings.max_steps, "N", "Most steps of a program; it can only be lowered");
+  option("max-connections", settings.max_connections, "N", "Most connections open at once; one host gets half");
+  option("max-calls", settings.max_calls, "N", "Most calls and streams open at once");
+  option("max-queued", settings.max_queued, "N", "Most calls waiting for one share of memory");
   option("idle-expiry", settings.idle_expiry_seconds, "SECONDS",
-         "Release resident tensors unused for so long; 0: never")
-      ->capture_default_str();
+         "Release resident tensors unused for so long; 0: never");
   option("stall-timeout", settings.stall_seconds, "SECONDS",
-         "Cancel a call whose caller takes longer to send or read a message; 0: never")
-      ->capture_default_str();
-  option("drain", settings.drain_seconds, "SECONDS", "How long open calls may go on after SIGTERM")
-      ->capture_default_str();
+         "Cancel a call whose caller takes longer to send or read a message; 0: never");
+  option("drain", settings.drain_seconds, "SECONDS", "How long open calls may go on after SIGTERM");
   app.add_flag("--stop-on-eof", settings.stop_on_eof, "Stop when standard input ends, as a parent's pipe does with it")
       ->envname(VariableOf("stop-on-eof"));
-  option("log-level", settings.log_level, "LEVEL", "debug (logs each failed call), info, warn, error or off")
-      ->capture_default_str();
-  option("log-format", settings.log_format, "FORMAT", "text or json")->capture_default_str();
+  option("log-level", settings.log_level, "LEVEL", "debug (logs each failed call), info, warn, error or off");
+  option("log-format", settings.log_format, "FORMAT", "text or json");
   app.add_flag("--check", settings.check,
                "Start nothing, but exit 0 if the daemon that these flags describe is serving");
 

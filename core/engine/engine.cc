@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "core/engine/plan/bind.h"
-#include "core/engine/plan/effort.h"
-#include "core/engine/plan/simplify.h"
 #include "core/engine/plan/tensor_source.h"
 #include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
@@ -12,6 +9,15 @@
 
 namespace linalg {
 namespace {
+
+std::unique_ptr<DeviceResources> ResourcesOf(Device device, std::unique_ptr<Backend> backend,
+                                             const EngineOptions& options) {
+  if (!backend) return nullptr;
+  const int64_t bytes = device == Device::kCpu ? options.host_memory_bytes : backend->info().device_memory_bytes;
+  return std::make_unique<DeviceResources>(device, std::move(backend), bytes, options.max_queued);
+}
+
+bool IsKept(const Output& output) { return std::holds_alternative<KeepOutput>(output.destination); }
 
 absl::Status CheckLimits(const Plan& plan, const Effort& effort, const EngineOptions& options) {
   if (plan.reply_bytes > options.max_reply_bytes) {
@@ -36,6 +42,7 @@ Outcome Estimate(const Plan& plan, const Effort& effort, const Placement& placem
                            .working_bytes = host.working_bytes + gpu.working_bytes,
                            .resident_bytes = host.kept_bytes + gpu.kept_bytes,
                            .reply_bytes = plan.reply_bytes}};
+  outcome.outputs.reserve(plan.outputs.size());
   for (const PlannedOutput& output : plan.outputs) {
     OutputTensor& tensor = outcome.outputs.emplace_back(OutputTensor{output.request.ref, output.value.view});
     const auto* write = std::get_if<WriteOutput>(&output.request.destination);
@@ -54,39 +61,34 @@ Outcome SplitOffInfos(Outcome outcome, const Program& program) {
 
 int64_t Padded(int64_t bytes) { return (bytes + kHostAlignment - 1) / kHostAlignment * kHostAlignment; }
 
-// A remembered reply must not pin working memory, so it moves into `memory`, which is charged as resident.
-void MoveToReplayMemory(std::vector<Buffer>& returned, const Buffer& memory) {
-  int64_t used = 0;
-  for (Buffer& buffer : returned) {
-    std::copy_n(buffer.data(), buffer.size(), memory.data() + used);
-    buffer = memory.Slice(used, buffer.size());
-    used += Padded(buffer.size());
+// A remembered reply must not pin working memory, so its tensors move into memory that is charged as resident.
+struct ReplayMemory {
+  explicit ReplayMemory(const Plan& plan) {
+    for (const PlannedOutput& output : plan.outputs) {
+      if (std::holds_alternative<ReturnOutput>(output.request.destination)) bytes += Padded(output.value.view.bytes());
+      if (!IsKept(output.request)) charge += ResidentCharge(0);  // A kept output's own charge covers its description.
+    }
+    charge += bytes;
   }
-}
 
-// Of the results that a reply carries.
-int64_t ReplayBytes(const Plan& plan) {
+  absl::StatusOr<Buffer> Allocate(const Resources& resources, Reservation& quota) const {
+    LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
+    LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(bytes));
+    return quota.Cover(memory.Cover(buffer, charge), charge);
+  }
+
+  static void MoveInto(const Buffer& memory, std::vector<OutputTensor>& outputs) {
+    int64_t used = 0;
+    for (OutputTensor& output : outputs) {
+      std::copy_n(output.data.data(), output.data.size(), memory.data() + used);
+      output.data = memory.Slice(used, output.data.size());
+      used += Padded(output.data.size());
+    }
+  }
+
   int64_t bytes = 0;
-  for (const PlannedOutput& output : plan.outputs) {
-    if (std::holds_alternative<ReturnOutput>(output.request.destination)) bytes += Padded(output.value.view.bytes());
-  }
-  return bytes;
-}
-
-// A kept output's own charge covers its description.
-int64_t ReplayCharge(const Plan& plan) {
-  const auto described = std::count_if(plan.outputs.begin(), plan.outputs.end(), [](const PlannedOutput& output) {
-    return !std::holds_alternative<KeepOutput>(output.request.destination);
-  });
-  return ReplayBytes(plan) + described * ResidentCharge(0);
-}
-
-absl::StatusOr<Buffer> AllocateForReplay(const Plan& plan, const Resources& resources, Reservation& quota) {
-  const int64_t charge = ReplayCharge(plan);
-  LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.cpu->resident().ReserveNow(charge, Reason::kResidentFull));
-  LINALG_ASSIGN_OR_RETURN(const Buffer buffer, AllocateHost(ReplayBytes(plan)));
-  return quota.Cover(memory.Cover(buffer, charge), charge);
-}
+  int64_t charge = 0;
+};
 
 // The converted arrays pass through a program with the values, so that all are kept, limited and replayed as one.
 Program ConversionProgram(const ConvertSpec& spec, PatternSpec converted) {
@@ -111,30 +113,21 @@ Program ConversionProgram(const ConvertSpec& spec, PatternSpec converted) {
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
                                                        const EngineOptions& options) {
-  Resources resources;
-  LINALG_ASSIGN_OR_RETURN(resources.cpu, DeviceResources::Create(Device::kCpu, std::move(cpu),
-                                                                 options.host_memory_bytes, options.max_queued));
-  if (gpu) {
-    const int64_t memory_bytes = gpu->info().device_memory_bytes;
-    LINALG_ASSIGN_OR_RETURN(resources.gpu,
-                            DeviceResources::Create(Device::kGpu, std::move(gpu), memory_bytes, options.max_queued));
-  }
-  return std::make_unique<Engine>(std::move(resources), options);
+  auto engine = std::make_unique<Engine>(std::move(cpu), std::move(gpu), options);
+  LINALG_RETURN_IF_ERROR(engine->resources_.cpu->CreateStreams());
+  if (engine->resources_.gpu) LINALG_RETURN_IF_ERROR(engine->resources_.gpu->CreateStreams());
+  return engine;
 }
 
-Engine::Engine(Resources resources, const EngineOptions& options)
+Engine::Engine(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu, const EngineOptions& options)
     : options_(options),
-      resources_(std::move(resources)),
-      quotas_(options.resident_quota_bytes),
+      resources_{ResourcesOf(Device::kCpu, std::move(cpu), options), ResourcesOf(Device::kGpu, std::move(gpu), options),
+                 Quotas(options.resident_quota_bytes)},
       store_(options.store) {}
 
 absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program) {
-  const bool creates_handles =
-      !program.dry_run && std::any_of(program.outputs.begin(), program.outputs.end(), [](const Output& output) {
-        return std::holds_alternative<KeepOutput>(output.destination);
-      });
-  if (!creates_handles || program.request_id.empty()) return RunAfresh(caller, program, nullptr);
-  return replays_.Once(caller, program.request_id, Fingerprint::Of(program),
+  const bool creates_handles = !program.dry_run && std::any_of(program.outputs.begin(), program.outputs.end(), IsKept);
+  return replays_.Once(caller, creates_handles ? program.request_id : "", program,
                        [&](const std::shared_ptr<const void>& record) { return RunAfresh(caller, program, record); });
 }
 
@@ -148,25 +141,23 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, effort, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, costs_));
   Outcome outcome = Estimate(plan, effort, placement);
-  if (record) outcome.cost.resident_bytes += ReplayCharge(plan);
+  if (record) outcome.cost.resident_bytes += ReplayMemory(plan).charge;
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_));
-  LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, outcome.cost.resident_bytes));
-  LINALG_ASSIGN_OR_RETURN(const Buffer replay, record ? AllocateForReplay(plan, resources_, quota) : Buffer());
-  LINALG_ASSIGN_OR_RETURN(Executed executed, Execute(plan, placement, resources_, caller, costs_));
+  LINALG_ASSIGN_OR_RETURN(Reservation quota, resources_.quotas.Reserve(caller.name, outcome.cost.resident_bytes));
+  LINALG_ASSIGN_OR_RETURN(const Buffer replay, record ? ReplayMemory(plan).Allocate(resources_, quota) : Buffer());
+  LINALG_ASSIGN_OR_RETURN(KeptTensors kept, Execute(plan, placement, resources_, caller, costs_, outcome));
 
   // Nothing below can fail.
-  if (record) MoveToReplayMemory(executed.returned, replay);
-  outcome.timing = executed.timing;
+  if (record) ReplayMemory::MoveInto(replay, outcome.outputs);
   outcome.is_small = placement.size == CallSize::kSmall;
   for (size_t i = 0; i < plan.outputs.size(); ++i) {
     OutputTensor& tensor = outcome.outputs[i];
-    tensor.data = std::move(executed.returned[i]);
     const auto& destination = plan.outputs[i].request.destination;
     if (const auto* keep = std::get_if<KeepOutput>(&destination)) {
-      executed.kept[i]->quota = quota.Split(ResidentCharge(tensor.view.bytes()));
-      tensor.handle = store_.Add(caller.name, std::move(executed.kept[i]), keep->idle_expiry, record);
+      kept[i]->quota = quota.Split(ResidentCharge(tensor.view.bytes()));
+      tensor.handle = store_.Add(caller.name, std::move(kept[i]), keep->idle_expiry, record);
     } else if (const auto* write = std::get_if<WriteOutput>(&destination)) {
       tensor.handle = write->handle;
     }
@@ -183,14 +174,11 @@ absl::StatusOr<Outcome> Engine::Allocate(const Caller& caller, const AllocateSpe
   LINALG_RETURN_IF_ERROR(caller.CheckStop());
   const View view = View::Dense(spec.dtype, spec.shape, spec.layout);
   const auto allocate = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
-    LINALG_ASSIGN_OR_RETURN(Reservation quota, quotas_.Reserve(caller.name, ResidentCharge(view.bytes())));
-    LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, AllocateResident(view, spec.device, resources_));
-    tensor->quota = std::move(quota);
-    Outcome outcome{.device = tensor->device};
-    outcome.outputs.push_back({.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
-    return outcome;
+    LINALG_ASSIGN_OR_RETURN(const auto tensor, AllocateResident(view, spec.device, resources_, caller));
+    return Outcome{.outputs = {{.view = view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)}},
+                   .device = tensor->device};
   };
-  return replays_.Once(caller, spec.request_id, Fingerprint::Of(spec), allocate);
+  return replays_.Once(caller, spec.request_id, spec, allocate);
 }
 
 absl::StatusOr<Outcome> Engine::AnalyzePattern(const Caller& caller, const AnalyzeSpec& spec) {
@@ -204,24 +192,20 @@ absl::StatusOr<Outcome> Engine::AnalyzePattern(const Caller& caller, const Analy
         {.view = tensor->view, .handle = store_.Add(caller.name, tensor, spec.idle_expiry, record)});
     return outcome;
   };
-  return spec.request_id.empty() ? analyze(nullptr)
-                                 : replays_.Once(caller, spec.request_id, Fingerprint::Of(spec), analyze);
+  return replays_.Once(caller, spec.request_id, spec, analyze);
 }
 
 absl::StatusOr<Outcome> Engine::ConvertSparse(const Caller& caller, const ConvertSpec& spec) {
   const auto convert = [&](const std::shared_ptr<const void>& record) -> absl::StatusOr<Outcome> {
-    absl::StatusOr<std::shared_ptr<ResidentTensor>> analysis = AnalysisOf(caller, spec.pattern);
-    if (!analysis.ok()) return WithContext(analysis.status(), "a.pattern");
-    const PatternInfo pattern = *(*analysis)->pattern;
-    LINALG_ASSIGN_OR_RETURN(PatternSpec converted, AnalyzerFor(caller).Convert(**analysis, spec.target));
-    analysis->reset();
+    LINALG_ASSIGN_OR_RETURN(auto analysis, InContext(AnalysisOf(caller, spec.pattern), "a.pattern"));
+    const PatternInfo pattern = *analysis->pattern;
+    LINALG_ASSIGN_OR_RETURN(PatternSpec converted, AnalyzerFor(caller).Convert(*analysis, spec.target));
+    analysis.reset();
     LINALG_ASSIGN_OR_RETURN(Outcome outcome, RunAfresh(caller, ConversionProgram(spec, std::move(converted)), record));
     outcome.pattern = pattern;
     return outcome;
   };
-  const std::string& request_id = spec.settings.request_id;
-  if (request_id.empty() || !std::holds_alternative<KeepOutput>(spec.output.destination)) return convert(nullptr);
-  return replays_.Once(caller, request_id, Fingerprint::Of(spec), convert);
+  return replays_.Once(caller, IsKept(spec.output) ? spec.settings.request_id : "", spec, convert);
 }
 
 absl::StatusOr<std::shared_ptr<ResidentTensor>> Engine::AnalysisOf(const Caller& caller, const PatternSource& source) {

@@ -1,19 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "core/backend/backend.h"
-#include "core/engine/admission/quotas.h"
 #include "core/engine/admission/resources.h"
 #include "core/engine/call_specs.h"
-#include "core/engine/caller.h"
 #include "core/engine/pattern_analyzer.h"
 #include "core/engine/plan/cost_model.h"
-#include "core/engine/program.h"
 #include "core/engine/program_limits.h"
 #include "core/engine/store/replay_log.h"
 #include "core/engine/store/resident_store.h"
@@ -37,7 +29,7 @@ class Engine {
   // `gpu` may be null.
   static absl::StatusOr<std::unique_ptr<Engine>> Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
                                                         const EngineOptions& options);
-  Engine(Resources resources, const EngineOptions& options);
+  Engine(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu, const EngineOptions& options);
 
   // Checks, places, admits and runs. A program that fails keeps, writes and releases nothing.
   absl::StatusOr<Outcome> Run(const Caller& caller, const Program& program);
@@ -53,18 +45,16 @@ class Engine {
 
   const EngineOptions& options() const { return options_; }
   const Resources& resources() const { return resources_; }
-  const Quotas& quotas() const { return quotas_; }
   ResidentStore& store() { return store_; }
 
  private:
-  PatternAnalyzer AnalyzerFor(const Caller& caller) { return {caller, resources_, options_.limits, store_, quotas_}; }
+  PatternAnalyzer AnalyzerFor(const Caller& caller) { return {caller, resources_, options_.limits, store_}; }
   absl::StatusOr<std::shared_ptr<ResidentTensor>> AnalysisOf(const Caller& caller, const PatternSource& source);
   absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
                                     const std::shared_ptr<const void>& record);
 
   const EngineOptions options_;
   const Resources resources_;
-  Quotas quotas_;
   CostModel costs_;
   ReplayLog replays_;
   ResidentStore store_;

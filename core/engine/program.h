@@ -14,11 +14,19 @@
 #include "core/ops/operation.h"
 #include "core/sparse/format.h"
 #include "core/tensor/buffer.h"
+#include "core/tensor/error.h"
 #include "core/tensor/view.h"
 
 namespace linalg {
 
 enum class Device { kCpu, kGpu };
+
+// As WithContext(). The context is formatted only for an error.
+template <class T, class... Args>
+absl::StatusOr<T> InContext(absl::StatusOr<T> result, fmt::format_string<Args...> format, Args&&... args) {
+  if (result.ok()) return result;
+  return WithContext(result.status(), fmt::format(format, std::forward<Args>(args)...));
+}
 
 // Bytes that came with the call and still lie in the transport's buffers. They are gathered once, after the call has
 // been admitted and placed.

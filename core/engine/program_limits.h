@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "core/tensor/error.h"
 #include "core/tensor/shape.h"
 
 namespace linalg {
@@ -12,8 +13,19 @@ inline constexpr size_t kMaxOutputs = 1024;
 
 // What a program may look like, whatever its cost. The defaults are ceilings, which an operator may only lower.
 struct ProgramLimits {
-  absl::Status CheckRank(size_t rank) const;
-  absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs) const;
+  absl::Status CheckRank(size_t rank) const {
+    if (rank <= max_rank) return absl::OkStatus();
+    return Error(Reason::kInvalidTensor, "a tensor may have {} axes (--max-rank), but this has {}", max_rank, rank);
+  }
+
+  absl::Status CheckCounts(size_t inputs, size_t steps, size_t outputs) const {
+    const auto refuse = [](std::string_view what, size_t count, size_t limit) {
+      return Error(Reason::kTooLarge, "a program may have {} {}, but this has {}", limit, what, count);
+    };
+    if (inputs > kMaxInputs) return refuse("inputs", inputs, kMaxInputs);
+    if (steps > max_steps) return refuse("steps (--max-steps)", steps, max_steps);
+    return outputs > kMaxOutputs ? refuse("outputs", outputs, kMaxOutputs) : absl::OkStatus();
+  }
 
   size_t max_rank = kMaxRank;
   size_t max_steps = kMaxSteps;

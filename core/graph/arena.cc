@@ -36,7 +36,7 @@ class Allocation {
   };
 
   int64_t capacity_;
-  std::vector<Taken> taken_;  // Sorted by `begin`.
+  absl::InlinedVector<Taken, 2> taken_;  // Sorted by `begin`.
 };
 
 }  // namespace
@@ -54,8 +54,8 @@ int64_t PeakBytes(std::span<const LiveBuffer> buffers) {
 
 BufferLayout PackBuffers(std::span<const LiveBuffer> buffers, int64_t alignment) {
   BufferLayout layout{.addresses = std::vector<Address>(buffers.size())};
-  std::vector<Allocation> allocations;
-  std::vector<size_t> others;
+  absl::InlinedVector<Allocation, 8> allocations;
+  absl::InlinedVector<size_t, 8> others;
   for (size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].is_separate) {
       layout.addresses[i].allocation = allocations.size();

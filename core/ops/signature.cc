@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 namespace linalg {
 namespace {
@@ -20,23 +21,13 @@ Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
   if (parameter.optional) text = text.substr(1, text.size() - 2);
   parameter.repeats = text.ends_with("...");
   if (parameter.repeats) text.remove_suffix(3);
-  const std::string_view type = TakeSuffix(text, ':');
-  if (type == "bool") {
-    parameter.type = Parameter::Type::kBool;
-  } else if (type == "i64") {
-    parameter.type = Parameter::Type::kInt64;
-  } else if (type == "i32") {
-    parameter.type = Parameter::Type::kInt32;
-  } else if (type == "f64") {
-    parameter.type = Parameter::Type::kFloat64;
-  } else if (type == "real") {
-    parameter.type = Parameter::Type::kReal;
-  } else if (type == "pattern") {
-    parameter.type = Parameter::Type::kPattern;
-  } else if (type == "result") {
-    parameter.type = Parameter::Type::kResult;
-  } else if (!type.empty()) {
-    std::abort();
+  using Type = Parameter::Type;
+  static const std::map<std::string_view, Type> kTypes = {
+      {"bool", Type::kBool}, {"i32", Type::kInt32},     {"i64", Type::kInt64},      {"f64", Type::kFloat64},
+      {"real", Type::kReal}, {"result", Type::kResult}, {"pattern", Type::kPattern}};
+  if (const std::string_view type = TakeSuffix(text, ':'); !type.empty()) {
+    if (!kTypes.contains(type)) std::abort();
+    parameter.type = kTypes.at(type);
   }
   parameter.transposed_by = TakeSuffix(text, '^');
   const std::string_view axes = TakeSuffix(text, '(');

@@ -4,6 +4,7 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <optional>
+#include <vector>
 
 #include "core/tensor/error.h"
 
@@ -16,42 +17,32 @@ using google::protobuf::Message;
 // The rest of the path, and what is wrong at its end.
 using Finding = std::optional<std::string>;
 
-Finding FindIn(const Message& message);
-
-// `index` is -1 unless the field is repeated.
-Finding FindInValue(const Message& message, const FieldDescriptor* field, int index) {
-  const auto* reflection = message.GetReflection();
-  if (field->message_type() != nullptr) {
-    return FindIn(index < 0 ? reflection->GetMessage(message, field)
-                            : reflection->GetRepeatedMessage(message, field, index));
-  }
-  const int value =
-      index < 0 ? reflection->GetEnumValue(message, field) : reflection->GetRepeatedEnumValue(message, field, index);
-  if (field->enum_type()->FindValueByNumber(value) != nullptr) return std::nullopt;
-  return fmt::format(" has the value {}", value);
-}
-
 Finding FindIn(const Message& message) {
   const auto* reflection = message.GetReflection();
   const auto& unknown = reflection->GetUnknownFields(message);
-  const auto* type = message.GetDescriptor();
   if (!unknown.empty()) {
     const int number = unknown.field(0).number();
-    const FieldDescriptor* field = type->FindFieldByNumber(number);
+    const FieldDescriptor* field = message.GetDescriptor()->FindFieldByNumber(number);
     if (field != nullptr) return fmt::format(".{} has another wire type", field->name());
     return fmt::format(" has a field number {}", number);
   }
-  for (int i = 0; i < type->field_count(); ++i) {
-    const FieldDescriptor* field = type->field(i);
-    if (field->message_type() == nullptr && field->enum_type() == nullptr) continue;
-    if (field->is_repeated()) {
-      for (int index = 0; index < reflection->FieldSize(message, field); ++index) {
-        if (const Finding finding = FindInValue(message, field, index)) {
-          return fmt::format(".{}[{}]{}", field->name(), index, *finding);
-        }
+  std::vector<const FieldDescriptor*> fields;
+  reflection->ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    const FieldDescriptor::CppType kind = field->cpp_type();
+    if (kind != FieldDescriptor::CPPTYPE_MESSAGE && kind != FieldDescriptor::CPPTYPE_ENUM) continue;
+    const bool repeated = field->is_repeated();
+    for (int index = 0, count = repeated ? reflection->FieldSize(message, field) : 1; index < count; ++index) {
+      Finding finding;
+      if (kind == FieldDescriptor::CPPTYPE_MESSAGE) {
+        finding = FindIn(repeated ? reflection->GetRepeatedMessage(message, field, index)
+                                  : reflection->GetMessage(message, field));
+      } else {
+        const int value = repeated ? reflection->GetRepeatedEnumValue(message, field, index)
+                                   : reflection->GetEnumValue(message, field);
+        if (field->enum_type()->FindValueByNumber(value) == nullptr) finding = fmt::format(" has the value {}", value);
       }
-    } else if (reflection->HasField(message, field)) {
-      if (const Finding finding = FindInValue(message, field, -1)) return "." + field->name() + *finding;
+      if (finding) return "." + field->name() + (repeated ? fmt::format("[{}]", index) : "") + *finding;
     }
   }
   return std::nullopt;

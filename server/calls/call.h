@@ -39,10 +39,9 @@ class Call {
   }
 
   // Waits until the transport has taken the reply, so a caller that does not read holds back its own stream.
-  virtual absl::Status Write(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
-
-  // The last reply. A small one leaves in one packet with the call's status.
-  virtual absl::Status WriteLast(const google::protobuf::Message& reply, const wire::Attachments& attachments) = 0;
+  // A small `last` one leaves in one packet with the call's status.
+  virtual absl::Status Write(const google::protobuf::Message& reply, const wire::Attachments& attachments,
+                             bool last) = 0;
 
   // For the metrics.
   virtual void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) = 0;

@@ -1,5 +1,6 @@
 #include "server/calls/grpc_call.h"
 
+#include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
 #include <thread>
@@ -8,7 +9,7 @@
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
 #include "server/auth/call_identity.h"
-#include "server/calls/call_account.h"
+#include "server/calls/message_stream.h"
 #include "server/calls/request_id.h"
 #include "server/log.h"
 
@@ -37,6 +38,21 @@ absl::StatusOr<RequestBody> ChargeAndDecode(const grpc::ByteBuffer& bytes, Memor
   return body;
 }
 
+// A method, and the terms on which it is served.
+struct Route {
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+
+  std::string path;
+  Method method;
+  Audience audience;
+};
+
+// What a call holds until gRPC has sent all of it, which is after its method has returned.
+struct CallHold {
+  OpenCalls::Place place;
+  Watchdog::Watch watch;
+};
+
 // Puts the steps of a call in order; its members do them.
 class GrpcCall final : public Call {
  public:
@@ -49,7 +65,7 @@ class GrpcCall final : public Call {
         identity_(services.access, context, caller_.name),
         peer_(context.peer()),
         request_id_(context),
-        account_(services.metrics, route.name()),
+        labels_{.method = route.name()},
         messages_(context, stream, hold.watch) {}
   GrpcCall(const GrpcCall&) = delete;
   GrpcCall& operator=(const GrpcCall&) = delete;
@@ -76,28 +92,30 @@ class GrpcCall final : public Call {
     grpc::ByteBuffer bytes;
     AwaitTurn();
     if (!identity_.standing().ok() || !messages_.Read(bytes)) return std::nullopt;
-    account_.CountReceived(bytes.Length());
+    if (metrics_ != nullptr) metrics_->CountReceived(bytes.Length());
     if (!identity_.Recheck().ok()) return std::nullopt;
     BookTurn(bytes);
     return ChargeAndDecode(bytes, services_.receive_memory, request);
   }
 
-  absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/false);
-  }
-
-  absl::Status WriteLast(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/true);
+  absl::Status Write(const Message& reply, const wire::Attachments& attachments, bool last) override {
+    const grpc::ByteBuffer bytes = wire::Encode(reply, attachments);
+    LINALG_RETURN_IF_ERROR(identity_.Recheck());
+    if (metrics_ != nullptr) metrics_->CountSent(bytes.Length());
+    BookTurn(bytes);
+    AwaitTurn();
+    return messages_.Write(bytes, last);
   }
 
   void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) override {
-    account_.CountProgram(program, outcome);
+    if (metrics_ != nullptr) metrics_->CountProgram(program, outcome, labels_);
     if (outcome.ok() && outcome->is_small && !outcome->replayed) services_.pacer.NoteSmallCall(Clock::now());
   }
 
   void NoteAnswer(const absl::Status& status) override {
     answered_ = true;
-    account_.CountAnswer(status.code());
+    if (metrics_ != nullptr) metrics_->CountCall(labels_, status.code());
+    labels_ = {.method = route_.name()};
     if (!status.ok()) ReportFailure(status);
   }
 
@@ -106,7 +124,7 @@ class GrpcCall final : public Call {
     if (route_.audience == Audience::kAuthenticated) LINALG_RETURN_IF_ERROR(identity_.authentication());
     if (!hold_.place.Take()) {
       return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)",
-                   route_.open_calls.limit());
+                   services_.open_calls.limit());
     }
     try {
       return route_.method(*this);
@@ -128,14 +146,6 @@ class GrpcCall final : public Call {
     return returned;
   }
 
-  absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
-    LINALG_RETURN_IF_ERROR(identity_.Recheck());
-    account_.CountSent(bytes.Length());
-    BookTurn(bytes);
-    AwaitTurn();
-    return messages_.Write(bytes, last);
-  }
-
   // A request's turn is awaited only before the next message, when the call no longer holds that request's memory.
   void BookTurn(const grpc::ByteBuffer& message) {
     const auto bytes = static_cast<int64_t>(message.Length());
@@ -148,7 +158,7 @@ class GrpcCall final : public Call {
     const Clock::time_point now = Clock::now();
     const Clock::duration wait = std::min(*std::exchange(turn_, std::nullopt) - now, (caller_.deadline - now) / 2);
     if (wait <= Clock::duration::zero() || messages_.IsCancelled()) return;
-    account_.CountPaced(wait);
+    if (metrics_ != nullptr) metrics_->CountPaced(wait);
     std::this_thread::sleep_for(wait);
   }
 
@@ -157,8 +167,11 @@ class GrpcCall final : public Call {
     auto level = hold_.watch.stalled() ? spdlog::level::warn : spdlog::level::debug;
     if (device_lost || HasReason(status, Reason::kInternal)) level = spdlog::level::err;
     if (spdlog::should_log(level)) {
-      const LoggedCall logged({request_id_.Get(), std::string(route_.name()), caller_.name, peer_});
-      spdlog::log(level, "failed with {}: {}", ReasonName(status), std::string(status.message()));
+      LogWithFields(level, fmt::format("failed with {}: {}", ReasonName(status), std::string(status.message())),
+                    {{"request_id", request_id_.Get()},
+                     {"method", std::string(route_.name())},
+                     {"caller", caller_.name},
+                     {"peer", peer_}});
     }
     if (device_lost) services_.give_up("the GPU failed, and only a new process can use it");
   }
@@ -171,17 +184,43 @@ class GrpcCall final : public Call {
   CallIdentity identity_;
   const std::string peer_;  // gRPC forgets it when the call is cancelled.
   RequestId request_id_;
-  CallAccount account_;
+  Metrics* const metrics_ = services_.metrics;
+  Metrics::CallLabels labels_;
   MessageStream messages_;
   std::optional<Clock::time_point> turn_;
   bool answered_ = false;
 };
 
+class RouteHandler final : public grpc::internal::MethodHandler {
+ public:
+  RouteHandler(Route route, CallServices& services) : route_(std::move(route)), services_(services) {}
+
+  const char* path() const { return route_.path.c_str(); }
+
+  void RunHandler(const HandlerParameter& parameter) override {
+    CallHold hold{.place = OpenCalls::Place(route_.audience == Audience::kAnyone ? own_calls_ : services_.open_calls),
+                  .watch = Watchdog::Watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); })};
+    const auto serve = [&](grpc::ServerContext* context, RawStream* stream) {
+      return GrpcCall(route_, *context, *stream, hold, services_).Serve();
+    };
+    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>(serve).RunHandler(parameter);
+  }
+
+ private:
+  const Route route_;
+  CallServices& services_;
+  // Counted apart, so that unauthenticated callers cannot crowd out work, nor work or watchers a probe.
+  OpenCalls own_calls_{services_.open_calls.limit()};
+};
+
 }  // namespace
 
-grpc::Status ServeCall(const Route& route, grpc::ServerContext& context, RawStream& stream, CallHold& hold,
-                       CallServices& services) {
-  return GrpcCall(route, context, stream, hold, services).Serve();
+std::unique_ptr<grpc::internal::RpcServiceMethod> NewRoute(std::string path, Method method, Audience audience,
+                                                           CallServices& services) {
+  auto* const handler =
+      new RouteHandler({std::move(path), std::move(method), audience}, services);  // The entry owns it.
+  return std::make_unique<grpc::internal::RpcServiceMethod>(handler->path(), grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                            handler);
 }
 
 }  // namespace linalg

@@ -1,11 +1,12 @@
 // One call, from its caller's authentication to its status.
 #pragma once
 
+#include <grpcpp/impl/rpc_service_method.h>
+
 #include "absl/synchronization/notification.h"
 #include "server/auth/access.h"
 #include "server/calls/bulk_pacer.h"
 #include "server/calls/call.h"
-#include "server/calls/message_stream.h"
 #include "server/calls/open_calls.h"
 #include "server/calls/watchdog.h"
 #include "server/metrics.h"
@@ -17,9 +18,10 @@ inline constexpr std::chrono::milliseconds kTimeToDeliver{1000};  // For replies
 // What all calls share.
 struct CallServices {
   const Access& access;
-  MemoryBudget& receive_memory;
+  MemoryBudget& receive_memory;                          // Requests are charged to it while they are held.
+  OpenCalls& open_calls;                                 // Of authenticated callers' methods.
   Metrics* metrics;                                      // May be null.
-  const std::function<void(const char* cause)> give_up;  // May be called on any thread.
+  const std::function<void(const char* cause)> give_up;  // For what only a new process can mend; on any thread.
   Watchdog watchdog;
   BulkPacer pacer;
   absl::Notification draining;
@@ -27,23 +29,8 @@ struct CallServices {
 
 enum class Audience { kAuthenticated, kAnyone };
 
-// A method, and the terms on which it is served.
-struct Route {
-  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
-
-  std::string path;
-  Method method;
-  Audience audience;
-  OpenCalls& open_calls;
-};
-
-// What a call holds until gRPC has sent all of it, which is after ServeCall() has returned.
-struct CallHold {
-  OpenCalls::Place place;
-  Watchdog::Watch watch;
-};
-
-grpc::Status ServeCall(const Route& route, grpc::ServerContext& context, RawStream& stream, CallHold& hold,
-                       CallServices& services);
+// gRPC's entry for the method at `path`. `services` outlives it.
+std::unique_ptr<grpc::internal::RpcServiceMethod> NewRoute(std::string path, Method method, Audience audience,
+                                                           CallServices& services);
 
 }  // namespace linalg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <list>
 #include <mutex>
@@ -17,10 +18,18 @@ class Watchdog {
   class Watch {
    public:
     // `cancel` is called on the watchdog's thread, and never once this is destroyed.
-    Watch(Watchdog& watchdog, std::function<void()> cancel);
+    Watch(Watchdog& watchdog, std::function<void()> cancel) : watchdog_(watchdog), cancel_(std::move(cancel)) {
+      const std::lock_guard lock(watchdog_.mutex_);
+      place_ = watchdog_.watches_.insert(watchdog_.watches_.end(), this);
+    }
+
     Watch(const Watch&) = delete;
     Watch& operator=(const Watch&) = delete;
-    ~Watch();
+
+    ~Watch() {
+      const std::lock_guard lock(watchdog_.mutex_);
+      watchdog_.watches_.erase(place_);
+    }
 
     void BeginWaiting() { waiting_since_ = Clock::now(); }
     void EndWaiting() { waiting_since_ = Clock::time_point::max(); }
@@ -37,12 +46,24 @@ class Watchdog {
   };
 
   // A patience of 0 cancels nothing.
-  explicit Watchdog(std::chrono::seconds patience);
+  explicit Watchdog(std::chrono::seconds patience) : patience_(patience) {
+    if (patience.count() > 0) thread_ = std::jthread([this](const std::stop_token& stop) { Patrol(stop); });
+  }
 
   std::chrono::seconds patience() const { return patience_; }
 
  private:
-  void Patrol(const std::stop_token& stop);
+  void Patrol(const std::stop_token& stop) {
+    constexpr std::chrono::milliseconds kInterval{500};
+    std::condition_variable_any timer;
+    std::unique_lock lock(mutex_);
+    while (!timer.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+      const Clock::time_point overdue = Clock::now() - patience_;
+      for (Watch* watch : watches_) {
+        if (watch->waiting_since_.load() < overdue && !watch->stalled_.exchange(true)) watch->cancel_();
+      }
+    }
+  }
 
   const std::chrono::seconds patience_;
   std::mutex mutex_;

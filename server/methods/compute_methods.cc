@@ -9,83 +9,49 @@ namespace {
 
 using google::protobuf::Message;
 
-absl::StatusOr<Outcome> RunAndNote(Engine& engine, Call& call, const Program& program) {
-  absl::StatusOr<Outcome> outcome = engine.Run(call.caller(), program);
-  call.NoteProgram(program, outcome);
-  return outcome;
+// Runs the program that kRead makes of the request, and has kFill write the reply.
+template <auto kRead, auto kFill, class Request, class Response>
+absl::Status Compute(const Exchange& exchange, const Request& request, Response& response) {
+  LINALG_ASSIGN_OR_RETURN(const Program program, kRead(request, exchange.payloads, exchange.engine.options().limits));
+  const absl::StatusOr<Outcome> outcome = exchange.engine.Run(exchange.call.caller(), program);
+  exchange.call.NoteProgram(program, outcome);
+  if (outcome.ok()) exchange.attachments = kFill(program, *outcome, response);
+  return outcome.status();
 }
 
-absl::StatusOr<wire::Attachments> RunProgram(Engine& engine, Call& call, const v1::RunRequest& request,
-                                             const absl::StatusOr<RequestBody>& body, v1::RunResponse& response) {
-  LINALG_RETURN_IF_ERROR(body.status());
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfRun(request, body->payloads, engine.options().limits));
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
-  return FillRunResponse(program, outcome, response);
-}
-
-// Each of these holds a request, and returns before the reply is written, however slowly that goes.
-
-// Nothing once the caller has sent its last request.
-std::optional<absl::StatusOr<wire::Attachments>> RunNextOfStream(Engine& engine, Call& call,
-                                                                 v1::RunResponse& response) {
-  v1::StreamRequest request;
-  const std::optional<absl::StatusOr<RequestBody>> body = call.Read(request);
-  if (!body) return std::nullopt;
-  return RunProgram(engine, call, request.run(), *body, response);
-}
-
-absl::StatusOr<wire::Attachments> RunOnly(Engine& engine, Call& call, v1::RunResponse& response) {
-  v1::RunRequest request;
-  return RunProgram(engine, call, request, call.ReadOne(request), response);
-}
-
-absl::StatusOr<wire::Attachments> RunOperation(Engine& engine, Call& call, const Message& request_type,
-                                               Message& response) {
-  const std::unique_ptr<Message> request(request_type.New());
-  LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(*request));
-  LINALG_ASSIGN_OR_RETURN(const Program program, ProgramOfOperation(*request, body.payloads, engine.options().limits));
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, RunAndNote(engine, call, program));
-  return FillOperationResponse(program, outcome, response);
-}
-
-absl::Status Run(Engine& engine, Call& call) {
-  v1::RunResponse response;
-  LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments, RunOnly(engine, call, response));
-  return call.WriteLast(response, attachments);
-}
+constexpr auto kRun = Compute<ProgramOfRun, FillRunResponse, v1::RunRequest, v1::RunResponse>;
+constexpr auto kRunOperation = Compute<ProgramOfOperation, FillOperationResponse, Message, Message>;
 
 // Failures travel in replies, because the status of a stream could overtake the replies before it.
 absl::Status Stream(Engine& engine, Call& call) {
   while (true) {
     v1::StreamResponse response;
-    const auto attachments = RunNextOfStream(engine, call, *response.mutable_result());
-    if (!attachments) return absl::OkStatus();
-    call.NoteAnswer(attachments->status());
-    if (!attachments->ok()) *response.mutable_failure() = wire::ToFailure(attachments->status());
-    LINALG_RETURN_IF_ERROR(call.Write(response, attachments->value_or(wire::Attachments())));
+    wire::Attachments attachments;
+    {  // As in Unary().
+      v1::StreamRequest request;
+      const std::optional<absl::StatusOr<RequestBody>> body = call.Read(request);
+      if (!body) return absl::OkStatus();
+      const absl::Status status =
+          body->ok() ? kRun({engine, call, (*body)->payloads, attachments}, request.run(), *response.mutable_result())
+                     : body->status();
+      call.NoteAnswer(status);
+      if (!status.ok()) *response.mutable_failure() = wire::ToFailure(status);
+    }
+    LINALG_RETURN_IF_ERROR(call.Write(response, attachments, /*last=*/false));
   }
-}
-
-Method OperationMethod(Engine& engine, const google::protobuf::MethodDescriptor& method) {
-  auto* factory = google::protobuf::MessageFactory::generated_factory();
-  const Message* request_type = factory->GetPrototype(method.input_type());
-  const Message* response_type = factory->GetPrototype(method.output_type());
-  return [&engine, request_type, response_type](Call& call) -> absl::Status {
-    const std::unique_ptr<Message> response(response_type->New());
-    LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments, RunOperation(engine, call, *request_type, *response));
-    return call.WriteLast(*response, attachments);
-  };
 }
 
 }  // namespace
 
 Methods ComputeMethods(Engine& engine) {
-  Methods methods = {{"Run", std::bind_front(Run, std::ref(engine))},
-                     {"Stream", std::bind_front(Stream, std::ref(engine))}};
+  Methods methods = {{"Run", Unary(engine, kRun)}, {"Stream", std::bind_front(Stream, std::ref(engine))}};
+  auto& factory = *google::protobuf::MessageFactory::generated_factory();
   const auto& service = *v1::GetServerInfoRequest::descriptor()->file()->service(0);
   for (int i = 0; i < service.method_count(); ++i) {
     const auto& method = *service.method(i);
-    if (IsStepRequest(*method.input_type())) methods[method.name()] = OperationMethod(engine, method);
+    if (!IsStepRequest(*method.input_type())) continue;
+    methods[method.name()] = Unary(engine, kRunOperation, factory.GetPrototype(method.input_type()),
+                                   factory.GetPrototype(method.output_type()));
   }
   return methods;
 }

@@ -7,34 +7,25 @@
 namespace linalg {
 namespace {
 
-// Each of the two functions that read a request returns before the reply is written, however slowly that goes.
-
-absl::StatusOr<Outcome> ReadAndAnalyze(Engine& engine, Call& call) {
-  v1::AnalyzeSparseRequest request;
-  LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(request));
+absl::Status AnalyzeSparse(const Exchange& exchange, const v1::AnalyzeSparseRequest& request,
+                           v1::AnalyzeSparseResponse& response) {
+  const auto& [engine, call, payloads, attachments] = exchange;
   LINALG_ASSIGN_OR_RETURN(PatternSource source,
-                          TensorReader(body.payloads, engine.options().limits).Read(request.pattern()));
+                          TensorReader(payloads, engine.options().limits).Read(request.pattern()));
   auto* described = std::get_if<PatternSpec>(&source);
   if (described == nullptr) {
     return Error(Reason::kInvalidParameter, "pattern must be described in full, but is an analysis already");
   }
-  return engine.AnalyzePattern(call.caller(), {.pattern = std::move(*described),
-                                               .device = FromProto(request.device()),
-                                               .idle_expiry = IdleExpiryOf(request),
-                                               .request_id = request.request_id()});
-}
-
-absl::Status AnalyzeSparse(Engine& engine, Call& call) {
-  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, ReadAndAnalyze(engine, call));
-  const OutputTensor& analysis = outcome.outputs[0];
+  const AnalyzeSpec spec{std::move(*described), FromProto(request.device()), IdleExpiryOf(request),
+                         request.request_id()};
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, engine.AnalyzePattern(call.caller(), spec));
   const PatternInfo& pattern = *outcome.pattern;
-  v1::AnalyzeSparseResponse response;
-  DescribeResident(analysis.handle, analysis.view, *response.mutable_analysis());
+  DescribeResident(outcome.outputs[0].handle, outcome.outputs[0].view, *response.mutable_analysis());
   response.set_stored_values(pattern.stored);
   response.set_entries(pattern.entries);
   response.set_symbolic_row(pattern.ReportedRow(pattern.missing_diagonal));
   FillExecution(outcome.device, outcome.timing, *response.mutable_execution());
-  return call.WriteLast(response, {});
+  return absl::OkStatus();
 }
 
 ConversionTarget TargetOf(const v1::ConvertSparseRequest& request) {
@@ -51,10 +42,10 @@ v1::Tensor& FieldFor(const OutputTensor& output, v1::SparseMatrix& matrix) {
   return output.ref == "row_indices" ? *pattern.mutable_row_indices() : *matrix.mutable_values();
 }
 
-absl::StatusOr<wire::Attachments> ReadAndConvert(Engine& engine, Call& call, v1::ConvertSparseResponse& response) {
-  v1::ConvertSparseRequest request;
-  LINALG_ASSIGN_OR_RETURN(const RequestBody body, call.ReadOne(request));
-  TensorReader tensors(body.payloads, engine.options().limits);
+absl::Status ConvertSparse(const Exchange& exchange, const v1::ConvertSparseRequest& request,
+                           v1::ConvertSparseResponse& response) {
+  const auto& [engine, call, payloads, attachments] = exchange;
+  TensorReader tensors(payloads, engine.options().limits);
   ConvertSpec spec{.target = TargetOf(request)};
   LINALG_ASSIGN_OR_RETURN(spec.pattern, tensors.Read(request.a().pattern()));
   if (request.a().has_values()) {
@@ -71,25 +62,18 @@ absl::StatusOr<wire::Attachments> ReadAndConvert(Engine& engine, Call& call, v1:
   *matrix.mutable_pattern()->mutable_layout() = request.layout();
   matrix.mutable_pattern()->set_rows(outcome->pattern->rows);
   matrix.mutable_pattern()->set_columns(outcome->pattern->columns);
-  wire::Attachments attachments(outcome->cost.reply_bytes);
+  attachments = wire::Attachments(outcome->cost.reply_bytes);
   for (const OutputTensor& output : outcome->outputs) {
     FillTensor(spec.settings, output, FieldFor(output, matrix), attachments);
   }
   FillExecution(outcome->device, outcome->timing, *response.mutable_execution());
-  return attachments;
-}
-
-absl::Status ConvertSparse(Engine& engine, Call& call) {
-  v1::ConvertSparseResponse response;
-  LINALG_ASSIGN_OR_RETURN(const wire::Attachments attachments, ReadAndConvert(engine, call, response));
-  return call.WriteLast(response, attachments);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 Methods PatternMethods(Engine& engine) {
-  return {{"AnalyzeSparse", std::bind_front(AnalyzeSparse, std::ref(engine))},
-          {"ConvertSparse", std::bind_front(ConvertSparse, std::ref(engine))}};
+  return {{"AnalyzeSparse", Unary(engine, AnalyzeSparse)}, {"ConvertSparse", Unary(engine, ConvertSparse)}};
 }
 
 }  // namespace linalg

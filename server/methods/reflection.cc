@@ -50,7 +50,7 @@ absl::Status Reflect(Call& call) {
   reflection::Request request;
   while (const std::optional<absl::StatusOr<RequestBody>> body = call.Read(request)) {
     LINALG_RETURN_IF_ERROR(body->status());
-    LINALG_RETURN_IF_ERROR(call.Write(Answer(request), {}));
+    LINALG_RETURN_IF_ERROR(call.Write(Answer(request), {}, /*last=*/false));
   }
   return absl::OkStatus();
 }

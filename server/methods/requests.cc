@@ -56,15 +56,6 @@ const FieldDescriptor* StepFieldOf(const google::protobuf::Descriptor& request) 
   return nullptr;
 }
 
-// `request` is the message of `field`, which is one of Step's.
-absl::StatusOr<const Operation*> OperationOf(const FieldDescriptor& field, const Message& request) {
-  const auto* apply = dynamic_cast<const v1::ApplyRequest*>(&request);
-  const std::string& name = apply != nullptr ? apply->op() : field.name();
-  if (const Operation* operation = FindOperation(name)) return operation;
-  if (name.empty()) return Error(Reason::kInvalidParameter, "op is required, but is missing");
-  return Error(Reason::kUnknownOperation, "there is no operation called {}; GetServerInfo lists them", Quoted(name));
-}
-
 Output ReadOutput(const v1::Output& message) {
   Output output{.ref = message.ref(), .layout = wire::FromProto(message.layout())};
   if (message.has_keep()) output.destination = KeepOutput{IdleExpiryOf(message.keep())};
@@ -102,6 +93,7 @@ absl::Status ReadOperand(TensorReader& tensors, const std::string& name, const M
 
 absl::StatusOr<const v1::CallOptions*> ReadApply(TensorReader& tensors, const v1::ApplyRequest& request, Step& step) {
   for (const v1::Operand& input : request.inputs()) {
+    if (input.name().empty()) return Error(Reason::kInvalidParameter, "an operand needs a name, but has none");
     if (input.value_case() == v1::Operand::VALUE_NOT_SET) {
       return Error(Reason::kInvalidParameter, "the operand {} needs a tensor or a pattern, but has neither",
                    Quoted(input.name()));
@@ -110,6 +102,7 @@ absl::StatusOr<const v1::CallOptions*> ReadApply(TensorReader& tensors, const v1
                                               : ReadOperand(tensors, input.name(), input.pattern(), step));
   }
   for (const v1::Attribute& attribute : request.attributes()) {
+    if (attribute.name().empty()) return Error(Reason::kInvalidParameter, "an attribute needs a name, but has none");
     // Binding would refuse it too, but only after a long list of names had been compared with one another.
     LINALG_RETURN_IF_ERROR(CheckDeclared(step.operation->attributes, attribute.name()));
     if (step.attributes.IsGiven(attribute.name())) {
@@ -139,88 +132,74 @@ absl::StatusOr<const v1::CallOptions*> ReadTyped(TensorReader& tensors, const Me
   return options;
 }
 
-class RequestReader {
- public:
-  RequestReader(const wire::Payloads& payloads, const ProgramLimits& limits, bool dry_run)
-      : tensors_(payloads, limits, dry_run), limits_(limits) {
-    program_.dry_run = dry_run;
+// Appends a step without a name. `request` is the message of `field`, which is one of Step's. Returns as those above.
+absl::StatusOr<const v1::CallOptions*> AddStep(TensorReader& tensors, const FieldDescriptor& field,
+                                               const Message& request, Program& program) {
+  const auto* apply = dynamic_cast<const v1::ApplyRequest*>(&request);
+  const std::string& name = apply != nullptr ? apply->op() : field.name();
+  if (name.empty()) return Error(Reason::kInvalidParameter, "op is required, but is missing");
+  Step& step = program.steps.emplace_back(Step{.operation = FindOperation(name)});
+  if (step.operation == nullptr) {
+    return Error(Reason::kUnknownOperation, "there is no operation called {}; GetServerInfo lists them", Quoted(name));
   }
+  step.operands.resize(step.operation->signature.operands.size());
+  return InContext(apply != nullptr ? ReadApply(tensors, *apply, step) : ReadTyped(tensors, request, step), "{}", name);
+}
 
-  absl::StatusOr<Program> ReadRun(const v1::RunRequest& request) && {
-    const v1::CallOptions& options = request.options();
-    if (options.keep() || options.has_idle_expiry_seconds() || options.layout() != v1::LAYOUT_UNSPECIFIED) {
-      return Error(Reason::kInvalidParameter,
-                   "a program's outputs say what to keep, for how long and in which layout, but its options do too");
-    }
-    const v1::Program& program = request.program();
-    LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program.inputs_size(), program.steps_size(), program.outputs_size()));
-    for (const v1::NamedTensor& input : program.inputs()) {
-      absl::StatusOr<TensorSpec> tensor = tensors_.Read(input.tensor());
-      if (!tensor.ok()) return WithContext(tensor.status(), "input " + Quoted(input.name()));
-      program_.inputs.push_back({input.name(), *std::move(tensor)});
-    }
-    for (const v1::Step& step : program.steps()) {
-      if (absl::Status status = ReadStep(step); !status.ok()) return WithContext(status, "step " + Quoted(step.name()));
-    }
-    for (const v1::Output& output : program.outputs()) program_.outputs.push_back(ReadOutput(output));
-    program_.release.assign(program.release().begin(), program.release().end());
-    return Finish(options);
-  }
-
-  absl::StatusOr<Program> ReadOperation(const Operation& operation, const Message& request) && {
-    LINALG_ASSIGN_OR_RETURN(const v1::CallOptions* given, AddStep(std::string(operation.name), operation, request));
-    const v1::CallOptions& options = given != nullptr ? *given : v1::CallOptions::default_instance();
-    LINALG_ASSIGN_OR_RETURN(const Output wanted, OutputOf(options, operation.name));
-    for (const Parameter& result : operation.signature.results) {
-      if (result.name == "info") continue;
-      Output& output = program_.outputs.emplace_back(result.is_report ? Output() : wanted);
-      output.ref = fmt::format("{}.{}", operation.name, result.name);
-    }
-    return Finish(options);
-  }
-
- private:
-  absl::Status ReadStep(const v1::Step& step) {
-    const FieldDescriptor* field = v1::Step::descriptor()->FindFieldByNumber(step.operation_case());
-    if (field == nullptr) return Error(Reason::kInvalidProgram, "a step needs an operation, but has none");
-    const Message& request = v1::Step::GetReflection()->GetMessage(step, field);
-    LINALG_ASSIGN_OR_RETURN(const Operation* operation, OperationOf(*field, request));
-    LINALG_ASSIGN_OR_RETURN(const v1::CallOptions* options, AddStep(step.name(), *operation, request));
-    if (options == nullptr) return absl::OkStatus();
-    return Error(Reason::kInvalidProgram, "options belong to the whole call, but this step has its own");
-  }
-
-  // Returns the request's options, or null.
-  absl::StatusOr<const v1::CallOptions*> AddStep(std::string name, const Operation& operation, const Message& request) {
-    Step& step = program_.steps.emplace_back(Step{.name = std::move(name), .operation = &operation});
-    step.operands.resize(operation.signature.operands.size());
-    const auto* apply = dynamic_cast<const v1::ApplyRequest*>(&request);
-    auto options = apply != nullptr ? ReadApply(tensors_, *apply, step) : ReadTyped(tensors_, request, step);
-    if (!options.ok()) return WithContext(options.status(), operation.name);
-    return options;
-  }
-
-  Program Finish(const v1::CallOptions& options) {
-    ApplyOptions(options, tensors_, program_);
-    return std::move(program_);
-  }
-
-  TensorReader tensors_;
-  const ProgramLimits& limits_;
-  Program program_;
-};
+absl::Status ReadStep(TensorReader& tensors, const v1::Step& step, Program& program) {
+  const FieldDescriptor* field = v1::Step::descriptor()->FindFieldByNumber(step.operation_case());
+  if (field == nullptr) return Error(Reason::kInvalidProgram, "a step needs an operation, but has none");
+  const Message& request = v1::Step::GetReflection()->GetMessage(step, field);
+  LINALG_ASSIGN_OR_RETURN(const v1::CallOptions* options, AddStep(tensors, *field, request, program));
+  program.steps.back().name = step.name();
+  if (options == nullptr) return absl::OkStatus();
+  return Error(Reason::kInvalidProgram, "options belong to the whole call, but this step has its own");
+}
 
 }  // namespace
 
 absl::StatusOr<Program> ProgramOfRun(const v1::RunRequest& request, const wire::Payloads& payloads,
                                      const ProgramLimits& limits) {
-  return RequestReader(payloads, limits, request.dry_run()).ReadRun(request);
+  const v1::CallOptions& options = request.options();
+  if (options.keep() || options.has_idle_expiry_seconds() || options.layout() != v1::LAYOUT_UNSPECIFIED) {
+    return Error(Reason::kInvalidParameter,
+                 "a program's outputs say what to keep, for how long and in which layout, but its options do too");
+  }
+  const v1::Program& given = request.program();
+  LINALG_RETURN_IF_ERROR(limits.CheckCounts(given.inputs_size(), given.steps_size(), given.outputs_size()));
+  TensorReader tensors(payloads, limits, request.dry_run());
+  Program program{.release = {given.release().begin(), given.release().end()}, .dry_run = request.dry_run()};
+  for (const v1::NamedTensor& input : given.inputs()) {
+    absl::StatusOr<TensorSpec> tensor = tensors.Read(input.tensor());
+    if (!tensor.ok()) return WithContext(tensor.status(), "input " + Quoted(input.name()));
+    program.inputs.push_back({input.name(), *std::move(tensor)});
+  }
+  for (const v1::Step& step : given.steps()) {
+    const absl::Status status = ReadStep(tensors, step, program);
+    if (!status.ok()) return WithContext(status, "step " + Quoted(step.name()));
+  }
+  for (const v1::Output& output : given.outputs()) program.outputs.push_back(ReadOutput(output));
+  ApplyOptions(options, tensors, program);
+  return program;
 }
 
 absl::StatusOr<Program> ProgramOfOperation(const Message& request, const wire::Payloads& payloads,
                                            const ProgramLimits& limits) {
-  LINALG_ASSIGN_OR_RETURN(const Operation* operation, OperationOf(*StepFieldOf(*request.GetDescriptor()), request));
-  return RequestReader(payloads, limits, /*dry_run=*/false).ReadOperation(*operation, request);
+  TensorReader tensors(payloads, limits);
+  Program program;
+  LINALG_ASSIGN_OR_RETURN(const auto* given,
+                          AddStep(tensors, *StepFieldOf(*request.GetDescriptor()), request, program));
+  const Operation& operation = *program.steps[0].operation;
+  program.steps[0].name = operation.name;
+  const v1::CallOptions& options = given != nullptr ? *given : v1::CallOptions::default_instance();
+  LINALG_ASSIGN_OR_RETURN(const Output wanted, OutputOf(options, operation.name));
+  for (const Parameter& result : operation.signature.results) {
+    if (result.name == "info") continue;
+    Output& output = program.outputs.emplace_back(result.is_report ? Output() : wanted);
+    output.ref = fmt::format("{}.{}", operation.name, result.name);
+  }
+  ApplyOptions(options, tensors, program);
+  return program;
 }
 
 bool IsStepRequest(const google::protobuf::Descriptor& type) { return StepFieldOf(type) != nullptr; }

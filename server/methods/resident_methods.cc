@@ -14,23 +14,19 @@ constexpr int64_t kDefaultChunkBytes = 1 << 20;
 constexpr int64_t kLargestChunkBytes = 16 << 20;
 constexpr int kLargestPage = 1000;
 
-absl::Status Allocate(Engine& engine, Call& call) {
-  v1::AllocateRequest request;
-  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+absl::Status Allocate(const Exchange& exchange, const v1::AllocateRequest& request, v1::AllocateResponse& response) {
   const std::optional<DType> dtype = wire::FromProto(request.dtype());
   if (!dtype) return Error(Reason::kInvalidTensor, "dtype is required, but is missing");
-  const absl::StatusOr<Outcome> outcome =
-      engine.Allocate(call.caller(), {.dtype = *dtype,
-                                      .shape = {request.shape().begin(), request.shape().end()},
-                                      .layout = wire::FromProto(request.layout()),
-                                      .device = FromProto(request.device()),
-                                      .idle_expiry = IdleExpiryOf(request),
-                                      .request_id = request.request_id()});
-  if (!outcome.ok()) return outcome.status();
-  v1::AllocateResponse response;
-  DescribeResident(outcome->outputs[0].handle, outcome->outputs[0].view, *response.mutable_tensor());
-  FillExecution(outcome->device, outcome->timing, *response.mutable_execution());
-  return call.WriteLast(response, {});
+  const AllocateSpec spec{.dtype = *dtype,
+                          .shape = {request.shape().begin(), request.shape().end()},
+                          .layout = wire::FromProto(request.layout()),
+                          .device = FromProto(request.device()),
+                          .idle_expiry = IdleExpiryOf(request),
+                          .request_id = request.request_id()};
+  LINALG_ASSIGN_OR_RETURN(const Outcome outcome, exchange.engine.Allocate(exchange.call.caller(), spec));
+  DescribeResident(outcome.outputs[0].handle, outcome.outputs[0].view, *response.mutable_tensor());
+  FillExecution(outcome.device, outcome.timing, *response.mutable_execution());
+  return absl::OkStatus();
 }
 
 absl::Status Upload(Engine& engine, Call& call) {
@@ -49,25 +45,19 @@ absl::Status Upload(Engine& engine, Call& call) {
     response.set_received_bytes(response.received_bytes() + data.bytes);
   }
   FillExecution(device, timing, *response.mutable_execution());
-  return call.WriteLast(response, {});
-}
-
-// What will be sent, checked before any of it is.
-absl::StatusOr<Range> RangeToSend(const ResidentTensor& tensor, const v1::DownloadRequest& request) {
-  if (request.chunk_bytes() < 0) {
-    return Error(Reason::kInvalidParameter, "chunk_bytes cannot be negative, but is {}", request.chunk_bytes());
-  }
-  const auto count = request.has_byte_count() ? std::optional(request.byte_count()) : std::nullopt;
-  LINALG_ASSIGN_OR_RETURN(const Range range, ByteRangeOf(tensor, request.byte_offset(), count));
-  LINALG_RETURN_IF_ERROR(tensor.written.CheckWritten(range));
-  return range;
+  return call.Write(response, {}, /*last=*/true);
 }
 
 absl::Status Download(Engine& engine, Call& call) {
   v1::DownloadRequest request;
   LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
   LINALG_ASSIGN_OR_RETURN(const auto tensor, engine.store().Find(call.caller().name, request.handle()));
-  LINALG_ASSIGN_OR_RETURN(const Range range, RangeToSend(*tensor, request));
+  if (request.chunk_bytes() < 0) {
+    return Error(Reason::kInvalidParameter, "chunk_bytes cannot be negative, but is {}", request.chunk_bytes());
+  }
+  const auto count = request.has_byte_count() ? std::optional(request.byte_count()) : std::nullopt;
+  LINALG_ASSIGN_OR_RETURN(const Range range, ByteRangeOf(*tensor, request.byte_offset(), count));
+  LINALG_RETURN_IF_ERROR(tensor->written.CheckWritten(range));  // All of it, before any is sent.
   const int64_t chunk_bytes = std::min({request.chunk_bytes() == 0 ? kDefaultChunkBytes : request.chunk_bytes(),
                                         kLargestChunkBytes, engine.options().max_reply_bytes});
 
@@ -81,32 +71,27 @@ absl::Status Download(Engine& engine, Call& call) {
     response.set_data(attachments.Add(std::move(bytes)));
     if (begin == range.begin) DescribeResident(request.handle(), tensor->view, *response.mutable_tensor());
     FillExecution(tensor->device, {.copy = Clock::now() - start}, *response.mutable_execution());
-    if (chunk.end == range.end) return call.WriteLast(response, attachments);
-    LINALG_RETURN_IF_ERROR(call.Write(response, attachments));
+    if (chunk.end == range.end) return call.Write(response, attachments, /*last=*/true);
+    LINALG_RETURN_IF_ERROR(call.Write(response, attachments, /*last=*/false));
   }
 }
 
-absl::Status Release(Engine& engine, Call& call) {
-  v1::ReleaseRequest request;
-  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+absl::Status Release(const Exchange& exchange, const v1::ReleaseRequest& request, v1::ReleaseResponse& /*response*/) {
   absl::Status first_error;
   for (const std::string& handle : request.handles()) {
-    first_error.Update(engine.store().Release(call.caller().name, handle));
+    first_error.Update(exchange.engine.store().Release(exchange.call.caller().name, handle));
   }
-  LINALG_RETURN_IF_ERROR(first_error);
-  return call.WriteLast(v1::ReleaseResponse(), {});
+  return first_error;
 }
 
-absl::Status ListTensors(Engine& engine, Call& call) {
-  v1::ListTensorsRequest request;
-  LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
+absl::Status ListTensors(const Exchange& exchange, const v1::ListTensorsRequest& request,
+                         v1::ListTensorsResponse& response) {
   if (request.page_size() < 0) {
     return Error(Reason::kInvalidParameter, "page_size cannot be negative, but is {}", request.page_size());
   }
   const size_t page_size = request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
   // One more than a page shows whether there is another.
-  std::vector<ResidentSummary> page = engine.store().List(call.caller().name, request.page_token(), page_size + 1);
-  v1::ListTensorsResponse response;
+  auto page = exchange.engine.store().List(exchange.call.caller().name, request.page_token(), page_size + 1);
   if (page.size() > page_size) {
     page.pop_back();
     response.set_next_page_token(page.back().handle);
@@ -120,20 +105,20 @@ absl::Status ListTensors(Engine& engine, Call& call) {
     tensor.set_idle_expiry_seconds(summary.idle_expiry.count());
     tensor.set_idle_seconds(Seconds(summary.idle));
   }
-  return call.WriteLast(response, {});
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 Methods ResidentMethods(Engine& engine) {
-  const auto bound = [&engine](auto method, const char* context) -> Method {
-    return [&engine, method, context](Call& call) { return WithContext(method(engine, call), context); };
+  const auto named = [](const char* context, const Method& method) -> Method {
+    return [=](Call& call) { return WithContext(method(call), context); };
   };
-  return {{"Allocate", bound(Allocate, "allocate")},
-          {"Upload", bound(Upload, "upload")},
-          {"Download", bound(Download, "download")},
-          {"Release", bound(Release, "release")},
-          {"ListTensors", bound(ListTensors, "list_tensors")}};
+  return {{"Allocate", named("allocate", Unary(engine, Allocate))},
+          {"Upload", named("upload", std::bind_front(Upload, std::ref(engine)))},
+          {"Download", named("download", std::bind_front(Download, std::ref(engine)))},
+          {"Release", named("release", Unary(engine, Release))},
+          {"ListTensors", named("list_tensors", Unary(engine, ListTensors))}};
 }
 
 }  // namespace linalg

@@ -71,7 +71,7 @@ Method ServerInfoMethod(Engine& engine, const MemoryBudget& receive_memory, cons
   return [&](Call& call) -> absl::Status {
     v1::GetServerInfoRequest request;
     LINALG_RETURN_IF_ERROR(call.ReadOne(request).status());
-    return call.WriteLast(Describe(engine, receive_memory, settings), {});
+    return call.Write(Describe(engine, receive_memory, settings), {}, /*last=*/true);
   };
 }
 

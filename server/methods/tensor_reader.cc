@@ -61,10 +61,6 @@ bool IsDescribed(const v1::SparsePattern& pattern) {
 
 }  // namespace
 
-absl::StatusOr<TensorSpec> TensorReader::Read(const v1::Tensor& tensor) {
-  return Read(tensor, /*holds_indices=*/false);
-}
-
 absl::StatusOr<PatternSource> TensorReader::Read(const v1::SparsePattern& pattern) {
   if (pattern.has_analysis()) {
     if (!IsDescribed(pattern)) return Read(pattern.analysis());
@@ -74,10 +70,8 @@ absl::StatusOr<PatternSource> TensorReader::Read(const v1::SparsePattern& patter
   if (pattern.has_offsets()) described.offsets = &pattern.offsets();
   if (pattern.has_indices()) described.indices = &pattern.indices();
   if (pattern.has_row_indices()) described.row_indices = &pattern.row_indices();
-  return described.Map<TensorSpec>([&](std::string_view name, const v1::Tensor* array) -> absl::StatusOr<TensorSpec> {
-    absl::StatusOr<TensorSpec> spec = Read(*array, /*holds_indices=*/true);
-    if (!spec.ok()) return WithContext(spec.status(), name);
-    return spec;
+  return described.Map<TensorSpec>([&](std::string_view name, const v1::Tensor* array) {
+    return InContext(Read(*array, /*holds_indices=*/true), "{}", name);
   });
 }
 

@@ -13,15 +13,13 @@ class TensorReader {
   TensorReader(const wire::Payloads& payloads, const ProgramLimits& limits, bool dry_run = false)
       : payloads_(payloads), limits_(limits), dry_run_(dry_run) {}
 
-  absl::StatusOr<TensorSpec> Read(const v1::Tensor& tensor);
+  absl::StatusOr<TensorSpec> Read(const v1::Tensor& tensor, bool holds_indices = false);
   absl::StatusOr<PatternSource> Read(const v1::SparsePattern& pattern);
 
   // Whether all inline elements so far were written as `values`, which the reply then is too.
   bool saw_only_values() const { return saw_values_ && !saw_data_; }
 
  private:
-  absl::StatusOr<TensorSpec> Read(const v1::Tensor& tensor, bool holds_indices);
-
   const wire::Payloads& payloads_;
   const ProgramLimits& limits_;
   bool dry_run_;

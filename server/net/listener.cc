@@ -35,15 +35,14 @@ std::string HostOf(const sockaddr_storage& peer, socklen_t length) {
 Listener::Listener(Limits limits)
     : cap_(std::min<int64_t>(limits.connections, DescriptorsToSpare())), send_timeout_(limits.send_timeout) {}
 
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(std::span<const ListenAddress> addresses, Limits limits) {
-  std::unique_ptr<Listener> listener(new Listener(limits));
+absl::Status Listener::Bind(std::span<const ListenAddress> addresses) {
   for (const ListenAddress& address : addresses) {
     LINALG_ASSIGN_OR_RETURN(ListenAddress::Sockets bound, address.Listen());
-    listener->addresses_.push_back(address.Bound(bound.port));
-    if (const std::optional<std::string> file = address.socket_file()) listener->socket_files_.push_back(*file);
-    for (Descriptor& socket : bound.sockets) listener->sockets_.push_back(std::move(socket));
+    addresses_.push_back(address.Bound(bound.port));
+    if (const std::optional<std::string> file = address.socket_file()) socket_files_.push_back(*file);
+    for (Descriptor& socket : bound.sockets) sockets_.push_back(std::move(socket));
   }
-  return listener;
+  return absl::OkStatus();
 }
 
 Listener::~Listener() {
@@ -51,20 +50,17 @@ Listener::~Listener() {
 }
 
 void Listener::Start(Receiver receiver) {
-  thread_ = std::jthread(
-      [this, receiver = std::move(receiver)](const std::stop_token& stop) { AcceptUntil(stop, receiver); });
-}
-
-void Listener::AcceptUntil(const std::stop_token& stop, const Receiver& receiver) {
   std::vector<pollfd> polled;
   polled.reserve(sockets_.size());
   for (const Descriptor& socket : sockets_) polled.push_back({.fd = socket.get(), .events = POLLIN});
-  while (!stop.stop_requested()) {
-    if (poll(polled.data(), polled.size(), kPollInterval.count()) <= 0) continue;
-    for (const pollfd& listening : polled) {
-      if (listening.revents != 0) AcceptOne(listening.fd, receiver);
+  thread_ = std::jthread([this, polled, receiver = std::move(receiver)](const std::stop_token& stop) mutable {
+    while (!stop.stop_requested()) {
+      if (poll(polled.data(), polled.size(), kPollInterval.count()) <= 0) continue;
+      for (const pollfd& listening : polled) {
+        if (listening.revents != 0) AcceptOne(listening.fd, receiver);
+      }
     }
-  }
+  });
 }
 
 void Listener::AcceptOne(int listening, const Receiver& receiver) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <span>
 #include <string>
 #include <thread>
@@ -26,18 +25,16 @@ class Listener {
     std::chrono::seconds send_timeout;  // For a peer to take any of the bytes that wait for it; 0 is for ever.
   };
 
-  static absl::StatusOr<std::unique_ptr<Listener>> Bind(std::span<const ListenAddress> addresses, Limits limits);
+  explicit Listener(Limits limits);
   ~Listener();
 
+  absl::Status Bind(std::span<const ListenAddress> addresses);
   void Start(Receiver receiver);
 
   // With port 0 replaced.
   const std::vector<std::string>& addresses() const { return addresses_; }
 
  private:
-  explicit Listener(Limits limits);
-
-  void AcceptUntil(const std::stop_token& stop, const Receiver& receiver);
   void AcceptOne(int listening, const Receiver& receiver);
   void WarnRarely(const std::string& text);
 

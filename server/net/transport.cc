@@ -5,58 +5,18 @@
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
-#include <grpcpp/grpcpp.h>
-#include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <climits>
-#include <future>
-#include <list>
 
-#include "server/calls/grpc_call.h"
-#include "server/methods/health_methods.h"
-#include "server/net/grpc_receiver.h"
+#include "server/methods/methods.h"
 
 namespace linalg {
 namespace {
 
-// Holds a call's place and its watch until gRPC has sent all of it, which is after its method has returned.
-class RouteHandler final : public grpc::internal::MethodHandler {
- public:
-  RouteHandler(const Route& route, CallServices& services) : route_(route), services_(services) {}
-
-  void RunHandler(const HandlerParameter& parameter) override {
-    CallHold hold{.place = OpenCalls::Place(route_.open_calls),
-                  .watch = Watchdog::Watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); })};
-    const auto serve = [&](grpc::ServerContext* context, RawStream* stream) {
-      return ServeCall(route_, *context, *stream, hold, services_);
-    };
-    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>(serve).RunHandler(parameter);
-  }
-
- private:
-  const Route& route_;
-  CallServices& services_;
-};
-
-class RawService : public grpc::Service {
- public:
-  void Add(Route route, CallServices& services) {
-    const Route& kept = routes_.emplace_back(std::move(route));
-    AddMethod(new grpc::internal::RpcServiceMethod(kept.path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING,
-                                                   new RouteHandler(kept, services)));
-  }
-
- private:
-  std::list<Route> routes_;  // gRPC keeps pointers into them.
-};
-
 void Configure(grpc::ServerBuilder& builder, const Settings& settings) {
   builder.SetMaxReceiveMessageSize(static_cast<int>(settings.max_message_bytes));
-  // gRPC inflates a message whole before it looks at its size, and floating-point numbers hardly shrink anyway.
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   // The margin leaves room for health, and lets the daemon say why it refuses a call.
   constexpr int64_t kStreamMargin = 128;
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
@@ -82,95 +42,51 @@ Listener::Limits ListenerLimits(const Settings& settings) {
   return {.connections = settings.max_connections, .send_timeout = stall.count() > 0 ? stall + kLag : stall};
 }
 
-class GrpcTransport final : public Transport {
- public:
-  GrpcTransport(const Settings& settings, const Methods& methods, Parts parts)
-      : services_{.access = parts.access,
-                  .receive_memory = parts.receive_memory,
-                  .metrics = parts.metrics,
-                  .give_up = std::move(parts.give_up),
-                  .watchdog = Watchdog(std::chrono::seconds(settings.stall_seconds)),
-                  .pacer = BulkPacer(settings.shared_bytes_per_second)},
-        open_calls_(parts.open_calls),
-        health_checks_(settings.max_calls),
-        health_watches_(settings.max_calls),
-        credentials_(parts.access.Credentials()) {
-    for (const auto& [name, method] : methods) {
-      std::string path = name.starts_with('/') ? name : fmt::format("/{}/{}", kServiceName, name);
-      service_.Add({std::move(path), method, Audience::kAuthenticated, open_calls_}, services_);
-    }
-    service_.Add(
-        {"/grpc.health.v1.Health/Check", HealthCheckMethod(services_.draining), Audience::kAnyone, health_checks_},
-        services_);
-    service_.Add(
-        {"/grpc.health.v1.Health/Watch", HealthWatchMethod(services_.draining), Audience::kAnyone, health_watches_},
-        services_);
-  }
-
-  absl::Status Listen(const Settings& settings) {
-    // Protobuf would write to standard error for each request that has a string which is not UTF-8.
-    google::protobuf::SetLogHandler([](google::protobuf::LogLevel level, const char*, int, const std::string& text) {
-      spdlog::log(level == google::protobuf::LOGLEVEL_FATAL ? spdlog::level::critical : spdlog::level::debug, "{}",
-                  text);
-    });
-    // gRPC would do the same for each handshake that fails.
-    gpr_set_log_function([](gpr_log_func_args* entry) {
-      const std::string_view text = entry->message;
-      spdlog::log(text.starts_with("assertion failed") ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}",
-                  text);
-    });
-    grpc::EnableDefaultHealthCheckService(false);
-    grpc::ServerBuilder builder;
-    Configure(builder, settings);
-    builder.RegisterService(&service_);
-    LINALG_ASSIGN_OR_RETURN(listener_, Listener::Bind(settings.listen, ListenerLimits(settings)));
-    addresses_ = listener_->addresses();
-    Listener::Receiver receiver = AddReceiver(builder, credentials_);
-    server_ = builder.BuildAndStart();
-    if (!server_) return absl::InternalError("gRPC could not start its server");
-    listener_->Start(std::move(receiver));
-    return absl::OkStatus();
-  }
-
-  const std::vector<std::string>& addresses() const override { return addresses_; }
-
-  void Drain(std::chrono::seconds grace) override {
-    services_.draining.Notify();
-    listener_.reset();
-    stopped_ =
-        std::async(std::launch::async, [this, grace] { server_->Shutdown(std::chrono::system_clock::now() + grace); });
-    // A cancelled call lasts for as long as its caller leaves a write unread.
-    const Clock::time_point latest = Clock::now() + grace + 2 * kTimeToDeliver;
-    // gRPC would also wait up to 20 s for each idle client to answer a ping.
-    constexpr std::chrono::milliseconds kPollInterval{50};
-    Clock::time_point last_busy = Clock::now();
-    while (stopped_.wait_for(kPollInterval) != std::future_status::ready && Clock::now() < latest) {
-      if (open_calls_.size() > 0) last_busy = Clock::now();
-      if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(server_->c_server());
-    }
-  }
-
- private:
-  CallServices services_;
-  OpenCalls& open_calls_;
-  // Apart, so that unauthenticated callers cannot crowd out work, nor work or watchers a probe.
-  OpenCalls health_checks_;
-  OpenCalls health_watches_;
-  std::shared_ptr<grpc::ServerCredentials> credentials_;  // gRPC asks them at each handshake.
-  RawService service_;
-  std::vector<std::string> addresses_;
-  std::unique_ptr<grpc::Server> server_;
-  std::unique_ptr<Listener> listener_;
-  std::future<void> stopped_;  // Last, since destroying it waits for calls that use the rest.
-};
+void RedirectLogs() {
+  // Protobuf would write to standard error for each request that has a string which is not UTF-8.
+  google::protobuf::SetLogHandler([](google::protobuf::LogLevel level, const char*, int, const std::string& text) {
+    spdlog::log(level == google::protobuf::LOGLEVEL_FATAL ? spdlog::level::critical : spdlog::level::debug, "{}", text);
+  });
+  // gRPC would do the same for each handshake that fails.
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    const std::string_view text = entry->message;
+    spdlog::log(text.starts_with("assertion failed") ? spdlog::level::critical : spdlog::level::debug, "gRPC: {}",
+                text);
+  });
+}
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Transport>> Transport::Start(const Settings& settings, const Methods& methods,
-                                                            Parts parts) {
-  auto transport = std::make_unique<GrpcTransport>(settings, methods, std::move(parts));
-  LINALG_RETURN_IF_ERROR(transport->Listen(settings));
-  return transport;
+absl::Status Transport::Start(const Settings& settings, const Methods& methods) {
+  for (const auto& [name, method] : methods) {
+    std::string path = name.starts_with('/') ? name : fmt::format("/{}/{}", kServiceName, name);
+    AddMethod(NewRoute(std::move(path), method, Audience::kAuthenticated, services_).release());
+  }
+  for (const auto& [path, method] : HealthMethods(services_.draining)) {
+    AddMethod(NewRoute(path, method, Audience::kAnyone, services_).release());
+  }
+  RedirectLogs();
+  grpc::EnableDefaultHealthCheckService(false);
+  grpc::ServerBuilder builder;
+  Configure(builder, settings);
+  builder.RegisterService(this);
+  return port_.Start(builder, credentials_, settings.listen, ListenerLimits(settings));
+}
+
+void Transport::Drain(std::chrono::seconds grace) {
+  services_.draining.Notify();
+  port_.listener.reset();
+  stopped_ = std::async(std::launch::async,
+                        [this, grace] { port_.server->Shutdown(std::chrono::system_clock::now() + grace); });
+  // A cancelled call lasts for as long as its caller leaves a write unread.
+  const Clock::time_point latest = Clock::now() + grace + 2 * kTimeToDeliver;
+  // gRPC would also wait up to 20 s for each idle client to answer a ping.
+  constexpr std::chrono::milliseconds kPollInterval{50};
+  Clock::time_point last_busy = Clock::now();
+  while (stopped_.wait_for(kPollInterval) != std::future_status::ready && Clock::now() < latest) {
+    if (services_.open_calls.size() > 0) last_busy = Clock::now();
+    if (Clock::now() - last_busy > kTimeToDeliver) grpc_server_cancel_all_calls(port_.server->c_server());
+  }
 }
 
 }  // namespace linalg

@@ -1,41 +1,36 @@
 // The gRPC server.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
+#include <grpcpp/impl/service_type.h>
 
-#include "server/auth/access.h"
-#include "server/calls/call.h"
-#include "server/calls/open_calls.h"
-#include "server/metrics.h"
-#include "server/settings.h"
+#include <future>
+#include <memory>
+
+#include "server/calls/grpc_call.h"
+#include "server/net/grpc_port.h"
 
 namespace linalg {
 
 // Serves `methods` and health. Each call runs on a thread of its own.
-class Transport {
+class Transport : private grpc::Service {
  public:
-  // They outlive it.
-  struct Parts {
-    const Access& access;
-    MemoryBudget& receive_memory;                    // Requests are charged to it while they are held.
-    OpenCalls& open_calls;                           // Of `methods`. Health is counted apart.
-    Metrics* metrics;                                // May be null.
-    std::function<void(const char* cause)> give_up;  // For what only a new process can mend; on any thread.
-  };
+  // `services` outlives it.
+  explicit Transport(CallServices& services) : services_(services) {}
 
-  static absl::StatusOr<std::unique_ptr<Transport>> Start(const Settings& settings, const Methods& methods,
-                                                          Parts parts);
-  virtual ~Transport() = default;
+  absl::Status Start(const Settings& settings, const Methods& methods);
 
-  // One for each of the settings', with port 0 replaced.
-  virtual const std::vector<std::string>& addresses() const = 0;
+  // One for each of the settings', with port 0 replaced. Only before Drain().
+  const std::vector<std::string>& addresses() const { return port_.listener->addresses(); }
 
   // Turns health to NOT_SERVING, takes no more calls, and waits for those that are open; after `grace` it cancels them.
   // Soon after that it returns even if some have not ended, and then the destructor waits for them.
-  virtual void Drain(std::chrono::seconds grace) = 0;
+  void Drain(std::chrono::seconds grace);
+
+ private:
+  CallServices& services_;
+  const std::shared_ptr<grpc::ServerCredentials> credentials_ = services_.access.Credentials();  // For each handshake.
+  GrpcPort port_;
+  std::future<void> stopped_;  // Last, since destroying it waits for calls that use the rest.
 };
 
 }  // namespace linalg

@@ -1,9 +1,7 @@
 // Each pass of the plan by itself. Nothing runs.
 #include <gmock/gmock.h>
 
-#include "core/engine/plan/bind.h"
 #include "core/engine/plan/memory_plan.h"
-#include "core/engine/plan/simplify.h"
 #include "tests/core/fixture.h"
 
 namespace linalg::test {

@@ -49,6 +49,8 @@ def test_a_step_with_a_pattern(la):
         ({"inputs": inputs(a=A, c=B)}, "UNIMPLEMENTED", "there is no operand called"),
         ({"inputs": inputs(a=A)}, "INVALID_ARGUMENT", "b is required"),
         ({"inputs": inputs(a=A) * 2}, "INVALID_ARGUMENT", "a is given twice"),
+        ({"inputs": [{"tensor": A}]}, "INVALID_ARGUMENT", "an operand needs a name"),
+        ({"attributes": [{"flag": True}]}, "INVALID_ARGUMENT", "an attribute needs a name"),
         ({"inputs": [{"name": "a"}]}, "INVALID_ARGUMENT", "has neither"),
         ({"inputs": [{"name": "a", "pattern": {}}]}, "INVALID_ARGUMENT", "must be a tensor"),
     ],

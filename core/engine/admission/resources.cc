@@ -28,21 +28,17 @@ int64_t ResidentPercent(Device device) {
 
 DeviceResources::DeviceResources(Device device, std::unique_ptr<Backend> backend, int64_t memory_bytes,
                                  int64_t max_queued)
-    : backend_(std::move(backend)),
+    : device_(device),
+      backend_(std::move(backend)),
       resident_(Share(device, "resident", Percent(memory_bytes, ResidentPercent(device)), 0)),
       large_(Share(device, "working", Percent(memory_bytes, kLargePercent), max_queued)),
       small_(Share(device, "small-call", Percent(memory_bytes, kSmallPercent), max_queued)) {}
 
-absl::StatusOr<std::unique_ptr<DeviceResources>> DeviceResources::Create(Device device,
-                                                                         std::unique_ptr<Backend> backend,
-                                                                         int64_t memory_bytes, int64_t max_queued) {
-  auto resources = std::make_unique<DeviceResources>(device, std::move(backend), memory_bytes, max_queued);
-  Backend& owned = resources->backend();
-  const int streams = owned.info().streams;
-  LINALG_RETURN_IF_ERROR(resources->large_streams_.Fill(owned, StreamPriority::kNormal, streams));
-  LINALG_RETURN_IF_ERROR(resources->small_streams_.Fill(owned, StreamPriority::kUrgent,
-                                                        device == Device::kGpu ? kUrgentGpuStreams : 4 * streams));
-  return resources;
+absl::Status DeviceResources::CreateStreams() {
+  const int streams = backend_->info().streams;
+  LINALG_RETURN_IF_ERROR(large_streams_.Fill(*backend_, StreamPriority::kNormal, streams));
+  const int urgent_streams = device_ == Device::kGpu ? kUrgentGpuStreams : 4 * streams;
+  return small_streams_.Fill(*backend_, StreamPriority::kUrgent, urgent_streams);
 }
 
 int64_t ReceiveShare(int64_t host_memory_bytes) { return Percent(host_memory_bytes, kReceivePercent); }

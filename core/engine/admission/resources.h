@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/backend/backend.h"
-#include "core/engine/admission/memory_budget.h"
+#include "core/engine/admission/quotas.h"
 #include "core/engine/program.h"
 #include "core/engine/run/stream_pool.h"
 
@@ -24,9 +24,10 @@ inline constexpr int64_t kLargestHostResidentBytes = 64 << 10;
 class DeviceResources {
  public:
   // `memory_bytes` is all of that device's memory that the server may use.
-  static absl::StatusOr<std::unique_ptr<DeviceResources>> Create(Device device, std::unique_ptr<Backend> backend,
-                                                                 int64_t memory_bytes, int64_t max_queued);
   DeviceResources(Device device, std::unique_ptr<Backend> backend, int64_t memory_bytes, int64_t max_queued);
+
+  // Call before any stream is asked for.
+  absl::Status CreateStreams();
 
   Backend& backend() { return *backend_; }
   MemoryBudget& resident() { return resident_; }
@@ -34,6 +35,7 @@ class DeviceResources {
   StreamPool& streams(CallSize size) { return size == CallSize::kSmall ? small_streams_ : large_streams_; }
 
  private:
+  Device device_;
   std::unique_ptr<Backend> backend_;
   MemoryBudget resident_;
   MemoryBudget large_;
@@ -57,8 +59,17 @@ struct Resources {
   // Of a call that works on so many bytes and flops.
   CallSize SizeOf(double bytes, double flops) const;
 
+  // For work outside a program, on so many bytes.
+  absl::StatusOr<Reservation> ReserveHost(int64_t bytes, const Caller& caller) const {
+    return cpu->working(SizeOf(bytes, 0)).Reserve(bytes, caller);
+  }
+  absl::StatusOr<StreamPool::Lease> StreamFor(Device device, int64_t bytes, const Caller& caller) const {
+    return on(device).streams(SizeOf(bytes, 0)).Acquire(caller);
+  }
+
   std::unique_ptr<DeviceResources> cpu;  // Its memory is the host's, which calls on the GPU also use, for staging.
   std::unique_ptr<DeviceResources> gpu;  // May be null.
+  mutable Quotas quotas;
 };
 
 }  // namespace linalg

@@ -1,5 +1,3 @@
-#include "core/engine/plan/bind.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "core/engine/plan/plan.h"
 #include "core/engine/plan/tensor_source.h"
 #include "core/ops/registry.h"
 
@@ -14,6 +13,7 @@ namespace linalg {
 namespace {
 
 constexpr size_t kMaxNameLength = 64;
+constexpr size_t kUsualBuffers = 8;
 
 // Whether two dense views hold matrices of one size in opposite orders.
 bool LayoutsClash(const View& a, const View& b) {
@@ -29,14 +29,14 @@ class ProgramBinder {
 
   absl::StatusOr<Plan> Make() && {
     LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
+    plan_.buffers.reserve(kUsualBuffers);
+    plan_.outputs.reserve(program_.outputs.size() + program_.steps.size());
     for (const Output& output : program_.outputs) {
       if (output.layout == Layout::kColumnMajor) wanted_column_major_.insert(output.ref);
     }
     for (const Input& input : program_.inputs) {
       LINALG_RETURN_IF_ERROR(ClaimName("an input", input.name));
-      absl::StatusOr<Value> value = Resolve(input.tensor);
-      if (!value.ok()) return WithContext(value.status(), "input " + input.name);
-      values_[input.name] = *std::move(value);
+      LINALG_ASSIGN_OR_RETURN(values_[input.name], InContext(Resolve(input.tensor), "input {}", input.name));
     }
     for (const Step& step : program_.steps) {
       LINALG_RETURN_IF_ERROR(ClaimName("a step", step.name));
@@ -87,22 +87,12 @@ class ProgramBinder {
 
   absl::StatusOr<Value> Resolve(const TensorSpec& spec) {
     LINALG_RETURN_IF_ERROR(limits_.CheckRank(spec.shape.size()));
-    return std::visit([&](const auto& source) { return ResolveSource(spec, source); }, spec.source);
+    if (const auto* source = std::get_if<RefSource>(&spec.source)) return ResolveRef(spec, *source);
+    LINALG_ASSIGN_OR_RETURN(StoredTensor stored, FindStored(spec, owner_, store_, program_.dry_run));
+    return AddBuffer(std::move(stored.buffer), std::move(stored.view));
   }
 
-  absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const InlineData& data) {
-    LINALG_ASSIGN_OR_RETURN(InlineView checked, ViewOfInline(spec, data, program_.dry_run));
-    return AddBuffer({.bytes = checked.bytes, .inline_data = &data}, std::move(checked.view));
-  }
-
-  absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const HandleSource& source) {
-    LINALG_ASSIGN_OR_RETURN(std::shared_ptr<ResidentTensor> tensor, store_.Find(owner_, source.handle));
-    LINALG_ASSIGN_OR_RETURN(ResidentView part, ViewOfResident(spec, *tensor, program_.dry_run));
-    return AddBuffer({.bytes = part.reach.size(), .resident = std::move(tensor), .resident_begin = part.reach.begin},
-                     std::move(part.view));
-  }
-
-  absl::StatusOr<Value> ResolveSource(const TensorSpec& spec, const RefSource& source) {
+  absl::StatusOr<Value> ResolveRef(const TensorSpec& spec, const RefSource& source) {
     LINALG_ASSIGN_OR_RETURN(Value value, Lookup(source.ref));
     LINALG_RETURN_IF_ERROR(CheckSameDType(spec, value.view));
     if (NamesWhole(spec, value.view)) return value;
@@ -135,7 +125,7 @@ class ProgramBinder {
   absl::StatusOr<PlannedStep*> AddBound(const Operation& operation, const Attributes& attributes,
                                         const std::vector<std::optional<Value>>& operands) {
     PlannedStep step{.operation = &operation};
-    std::vector<std::optional<View>> views;
+    absl::InlinedVector<std::optional<View>, 4> views;
     std::vector<PatternInfo> patterns;
     const auto is_pattern = [&](size_t i) { return operation.signature.operands[i].type == Parameter::Type::kPattern; };
     for (const std::optional<Value>& operand : operands) {
@@ -165,14 +155,12 @@ class ProgramBinder {
     const Signature& signature = step.operation->signature;
     std::vector<std::optional<Value>> operands(signature.operands.size());
     for (size_t i = 0; i < operands.size(); ++i) {
-      absl::StatusOr<std::optional<Value>> value = ResolveOperand(step, i);
-      if (!value.ok()) {
-        return WithContext(value.status(), fmt::format("{}: {}", step.operation->name, signature.operands[i].name));
-      }
-      operands[i] = *std::move(value);
+      const std::string_view name = signature.operands[i].name;
+      LINALG_ASSIGN_OR_RETURN(operands[i], InContext(ResolveOperand(step, i), "{}: {}", step.operation->name, name));
     }
     LINALG_ASSIGN_OR_RETURN(PlannedStep* const planned, AddBound(*step.operation, step.attributes, operands));
     planned->context = context;
+    planned->results.reserve(signature.results.size());
     for (const Parameter& result : signature.results) {
       const std::string ref = fmt::format("{}.{}", step.name, result.name);
       const BoundResult& bound = planned->binding.results[planned->results.size()];

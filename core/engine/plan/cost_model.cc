@@ -13,14 +13,6 @@ constexpr size_t kMostKinds = 1 << 14;
 
 }  // namespace
 
-void CostModel::History::Add(double error) { errors_[count_++ % errors_.size()] = error; }
-
-double CostModel::History::ExpectedError() const {
-  if (count_ == 0) return 1;
-  const double best = *std::min_element(errors_.begin(), errors_.begin() + std::min(count_, errors_.size()));
-  return count_ <= cold_calls_ ? std::min(best, 1.0) : best;
-}
-
 Device CostModel::Choose(const Work& work) {
   const std::lock_guard lock(mutex_);
   const auto found = kinds_.find(work.kind);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <mutex>
@@ -38,9 +39,13 @@ class CostModel {
     // So many first calls may be slow, for loading kernels and growing pools.
     explicit History(size_t cold_calls) : cold_calls_(cold_calls) {}
 
-    void Add(double error);
+    void Add(double error) { errors_[count_++ % errors_.size()] = error; }
     // The factor by which the guess is expected to be off.
-    double ExpectedError() const;
+    double ExpectedError() const {
+      if (count_ == 0) return 1;
+      const double best = *std::min_element(errors_.begin(), errors_.begin() + std::min(count_, errors_.size()));
+      return count_ <= cold_calls_ ? std::min(best, 1.0) : best;
+    }
 
    private:
     size_t cold_calls_;

@@ -1,8 +1,8 @@
-#include "core/engine/plan/effort.h"
-
 #include <algorithm>
 #include <functional>
 #include <numeric>
+
+#include "core/engine/plan/plan.h"
 
 namespace linalg {
 namespace {

@@ -1,7 +1,5 @@
 #include "core/engine/plan/memory_plan.h"
 
-#include "core/engine/plan/simplify.h"
-
 namespace linalg {
 namespace {
 
@@ -9,7 +7,8 @@ constexpr PerDevice<int64_t> kAlignment{.cpu = kHostAlignment, .gpu = 256};  // 
 
 // The plan as one device's memory sees it. Each run starts with a step for its copies, and each of the plan's steps
 // also writes a buffer of scratch; those are numbered after the plan's own.
-Dataflow DataflowOn(Device device, const Dataflow& whole, const DeviceSchedule& schedule) {
+Dataflow DataflowOn(Device device, const DeviceSchedule& schedule) {
+  const Dataflow& whole = schedule.dataflow;
   Dataflow local{.buffer_count = whole.buffer_count + whole.steps.size()};
   local.steps.reserve(schedule.runs.size() + whole.steps.size());
   for (const StepRun& run : schedule.runs) {
@@ -28,16 +27,15 @@ Dataflow DataflowOn(Device device, const Dataflow& whole, const DeviceSchedule& 
 }  // namespace
 
 MemoryPlan AssignMemory(const Plan& plan, const DeviceSchedule& schedule, std::span<const int64_t> scratch_bytes) {
-  const Dataflow whole = DataflowOf(plan);
   const size_t count = plan.buffers.size();
   MemoryPlan memory_plan{.scratch = std::vector<Address>(plan.steps.size())};
   for (const Device device : kDevices) {
     DeviceMemory& memory = memory_plan.on[device];
-    memory.addresses.resize(count);
     if (device == Device::kGpu && !schedule.uses_gpu()) continue;
-    const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(DataflowOn(device, whole, schedule));
-    std::vector<size_t> members;
-    std::vector<LiveBuffer> live;
+    memory.addresses.resize(count);
+    const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(DataflowOn(device, schedule));
+    absl::InlinedVector<size_t, 8> members;
+    absl::InlinedVector<LiveBuffer, 8> live;
     for (size_t i = 0; i < lifetimes.size(); ++i) {
       if (!lifetimes[i]) continue;
       const PlannedBuffer* home = i < count && schedule.homes[i] == device ? &plan.buffers[i] : nullptr;

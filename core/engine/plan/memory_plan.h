@@ -18,7 +18,7 @@ namespace linalg {
 // which is gathered before the call has a stream, into pinned memory if it is bound for the GPU. Other buffers
 // use these allocations while they are idle.
 struct DeviceMemory {
-  std::vector<size_t> separate;  // The buffer that owns each allocation. The arena comes after those.
+  absl::InlinedVector<size_t, 8> separate;  // The buffer that owns each allocation. The arena comes after those.
   int64_t arena_bytes = 0;
   std::vector<std::optional<Address>> addresses;  // By buffer; absent if it is resident here, or not needed here.
 
@@ -27,7 +27,7 @@ struct DeviceMemory {
 };
 
 struct MemoryPlan {
-  PerDevice<DeviceMemory> on;
+  PerDevice<DeviceMemory> on;    // The GPU's is empty unless the schedule uses it.
   std::vector<Address> scratch;  // By step, on its device.
 };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/engine/plan/effort.h"
-
 namespace linalg {
 namespace {
 

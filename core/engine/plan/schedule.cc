@@ -6,8 +6,6 @@
 
 #include "absl/hash/hash.h"
 #include "core/engine/admission/resources.h"
-#include "core/engine/plan/effort.h"
-#include "core/engine/plan/simplify.h"
 
 namespace linalg {
 namespace {
@@ -48,7 +46,9 @@ size_t KindOf(const PlannedStep& step) {
 // Builds a schedule run by run, following where each buffer is.
 class Scheduler {
  public:
-  explicit Scheduler(const Plan& plan) : plan_(plan), dataflow_(DataflowOf(plan)), is_on_both_(plan.buffers.size()) {
+  explicit Scheduler(const Plan& plan)
+      : plan_(plan), is_on_both_(plan.buffers.size()), schedule_{.dataflow = DataflowOf(plan)} {
+    schedule_.homes.reserve(plan.buffers.size());
     for (const PlannedBuffer& buffer : plan.buffers) {
       schedule_.homes.push_back(buffer.resident ? buffer.resident->device : Device::kCpu);
     }
@@ -56,12 +56,12 @@ class Scheduler {
 
   void Add(StepRun run) {
     for (size_t i = run.begin; i < run.end; ++i) {
-      for (const size_t buffer : dataflow_.steps[i].reads) {
+      for (const size_t buffer : schedule_.dataflow.steps[i].reads) {
         if (IsOn(buffer, run.device)) continue;
         run.copies.push_back(buffer);
         is_on_both_[buffer] = true;
       }
-      for (const size_t buffer : dataflow_.steps[i].writes) schedule_.homes[buffer] = run.device;
+      for (const size_t buffer : schedule_.dataflow.steps[i].writes) schedule_.homes[buffer] = run.device;
     }
     schedule_.runs.push_back(std::move(run));
   }
@@ -74,10 +74,10 @@ class Scheduler {
     std::set<size_t> operands;
     std::set<size_t> results;
     for (size_t i = run.begin; i < run.end; ++i) {
-      for (const size_t buffer : dataflow_.steps[i].reads) {
+      for (const size_t buffer : schedule_.dataflow.steps[i].reads) {
         if (!results.contains(buffer)) operands.insert(buffer);
       }
-      for (const size_t buffer : dataflow_.steps[i].writes) {
+      for (const size_t buffer : schedule_.dataflow.steps[i].writes) {
         if (plan_.buffers[buffer].kept && plan_.buffers[buffer].bytes > kLargestHostResidentBytes) return std::nullopt;
         results.insert(buffer);
       }
@@ -104,7 +104,7 @@ class Scheduler {
       add_transfer(output.value.view.bytes(), output.target ? output.target->device : Device::kCpu, false);
     }
     for (size_t i = run.end; i < next_end; ++i) {
-      for (const size_t buffer : dataflow_.steps[i].reads) {
+      for (const size_t buffer : schedule_.dataflow.steps[i].reads) {
         if (results.erase(buffer) > 0) add_transfer(plan_.buffers[buffer].bytes, Device::kCpu, false);
       }
     }
@@ -116,7 +116,6 @@ class Scheduler {
   bool IsOn(size_t buffer, Device device) const { return is_on_both_[buffer] || schedule_.homes[buffer] == device; }
 
   const Plan& plan_;
-  const Dataflow dataflow_;
   std::vector<bool> is_on_both_;  // By buffer.
   DeviceSchedule schedule_;
 };

@@ -37,6 +37,7 @@ struct DeviceSchedule {
 
   std::vector<StepRun> runs;  // At least one, even if there are no steps.
   std::vector<Device> homes;  // By buffer: where it is gathered, resident or computed. No buffer is copied twice.
+  Dataflow dataflow;          // The plan's.
 };
 
 // With all the steps in one run.

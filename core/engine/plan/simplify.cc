@@ -1,13 +1,14 @@
-#include "core/engine/plan/simplify.h"
-
+// The passes that take work out of a bound plan, whatever device it will run on.
 #include <map>
 
+#include "core/engine/plan/plan.h"
 #include "core/graph/fold_view.h"
 
 namespace linalg {
 
 Dataflow DataflowOf(const Plan& plan) {
   Dataflow dataflow{.buffer_count = plan.buffers.size()};
+  dataflow.outputs.reserve(plan.outputs.size());
   for (const PlannedStep& step : plan.steps) {
     Dataflow::Step& uses = dataflow.steps.emplace_back();
     for (size_t i = 0; i < step.operand_buffers.size(); ++i) {

@@ -1,7 +1,5 @@
 #include "core/engine/plan/tensor_source.h"
 
-#include "core/tensor/error.h"
-
 namespace linalg {
 namespace {
 
@@ -13,13 +11,11 @@ absl::StatusOr<View> DescribedView(const TensorSpec& spec, DType dtype, int64_t 
   return CheckedView(std::move(view), storage_count);
 }
 
-}  // namespace
-
-absl::StatusOr<InlineView> ViewOfInline(const TensorSpec& spec, const InlineData& data, bool dry_run) {
+absl::StatusOr<StoredTensor> FindInline(const TensorSpec& spec, const InlineData& data, bool dry_run) {
   if (!spec.dtype) return Error(Reason::kInvalidTensor, "dtype is required with data, but is missing");
   if (dry_run && data.bytes == 0) {
     LINALG_ASSIGN_OR_RETURN(const View view, DescribedView(spec, *spec.dtype, kMaxElements));
-    return InlineView{view, view.ByteReach().end};
+    return StoredTensor{{.bytes = view.ByteReach().end, .inline_data = &data}, view};
   }
   LINALG_RETURN_IF_ERROR(CheckShape(spec.shape));
   const int64_t width = SizeOf(*spec.dtype);
@@ -33,8 +29,10 @@ absl::StatusOr<InlineView> ViewOfInline(const TensorSpec& spec, const InlineData
                  NameOf(*spec.dtype), width, data.bytes);
   }
   LINALG_ASSIGN_OR_RETURN(View view, DescribedView(spec, *spec.dtype, data.bytes / width));
-  return InlineView{std::move(view), data.bytes};
+  return StoredTensor{{.bytes = data.bytes, .inline_data = &data}, std::move(view)};
 }
+
+}  // namespace
 
 bool NamesWhole(const TensorSpec& spec, const View& whole) {
   return spec.strides.empty() && !spec.offset && (spec.shape.empty() || spec.shape == whole.shape);
@@ -61,13 +59,16 @@ absl::StatusOr<View> ViewOfStored(const TensorSpec& spec, const View& whole) {
   return view;
 }
 
-absl::StatusOr<ResidentView> ViewOfResident(const TensorSpec& spec, const ResidentTensor& tensor, bool dry_run) {
-  LINALG_RETURN_IF_ERROR(CheckSameDType(spec, tensor.view));
-  LINALG_ASSIGN_OR_RETURN(View view, ViewOfStored(spec, tensor.view));
+absl::StatusOr<StoredTensor> FindStored(const TensorSpec& spec, const std::string& owner, ResidentStore& store,
+                                        bool dry_run) {
+  if (const auto* data = std::get_if<InlineData>(&spec.source)) return FindInline(spec, *data, dry_run);
+  LINALG_ASSIGN_OR_RETURN(const auto tensor, store.Find(owner, std::get<HandleSource>(spec.source).handle));
+  LINALG_RETURN_IF_ERROR(CheckSameDType(spec, tensor->view));
+  LINALG_ASSIGN_OR_RETURN(View view, ViewOfStored(spec, tensor->view));
   const Range reach = view.ByteReach();
-  if (!dry_run) LINALG_RETURN_IF_ERROR(tensor.written.CheckWritten(reach));
+  if (!dry_run) LINALG_RETURN_IF_ERROR(tensor->written.CheckWritten(reach));
   view.offset -= reach.begin / SizeOf(view.dtype);
-  return ResidentView{std::move(view), reach};
+  return StoredTensor{{.bytes = reach.size(), .resident = tensor, .resident_begin = reach.begin}, std::move(view)};
 }
 
 }  // namespace linalg

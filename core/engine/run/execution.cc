@@ -2,18 +2,18 @@
 
 #include <utility>
 
+#include "core/engine/store/transfer.h"
+
 namespace linalg {
 namespace {
 
 class Execution {
  public:
-  Execution(const Plan& plan, const Placement& placement, const Resources& resources, const Caller& caller)
-      : plan_(plan), placement_(placement), resources_(resources), caller_(caller) {
-    executed_.returned.resize(plan.outputs.size());
-    executed_.kept.resize(plan.outputs.size());
-  }
+  Execution(const Plan& plan, const Placement& placement, const Resources& resources, const Caller& caller,
+            Outcome& outcome)
+      : plan_(plan), placement_(placement), resources_(resources), caller_(caller), outcome_(outcome) {}
 
-  absl::StatusOr<Executed> Run(CostModel& costs) && {
+  absl::StatusOr<KeptTensors> Run(CostModel& costs) && {
     for (const StepRun& run : placement_.schedule.runs) {
       const Clock::time_point start = phase_start_;
       const absl::Status status = RunPhases(run);
@@ -25,13 +25,13 @@ class Execution {
       }
       LINALG_RETURN_IF_ERROR(status);
     }
-    return std::move(executed_);
+    return std::move(kept_);
   }
 
  private:
   // The first run's time includes what comes before the steps, and the last run's what comes after them.
   absl::Status RunPhases(const StepRun& run) {
-    Timing& timing = executed_.timing;
+    Timing& timing = outcome_.timing;
     if (&run == &placement_.schedule.runs.front()) {
       LINALG_RETURN_IF_ERROR(EndPhase(timing.queue, Admit()));
       // Gathering is the slow part, so it is done before a stream is taken.
@@ -63,7 +63,7 @@ class Execution {
     LINALG_ASSIGN_OR_RETURN(stream_, resources_.on(device).streams(placement_.size).Acquire(caller_));
     stream_device_ = device;
     const Clock::duration waited = Clock::now() - start;
-    executed_.timing.queue += waited;
+    outcome_.timing.queue += waited;
     phase_start_ += waited;
     return absl::OkStatus();
   }
@@ -88,13 +88,11 @@ class Execution {
   absl::Status AllocateAndGather() {
     for (const Device device : kDevices) buffers_[device].resize(plan_.buffers.size());
     for (size_t i = 0; i < plan_.buffers.size(); ++i) {
-      const PlannedBuffer& planned = plan_.buffers[i];
-      if (planned.resident)
-        buffers_[HomeOf(i)][i] = planned.resident->buffer.Slice(planned.resident_begin, planned.bytes);
+      if (plan_.buffers[i].resident) buffers_[HomeOf(i)][i] = plan_.buffers[i].ResidentBytes();
     }
     for (const Device device : devices()) {
       const DeviceMemory& memory = placement_.memory.on[device];
-      std::vector<Buffer>& allocations = allocations_[device];
+      auto& allocations = allocations_[device];
       for (const size_t i : memory.separate) {
         LINALG_ASSIGN_OR_RETURN(allocations.emplace_back(), AllocateSeparately(plan_.buffers[i], device));
       }
@@ -148,13 +146,14 @@ class Execution {
   }
 
   absl::Status Deliver() {
+    kept_.resize(plan_.outputs.size());
     bool writes_touch_gpu = false;
     for (size_t i = 0; i < plan_.outputs.size(); ++i) {
       const PlannedOutput& output = plan_.outputs[i];
       if (std::holds_alternative<ReturnOutput>(output.request.destination)) {
-        LINALG_RETURN_IF_ERROR(Return(output, executed_.returned[i]));
+        LINALG_RETURN_IF_ERROR(Return(output, outcome_.outputs[i].data));
       } else if (std::holds_alternative<KeepOutput>(output.request.destination)) {
-        executed_.kept[i] = Keep(output.value);
+        kept_[i] = Keep(output.value);
       }
       if (!output.target) continue;
       writes_touch_gpu |= output.target->device == Device::kGpu || HomeOf(output.value.buffer_index) == Device::kGpu;
@@ -196,34 +195,24 @@ class Execution {
   const Placement& placement_;
   const Resources& resources_;
   const Caller& caller_;
+  Outcome& outcome_;
   Clock::time_point phase_start_ = Clock::now();
 
   // Destroyed from the bottom up: the stream drains, then memory is freed, then its accounting.
   PerDevice<Reservation> kept_memory_;
   PerDevice<Reservation> working_memory_;
-  PerDevice<std::vector<Buffer>> allocations_;
-  PerDevice<std::vector<Buffer>> buffers_;
-  Executed executed_;
+  PerDevice<absl::InlinedVector<Buffer, 8>> allocations_;
+  PerDevice<absl::InlinedVector<Buffer, 8>> buffers_;
+  KeptTensors kept_;
   StreamPool::Lease stream_;
   Device stream_device_ = Device::kCpu;
 };
 
 }  // namespace
 
-absl::StatusOr<Executed> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
-                                 const Caller& caller, CostModel& costs) {
-  return Execution(plan, placement, resources, caller).Run(costs);
-}
-
-absl::Status WriteOnce(DeviceStream& stream, const std::byte* source, ResidentTensor& tensor, Range range) {
-  return tensor.written.Write(range, [&](const std::vector<Range>& gaps) {
-    absl::Status status;
-    for (const Range gap : gaps) {
-      status.Update(stream.Copy(tensor.buffer.data() + gap.begin, source + (gap.begin - range.begin), gap.size()));
-    }
-    status.Update(stream.Wait());
-    return status;
-  });
+absl::StatusOr<KeptTensors> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
+                                    const Caller& caller, CostModel& costs, Outcome& outcome) {
+  return Execution(plan, placement, resources, caller, outcome).Run(costs);
 }
 
 }  // namespace linalg

@@ -44,10 +44,18 @@ size_t FlattenBatch(std::span<View> views) {
   return longest;
 }
 
-Dims OuterShape(const View& view, size_t axis) {
-  Dims shape(view.shape.begin(), view.shape.end() - 2);
-  shape[axis] = 1;
-  return shape;
+// Calls visit(index of the first item, count) for each tile along `axis`, at each index of the other batch axes.
+template <class Visit>
+absl::Status ForEachTile(const View& view, size_t axis, int64_t tile_items, const Visit& visit) {
+  Dims outer_shape(view.shape.begin(), view.shape.end() - 2);
+  const int64_t items = std::exchange(outer_shape[axis], 1);
+  Dims outer(outer_shape.size(), 0);
+  do {
+    for (Dims index = outer; index[axis] < items; index[axis] += tile_items) {
+      LINALG_RETURN_IF_ERROR(visit(index, std::min(tile_items, items - index[axis])));
+    }
+  } while (NextIndex(outer, outer_shape));
+  return absl::OkStatus();
 }
 
 // The index in `batch` of the item that has `index` once its axes are merged into `merged`.
@@ -71,18 +79,6 @@ absl::StatusOr<const Kernel*> FindKernel(const Backend& backend, const Operation
 
 }  // namespace
 
-absl::Status Throttle::Allow(double tiles) {
-  constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
-  tiles = std::max(tiles, kLaunchCost);
-  if (backlog_ > 0 && backlog_ + tiles > 1) {
-    LINALG_RETURN_IF_ERROR(stream_.Wait());
-    LINALG_RETURN_IF_ERROR(check_stop_());
-    backlog_ = 0;
-  }
-  backlog_ += tiles;
-  return absl::OkStatus();
-}
-
 absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit) {
   LINALG_ASSIGN_OR_RETURN(const Kernel* kernel, FindKernel(backend, *step.operation, step.binding.dtype));
   TiledStep tiled(step, *kernel);
@@ -98,6 +94,7 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
 TiledStep::TiledStep(const PlannedStep& step, const Kernel& kernel) : step_(&step), kernel_(&kernel) {
   const auto is_empty = [](const Value& result) { return result.view.count() == 0; };
   if (std::all_of(step.results.begin(), step.results.end(), is_empty)) return;
+  views_.reserve(step.binding.operands.size() + step.results.size());
   for (const std::optional<BoundOperand>& operand : step.binding.operands) {
     if (operand) views_.push_back(operand->view);
   }
@@ -106,7 +103,6 @@ TiledStep::TiledStep(const PlannedStep& step, const Kernel& kernel) : step_(&ste
   }
   axis_ = FlattenBatch(views_);
   items_ = views_[0].shape[axis_];
-  outer_shape_ = OuterShape(views_[0], axis_);
 }
 
 void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit) {
@@ -174,28 +170,22 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Throttle& throttle, 
   }
   const Dims batch(view.shape.begin(), view.shape.end() - 2);
   const size_t axis = FlattenBatch({&view, 1});
-  const Dims outer_shape = OuterShape(view, axis);
   // Overlapping strides can make a few bytes into any number of indices, so these go by tiles too.
   const int64_t per_item = view.shape[view.rank() - 2];
   const int64_t tile_items = std::max<int64_t>(tile_indices_ / per_item, 1);
-  Dims outer(outer_shape.size(), 0);
-  do {
-    for (Dims index = outer; index[axis] < view.shape[axis]; index[axis] += tile_items) {
-      const int64_t count = std::min(tile_items, view.shape[axis] - index[axis]);
-      LINALG_RETURN_IF_ERROR(throttle.Allow(1.0 * count * per_item / tile_indices_));
-      const MatrixBatch indices = BatchOf(view, axis, index, buffers[step_->operand_buffers[rule.operand]].data());
-      LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
-                              throttle.stream().FindIndexFault(indices, count, rule.lowest, rule.highest));
-      if (!fault) continue;
-      index[axis] += fault->item;
-      Dims position = UnmergedIndex(index, view.shape, batch);
-      position.push_back(rule.first + fault->position * rule.step);
-      const std::string_view name = step_->operation->signature.operands[rule.operand].name;
-      return Error(Reason::kIndexOutOfRange, "{}: {} must be from {} to {}, but {}{} is {}", step_->operation->name,
-                   name, rule.lowest, rule.highest, name, FormatDims(position), fault->value);
-    }
-  } while (NextIndex(outer, outer_shape));
-  return absl::OkStatus();
+  return ForEachTile(view, axis, tile_items, [&](Dims index, int64_t count) -> absl::Status {
+    LINALG_RETURN_IF_ERROR(throttle.Allow(1.0 * count * per_item / tile_indices_));
+    const MatrixBatch indices = BatchOf(view, axis, index, buffers[step_->operand_buffers[rule.operand]].data());
+    LINALG_ASSIGN_OR_RETURN(const std::optional<IndexFault> fault,
+                            throttle.stream().FindIndexFault(indices, count, rule.lowest, rule.highest));
+    if (!fault) return absl::OkStatus();
+    index[axis] += fault->item;
+    Dims position = UnmergedIndex(index, view.shape, batch);
+    position.push_back(rule.first + fault->position * rule.step);
+    const std::string_view name = step_->operation->signature.operands[rule.operand].name;
+    return Error(Reason::kIndexOutOfRange, "{}: {} must be from {} to {}, but {}{} is {}", step_->operation->name, name,
+                 rule.lowest, rule.highest, name, FormatDims(position), fault->value);
+  });
 }
 
 // The faults go where the step will then write `info`, which is its second result.
@@ -231,22 +221,17 @@ absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers,
   }
   if (items_ == 0) return absl::OkStatus();
 
-  Dims outer(outer_shape_.size(), 0);
-  do {
-    for (Dims index = outer; index[axis_] < items_; index[axis_] += tile_items_) {
-      const int64_t count = std::min(tile_items_, items_ - index[axis_]);
-      LINALG_RETURN_IF_ERROR(throttle.Allow(count * tiles_per_item_));
-      const Batches batches = BatchesAt(index, buffers);
-      KernelCall call = CallFor(batches, count);
-      call.scratch = scratch;
-      call.check_stop = &throttle.check_stop();
-      if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
-        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, throttle.stream(), call));
-      }
-      LINALG_RETURN_IF_ERROR(kernel_->run(throttle.stream(), call));
+  return ForEachTile(views_[0], axis_, tile_items_, [&](const Dims& index, int64_t count) {
+    LINALG_RETURN_IF_ERROR(throttle.Allow(count * tiles_per_item_));
+    const Batches batches = BatchesAt(index, buffers);
+    KernelCall call = CallFor(batches, count);
+    call.scratch = scratch;
+    call.check_stop = &throttle.check_stop();
+    if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
+      LINALG_RETURN_IF_ERROR(CheckTriangle(*check, throttle.stream(), call));
     }
-  } while (NextIndex(outer, outer_shape_));
-  return absl::OkStatus();
+    return kernel_->run(throttle.stream(), call);
+  });
 }
 
 }  // namespace linalg

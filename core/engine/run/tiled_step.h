@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -18,7 +19,17 @@ class Throttle {
       : stream_(stream), check_stop_(std::move(check_stop)) {}
 
   // Call before queueing so many tiles' worth of work.
-  absl::Status Allow(double tiles);
+  absl::Status Allow(double tiles) {
+    constexpr double kLaunchCost = 1e-3;  // In tiles, so that a long loop of tiny launches can be stopped too.
+    tiles = std::max(tiles, kLaunchCost);
+    if (backlog_ > 0 && backlog_ + tiles > 1) {
+      LINALG_RETURN_IF_ERROR(stream_.Wait());
+      LINALG_RETURN_IF_ERROR(check_stop_());
+      backlog_ = 0;
+    }
+    backlog_ += tiles;
+    return absl::OkStatus();
+  }
 
   DeviceStream& stream() const { return stream_; }
   const std::function<absl::Status()>& check_stop() const { return check_stop_; }
@@ -60,9 +71,8 @@ class TiledStep {
   const Kernel* kernel_;
   const Kernel* inspect_triangles_ = nullptr;  // If the step has a triangle to check.
   std::vector<View> views_;  // The operands that are present, then the results; batch axes, rows and columns.
-  Dims outer_shape_;         // The batch, with 1 for the axis that kernels run along.
-  size_t axis_ = 0;
-  int64_t items_ = 0;  // Along that axis; 0 if there is nothing to compute.
+  size_t axis_ = 0;          // The one that kernels run along.
+  int64_t items_ = 0;        // Along that axis; 0 if there is nothing to compute.
   int64_t tile_items_ = 1;
   double tiles_per_item_ = 0;
   int64_t tile_indices_ = 1;  // How many indices are checked in the time of a tile.

@@ -1,7 +1,5 @@
 #include "core/engine/store/transfer.h"
 
-#include "core/engine/run/execution.h"
-
 namespace linalg {
 namespace {
 
@@ -16,27 +14,42 @@ absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateOn(const View& view, Dev
 }
 
 absl::StatusOr<Buffer> AdmitStaging(int64_t bytes, Device device, const Resources& resources, const Caller& caller) {
-  LINALG_ASSIGN_OR_RETURN(Reservation memory,
-                          resources.cpu->working(resources.SizeOf(bytes, 0)).Reserve(bytes, caller));
+  LINALG_ASSIGN_OR_RETURN(Reservation memory, resources.ReserveHost(bytes, caller));
   LINALG_ASSIGN_OR_RETURN(const Buffer staging, resources.on(device).backend().AllocateStaging(bytes));
   return memory.Cover(staging.Slice(0, bytes), bytes);
-}
-
-absl::StatusOr<StreamPool::Lease> StreamFor(int64_t bytes, Device device, const Resources& resources,
-                                            const Caller& caller) {
-  return resources.on(device).streams(resources.SizeOf(bytes, 0)).Acquire(caller);
 }
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateResident(const View& view, std::optional<Device> asked,
-                                                                 const Resources& resources) {
-  if (asked || !resources.gpu) return AllocateOn(view, asked.value_or(Device::kCpu), resources);
-  const bool prefers_gpu = view.bytes() > kLargestHostResidentBytes;
-  auto preferred = AllocateOn(view, prefers_gpu ? Device::kGpu : Device::kCpu, resources);
-  if (preferred.status().code() != absl::StatusCode::kResourceExhausted) return preferred;
-  auto other = AllocateOn(view, prefers_gpu ? Device::kCpu : Device::kGpu, resources);
-  return HasReason(other.status(), Reason::kTooLarge) ? preferred : other;
+                                                                 const Resources& resources, const Caller& caller) {
+  LINALG_ASSIGN_OR_RETURN(Reservation quota, resources.quotas.Reserve(caller.name, ResidentCharge(view.bytes())));
+  const bool prefers_gpu = resources.gpu && view.bytes() > kLargestHostResidentBytes;
+  auto tensor = AllocateOn(view, asked.value_or(prefers_gpu ? Device::kGpu : Device::kCpu), resources);
+  if (!asked && resources.gpu && absl::IsResourceExhausted(tensor.status())) {
+    auto other = AllocateOn(view, prefers_gpu ? Device::kCpu : Device::kGpu, resources);
+    if (!HasReason(other.status(), Reason::kTooLarge)) tensor = std::move(other);
+  }
+  if (tensor.ok()) (*tensor)->quota = std::move(quota);
+  return tensor;
+}
+
+absl::Status WriteOnce(DeviceStream& stream, const std::byte* source, ResidentTensor& tensor, Range range) {
+  return tensor.written.Write(range, [&](const std::vector<Range>& gaps) {
+    absl::Status status;
+    for (const Range gap : gaps) {
+      status.Update(stream.Copy(tensor.buffer.data() + gap.begin, source + (gap.begin - range.begin), gap.size()));
+    }
+    status.Update(stream.Wait());
+    return status;
+  });
+}
+
+absl::StatusOr<Buffer> CopyFromGpu(const Buffer& from, Buffer to, const Resources& resources, const Caller& caller) {
+  LINALG_ASSIGN_OR_RETURN(const auto stream, resources.StreamFor(Device::kGpu, from.size(), caller));
+  LINALG_RETURN_IF_ERROR(stream->Copy(to.data(), from.data(), from.size()));
+  LINALG_RETURN_IF_ERROR(stream->Wait());
+  return to;
 }
 
 absl::StatusOr<Range> ByteRangeOf(const ResidentTensor& tensor, int64_t offset, std::optional<int64_t> count) {
@@ -69,7 +82,7 @@ absl::Status UploadChunk(ResidentTensor& tensor, int64_t offset, const InlineDat
   if (range.size() == 0) return absl::OkStatus();
   LINALG_ASSIGN_OR_RETURN(const Buffer staging, AdmitStaging(range.size(), tensor.device, resources, caller));
   data.gather(staging.data());
-  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(range.size(), tensor.device, resources, caller));
+  LINALG_ASSIGN_OR_RETURN(const auto stream, resources.StreamFor(tensor.device, range.size(), caller));
   return WriteOnce(*stream, staging.data(), tensor, range);
 }
 
@@ -79,10 +92,7 @@ absl::StatusOr<Buffer> DownloadChunk(const ResidentTensor& tensor, Range range, 
   Buffer bytes = tensor.buffer.Slice(range.begin, range.size());
   if (tensor.device == Device::kCpu) return bytes;
   LINALG_ASSIGN_OR_RETURN(Buffer staging, AdmitStaging(range.size(), tensor.device, resources, caller));
-  LINALG_ASSIGN_OR_RETURN(const StreamPool::Lease stream, StreamFor(range.size(), tensor.device, resources, caller));
-  LINALG_RETURN_IF_ERROR(stream->Copy(staging.data(), bytes.data(), bytes.size()));
-  LINALG_RETURN_IF_ERROR(stream->Wait());
-  return staging;
+  return CopyFromGpu(bytes, std::move(staging), resources, caller);
 }
 
 }  // namespace linalg

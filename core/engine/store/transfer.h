@@ -9,9 +9,17 @@
 
 namespace linalg {
 
-// An unwritten tensor. With no device asked for a large one goes to the GPU and a small one to the host, room allowing.
+// An unwritten tensor, charged to the caller's quota. With no device asked for a large one goes to the GPU and a small
+// one to the host, room allowing.
 absl::StatusOr<std::shared_ptr<ResidentTensor>> AllocateResident(const View& view, std::optional<Device> asked,
-                                                                 const Resources& resources);
+                                                                 const Resources& resources, const Caller& caller);
+
+// Copies `source`, which holds the bytes of `range`, into those of them that `tensor` still lacks. The stream is one
+// whose device can reach both.
+absl::Status WriteOnce(DeviceStream& stream, const std::byte* source, ResidentTensor& tensor, Range range);
+
+// Returns `to`, which is in host memory.
+absl::StatusOr<Buffer> CopyFromGpu(const Buffer& from, Buffer to, const Resources& resources, const Caller& caller);
 
 // The range of `count` bytes from `offset`, or of all the rest; an error unless it lies inside `tensor`.
 absl::StatusOr<Range> ByteRangeOf(const ResidentTensor& tensor, int64_t offset, std::optional<int64_t> count);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <grpcpp/grpcpp.h>
+
+#include <memory>
+
+#include "core/tensor/error.h"
+#include "server/net/listener.h"
+
+namespace linalg {
+
+// A gRPC server, and the listener that gives it its connections.
+struct GrpcPort {
+  absl::Status Start(grpc::ServerBuilder& builder, std::shared_ptr<grpc::ServerCredentials> credentials,
+                     std::span<const ListenAddress> addresses, Listener::Limits limits) {
+    LINALG_RETURN_IF_ERROR(listener.emplace(limits).Bind(addresses));
+    // gRPC inflates a message whole before it looks at its size, and floating-point numbers hardly shrink anyway.
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    const std::shared_ptr acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, std::move(credentials));
+    server = builder.BuildAndStart();
+    if (!server) return absl::InternalError("gRPC could not start its server");
+    listener->Start([acceptor](Descriptor socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{.fd = socket.Release()};
+      acceptor->HandleNewConnection(&connection);
+    });
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<grpc::Server> server;
+  std::optional<Listener> listener;
+};
+
+}  // namespace linalg
