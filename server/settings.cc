@@ -165,12 +165,12 @@ absl::Status SetMemory(const RawFlags& raw, Settings& settings) {
   LINALG_RETURN_IF_ERROR(SetSize("--resident-quota", raw.resident_quota, settings.resident_quota_bytes));
   settings.max_message_bytes = std::min(settings.host_memory_bytes / 16, kMostMessage);
   LINALG_RETURN_IF_ERROR(SetSize("--max-message", raw.max_message, settings.max_message_bytes));
-  LINALG_RETURN_IF_ERROR(Require(settings.host_memory_bytes >= kLeastMemory,
-                                 "--host-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
-                                 FormatBytes(settings.host_memory_bytes)));
-  LINALG_RETURN_IF_ERROR(Require(!raw.device_memory || settings.device_memory_bytes >= kLeastMemory,
-                                 "--device-memory must be at least {}, but is {}", FormatBytes(kLeastMemory),
-                                 FormatBytes(settings.device_memory_bytes)));
+  const auto require_enough = [](std::string_view flag, int64_t bytes) {
+    return Require(bytes >= kLeastMemory, "{} must be at least {}, but is {}", flag, FormatBytes(kLeastMemory),
+                   FormatBytes(bytes));
+  };
+  LINALG_RETURN_IF_ERROR(require_enough("--host-memory", settings.host_memory_bytes));
+  if (raw.device_memory) LINALG_RETURN_IF_ERROR(require_enough("--device-memory", settings.device_memory_bytes));
   const int64_t most = std::min(ReceiveShare(settings.host_memory_bytes), kMostMessage);
   return Require(settings.max_message_bytes >= kLeastMessage && settings.max_message_bytes <= most,
                  "--max-message must be from {} to {} (a fifth of --host-memory, and 1 GiB at most), but is {}",

@@ -97,17 +97,13 @@ void Attributes::Misread(std::string_view name, std::string_view fault) {
 }
 
 AttributeValue& Attributes::Slot(std::string_view name) {
-  for (Entry& entry : entries_) {
-    if (entry.first == name) return entry.second;
-  }
-  return entries_.emplace_back(name, AttributeValue()).second;
+  const auto found = std::ranges::find(entries_, name, &Entry::first);
+  return found != entries_.end() ? found->second : entries_.emplace_back(name, AttributeValue()).second;
 }
 
 const AttributeValue* Attributes::FindGiven(std::string_view name) const {
-  for (const Entry& entry : entries_) {
-    if (entry.first == name) return &entry.second;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(entries_, name, &Entry::first);
+  return found != entries_.end() ? &found->second : nullptr;
 }
 
 const AttributeValue* Attributes::Find(std::string_view name) const {
@@ -118,10 +114,8 @@ const AttributeValue* Attributes::Find(std::string_view name) const {
 }
 
 const AttributeSpec* FindAttribute(std::span<const AttributeSpec> declared, std::string_view name) {
-  for (const AttributeSpec& spec : declared) {
-    if (spec.name == name) return &spec;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(declared, name, &AttributeSpec::name);
+  return found != declared.end() ? &*found : nullptr;
 }
 
 absl::Status CheckDeclared(std::span<const AttributeSpec> declared, std::string_view name) {

@@ -106,18 +106,9 @@ class Binder {
   }
 
   absl::Status BindShapes() {
-    switch (operation_.kind) {
-      case Kind::kBatched:
-        return BindBatched();
-      case Kind::kElementwise:
-        return BindElementwise();
-      case Kind::kReduction:
-        return BindReduction();
-      case Kind::kIndexing:
-      case Kind::kView:
-        return Infer();
-    }
-    std::abort();
+    if (operation_.kind == Kind::kBatched) return BindBatched();
+    if (operation_.kind == Kind::kElementwise) return BindElementwise();
+    return operation_.kind == Kind::kReduction ? BindReduction() : Infer();
   }
 
   absl::Status Infer() {

@@ -1,25 +1,9 @@
 #include "core/ops/precision.h"
 
-#include <array>
-
 #include "core/ops/attribute_specs.h"
 #include "core/tensor/error.h"
 
 namespace linalg {
-namespace {
-
-struct Use {
-  Precision precision;
-  std::string_view name;
-  std::string_view operation;
-  DType real;
-  DType complex;
-};
-
-constexpr std::array<Use, 2> kUses = {{{Precision::kTf32, "tf32", "gemm", DType::kFloat32, DType::kComplex64},
-                                       {Precision::kRefined, "refined", "solve", DType::kFloat64, DType::kComplex128}}};
-
-}  // namespace
 
 AttributeSpec PrecisionAttribute() {
   return attribute::Choice("precision", "Permits a faster way: tf32 is for gemm alone, and refined for solve.",
@@ -27,15 +11,14 @@ AttributeSpec PrecisionAttribute() {
 }
 
 absl::Status CheckPrecision(Precision precision, std::string_view operation, DType dtype) {
-  for (const Use& use : kUses) {
-    if (use.precision != precision) continue;
-    if (use.operation != operation) {
-      return Error(Reason::kInvalidParameter, "precision {} is only for {}", use.name, use.operation);
-    }
-    if (dtype == use.real || dtype == use.complex) break;
-    return Error(Reason::kInvalidParameter, "precision {} needs {} or {} operands, but they are {}", use.name,
-                 NameOf(use.real), NameOf(use.complex), NameOf(dtype));
-  }
+  const auto only_for = [&](std::string_view name, std::string_view user, DType real, DType complex) {
+    if (operation != user) return Error(Reason::kInvalidParameter, "precision {} is only for {}", name, user);
+    if (dtype == real || dtype == complex) return absl::OkStatus();
+    return Error(Reason::kInvalidParameter, "precision {} needs {} or {} operands, but they are {}", name, NameOf(real),
+                 NameOf(complex), NameOf(dtype));
+  };
+  if (precision == Precision::kTf32) return only_for("tf32", "gemm", DType::kFloat32, DType::kComplex64);
+  if (precision == Precision::kRefined) return only_for("refined", "solve", DType::kFloat64, DType::kComplex128);
   return absl::OkStatus();
 }
 

@@ -26,11 +26,6 @@ struct Table {
     }
   }
 
-  const Operation* Find(std::string_view name) const {
-    const auto found = by_name.find(name);
-    return found != by_name.end() ? found->second : nullptr;
-  }
-
   std::unordered_map<std::string_view, const Operation*> by_name;
   std::vector<const Operation*> listed;
 };
@@ -45,14 +40,13 @@ const Table& TheTable() {
 std::span<const Operation* const> AllOperations() { return TheTable().listed; }
 
 const Operation* FindOperation(std::string_view name) {
-  const Operation* operation = TheTable().Find(name);
-  return operation != nullptr && !operation->internal ? operation : nullptr;
+  const auto found = TheTable().by_name.find(name);
+  return found != TheTable().by_name.end() && !found->second->internal ? found->second : nullptr;
 }
 
 const Operation& OperationNamed(std::string_view name) {
-  const Operation* operation = TheTable().Find(name);
-  if (operation == nullptr) AbortFor("there is no operation", name);
-  return *operation;
+  if (!TheTable().by_name.contains(name)) AbortFor("there is no operation", name);
+  return *TheTable().by_name.at(name);
 }
 
 }  // namespace linalg

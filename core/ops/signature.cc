@@ -58,10 +58,8 @@ Signature::Signature(std::string_view text) : text(text) {
 }
 
 std::optional<size_t> FindParameter(const std::vector<Parameter>& parameters, std::string_view name) {
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].name == name) return i;
-  }
-  return std::nullopt;
+  const auto found = std::ranges::find(parameters, name, &Parameter::name);
+  return found != parameters.end() ? std::optional<size_t>(found - parameters.begin()) : std::nullopt;
 }
 
 }  // namespace linalg

@@ -89,13 +89,14 @@ class Lifter {
     const std::optional<uint64_t> length = CopyVarint(end, kMaxLengthBytes);
     if (!length || *length > static_cast<uint64_t>(end - reader_.position())) return false;
     const auto size = static_cast<int64_t>(*length);
-    if (field != nullptr && field->type() == FieldDescriptor::TYPE_MESSAGE) {
+    const FieldDescriptor::Type type = field != nullptr ? field->type() : FieldDescriptor::TYPE_STRING;
+    if (type == FieldDescriptor::TYPE_MESSAGE) {
       remainder_.resize(length_at + kMaxLengthBytes);
       if (!CopyMessage(field->message_type(), reader_.position() + size)) return false;
       PatchLength(length_at);
       return true;
     }
-    if (field == nullptr || field->type() != FieldDescriptor::TYPE_BYTES || size == 0) {
+    if (type != FieldDescriptor::TYPE_BYTES || size == 0) {
       // An unknown field is parsed as one string, and may hold a newer peer's tensors.
       return CopyBytes(size, end, doubles || field == nullptr);
     }

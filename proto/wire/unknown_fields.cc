@@ -4,7 +4,6 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <optional>
-#include <vector>
 
 #include "core/tensor/error.h"
 
@@ -13,36 +12,53 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+using google::protobuf::Reflection;
 
 // The rest of the path, and what is wrong at its end.
 using Finding = std::optional<std::string>;
 
+Finding FindIn(const Message& message);
+
+// `index` is -1 unless the field is repeated.
+Finding FindInValue(const Message& message, const Reflection* reflection, const FieldDescriptor* field, int index) {
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+    return FindIn(index < 0 ? reflection->GetMessage(message, field)
+                            : reflection->GetRepeatedMessage(message, field, index));
+  }
+  const int value =
+      index < 0 ? reflection->GetEnumValue(message, field) : reflection->GetRepeatedEnumValue(message, field, index);
+  if (field->enum_type()->FindValueByNumber(value) != nullptr) return std::nullopt;
+  return fmt::format(" has the value {}", value);
+}
+
 Finding FindIn(const Message& message) {
   const auto* reflection = message.GetReflection();
   const auto& unknown = reflection->GetUnknownFields(message);
+  const auto* type = message.GetDescriptor();
   if (!unknown.empty()) {
     const int number = unknown.field(0).number();
-    const FieldDescriptor* field = message.GetDescriptor()->FindFieldByNumber(number);
+    const FieldDescriptor* field = type->FindFieldByNumber(number);
     if (field != nullptr) return fmt::format(".{} has another wire type", field->name());
     return fmt::format(" has a field number {}", number);
   }
-  std::vector<const FieldDescriptor*> fields;
-  reflection->ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    const FieldDescriptor::CppType kind = field->cpp_type();
-    if (kind != FieldDescriptor::CPPTYPE_MESSAGE && kind != FieldDescriptor::CPPTYPE_ENUM) continue;
-    const bool repeated = field->is_repeated();
-    for (int index = 0, count = repeated ? reflection->FieldSize(message, field) : 1; index < count; ++index) {
-      Finding finding;
-      if (kind == FieldDescriptor::CPPTYPE_MESSAGE) {
-        finding = FindIn(repeated ? reflection->GetRepeatedMessage(message, field, index)
-                                  : reflection->GetMessage(message, field));
-      } else {
-        const int value = repeated ? reflection->GetRepeatedEnumValue(message, field, index)
-                                   : reflection->GetEnumValue(message, field);
-        if (field->enum_type()->FindValueByNumber(value) == nullptr) finding = fmt::format(" has the value {}", value);
+  for (int i = 0; i < type->field_count(); ++i) {
+    const FieldDescriptor* field = type->field(i);
+    // Each question about a field is slow, and Step has a field for every operation.
+    if (const auto* choices = field->real_containing_oneof()) {
+      i += choices->field_count() - 1;  // They are declared together.
+      field = reflection->GetOneofFieldDescriptor(message, choices);
+      if (field == nullptr) continue;
+    }
+    const FieldDescriptor::Type kind = field->type();
+    if (kind != FieldDescriptor::TYPE_MESSAGE && kind != FieldDescriptor::TYPE_ENUM) continue;
+    if (field->is_repeated()) {
+      for (int index = 0, count = reflection->FieldSize(message, field); index < count; ++index) {
+        if (const Finding finding = FindInValue(message, reflection, field, index)) {
+          return fmt::format(".{}[{}]{}", field->name(), index, *finding);
+        }
       }
-      if (finding) return "." + field->name() + (repeated ? fmt::format("[{}]", index) : "") + *finding;
+    } else if (reflection->HasField(message, field)) {
+      if (const Finding finding = FindInValue(message, reflection, field, -1)) return "." + field->name() + *finding;
     }
   }
   return std::nullopt;

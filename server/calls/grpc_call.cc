@@ -3,20 +3,35 @@
 #include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <random>
 #include <thread>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
 #include "server/auth/call_identity.h"
 #include "server/calls/message_stream.h"
-#include "server/calls/request_id.h"
 #include "server/log.h"
 
 namespace linalg {
 namespace {
 
 using google::protobuf::Message;
+
+constexpr char kRequestIdHeader[] = "x-request-id";
+
+// What ties a call's error to its entry in the log: the caller's own id, if it gave one that is fit to be sent back.
+std::string RequestIdOf(const grpc::ServerContext& context) {
+  constexpr size_t kLongest = 64;
+  std::string id;
+  const auto given = context.client_metadata().find(kRequestIdHeader);
+  if (given != context.client_metadata().end()) id.assign(given->second.data(), given->second.size());
+  if (!id.empty() && id.size() <= kLongest && std::ranges::all_of(id, absl::ascii_isprint)) return id;
+  static std::atomic<uint64_t> next = uint64_t{std::random_device()()} << 32;
+  return fmt::format("{:016x}", next++);
+}
 
 Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
   constexpr std::chrono::years kNever{10};
@@ -64,7 +79,6 @@ class GrpcCall final : public Call {
         caller_{.deadline = DeadlineOf(context), .cancelled = [this] { return messages_.IsCancelled(); }},
         identity_(services.access, context, caller_.name),
         peer_(context.peer()),
-        request_id_(context),
         labels_{.method = route.name()},
         messages_(context, stream, hold.watch) {}
   GrpcCall(const GrpcCall&) = delete;
@@ -81,7 +95,7 @@ class GrpcCall final : public Call {
     hold_.watch.BeginWaiting();  // For gRPC to send the status.
     if (status.ok()) return grpc::Status::OK;
     context_.AddTrailingMetadata(wire::kReasonTrailer, ReasonName(status));
-    context_.AddTrailingMetadata(kRequestIdHeader, request_id_.Get());
+    context_.AddTrailingMetadata(kRequestIdHeader, request_id());
     return wire::ToGrpc(status);
   }
 
@@ -120,6 +134,9 @@ class GrpcCall final : public Call {
   }
 
  private:
+  // A call that succeeds never pays for one.
+  const std::string& request_id() { return request_id_.empty() ? request_id_ = RequestIdOf(context_) : request_id_; }
+
   absl::Status Attempt() {
     if (route_.audience == Audience::kAuthenticated) LINALG_RETURN_IF_ERROR(identity_.authentication());
     if (!hold_.place.Take()) {
@@ -168,7 +185,7 @@ class GrpcCall final : public Call {
     if (device_lost || HasReason(status, Reason::kInternal)) level = spdlog::level::err;
     if (spdlog::should_log(level)) {
       LogWithFields(level, fmt::format("failed with {}: {}", ReasonName(status), std::string(status.message())),
-                    {{"request_id", request_id_.Get()},
+                    {{"request_id", request_id()},
                      {"method", std::string(route_.name())},
                      {"caller", caller_.name},
                      {"peer", peer_}});
@@ -183,7 +200,7 @@ class GrpcCall final : public Call {
   Caller caller_;
   CallIdentity identity_;
   const std::string peer_;  // gRPC forgets it when the call is cancelled.
-  RequestId request_id_;
+  std::string request_id_;
   Metrics* const metrics_ = services_.metrics;
   Metrics::CallLabels labels_;
   MessageStream messages_;

@@ -107,11 +107,8 @@ class Product {
 
 template <class T>
 void Multiply(Team& team, const KernelCall& call) {
-  if (call.results[0].dtype == DTypeOf<T>()) {
-    Product<T, T>(call).Run(team);
-  } else {
-    Product<T, Wide<T>>(call).Run(team);
-  }
+  if (call.results[0].dtype == DTypeOf<T>()) return Product<T, T>(call).Run(team);
+  Product<T, Wide<T>>(call).Run(team);
 }
 
 const Registration<kProductDTypes> kGemm("gemm", []<class T>() { return Multiply<T>; });

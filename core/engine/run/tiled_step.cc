@@ -80,29 +80,27 @@ absl::StatusOr<const Kernel*> FindKernel(const Backend& backend, const Operation
 }  // namespace
 
 absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backend& backend, int64_t scratch_limit) {
-  LINALG_ASSIGN_OR_RETURN(const Kernel* kernel, FindKernel(backend, *step.operation, step.binding.dtype));
-  TiledStep tiled(step, *kernel);
+  TiledStep tiled;
+  tiled.step_ = &step;
+  LINALG_ASSIGN_OR_RETURN(tiled.kernel_, FindKernel(backend, *step.operation, step.binding.dtype));
   if (step.binding.triangle_check) {
     LINALG_ASSIGN_OR_RETURN(tiled.inspect_triangles_,
                             FindKernel(backend, OperationNamed("inspect_triangles"), step.binding.dtype));
   }
   tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
-  if (tiled.items_ > 0) tiled.ChooseTileSize(backend.info(), scratch_limit);
-  return tiled;
-}
-
-TiledStep::TiledStep(const PlannedStep& step, const Kernel& kernel) : step_(&step), kernel_(&kernel) {
   const auto is_empty = [](const Value& result) { return result.view.count() == 0; };
-  if (std::all_of(step.results.begin(), step.results.end(), is_empty)) return;
-  views_.reserve(step.binding.operands.size() + step.results.size());
+  if (std::all_of(step.results.begin(), step.results.end(), is_empty)) return tiled;
+  tiled.views_.reserve(step.binding.operands.size() + step.results.size());
   for (const std::optional<BoundOperand>& operand : step.binding.operands) {
-    if (operand) views_.push_back(operand->view);
+    if (operand) tiled.views_.push_back(operand->view);
   }
   for (size_t i = 0; i < step.results.size(); ++i) {
-    views_.push_back(AsMatrices(step.results[i].view, step.binding.results[i].core_rank));
+    tiled.views_.push_back(AsMatrices(step.results[i].view, step.binding.results[i].core_rank));
   }
-  axis_ = FlattenBatch(views_);
-  items_ = views_[0].shape[axis_];
+  tiled.axis_ = FlattenBatch(tiled.views_);
+  tiled.items_ = tiled.views_[0].shape[tiled.axis_];
+  tiled.ChooseTileSize(backend.info(), scratch_limit);
+  return tiled;
 }
 
 void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit) {

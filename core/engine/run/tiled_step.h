@@ -57,8 +57,6 @@ class TiledStep {
  private:
   using Batches = absl::InlinedVector<MatrixBatch, 6>;
 
-  TiledStep(const PlannedStep& step, const Kernel& kernel);
-
   void ChooseTileSize(const BackendInfo& info, int64_t scratch_limit);
   int64_t ScratchFor(int64_t count) const;
   // The operands and then the results, from the item at `index`. Without `buffers`, they have no data.
@@ -67,8 +65,8 @@ class TiledStep {
   absl::Status CheckIndices(const IndexRule& rule, Throttle& throttle, std::span<const Buffer> buffers) const;
   absl::Status CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const;
 
-  const PlannedStep* step_;
-  const Kernel* kernel_;
+  const PlannedStep* step_ = nullptr;
+  const Kernel* kernel_ = nullptr;
   const Kernel* inspect_triangles_ = nullptr;  // If the step has a triangle to check.
   std::vector<View> views_;  // The operands that are present, then the results; batch axes, rows and columns.
   size_t axis_ = 0;          // The one that kernels run along.

@@ -61,7 +61,6 @@ class ResidentStore {
 
   // Random, and part of every handle, so that a handle from another process is recognized as such.
   const std::string& instance_id() const { return instance_id_; }
-  std::chrono::seconds default_idle_expiry() const { return options_.default_idle_expiry; }
 
   // Returns the new handle. `companion` is kept alive for as long as the handle is.
   std::string Add(const std::string& owner, std::shared_ptr<ResidentTensor> tensor,

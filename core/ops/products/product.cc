@@ -27,26 +27,16 @@ absl::Status CheckScalar(std::string_view name, std::complex<double> value, DTyp
   return absl::OkStatus();
 }
 
-// For a product of m x k by k x n whose optional third operand is named `addend`.
-absl::Status InferProduct(const Attributes& attributes, std::string_view addend, Binding& binding) {
-  LINALG_RETURN_IF_ERROR(CheckProductScalars(attributes, binding.dtype, addend, binding.operands[2].has_value()));
-  const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
-  binding.item_flops = RealFlops(binding.dtype, terms, terms);
-  return absl::OkStatus();
-}
-
-// gemm: alpha op(a) op(b) + beta c.
+// gemm: alpha op(a) op(b) + beta c. gemv is the same with one column, and calls c y.
 //
 // Kernels get a and b already transposed, with `conjugate` set as needed. With beta = 0 they must not read c, which
 // may be absent; with alpha = 0 or k = 0 they must not read a or b. Half types are summed in float32 and rounded once.
-absl::Status InferGemm(const Attributes& attributes, Binding& binding) {
-  return InferProduct(attributes, "c", binding);
-}
-
-// gemv: alpha op(a) x + beta y. Its kernels have gemm's contract.
-absl::Status InferGemv(const Attributes& attributes, Binding& binding) {
-  binding.size('n') = 1;
-  return InferProduct(attributes, "y", binding);
+template <bool kVector>
+absl::Status InferProduct(const Attributes& attributes, Binding& binding) {
+  if (kVector) binding.size('n') = 1;
+  const double terms = static_cast<double>(binding.size('m')) * binding.size('n') * binding.size('k');
+  binding.item_flops = RealFlops(binding.dtype, terms, terms);
+  return CheckProductScalars(attributes, binding.dtype, kVector ? "y" : "c", binding.operands[2].has_value());
 }
 
 absl::Status InferDgmm(const Attributes& attributes, Binding& binding) {
@@ -96,13 +86,13 @@ std::span<const Operation> ProductOperations() {
        .dtypes = kProductDTypes,
        .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans("trans_a"), attribute::Trans("trans_b"),
                       attribute::ResultDType(), PrecisionAttribute()},
-       .infer = InferGemm},
+       .infer = InferProduct</*kVector=*/false>},
       {.name = "gemv",
        .doc = "alpha op(a) x + beta y.",
        .signature = Signature("a(m,k)^trans x(k) [y(m):result] -> y(m)"),
        .dtypes = kProductDTypes,
        .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans(), attribute::ResultDType()},
-       .infer = InferGemv},
+       .infer = InferProduct</*kVector=*/true>},
       {.name = "dgmm",
        .doc = "a diag(d), or diag(d) a.",
        .signature = Signature("a(m,n) d(k) -> c(m,n)"),

@@ -5,23 +5,16 @@
 // like any value. An item's result does not vary from run to run.
 #include "core/ops/families.h"
 #include "core/ops/products/product.h"
-#include "core/tensor/error.h"
 
 namespace linalg {
 namespace {
 
-absl::Status Infer(const Attributes& attributes, std::string_view addend, Binding& binding) {
-  LINALG_RETURN_IF_ERROR(CheckProductScalars(attributes, binding.dtype, addend, binding.operands[3].has_value()));
+template <bool kVector>
+absl::Status Infer(const Attributes& attributes, Binding& binding) {
+  if (kVector) binding.size('n') = 1;
   const double terms = static_cast<double>(binding.patterns[0].entries) * binding.size('n');
   binding.item_flops = RealFlops(binding.dtype, terms, terms);
-  return absl::OkStatus();
-}
-
-absl::Status InferGemm(const Attributes& attributes, Binding& binding) { return Infer(attributes, "c", binding); }
-
-absl::Status InferGemv(const Attributes& attributes, Binding& binding) {
-  binding.size('n') = 1;
-  return Infer(attributes, "y", binding);
+  return CheckProductScalars(attributes, binding.dtype, kVector ? "y" : "c", binding.operands[3].has_value());
 }
 
 }  // namespace
@@ -33,13 +26,13 @@ std::span<const Operation> SparseProductOperations() {
        .signature = Signature("a.values(s) a.pattern(m,k)^trans_a:pattern b(k,n)^trans_b [c(m,n)] -> c(m,n)"),
        .dtypes = kFullPrecisionDTypes,
        .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans("trans_a"), attribute::Trans("trans_b")},
-       .infer = InferGemm},
+       .infer = Infer</*kVector=*/false>},
       {.name = "sparse_gemv",
        .doc = "alpha op(a) x + beta y, for a sparse a.",
        .signature = Signature("a.values(s) a.pattern(m,k)^trans:pattern x(k) [y(m)] -> y(m)"),
        .dtypes = kFullPrecisionDTypes,
        .attributes = {attribute::Alpha(), attribute::Beta(), attribute::Trans()},
-       .infer = InferGemv},
+       .infer = Infer</*kVector=*/true>},
   };
   return kRows;
 }
