@@ -35,47 +35,41 @@ template <class Worker>
 class ItemByItem {
  public:
   static void Run(Team& team, const KernelCall& call) {
-    const Needs needs = Measure(call);
-    const InterleavedPath& path = needs.path;
-    const auto run = [&](Interval items, Team& member) {
-      std::byte* const scratch = call.scratch + member.thread_index() * (needs.bytes + path.scratch_bytes);
-      Workspace memory(scratch);
+    Workspace measured(nullptr);
+    const Worker model(call, measured);
+    const double cost = model.cost();
+    if constexpr (kInterleaves) {
+      if (const InterleavedPath path = model.interleaved(); path.kernel != nullptr) {
+        return team.Split(
+            call.count, path.lanes, (cost + kItemCost) / kInterleavingGain, [&](Interval items, Team& member) {
+              Workspace memory(call.scratch + member.thread_index() * (measured.used_bytes() + path.scratch_bytes));
+              Worker worker(call, memory);
+              path.kernel(call, items, memory.Take<std::byte>(path.scratch_bytes), [&](int64_t item) {
+                if (member.Proceed(cost)) worker.Run(member, item);
+              });
+            });
+      }
+    }
+    team.SplitItems(call.count, cost, [&](Interval items, Team& member) {
+      Workspace memory(call.scratch + member.thread_index() * measured.used_bytes());
       Worker worker(call, memory);
-      const auto one_by_one = [&](int64_t item, int64_t end) {
-        for (; item < end && member.Proceed(needs.cost); ++item) worker.Run(member, item);
-      };
-      if (!kInterleaves || path.kernel == nullptr) return one_by_one(items.begin, items.end);
-      path.kernel(call, items, scratch + needs.bytes, [&](int64_t item) { one_by_one(item, item + 1); });
-    };
-    if (!kInterleaves || path.kernel == nullptr) return team.SplitItems(call.count, needs.cost, run);
-    team.Split(call.count, path.lanes, (needs.cost + kItemCost) / kInterleavingGain, run);
+      for (int64_t item = items.begin; item < items.end && member.Proceed(cost); ++item) worker.Run(member, item);
+    });
   }
 
   static int64_t ScratchBytes(int threads, const KernelCall& call) {
-    const auto [cost, bytes, path] = Measure(call);
-    if (path.kernel == nullptr) return Team::ItemsAtOnce(threads, call.count, cost) * bytes;
-    return std::min<int64_t>(threads, CeilDiv(call.count, path.lanes)) * (bytes + path.scratch_bytes);
+    Workspace measured(nullptr);
+    const Worker model(call, measured);
+    InterleavedPath path;
+    if constexpr (kInterleaves) path = model.interleaved();
+    if (path.kernel == nullptr) return Team::ItemsAtOnce(threads, call.count, model.cost()) * measured.used_bytes();
+    return std::min<int64_t>(threads, CeilDiv(call.count, path.lanes)) * (measured.used_bytes() + path.scratch_bytes);
   }
 
   static constexpr TeamKernel kKernel{Run, ScratchBytes};
 
  private:
   static constexpr bool kInterleaves = requires { &Worker::interleaved; };
-
-  // Of one item.
-  struct Needs {
-    double cost;
-    int64_t bytes;
-    InterleavedPath path;
-  };
-
-  static Needs Measure(const KernelCall& call) {
-    Workspace measured(nullptr);
-    const Worker worker(call, measured);
-    Needs needs{worker.cost(), measured.used_bytes()};
-    if constexpr (kInterleaves) needs.path = worker.interleaved();
-    return needs;
-  }
 };
 
 }  // namespace linalg::cpu

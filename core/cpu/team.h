@@ -38,14 +38,6 @@ class Team {
     }
   }
 
-  // The same, with body(index, team) for each index.
-  template <class Body>
-  void ForEach(int64_t count, double unit_cost, const Body& body) {
-    Split(count, 1, unit_cost, [&](Interval part, Team& team) {
-      for (int64_t index = part.begin; index < part.end; ++index) body(index, team);
-    });
-  }
-
   // Calls body(items, team) for runs that cover every item. Thread indices are below ItemsAtOnce().
   template <class Body>
   void SplitItems(int64_t count, double item_cost, const Body& body) {

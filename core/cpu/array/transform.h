@@ -17,10 +17,12 @@ void ForEachBlock(Team& team, int64_t rows, int64_t cols, int64_t height, int64_
                   const Body& body) {
   const int64_t across = CeilDiv(cols, width);
   const double block_cost = element_cost * std::min(height, rows) * std::min(width, cols);
-  team.ForEach(CeilDiv(rows, height) * across, block_cost, [&](int64_t block, Team& member) {
-    const int64_t top = block / across * height;
-    const int64_t left = block % across * width;
-    body(Interval{top, std::min(top + height, rows)}, Interval{left, std::min(left + width, cols)}, member);
+  team.Split(CeilDiv(rows, height) * across, 1, block_cost, [&](Interval blocks, Team& member) {
+    for (int64_t block = blocks.begin; block < blocks.end; ++block) {
+      const int64_t top = block / across * height;
+      const int64_t left = block % across * width;
+      body(Interval{top, std::min(top + height, rows)}, Interval{left, std::min(left + width, cols)}, member);
+    }
   });
 }
 

@@ -42,10 +42,12 @@ template <class T>
 void SubtractSquare(Team& team, Matrix<const T> a, Matrix<T> c) {
   const int64_t n = c.rows;
   const int64_t width = std::min(RoundUp(CeilDiv(n, kCholeskyStrips), kProductTileStep), kLuStripWidth);
-  team.ForEach(CeilDiv(n, width), kTermFlops<T> / 2 * n * width * a.cols, [&](int64_t strip, Team& member) {
-    const Interval cols{strip * width, std::min((strip + 1) * width, n)};
-    const Interval rows{cols.begin, n};
-    Blas<T>::SubtractProduct(member, a.Rows(rows), a.Rows(cols).Adjoint(), c.Block(rows, cols));
+  team.Split(CeilDiv(n, width), 1, kTermFlops<T> / 2 * n * width * a.cols, [&](Interval strips, Team& member) {
+    for (int64_t strip = strips.begin; strip < strips.end; ++strip) {
+      const Interval cols{strip * width, std::min((strip + 1) * width, n)};
+      const Interval rows{cols.begin, n};
+      Blas<T>::SubtractProduct(member, a.Rows(rows), a.Rows(cols).Adjoint(), c.Block(rows, cols));
+    }
   });
 }
 
@@ -68,11 +70,13 @@ int64_t FactorRecursively(Team& team, Matrix<T> a) {
 template <class T>
 void ClearAboveDiagonal(Team& team, const Matrix<T> a) {
   const bool by_columns = a.RunsDownColumns();
-  team.ForEach(a.rows, kElementCost * a.rows / 2, [&](int64_t k, Team& /*member*/) {
-    if (by_columns) {
-      std::fill_n(&a(0, k), k, T(0));
-    } else {
-      std::fill_n(&a(k, k) + 1, a.rows - 1 - k, T(0));
+  team.Split(a.rows, 1, kElementCost * a.rows / 2, [&](Interval lines, Team& /*member*/) {
+    for (int64_t k = lines.begin; k < lines.end; ++k) {
+      if (by_columns) {
+        std::fill_n(&a(0, k), k, T(0));
+      } else {
+        std::fill_n(&a(k, k) + 1, a.rows - 1 - k, T(0));
+      }
     }
   });
 }

@@ -53,9 +53,11 @@ class QrMethod {
     const Matrix<T> scaled = qr_.input();
     Blas<T>::Copy(team, a, scaled);
     if (!Blas<T>::IsFinite(team, scaled.Const())) return kInfoNotFinite;
-    team.ForEach(n_, 3 * kElementCost * m_, [&](int64_t j, Team& /*member*/) {
-      scales_[j] = Normalize(&scaled(0, j), m_);
-      lengths_[j] = static_cast<Real<T>>(Length(&scaled(0, j), m_));
+    team.Split(n_, 1, 3 * kElementCost * m_, [&](Interval cols, Team& /*member*/) {
+      for (int64_t j = cols.begin; j < cols.end; ++j) {
+        scales_[j] = Normalize(&scaled(0, j), m_);
+        lengths_[j] = static_cast<Real<T>>(Length(&scaled(0, j), m_));
+      }
     });
     if (const int64_t failed = qr_.Factor(team, tolerance_, lengths_); failed != 0) return static_cast<int32_t>(failed);
     return team.Proceed(0) && HasSmallSingularValue(team) ? static_cast<int32_t>(n_) : 0;
@@ -65,13 +67,16 @@ class QrMethod {
     const auto c = Matrix<T>::ColumnMajor(sides.room, m_, sides.b.cols);
     T* const b_scales = sides.room + c.size();
     Blas<T>::Copy(team, sides.b, c);
-    team.ForEach(c.cols, 2 * kElementCost * m_,
-                 [&](int64_t j, Team& /*member*/) { b_scales[j] = Normalize(&c(0, j), m_); });
+    team.Split(c.cols, 1, 2 * kElementCost * m_, [&](Interval cols, Team& /*member*/) {
+      for (int64_t j = cols.begin; j < cols.end; ++j) b_scales[j] = Normalize(&c(0, j), m_);
+    });
     qr_.Reflect(team, c, b_scales + c.cols);
     Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, qr_.r(), c.Rows({0, n_}));
-    team.ForEach(c.cols, 4 * kElementCost * n_, [&](int64_t j, Team& /*member*/) {
-      const Roomy<T> undo = Roomy<T>{1} / std::real(b_scales[j]);
-      for (int64_t i = 0; i < n_; ++i) sides.x(i, j) = TimesRoomy(c(i, j), undo * scales_[i]);
+    team.Split(c.cols, 1, 4 * kElementCost * n_, [&](Interval cols, Team& /*member*/) {
+      for (int64_t j = cols.begin; j < cols.end; ++j) {
+        const Roomy<T> undo = Roomy<T>{1} / std::real(b_scales[j]);
+        for (int64_t i = 0; i < n_; ++i) sides.x(i, j) = TimesRoomy(c(i, j), undo * scales_[i]);
+      }
     });
   }
 

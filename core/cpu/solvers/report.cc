@@ -27,10 +27,12 @@ int64_t LargestRow(const Matrix<const T> a, int64_t j) {
 // Writes both triangles of the Hermitian matrix that has this lower one.
 template <class T>
 void Mirror(Team& team, Matrix<const T> lower, Matrix<T> whole) {
-  team.ForEach(whole.cols, 2 * kElementCost * whole.rows, [&](int64_t j, Team& /*member*/) {
-    for (int64_t i = 0; i < j; ++i) whole(i, j) = ConjugateIf(true, lower.Value(j, i));
-    whole(j, j) = std::real(lower(j, j));
-    for (int64_t i = j + 1; i < whole.rows; ++i) whole(i, j) = lower.Value(i, j);
+  team.Split(whole.cols, 1, 2 * kElementCost * whole.rows, [&](Interval cols, Team& /*member*/) {
+    for (int64_t j = cols.begin; j < cols.end; ++j) {
+      for (int64_t i = 0; i < j; ++i) whole(i, j) = ConjugateIf(true, lower.Value(j, i));
+      whole(j, j) = std::real(lower(j, j));
+      for (int64_t i = j + 1; i < whole.rows; ++i) whole(i, j) = lower.Value(i, j);
+    }
   });
 }
 

@@ -1,10 +1,20 @@
+#include "core/cpu/array/transform.h"
 #include "core/cpu/kernels.h"
-#include "core/cpu/products/dense_blas.h"
 #include "core/cpu/sparse/krylov_system.h"
 #include "core/ops/solvers/conditioning.h"
 
 namespace linalg::cpu {
 namespace {
+
+template <class T>
+bool AllFinite(Team& team, Matrix<const T> matrix) {
+  for (int64_t j = 0; j < matrix.cols && matrix.rows > 0 && team.Proceed(kElementCost * matrix.rows); ++j) {
+    for (int64_t i = 0; i < matrix.rows; ++i) {
+      if (!IsFinite(matrix(i, j))) return false;
+    }
+  }
+  return true;
+}
 
 // Over the columns of one item.
 struct ItemStatus {
@@ -43,7 +53,7 @@ class IterativeSolver {
         SolveColumn(team, {j, j + 1}, item_status);
       }
     } else {
-      Blas<T>::Fill(team, x_, NotANumber<T>());
+      Fill(team, x_, NotANumber<T>());
       item_status.residual = NotANumber<double>();
     }
     *call_.results[1].item<int32_t>(item) = item_status.info;
@@ -54,14 +64,14 @@ class IterativeSolver {
  private:
   // Returns `info`.
   int32_t Prepare(Team& team) {
-    const bool finite = Blas<T>::IsFinite(team, Matrix<const T>::ColumnMajor(entries_, pattern_.entries, 1)) &&
-                        Blas<T>::IsFinite(team, b_) && (!x0_ || Blas<T>::IsFinite(team, *x0_));
+    const bool finite = AllFinite(team, Matrix<const T>::ColumnMajor(entries_, pattern_.entries, 1)) &&
+                        AllFinite(team, b_) && (!x0_ || AllFinite(team, *x0_));
     return finite ? preconditioner_.Compute(team, entries_).Info(pattern_) : kInfoNotFinite;
   }
 
   void SolveColumn(Team& team, Interval column, ItemStatus& item_status) {
     const std::optional<int> exponent = LargestExponent(b_.Columns(column));
-    if (!exponent) return Blas<T>::Fill(team, x_.Columns(column), T(0));
+    if (!exponent) return Fill(team, x_.Columns(column), T(0));
     KrylovSystem<T> system(team, pattern_, entries_, preconditioner_, vectors_, b_.Columns(column), *exponent);
     system.Guess(x0_ ? std::optional(x0_->Columns(column)) : std::nullopt);
     const double squared_norm = system.SquaredNormOfB();

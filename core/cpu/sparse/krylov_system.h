@@ -56,8 +56,7 @@ class KrylovSystem {
     T* r = vectors_[krylov::kResidual];
     // What overflows or underflows when x is returned must count now.
     std::transform(x, x + rows_.count, x, [&](T value) { return T(shrink_(T(restore_(value)))); });
-    team_.ForEach(rows_.count, product_cost_ / rows_.count,
-                  [&](int64_t i, Team&) { r[i] = T(shrink_(b_(i, 0)) - RowTimes<Scalar>(i, x)); });
+    ForEachRow([&](int64_t i) { r[i] = T(shrink_(b_(i, 0)) - RowTimes<Scalar>(i, x)); });
     return RealPart(Dot(krylov::kResidual, krylov::kResidual));
   }
 
@@ -81,8 +80,7 @@ class KrylovSystem {
   }
 
   void Multiply(Vector out, Vector in) {
-    team_.ForEach(rows_.count, product_cost_ / rows_.count,
-                  [&](int64_t i, Team&) { vectors_[out][i] = RowTimes<T>(i, vectors_[in]); });
+    ForEachRow([&](int64_t i) { vectors_[out][i] = RowTimes<T>(i, vectors_[in]); });
   }
 
   void Precondition(Vector out, Vector in) { preconditioner_.Apply(vectors_[out], vectors_[in]); }
@@ -139,6 +137,13 @@ class KrylovSystem {
   Sum RowTimes(int64_t row, const T* x) const {
     const CompressedRows rows{.indices = rows_.indices};  // So the compiler sees that positions are entries.
     return SparseDot<Sum>(rows, rows_.starts[row], rows_.starts[row + 1], entries_, /*conjugate=*/false, x);
+  }
+
+  template <class Body>
+  void ForEachRow(const Body& body) {
+    team_.Split(rows_.count, 1, product_cost_ / rows_.count, [&](Interval part, Team&) {
+      for (int64_t row = part.begin; row < part.end; ++row) body(row);
+    });
   }
 
   Team& team_;

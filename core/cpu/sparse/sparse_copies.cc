@@ -16,10 +16,11 @@ void PlaceEntries(Team& team, const KernelCall& call, const Put& put) {
     const auto values = Matrix<const T>::Item(call.operands[0], item);
     const auto result = Matrix<T>::Item(call.results[0], item);
     Fill(member, result, T(0));
-    member.ForEach(rows.count, entries_cost / rows.count, [&](int64_t row, Team&) {
-      for (int32_t entry = rows.starts[row]; entry < rows.starts[row + 1]; ++entry) {
-        put(result, static_cast<int32_t>(row), rows.indices[entry],
-            pattern.ValueOf(entry, values.data, values.row_stride));
+    member.Split(rows.count, 1, entries_cost / rows.count, [&](Interval part, Team&) {
+      for (auto row = static_cast<int32_t>(part.begin); row < part.end; ++row) {
+        for (int32_t entry = rows.starts[row]; entry < rows.starts[row + 1]; ++entry) {
+          put(result, row, rows.indices[entry], pattern.ValueOf(entry, values.data, values.row_stride));
+        }
       }
     });
   });

@@ -35,8 +35,9 @@ class TriangleSolver {
     const auto x = Matrix<T>::Item(call_.results[0], item);
     if (!Report<T>(team, call_, item, triangle.Inspect(settings_.tolerance)) || x.size() == 0) return;
     CopyMatrix(team, Matrix<const T>::Item(call_.operands[2], item), x);
-    team.ForEach(x.cols, ColumnCost(),
-                 [&](int64_t j, Team&) { triangle.Solve(settings_.trans, &x(0, j), x.row_stride); });
+    team.Split(x.cols, 1, ColumnCost(), [&](Interval columns, Team&) {
+      for (int64_t j = columns.begin; j < columns.end; ++j) triangle.Solve(settings_.trans, &x(0, j), x.row_stride);
+    });
   }
 
  private:
