@@ -12,6 +12,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+using google::protobuf::Reflection;
 
 // The rest of the path, and what is wrong at its end.
 using Finding = std::optional<std::string>;
@@ -19,9 +20,8 @@ using Finding = std::optional<std::string>;
 Finding FindIn(const Message& message);
 
 // `index` is -1 unless the field is repeated.
-Finding FindInValue(const Message& message, const FieldDescriptor* field, int index) {
-  const auto* reflection = message.GetReflection();
-  if (field->message_type() != nullptr) {
+Finding FindInValue(const Message& message, const Reflection* reflection, const FieldDescriptor* field, int index) {
+  if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
     return FindIn(index < 0 ? reflection->GetMessage(message, field)
                             : reflection->GetRepeatedMessage(message, field, index));
   }
@@ -43,15 +43,22 @@ Finding FindIn(const Message& message) {
   }
   for (int i = 0; i < type->field_count(); ++i) {
     const FieldDescriptor* field = type->field(i);
-    if (field->message_type() == nullptr && field->enum_type() == nullptr) continue;
+    // Each question about a field is slow, and Step has a field for every operation.
+    if (const auto* choices = field->real_containing_oneof()) {
+      i += choices->field_count() - 1;  // They are declared together.
+      field = reflection->GetOneofFieldDescriptor(message, choices);
+      if (field == nullptr) continue;
+    }
+    const FieldDescriptor::Type kind = field->type();
+    if (kind != FieldDescriptor::TYPE_MESSAGE && kind != FieldDescriptor::TYPE_ENUM) continue;
     if (field->is_repeated()) {
-      for (int index = 0; index < reflection->FieldSize(message, field); ++index) {
-        if (const Finding finding = FindInValue(message, field, index)) {
+      for (int index = 0, count = reflection->FieldSize(message, field); index < count; ++index) {
+        if (const Finding finding = FindInValue(message, reflection, field, index)) {
           return fmt::format(".{}[{}]{}", field->name(), index, *finding);
         }
       }
     } else if (reflection->HasField(message, field)) {
-      if (const Finding finding = FindInValue(message, field, -1)) return "." + field->name() + *finding;
+      if (const Finding finding = FindInValue(message, reflection, field, -1)) return "." + field->name() + *finding;
     }
   }
   return std::nullopt;

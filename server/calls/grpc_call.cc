@@ -1,21 +1,37 @@
 #include "server/calls/grpc_call.h"
 
+#include <grpcpp/support/method_handler.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <random>
 #include <thread>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "proto/wire/status.h"
 #include "proto/wire/unknown_fields.h"
 #include "server/auth/call_identity.h"
-#include "server/calls/call_account.h"
-#include "server/calls/request_id.h"
+#include "server/calls/message_stream.h"
 #include "server/log.h"
 
 namespace linalg {
 namespace {
 
 using google::protobuf::Message;
+
+constexpr char kRequestIdHeader[] = "x-request-id";
+
+// What ties a call's error to its entry in the log: the caller's own id, if it gave one that is fit to be sent back.
+std::string RequestIdOf(const grpc::ServerContext& context) {
+  constexpr size_t kLongest = 64;
+  std::string id;
+  const auto given = context.client_metadata().find(kRequestIdHeader);
+  if (given != context.client_metadata().end()) id.assign(given->second.data(), given->second.size());
+  if (!id.empty() && id.size() <= kLongest && std::ranges::all_of(id, absl::ascii_isprint)) return id;
+  static std::atomic<uint64_t> next = uint64_t{std::random_device()()} << 32;
+  return fmt::format("{:016x}", next++);
+}
 
 Clock::time_point DeadlineOf(const grpc::ServerContext& context) {
   constexpr std::chrono::years kNever{10};
@@ -37,6 +53,21 @@ absl::StatusOr<RequestBody> ChargeAndDecode(const grpc::ByteBuffer& bytes, Memor
   return body;
 }
 
+// A method, and the terms on which it is served.
+struct Route {
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
+
+  std::string path;
+  Method method;
+  Audience audience;
+};
+
+// What a call holds until gRPC has sent all of it, which is after its method has returned.
+struct CallHold {
+  OpenCalls::Place place;
+  Watchdog::Watch watch;
+};
+
 // Puts the steps of a call in order; its members do them.
 class GrpcCall final : public Call {
  public:
@@ -48,8 +79,7 @@ class GrpcCall final : public Call {
         caller_{.deadline = DeadlineOf(context), .cancelled = [this] { return messages_.IsCancelled(); }},
         identity_(services.access, context, caller_.name),
         peer_(context.peer()),
-        request_id_(context),
-        account_(services.metrics, route.name()),
+        labels_{.method = route.name()},
         messages_(context, stream, hold.watch) {}
   GrpcCall(const GrpcCall&) = delete;
   GrpcCall& operator=(const GrpcCall&) = delete;
@@ -65,7 +95,7 @@ class GrpcCall final : public Call {
     hold_.watch.BeginWaiting();  // For gRPC to send the status.
     if (status.ok()) return grpc::Status::OK;
     context_.AddTrailingMetadata(wire::kReasonTrailer, ReasonName(status));
-    context_.AddTrailingMetadata(kRequestIdHeader, request_id_.Get());
+    context_.AddTrailingMetadata(kRequestIdHeader, request_id());
     return wire::ToGrpc(status);
   }
 
@@ -76,37 +106,42 @@ class GrpcCall final : public Call {
     grpc::ByteBuffer bytes;
     AwaitTurn();
     if (!identity_.standing().ok() || !messages_.Read(bytes)) return std::nullopt;
-    account_.CountReceived(bytes.Length());
+    if (metrics_ != nullptr) metrics_->CountReceived(bytes.Length());
     if (!identity_.Recheck().ok()) return std::nullopt;
     BookTurn(bytes);
     return ChargeAndDecode(bytes, services_.receive_memory, request);
   }
 
-  absl::Status Write(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/false);
-  }
-
-  absl::Status WriteLast(const Message& reply, const wire::Attachments& attachments) override {
-    return Send(wire::Encode(reply, attachments), /*last=*/true);
+  absl::Status Write(const Message& reply, const wire::Attachments& attachments, bool last) override {
+    const grpc::ByteBuffer bytes = wire::Encode(reply, attachments);
+    LINALG_RETURN_IF_ERROR(identity_.Recheck());
+    if (metrics_ != nullptr) metrics_->CountSent(bytes.Length());
+    BookTurn(bytes);
+    AwaitTurn();
+    return messages_.Write(bytes, last);
   }
 
   void NoteProgram(const Program& program, const absl::StatusOr<Outcome>& outcome) override {
-    account_.CountProgram(program, outcome);
+    if (metrics_ != nullptr) metrics_->CountProgram(program, outcome, labels_);
     if (outcome.ok() && outcome->is_small && !outcome->replayed) services_.pacer.NoteSmallCall(Clock::now());
   }
 
   void NoteAnswer(const absl::Status& status) override {
     answered_ = true;
-    account_.CountAnswer(status.code());
+    if (metrics_ != nullptr) metrics_->CountCall(labels_, status.code());
+    labels_ = {.method = route_.name()};
     if (!status.ok()) ReportFailure(status);
   }
 
  private:
+  // A call that succeeds never pays for one.
+  const std::string& request_id() { return request_id_.empty() ? request_id_ = RequestIdOf(context_) : request_id_; }
+
   absl::Status Attempt() {
     if (route_.audience == Audience::kAuthenticated) LINALG_RETURN_IF_ERROR(identity_.authentication());
     if (!hold_.place.Take()) {
       return Error(Reason::kOverloaded, "the server has {} calls open, its limit (--max-calls)",
-                   route_.open_calls.limit());
+                   services_.open_calls.limit());
     }
     try {
       return route_.method(*this);
@@ -128,14 +163,6 @@ class GrpcCall final : public Call {
     return returned;
   }
 
-  absl::Status Send(const grpc::ByteBuffer& bytes, bool last) {
-    LINALG_RETURN_IF_ERROR(identity_.Recheck());
-    account_.CountSent(bytes.Length());
-    BookTurn(bytes);
-    AwaitTurn();
-    return messages_.Write(bytes, last);
-  }
-
   // A request's turn is awaited only before the next message, when the call no longer holds that request's memory.
   void BookTurn(const grpc::ByteBuffer& message) {
     const auto bytes = static_cast<int64_t>(message.Length());
@@ -148,7 +175,7 @@ class GrpcCall final : public Call {
     const Clock::time_point now = Clock::now();
     const Clock::duration wait = std::min(*std::exchange(turn_, std::nullopt) - now, (caller_.deadline - now) / 2);
     if (wait <= Clock::duration::zero() || messages_.IsCancelled()) return;
-    account_.CountPaced(wait);
+    if (metrics_ != nullptr) metrics_->CountPaced(wait);
     std::this_thread::sleep_for(wait);
   }
 
@@ -157,8 +184,11 @@ class GrpcCall final : public Call {
     auto level = hold_.watch.stalled() ? spdlog::level::warn : spdlog::level::debug;
     if (device_lost || HasReason(status, Reason::kInternal)) level = spdlog::level::err;
     if (spdlog::should_log(level)) {
-      const LoggedCall logged({request_id_.Get(), std::string(route_.name()), caller_.name, peer_});
-      spdlog::log(level, "failed with {}: {}", ReasonName(status), std::string(status.message()));
+      LogWithFields(level, fmt::format("failed with {}: {}", ReasonName(status), std::string(status.message())),
+                    {{"request_id", request_id()},
+                     {"method", std::string(route_.name())},
+                     {"caller", caller_.name},
+                     {"peer", peer_}});
     }
     if (device_lost) services_.give_up("the GPU failed, and only a new process can use it");
   }
@@ -170,18 +200,44 @@ class GrpcCall final : public Call {
   Caller caller_;
   CallIdentity identity_;
   const std::string peer_;  // gRPC forgets it when the call is cancelled.
-  RequestId request_id_;
-  CallAccount account_;
+  std::string request_id_;
+  Metrics* const metrics_ = services_.metrics;
+  Metrics::CallLabels labels_;
   MessageStream messages_;
   std::optional<Clock::time_point> turn_;
   bool answered_ = false;
 };
 
+class RouteHandler final : public grpc::internal::MethodHandler {
+ public:
+  RouteHandler(Route route, CallServices& services) : route_(std::move(route)), services_(services) {}
+
+  const char* path() const { return route_.path.c_str(); }
+
+  void RunHandler(const HandlerParameter& parameter) override {
+    CallHold hold{.place = OpenCalls::Place(route_.audience == Audience::kAnyone ? own_calls_ : services_.open_calls),
+                  .watch = Watchdog::Watch(services_.watchdog, [&] { parameter.server_context->TryCancel(); })};
+    const auto serve = [&](grpc::ServerContext* context, RawStream* stream) {
+      return GrpcCall(route_, *context, *stream, hold, services_).Serve();
+    };
+    grpc::internal::TemplatedBidiStreamingHandler<RawStream, /*WriteNeeded=*/false>(serve).RunHandler(parameter);
+  }
+
+ private:
+  const Route route_;
+  CallServices& services_;
+  // Counted apart, so that unauthenticated callers cannot crowd out work, nor work or watchers a probe.
+  OpenCalls own_calls_{services_.open_calls.limit()};
+};
+
 }  // namespace
 
-grpc::Status ServeCall(const Route& route, grpc::ServerContext& context, RawStream& stream, CallHold& hold,
-                       CallServices& services) {
-  return GrpcCall(route, context, stream, hold, services).Serve();
+std::unique_ptr<grpc::internal::RpcServiceMethod> NewRoute(std::string path, Method method, Audience audience,
+                                                           CallServices& services) {
+  auto* const handler =
+      new RouteHandler({std::move(path), std::move(method), audience}, services);  // The entry owns it.
+  return std::make_unique<grpc::internal::RpcServiceMethod>(handler->path(), grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                            handler);
 }
 
 }  // namespace linalg

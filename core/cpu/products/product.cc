@@ -107,19 +107,12 @@ class Product {
 
 template <class T>
 void Multiply(Team& team, const KernelCall& call) {
-  if (call.results[0].dtype == DTypeOf<T>()) {
-    Product<T, T>(call).Run(team);
-  } else {
-    Product<T, Wide<T>>(call).Run(team);
-  }
+  if (call.results[0].dtype == DTypeOf<T>()) return Product<T, T>(call).Run(team);
+  Product<T, Wide<T>>(call).Run(team);
 }
 
-TeamKernel ProductKernel(DType dtype) {
-  return KernelFor<kProductDTypes>(dtype, []<class T>() { return TeamKernel{Multiply<T>}; });
-}
-
-const Registration kGemmKernels("gemm", ProductKernel);
-const Registration kGemvKernels("gemv", ProductKernel);
+const Registration<kProductDTypes> kGemm("gemm", []<class T>() { return Multiply<T>; });
+const Registration<kProductDTypes> kGemv("gemv", []<class T>() { return Multiply<T>; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -103,7 +103,8 @@ class IterativeSolver {
   Matrix<T> x_;
 };
 
-const Registration kIterativeSolveKernels("iterative_solve", ItemByItemKernel<IterativeSolver>);
+const Registration kIterativeSolve("iterative_solve",
+                                   []<class T>() { return ItemByItem<IterativeSolver<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu
