@@ -39,8 +39,8 @@ def show(measure: Measure) -> None:
 
 def main() -> int:
     flags = read_flags()
-    client = Path(__file__).resolve().parents[1] / "python"
-    sys.path[1:1] = map(str, [flags.build / "tests/stubs", client, client / "examples"])
+    examples = Path(__file__).resolve().parents[1] / "python/examples"
+    sys.path[1:1] = map(str, [flags.build / "tests/stubs", flags.build / "site", examples])
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # For the rivals' servers.
     rig = Rig(flags.build / "bin", flags.mib << 20, flags.repeats, flags.largest_order)
     with rig.daemon() as daemon:

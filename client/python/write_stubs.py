@@ -5,7 +5,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from linalgd._program.methods import OPERATIONS
+# The package beside this script lacks its extension module.
+sys.path = [folder for folder in sys.path if Path(folder).resolve() != Path(__file__).resolve().parent]
+
+from linalgd._program.methods import OPERATIONS  # noqa: E402
 
 HEADER = """\
 # Do not edit: the build's target `generate` writes this from the operations' own signatures.
@@ -38,6 +41,7 @@ def method(name: str, on_client: bool) -> Iterator[str]:
     own = list(signature.parameters.values())[1:]
     result = signature.return_annotation.removesuffix(" | Values")
     plain = [parameter for parameter in own if parameter.name not in REPORTS]
+    forms: list[tuple[list[inspect.Parameter], list[str], str]]
     forms = [(plain, [], result)] + [(own, [], "Any")] * (plain != own)
     if on_client:
         forms = [

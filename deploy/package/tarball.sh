@@ -3,6 +3,8 @@
 set -euo pipefail
 build=$1 dist=$2
 deploy=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=deploy/package/libraries.sh
+source "$deploy/package/libraries.sh"
 umask 022
 
 name=linalgd-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$build/CMakeCache.txt")-linux-$(uname -m)
@@ -11,16 +13,9 @@ rm -rf "$build/tarball"
 cmake --install "$build" --prefix "$tree" --strip >/dev/null
 install -D -m 644 -t "$tree/share/linalgd" "$deploy"/systemd/*
 
-# glibc must match the host's loader.
-glibc='/(libc|libm|libmvec|libdl|libpthread|librt|libresolv|ld-linux[^/]*)\.so'
-libraries=$(ldd "$tree"/bin/* "$tree"/lib/linalgd/cpu*.so | awk '$2 == "=>" { print $3 }' | grep -vE "$glibc" | sort -u)
-for library in $libraries; do
+for library in $(libraries_of "$tree"/bin/* "$tree"/lib/linalgd/cpu*.so); do
   install -D -m 644 -t "$tree/lib/linalgd/bundled" "$library"
-  if owner=$(dpkg-query --search "*/$(basename "$(realpath "$library")")" 2>/dev/null); then
-    owner=${owner%%:*}
-    install -D -m 644 "/usr/share/doc/$owner/copyright" "$tree/share/doc/linalgd/bundled/$owner" ||
-      echo "The tarball lacks the licence of $owner." >&2
-  fi
+  copy_licence "$library" "$tree/share/doc/linalgd/bundled"
 done
 
 tar --create --gzip --file "$dist/$name.tar.gz" --directory "$build/tarball" --owner=0 --group=0 --sort=name "$name"

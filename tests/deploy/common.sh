@@ -65,6 +65,15 @@ solve() {
     "$address" linalg.v1.LinearAlgebra/Solve | tr -d ' \n' | grep -F '"values":[2,1]' >/dev/null || fail "no solution"
 }
 
+pip_install() { venv/bin/pip install --quiet --disable-pip-version-check --no-compile "$@"; }
+
+# solve_files FLAGS...: the same system, with the `linalg` command in venv/.
+solve_files() {
+  printf '0,2\n4,0\n' >a.csv
+  printf '2\n8\n' >b.csv
+  [[ $(venv/bin/linalg solve a.csv b.csv "$@") == $'2.0\n1.0' ]] || fail "no solution from the command"
+}
+
 # refuses STATUS TEXT COMMAND...
 refuses() {
   local status=0

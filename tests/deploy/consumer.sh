@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 need cmake ninja git
 
 mkdir installed
-tar --extract --file "$root"/dist/linalgd-*.tar.gz --directory installed --strip-components 1
+tar --extract --file "$root"/dist/linalgd-*-linux-*.tar.gz --directory installed --strip-components 1
 cp -r "$root/tests/deploy/consumer" .
 start_daemon installed/bin/linalgd
 

@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 need grpcurl qemu-x86_64 dpkg-deb systemd-analyze
 
-tar --extract --file "$root"/dist/linalgd-*.tar.gz
+tar --extract --file "$root"/dist/linalgd-*-linux-*.tar.gz
 mv linalgd-* 'moved here'
 tree="$scratch/moved here"
 if ldd "$tree"/bin/* | grep '=>' | grep -vF "$tree" | grep -vE 'lib(c|m|dl|pthread|rt|resolv)\.so'; then
@@ -14,14 +14,9 @@ start_daemon "$tree/bin/linalgd"
 solve
 "$tree/bin/linalg-load" --server "$address" --duration 1s >/dev/null
 passed "the tarball, with $(grep -om1 'cpu-x86-64-v[34]' "/proc/${servers[-1]}/maps")"
-
-python3 -m venv venv
-venv/bin/pip install --quiet --disable-pip-version-check "$root"/dist/linalgd-*.whl
-printf '0,2\n4,0\n' >a.csv
-printf '2\n8\n' >b.csv
-[[ $(LINALGD_SERVER=$address venv/bin/linalg solve a.csv b.csv) == $'2.0\n1.0' ]] || fail "the wheel"
 stop_daemon
-passed "the wheel"
+
+"$root/tests/deploy/wheel.sh" "$root"/dist/linalgd-*.whl
 
 start_daemon qemu-x86_64 -cpu Haswell "$tree/bin/linalgd"
 solve

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ._errors import UnavailableError
 
+_CARRIED = str(Path(__file__).parent / "_daemon/bin/linalgd")  # Absent if the package was built with the client alone.
 _START_SECONDS = 120  # CUDA's libraries can be slow to load.
 # Variables that are meant for a shared daemon, and would lock this one's owner out or take that one's ports.
 _NOT_INHERITED = re.compile(r"LINALGD_(TLS.*|TOKEN.*|CA|CERT|KEY|.*LISTEN|CONFIG)")
@@ -19,11 +20,15 @@ _NOT_INHERITED = re.compile(r"LINALGD_(TLS.*|TOKEN.*|CA|CERT|KEY|.*LISTEN|CONFIG
 
 def _find_binary() -> str:
     named = os.environ.get("LINALGD_BINARY")
-    if found := shutil.which(named or "linalgd"):
+    if found := shutil.which(named) if named else shutil.which(_CARRIED) or shutil.which("linalgd"):
         return found
     if named:
         raise UnavailableError(f"LINALGD_BINARY is {named!r}, which is not a program", "NO_BINARY")
-    raise UnavailableError("linalgd is not on the PATH; put it there, or set LINALGD_BINARY to it", "NO_BINARY")
+    raise UnavailableError(
+        "this package was built without the daemon, and linalgd is not on the PATH; "
+        "put it there, or set LINALGD_BINARY to it",
+        "NO_BINARY",
+    )
 
 
 def _stop(process: "subprocess.Popen[bytes]", folder: Path, owner: int) -> None:
