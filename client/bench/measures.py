@@ -1,6 +1,5 @@
 """Each measure takes linalgd and its rivals side by side, and says which targets hold."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -29,7 +28,6 @@ class Measure:
     targets: list[Target] = field(default_factory=list)
 
 
-@functools.cache
 def _grpcio_service(rig: Rig) -> dict[str, float]:
     with rig.peer_server("peer_torch") as server:
         return rig.peer("peer_torch.bulk", server.address)
@@ -59,8 +57,8 @@ def python(rig: Rig, peers: bool) -> Measure:
         Target("client's MiB beyond inputs and outputs", ours["extra bytes"] / 2**20, 256),
     ]
     if peers:
-        theirs = seconds["grpcio service"] = _grpcio_service(rig)["grpcio service"]
-        targets.append(Target("solve, speed-up on the grpcio service", theirs / ours["solve"], 5, at_least=True))
+        seconds |= rig.peer("peer_torch.in_process")
+        targets.append(Target("solve, speed-up on PyTorch", seconds["PyTorch in process"] / ours["solve"], 2, at_least=True))
     figures = {name: time * 1e3 for name, time in seconds.items()}
     return Measure(f"From Python: {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
 

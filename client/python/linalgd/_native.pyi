@@ -2,7 +2,6 @@ from collections.abc import Callable
 import datetime
 import enum
 
-
 class Value:
     def rearranged(self, order: tuple[int, ...]) -> Value:
         """A view, where -1 is a new axis."""
@@ -10,47 +9,46 @@ class Value:
 class Tensor:
     @property
     def is_made(self) -> bool: ...
-
     @property
     def dtype(self) -> str: ...
-
     @property
     def shape(self) -> tuple[int, ...]: ...
-
     @property
     def strides(self) -> tuple[int, ...]: ...
-
     @property
     def address(self) -> str: ...
-
     @property
     def released(self) -> bool: ...
-
     def release(self) -> None: ...
-
     def view(self, shape: tuple[int, ...], strides: tuple[int, ...], shift: int) -> Tensor: ...
 
 class Pattern:
     def converted_arrays(self, layout: tuple[int, int, int, int, bool]) -> tuple[bytearray, bytearray, bytearray]:
         """The int32 offsets, indices and row indices in another format."""
 
-def make_pattern(layout: tuple[int, int, int, int, bool], rows: int, columns: int, offsets: object | None, indices: object | None, row_indices: object | None) -> Pattern: ...
+def make_pattern(
+    layout: tuple[int, int, int, int, bool],
+    rows: int,
+    columns: int,
+    offsets: object | None,
+    indices: object | None,
+    row_indices: object | None,
+) -> Pattern: ...
 
 class Recording:
     def __init__(self) -> None: ...
-
-    def apply(self, name: str, operands: list, attributes: dict, reported: bool) -> list[tuple[Value, tuple[int, ...], str, bool]]: ...
-
+    def apply(
+        self, name: str, operands: list, attributes: dict, reported: bool
+    ) -> list[tuple[Value, tuple[int, ...], str, bool]]: ...
     def fetch(self, value: Value, array: object) -> None: ...
-
     def keep(self, input: object) -> Tensor:
         """The tensor is made when the program runs."""
 
 def checksum(array: object) -> int: ...
-
 def operations() -> list[tuple[str, str, str, list[str], list[str], list[str]]]: ...
-
-def read_credentials(token: str, tls: bool, ca: bytes, cert: bytes, key: bytes) -> tuple[str, bool, bytes, bytes, bytes]: ...
+def read_credentials(
+    token: str, tls: bool, ca: bytes, cert: bytes, key: bytes
+) -> tuple[str, bool, bytes, bytes, bytes]: ...
 
 class Device(enum.Enum):
     auto = 0
@@ -62,79 +60,65 @@ class Device(enum.Enum):
 class Report:
     @property
     def failed_items(self) -> int: ...
-
     @property
     def chunks(self) -> dict[tuple[str, Device], int]: ...
-
     @property
     def reserved_bytes(self) -> int: ...
-
     @property
     def queue_seconds(self) -> float: ...
-
     @property
     def copy_seconds(self) -> float: ...
-
     @property
     def compute_seconds(self) -> float: ...
-
     def reported_bytes(self) -> dict[str, list[bytearray]]: ...
 
 class MemoryShare:
     @property
     def name(self) -> str: ...
-
     @property
     def used_bytes(self) -> int: ...
-
     @property
     def capacity_bytes(self) -> int: ...
 
 class ServerInfo:
     @property
     def address(self) -> str: ...
-
     @property
     def version(self) -> str: ...
-
     @property
     def instance_id(self) -> str: ...
-
     @property
     def cpu(self) -> str: ...
-
     @property
     def gpu(self) -> str | None: ...
-
     @property
     def operations(self) -> list[str]: ...
-
     @property
     def max_message_bytes(self) -> int: ...
-
     @property
     def max_working_bytes(self) -> int: ...
-
     @property
     def max_flops(self) -> float: ...
-
     @property
     def max_calls(self) -> int: ...
-
     @property
     def memory(self) -> list[MemoryShare]: ...
 
 class Connection:
-    def __init__(self, addresses: str, credentials: tuple[str, bool, bytes, bytes, bytes], connections: int, chunk_bytes: int, connect_timeout: datetime.timedelta, retry_for: datetime.timedelta) -> None: ...
-
+    def __init__(
+        self,
+        addresses: str,
+        credentials: tuple[str, bool, bytes, bytes, bytes],
+        connections: int,
+        chunk_bytes: int,
+        connect_timeout: datetime.timedelta,
+        retry_for: datetime.timedelta,
+    ) -> None: ...
     def connect(self, call: tuple[Device, float | None, float | None, Callable | None]) -> None: ...
-
     def run(self, recording: Recording, call: tuple[Device, float | None, float | None, Callable | None]) -> Report: ...
-
     def put(self, array: object, call: tuple[Device, float | None, float | None, Callable | None]) -> Tensor: ...
-
-    def get(self, tensor: Tensor, array: object, call: tuple[Device, float | None, float | None, Callable | None]) -> None: ...
-
+    def get(
+        self, tensor: Tensor, array: object, call: tuple[Device, float | None, float | None, Callable | None]
+    ) -> None: ...
     def info(self, call: tuple[Device, float | None, float | None, Callable | None]) -> list[ServerInfo]: ...
-
     def close(self) -> None: ...

@@ -79,7 +79,8 @@ class KrylovSystem {
     return errors;
   }
 
-  void Multiply(Vector out, Vector in) {
+  // Inlined into an iteration, its inner loop runs about a tenth slower.
+  [[gnu::noinline]] void Multiply(Vector out, Vector in) {
     ForEachRow([&](int64_t i) { vectors_[out][i] = RowTimes<T>(i, vectors_[in]); });
   }
 
