@@ -2,7 +2,6 @@
 
 #include <grpcpp/impl/codegen/client_unary_call.h>
 
-#include "server/calls/call.h"
 #include "standard/health.pb.h"
 
 namespace linalg {
@@ -18,9 +17,7 @@ absl::Status HealthPort::Start(const ListenAddress& address) {
   builder.SetMaxReceiveMessageSize(kLargestRequestBytes);
   builder.RegisterCallbackGenericService(&refuser_);
   constexpr Listener::Limits kLimits{.connections = 256, .send_timeout = std::chrono::seconds(10)};
-  LINALG_RETURN_IF_ERROR(port_.Start(builder, grpc::InsecureServerCredentials(), {&address, 1}, kLimits));
-  port_.server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
-  return absl::OkStatus();
+  return port_.Start(builder, grpc::InsecureServerCredentials(), {&address, 1}, kLimits);
 }
 
 absl::Status CheckHealth(const Settings& settings) {

@@ -58,7 +58,9 @@ def python(rig: Rig, peers: bool) -> Measure:
     ]
     if peers:
         seconds |= rig.peer("peer_torch.in_process")
-        targets.append(Target("solve, speed-up on PyTorch", seconds["PyTorch in process"] / ours["solve"], 2, at_least=True))
+        targets.append(
+            Target("solve, speed-up on PyTorch", seconds["PyTorch in process"] / ours["solve"], 2, at_least=True)
+        )
     figures = {name: time * 1e3 for name, time in seconds.items()}
     return Measure(f"From Python: {rig.batch_bytes >> 20} MiB of float64, n = 32", "ms", figures, targets)
 

@@ -1,6 +1,7 @@
 // Calls of BLAS and LAPACK, which take every argument by its address.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 
 #include "core/ops/attributes.h"
@@ -12,6 +13,7 @@ using Fortran = void();
 
 inline const void* AddressOf(const void* array) { return array; }
 inline const void* AddressOf(const int& size) { return &size; }
+const void* AddressOf(std::floating_point auto number) = delete;  // It would pass for a size.
 
 // The lengths of flags come last. No routine here has more than three, and one that has fewer never sees the rest.
 void CallFortran(Fortran* routine, const auto&... arguments) {

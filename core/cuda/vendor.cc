@@ -57,8 +57,8 @@ cublasDiagType_t DiagonalType(Diagonal diagonal) {
   return diagonal == Diagonal::kUnit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
 }
 
-// Of a product, so not an integer.
 cudaDataType DataType(DType dtype) {
+  if (IsInteger(dtype)) std::abort();  // No product takes one.
   if (dtype == DType::kFloat16) return CUDA_R_16F;
   if (dtype == DType::kBfloat16) return CUDA_R_16BF;
   if (IsComplex(dtype)) return dtype == DType::kComplex64 ? CUDA_C_32F : CUDA_C_64F;

@@ -1,4 +1,4 @@
-// The values of `info`. Also included by .cu files, so this header stays C++17 and free of libraries.
+// The values of `info`. Also included by .cu files, so this header stays free of libraries.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// CG and BiCGSTAB, written once for every back end. Also included by .cu files, so this header stays C++17.
+// CG and BiCGSTAB, written once for every back end. Also included by .cu files.
 //
 // A System is one column of one item, scaled so that b's largest part is near 1. All the threads that share it make
 // every call together, and all get the same scalars. It offers:

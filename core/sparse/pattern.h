@@ -1,4 +1,4 @@
-// The one form behind all formats, as kernels see it. Also included by .cu files, so this header stays C++17 and free
+// The one form behind all formats, as kernels see it. Also included by .cu files, so this header stays free
 // of libraries.
 //
 // An entry is a distinct position in the matrix. Entries are numbered by row and then column, and everything counts

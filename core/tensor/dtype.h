@@ -1,4 +1,4 @@
-// Element types. Also included by .cu files, so this header stays C++17 and free of libraries.
+// Element types. Also included by .cu files, so this header stays free of libraries.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What a kernel sees of an operand. Also included by .cu files, so this header stays C++17 and free of libraries.
+// What a kernel sees of an operand. Also included by .cu files, so this header stays free of libraries.
 #pragma once
 
 #include <cstddef>

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/tensor/error.h"
+#include "server/calls/call.h"
 #include "server/net/listener.h"
 
 namespace linalg {
@@ -21,6 +22,8 @@ struct GrpcPort {
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, std::move(credentials));
     server = builder.BuildAndStart();
     if (!server) return absl::InternalError("gRPC could not start its server");
+    // Before any probe can ask. Only the health port has gRPC's own health service.
+    if (auto* health = server->GetHealthCheckService()) health->SetServingStatus(kServiceName, true);
     listener->Start([acceptor](Descriptor socket) {
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{.fd = socket.Release()};
       acceptor->HandleNewConnection(&connection);

@@ -1,10 +1,10 @@
-// Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A team
+// Finds the items that are singular to working precision. The screen is one pass over U by the whole device. A group
 // of blocks then takes each suspect item, and one that was too small for its factors to be kept is factored again.
 #include <cuda_pipeline_primitives.h>
 
 #include "core/cuda/common/band_sums.cuh"
-#include "core/cuda/inverse/block_team.cuh"
 #include "core/cuda/inverse/conditioning.h"
+#include "core/cuda/inverse/cooperating_blocks.cuh"
 #include "core/cuda/inverse/report.cuh"
 #include "core/cuda/inverse/weighted_lu.cuh"
 #include "core/cuda/small/small_cholesky.cuh"
@@ -29,8 +29,8 @@ int64_t VectorBytes(int64_t n, DType dtype) {
   return DivideRoundingUp(n * (2 * SizeOf(dtype) + 2 * sizeof(double) + sizeof(int32_t)), 16) * 16;
 }
 
-// A counter for each BlockTeam, and one for them all.
-int64_t CounterBytes(int64_t teams) { return (teams + 1) * kCountersApart * sizeof(uint32_t); }
+// A counter for each CooperatingBlocks, and one for them all.
+int64_t CounterBytes(int64_t groups) { return (groups + 1) * kCountersApart * sizeof(uint32_t); }
 
 template <class T>
 struct Items {
@@ -63,7 +63,7 @@ struct Items {
   int64_t solutions_per_matrix;
   int64_t vector_bytes;
   // These are null for small matrices, whose vectors lie in shared memory.
-  std::byte* vectors;    // For each team.
+  std::byte* vectors;    // For each group.
   float* cancellations;  // For each pivot: its conditioning::Cancellation(), or 0 if that is plainly small.
 };
 
@@ -164,16 +164,16 @@ __global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_consta
   }
 }
 
-// The System of core/ops/solvers/conditioning.h, for a team. Every call ends with the team in step.
+// The System of core/ops/solvers/conditioning.h, for a group. Every call ends with the group in step.
 template <class T>
 class FactoredSystem {
  public:
   using R = RealOf<T>;
 
   // `tile` is shared memory for a band's part of the diagonal. Small factors need none.
-  __device__ FactoredSystem(BlockTeam& team, const Items<T>& items, int64_t t, Matrix<T> factors,
+  __device__ FactoredSystem(CooperatingBlocks& group, const Items<T>& items, int64_t t, Matrix<T> factors,
                             Matrix<int32_t> pivots, T* tile, std::byte* vectors)
-      : team_(team),
+      : group_(group),
         items_(items),
         t_(t),
         n_(items.n),
@@ -210,7 +210,7 @@ class FactoredSystem {
       for (int64_t k = threadIdx.x; k < n_; k += blockDim.x) worst.Consider({items_.cancellations[t_ * n_ + k], k});
     }
     worst = WholeBlock::Best(worst);
-    team_.Sync();
+    group_.Sync();
     return {worst.row, 1 / worst.magnitude};
   }
 
@@ -256,7 +256,7 @@ class FactoredSystem {
       sum += euclidean ? Square(term) : term;
     }
     sum = SumOverWarp(sum);
-    team_.Sync();
+    group_.Sync();
     return euclidean ? sqrt(sum) : sum;
   }
 
@@ -289,11 +289,11 @@ class FactoredSystem {
     return Largest([&](int64_t i) { return Size(At(conditioning::kLeft)[i]) / rows_[i]; });
   }
 
-  // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`. The team's first block goes on
+  // MeasureRows() has left the sizes of A's rows, in their own order, in `spare_`. The group's first block goes on
   // alone. The others report a failure, which ends their part and frees their processors.
   __device__ __noinline__ int32_t Refactor(bool weighted) {
-    if (team_.rank != 0) return kInfoNotFinite;
-    team_ = {};
+    if (group_.rank != 0) return kInfoNotFinite;
+    group_ = {};
     const double largest = Largest([&](int64_t i) { return spare_[i]; });
     ForOwn([&](int64_t i) { rows_[i] = weighted ? fmax(spare_[i] / largest, conditioning::kLeastRowSize<R>) : 1; });
     refactored_ = true;
@@ -338,7 +338,7 @@ class FactoredSystem {
   __device__ double Largest(F f) const {
     double largest = 0;
     for (int64_t i = WholeWarp::rank(); i < n_; i += kWarpSize) largest = isnan(f(i)) ? INFINITY : fmax(largest, f(i));
-    team_.Sync();
+    group_.Sync();
     return CombinedOverLanes(kWarpSize, largest, Greatest());
   }
 
@@ -350,15 +350,15 @@ class FactoredSystem {
 
   template <class F>
   __device__ void ForOwn(F f) const {
-    for (int64_t i = team_.rank * blockDim.x + threadIdx.x; i < n_; i += team_.size * blockDim.x) f(i);
-    team_.Sync();
+    for (int64_t i = group_.rank * blockDim.x + threadIdx.x; i < n_; i += group_.size * blockDim.x) f(i);
+    group_.Sync();
   }
 
   template <class F>
   __device__ void ForEachBand(F f) const {
 #pragma unroll 1
-    for (int64_t top = team_.rank * kWarpSize; top < n_; top += team_.size * kWarpSize) f(BandAt(top, n_));
-    team_.Sync();
+    for (int64_t top = group_.rank * kWarpSize; top < n_; top += group_.size * kWarpSize) f(BandAt(top, n_));
+    group_.Sync();
   }
 
   // to = after sqrt(|factor|^2 (before from)^2).
@@ -382,7 +382,7 @@ class FactoredSystem {
     const int steps = DivideRoundingUp(n_, kWarpSize);
     const auto top_of = [&](int step) -> int64_t { return (factor.lower ? step : steps - 1 - step) * kWarpSize; };
 #pragma unroll 1
-    for (int step = team_.rank; step < steps; step += team_.size) {
+    for (int step = group_.rank; step < steps; step += group_.size) {
       const int64_t top = top_of(step);
       const Band band = BandAt(top, n_);
       TriangularFactor<T> corner = factor;
@@ -397,11 +397,11 @@ class FactoredSystem {
         __pipeline_commit();
         corner.stored = staged;
         // Earlier steps are summed in ever shorter runs, so that little is left to do once the last has arrived.
-        for (int done = 0, lag = min(step, team_.size - 1); done < step; lag = lag < 4 ? 0 : lag / 2) {
+        for (int done = 0, lag = min(step, group_.size - 1); done < step; lag = lag < 4 ? 0 : lag / 2) {
           const int end = step - lag;
           const Band run{top, band.height, top_of(factor.lower ? done : end - 1),
                          min(top_of(factor.lower ? end : done - 1), n_)};
-          team_.Await(end);
+          group_.Await(end);
           owed = owed + SumBand<T>(run, factor.stored, SharedMemory(),
                                    [&](int64_t i, int64_t j) { return factor(i, j) * x[j]; });
           done = end;
@@ -410,9 +410,9 @@ class FactoredSystem {
         __syncthreads();
       }
       if (threadIdx.x < kWarpSize) SolveCorner(corner, band.height, owed, x + top);
-      team_.Arrive();
+      group_.Arrive();
     }
-    team_.EndRound(steps);
+    group_.EndRound(steps);
   }
 
   __device__ static void SolveCorner(const TriangularFactor<T>& corner, int order, T owed, T* x) {
@@ -429,7 +429,7 @@ class FactoredSystem {
     if (WholeWarp::rank() < order) x[i] = value * reciprocal;
   }
 
-  BlockTeam& team_;
+  CooperatingBlocks& group_;
   const Items<T>& items_;
   int64_t t_, n_;
   Factors<T> factors_;
@@ -462,7 +462,7 @@ __device__ void Prefetch(const Batch<T>& batch, int64_t t) {
 
 // After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
 template <class T>
-__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, BlockTeam team, int team_number) {
+__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, CooperatingBlocks group, int group_number) {
   std::byte* const shared = SharedMemory() + PartialBytes(blockDim.x);
   const bool small = items.vectors == nullptr;
   Matrix<T> factors = items.factors[t];
@@ -481,8 +481,8 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, Bloc
     Prefetch(items.factors, t);
     Prefetch(items.a, t);
   }
-  FactoredSystem<T> system(team, items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
-                           small ? shared : items.vectors + team_number * items.vector_bytes);
+  FactoredSystem<T> system(group, items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
+                           small ? shared : items.vectors + group_number * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows();
   const int32_t info = conditioning::Judge<RealOf<T>>(system, factored);
   if (factored != 0 && !system.refactored()) return given;
@@ -515,7 +515,7 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
       const int64_t t = first + (__ffs(Broadcast(suspects, owner)) - 1) * kWarpSize + owner;
       if (lane == owner) suspects &= suspects - 1;
       __syncthreads();
-      const int32_t info = FinalInfo(items, t, BlockTeam(), blockIdx.x);
+      const int32_t info = FinalInfo(items, t, CooperatingBlocks(), blockIdx.x);
       if (threadIdx.x == 0) items.info[t](0, 0) = info;
     }
   }
@@ -523,8 +523,8 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
 
 // For no more items than the grid has blocks, or a block has threads. The blocks are dealt evenly to the suspects.
 template <class T>
-__global__ __launch_bounds__(kWidestBlock) void ConfirmInTeamsKernel(const __grid_constant__ Items<T> items, int bands,
-                                                                     uint32_t* counters) {
+__global__ __launch_bounds__(kWidestBlock) void ConfirmInGroupsKernel(const __grid_constant__ Items<T> items, int bands,
+                                                                      uint32_t* counters) {
   const int32_t given = threadIdx.x < items.count ? items.info[threadIdx.x](0, 0) : 0;
   if (given == InfoUnscreened(items.n) && blockIdx.x == 0) items.info[threadIdx.x](0, 0) = 0;
   const int suspects = __syncthreads_count(items.IsSuspect(given));
@@ -535,7 +535,7 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmInTeamsKernel(const __gri
   const int number = block / size;
   int64_t t = -1;
   for (int found = 0; number < suspects && found <= number;) found += items.IsSuspect(items.info[++t](0, 0));
-  BlockTeam{block, blocks, counters}.Sync();  // All have found the same suspects, before any is cleared.
+  CooperatingBlocks{block, blocks, counters}.Sync();  // All have found the same suspects, before any is cleared.
   if (number >= suspects) return;
   const int32_t info = FinalInfo(items, t, {block % size, size, counters + (number + 1) * kCountersApart}, number);
   if (block % size == 0 && threadIdx.x == 0) items.info[t](0, 0) = info;
@@ -549,9 +549,9 @@ int ThreadsFor(int64_t n, int64_t rows_per_warp) {
 
 int64_t ConditioningBytes(int64_t count, const FactoredMatrices& matrices) {
   const int64_t n = matrices.any().rows;
-  const int64_t teams = ConfirmingBlocks(count, n);
+  const int64_t groups = ConfirmingBlocks(count, n);
   return IsSmall(n) ? 0
-                    : teams * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float) + CounterBytes(teams);
+                    : groups * VectorBytes(n, matrices.any().dtype) + count * n * sizeof(float) + CounterBytes(groups);
 }
 
 cudaError_t LaunchSingularityCheck(cudaStream_t stream, int processors, int64_t count, const FactoredMatrices& matrices,
@@ -573,8 +573,9 @@ cudaError_t LaunchSingularityCheck(cudaStream_t stream, int processors, int64_t 
     if (n > tuning::kLargestUnsharedCheck && count <= std::min({processors, blocks, threads})) {
       auto* const counters = reinterpret_cast<uint32_t*>(items.cancellations + count * n);
       RETURN_IF_CUDA_ERROR(cudaMemsetAsync(counters, 0, CounterBytes(count), stream));
-      return LaunchTogether(/*cooperative=*/true, ConfirmInTeamsKernel<T>, std::min<int64_t>(processors, count * bands),
-                            threads, bytes, stream, items, bands, counters);
+      return LaunchTogether(/*cooperative=*/true, ConfirmInGroupsKernel<T>,
+                            std::min<int64_t>(processors, count * bands), threads, bytes, stream, items, bands,
+                            counters);
     }
     const int span = std::min<int64_t>(DivideRoundingUp(count, blocks), kItemsPerLane * kWarpSize);
     return LaunchKernel(ConfirmKernel<T>, blocks, threads, bytes, stream, items, span);

@@ -1,4 +1,4 @@
-// Keeps the inverse of a matrix with columns of very different sizes in range. Also included by .cu files, so C++17.
+// Keeps the inverse of a matrix with columns of very different sizes in range. Also included by .cu files.
 //
 // Kernels find the inverse row by row, which multiplies entries of one column of U by the reciprocal of another. Where
 // that could overflow or vanish, they divide each column of U by a power of two, and then the same row of the inverse.

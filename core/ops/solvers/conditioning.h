@@ -1,4 +1,4 @@
-// Finds the items that are singular to working precision, for every back end. Also included by .cu files, so C++17.
+// Finds the items that are singular to working precision, for every back end. Also included by .cu files.
 //
 // Scaling rows and columns cannot bring the condition number of A below the spectral radius of |inverse of A| |A|
 // (Bauer's theorem). An item is singular to working precision if that is above 1 / epsilon. It is found in stages:

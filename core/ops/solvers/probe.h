@@ -1,4 +1,4 @@
-// The vector that condition estimates start from. Also included by .cu files, so C++17 and free of libraries.
+// The vector that condition estimates start from. Also included by .cu files, so free of libraries.
 #pragma once
 
 #include <cstdint>

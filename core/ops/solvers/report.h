@@ -17,7 +17,7 @@
 // the largest sum of |y| w, and y / |y| is the next s. Right-hand sides are scaled as above, and the weights by the
 // reciprocal.
 //
-// This header is also included by .cu files, so C++17.
+// This header is also included by .cu files.
 #pragma once
 
 #include <cmath>

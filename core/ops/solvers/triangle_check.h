@@ -1,6 +1,5 @@
 // inspect_triangles: whether reading only the lower triangle of a square matrix, which is not empty, would be a
-// mistake. The engine runs it ahead of a step whose caller has not named a triangle. Also included by .cu files, so
-// C++17.
+// mistake. The engine runs it ahead of a step whose caller has not named a triangle. Also included by .cu files.
 //
 // Kernels gather TriangleEvidence from each pair of mirrored entries, and write its Fault(). The attribute `hermitian`
 // says whether the triangle stands for a Hermitian matrix.

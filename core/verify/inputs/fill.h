@@ -1,4 +1,4 @@
-// Random dense operands, number by number. Also included by .cu files, so this header stays C++17.
+// Random dense operands, number by number. Also included by .cu files.
 #pragma once
 
 #include <cstdint>

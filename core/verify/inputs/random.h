@@ -1,4 +1,4 @@
-// Random numbers, the same on every platform. Also included by .cu files, so this header stays C++17.
+// Random numbers, the same on every platform. Also included by .cu files.
 #pragma once
 
 #include <cstdint>

@@ -69,6 +69,29 @@ class Conditioning : public SolverConformance {
             Run(OperationNamed("cholesky_solve"), {factor, b}, attributes)};
   }
 
+  void ExpectScaledRowsAreSolved(int64_t count, int64_t n) {
+    const double most_error = IsSingle() ? 0.02 : 1e-6;
+    Use(random().Pick(kStorages));
+    const Tensor dominant = SparseDominant(count, n);
+    const Tensor powers = random().Integers({dominant.items(), n, 1}, IsSingle() ? -26 : -199, IsSingle() ? 26 : 199);
+    const auto with_scaled_rows = [&](const Tensor& m) {
+      return Tensor::Generate(dtype(), m.shape, [&](int64_t t, int64_t i, int64_t j) {
+        return m.at(t, i, j) * std::exp2(powers.at(t, i, 0).real());
+      });
+    };
+    const Tensor a = with_scaled_rows(dominant);
+    const Tensor x = Tensor::Full(dtype(), {a.items(), n, 2}, 1);
+    const Tensor b = with_scaled_rows(Multiplied(dominant, x));
+    std::vector<Tensor> inverse = Run(OperationNamed("inverse"), {a});
+    inverse[0] = Multiplied(inverse[0], b);
+    for (const auto& results :
+         {Run(OperationNamed("solve"), {a, b}), Run(OperationNamed("solve_with_report"), {a, b}), inverse}) {
+      EXPECT_EQ(CountOf(results[1], 0), a.items()) << "order " << n;
+      const auto wrong = [&](Scalar entry) { return !(std::abs(entry - 1.0) < most_error); };
+      EXPECT_EQ(std::count_if(results[0].values.begin(), results[0].values.end(), wrong), 0) << "order " << n;
+    }
+  }
+
   static int64_t CountOf(const Tensor& info, int64_t value) {
     return std::count(info.values.begin(), info.values.end(), Scalar(value));
   }
@@ -165,28 +188,20 @@ TEST_P(Conditioning, SparseDeficientMatricesAreFlagged) {
 
 // Plain partial pivoting takes a rounding error in a large row for a pivot in about one of these in fifty.
 TEST_P(Conditioning, RowsOfDifferentSizesDoNotMisleadThePivoting) {
-  const double most_error = IsSingle() ? 0.02 : 1e-6;
-  for (const int64_t n : {4, 5, 8, 16, 32, 33, 70}) {
-    Use(random().Pick(kStorages));
-    const Tensor dominant = SparseDominant(CountFor(n), n);
-    const Tensor powers = random().Integers({dominant.items(), n, 1}, IsSingle() ? -26 : -199, IsSingle() ? 26 : 199);
-    const auto with_scaled_rows = [&](const Tensor& m) {
-      return Tensor::Generate(dtype(), m.shape, [&](int64_t t, int64_t i, int64_t j) {
-        return m.at(t, i, j) * std::exp2(powers.at(t, i, 0).real());
-      });
-    };
-    const Tensor a = with_scaled_rows(dominant);
-    const Tensor x = Tensor::Full(dtype(), {a.items(), n, 2}, 1);
-    const Tensor b = with_scaled_rows(Multiplied(dominant, x));
-    std::vector<Tensor> inverse = Run(OperationNamed("inverse"), {a});
-    inverse[0] = Multiplied(inverse[0], b);
-    for (const auto& results :
-         {Run(OperationNamed("solve"), {a, b}), Run(OperationNamed("solve_with_report"), {a, b}), inverse}) {
-      EXPECT_EQ(CountOf(results[1], 0), a.items()) << "order " << n;
-      const auto wrong = [&](Scalar entry) { return !(std::abs(entry - 1.0) < most_error); };
-      EXPECT_EQ(std::count_if(results[0].values.begin(), results[0].values.end(), wrong), 0) << "order " << n;
-    }
-  }
+  for (const int64_t n : {4, 5, 8, 16, 32, 33, 70}) ExpectScaledRowsAreSolved(CountFor(n), n);
+}
+
+// On a GPU, blocks share the check of each: many for a lone suspect, and a few that take several bands each for many.
+TEST_P(Conditioning, LargeSuspects) {
+  constexpr int64_t kOrder = 530;
+  const Tensor b = Uniform({kOrder, 1});
+  const Tensor deficient = Deficient(1, kOrder);
+  int64_t missed = 0;
+  ExpectFlagged(Positive(Semidefinite(1, kOrder), b), kOrder, missed);
+  ExpectFlagged(General(deficient, b), kOrder, missed);
+  ExpectFlagged({Run(OperationNamed("solve"), {deficient.WithBatch({30}), b})}, kOrder, missed);
+  EXPECT_EQ(missed, 0);
+  ExpectScaledRowsAreSolved(2, kOrder);
 }
 
 // Plain partial pivoting gives these a wrong x that one probe does not show, a wrong x, and a zero pivot.

@@ -57,7 +57,7 @@ class Recorder:
         self._client, self._settings, self._snapshots = client, settings, snapshots
         self._open: _native.Recording | None = _native.Recording()
         self._steps: list[tuple[str, str]] = []  # Each one's operation, and the method that the caller knows it as.
-        self._refusals: dict[int, str] = {}  # By a step that only checks: what it means if that finds a wrong value.
+        self._refusals: dict[int, str] = {}  # By step: what it means if the daemon finds a wrong value there.
         self._reported: list[Reported] = []
         self._address = ""  # Of the daemon that holds its resident operands.
         # Inputs in another type or from another place, by their source, which is held so that none takes its id.

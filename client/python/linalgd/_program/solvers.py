@@ -198,17 +198,20 @@ def cho_solve(p: Recorder, factor: CholeskyFactor, b: Input, *, return_info: boo
         rule = "the first argument is the pair (c, lower), such as (cholesky(a), True)"
         raise ArgumentError(f"cho_solve: {rule}", "INVALID_PARAMETER")
     c, triangle = p._operand(factor[0], "cho_solve: c"), _triangle(factor[1])
-    values = solution(p, "cho_solve", "cholesky_solve", c, b, {"triangle": triangle}, not return_info)
-    # The daemon refuses a factor that lies in the other triangle only in a triangular solve, so one is added.
-    order, lower = c.shape[-1], triangle == "lower"
-    if order > 1 and not (isinstance(c, np.ndarray) and np.all(c[..., 1, 0] if lower else c[..., 0, 1])):
-        attributes = {"triangle": triangle, "check_triangle": True, "unit_diagonal": True}
-        solution(p, "cho_solve", "triangular_solve", c, np.empty((order, 0), values[0].dtype), attributes, raises=False)
-        other = _triangle(not lower)
-        p._refusals[len(p._steps) - 1] = (
-            f"(c, {lower}) reads the {triangle} triangle, but c holds a matrix that is {other} triangular; pass "
-            f"(c, {not lower}), or if the factor is diagonal, clear its {other} triangle"
-        )
+    lower, other = triangle == "lower", _triangle(triangle != "lower")
+    # One entry of each item often shows that the triangle is filled, and spares the daemon a pass.
+    is_filled = (
+        isinstance(c, np.ndarray)
+        and c.ndim > 1
+        and min(c.shape[-2:]) > 1
+        and np.all(c[..., int(lower), int(not lower)])
+    )
+    attributes = {"triangle": triangle, "check_triangle": not is_filled}
+    values = solution(p, "cho_solve", "cholesky_solve", c, b, attributes, not return_info)
+    p._refusals[len(p._steps) - 1] = (
+        f"(c, {lower}) reads the {triangle} triangle, but c holds a matrix that is {other} triangular; pass "
+        f"(c, {not lower}), or if the factor is diagonal, clear its {other} triangle"
+    )
     return _one_or_all(values)
 
 

@@ -6,7 +6,7 @@
 namespace linalg::cuda {
 
 // Blocks wait for one another in rounds, in each of which they arrive a known number of times.
-struct BlockTeam {
+struct CooperatingBlocks {
   // Publishes what this block has written.
   __device__ void Arrive() const {
     __syncthreads();
