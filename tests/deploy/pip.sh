@@ -7,7 +7,7 @@ unset LINALGD_BINARY PYTHONPATH
 "${PYTHON:-python3}" -m venv venv
 
 # Usage: without PACKAGE COMMAND... Hides a package from CMake.
-without() { CMAKE_ARGS="${CMAKE_ARGS:-} -DCMAKE_IGNORE_PATH=$(echo /usr/lib/*/cmake/"$1")" "${@:2}"; }
+without() { CMAKE_ARGS="${CMAKE_ARGS:-} -DCMAKE_DISABLE_FIND_PACKAGE_$1=ON" "${@:2}"; }
 # pip would reuse the wheel that it built from the same commit.
 export PIP_NO_CACHE_DIR=1
 # With these, and a build folder where `./run build` has its own, ccache recognizes that build's objects.

@@ -152,6 +152,21 @@ def test_a_silent_daemon_leaves_time_for_the_others(daemon):
         addresses = [daemon.address, f"127.0.0.1:{mute.getsockname()[1]}"]
         with linalgd.connect(addresses, timeout=3) as la:
             assert la.add(1, 2) == 3
+            for _ in range(2):  # It connects within its first call.
+                with pickle.loads(pickle.dumps(la)) as copy:
+                    assert copy.add(1, 2) == 3
+
+
+def test_releases_that_a_frozen_daemon_missed_are_sent_later(start_daemon):
+    daemon = start_daemon()
+    with linalgd.connect(daemon.address) as watcher:
+        with linalgd.connect(daemon.address, idle_expiry=0) as la:
+            tensors = [la.put([1.0]) for _ in range(10)]
+            daemon.process.send_signal(signal.SIGSTOP)
+            os.waitpid(daemon.process.pid, os.WUNTRACED)
+            del tensors[:5]
+            daemon.process.send_signal(signal.SIGCONT)
+        assert resident_bytes(watcher) == 0
 
 
 def test_the_only_daemon_is_given_up_in_the_end(start_daemon):
@@ -273,6 +288,25 @@ la.add(1, 2)
     assert finish(start_python("-c", script, start_daemon().address)) == ("", "")
 
 
+def test_python_exits_cleanly_while_a_daemon_thread_shows_progress(daemon):
+    script = """
+import sys, threading, time, linalgd, tqdm.auto
+shown = threading.Event()
+def update(*_):
+    shown.set()
+    while True:
+        time.sleep(0.001)
+tqdm.auto.tqdm.update = update
+class Lingers:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+sys.lingers = Lingers()
+threading.Thread(target=lambda: linalgd.connect(sys.argv[1]).add(1, 2, progress=True), daemon=True).start()
+shown.wait()
+"""
+    finish(start_python("-c", script, daemon.address))
+
+
 def test_a_forked_child_is_told_why_and_spares_its_parent():
     script = """
 import os, sys, linalgd
@@ -294,8 +328,10 @@ with linalgd.local("--device=cpu") as la:
     assert output.endswith("[1.]\n")
 
 
-def test_tensors_are_released_when_python_exits(la):
-    finish(start_python("-c", f"import linalgd; kept = linalgd.connect('{la.addresses[0]}').put([1.0])"))
+def test_tensors_are_released_when_python_exits_but_after_the_programs_handlers(la):
+    script = "import atexit, sys, linalgd; atexit.register(lambda: print(kept.get()))"
+    script += "; kept = linalgd.connect(sys.argv[1]).put([1.0])"
+    assert finish(start_python("-c", script, la.addresses[0])) == ("[1.]\n", "")
     assert resident_bytes(la) == 0
 
 

@@ -5,6 +5,8 @@
 namespace linalgd::internal {
 namespace {
 
+constexpr std::chrono::seconds kReleasePatience{2};
+
 // gRPC handles a connection's traffic on one thread at a time, so many callers need several.
 size_t ThreadNumber() {
   static std::atomic<size_t> threads_seen = 0;
@@ -28,14 +30,15 @@ const Connection& Daemon::Quick() const { return quick_[ThreadNumber() % quick_.
 WarmStreams& Daemon::Warm() { return warm_[ThreadNumber() % warm_.size()]; }
 
 absl::StatusOr<v1::GetServerInfoResponse> Daemon::Probe(const CallContext& call_context) {
+  // One daemon that is silent must leave a call some time for the others.
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(call_context.deadline - Clock::now());
+  const auto patience = std::min(connect_timeout_, (left + std::chrono::milliseconds(1)) / 2);
   v1::GetServerInfoResponse info;
   absl::Status status =
-      Quick()
-          .Call("GetServerInfo", call_context.LimitedTo(connect_timeout_), v1::GetServerInfoRequest(), info)
-          .status();
+      Quick().Call("GetServerInfo", call_context.LimitedTo(patience), v1::GetServerInfoRequest(), info).status();
   if (absl::IsDeadlineExceeded(status) && call_context.Check().ok()) {
     status = Error(linalg::Reason::kUnreachable, "cannot reach linalgd at {}: no answer within {} ms", address(),
-                   connect_timeout_.count());
+                   patience.count());
   }
   if (HasReason(status, linalg::Reason::kUnreachable)) NoteLost();
   LINALG_RETURN_IF_ERROR(status);
@@ -61,36 +64,42 @@ bool Daemon::Owns(const std::string& handle) const {
 }
 
 void Daemon::Release(const std::string& handle) {
-  if (const std::lock_guard lock(mutex_); handles_.erase(handle) == 0) return;
-  v1::ReleaseRequest request;
-  request.add_handles(handle);
-  SendRelease(request);
+  std::unique_lock lock(mutex_);
+  if (handles_.erase(handle) == 0) return;
+  unsent_releases_.push_back(handle);
+  // Many tensors often go at once, and each would wait as long.
+  if (Clock::now() - release_timed_out_at_ >= kReleasePatience) SendReleases(lock);
 }
 
 void Daemon::ReleaseAll() {
-  constexpr int kMostInACall = 1000;
-  while (true) {
-    v1::ReleaseRequest request;
-    for (const std::lock_guard lock(mutex_); !handles_.empty() && request.handles_size() < kMostInACall;) {
-      request.add_handles(handles_.extract(handles_.begin()).value());
-    }
-    if (request.handles().empty()) break;
-    SendRelease(request);
-  }
+  std::unique_lock lock(mutex_);
+  unsent_releases_.insert(unsent_releases_.end(), handles_.begin(), handles_.end());
+  handles_.clear();
+  SendReleases(lock);
+  lock.unlock();
   for (WarmStreams& streams : warm_) streams.CloseIdle();
   for (Connection& connection : quick_) connection.Disconnect();
   for (Connection& connection : bulk_) connection.Disconnect();
 }
 
-void Daemon::SendRelease(const v1::ReleaseRequest& request) {
-  constexpr std::chrono::seconds kPatience{2};
-  // Many tensors often go at once, and each would wait as long.
-  if (Clock::now() - release_timed_out_at_.load() < kPatience) return;
-  v1::ReleaseResponse reply;
-  const CallContext call_context = CallContext{.retry_for = kPatience}.LimitedTo(kPatience);
-  const absl::Status status =
-      WhileOverloaded(call_context, [&] { return Quick().Call("Release", call_context, request, reply).status(); });
-  if (absl::IsDeadlineExceeded(status)) release_timed_out_at_ = Clock::now();
+void Daemon::SendReleases(std::unique_lock<std::mutex>& lock) {
+  constexpr int kMostInACall = 1000;
+  while (!unsent_releases_.empty()) {
+    v1::ReleaseRequest request;
+    for (; !unsent_releases_.empty() && request.handles_size() < kMostInACall; unsent_releases_.pop_back()) {
+      request.add_handles(std::move(unsent_releases_.back()));
+    }
+    lock.unlock();
+    v1::ReleaseResponse reply;
+    const CallContext call_context = CallContext{.retry_for = kReleasePatience}.LimitedTo(kReleasePatience);
+    const absl::Status status =
+        WhileOverloaded(call_context, [&] { return Quick().Call("Release", call_context, request, reply).status(); });
+    lock.lock();
+    if (!absl::IsDeadlineExceeded(status) && !HasReason(status, linalg::Reason::kOverloaded)) continue;
+    release_timed_out_at_ = Clock::now();
+    unsent_releases_.insert(unsent_releases_.end(), request.handles().begin(), request.handles().end());
+    return;
+  }
 }
 
 }  // namespace linalgd::internal

@@ -47,13 +47,13 @@ class Daemon {
   // The handles that the client holds there.
   void Own(const std::string& handle);
   bool Owns(const std::string& handle) const;
-  // Does nothing for one that is not owned. If the daemon cannot be told, the tensor's idle expiry frees it.
+  // Does nothing for one that is not owned. One that the daemon is too slow for goes with a later release.
   void Release(const std::string& handle);
   // Also closes the idle connections.
   void ReleaseAll();
 
  private:
-  void SendRelease(const v1::ReleaseRequest& request);
+  void SendReleases(std::unique_lock<std::mutex>& lock);
 
   const Endpoint endpoint_;
   const std::chrono::milliseconds connect_timeout_;
@@ -63,11 +63,12 @@ class Daemon {
   std::atomic<size_t> next_bulk_ = 0;
   std::atomic<bool> suspect_ = false;
   std::atomic<bool> abandoned_ = false;
-  std::atomic<Clock::time_point> release_timed_out_at_;
 
   mutable std::mutex mutex_;
   std::string instance_id_;
   std::unordered_set<std::string> handles_;
+  std::vector<std::string> unsent_releases_;
+  Clock::time_point release_timed_out_at_;
 };
 
 using Daemons = std::vector<std::shared_ptr<Daemon>>;

@@ -13,6 +13,11 @@ constexpr std::chrono::milliseconds kBetweenPolls{40};
 
 std::atomic<bool> forked = false;
 
+// An exiting interpreter ends a daemon thread by unwinding it, which would abort in a destructor or a handler.
+[[noreturn]] void SleepUntilExit() {
+  while (true) pause();
+}
+
 }  // namespace
 
 // Otherwise gRPC would shut down, on threads of its own, just as the interpreter exits.
@@ -26,12 +31,11 @@ void StartNetworking() {
 
 bool IsForked() { return forked; }
 
-// An exiting interpreter ends a daemon thread by unwinding it, which would abort in a destructor. It sleeps instead.
 void WithoutGil::Acquire() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    while (true) pause();
+    SleepUntilExit();
   }
 }
 
@@ -54,7 +58,7 @@ InterruptibleCall::InterruptibleCall(const CallArguments& arguments, const std::
   };
 }
 
-absl::Status InterruptibleCall::Run(absl::FunctionRef<absl::Status(const CallOptions&)> work) {
+absl::Status InterruptibleCall::Run(absl::FunctionRef<absl::Status(CallOptions&)> work) {
   absl::Status status;
   {
     WithoutGil released;
@@ -80,8 +84,10 @@ void InterruptibleCall::CallPython() {
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (progress_ && total_ >= 0) (*progress_)(done_.load(), total_.load());
-  } catch (...) {
+  } catch (const std::exception&) {
     raised_ = std::current_exception();
+  } catch (...) {
+    SleepUntilExit();
   }
 }
 

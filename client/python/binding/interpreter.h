@@ -55,7 +55,7 @@ class InterruptibleCall {
   InterruptibleCall(const CallArguments& arguments, const std::atomic<bool>& closed);
 
   // Runs work(options) without the GIL, and raises what ended it early.
-  absl::Status Run(absl::FunctionRef<absl::Status(const CallOptions&)> work);
+  absl::Status Run(absl::FunctionRef<absl::Status(CallOptions&)> work);
 
  private:
   void Poll();

@@ -49,11 +49,10 @@ class Connection {
           "this process was forked from one that had used linalgd, and gRPC does not work after a fork. Start "
           "workers with multiprocessing.get_context(\"spawn\"), to which clients can be pickled, or use threads");
     }
-    const absl::Status status =
-        InterruptibleCall(arguments, closed_).Run([&](const CallOptions& options) -> absl::Status {
-          LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<const Client> client, Connected(options));
-          return work(*client, options);
-        });
+    const absl::Status status = InterruptibleCall(arguments, closed_).Run([&](CallOptions& options) -> absl::Status {
+      LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<const Client> client, Connected(options));
+      return work(*client, options);
+    });
     if (absl::IsCancelled(status) && closed_) RaiseUnusable("CLOSED", "the client is closed");
     Check(status);
   }
@@ -73,11 +72,14 @@ class Connection {
 
  private:
   // The lock is not held while connecting, when a signal handler may run. So threads may race, and the first wins.
-  absl::StatusOr<std::shared_ptr<const Client>> Connected(const CallOptions& call) {
+  absl::StatusOr<std::shared_ptr<const Client>> Connected(CallOptions& call) {
     if (const std::lock_guard lock(mutex_); client_) return client_;
     if (closed_) return absl::CancelledError();
     StartNetworking();
+    const auto start = std::chrono::steady_clock::now();
     LINALG_ASSIGN_OR_RETURN(Client client, Client::Connect(addresses_, options_, credentials_, call));
+    if (call.timeout)
+      *call.timeout -= std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
     const std::lock_guard lock(mutex_);
     if (closed_) return absl::CancelledError();
     if (!client_) client_ = std::make_shared<const Client>(std::move(client));

@@ -82,6 +82,14 @@ auto ConvertedArrays(const Pattern& pattern, const LayoutArguments& layout) {
   return std::tuple(BytesOf(converted.offsets()), BytesOf(converted.indices()), BytesOf(converted.row_indices()));
 }
 
+size_t Checksum(nb::handle array) {
+  constexpr int64_t kMostBytesUnderGil = 1 << 20;
+  const internal::HostArray described = HostArrayOf(array);
+  std::optional<WithoutGil> released;
+  if (described.view.bytes() > kMostBytesUnderGil) released.emplace();
+  return HashOfContents(described);
+}
+
 // Each one's name, description and signature, and the names of its required operands, optional ones and attributes.
 auto Operations() {
   using Names = std::vector<std::string_view>;
@@ -153,8 +161,7 @@ void BindRecording(nb::module_& module) {
           },
           "input"_a, "The tensor is made when the program runs.");
 
-  module.def(
-      "checksum", [](nb::handle array) { return HashOfContents(HostArrayOf(array)); }, "array"_a);
+  module.def("checksum", Checksum, "array"_a);
   module.def("analysis_bytes", linalg::AnalysisBytes, "rows"_a, "columns"_a, "stored"_a);
   module.def("operations", Operations);
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # So that help() shows the aliases, not what they stand for.
 
+import atexit
 import os
 import weakref
 from collections.abc import Sequence
@@ -32,6 +33,14 @@ DEFAULT_ADDRESS = "127.0.0.1:50051"
 _SMALLEST_CHUNK_BYTES = 64
 _YEAR = 365 * 86400.0
 
+_clients: weakref.WeakSet[Client] = weakref.WeakSet()
+
+
+@atexit.register  # Now, so that the handlers of a program that imports this run first.
+def _close_clients() -> None:
+    for client in list(_clients):
+        client.close()
+
 
 class Client(ClientMethods):
     """Made by `connect` or `local`. Threads may share it, and a pickled copy connects when it is first used.
@@ -47,11 +56,10 @@ class Client(ClientMethods):
             settings.credentials,
             int(settings.connections),
             max(int(settings.chunk_bytes), _SMALLEST_CHUNK_BYTES),
-            # One daemon that is silent must leave a call some time for the others.
-            float(min(settings.connect_timeout, (settings.timeout or _YEAR) / 2)),
+            float(settings.connect_timeout),
             float(min(settings.retry_for, _YEAR)),
         )
-        self._close = weakref.finalize(self, self._connection.close)  # It also runs when Python exits.
+        _clients.add(self)
 
     def program(self, **options: Unpack[CallOptions]) -> Program:
         """Records operations in a `with` block, and runs them as one call when it ends."""
@@ -102,7 +110,7 @@ class Client(ClientMethods):
 
     def close(self) -> None:
         """Releases its resident tensors, cancels its calls, and stops its private daemon."""
-        self._close()
+        self._connection.close()
         if self._private:
             self._private.stop()
 
