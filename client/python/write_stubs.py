@@ -41,8 +41,9 @@ def method(name: str, on_client: bool) -> Iterator[str]:
     own = list(signature.parameters.values())[1:]
     result = signature.return_annotation.removesuffix(" | Values")
     plain = [parameter for parameter in own if parameter.name not in REPORTS]
-    forms: list[tuple[list[inspect.Parameter], list[str], str]]
-    forms = [(plain, [], result)] + [(own, [], "Any")] * (plain != own)
+    forms: list[tuple[list[inspect.Parameter], list[str], str]] = [(plain, [], result)]
+    if plain != own:
+        forms.append((own, [], "Any"))
     if on_client:
         forms = [
             (plain, ["out: Out = None", "keep: Literal[False] = False", OPTIONS], result.replace("Value", "Array")),
