@@ -46,7 +46,8 @@ def test_a_proxy_sees_the_name_that_was_given():
         with proxy.accept()[0] as client:
             client.sendall(bytes([0, 0, 0, 4, 0, 0, 0, 0, 0]))  # The SETTINGS that HTTP/2 begins with.
             while name.encode() not in seen:
-                assert (more := client.recv(4096))
+                more = client.recv(4096)
+                assert more
                 seen += more
         assert isinstance(connecting.exception(), linalgd.UnavailableError)
 

@@ -149,6 +149,10 @@ def test_a_program_is_one_call_cut_along_its_batch(la, chunked, random):
         assert (p.report.chunks.total() == 1) == (client is la)
 
 
+def test_an_empty_result_is_kept_from_several_chunks(chunked):
+    assert chunked.matmul(np.ones((300, 5, 5)), np.ones((5, 0)), keep=True).get().shape == (300, 5, 0)
+
+
 def test_steps_with_no_batch_in_common(chunked):
     with chunked.program() as p:
         results = [p.fetch(p.add(np.ones(size), 1)) for size in (3000, 7)]

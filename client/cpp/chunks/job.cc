@@ -241,7 +241,7 @@ void Job::AddOutputs(ChunkRequest& chunk_request) const {
       ResidentOptions{.idle_expiry = options_.idle_expiry}.SetExpiry(*output.mutable_keep());
     } else {
       output.mutable_write()->set_handle(destination.kept.handle());
-      output.mutable_write()->set_offset(part.offset);
+      output.mutable_write()->set_offset(part.count() == 0 ? 0 : part.offset);
     }
   }
 }

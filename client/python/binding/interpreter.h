@@ -45,8 +45,10 @@ struct BlockingDelete {
 template <class T>
 using Owned = std::unique_ptr<T, BlockingDelete>;
 
+using Progress = nb::typed<nb::callable, void(int64_t, int64_t)>;
+
 // The device, the timeout and the idle expiry in seconds, and a function that takes (done, total).
-using CallArguments = std::tuple<Device, std::optional<double>, std::optional<double>, std::optional<nb::callable>>;
+using CallArguments = std::tuple<Device, std::optional<double>, std::optional<double>, std::optional<Progress>>;
 
 // A call that Python can interrupt. Signal handlers and the progress function run on the calling thread, and an
 // exception from either cancels the call, as does `closed`.
@@ -61,7 +63,7 @@ class InterruptibleCall {
   void Poll();
   void CallPython();
 
-  const std::optional<nb::callable>& progress_;
+  const std::optional<Progress>& progress_;
   const std::atomic<bool>& closed_;
   CallOptions options_;
   std::stop_source stop_;

@@ -1,5 +1,7 @@
 #include "client/python/binding/recording.h"
 
+#include <nanobind/typing.h>
+
 #include "client/cpp/record/graph.h"
 #include "client/cpp/record/host_array.h"
 #include "core/ops/registry.h"
@@ -37,8 +39,8 @@ internal::Graph& GraphOf(const Recording& recording) {
 // Each result's value, shape and type, and whether it is a report.
 using Results = std::vector<std::tuple<Value, Shape, std::string_view, bool>>;
 
-Results Apply(Recording& recording, std::string_view name, const nb::list& operands, const nb::dict& attributes,
-              bool reported) {
+Results Apply(Recording& recording, std::string_view name, const nb::typed<nb::list, nb::any>& operands,
+              const nb::typed<nb::dict, nb::str, nb::any>& attributes, bool reported) {
   internal::Graph& graph = GraphOf(recording);
   const linalg::Operation& operation = linalg::OperationNamed(name);
   std::vector<Input> inputs;

@@ -6,6 +6,7 @@ import atexit
 import os
 import weakref
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -56,8 +57,8 @@ class Client(ClientMethods):
             settings.credentials,
             int(settings.connections),
             max(int(settings.chunk_bytes), _SMALLEST_CHUNK_BYTES),
-            float(settings.connect_timeout),
-            float(min(settings.retry_for, _YEAR)),
+            timedelta(seconds=float(settings.connect_timeout)),
+            timedelta(seconds=float(min(settings.retry_for, _YEAR))),
         )
         _clients.add(self)
 
@@ -173,7 +174,7 @@ def connect(address: str | Sequence[str] | None = None, **options: Unpack[Client
 
 
 def local(*flags: str, **options: Unpack[ClientOptions]) -> Client:
-    """Starts a private daemon, from LINALGD_BINARY or the PATH, which stops when the client closes.
+    """Starts a private daemon, which stops when the client closes: LINALGD_BINARY, or else the PATH's or the package's.
 
     `flags` are linalgd's, such as "--threads=4". The options are those of `connect`, but no credentials come from
     the environment.

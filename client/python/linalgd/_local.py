@@ -20,7 +20,8 @@ _NOT_INHERITED = re.compile(r"LINALGD_(TLS.*|TOKEN.*|CA|CERT|KEY|.*LISTEN|CONFIG
 
 def _find_binary() -> str:
     named = os.environ.get("LINALGD_BINARY")
-    if found := shutil.which(named) if named else shutil.which(_CARRIED) or shutil.which("linalgd"):
+    # The PATH's daemon comes before the carried one, which may lack the CUDA back end.
+    if found := shutil.which(named) if named else shutil.which("linalgd") or shutil.which(_CARRIED):
         return found
     if named:
         raise UnavailableError(f"LINALGD_BINARY is {named!r}, which is not a program", "NO_BINARY")

@@ -124,8 +124,8 @@ class Pattern:
         """`layout` is the keywords of Pattern that say more of the format."""
         made = self._native.converted_arrays(_layout(format, **layout))
         offsets, indices, rows = (np.frombuffer(array, INT32) for array in made)
-        others = {"offsets": offsets if offsets.size else None, "row_indices": rows if format == "coo" else None}
-        return Pattern(format, self.shape, indices, **others, **layout)
+        layout |= {"offsets": offsets if offsets.size else None, "row_indices": rows if format == "coo" else None}
+        return Pattern(format, self.shape, indices, **layout)
 
     @property
     def _arrays(self) -> dict[str, Array]:

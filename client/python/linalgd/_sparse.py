@@ -64,7 +64,8 @@ class Sparse(Opaque):
                 raise ArgumentError(
                     f"a step's result in {self.pattern.format} has no transpose; {advice}", "INVALID_PARAMETER"
                 )
-            return self._client.convert(self, "csr", keep=isinstance(self.values, Resident)).mT
+            converted: Sparse = self._client.convert(self, "csr", keep=isinstance(self.values, Resident))
+            return converted.mT
         return replace(self, pattern=self.pattern._transposed)
 
     T = mT

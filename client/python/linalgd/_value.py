@@ -54,7 +54,8 @@ class Value(Opaque):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         raise ArgumentError(
-            "a step's result has no elements outside its program; fetch or keep it there", "INVALID_PROGRAM"
+            "a step's result has no elements; give it to its program's methods, such as matmul, fetch or keep",
+            "INVALID_PROGRAM",
         )
 
     def __repr__(self) -> str:

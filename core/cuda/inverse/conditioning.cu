@@ -165,14 +165,14 @@ __global__ __launch_bounds__(kMostThreads) void ScreenKernel(const __grid_consta
 }
 
 // The System of core/ops/solvers/conditioning.h, for a group. Every call ends with the group in step.
-template <class T>
+template <class T, class Group>
 class FactoredSystem {
  public:
   using R = RealOf<T>;
 
   // `tile` is shared memory for a band's part of the diagonal. Small factors need none.
-  __device__ FactoredSystem(CooperatingBlocks& group, const Items<T>& items, int64_t t, Matrix<T> factors,
-                            Matrix<int32_t> pivots, T* tile, std::byte* vectors)
+  __device__ FactoredSystem(Group& group, const Items<T>& items, int64_t t, Matrix<T> factors, Matrix<int32_t> pivots,
+                            T* tile, std::byte* vectors)
       : group_(group),
         items_(items),
         t_(t),
@@ -429,7 +429,7 @@ class FactoredSystem {
     if (WholeWarp::rank() < order) x[i] = value * reciprocal;
   }
 
-  CooperatingBlocks& group_;
+  Group& group_;
   const Items<T>& items_;
   int64_t t_, n_;
   Factors<T> factors_;
@@ -461,8 +461,8 @@ __device__ void Prefetch(const Batch<T>& batch, int64_t t) {
 }
 
 // After the partial sums, shared memory has a tile; or the vectors, and room to factor a small matrix.
-template <class T>
-__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, CooperatingBlocks group, int group_number) {
+template <class T, class Group>
+__device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, Group group, int group_number) {
   std::byte* const shared = SharedMemory() + PartialBytes(blockDim.x);
   const bool small = items.vectors == nullptr;
   Matrix<T> factors = items.factors[t];
@@ -481,8 +481,8 @@ __device__ __noinline__ int32_t FinalInfo(const Items<T>& items, int64_t t, Coop
     Prefetch(items.factors, t);
     Prefetch(items.a, t);
   }
-  FactoredSystem<T> system(group, items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
-                           small ? shared : items.vectors + group_number * items.vector_bytes);
+  FactoredSystem<T, Group> system(group, items, t, factors, pivots, small ? nullptr : reinterpret_cast<T*>(shared),
+                                  small ? shared : items.vectors + group_number * items.vector_bytes);
   if (items.a.present && !items.cholesky) system.TraceRows();
   const int32_t info = conditioning::Judge<RealOf<T>>(system, factored);
   if (factored != 0 && !system.refactored()) return given;
@@ -515,7 +515,7 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmKernel(const __grid_const
       const int64_t t = first + (__ffs(Broadcast(suspects, owner)) - 1) * kWarpSize + owner;
       if (lane == owner) suspects &= suspects - 1;
       __syncthreads();
-      const int32_t info = FinalInfo(items, t, CooperatingBlocks(), blockIdx.x);
+      const int32_t info = FinalInfo(items, t, OneBlock(), blockIdx.x);
       if (threadIdx.x == 0) items.info[t](0, 0) = info;
     }
   }
@@ -537,7 +537,8 @@ __global__ __launch_bounds__(kWidestBlock) void ConfirmInGroupsKernel(const __gr
   for (int found = 0; number < suspects && found <= number;) found += items.IsSuspect(items.info[++t](0, 0));
   CooperatingBlocks{block, blocks, counters}.Sync();  // All have found the same suspects, before any is cleared.
   if (number >= suspects) return;
-  const int32_t info = FinalInfo(items, t, {block % size, size, counters + (number + 1) * kCountersApart}, number);
+  const int32_t info =
+      FinalInfo(items, t, CooperatingBlocks{block % size, size, counters + (number + 1) * kCountersApart}, number);
   if (block % size == 0 && threadIdx.x == 0) items.info[t](0, 0) = info;
 }
 

@@ -40,4 +40,15 @@ struct CooperatingBlocks {
   uint32_t earlier_arrivals = 0;
 };
 
+// The same for a block by itself, whose kernel then needs no registers or loads for it.
+struct OneBlock {
+  __device__ void Arrive() const { __syncthreads(); }
+  __device__ void Await(uint32_t /*arrivals*/) const { __syncthreads(); }
+  __device__ void EndRound(uint32_t /*arrivals*/) const { __syncthreads(); }
+  __device__ void Sync() const { __syncthreads(); }
+
+  static constexpr int rank = 0;
+  static constexpr int size = 1;
+};
+
 }  // namespace linalg::cuda

@@ -60,7 +60,7 @@ def _connection_flags() -> argparse.ArgumentParser:
     where = group.add_mutually_exclusive_group()
     help = "HOST:PORT or unix:PATH, or several with commas (default: LINALGD_SERVER, or 127.0.0.1:50051)"
     where.add_argument("--server", metavar="ADDRESS", help=help)
-    where.add_argument("--local", action="store_true", help="start a private daemon, from LINALGD_BINARY or the PATH")
+    where.add_argument("--local", action="store_true", help="start a private daemon for this command")
     group.add_argument("--device", choices=("auto", "cpu", "gpu"), help="where to compute (default: auto)")
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="give up after so long")
     group = parser.add_argument_group("credentials", "Each is also a variable, such as LINALGD_CA; --local uses none.")
