@@ -1,7 +1,7 @@
 #include "core/backend/backend_loader.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <string>

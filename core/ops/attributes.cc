@@ -1,6 +1,6 @@
 #include "core/ops/attributes.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

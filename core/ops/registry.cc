@@ -1,6 +1,6 @@
 #include "core/ops/registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <unordered_map>

@@ -1,7 +1,7 @@
 // Errors: an absl::Status that also carries a stable reason.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

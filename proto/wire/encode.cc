@@ -51,13 +51,15 @@ class Splicer {
       const int tag_end = in.CurrentPosition();
       const WireType wire_type = WireTypeOf(tag);
       uint64_t number = 0;
-      if (wire_type == WireType::kVarint || wire_type == WireType::kLengthDelimited) in.ReadVarint64(&number);
-      if (wire_type == WireType::kFixed64) in.Skip(8);
-      if (wire_type == WireType::kFixed32) in.Skip(4);
+      // Reading cannot fail, since Protobuf has just written the message.
+      if (wire_type == WireType::kVarint || wire_type == WireType::kLengthDelimited)
+        std::ignore = in.ReadVarint64(&number);
+      if (wire_type == WireType::kFixed64) std::ignore = in.Skip(8);
+      if (wire_type == WireType::kFixed32) std::ignore = in.Skip(4);
       if (wire_type == WireType::kStartGroup) ++open_groups;
       if (wire_type == WireType::kEndGroup) --open_groups;
       const bool has_body = wire_type == WireType::kLengthDelimited && number > 0;
-      if (has_body) in.Skip(static_cast<int>(number));
+      if (has_body) std::ignore = in.Skip(static_cast<int>(number));
 
       const FieldDescriptor* field = has_body && open_groups == 0 ? FieldOf(type, tag) : nullptr;
       if (field != nullptr && (field->message_type() != nullptr || field->type() == FieldDescriptor::TYPE_BYTES)) {

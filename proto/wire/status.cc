@@ -44,7 +44,7 @@ std::vector<std::string> StringFields(const std::string& message, int number) {
   for (int i = 0; i < fields.field_count(); ++i) {
     const UnknownField& field = fields.field(i);
     if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
-      found.push_back(field.length_delimited());
+      found.emplace_back(field.length_delimited());
     }
   }
   return found;
@@ -63,6 +63,11 @@ std::string ReasonIn(const std::string& details) {
   return "";
 }
 
+std::string Serialized(const UnknownFieldSet& fields) {
+  std::string bytes;
+  return fields.SerializeToString(&bytes) ? bytes : "";
+}
+
 }  // namespace
 
 grpc::Status ToGrpc(const absl::Status& status) {
@@ -73,14 +78,12 @@ grpc::Status ToGrpc(const absl::Status& status) {
   info.AddLengthDelimited(kErrorInfoDomain, "linalgd");
   UnknownFieldSet any;
   any.AddLengthDelimited(kAnyUrl, kErrorInfoUrl);
-  info.SerializeToString(any.AddLengthDelimited(kAnyValue));
+  any.AddLengthDelimited(kAnyValue, Serialized(info));
   UnknownFieldSet whole;
   whole.AddVarint(kStatusCode, status.raw_code());
   whole.AddLengthDelimited(kStatusMessage, text);
-  any.SerializeToString(whole.AddLengthDelimited(kStatusDetails));
-  std::string details;
-  whole.SerializeToString(&details);
-  return {static_cast<grpc::StatusCode>(status.code()), text, details};
+  whole.AddLengthDelimited(kStatusDetails, Serialized(any));
+  return {static_cast<grpc::StatusCode>(status.code()), text, Serialized(whole)};
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

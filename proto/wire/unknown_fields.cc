@@ -58,7 +58,9 @@ Finding FindIn(const Message& message) {
         }
       }
     } else if (reflection->HasField(message, field)) {
-      if (const Finding finding = FindInValue(message, reflection, field, -1)) return "." + field->name() + *finding;
+      if (const Finding finding = FindInValue(message, reflection, field, -1)) {
+        return fmt::format(".{}{}", field->name(), *finding);
+      }
     }
   }
   return std::nullopt;

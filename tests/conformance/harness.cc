@@ -1,6 +1,6 @@
 #include "tests/conformance/harness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

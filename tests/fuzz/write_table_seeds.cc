@@ -1,5 +1,5 @@
 // Writes a valid request for every operation and dtype of the table into a folder, for the fuzzers to start from.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

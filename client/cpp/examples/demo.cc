@@ -3,7 +3,7 @@
 // The system is HIRES, Schäfer's model of how plants respond to light: eight species, with one fast reaction whose rate
 // here differs from cell to cell. The method is the Rosenbrock scheme ROS2, whose two stages share one matrix. So each
 // step factors a matrix per cell, leaves the factors on the daemon, and solves with them twice.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <Eigen/Core>

@@ -1,5 +1,5 @@
 // Writes the files that are made from the operation table, or with --check fails if they are stale.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

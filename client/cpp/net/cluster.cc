@@ -58,7 +58,7 @@ absl::StatusOr<std::shared_ptr<Cluster>> Cluster::Connect(std::string_view addre
   LINALG_RETURN_IF_ERROR(CheckOptions(options));
   LINALG_ASSIGN_OR_RETURN(std::vector<Address> parsed, ParseAddresses(addresses));
   auto cluster = std::make_shared<Cluster>(std::move(parsed), options, credentials);
-  const absl::Status status = cluster->Search(cluster->ContextOf(call)).status();
+  absl::Status status = cluster->Search(cluster->ContextOf(call)).status();
   if (status.ok()) {
     cluster->SetHome(cluster->InTurn(cluster->NextTurn()).front());
     return cluster;

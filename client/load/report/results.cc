@@ -1,6 +1,6 @@
 #include "client/load/report/results.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace linalgd::load {
 

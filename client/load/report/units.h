@@ -1,7 +1,7 @@
 // Numbers for people, to three digits. NaN is "-".
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <string>
