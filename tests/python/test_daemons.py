@@ -83,17 +83,18 @@ def test_a_daemon_that_dies_mid_batch_costs_only_a_retry(start_daemon, operands,
         assert len(la.info()) == 1
 
 
-def test_a_batch_outlives_a_kill_and_a_restart_among_three_daemons(launch, tmp_path, random, mid_batch):
+def test_batches_outlive_a_kill_and_a_restart_among_three_daemons(launch, tmp_path, random, mid_batch):
     def start(address):
         return launch(f"--listen={address}", "--device=cpu").wait_until_listening()
 
     a, b = normal(random, (4000, 2, 48)), normal(random, (48, 48))
     daemons = [start(f"unix:{tmp_path}/{name}") for name in "abc"]
     with linalgd.connect([daemon.address for daemon in daemons], chunk_bytes=2048) as la:
-        mid_batch(40, lambda: kill(daemons[0]))
-        mid_batch(2000, lambda: (kill(daemons[1]), start(daemons[1].address)))
-        assert_close(la.matmul(a, b, progress=True), a @ b)
-        assert len(la.info()) == 2
+        # Each in a call of its own, since a chunk that happened to meet both would be given up.
+        for fault in (lambda: kill(daemons[0]), lambda: (kill(daemons[1]), start(daemons[1].address))):
+            mid_batch(400, fault)
+            assert_close(la.matmul(a, b, progress=True), a @ b)
+            assert len(la.info()) == 2
 
 
 def test_daemons_that_died_while_idle_are_not_blamed_on_a_chunk(start_daemon, operands):

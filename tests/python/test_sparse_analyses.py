@@ -111,7 +111,7 @@ def test_a_daemon_that_restarts_between_calls_and_during_one(launch, tmp_path, a
         daemons.append(launch(f"--listen=unix:{tmp_path}/s", "--device=cpu", METRICS).wait_until_listening())
 
     restart()
-    with linalgd.connect(daemons[0].address, chunk_bytes=1024) as la:
+    with linalgd.connect(daemons[0].address, chunk_bytes=1024, connections=1) as la:
         s = sparse_of(la, a)
         resident = la.put(s)
         mid_batch(50, restart)
@@ -119,7 +119,7 @@ def test_a_daemon_that_restarts_between_calls_and_during_one(launch, tmp_path, a
         assert analyses(daemons[0]) == 1
         restart()
         assert_close(la.convert(s, "csr", keep=keep).values, a[:, a[0] != 0])
-        assert analyses(daemons[0]) >= 2  # The converted pattern has one too.
+        assert analyses(daemons[0]) == 3  # The converted pattern has one before the refusal, and one after.
         with pytest.raises(linalgd.ReleasedError):
             resident @ X
 

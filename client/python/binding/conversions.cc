@@ -3,6 +3,7 @@
 #include <nanobind/stl/complex.h>
 
 #include "absl/cleanup/cleanup.h"
+#include "client/python/binding/interpreter.h"
 
 namespace linalgd::python {
 namespace {
@@ -41,9 +42,15 @@ linalg::AttributeValue AttributeOf(nb::handle value) {
 
 void Raise(const absl::Status& status) {
   const nb::bytes text(status.message().data(), status.message().size());
-  const nb::object error = nb::module_::import_("linalgd._errors")
-                               .attr("from_status")(absl::StatusCodeToString(status.code()), ReasonName(status), text);
-  PyErr_SetObject(error.type().ptr(), error.ptr());
+  const nb::object from_status = nb::module_::import_("linalgd._errors").attr("from_status");
+  const nb::tuple arguments = nb::make_tuple(absl::StatusCodeToString(status.code()), ReasonName(status), text);
+  nb::object error;
+  try {
+    error = nb::steal(PyObject_CallObject(from_status.ptr(), arguments.ptr()));
+  } catch (...) {
+    SleepUntilExit();
+  }
+  if (error.is_valid()) PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
 }
 

@@ -13,11 +13,6 @@ constexpr std::chrono::milliseconds kBetweenPolls{40};
 
 std::atomic<bool> forked = false;
 
-// An exiting interpreter ends a daemon thread by unwinding it, which would abort in a destructor or a handler.
-[[noreturn]] void SleepUntilExit() {
-  while (true) pause();
-}
-
 }  // namespace
 
 // Otherwise gRPC would shut down, on threads of its own, just as the interpreter exits.
@@ -30,6 +25,10 @@ void StartNetworking() {
 }
 
 bool IsForked() { return forked; }
+
+void SleepUntilExit() {
+  while (true) pause();
+}
 
 void WithoutGil::Acquire() {
   try {

@@ -17,6 +17,9 @@ void StartNetworking();
 // A forked child has none of gRPC's threads, and its tensors are its parent's.
 bool IsForked();
 
+// An exiting interpreter ends a daemon thread by unwinding it, which would crash in a destructor or a handler.
+[[noreturn]] void SleepUntilExit();
+
 // Releases the GIL while it lives.
 class WithoutGil {
  public:
