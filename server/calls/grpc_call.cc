@@ -125,6 +125,7 @@ class GrpcCall final : public Call {
       services_.intake.NoteRequest(caller_);
       if (std::cmp_greater(bytes.Length(), kUnchargedBytes)) LINALG_RETURN_IF_ERROR(slot_.Take(caller_));
     }
+    slot_.NoteReceived(static_cast<int64_t>(bytes.Length()));
     BookTurn(bytes);
     return ChargeAndDecode(bytes, services_.receive_memory, caller_, request);
   }

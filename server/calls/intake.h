@@ -22,6 +22,10 @@ class Intake {
   static constexpr std::chrono::milliseconds kLongestSlot{100};
   // A name is alone once no other has called for this long.
   static constexpr std::chrono::seconds kLately{10};
+  // A name whose last message was larger has one slot, since receiving it keeps a core and the memory bus busy.
+  static constexpr int64_t kLargeBytes = 8 << 20;
+  // gRPC takes in up to 16 MiB of each waiting request, unasked. So only this many may wait behind large or slow ones.
+  static constexpr int64_t kLongestSlowLine = 16;
 
   // One call's place among the requests being taken in. It is used by one thread.
   class Slot {
@@ -31,8 +35,9 @@ class Intake {
     Slot& operator=(const Slot&) = delete;
     ~Slot() { Release(); }
 
-    // Returns once the request may go on, or its caller has given up. Requests of one name keep their order.
+    // Returns once the request may go on, is refused, or its caller has given up. Requests of a name keep their order.
     absl::Status Take(const Caller& caller);
+    void NoteReceived(int64_t bytes);
     void Release();
 
    private:
@@ -53,10 +58,13 @@ class Intake {
   struct Account {
     std::map<int64_t, Clock::time_point> slots;  // When each stops counting, by ticket.
     std::list<std::condition_variable*> line;
+    bool large = false;  // The last message that was received.
+    bool slow = false;   // A slot's time has run out since then.
   };
 
   Account& Note(const std::string& name);
   bool HasRoom(Account& account) const;
+  bool IsTooFarBack(const Account& account, const std::condition_variable* waiter) const;
 
   const int each_;
   const std::function<Clock::time_point()> now_;

@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <deque>
 #include <future>
+#include <vector>
 
 namespace linalg {
 namespace {
@@ -59,6 +61,21 @@ TEST_F(IntakeTest, ASilentCallStopsCounting) {
   ASSERT_TRUE(taken.valid());
   now = now.load() + Intake::kLongestSlot;
   EXPECT_TRUE(taken.get().ok());
+}
+
+TEST_F(IntakeTest, OnlyAFewRequestsWaitBehindLargeOnes) {
+  intake.NoteRequest(bob);
+  EXPECT_FALSE(Waits(first, ann).valid());
+  std::deque<Intake::Slot> slots;
+  std::vector<std::future<absl::Status>> taken;
+  for (int i = 0; i <= Intake::kLongestSlowLine; ++i) taken.push_back(Waits(slots.emplace_back(intake), ann));
+  first.NoteReceived(Intake::kLargeBytes + 1);
+  EXPECT_TRUE(HasReason(taken.back().get(), Reason::kOverloaded));
+  first.Release();
+  for (int i = 0; i < Intake::kLongestSlowLine; ++i) {
+    EXPECT_TRUE(taken[i].get().ok());
+    slots[i].Release();
+  }
 }
 
 TEST_F(IntakeTest, ACancelledCallLeavesTheLine) {
