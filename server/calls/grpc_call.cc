@@ -120,7 +120,8 @@ class GrpcCall final : public Call {
     if (metrics_ != nullptr) metrics_->CountBytes(bytes.Length(), Direction::kReceived, /*shared_memory=*/false);
     labels_.shared_memory |= messages_.used_mailbox();
     if (!identity_.Recheck().ok()) return std::nullopt;
-    if (is_work && services_.max_call_time.count() > 0) caller_.time_limit = Clock::now() + services_.max_call_time;
+    if (is_work && services_.max_call_time.count() > 0)
+      caller_.time_limit = TimeLimit::FromNow(services_.max_call_time);
     if (is_work && !is_first) {
       services_.intake.NoteRequest(caller_);
       if (std::cmp_greater(bytes.Length(), kUnchargedBytes)) LINALG_RETURN_IF_ERROR(slot_.Take(caller_));

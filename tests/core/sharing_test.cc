@@ -73,8 +73,9 @@ TEST_P(SharingTest, EndlessCallsOnEveryStreamGiveWay) {
 
 TEST_P(SharingTest, ACallEndsAtItsTimeLimit) {
   Caller limited = caller;
-  limited.time_limit = Clock::now();
-  EXPECT_TRUE(Fails(engine->Run(limited, On(device(), Echo(Ones({2})))), Reason::kTooLarge, "--max-call-time"));
+  limited.time_limit = {.length = seconds(7), .end = Clock::now()};
+  EXPECT_TRUE(Fails(engine->Run(limited, On(device(), Echo(Ones({2})))), Reason::kTooLarge,
+                    "the 7 s that the server allows (--max-call-time)"));
 }
 
 TEST_P(SharingTest, OneNameLeavesRoomToKeepAndRoomForTemporaries) {
