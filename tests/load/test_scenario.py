@@ -98,9 +98,25 @@ def test_the_medium_call_is_sized_unless_a_size_is_given(load, shared):
 
 
 def test_regions_are_left_out_where_no_memory_is_shared(load, shared):
-    report = load.report(f"{BRIEFLY} --scenario regions", shared("--no-shared-memory"))
-    assert report["verdicts"] == []
+    flags = "--token-file tokens --duration 0.1s --greedy-only --scenario regions,streams"
+    report = load.report(flags, shared("--no-shared-memory", "--max-calls=16"))
+    assert [verdict["part"] for verdict in report["verdicts"]] == ["streams"]
     assert "regions was left out" in report["notes"][-1]
+
+
+def test_a_scenario_whose_parts_are_all_left_out_could_not_run(load, shared):
+    done = load.run(f"{BRIEFLY} --scenario regions", shared("--no-shared-memory"), status=1)
+    assert "regions was left out" in done.stdout
+    assert "every part of the scenario was left out" in done.stderr
+
+
+def test_a_greedy_caller_alone_passes_nothing(load, shared, tmp_path):
+    flags = "--token-file tokens --duration 0.1s --greedy-only --scenario streams --json - --html r.html"
+    done = load.run(flags, shared("--max-calls=16"))
+    assert [verdict["passed"] for verdict in json.loads(done.stdout)["verdicts"]] == [None]
+    for report in (done.stderr, (tmp_path / "r.html").read_text()):
+        assert "Ran streams" in report
+        assert "Passed" not in report
 
 
 def test_a_missed_verdict_is_a_missed_threshold(load, shared):

@@ -68,11 +68,17 @@ std::string Table(const Results& results) {
   return html + "</table></div>\n";
 }
 
+std::string Outcome(const Results& results) {
+  if (!results.failures.empty()) return Paragraphs("failed", results.failures);
+  const bool judged = !results.scenario || std::ranges::any_of(results.verdicts, &Verdict::judged);
+  return judged ? Paragraphs("passed", {"Passed."}) : Paragraphs("soft", {"Nothing was judged."});
+}
+
 }  // namespace
 
 std::string HtmlReport(const Results& results) {
   std::string html = std::string(kHead) + Paragraphs("soft", Preamble(results)) + "<h2>Verdict</h2>\n";
-  html += results.failures.empty() ? Paragraphs("passed", {"Passed."}) : Paragraphs("failed", results.failures);
+  html += Outcome(results);
   if (results.steps.empty() && results.verdicts.empty()) return html + "</html>\n";
   html += Paragraphs("finding", Findings(results));
   if (const std::string chart = LatencyChart(results, 960); !chart.empty()) {

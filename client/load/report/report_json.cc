@@ -55,7 +55,8 @@ Json ToJson(const StepResult& step) {
 }
 
 Json ToJson(const Verdict& verdict) {
-  Json json = {{"part", PartName(verdict.part)}, {"passed", verdict.missed.empty()}, {"text", verdict.text}};
+  const Json passed = verdict.judged ? Json(verdict.missed.empty()) : Json();
+  Json json = {{"part", PartName(verdict.part)}, {"passed", passed}, {"text", verdict.text}};
   for (const auto& [name, number] : verdict.figures) json[name] = number;
   if (const std::optional<Greed>& greed = verdict.greed) {
     json["greedy"] = {{"what", greed->what},

@@ -44,8 +44,8 @@ std::string Aligned(const std::vector<std::vector<std::string>>& table) {
 }
 
 std::string VerdictLine(const Verdict& verdict) {
-  std::string line =
-      fmt::format("{} {}: {}.", verdict.missed.empty() ? "Passed" : "MISSED", PartName(verdict.part), verdict.text);
+  const char* outcome = !verdict.judged ? "Ran" : verdict.missed.empty() ? "Passed" : "MISSED";
+  std::string line = fmt::format("{} {}: {}.", outcome, PartName(verdict.part), verdict.text);
   if (const std::optional<Greed>& greed = verdict.greed) {
     const std::string bytes = greed->held_bytes > 0 ? fmt::format(" ({})", linalg::FormatBytes(greed->held_bytes)) : "";
     line +=

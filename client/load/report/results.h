@@ -89,6 +89,7 @@ struct Verdict {
   std::vector<std::pair<const char*, double>> figures;  // By their names in JSON.
   std::vector<std::string> missed;                      // Empty if it passed.
   std::optional<Greed> greed;
+  bool judged = true;  // Otherwise it neither passed nor missed.
 };
 
 enum class ExitStatus {

@@ -53,6 +53,7 @@ class Scenario {
         RunPart(part);
         if (interrupt_.stop_requested()) Throw("interrupted");
       }
+      if (results_.verdicts.empty()) results_.Fail(ExitStatus::kCouldNotRun, "every part of the scenario was left out");
     } catch (const StatusError& error) {
       const bool interrupted = interrupt_.stop_requested();
       results_.Fail(interrupted ? ExitStatus::kInterrupted : ExitStatus::kCouldNotRun,
@@ -90,7 +91,7 @@ class Scenario {
       MeasureShares(part, BulkSpec(part == Part::kSharesResident ? Operands::kResident : Operands::kAuto));
     } else if (settings_.greedy_only) {
       const std::optional<Greed> greed = BeGreedy(part, [&] { Pause(settings_.duration, interrupt_); });
-      if (greed) Judge({.part = part, .text = "the greedy caller ran alone", .greed = greed});
+      if (greed) Judge({.part = part, .text = "the greedy caller ran alone", .greed = greed, .judged = false});
     } else if (part == Part::kResident) {
       // Only a call that keeps its results needs room among the greedy caller's tensors.
       MeasureBeside(part, MeasureAlone("alone resident", Operands::kResident));
