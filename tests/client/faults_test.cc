@@ -206,7 +206,7 @@ TEST_F(Faults, CallsAvoidAFrozenDaemonUntilItAnswers) {
 TEST(Retries, GoOnWhileAnotherThreadOfTheCallMakesProgress) {
   const absl::Status refusal = linalg::Error(Reason::kOverloaded, "busy");
   const auto outlast_retry_for = [&](bool with_progress) {
-    std::atomic<int64_t> progress = 0;
+    internal::Progress progress;
     const internal::CallContext scope{.retry_for = 1ms, .progress = &progress};
     int attempts = 0;
     return internal::WhileOverloaded(scope, [&] {

@@ -50,11 +50,15 @@ class Worker {
         next_chunk_(next_chunk),
         slots_(slots),
         depth_(depth),
+        progress_(call_context.progress),
         call_context_(call_context),
-        retrier_(std::move(candidates), call_context, retried) {}
+        retrier_(std::move(candidates), call_context, retried) {
+    call_context_.progress = &progress_;
+  }
 
   absl::Status Run() {
     return retrier_.Run([&](const std::shared_ptr<Daemon>& daemon) {
+      progress_.StartOver();
       forgot_analyses_ = false;
       const absl::Status status = Streams(daemon);
       return forgot_analyses_ ? Streams(daemon) : status;
@@ -126,6 +130,7 @@ class Worker {
       LINALG_RETURN_IF_ERROR(job_.Complete(sent.front(), reply.result(), payloads, daemon, call_context_));
       sent.pop_front();
       owed_.pop_front();
+      progress_.Settle();
       retrier_.NoteProgress();
     }
   }
@@ -134,7 +139,8 @@ class Worker {
   std::atomic<int64_t>& next_chunk_;
   StreamSlots& slots_;
   const size_t depth_;
-  const CallContext& call_context_;
+  Progress progress_;
+  CallContext call_context_;  // The call's, with `progress_`.
   Retrier retrier_;
   std::deque<int64_t> owed_;      // Taken and not complete, in the order that they are sent.
   bool forgot_analyses_ = false;  // The last stream ended with a refusal that new ones may cure.

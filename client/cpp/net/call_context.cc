@@ -45,7 +45,7 @@ absl::Status CallContext::Check() const {
 }
 
 void CallContext::NoteProgress() const {
-  if (progress != nullptr) ++*progress;
+  if (progress != nullptr) progress->Note();
 }
 
 void CallContext::NoteProgressOn(const Link& link) const {
@@ -68,7 +68,7 @@ absl::Status InParallel(int workers, const CallContext& call_context,
   const std::stop_callback pass_on(call_context.stop, [&] { abort.request_stop(); });
   CallContext inner = call_context;
   inner.stop = abort.get_token();
-  std::atomic<int64_t> progress = 0;
+  Progress progress;
   if (inner.progress == nullptr) inner.progress = &progress;
   std::mutex mutex;
   absl::Status first_error;
@@ -104,7 +104,7 @@ absl::Status Backoff::Pause(const CallContext& call_context, const absl::Status&
   constexpr std::chrono::microseconds kShortest = std::chrono::milliseconds(5);
   constexpr std::chrono::microseconds kLongest = std::chrono::milliseconds(500);
   const auto now = std::chrono::steady_clock::now();
-  const int64_t progress = call_context.progress != nullptr ? call_context.progress->load() : 0;
+  const int64_t progress = call_context.progress != nullptr ? call_context.progress->count() : 0;
   if (std::exchange(progress_seen_, progress) != progress || pause_.count() == 0) stalled_since_ = now;
   if (std::chrono::duration_cast<std::chrono::milliseconds>(now - stalled_since_) >= call_context.retry_for)
     return failure;

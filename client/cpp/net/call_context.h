@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "client/cpp/net/progress.h"
 
 namespace linalgd::internal {
 
@@ -51,7 +52,7 @@ struct CallContext {
   Clock::time_point deadline = Clock::time_point::max();
   std::stop_token stop;
   std::chrono::milliseconds retry_for{0};
-  std::atomic<int64_t>* progress = nullptr;              // Null while the call has one thread.
+  Progress* progress = nullptr;                          // May be null while the call has one thread.
   const std::function<void()>* while_waiting = nullptr;  // Null on every thread but the caller's.
   CallRecord* record = nullptr;                          // Null for a call of one RPC.
 };
