@@ -3,6 +3,7 @@
 #include "client/cpp/chunks/pieces.h"
 #include "client/cpp/chunks/shared_copy.h"
 #include "client/cpp/chunks/unpacker.h"
+#include "client/cpp/net/retrier.h"
 #include "client/cpp/net/stream_slots.h"
 #include "proto/wire/tensors.h"
 
@@ -167,8 +168,8 @@ absl::StatusOr<Resident> Allocate(const std::shared_ptr<Daemon>& daemon, DType d
   request.set_request_id(resident_options.request_id);
   resident_options.SetLife(request);
   v1::AllocateResponse reply;
-  LINALG_RETURN_IF_ERROR(WhileOverloaded(
-      call_context, [&] { return daemon->Quick().Call("Allocate", call_context, request, reply).status(); }));
+  LINALG_RETURN_IF_ERROR(BeforeWork(WhileOverloaded(
+      call_context, [&] { return daemon->Quick().Call("Allocate", call_context, request, reply).status(); })));
   call_context.NoteProgressOn(daemon->Quick().link());
   return Resident(std::make_shared<Lease>(daemon, reply.tensor().handle(), resident_options.temporary),
                   View::Dense(dtype, shape, layout));

@@ -2,12 +2,24 @@
 
 #include <algorithm>
 
+#include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "client/cpp/net/link_faults.h"
 #include "core/tensor/error.h"
 
 namespace linalgd::internal {
+namespace {
 
 using linalg::Reason;
+
+constexpr char kBeforeWork[] = "linalgd/before-work";
+
+}  // namespace
+
+absl::Status BeforeWork(absl::Status status) {
+  if (IsLoss(status)) status.SetPayload(kBeforeWork, absl::Cord());
+  return status;
+}
 
 bool IsLoss(const absl::Status& status) {
   return HasReason(status, Reason::kUnreachable) || HasReason(status, Reason::kDeviceLost);
@@ -16,6 +28,14 @@ bool IsLoss(const absl::Status& status) {
 bool Retrier::MayPass(const absl::Status& status) const {
   return IsPassingRefusal(status) || (retried_.loss && IsLoss(status)) ||
          (retried_.resident_full && HasReason(status, Reason::kResidentFull));
+}
+
+// gRPC may learn that an idle connection was closed only from the next RPC, which then fails as if it had been lost.
+bool Retrier::MayHaveDiedWithWork(const Daemon& daemon, const absl::Status& loss) const {
+  if (NeverConnected(loss) || IsCongestion(loss) || loss.GetPayload(kBeforeWork)) return false;
+  if (absl::StrContains(loss.message(), "GOAWAY received")) return false;  // It turned the RPC away.
+  const bool has_answered = call_context_.record != nullptr && call_context_.record->IsUnderWay(daemon.Quick().link());
+  return has_answered || !absl::StrContains(loss.message(), "Broken pipe");  // Closed before the request was written.
 }
 
 absl::Status Retrier::Run(Attempt attempt) {
@@ -39,7 +59,7 @@ absl::Status Retrier::Run(Attempt attempt) {
       status = attempt(daemon);
       if (status.ok()) return status;
       if (IsLoss(status)) daemon->NoteLost();
-      if (IsLoss(status) && !NeverConnected(status) && !IsCongestion(status)) {
+      if (IsLoss(status) && MayHaveDiedWithWork(*daemon, status)) {
         if (lost_instance_.value_or(instance) != instance) {
           return linalg::WithContext(status, "two daemons were lost while they had this work, so it is not sent again");
         }

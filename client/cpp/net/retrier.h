@@ -10,6 +10,9 @@ namespace linalgd::internal {
 // The daemon, its device or the way to it is gone.
 bool IsLoss(const absl::Status& status);
 
+// Marks the failure of an RPC that only prepares for work, so that the work is not suspected of crashing the daemon.
+absl::Status BeforeWork(absl::Status status);
+
 // Which failures are worth another attempt, besides an overload.
 struct Retried {
   bool loss = true;
@@ -33,6 +36,7 @@ class Retrier {
 
  private:
   bool MayPass(const absl::Status& status) const;
+  bool MayHaveDiedWithWork(const Daemon& daemon, const absl::Status& loss) const;
 
   const Candidates candidates_;
   const CallContext& call_context_;
