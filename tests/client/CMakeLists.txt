@@ -9,7 +9,7 @@ linalgd_test(client_test SHARDS 3
   PRIVATE linalgd::client linalgd_generator Eigen3::Eigen)
 add_dependencies(client_test linalgd)
 
-linalgd_test(link_test SOURCES link_test.cc PRIVATE linalgd::client)
+linalgd_test(link_test SOURCES handles_test.cc link_test.cc progress_test.cc PRIVATE linalgd::client linalgd_wire)
 
 add_test(NAME generated_files_test COMMAND linalgd-generate --check ${PROJECT_SOURCE_DIR})
 

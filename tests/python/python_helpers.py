@@ -5,9 +5,10 @@ import subprocess
 import sys
 import urllib.request
 
+import linalgd
 import numpy as np
 
-from linalgd_process import PATIENCE_SECONDS
+from linalgd_process import PATIENCE_SECONDS, wait_until
 
 # What the `linalg` fixture saves as a.npy and b.npy.
 A = np.array([[0, 2.5], [-4, 1]])
@@ -113,6 +114,22 @@ def finish(process, status=0):
             process.kill()
     assert process.returncode == status, errors
     return output, errors
+
+
+def terminate(daemon):
+    """Returns once it refuses new calls on an old connection, which may be before it exits."""
+
+    def refuses():
+        try:
+            la.put([1.0]).release()
+        except linalgd.UnavailableError:
+            return True
+        return False
+
+    with linalgd.connect(daemon.address, retry_for=0, connections=1) as la:
+        assert not refuses()
+        daemon.process.terminate()
+        wait_until(refuses)
 
 
 def kill(daemon):

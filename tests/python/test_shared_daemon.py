@@ -11,7 +11,8 @@ import pytest
 import scipy.sparse
 
 from linalgd_process import PATIENCE_SECONDS, wait_until
-from python_helpers import invertible, normal, resident_bytes, start_python
+from python_helpers import assert_close, invertible, kill, normal, resident_bytes, start_python, terminate
+from scripted_proxy import ScriptedProxy
 
 
 @pytest.mark.parametrize("shared_memory", [True, False])
@@ -22,7 +23,7 @@ def test_a_call_of_many_rpcs_outlasts_sigterm(start_daemon, random, mid_batch, w
     b = normal(random, (*a.shape[:-1], 1))
     with linalgd.connect(daemon.address, chunk_bytes=4096, connections=2, shared_memory=shared_memory) as la:
         factors = la.lu_factor(a, keep=True)
-        mid_batch(1, lambda: (daemon.process.terminate(), wait_until(lambda: "stopping" in daemon.log)))
+        mid_batch(1, lambda: terminate(daemon))
         if work == "put":
             assert la.put(a, progress=True).shape == a.shape
         else:
@@ -48,6 +49,49 @@ def test_a_new_put_does_not_wait_for_a_stopping_daemon(start_daemon, random, mid
         mid_batch(1, put_while_stopping)
         direct[home].inv(invertible(random, (3000, 6, 6)), progress=True)
         assert resident_bytes(direct[1 - home]) > 0
+
+
+@pytest.mark.parametrize("first", ["stopped before", "killed before", "stopped at work"])
+def test_only_a_daemon_that_dies_with_the_work_counts_as_a_crash(start_daemon, random, mid_batch, first):
+    """After two that count, the work would be given up."""
+
+    def at_work():
+        (daemon,) = [one for one in daemons.values() if one.process.poll() is None and resident_bytes(direct[one])]
+        return daemon
+
+    daemons = {daemon.address: daemon for daemon in (start_daemon() for _ in range(3))}
+    a, b = normal(random, (400, 2, 48)), normal(random, (48, 48))
+    with contextlib.ExitStack() as stack:
+        la = stack.enter_context(linalgd.connect(list(daemons), chunk_bytes=4096, connections=1))
+        direct = {one: stack.enter_context(linalgd.connect(one.address)) for one in daemons.values()}
+        home = daemons[la.put([1.0]).address]
+        if first == "stopped at work":
+            mid_batch(100, lambda: terminate(home))
+        else:
+            (terminate if first == "stopped before" else kill)(home)
+            home.wait()
+        mid_batch(200, lambda: kill(at_work()))
+        assert_close(la.matmul(a, b, keep=True, progress=True), a @ b)
+
+
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_a_stop_that_only_the_next_request_reveals_is_no_crash(start_daemon, size):
+    def crash(rpc):
+        if rpc.method in ("Run", "Stream") and crashes:
+            crashes.pop()
+            rpc.fail()
+
+    crashes, stopped = [True], start_daemon()
+    with (
+        ScriptedProxy(start_daemon().address, crash) as other,
+        linalgd.connect([stopped.address, other.address], connections=1, shared_memory=False) as la,
+    ):
+        assert la.add(np.ones(size), 1, keep=True).address == stopped.address  # So the next call goes there first.
+        stopped.process.terminate()
+        assert stopped.wait() == 0
+        crashes = [True]
+        assert (la.add(np.ones(size), 1, keep=True).get() == 2).all()
+        assert not crashes
 
 
 def test_rolling_restarts_fail_no_call(launch, random, tmp_path):
@@ -95,6 +139,38 @@ sys.stdin.read()"""
                 other.kill()
         wait_until(lambda: resident_bytes(la) <= own_bytes)
         assert resident_bytes(la) == own_bytes
+
+
+def test_a_client_that_is_killed_in_a_call_leaves_its_room_to_others(start_daemon):
+    daemon = start_daemon("--host-memory=64MiB")
+    script = """import sys, linalgd, numpy, tqdm.auto
+tqdm.auto.tqdm.update = lambda *_: (print(flush=True), sys.stdin.read())
+la = linalgd.connect(sys.argv[1], chunk_bytes=65536, connections=1)
+la.matmul(numpy.ones((400, 1, 1400)), numpy.ones((1400, 1400)), progress=True)"""
+    operand = np.ones((1400, 1400))
+    with linalgd.connect(daemon.address) as la, start_python("-c", script, daemon.address, stdin=-1) as other:
+        try:
+            assert other.stdout.readline()
+            with pytest.raises(linalgd.LimitError, match="resident"):
+                la.put(operand)
+        finally:
+            other.kill()
+        wait_until(lambda: resident_bytes(la) == 0)
+        la.put(operand)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_uploads_do_not_prolong_a_batch_whose_results_never_fit(start_daemon, count):
+    addresses = [start_daemon("--host-memory=64MiB").address for _ in range(count)]
+    with contextlib.ExitStack() as stack:
+        for address in addresses:
+            hoarder = stack.enter_context(linalgd.connect(address))
+            (room,) = [share.capacity_bytes for share in hoarder.info()[0].memory if share.name == "host resident"]
+            stack.callback(hoarder.put(np.zeros((room - (6 << 20)) // 8)).release)
+        la = stack.enter_context(linalgd.connect(addresses, chunk_bytes=65536, retry_for=0.1))
+        a = np.tile(np.eye(700), (4, 1, 1))  # An item fits, but not beside its result.
+        with pytest.raises(linalgd.LimitError, match="resident"):
+            la.inv(a, timeout=PATIENCE_SECONDS)
 
 
 def test_a_release_that_the_daemon_missed_is_sent_again(start_daemon):

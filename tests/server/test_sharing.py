@@ -57,8 +57,29 @@ def test_long_calls_starve_no_one_and_end_when_their_token_is_withdrawn(start_sh
 
 def test_an_operator_can_limit_a_calls_time(start_shared):
     _, ann, _ = start_shared("--max-call-time=1")
-    with ann.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", "--max-call-time"):
+    with ann.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", "the 1 s that the server allows (--max-call-time)"):
         ann.call("Gemm", **ENDLESS)
+
+
+@pytest.mark.parametrize("method", ["TriangularSolve", "CholeskySolve", "LuSolve"])
+def test_a_scan_with_no_arithmetic_counts_against_max_flops(start_shared, method):
+    _, ann, _ = start_shared("--max-flops=1e6")
+    square = {"shape": [3000, 3000], **REPEATED_ONE}
+    pivots = {"shape": [3000], "dtype": "DTYPE_INT32", "strides": [0], "data": np.int32(1).tobytes()}
+    matrix = {
+        "TriangularSolve": {"a": square, "triangle": "TRIANGLE_LOWER"},
+        "CholeskySolve": {"c": square, "triangle": "TRIANGLE_LOWER"},
+        "LuSolve": {"lu": square, "pivots": pivots},
+    }
+    with ann.refusal("RESOURCE_EXHAUSTED", "TOO_LARGE", "--max-flops"):
+        ann.call(method, b=np.ones((3000, 0)), **matrix[method])
+
+
+def test_the_gaps_in_a_written_tensor_count_against_the_quota(start_shared):
+    _, ann, _ = start_shared("--resident-quota=20KiB")
+    handle = ann.call("Allocate", dtype="DTYPE_FLOAT64", shape=[2048]).tensor.handle
+    with pytest.raises(grpc.RpcError, match="--resident-quota"):
+        ann.upload(handle, [(16 * i, bytes(8)) for i in range(1024)])
 
 
 def test_silent_streams_take_only_their_names_share_and_bar_no_release(start_shared):
