@@ -65,6 +65,8 @@ class Binder {
         return binding_.result_dtype;
       case Parameter::Type::kReal:
         return RealDTypeOf(binding_.dtype);
+      case Parameter::Type::kComplex:
+        return RealDTypeOf(binding_.dtype) == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128;
       case Parameter::Type::kBool:
         return DType::kBool;
       case Parameter::Type::kInt32:

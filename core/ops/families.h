@@ -17,14 +17,19 @@ std::span<const Operation> SwapRowsOperations();
 std::span<const Operation> TriangleOperations();
 std::span<const Operation> LeastSquaresOperations();
 std::span<const Operation> ReportOperations();
+std::span<const Operation> BandOperations();
+std::span<const Operation> DecompositionOperations();
+std::span<const Operation> MatrixFunctionOperations();
+std::span<const Operation> StageOperations();
 std::span<const Operation> SparseProductOperations();
 std::span<const Operation> SparseTriangularOperations();
 std::span<const Operation> IterativeOperations();
 std::span<const Operation> SparseCopyOperations();
 
-inline constexpr std::array kFamilies = {ProductOperations,   ElementwiseOperations,   LuOperations,
-                                         SwapRowsOperations,  TriangleOperations,      LeastSquaresOperations,
-                                         ReportOperations,    SparseProductOperations, SparseTriangularOperations,
-                                         IterativeOperations, SparseCopyOperations};
+inline constexpr std::array kFamilies = {ProductOperations,          ElementwiseOperations, LuOperations,
+                                         SwapRowsOperations,         TriangleOperations,    LeastSquaresOperations,
+                                         ReportOperations,           BandOperations,        DecompositionOperations,
+                                         MatrixFunctionOperations,   StageOperations,       SparseProductOperations,
+                                         SparseTriangularOperations, IterativeOperations,   SparseCopyOperations};
 
 }  // namespace linalg

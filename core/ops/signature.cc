@@ -23,8 +23,8 @@ Parameter ParseParameter(std::string_view text, Parameter::Type default_type) {
   if (parameter.repeats) text.remove_suffix(3);
   using Type = Parameter::Type;
   static const std::map<std::string_view, Type> kTypes = {
-      {"bool", Type::kBool}, {"i32", Type::kInt32},     {"i64", Type::kInt64},      {"f64", Type::kFloat64},
-      {"real", Type::kReal}, {"result", Type::kResult}, {"pattern", Type::kPattern}};
+      {"bool", Type::kBool}, {"i32", Type::kInt32},       {"i64", Type::kInt64},     {"f64", Type::kFloat64},
+      {"real", Type::kReal}, {"complex", Type::kComplex}, {"result", Type::kResult}, {"pattern", Type::kPattern}};
   if (const std::string_view type = TakeSuffix(text, ':'); !type.empty()) {
     if (!kTypes.contains(type)) std::abort();
     parameter.type = kTypes.at(type);

@@ -10,9 +10,10 @@ namespace linalg {
 // One operand or result of a signature.
 struct Parameter {
   enum class Type {
-    kCommon,  // One dtype for all such operands, from the operation's list.
-    kResult,  // The same, unless the attribute result_dtype widens it.
-    kReal,    // The real type that is as precise as those operands.
+    kCommon,   // One dtype for all such operands, from the operation's list.
+    kResult,   // The same, unless the attribute result_dtype widens it.
+    kReal,     // The real type that is as precise as those operands.
+    kComplex,  // The complex one.
     kBool,
     kInt32,
     kInt64,
@@ -38,7 +39,7 @@ struct Parameter {
 //   [c(m,n)]      may be left out.
 //   x             has no fixed axes, in an operation that is not Kind::kBatched.
 //   x...          the last operand may be given any number of times, but at least once.
-//   :bool, :i32, :i64, :f64, :real, :result, :pattern   see Parameter::Type. Results are :result unless marked.
+//   :bool, :i32, :i64, :f64, :real, :complex, :result, :pattern   see Parameter::Type. Results default to :result.
 //   a.values      a field of the message `a`. A sparse matrix is its values, and then their pattern.
 struct Signature {
   // `text` is a literal: the signature points into it, and a mistake in it aborts.

@@ -101,7 +101,8 @@ class QrMethod {
   T* probe_;
 };
 
-const Registration kLeastSquares("least_squares", []<class T>() { return FactorThenSolve<T, QrMethod<T>>::kKernel; });
+const Registration kLeastSquares("tall_least_squares",
+                                 []<class T>() { return FactorThenSolve<T, QrMethod<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -126,7 +126,7 @@ class LeastSquares {
 };
 
 const Registration kKernels([](const Registry& registry) {
-  registry.Add<LeastSquares>("least_squares", registry.table);
+  registry.Add<LeastSquares>("tall_least_squares", registry.table);
 });
 
 }  // namespace

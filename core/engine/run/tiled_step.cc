@@ -189,12 +189,12 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Throttle& throttle, 
   });
 }
 
-// The faults go where the step will then write `info`, which is its second result.
+// The faults go where the step will then write `info`.
 absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const {
   const MatrixBatch a = check.read == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
   const Attributes attributes = Attributes().Set("hermitian", check.hermitian);
   const int64_t count = DistinctItems(a, call.count);
-  const MatrixBatch& faults = call.results[1];
+  const MatrixBatch& faults = call.results[FindParameter(step_->operation->signature.results, "info").value_or(0)];
   LINALG_RETURN_IF_ERROR(inspect_triangles_->run(stream, {.count = count,
                                                           .operands = {&a, 1},
                                                           .results = {&faults, 1},
