@@ -5,5 +5,5 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 # The kernels that take longest to compile come first.
 linalgd_sources(sources small/*.cu */*.cu */*.cc *.cc)
-linalgd_backend(cuda SOURCES ${sources} PRIVATE CUDA::cublas CUDA::cudart_static)
+linalgd_backend(cuda SOURCES ${sources} PRIVATE CUDA::cublas CUDA::cudart_static CUDA::cusolver)
 target_compile_options(linalgd_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/backend/module.h"
+#include "core/cuda/cusolver/solver.h"
 #include "core/cuda/device.h"
 #include "core/cuda/device_pool.h"
 #include "core/cuda/operations.h"
@@ -41,20 +42,21 @@ class CudaBackend final : public Backend {
                                      FormatBytes(config.device_memory_bytes), FormatBytes(memory_bytes)));
     }
     const Version blas = BlasVersion();
+    const Version solver = SolverVersion();
     for (std::string& warning : BlasWarnings(device.traits().capability, blas)) warnings.push_back(std::move(warning));
-    backend->info_ = {
-        .description = device.name(),
-        .device_memory_bytes = memory_bytes,
-        .streams = tuning::kStreams,
-        .tile_flops = tuning::kTileFlops,
-        .tile_bytes = tuning::kTileBytes,
-        .libraries = fmt::format("cuBLAS {}.{}.{}, {}", blas.major, blas.minor, blas.patch, DescribeRuntime()),
-        .warnings = std::move(warnings)};
+    backend->info_ = {.description = device.name(),
+                      .device_memory_bytes = memory_bytes,
+                      .streams = tuning::kStreams,
+                      .tile_flops = tuning::kTileFlops,
+                      .tile_bytes = tuning::kTileBytes,
+                      .libraries = fmt::format("cuBLAS {}.{}.{}, cuSOLVER {}.{}.{}, {}", blas.major, blas.minor,
+                                               blas.patch, solver.major, solver.minor, solver.patch, DescribeRuntime()),
+                      .warnings = std::move(warnings)};
     return backend;
   }
 
   CudaBackend(Device device, int64_t staging_bytes) : device_(std::move(device)), pinned_pool_(device_, staging_bytes) {
-    for (const auto add : Registered()) add({kernels_, device_, launch_limiter_});
+    for (const auto add : Registered()) add({kernels_, device_, launch_limiter_, solvers_});
   }
 
   // For the members' destructors.
@@ -87,6 +89,7 @@ class CudaBackend final : public Backend {
   PinnedPool pinned_pool_;
   std::unique_ptr<DevicePool> device_pool_;
   CooperativeLaunchLimiter launch_limiter_;
+  Solvers solvers_{device_};
   KernelTable kernels_;
   BackendInfo info_;
 };

@@ -13,6 +13,8 @@
 
 namespace linalg::cuda {
 
+class Solvers;  // In cusolver/solver.h.
+
 // Of a call whose second operand is b, and whose results are x and info.
 inline LinearSystems SystemsOf(const KernelCall& call, const MatrixBatch& a) {
   return {call.count, a, call.operands[1], call.results[0], call.results[1]};
@@ -59,6 +61,7 @@ struct Registry {
   KernelTable& table;
   const Device& device;
   CooperativeLaunchLimiter& limiter;
+  Solvers& solvers;
 };
 
 // A constant of this type, in the kernels' own file, has `add` called for each new back end, in no set order.

@@ -58,6 +58,17 @@ bool FailsProbe() {
   return error != cudaSuccess && !IsRefusal(error);
 }
 
+absl::Status LibraryError(const char* library, int status, std::string_view doing, bool out_of_memory, bool refused) {
+  // They report a lost device as some failure of their own, so ask the device.
+  if (const cudaError_t state = cudaStreamQuery(nullptr); IsSticky(state)) return Check(state, doing);
+  const auto fail = [&](Reason reason, const char* cause) {
+    return Error(reason, "{} failed while {}: {} (status {})", library, doing, cause, status);
+  };
+  if (out_of_memory) return fail(Reason::kOutOfMemory, "out of memory");
+  if (!refused && FailsProbe()) return fail(Reason::kDeviceLost, "the GPU no longer answers");
+  return fail(Reason::kInternal, "the call was refused");
+}
+
 }  // namespace
 
 absl::Status Check(cudaError_t error, std::string_view doing) {
@@ -72,15 +83,14 @@ absl::Status Check(cudaError_t error, std::string_view doing) {
 
 absl::Status Check(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
-  // It reports a lost device as some failure of its own, so ask the device.
-  if (const cudaError_t state = cudaStreamQuery(nullptr); IsSticky(state)) return Check(state, doing);
-  const auto fail = [&](Reason reason, const char* cause) {
-    return Error(reason, "cuBLAS failed while {}: {} (status {})", doing, cause, static_cast<int>(status));
-  };
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) return fail(Reason::kOutOfMemory, "out of memory");
-  const bool refused = status == CUBLAS_STATUS_INVALID_VALUE || status == CUBLAS_STATUS_NOT_SUPPORTED;
-  if (!refused && FailsProbe()) return fail(Reason::kDeviceLost, "the GPU no longer answers");
-  return fail(Reason::kInternal, "the call was refused");
+  return LibraryError("cuBLAS", status, doing, /*out_of_memory=*/status == CUBLAS_STATUS_ALLOC_FAILED,
+                      /*refused=*/status == CUBLAS_STATUS_INVALID_VALUE || status == CUBLAS_STATUS_NOT_SUPPORTED);
+}
+
+absl::Status Check(cusolverStatus_t status, std::string_view doing) {
+  if (status == CUSOLVER_STATUS_SUCCESS) return absl::OkStatus();
+  return LibraryError("cuSOLVER", status, doing, /*out_of_memory=*/status == CUSOLVER_STATUS_ALLOC_FAILED,
+                      /*refused=*/status == CUSOLVER_STATUS_INVALID_VALUE || status == CUSOLVER_STATUS_NOT_SUPPORTED);
 }
 
 }  // namespace linalg::cuda

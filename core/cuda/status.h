@@ -3,6 +3,7 @@
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <cusolver_common.h>
 
 #include <string_view>
 
@@ -14,5 +15,6 @@ namespace linalg::cuda {
 // `doing` completes "... failed while".
 absl::Status Check(cudaError_t error, std::string_view doing = "queueing work");
 absl::Status Check(cublasStatus_t status, std::string_view doing);
+absl::Status Check(cusolverStatus_t status, std::string_view doing);
 
 }  // namespace linalg::cuda

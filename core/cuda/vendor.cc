@@ -9,6 +9,7 @@
 #include "core/cuda/batches.h"
 #include "core/cuda/status.h"
 #include "core/cuda/tuning.h"
+#include "core/cuda/vendor_types.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
@@ -57,14 +58,6 @@ cublasDiagType_t DiagonalType(Diagonal diagonal) {
   return diagonal == Diagonal::kUnit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
 }
 
-cudaDataType DataType(DType dtype) {
-  if (IsInteger(dtype)) std::abort();  // No product takes one.
-  if (dtype == DType::kFloat16) return CUDA_R_16F;
-  if (dtype == DType::kBfloat16) return CUDA_R_16BF;
-  if (IsComplex(dtype)) return dtype == DType::kComplex64 ? CUDA_C_32F : CUDA_C_64F;
-  return dtype == DType::kFloat32 ? CUDA_R_32F : CUDA_R_64F;
-}
-
 bool IsDoublePrecision(DType dtype) { return dtype == DType::kFloat64 || dtype == DType::kComplex128; }
 
 // Chosen call by call, since a math mode would stay with the handle for the next caller.
@@ -88,15 +81,6 @@ class BlasScalar {
   cuDoubleComplex double_;
   cuComplex single_;
 };
-
-// Calls f.operator()<T>(routine) with the vendor's element type for `dtype`, and the S, D, C or Z routine.
-template <class Routines, class F>
-auto WithRoutine(DType dtype, const Routines& routines, F f) {
-  if (dtype == DType::kFloat32) return f.template operator()<float>(std::get<0>(routines));
-  if (dtype == DType::kFloat64) return f.template operator()<double>(std::get<1>(routines));
-  if (dtype == DType::kComplex64) return f.template operator()<cuComplex>(std::get<2>(routines));
-  return f.template operator()<cuDoubleComplex>(std::get<3>(routines));
-}
 
 constexpr std::tuple kTrsm{&cublasStrsm_64, &cublasDtrsm_64, &cublasCtrsm_64, &cublasZtrsm_64};
 constexpr std::tuple kTrsmBatched{&cublasStrsmBatched_64, &cublasDtrsmBatched_64, &cublasCtrsmBatched_64,

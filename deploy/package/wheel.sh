@@ -33,7 +33,8 @@ for library in $(libraries_of "$tree"/linalgd/{_native*.so,_daemon/bin/linalgd,_
   copy_licence "$library" "$(echo "$tree"/*.dist-info)/licenses/bundled"
 done
 wheel pack "$tree" >/dev/null
-auditwheel repair --exclude 'libcublas*.so.*' --wheel-dir repaired linalgd-*.whl 2>auditwheel.log ||
+auditwheel repair --exclude 'libcublas*.so.*' --exclude 'libcusolver.so.*' --exclude 'libcusparse.so.*' \
+  --exclude 'libnvJitLink.so.*' --wheel-dir repaired linalgd-*.whl 2>auditwheel.log ||
   { cat auditwheel.log >&2; exit 1; }
 
 for file in linalgd-*.tar.gz repaired/*.whl; do

@@ -22,6 +22,7 @@ TEST(CudaStatusTest, EveryStickyErrorLosesTheDevice) {
 TEST(CudaStatusTest, OutOfMemoryFailsOneCall) {
   EXPECT_EQ(ReasonFor(cudaErrorMemoryAllocation), "OUT_OF_MEMORY");
   EXPECT_EQ(ReasonName(Check(CUBLAS_STATUS_ALLOC_FAILED, "multiplying")), "OUT_OF_MEMORY");
+  EXPECT_EQ(ReasonName(Check(CUSOLVER_STATUS_ALLOC_FAILED, "reflecting")), "OUT_OF_MEMORY");
 }
 
 TEST(CudaStatusTest, RefusedLaunchLeavesTheDevice) {

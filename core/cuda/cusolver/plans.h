@@ -1,0 +1,81 @@
+// Decompositions by cuSOLVER, for large or few items. These are plans as Registry::Add() takes them, with
+// Registry::solvers as their context. Each serves the calls of the operation that it names, for an `a` that is not
+// empty. Nothing interrupts the work on one item.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cuda/cusolver/launchers.h"
+#include "core/cuda/cusolver/solver.h"
+
+namespace linalg::cuda {
+
+// What the plans have in common.
+class VendorPlan {
+ protected:
+  VendorPlan(const KernelCall& call, Scratch& scratch, Solvers& solvers)
+      : call_(call), solvers_(solvers), items_(call.count, call.operands[0], scratch) {}
+
+  // Screens the items and makes the calls, which must fit `workspace_`.
+  absl::Status Solve(CudaStream& stream, Screening screening, const Solvers::Calls& calls) const;
+
+  MatrixBatch Matrix(int64_t t) const { return ItemsFrom(items_.matrices, t); }
+  int32_t* SolverInfo(int64_t t) const { return static_cast<int32_t*>(ItemsFrom(items_.solver_info, t).data); }
+
+  const KernelCall& call_;
+  Solvers& solvers_;
+  Screened items_;
+  absl::StatusOr<Solver::Workspace> workspace_;
+};
+
+// standard_eigh.
+class VendorEigh : VendorPlan {
+ public:
+  VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solvers);
+  absl::Status Run(CudaStream& stream) const;
+
+ private:
+  absl::Status SolveFrom(Solver& solver, int64_t first) const;
+
+  int64_t items_per_call_;
+  MatrixBatch w_, phases_;
+};
+
+// eig and eigvals.
+class VendorEig : VendorPlan {
+ public:
+  VendorEig(const KernelCall& call, Scratch& scratch, Solvers& solvers);
+  absl::Status Run(CudaStream& stream) const;
+
+ private:
+  absl::Status SolveItem(Solver& solver, int64_t t) const;
+
+  MatrixBatch w_, v_, phases_;
+};
+
+// square_svd.
+class VendorSvd : VendorPlan {
+ public:
+  VendorSvd(const KernelCall& call, Scratch& scratch, Solvers& solvers);
+  absl::Status Run(CudaStream& stream) const;
+
+ private:
+  Solver::SvdResults ResultsOf(int64_t t) const;
+  absl::Status SolveItem(CudaStream& stream, Solver& solver, int64_t t) const;
+
+  MatrixBatch u_, s_, v_, phases_, spare_;
+};
+
+// householder_qr. A q of 2^31 elements or more is refused.
+class VendorQr : VendorPlan {
+ public:
+  VendorQr(const KernelCall& call, Scratch& scratch, Solvers& solvers);
+  absl::Status Run(CudaStream& stream) const;
+
+ private:
+  absl::Status Factor(CudaStream& stream, Solver& solver) const;
+
+  MatrixBatch tau_, q_;
+};
+
+}  // namespace linalg::cuda
