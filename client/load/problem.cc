@@ -44,7 +44,9 @@ int64_t ColumnCost(const Problem& problem) {
 
 int64_t ColumnsToCheck(const Problem& problem) {
   constexpr int64_t kBudget = 1 << 18;
-  return std::clamp<int64_t>(kBudget / ColumnCost(problem), 1, problem.results[0].In({}).cols);
+  int64_t widest = 1;
+  for (const Port& result : problem.results) widest = std::max(widest, result.In({}).cols);
+  return std::clamp<int64_t>(kBudget / ColumnCost(problem), 1, widest);
 }
 
 }  // namespace
@@ -93,6 +95,11 @@ Problem::Problem(const WorkloadSpec& given)
     outline.stored = rows * spec.row_entries;
   }
   spec.options.dtype = check->Takes("dtype") ? std::optional(given.options.ConvertedFrom(spec.dtype)) : std::nullopt;
+  if (check->inputs == verify::Inputs::kBand) {
+    const int64_t beside = spec.axes.at(verify::kDiagonalsAxis) - 1;
+    spec.options.lower = beside / 2;
+    spec.options.upper = beside - spec.options.lower;
+  }
   attributes = AttributesFor(*check, spec.dtype, spec.options);
 
   const verify::Views views = ViewsOf(*this, 1);

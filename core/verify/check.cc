@@ -36,7 +36,9 @@ bool Check::Takes(std::string_view attribute) const {
 }
 
 const Check* FindCheck(std::string_view operation) {
-  for (const std::span<const Check> family : {ArrayChecks(), ProductChecks(), SolverChecks(), SparseChecks()}) {
+  for (const std::span<const Check> family :
+       {ArrayChecks(), ProductChecks(), SolverChecks(), SparseChecks(), LeastSquaresChecks(), BandChecks(),
+        EigenvalueChecks(), SingularValueChecks(), QrChecks(), MatrixFunctionChecks()}) {
     const auto found = std::ranges::find(family, operation, &Check::operation);
     if (found != family.end()) return &*found;
   }

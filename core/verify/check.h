@@ -2,6 +2,7 @@
 // it needs, and whether an answer is right. Checks are plain loops in long double, and share no code with a kernel.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/ops/decompositions/decompositions.h"
 #include "core/ops/precision.h"
 #include "core/verify/inputs/patterns.h"
 #include "core/verify/matrix.h"
@@ -21,7 +23,7 @@ inline constexpr std::array kPreconditionerNames = {"none", "jacobi", "ilu0", "i
 
 // The attributes that checks understand. An operation ignores those that its Check does not list.
 struct Options {
-  // By default 1e-8, or 1e-5 in single precision.
+  // Of an iteration. By default 1e-8, or 1e-5 in single precision.
   double RtolFor(DType operands) const;
   // By default the other of single and double precision.
   DType ConvertedFrom(DType operands) const;
@@ -38,8 +40,17 @@ struct Options {
   Precision precision = Precision::kFull;
   IterativeMethod method = IterativeMethod::kBicgstab;
   Preconditioner preconditioner = Preconditioner::kNone;
-  std::optional<double> rtol;
+  std::optional<double> rtol;  // Also `tolerance`.
   std::optional<DType> dtype;
+  bool full_matrices = true;
+  QrMode mode = QrMode::kReduced;
+  std::optional<double> atol;
+  bool hermitian = false;
+  bool min_norm = false;
+  ConditionNorm norm = ConditionNorm::kTwo;
+  int64_t power = 3;
+  int64_t lower = 1;
+  int64_t upper = 1;
 };
 
 // All of 0 to size - 1 if those are at most `most`. Otherwise a random one from each of `most` equal stretches, and of
@@ -58,6 +69,16 @@ struct Item {
   // Which of so many rows, or columns, a check looks at. Equally many are the same ones, and so meet on the diagonal.
   std::vector<int64_t> Rows(int64_t size) const { return SpreadIndices(size, most_rows, seed); }
   std::vector<int64_t> Columns(int64_t size) const { return SpreadIndices(size, most_columns, seed); }
+  // Whether a matrix of this order is too large for a check of n^3 steps, and the caller has asked for a sample.
+  bool IsSampled(int64_t order) const {
+    return order > kLargestOrderInFull && std::min(most_rows, most_columns) < order;
+  }
+  // Which columns a check looks at if each takes it many passes.
+  std::vector<int64_t> FewColumns(int64_t size) const {
+    return SpreadIndices(size, IsSampled(size) ? std::min<int64_t>(most_columns, 2) : most_columns, seed);
+  }
+
+  static constexpr int64_t kLargestOrderInFull = 256;
 
   // In the signature's order, and as stored. Patterns are absent, and so may be what is optional or is not checked.
   std::vector<Matrix> operands;
@@ -68,7 +89,8 @@ struct Item {
   int64_t most_rows = INT64_MAX;
   int64_t most_columns = INT64_MAX;
   uint64_t seed = 0;
-  // Another library's factors need only multiply out; they may break our rules on unused entries and multipliers.
+  // Another library's factors need only multiply out; they may break our rules on unused entries, multipliers and
+  // the phases of vectors.
   bool from_vendor = false;
   // What spares a check from reading all of a large matrix, if the caller has it: the matrix whose factors a solve was
   // given, or the LU factors and pivots of a determinant's matrix.
@@ -82,6 +104,9 @@ enum class Inputs {
   kUnitDeterminant,   // With a determinant that neither overflows nor underflows.
   kPositiveDefinite,  // Its triangles are well conditioned too.
   kLuFactors,
+  kHermitian,   // Indefinite.
+  kModestNorm,  // Uniform, and scaled to a 2-norm near 1.
+  kBand,        // The diagonals of a well conditioned matrix, whose elimination swaps some rows.
 };
 
 // Each kind of error has one limit. What it may grow by with the size is part of the error's scale.
@@ -89,6 +114,8 @@ inline constexpr double kExactLimit = 1;  // For an error that is 0 or kWrong, o
 inline constexpr double kElementwiseLimit = 4;  // For Sum::ErrorOf() one or two terms.
 inline constexpr double kProductLimit = 16;     // For Sum::ErrorOf() any number.
 inline constexpr double kResidualLimit = 30;    // For the ratios of LAPACK's tests.
+
+inline constexpr int kCubicPasses = 128;  // Of a check that eliminates or reduces a matrix.
 
 struct Check {
   bool Takes(std::string_view attribute) const;
@@ -111,7 +138,13 @@ const Check* FindCheck(std::string_view operation);
 
 // The rows of each file in checks/.
 std::span<const Check> ArrayChecks();
+std::span<const Check> BandChecks();
+std::span<const Check> EigenvalueChecks();
+std::span<const Check> LeastSquaresChecks();
+std::span<const Check> MatrixFunctionChecks();
 std::span<const Check> ProductChecks();
+std::span<const Check> QrChecks();
+std::span<const Check> SingularValueChecks();
 std::span<const Check> SolverChecks();
 std::span<const Check> SparseChecks();
 

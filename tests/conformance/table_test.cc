@@ -82,6 +82,7 @@ class Table : public SparseConformance {
       const int64_t n = shapes.a.back();
       // With a fourth axis, the result may be as large as all of them together.
       if (AxesFor(check(), signature(), n).size() > 3 && n > 12) continue;
+      if (n == 0 && operation().name == "cond") continue;  // Which refuses an empty matrix.
       for (const Purpose purpose :
            differs ? std::vector{Purpose::kTesting, Purpose::kTiming} : std::vector{Purpose::kTesting}) {
         Use(storage.value_or(random().Pick(kStorages)));
@@ -106,6 +107,13 @@ class Table : public SparseConformance {
     options.unit_diagonal = random().OneIn(3);
     options.method = random().OneIn(2) ? IterativeMethod::kCg : IterativeMethod::kBicgstab;
     options.preconditioner = random().Pick(std::array{kNone, kJacobi, kIlu0, kIc0});
+    if (check().Takes("full_matrices")) options.full_matrices = random().OneIn(2);
+    if (check().Takes("mode")) options.mode = static_cast<QrMode>(random().Between(1, 3));
+    if (check().Takes("norm")) options.norm = static_cast<ConditionNorm>(random().Between(1, 7));
+    if (check().Takes("min_norm")) options.min_norm = random().OneIn(4);
+    if (check().Takes("power")) options.power = random().Between(-2, 5);
+    if (check().Takes("lower")) options.lower = random().Between(0, 3);
+    if (check().Takes("upper")) options.upper = random().Between(0, 3);
     return options;
   }
 
@@ -118,7 +126,9 @@ class Table : public SparseConformance {
     }
     if (ColumnsAxis() != 0) given[ColumnsAxis()] = shapes.b.size() == 1 ? 1 : shapes.b.back();
     if (options.side == Side::kLeft) given['k'] = given['m'];
-    return AxesFor(check(), signature(), n, given);
+    if (options.norm > ConditionNorm::kMinusTwo) given['m'] = given['n'];
+    if (check().inputs == verify::Inputs::kBand) given.erase(verify::kDiagonalsAxis);
+    return AxesFor(check(), signature(), n, given, options);
   }
 
   verify::Csr PatternOf(const verify::Axes& axes) {
@@ -167,7 +177,7 @@ TEST_P(Table, Batches) { Expect(Batches()); }
 
 TEST_P(Table, RightHandSidesAndBroadcasts) {
   if (ColumnsAxis() != 0) Expect(RightHandSides());
-  if (signature().operands.size() > 1) Expect(Broadcasts());
+  if (signature().operands.size() > 1 && !signature().operands[1].optional) Expect(Broadcasts());
 }
 
 TEST_P(Table, EveryStorageOfResidentOperands) {
@@ -202,7 +212,7 @@ TEST_P(Table, CheckRejectsAnAnswerWithAnyElementSpoiled) {
       const std::vector<Scalar> gross = {kNan, kInf, -right, parameter.name == "backward_error" ? 1e-4 : 100.0 * right,
                                          parameter.name == "backward_error" ? 1 : right / 100.0};
       for (const Scalar wrong :
-           parameter.is_report ? gross : NearMisses(right, call.results[i], check().Takes("rtol"))) {
+           parameter.is_report ? gross : NearMisses(right, call.results[i], check().Takes("method"))) {
         element = Round(call.results[i].dtype, wrong);
         EXPECT_FALSE(call.IsRight()) << parameter.name << " has " << wrong << " for " << right;
       }

@@ -65,6 +65,10 @@ v1::RunRequest RequestFor(const Operation& operation, const verify::Check& check
   };
   if (check.Takes("triangle")) add_attribute("triangle")->set_choice("lower");
   if (check.Takes("dtype")) add_attribute("dtype")->set_dtype(v1::DTYPE_COMPLEX64);
+  const Attributes attributes = AttributesFor(check, dtype, {});
+  for (const auto& [name, value] : attributes.entries()) {
+    if (const auto* integer = std::get_if<int64_t>(&value)) add_attribute(name.c_str())->set_integer(*integer);
+  }
   request.mutable_program()->add_outputs()->set_ref(fmt::format("s.{}", signature.results[0].name));
   return request;
 }

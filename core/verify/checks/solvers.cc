@@ -3,52 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <numbers>
-#include <numeric>
 
 #include "core/verify/checks/elimination.h"
+#include "core/verify/checks/residuals.h"
 
 namespace linalg::verify {
 namespace {
 
 using enum Inputs;
-using Indices = std::vector<int64_t>;
-
-double Roundoff(DType dtype, int64_t n) { return UnitRoundoff(dtype) * std::max(1.0, n / 1024.0); }
-
-Real Largest(const std::vector<Real>& all) { return std::accumulate(all.begin(), all.end(), Real{0}, Worse); }
-
-// Calls visit(i, row) for the given rows, and returns their norm.
-template <class Visit>
-Real VisitRows(const Matrix& a, const Indices& rows, const Visit& visit) {
-  std::vector<Real> sums(a.cols());
-  for (const int64_t i : rows) {
-    const Line row = a.Row(i);
-    for (int64_t k = 0; k < a.cols(); ++k) sums[k] += Modulus(row[k]);
-    visit(i, row);
-  }
-  // The largest of many short sums overstates a whole column's; their mean does not.
-  Real norm = 0;
-  for (const Real sum : sums) norm = std::ssize(rows) == a.rows() ? Worse(norm, sum) : norm + sum / a.cols();
-  return norm;
-}
-
-// Of a x - b, for the columns of x that are given.
-struct Residuals {
-  // wanted(i, s) is b's element in row i and the s-th of those columns.
-  template <class Wanted>
-  Residuals(const Item& item, const Matrix& a, const std::vector<Line>& x, const Wanted& wanted)
-      : rows(item.Rows(a.rows())), norms(x.size()) {
-    a_norm = VisitRows(a, rows, [&](int64_t i, const Line& row) {
-      for (size_t s = 0; s < x.size(); ++s) {
-        norms[s] += Modulus(Dot(a.dtype, row.data(), x[s].data(), a.cols()) - Wide(wanted(i, s)));
-      }
-    });
-  }
-
-  Indices rows;
-  std::vector<Real> norms;
-  Real a_norm = 0;
-};
 
 // |b - a x| / (|a| |x| u), for each column.
 Real SolutionError(const Item& item, const Matrix& a) {
@@ -178,40 +140,6 @@ Real InverseError(const Item& item) {
                residuals.rows.size() * a_norm * residuals.a_norm * Roundoff(a.dtype, a.rows()));
 }
 
-// |c^H r| / (|c| s u max(1, sqrt(m / 256))) for each column c of a, with r = b - a x and s = |b| + sum |c| |x_c| in the
-// 2-norm. Unlike LAPACK's ratio, it ignores the columns' scales and stays sharp for a tall matrix.
-Real LeastSquaresError(const Item& item) {
-  const Matrix& a = item.operands[0];
-  const int64_t m = a.rows();
-  const Indices sampled = item.Columns(item.results[0].cols());
-  const std::vector<Line> x = item.results[0].Columns(sampled);
-  std::vector<std::vector<Wide>> residuals;
-  std::vector<Real> scales;
-  for (const Line& b : item.operands[1].Columns(sampled)) {
-    residuals.emplace_back(b.begin(), b.end());
-    scales.push_back(TwoNorm(b));
-  }
-  for (int64_t p = 0; p < a.cols(); ++p) {
-    const Line column = a.Column(p);
-    const Real length = TwoNorm(column);
-    for (size_t s = 0; s < x.size(); ++s) {
-      scales[s] += length * Modulus(x[s][p]);
-      for (int64_t i = 0; i < m; ++i) residuals[s][i] -= Times(column[i], x[s][p]);
-    }
-  }
-  Real worst = 0;
-  for (const int64_t p : item.Rows(a.cols())) {
-    const Line column = a.Column(p);
-    const Real length = TwoNorm(column);
-    for (size_t s = 0; s < x.size(); ++s) {
-      Wide projection = 0;
-      for (int64_t i = 0; i < m; ++i) projection += Times(std::conj(column[i]), residuals[s][i]);
-      worst = Worse(worst, Ratio(Modulus(projection), length * scales[s]));
-    }
-  }
-  return worst / (UnitRoundoff(a.dtype) * std::max(1.0, std::sqrt(m / 256.0)));
-}
-
 // In one pass, for a matrix whose rows each have a dominant entry, all in different columns. The inverse is taken to
 // first order in the other entries, so the result is good to some tens of percent.
 Real RcondOfDominant(const Matrix& a) {
@@ -229,13 +157,12 @@ Real RcondOfDominant(const Matrix& a) {
 
 template <Matrix (*kSystem)(const Item&)>
 Real ReportError(const Item& item) {
-  constexpr int64_t kLargestInverted = 256;
   const Matrix a = kSystem(item);
   const double backward_error = item.results[2](0).real();
   const double rcond = item.results[3](0).real();
   const double bound = item.results[4](0).real();
   const double u = Roundoff(a.dtype, a.rows());
-  if (a.rows() <= std::min(kLargestInverted, item.most_rows)) {
+  if (a.rows() <= std::min(Item::kLargestOrderInFull, item.most_rows)) {
     const ExactReport exact(a, item.results[0], item.operands[1]);
     if (!exact.IsBackwardError(backward_error) || !exact.IsRcond(rcond) || !exact.IsErrorBound(bound)) return kWrong;
   } else {
@@ -248,8 +175,6 @@ Real ReportError(const Item& item) {
   }
   return Worse(SolutionError(item, a), backward_error / u);
 }
-
-constexpr int kCubic = 128;  // The passes of a check that eliminates.
 
 constexpr std::array kChecks = {
     Check{.operation = "lu_factor", .inputs = kFullRank, .error = LuFactorError},
@@ -265,25 +190,19 @@ constexpr std::array kChecks = {
           .error = TriangularSolveError,
           .options = "triangle trans unit_diagonal"},
     Check{.operation = "inverse", .inputs = kFullRank, .error = InverseError},
-    Check{.operation = "det", .inputs = kUnitDeterminant, .error = DetError, .passes = kCubic},
-    Check{.operation = "slogdet", .inputs = kUnitDeterminant, .error = SlogdetError, .passes = kCubic},
-    Check{.operation = "least_squares",
-          .inputs = kFullRank,
-          .error = LeastSquaresError,
-          .tied_axes = "mn",
-          .tied_ratio = 2,
-          .passes = 2},
+    Check{.operation = "det", .inputs = kUnitDeterminant, .error = DetError, .passes = kCubicPasses},
+    Check{.operation = "slogdet", .inputs = kUnitDeterminant, .error = SlogdetError, .passes = kCubicPasses},
     Check{.operation = "solve_with_report",
           .inputs = kFullRank,
           .error = ReportError<General>,
           .options = "trans",
-          .passes = kCubic,
+          .passes = kCubicPasses,
           .checks_reports = true},
     Check{.operation = "positive_solve_with_report",
           .inputs = kPositiveDefinite,
           .error = ReportError<Positive>,
           .options = "triangle",
-          .passes = kCubic,
+          .passes = kCubicPasses,
           .checks_reports = true},
 };
 

@@ -13,6 +13,8 @@ namespace linalg::verify {
 enum class Structure {
   kGeneral,
   kIdentity,
+  kBand,             // Diagonals, as solve_banded takes them. See RandomFill::BandNumber().
+  kIndefinite,       // Hermitian.
   kHermitian,        // Positive definite, with a diagonal from 3 to 4.
   kTriangle,         // The same numbers, but each line has zeros after the diagonal.
   kDominant,         // The same numbers, but unrelated ones after the diagonal.
@@ -53,6 +55,7 @@ struct RandomFill {
     const bool imaginary = (position & part_bits) != 0;
     const int64_t line = (position >> part_bits) / leading_dimension;
     const int64_t j = (position >> part_bits) % leading_dimension;
+    if (structure == Structure::kBand) return imaginary ? scaled : BandNumber(line, j, scaled);
     const auto item_number = static_cast<int64_t>(RandomBits(~seed, line / lines) >> 33);
     const int64_t i = (structure >= Structure::kShuffled ? line % lines * kPrime + item_number : line) % lines;
     if (structure == Structure::kIdentity) return i == j && !imaginary ? 1 : 0;
@@ -62,12 +65,30 @@ struct RandomFill {
     }
     const Real grade = graded ? Real{1} / static_cast<Real>(1 << item_number % 5) : Real{1};
     const Real weight = (i == 0 ? grade : Real{1}) * (j == 0 ? grade : Real{1});
+    if (i == j && structure == Structure::kIndefinite) return imaginary ? 0 : scaled;
     if (i == j) return imaginary ? 0 : weight * (7 + uniform) / 2;
     if (j < i || structure >= Structure::kDominant) return weight * scaled;
     if (structure == Structure::kTriangle) return 0;
     const int64_t mirror = position + ((j - i) * (leading_dimension - 1) << part_bits);
     return weight * static_cast<Real>(imaginary ? -scale : scale) * RandomReal<Real>(seed, mirror);
   }
+
+  // Each row and column has one dominant entry. By chance, those of rows 2 k and 2 k + 1 lie beside the diagonal.
+  template <class Real>
+  LINALG_HOST_DEVICE Real BandNumber(int64_t line, int64_t j, Real scaled) const {
+    const int64_t below = (band.by_columns ? j : line % lines) - band.upper;
+    const int64_t column = band.by_columns ? line % lines : j;
+    const bool swapped = band.lower > 0 && band.upper > 0 && (column | 1) < band.order &&
+                         RandomBits(~seed, line / lines * band.order + column / 2) % 2 == 0;
+    return below == (swapped ? (column ^ 1) - column : 0) ? 3 + scaled : scaled;
+  }
+
+  struct Band {
+    int64_t order = 0;
+    int64_t lower = 0;
+    int64_t upper = 0;
+    bool by_columns = false;
+  };
 
   void* data = nullptr;
   DType dtype = DType::kFloat64;
@@ -79,6 +100,7 @@ struct RandomFill {
   double scale = 1;
   int64_t leading_dimension = 0;
   bool graded = false;  // Shrinks the first row and column by up to 16, so that items differ in their condition.
+  Band band;
 };
 
 }  // namespace linalg::verify

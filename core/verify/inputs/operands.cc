@@ -14,7 +14,9 @@ Structure StructureOf(Inputs inputs, Purpose purpose) {
   const bool timing = purpose == Purpose::kTiming;
   if (inputs == Inputs::kPositiveDefinite) return timing ? Structure::kHermitian : Structure::kDominant;
   if (inputs == Inputs::kLuFactors) return Structure::kDominant;
-  if (inputs == Inputs::kUniform || timing) return Structure::kGeneral;
+  if (inputs == Inputs::kBand) return Structure::kBand;
+  if (inputs == Inputs::kHermitian) return timing ? Structure::kIndefinite : Structure::kGeneral;
+  if (inputs == Inputs::kUniform || inputs == Inputs::kModestNorm || timing) return Structure::kGeneral;
   return inputs == Inputs::kFullRank ? Structure::kShuffled : Structure::kUnitDeterminant;
 }
 
@@ -47,7 +49,7 @@ Line SparseValues(const Csr& pattern, bool complex, bool hermitian, uint64_t see
 
 }  // namespace
 
-Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const Axes& given) {
+Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const Axes& given, const Options& options) {
   Axes axes;
   for (const Parameter& operand : signature.operands) {
     if (operand.optional || (signature.is_sparse() && operand.axes == std::vector{kValuesAxis})) continue;
@@ -55,6 +57,7 @@ Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const
     if (operand.last_axis_optional && !axes.empty()) axes.emplace(operand.axes.back(), 1);
     for (const char letter : operand.axes) axes.emplace(letter, size);
   }
+  if (check.inputs == Inputs::kBand) axes[kDiagonalsAxis] = options.lower + options.upper + 1;
   for (auto& [letter, length] : axes) length = given.contains(letter) ? given.at(letter) : length;
   const std::string_view tied = check.tied_axes;
   if (!tied.empty() && !given.contains(tied[0]))
@@ -97,7 +100,17 @@ Attributes AttributesFor(const Check& check, DType dtype, const Options& options
   set("unit_diagonal", options.unit_diagonal, options.unit_diagonal);
   set("method", options.method);
   set("preconditioner", options.preconditioner);
-  set("rtol", options.RtolFor(dtype));
+  set("rtol", check.Takes("method") ? options.RtolFor(dtype) : options.rtol);
+  set("tolerance", options.rtol);
+  set("atol", options.atol);
+  set("full_matrices", options.full_matrices, !options.full_matrices);
+  set("mode", options.mode, options.mode != QrMode::kReduced);
+  set("hermitian", options.hermitian, options.hermitian);
+  set("min_norm", options.min_norm, options.min_norm);
+  set("norm", options.norm, options.norm != ConditionNorm::kTwo);
+  set("power", options.power);
+  set("lower", options.lower);
+  set("upper", options.upper);
   set("dtype", options.ConvertedFrom(dtype));
   // An operation that has no use for a precision should refuse it.
   if (options.precision != Precision::kFull) attributes.Set("precision", options.precision);
@@ -116,13 +129,22 @@ RandomFill FillFor(const MatrixBatch& batch, int64_t count, uint64_t seed, Struc
 }
 
 RandomFill FillFor(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
-                   Purpose purpose) {
+                   Purpose purpose, const Options& options) {
   const Inputs inputs = position == 0 ? check.inputs : Inputs::kUniform;
   RandomFill fill = FillFor(batch, count, RandomBits(seed, position), StructureOf(inputs, purpose));
   fill.graded = check.checks_reports && purpose == Purpose::kTesting;
   if (inputs == Inputs::kUnitDeterminant && purpose == Purpose::kTiming) {
     // |det| is near (n variance / e)^(n / 2), which at any other scale soon overflows or underflows.
     fill.scale = std::sqrt(std::numbers::e / ((IsComplex(batch.dtype) ? 2.0 / 3 : 1.0 / 3) * batch.rows));
+  }
+  if (inputs == Inputs::kModestNorm) fill.scale = 1 / std::sqrt(batch.rows);
+  if (inputs == Inputs::kBand) {
+    fill.scale = 1.0 / batch.rows;
+    fill.band = {batch.cols, options.lower, options.upper, batch.col_stride > 1};
+    if (fill.band.by_columns) {
+      fill.lines = batch.cols;
+      fill.leading_dimension = batch.col_stride;
+    }
   }
   return fill;
 }
@@ -134,7 +156,7 @@ void FillOnHost(RandomFill fill) {
 void FillOperand(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
                  Purpose purpose, const Options& options, const Csr& pattern) {
   if (position > 0 || !OperationNamed(check.operation).signature.is_sparse()) {
-    return FillOnHost(FillFor(batch, count, seed, check, position, purpose));
+    return FillOnHost(FillFor(batch, count, seed, check, position, purpose, options));
   }
   const bool hermitian = check.Takes("method")
                              ? options.method == IterativeMethod::kCg || options.preconditioner == Preconditioner::kIc0

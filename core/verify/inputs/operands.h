@@ -15,9 +15,13 @@ namespace linalg::verify {
 using Axes = std::map<char, int64_t>;
 // The axis of a sparse matrix's values, whose length follows from its pattern.
 inline constexpr char kValuesAxis = 's';
+// The axis of a band's diagonals.
+inline constexpr char kDiagonalsAxis = 'd';
 
-// The other axes of the required operands. Those not `given` have `size`, but there is one right-hand side.
-Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const Axes& given = {});
+// The other axes of the required operands. Those not `given` have `size`, but there is one right-hand side, and a
+// band is as wide as the options say.
+Axes AxesFor(const Check& check, const Signature& signature, int64_t size, const Axes& given = {},
+             const Options& options = {});
 
 using Views = std::vector<std::optional<View>>;
 
@@ -36,10 +40,10 @@ Attributes AttributesFor(const Check& check, DType dtype, const Options& options
 RandomFill FillFor(const MatrixBatch& batch, int64_t count, uint64_t seed, Structure structure = Structure::kGeneral);
 // The same for the dense operand at `position` in the signature.
 RandomFill FillFor(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
-                   Purpose purpose);
+                   Purpose purpose, const Options& options = {});
 void FillOnHost(RandomFill fill);
 
-// Any operand, dense and in host memory. Sparse values, which alone need `options` and `pattern`, are uniform in
+// Any operand, dense and in host memory. Sparse values, which alone need `pattern`, are uniform in
 // [-1, 1] off a dominant diagonal, so that no factorization breaks down and iterations converge.
 void FillOperand(const MatrixBatch& batch, int64_t count, uint64_t seed, const Check& check, size_t position,
                  Purpose purpose, const Options& options, const Csr& pattern);
