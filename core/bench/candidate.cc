@@ -78,10 +78,17 @@ Candidate VendorCandidates::For(const Routine& routine) {
   // BLAS overwrites the addend, which our kernels leave alone.
   if (problem.Is("gemm", "gemv") && job.operands[2].present) timed.push_back({job.results[0], job.operands[2]});
 
-  const auto restore = [&machine = machine, untimed](int64_t count) {
+  UntimedSteps steps;
+  job.steps = &steps;
+  const Enqueue enqueue = routine.prepare(job);
+  const auto finish = [steps](int64_t item) {
+    for (const auto& step : steps.finish) step(item);
+  };
+  const auto restore = [&machine = machine, untimed, steps](int64_t count) {
+    for (const Launch& step : steps.restore) step(count);
     for (const auto& [copy, original] : untimed) machine.CopyBytes(copy.data, original.data, count * ItemBytes(copy));
   };
-  const auto run = [&vendor = vendor, enqueue = routine.prepare(job), timed](int64_t count) {
+  const auto run = [&vendor = vendor, enqueue, timed](int64_t count) {
     for (const auto& [copy, original] : timed) vendor.Copy(copy.data, original.data, count * ItemBytes(copy));
     try {
       enqueue(count);
@@ -94,7 +101,7 @@ Candidate VendorCandidates::For(const Routine& routine) {
   MatrixBatch& result = job.results[0];
   if (problem.Is("least_squares")) result.rows = problem.n;
   if (routine.gives_adjoint) result = Adjoint(result);
-  return {timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results};
+  return {timed.empty() ? routine.name : "copy + " + routine.name, restore, run, job.results, finish};
 }
 
 }  // namespace linalg::bench

@@ -15,6 +15,8 @@ struct Candidate {
   Launch restore = [](int64_t /*count*/) {};
   Launch run;
   Batches results;  // In the signature's order.
+  // Not timed: brings an item's results into our form.
+  std::function<void(int64_t item)> finish = [](int64_t /*item*/) {};
 };
 
 // The back end's kernel, called once for the whole batch.

@@ -42,6 +42,26 @@ struct Entry : Candidate {
     if (timed_items < count) name += fmt::format(" (first {})", timed_items);
   }
 
+  // The same for a batched call, which must also have items enough to fill the device: they are multiplied until that
+  // gains little, or a run takes very long.
+  void Grow(double seconds) {
+    constexpr double kLeastGrowth = 4;
+    constexpr double kMostGrowth = 256;
+    constexpr double kWorthwhileGain = 1.15;
+    constexpr double kLongestRun = 0.25;
+    timed_items = std::min<int64_t>(count, 2);
+    if (timed_items < count) Time(timed_items);  // Cold.
+    for (double earlier_item_seconds = INFINITY; timed_items < count;) {
+      const double taken = Time(timed_items);
+      const double gain = std::exchange(earlier_item_seconds, taken / timed_items) * timed_items / taken;
+      // A slow run may only have loaded a kernel.
+      if (taken >= seconds && (gain < kWorthwhileGain || taken > kLongestRun) && Time(timed_items) > taken / 2) break;
+      const double growth = std::clamp(seconds / taken, kLeastGrowth, kMostGrowth);
+      timed_items = static_cast<int64_t>(std::min<double>(timed_items * growth, count));
+    }
+    if (timed_items < count) name += fmt::format(" (first {})", timed_items);
+  }
+
   // The cold runs, and one hot run.
   void Start(const Effort& effort) {
     first_seconds = Time(timed_items);
@@ -59,6 +79,7 @@ struct Entry : Candidate {
   // Sets `error`.
   void Check(Machine& machine, Problem problem, uint64_t seed) {
     problem.count = timed_items;
+    for (const int64_t item : SampledItems(problem, seed)) finish(item);
     error = WorstError(machine, problem, results, seed);
   }
 
@@ -104,12 +125,17 @@ std::vector<Routine> WinnerOfTrial(VendorCandidates& candidates, const std::vect
 std::optional<Entry> StartRoutine(VendorCandidates& candidates, const Routine& routine, Effort effort,
                                   double best_seconds) {
   Entry entry{candidates.For(routine), candidates.problem.count};
-  if (routine.looped && effort.loop_seconds && entry.count > 1) {
+  const bool decomposes = candidates.problem.is_decomposition();
+  if (decomposes) effort.loop_seconds = effort.loop_seconds.value_or(effort.hot_seconds / 2);
+  if (decomposes && !routine.looped && !routine.whole_batch) {
+    entry.Grow(*effort.loop_seconds);
+    if (entry.timed_items < entry.count) effort.cold_runs = 0;
+  } else if (routine.looped && effort.loop_seconds && entry.count > 1) {
     entry.Shorten(*effort.loop_seconds);
     effort.cold_runs = 0;
   }
   const int64_t items = TrialItems(routine, candidates.problem);
-  const bool has_trial = std::isfinite(best_seconds) && items < entry.timed_items;
+  const bool has_trial = std::isfinite(best_seconds) && !decomposes && items < entry.timed_items;
   if (has_trial && entry.Estimate(items) > kHopeless * best_seconds) return std::nullopt;
   entry.Start(effort);
   if (entry.median_seconds() > kHopeless * best_seconds) return std::nullopt;
@@ -133,6 +159,7 @@ std::vector<Entry> StartRoutines(VendorCandidates candidates, const Problem& jud
       std::optional<Entry> entry = StartRoutine(candidates, routine, effort, best_seconds);
       if (!entry) return;
       entry->Check(candidates.machine, judged, seed);
+      if (routine.approximate && !(entry->error < judged.check().limit)) return;
       // An iteration's tolerance means nothing to the dense LU that is its baseline.
       if (!judged.Is("iterative_solve") && !(entry->error < kFarFromRight * judged.check().limit)) {
         Throw("its result is wrong, with an error of {:.3g}", entry->error);

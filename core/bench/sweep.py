@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rows import read_rows
+from rows import PEER_OPERATIONS, peers_path, read_rows
 from targets import REPORTS, SMALL_SOLVER_SPEEDUPS, SOLVERS, report
 
 REAL = "--dtype float32,float64"
@@ -29,6 +29,13 @@ ITERATION = f"--dtype float64 --pattern {SYSTEMS} --rtol 1e-10"
 SMALL_SOLVERS = f"--operation {','.join([*SMALL_SOLVER_SPEEDUPS, *REPORTS])} {ALL}"
 EVERY_SOLVER = f"--operation {','.join([*SOLVERS, *REPORTS])} {ALL}"
 BRIEFLY = "--repeats 5 --time-limit 5 --loop-limit 10"
+WITH_VECTORS = "eigh,svd,qr,expm"
+DECOMPOSING = "--repeats 3 --time-limit 6 --loop-limit 3"
+FEW_TYPES = "--dtype float32,float64,complex128"
+FORMS = f"{FEW_TYPES} --bytes 64MiB {DECOMPOSING}"
+MEDIUM_ORDERS = "33,40,47,56,64,79,96,113,128"
+ON_ONE_CORE = "--bytes 1MiB --time-limit 100"
+GROUPS = ("solvers", "sparse", "decompositions", "forms")
 BATCH_FLAGS = {"--bytes", "--batch"}
 
 # The flags of each part, by device.
@@ -53,6 +60,17 @@ PARTS = {
         "solvers-medium": f"{EVERY_SOLVER} --sizes 33,48,64,96,128,256 --bytes 256MiB {BRIEFLY}",
         "solvers-large": f"{EVERY_SOLVER} --sizes 512,1024,2048,4096,8192 --bytes 128MiB {BRIEFLY}",
         "quick-solvers": f"{EVERY_SOLVER} --sizes 3,8,16,32,48,128,512,2048 --bytes 128MiB {BRIEFLY}",
+        "decompositions-small": f"--operation {WITH_VECTORS},eig {ALL} --sizes 2:32 --bytes 64MiB {DECOMPOSING}",
+        "decompositions-medium": f"--operation {WITH_VECTORS} {ALL} --sizes {MEDIUM_ORDERS} --bytes 64MiB {DECOMPOSING}",
+        "decompositions-medium-eig": f"--operation eig {ALL} --sizes 33,64,128 --bytes 16MiB {DECOMPOSING}",
+        "decompositions-bands": f"--operation solve_banded {REAL} --sizes 16,31,64,100,256,511,1024 --bytes 512MiB",
+        "decompositions-large": f"--operation {WITH_VECTORS} {FEW_TYPES} --sizes 192,512 --batch 32 {DECOMPOSING}",
+        "decompositions-few": f"--operation {WITH_VECTORS} {FEW_TYPES} --sizes 8,64,256,1024 --batch 1 {DECOMPOSING}",
+        "forms-values": f"--operation eigvalsh,svdvals,eigvals --sizes 3,8,16,32,64 {FORMS}",
+        "forms-r": f"--operation qr --mode r --sizes 3,16,64 {FORMS}",
+        "forms-tall": f"--operation svd,svdvals,qr --rows 100 --full-matrices false --sizes 3,16,48 {FORMS}",
+        "forms-wide": f"--operation svd,qr --rows 6 --full-matrices false --sizes 16,200 {FORMS}",
+        "forms-few": f"--operation {WITH_VECTORS} {REAL} --sizes 4,32,128 --batch 16 {DECOMPOSING}",
     },
     "cpu": {
         "small-solve": f"--operation solve {ALL} --sizes 2:32 --bytes 8MiB --time-limit 100",
@@ -65,6 +83,10 @@ PARTS = {
         "sparse-large-products": f"--operation sparse_gemv,sparse_gemm {REAL} {LARGE} --rhs 16 --time-limit 200",
         "sparse-large-triangular": f"{TRIANGULAR} {LARGE} --time-limit 200",
         "solvers-all": f"{EVERY_SOLVER} --sizes 4,16,32,128,512 --bytes 8MiB --time-limit 100",
+        "decompositions-all": f"--operation {WITH_VECTORS},eig {ALL} --sizes 2,3,4,8,16,32,128,512 {ON_ONE_CORE}",
+        "decompositions-bands": f"--operation solve_banded {REAL} --sizes 16,128,1024 {ON_ONE_CORE}",
+        "forms-values": f"--operation eigvalsh,svdvals,eigvals {REAL} --sizes 3,16,128 {ON_ONE_CORE}",
+        "forms-tall": f"--operation svd,qr {REAL} --rows 100 --full-matrices false --sizes 3,16,200 {ON_ONE_CORE}",
     },
 }
 
@@ -141,9 +163,22 @@ def save(lines: Iterator[str], path: Path) -> None:
     header = next(lines, None)
     if header is None:
         raise ChildProcessError("no part gave any row")
+    peers_path(path).unlink(missing_ok=True)
     with path.open("w", buffering=1) as table:
         table.write(header)
         table.writelines(lines)
+
+
+def run_peers(path: Path) -> list[str]:
+    """Gives those that failed."""
+    if not any(row.operation in PEER_OPERATIONS for row in read_rows(path)):
+        return []
+    from peers import time_peers  # Nothing else needs NumPy.
+
+    start = time.monotonic()
+    failed = time_peers(path)
+    print(f"the peers took {time.monotonic() - start:.1f} s\n", file=sys.stderr)
+    return failed
 
 
 def main() -> int:
@@ -153,13 +188,14 @@ def main() -> int:
     built = Path(__file__).resolve().parents[2] / "build/bin/linalg-bench"
     parser.add_argument("--bench", default=str(built), help="the program to run, if not build/bin/linalg-bench")
     listed = "; ".join(f"{device}: {', '.join(parts)}" for device, parts in PARTS.items())
-    parser.add_argument("--parts", help=f"dense, solvers, sparse, or some of these. {listed}")
+    parser.add_argument("--parts", help=f"dense, {', '.join(GROUPS)}, or some of these. {listed}")
     parser.add_argument("--systems", type=Path, nargs=2, metavar=("A", "B"), help="sparse ones, as for pack.py")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the libraries of peers.py")
     options, bench_flags = parser.parse_known_args()
     parts = PARTS[options.device]
-    groups = {group: [name for name in parts if name.startswith(f"{group}-")] for group in ("solvers", "sparse")}
-    groups["dense"] = [name for name in parts if not name.startswith(("solvers-", "sparse-", "quick-"))]
-    words = (options.parts or "dense,solvers,sparse").split(",")
+    groups = {group: [name for name in parts if name.startswith(f"{group}-")] for group in GROUPS}
+    groups["dense"] = [name for name in parts if name.partition("-")[0] not in (*GROUPS, "quick")]
+    words = (options.parts or "dense,solvers,sparse,decompositions").split(",")
     names = [name for word in words for name in groups.get(word, [word])]
     if unknown := [name for name in names if name not in parts]:
         parser.error(f"the parts for the {options.device} are {', '.join(parts)}, but got {', '.join(unknown)}")
@@ -176,11 +212,13 @@ def main() -> int:
                 else:
                     print(f"{name} is skipped, since it needs --systems\n", file=sys.stderr)
             save(run_parts(commands, failed), options.csv)
+        if not options.no_peers and "--no-vendor" not in bench_flags:
+            failed += run_peers(options.csv)
         status = report(read_rows(options.csv))
     except (ImportError, OSError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
     if failed:
-        parser.exit(2, f"{parser.prog}: linalg-bench failed in {', '.join(failed)}\n")
+        parser.exit(2, f"{parser.prog}: the sweep failed in {', '.join(failed)}\n")
     return status
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from rows import Row, read_rows
+from rows import PEER_OPERATIONS, Row, read_rows
 
 REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
@@ -23,6 +23,19 @@ SOLVERS = ("cholesky", "positive_solve", "cholesky_solve", "triangular_solve", "
 SMALL_SOLVER_SPEEDUPS = {"positive_solve": 4, "inverse": 2, "least_squares": 2}
 REPORTS = ("solve_with_report", "positive_solve_with_report")
 BEYOND_LU = (*SOLVERS, *REPORTS, "det", "slogdet", "astype")
+DECOMPOSITIONS = (*PEER_OPERATIONS, "qr_raw", "pinv", "cond", "matrix_power", "solve_banded")
+# The operation, its dtypes, and the mean speed-ups up to n = 32 and up to 128, and the least up to 32.
+DECOMPOSITION_SPEEDUPS = (
+    ("eigh", REAL, 10, 2, 3),
+    ("eigh", COMPLEX, 5, 1, 1.5),
+    ("svd", REAL, 40, 20, 10),
+    ("svd", COMPLEX, 20, 10, 5),
+    ("qr", REAL + COMPLEX, 10, 5, None),
+    ("expm", REAL + COMPLEX, 8, 2, None),
+    ("eig", REAL + COMPLEX, 100, 1, None),
+)
+MOST_FEW_ITEMS = 32
+GPU_PEERS = 2
 TITLE_WIDTH = 56
 
 
@@ -98,6 +111,30 @@ def solver_targets(rows: list[Row]) -> list[Target]:
     return targets
 
 
+def decomposition_targets(rows: list[Row]) -> list[Target]:
+    many = [row for row in rows if row.batch > MOST_FEW_ITEMS]
+    others = [row for row in rows if row.batch <= MOST_FEW_ITEMS or row.n > 128]
+    targets = []
+    for operation, dtypes, small_bound, medium_bound, least in DECOMPOSITION_SPEEDUPS:
+        name = operation + (", real" if dtypes == REAL else ", complex" if dtypes == COMPLEX else "")
+        small = select(many, operation, range(2, 33), dtypes)
+        medium = select(many, operation, range(33, 129), dtypes)
+        targets.append(Target(f"{name}, n <= 32: mean speed-up", small, small_bound))
+        if least:
+            targets.append(Target(f"{name}, n <= 32: least speed-up", small, least, min))
+        targets.append(Target(f"{name}, n = 33 to 128: mean speed-up", medium, medium_bound))
+        if operation != "eig":
+            rest = select(others, operation, range(2, 1 << 17), dtypes)
+            targets.append(Target(f"{name}, larger or few: mean speed-up", rest, 0.95))
+    bands = select(many, "solve_banded", range(16, 1025))
+    targets += [
+        Target("tridiagonal, n = 16 to 1024: mean time/floor", bands, 2.5, ratio=Row.over_floor),
+        Target("tridiagonal, n = 16 to 1024: mean speed-up", bands, 1.5),
+    ]
+    covered = {row for target in targets for row in target.rows}
+    return [*targets, Target("other forms of decompositions: mean speed-up", [row for row in rows if row not in covered], 0.95)]
+
+
 def sparse_targets(rows: list[Row]) -> list[Target]:
     products = [row for row in rows if row.operation in ("sparse_gemv", "sparse_gemm") and row.batch > 1]
     many = [row for row in rows if row.batch >= 10_000]
@@ -114,10 +151,11 @@ def sparse_targets(rows: list[Row]) -> list[Target]:
 
 def gpu_targets(rows: list[Row]) -> list[Target]:
     """Leaves out those of a kind that has no row."""
-    dense = [row for row in rows if not row.pattern and row.operation not in BEYOND_LU]
+    dense = [row for row in rows if not row.pattern and row.operation not in BEYOND_LU + DECOMPOSITIONS]
     solvers = [row for row in rows if row.operation in BEYOND_LU]
     sparse = [row for row in rows if row.pattern]
-    kinds = ((dense_targets, dense), (solver_targets, solvers), (sparse_targets, sparse))
+    decompositions = [row for row in rows if row.operation in DECOMPOSITIONS]
+    kinds = ((dense_targets, dense), (solver_targets, solvers), (decomposition_targets, decompositions), (sparse_targets, sparse))
     return [target for targets_of, own_rows in kinds if own_rows for target in targets_of(own_rows)]
 
 
@@ -172,6 +210,8 @@ def report(rows: list[Row]) -> int:
     for target in targets:
         if target.ratios():
             print_worst_rows(target)
+    if lacking := sum(row.device == "gpu" and row.operation in PEER_OPERATIONS and row.peers < GPU_PEERS for row in rows):
+        print(f"\n{lacking} decompositions lack a time of PyTorch or of JAX, so their speed-ups may be too high")
     wrong = [row for row in rows if not row.right]
     for row in wrong:
         print(f"WRONG RESULT: {row}")

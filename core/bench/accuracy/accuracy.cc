@@ -11,12 +11,6 @@ namespace {
 constexpr int64_t kLargestWholeItem = 32;
 constexpr int64_t kLargestEliminated = 128;
 
-std::vector<int64_t> SampledItems(const Problem& problem, uint64_t seed) {
-  const bool small = problem.is_sparse() ? problem.source->entries() <= 1 << 20 : problem.n <= kLargestWholeItem;
-  if (!problem.is_sparse() && problem.n > 512 && problem.count > 1) return {0, problem.count - 1};
-  return verify::SpreadIndices(problem.count, small ? 12 : 4, seed);
-}
-
 double ItemError(Machine& machine, const Problem& problem, const Batches& results, int64_t index, uint64_t seed) {
   const bool sparse = problem.is_sparse();
   const int64_t lines = problem.n <= kLargestWholeItem ? kLargestWholeItem : 12;
@@ -47,6 +41,12 @@ double ItemError(Machine& machine, const Problem& problem, const Batches& result
 
 }  // namespace
 
+std::vector<int64_t> SampledItems(const Problem& problem, uint64_t seed) {
+  const bool small = problem.is_sparse() ? problem.source->entries() <= 1 << 20 : problem.n <= kLargestWholeItem;
+  if (!problem.is_sparse() && problem.n > 512 && problem.count > 1) return {0, problem.count - 1};
+  return verify::SpreadIndices(problem.count, small ? 12 : 4, seed);
+}
+
 double WorstError(Machine& machine, const Problem& problem, const Batches& results, uint64_t seed) {
   double worst = 0;
   for (const int64_t item : SampledItems(problem, seed)) {
@@ -59,7 +59,8 @@ bool InfoIsRight(Machine& machine, const Problem& problem, const Batches& result
   const std::optional<size_t> position = FindParameter(problem.operation->signature.results, "info");
   if (!position) return true;
   const MatrixBatch& info = results[*position];
-  const int64_t highest = problem.is_sparse() || problem.reads_one_triangle() ? 0 : InfoNearlySingular(problem.n);
+  const bool never_fails = problem.is_sparse() || problem.reads_one_triangle() || problem.is_decomposition();
+  const int64_t highest = never_fails ? 0 : InfoNearlySingular(problem.n);
   if (machine.stream().FindIndexFault(info, problem.count, 0, highest).value()) return false;
   ItemReader reader(machine);
   return std::ranges::all_of(SampledItems(problem, seed), [&](int64_t item) {

@@ -59,7 +59,7 @@ void FactorFirstOperand(Machine& machine, Problem& problem, uint64_t seed) {
 std::vector<const Operation*> MeasuredOperations() {
   std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
   std::erase_if(operations, [](const Operation* operation) {
-    return verify::FindCheck(operation->name) == nullptr || Case{operation}.Is("sparse_to_dense", "sparse_repack");
+    return verify::FindCheck(operation->name) == nullptr || Case{operation}.Is("sparse_to_dense", "sparse_repack", "matrix_rank");
   });
   return operations;
 }
@@ -80,9 +80,9 @@ Binding Case::Bound() const {
     Throw("the leading dimension must be at least n = {}, but is {}", n, leading_dimension);
   }
   verify::Axes given = {{columns_axis(), right_hand_sides}};
-  if (Is("least_squares") && rows > 0) given['m'] = rows;
+  if (takes_rows() && rows > 0) given['m'] = rows;
   const Signature& signature = operation->signature;
-  const auto views = verify::OperandViews(signature, dtype, count, AxesFor(check(), signature, n, given),
+  const auto views = verify::OperandViews(signature, dtype, count, AxesFor(check(), signature, n, given, options),
                                           is_sparse() ? source->entries() : 0, /*adds=*/options.beta != 0.0);
   return Bind(*operation, views.value(), AttributesFor(check(), dtype, options), patterns).value();
 }
@@ -101,13 +101,16 @@ std::string Case::DescribeVariant() const {
     if (matters) parts.push_back(fmt::format(fmt::runtime(format), values...));
   };
   add(layout == Layout::kColumnMajor, "column-major");
-  add(leading_dimension > n && !Is("least_squares"), "ld={}", leading_dimension);
+  add(leading_dimension > n && !takes_rows() && !Is("solve_banded"), "ld={}", leading_dimension);
   add(options.trans != Transpose::kNone && (check().Takes("trans") || Is("gemm")), "trans={}", letter(options.trans));
   add(options.trans_b != Transpose::kNone && check().Takes("trans_b"), "trans-b={}", letter(options.trans_b));
   add(options.side == Side::kLeft && check().Takes("side"), "side=left");
   add(options.triangle == Triangle::kUpper && reads_one_triangle(), "upper");
   add(options.unit_diagonal && check().Takes("unit_diagonal"), "unit-diagonal");
-  add(Is("least_squares") && rows != 0 && rows != 2 * n, "rows={}", rows);
+  add(takes_rows() && rows != 0 && rows != (Is("least_squares") ? 2 * n : n), "rows={}", rows);
+  add(!options.full_matrices && check().Takes("full_matrices"), "thin");
+  add(options.mode != QrMode::kReduced && check().Takes("mode"), options.mode == QrMode::kR ? "mode=r" : "mode=complete");
+  add(Is("solve_banded") && (options.lower != 1 || options.upper != 1), "lower={} upper={}", options.lower, options.upper);
   add(Is("astype"), "to={}", NameOf(options.ConvertedFrom(dtype)));
   add(options.beta != 0.0 && check().Takes("beta"), "beta={}", options.beta.real());
   add(options.precision != Precision::kFull, options.precision == Precision::kTf32 ? "tf32" : "refined");
@@ -132,10 +135,10 @@ Problem MakeProblem(Machine& machine, const Case& spec, uint64_t seed) {
     if (!problem.binding.operands[i]) continue;
     const View& view = problem.binding.operands[i]->view;
     const std::vector<char>& axes = parameters[i].axes;
-    const bool square = axes.size() == 2 && axes[1] != spec.columns_axis() && !spec.Is("least_squares");
+    const bool square = axes.size() == 2 && axes[1] != spec.columns_axis() && !spec.takes_rows() && !spec.Is("solve_banded");
     problem.stored[i] = machine.TakeMatrices(view.dtype, spec.count, view.shape[1], view.shape[2], spec.layout,
                                              square ? spec.leading_dimension : 0);
-    machine.Fill(FillFor(problem.stored[i], spec.count, seed, spec.check(), i, verify::Purpose::kTiming));
+    machine.Fill(FillFor(problem.stored[i], spec.count, seed, spec.check(), i, verify::Purpose::kTiming, spec.options));
   }
   const uint64_t first_seed = verify::RandomBits(seed, 0);
   if (spec.is_sparse()) AddSparseOperands(machine, problem, first_seed);

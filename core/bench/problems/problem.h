@@ -17,7 +17,7 @@ inline constexpr size_t kSparseValues = 0;
 inline constexpr size_t kSparseTables = 1;
 inline constexpr size_t kSparseB = 2;
 
-// All that have a check, but for the conversions of sparse values.
+// All that have a check, but for the conversions of sparse values and matrix_rank, which is svdvals and a count.
 std::vector<const Operation*> MeasuredOperations();
 
 // One row of the report. An operation ignores what it has no use for.
@@ -30,6 +30,12 @@ struct Case {
   bool is_solver() const {
     return reads_one_triangle() || Is("solve_with_report", "inverse", "det", "slogdet", "least_squares");
   }
+  // Whether it is one of those whose baselines are too slow for a whole batch, or need their own form of the results.
+  bool is_decomposition() const {
+    return Is("eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "qr", "qr_raw", "expm", "solve_banded");
+  }
+  bool takes_rows() const { return Is("least_squares", "svd", "svdvals", "qr", "qr_raw", "pinv"); }
+  bool is_tridiagonal() const { return options.lower == 1 && options.upper == 1 && right_hand_sides == 1; }
   bool reads_one_triangle() const { return check().Takes("triangle"); }
   // The letter of the axis that counts right-hand sides, or 0.
   char columns_axis() const;
@@ -50,7 +56,7 @@ struct Case {
   verify::Options options = {.preconditioner = Preconditioner::kJacobi};
   Layout layout = Layout::kRowMajor;  // Of operands and results.
   int64_t leading_dimension = 0;      // Of the n x n operands; 0 is n.
-  int64_t rows = 0;                   // Of least_squares; 0 is 2 n.
+  int64_t rows = 0;                   // See takes_rows(). 0 is n, or 2 n for least_squares.
 };
 
 // A case with its operands in a machine's memory.
