@@ -12,6 +12,7 @@ from linalgd._program.methods import OPERATIONS  # noqa: E402
 
 HEADER = """\
 # Do not edit: the build's target `generate` writes this from the operations' own signatures.
+from types import EllipsisType
 from typing import Any, Literal, overload
 
 from numpy.typing import DTypeLike
@@ -22,8 +23,9 @@ from .._native import Value
 from .._options import CallOptions
 from .._pattern import BlockOrder, BlockSize, Format
 from .._resident import Resident
-from .._results import Slogdet
+from .._results import EighResult, EigResult, QRResult, Slogdet, SVDResult
 from .._sparse import Sparse
+from .decompositions import Norm, QrMode, Uplo
 from .products import ProductPrecision, Side, Trans
 from .recorder import Input, Recorder, SparseInput
 from .solvers import CholeskyFactor, Factors, SolvePrecision, Structure
@@ -32,6 +34,8 @@ from .sparse import Method, Preconditioner
 Out = Array | tuple[Array | None, ...] | None
 """
 REPORTS = ("report", "return_info", "return_rows")  # Keywords that make the result a longer tuple.
+# The values for which the result is the usual named tuple.
+USUAL = {"compute_uv": "Literal[True]", "mode": 'Literal["reduced", "complete"]'}
 OPTIONS = "**options: Unpack[CallOptions]"
 
 
@@ -40,7 +44,7 @@ def method(name: str, owner: str) -> Iterator[str]:
     signature = inspect.signature(OPERATIONS[name])
     own = list(signature.parameters.values())[1:]
     result = signature.return_annotation.removesuffix(" | Values")
-    plain = [parameter for parameter in own if parameter.name not in REPORTS]
+    plain = [one.replace(annotation=USUAL.get(one.name, one.annotation)) for one in own if one.name not in REPORTS]
     forms: list[tuple[list[inspect.Parameter], list[str], str]] = [(plain, [], result)]
     if plain != own:
         forms.append((own, [], "Any"))
@@ -60,7 +64,7 @@ def method(name: str, owner: str) -> Iterator[str]:
 
 
 def declared(parameter: inspect.Parameter) -> str:
-    default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
+    default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}".replace("Ellipsis", "...")
     return f"{parameter.name}: {parameter.annotation}{default}"
 
 

@@ -64,7 +64,6 @@ def test_ranges_bytes_and_rates(measure):
         ("--operation gemm --beta nan", "must be from -1000 to 1000"),
         ("--time-limit nan", "--time-limit"),
         ("--loop-limit -1", "--loop-limit"),
-        ("--operation least_squares --sizes 8 --rows 7", "has 7 rows and 8 columns"),
         ("--operation astype --dtype complex64 --to float32", "would drop its imaginary parts"),
     ],
 )

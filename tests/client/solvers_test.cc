@@ -222,7 +222,7 @@ TEST_F(Solvers, BadArgumentsAreExplained) {
   std::vector<double> out;
   double number = 0;
   EXPECT_TRUE(Fails(client_.Cholesky(wide.array(), out), Reason::kShapeMismatch, "must be square"));
-  EXPECT_TRUE(Fails(client_.LeastSquares(wide.array(), wide.array(), out), Reason::kShapeMismatch, "as many rows"));
+  EXPECT_TRUE(Fails(client_.LeastSquares(wide.array(), tall.array(), out), Reason::kShapeMismatch, "needs 2 rows"));
   EXPECT_TRUE(Fails(client_.LeastSquares(tall.array(), tall.array(), out, {.tolerance = -1}), Reason::kInvalidParameter,
                     "tolerance"));
   EXPECT_TRUE(Fails(client_.Det(Any({2, 3, 3}).array(), number), Reason::kShapeMismatch, "[2]"));

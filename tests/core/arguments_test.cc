@@ -132,8 +132,9 @@ TEST_P(ArgumentsTest, SolversRefuseBadShapesAndTypes) {
   for (const std::string_view name : {"cholesky_solve", "positive_solve", "triangular_solve", "least_squares",
                                       "solve_with_report", "positive_solve_with_report"}) {
     SCOPED_TRACE(name);
-    EXPECT_TRUE(Refuses(Call(name, {Ones({2, 3}), Ones({2})}), Reason::kShapeMismatch,
-                        name == "least_squares" ? "at least as many rows as columns" : "must be square"));
+    if (name != "least_squares") {
+      EXPECT_TRUE(Refuses(Call(name, {Ones({2, 3}), Ones({2})}), Reason::kShapeMismatch, "must be square"));
+    }
     EXPECT_TRUE(Refuses(Call(name, {Ones({2, 2}), Ones({3, 1})}), Reason::kShapeMismatch, "needs 2 rows"));
     EXPECT_TRUE(Refuses(Call(name, {Ones({2, 1, 1}), Ones({3, 1, 1})}), Reason::kShapeMismatch, "do not broadcast"));
     EXPECT_TRUE(Refuses(Call(name, {Ones({2, 2})}), Reason::kInvalidParameter, "b is required"));

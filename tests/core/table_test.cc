@@ -25,7 +25,8 @@ TEST(Table, RowsAreComplete) {
     SCOPED_TRACE(operation->name);
     EXPECT_EQ(FindOperation(operation->name), operation);
     EXPECT_FALSE(operation->doc.empty());
-    EXPECT_EQ(operation->failure.meaning.empty(), !FindParameter(operation->signature.results, "info"));
+    // Only a positive `info` needs a meaning, and some operations give none.
+    EXPECT_TRUE(operation->failure.meaning.empty() || FindParameter(operation->signature.results, "info"));
     for (const AttributeSpec& spec : operation->attributes) {
       EXPECT_EQ(FindAttribute(operation->attributes, spec.name), &spec);
       EXPECT_FALSE(spec.doc.empty());

@@ -32,8 +32,12 @@ SOLVERS = [
     "solve_with_report",
     "positive_solve_with_report",
 ]
+DECOMPOSITIONS = [
+    *("eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "qr", "qr_raw"),
+    *("pinv", "matrix_rank", "cond", "matrix_power", "expm", "solve_banded"),
+]
 DTYPES = dict.fromkeys(["gemm", "gemv", "dgmm", "astype"], (*FULL, "float16", "bfloat16")) | dict.fromkeys(
-    ["add", "lu_factor", "lu_solve", "solve", "swap_rows", *SOLVERS, *SPARSE], FULL
+    ["add", "lu_factor", "lu_solve", "solve", "swap_rows", *SOLVERS, *DECOMPOSITIONS, *SPARSE], FULL
 )
 
 

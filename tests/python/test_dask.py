@@ -70,6 +70,44 @@ def test_the_other_dense_operations(pool, random):
     assert np.isnan(linalgd.dask.cholesky(pool, -lazy, check=False).compute()).all()
 
 
+@pytest.mark.parametrize("batch", [(), (2, 9)])
+def test_decompositions(pool, random, batch):
+    square, tall = positive_definite(random, (*batch, 5, 5)) / 64, normal(random, (*batch, 5, 3))
+    calls = [
+        *((name, square, {}) for name in ("eigh", "eigvals", "expm")),
+        *((name, tall, {}) for name in ("svd", "svdvals", "qr", "pinv", "matrix_rank", "cond")),
+        ("eigvalsh", square, {"UPLO": "U", "b": positive_definite(random, (3, 1, 1, 5, 5))}),
+        ("eig", normal(random, square.shape), {}),
+        ("svd", tall, {"full_matrices": False}),
+        ("qr", tall, {"mode": "r"}),
+        ("qr", tall, {"mode": "raw"}),
+        ("matrix_power", square, {"n": -2}),
+    ]
+    for name, a, options in calls:
+        lazy = getattr(linalgd.dask, name)(pool, da.from_array(a, 4), **options)
+        kept = getattr(pool, name)(a, **options, keep=True)
+        assert type(lazy) is type(kept) or not isinstance(kept, tuple)
+        lazy, kept = (parts if isinstance(parts, tuple) else (parts,) for parts in (lazy, kept))
+        for part, computed, expected in zip(lazy, da.compute(*lazy), kept, strict=True):
+            assert (part.shape, part.dtype, computed.dtype) == (expected.shape, expected.dtype, expected.dtype)
+            assert_close(computed + 0.0, expected.get() + 0.0)
+
+
+def test_bands_and_shortest_solutions(pool, random):
+    ab, b = normal(random, (9, 3, 6)) + [[0], [8], [0]], normal(random, (6, 5))
+    x = linalgd.dask.solve_banded(pool, (1, 1), da.from_array(ab, 2), da.from_array(b, 4))
+    assert_close(x.compute(), pool.solve_banded((1, 1), ab, b))
+    x = linalgd.dask.lstsq(pool, da.ones((9, 2, 4), chunks=3), [4, 4], min_norm=True)
+    assert_close(x.compute(), np.ones((9, 4)))
+
+
+def test_a_decomposition_of_nan_raises_unless_unchecked(pool):
+    a = da.from_array(np.array([np.eye(2), np.full((2, 2), np.nan)]), 1)
+    with pytest.raises(linalgd.NotFiniteError, match="within one block"):
+        linalgd.dask.eigh(pool, a).eigenvalues.compute()
+    np.testing.assert_array_equal(linalgd.dask.svd(pool, a, check=False).S.compute(), [[1, 1], [np.nan, np.nan]])
+
+
 def test_no_wrong_answer_comes_back_in_silence(pool):
     a = np.array([np.eye(2), [[1, 1], [1, 1 + 2.0**-52]]])
     for call in (linalgd.dask.inv, partial(linalgd.dask.solve, b=np.eye(2), assume_a="pos")):

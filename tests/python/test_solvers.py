@@ -160,7 +160,6 @@ REFUSALS = {
     "assume_a must be one of": lambda la: la.solve(EYE, ONES, assume_a="sym"),
     "leave out return_info": lambda la: la.solve(EYE, ONES, report=True, return_info=True),
     "tf32 is only for gemm": lambda la: la.solve(EYE, ONES, assume_a="pos", precision="tf32"),
-    "at least as many rows as columns": lambda la: la.lstsq(np.ones((3, 4)), ONES),
     r"needs 4 entries to match a of shape \(4, 3\)": lambda la: la.lstsq(np.ones((4, 3)), ONES),
     r"pass b\[..., None\]": lambda la: la.lstsq(np.ones((5, 4, 3)), np.ones((5, 4))),
     "tolerance must be a number": lambda la: la.lstsq(EYE, ONES, tolerance=-1),

@@ -35,7 +35,7 @@ CASES = {
         ("PositiveSolve", {"a": EYE, "b": EYE[:2]}, "positive_solve: b of shape [2, 3] needs 3 rows"),
         ("TriangularSolve", {"a": EYE[:2], "b": ONES}, "triangular_solve: a must be square"),
         ("Det", {"a": ONES}, "det: a needs at least 2 axes"),
-        ("LeastSquares", {"a": EYE[:2], "b": ONES[:2]}, "as many rows as columns, but has 2 rows and 3 columns"),
+        ("LeastSquares", {"a": EYE[:2], "b": ONES}, "least_squares: b of shape [3] needs 2 entries"),
     ],
     ("INVALID_ARGUMENT", "UNSUPPORTED_DTYPE"): [
         solve(np.float16(EYE), " must be one of float32, float64, complex64, complex128, but is float16"),

@@ -99,12 +99,18 @@ def test_inverse_and_determinants(la, dtype, n):
 
 
 @every_dtype
-@pytest.mark.parametrize(("m", "n"), [(12, 4), (150, 40)])
+@pytest.mark.parametrize(("m", "n"), [(12, 4), (150, 40), (4, 12)])
 def test_least_squares(la, dtype, m, n):
     a, b = random((ITEMS, m, n), dtype), random((ITEMS, m, 2), dtype)
     reply = la.call("LeastSquares", a=a, b=b)
     assert_array_equal(array(reply.info), [0] * ITEMS)
     assert_near(reply.x, np.linalg.pinv(a.astype(np.result_type(a, np.float64))) @ b, dtype, 128)
+
+
+def test_min_norm_solves_what_is_rank_deficient(la):
+    system = {"a": np.array([[1.0, 2], [2, 4], [2, 4]]), "b": np.array([5.0, 10, 10])}
+    assert array(la.call("LeastSquares", **system).info) == 2
+    assert_near(la.call("LeastSquares", **system, min_norm=True).x, np.array([1.0, 2]), np.float64, 16)
 
 
 def test_absent_tolerance_is_not_zero(la):

@@ -21,8 +21,9 @@ of `info`.
 | `b(n,k?)` | `b` is a vector if it has exactly one axis |
 | `a(m,k)^trans` | the axes after the attribute `trans` is applied |
 | `[c(m,n)]` | may be left out |
-| `:i32`, `:f64` | int32, float64 |
-| `:real`, `:result` | the real type as precise as the operands; the type of the result |
+| `:i32`, `:i64`, `:f64` | int32, int64, float64 |
+| `:real`, `:complex` | the real or the complex type that is as precise as the operands |
+| `:result` | the type of the result |
 | `a.values`, `a.pattern` | the two parts of a sparse matrix |
 )";
 

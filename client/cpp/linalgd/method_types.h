@@ -6,15 +6,18 @@
 #include <string_view>
 
 #include "core/ops/attributes.h"
+#include "core/ops/decompositions/decompositions.h"
 #include "core/ops/precision.h"
 #include "linalgd/arguments.h"
 
 namespace linalgd {
 
 using linalg::Attributes;
+using linalg::ConditionNorm;
 using linalg::IterativeMethod;
 using linalg::Precision;
 using linalg::Preconditioner;
+using linalg::QrMode;
 using linalg::Side;
 using linalg::Transpose;
 using linalg::Triangle;
@@ -78,6 +81,37 @@ struct TriangularSolveOptions {
   Transpose trans = Transpose::kNone;
 };
 
+struct LeastSquaresOptions {
+  // An item fails if, with its columns (or rows, if they are fewer) scaled to length 1, it has a singular value of at
+  // most this. Absent is 4 sqrt(max(m, n)) times machine epsilon. With `min_norm`, it is the rtol of Pinv.
+  std::optional<double> tolerance;
+  bool min_norm = false;  // Solves a rank-deficient item too, by its singular values.
+};
+
+struct EighOptions {
+  std::optional<Triangle> triangle;  // The one that is read, of a and of b.
+  Input b;                           // Positive definite, for a v = b v diag(w). Absent is the identity.
+};
+
+struct SvdOptions {
+  bool full_matrices = true;  // Otherwise u has only min(m, n) columns, and vh as many rows.
+};
+
+struct QrOptions {
+  QrMode mode = QrMode::kReduced;  // kComplete makes q square, and kR gives it no columns.
+};
+
+// A singular value counts as zero unless it is above both atol, and rtol times its item's largest.
+struct CutoffOptions {
+  std::optional<double> rtol;  // Absent is max(m, n) times machine epsilon, or 0 if atol is given.
+  std::optional<double> atol;
+  bool hermitian = false;  // Reads only the lower triangle.
+};
+
+struct CondOptions {
+  ConditionNorm norm = ConditionNorm::kTwo;  // All but kTwo and kMinusTwo need a square matrix.
+};
+
 struct SparseGemmOptions {
   std::complex<double> alpha = 1;
   OptionalScalar beta;  // Required with c, and otherwise 0.
@@ -121,6 +155,12 @@ struct Factors {
 struct LogDeterminant {
   Value sign;
   Value logabsdet;  // Real, and as precise as the matrix.
+};
+
+// The vector of w[i] is column i of v.
+struct Eigenpairs {
+  Value w;
+  Value v;
 };
 
 namespace internal {

@@ -16,9 +16,20 @@
 
 namespace linalgd {
 
-struct LeastSquaresOptions {
-  // An item fails if its matrix, with columns scaled to length 1, has a singular value of at most this. Absent is 4 sqrt(m) times machine epsilon.
-  std::optional<double> tolerance;
+struct SvdResults {
+  Value u;
+  Value s;
+  Value vh;
+};
+
+struct QrResults {
+  Value q;
+  Value r;
+};
+
+struct QrRawResults {
+  Value h;
+  Value tau;
 };
 
 template <class Self>
@@ -176,10 +187,11 @@ class ProgramMethods {
     return Value{values[0]};
   }
 
-  // Minimizes the 2-norm of each column of a x - b, for m >= n and a of full rank.
+  // Minimizes the 2-norm of each column of a x - b, and of such solutions gives the shortest.
   Value LeastSquares(const Input& a, const Input& b, const LeastSquaresOptions& options = {}) {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "tolerance", options.tolerance, LeastSquaresOptions().tolerance);
+    internal::SetUnlessUsual(attributes, "min_norm", options.min_norm, LeastSquaresOptions().min_norm);
     const auto values = self().Apply("least_squares", {a, b}, std::move(attributes));
     return Value{values[0]};
   }
@@ -198,6 +210,118 @@ class ProgramMethods {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "triangle", options.triangle, CholeskyOptions().triangle);
     const auto values = self().Apply("positive_solve_with_report", {a, b}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // A x = b, where A(i, j) is ab(upper + i - j, j) within the band, as in SciPy.
+  Value SolveBanded(const Input& ab, const Input& b, const int64_t& lower, const int64_t& upper) {
+    Attributes attributes;
+    attributes.Set("lower", lower);
+    attributes.Set("upper", upper);
+    const auto values = self().Apply("solve_banded", {ab, b}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // a v = v diag(w), or b v diag(w), for a Hermitian a and a positive definite b. The values ascend.
+  Eigenpairs Eigh(const Input& a, const EighOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "triangle", options.triangle, EighOptions().triangle);
+    const auto values = self().Apply("eigh", {a, options.b}, std::move(attributes));
+    return Eigenpairs{values[0], values[1]};
+  }
+
+  // The values of eigh.
+  Value Eigvalsh(const Input& a, const EighOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "triangle", options.triangle, EighOptions().triangle);
+    const auto values = self().Apply("eigvalsh", {a, options.b}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // a v = v diag(w), with vectors of length 1. The values are in no set order.
+  Eigenpairs Eig(const Input& a) {
+    Attributes attributes;
+    const auto values = self().Apply("eig", {a}, std::move(attributes));
+    return Eigenpairs{values[0], values[1]};
+  }
+
+  // The values of eig.
+  Value Eigvals(const Input& a) {
+    Attributes attributes;
+    const auto values = self().Apply("eigvals", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // a = u diag(s) vh, with k = min(m, n) values, which descend.
+  SvdResults Svd(const Input& a, const SvdOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "full_matrices", options.full_matrices, SvdOptions().full_matrices);
+    const auto values = self().Apply("svd", {a}, std::move(attributes));
+    return SvdResults{values[0], values[1], values[2]};
+  }
+
+  // The values of svd.
+  Value Svdvals(const Input& a) {
+    Attributes attributes;
+    const auto values = self().Apply("svdvals", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // a = q r, where q has orthonormal columns and r is upper triangular.
+  QrResults Qr(const Input& a, const QrOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "mode", options.mode, QrOptions().mode);
+    const auto values = self().Apply("qr", {a}, std::move(attributes));
+    return QrResults{values[0], values[1]};
+  }
+
+  // The transpose of what LAPACK's geqrf leaves in a, and the factors of its min(m, n) reflectors.
+  QrRawResults QrRaw(const Input& a) {
+    Attributes attributes;
+    const auto values = self().Apply("qr_raw", {a}, std::move(attributes));
+    return QrRawResults{values[0], values[1]};
+  }
+
+  // The matrix exponential.
+  Value Expm(const Input& a) {
+    Attributes attributes;
+    const auto values = self().Apply("expm", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // The Moore-Penrose pseudo-inverse.
+  Value Pinv(const Input& a, const CutoffOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "rtol", options.rtol, CutoffOptions().rtol);
+    internal::SetUnlessUsual(attributes, "atol", options.atol, CutoffOptions().atol);
+    internal::SetUnlessUsual(attributes, "hermitian", options.hermitian, CutoffOptions().hermitian);
+    const auto values = self().Apply("pinv", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // How many singular values do not count as zero.
+  Value MatrixRank(const Input& a, const CutoffOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "rtol", options.rtol, CutoffOptions().rtol);
+    internal::SetUnlessUsual(attributes, "atol", options.atol, CutoffOptions().atol);
+    internal::SetUnlessUsual(attributes, "hermitian", options.hermitian, CutoffOptions().hermitian);
+    const auto values = self().Apply("matrix_rank", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // The norm of a times that of its inverse. Of a singular matrix it is Inf, or 0 for minus_two.
+  Value Cond(const Input& a, const CondOptions& options = {}) {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "norm", options.norm, CondOptions().norm);
+    const auto values = self().Apply("cond", {a}, std::move(attributes));
+    return Value{values[0]};
+  }
+
+  // a, or its inverse, multiplied by itself.
+  Value MatrixPower(const Input& a, const int64_t& power) {
+    Attributes attributes;
+    attributes.Set("power", power);
+    const auto values = self().Apply("matrix_power", {a}, std::move(attributes));
     return Value{values[0]};
   }
 
@@ -415,10 +539,11 @@ class ClientMethods {
     return self().Apply("triangular_solve", {a, b}, {std::move(x_out)}, std::move(attributes), call);
   }
 
-  // Minimizes the 2-norm of each column of a x - b, for m >= n and a of full rank.
+  // Minimizes the 2-norm of each column of a x - b, and of such solutions gives the shortest.
   Result LeastSquares(const Input& a, const Input& b, Output x_out, const LeastSquaresOptions& options = {}, const CallOptions& call = {}) const {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "tolerance", options.tolerance, LeastSquaresOptions().tolerance);
+    internal::SetUnlessUsual(attributes, "min_norm", options.min_norm, LeastSquaresOptions().min_norm);
     return self().Apply("least_squares", {a, b}, {std::move(x_out)}, std::move(attributes), call);
   }
 
@@ -435,6 +560,104 @@ class ClientMethods {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "triangle", options.triangle, CholeskyOptions().triangle);
     return self().Apply("positive_solve_with_report", {a, b}, {std::move(x_out)}, std::move(attributes), call);
+  }
+
+  // A x = b, where A(i, j) is ab(upper + i - j, j) within the band, as in SciPy.
+  Result SolveBanded(const Input& ab, const Input& b, const int64_t& lower, const int64_t& upper, Output x_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    attributes.Set("lower", lower);
+    attributes.Set("upper", upper);
+    return self().Apply("solve_banded", {ab, b}, {std::move(x_out)}, std::move(attributes), call);
+  }
+
+  // a v = v diag(w), or b v diag(w), for a Hermitian a and a positive definite b. The values ascend.
+  Result Eigh(const Input& a, Output w_out, Output v_out, const EighOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "triangle", options.triangle, EighOptions().triangle);
+    return self().Apply("eigh", {a, options.b}, {std::move(w_out), std::move(v_out)}, std::move(attributes), call);
+  }
+
+  // The values of eigh.
+  Result Eigvalsh(const Input& a, Output w_out, const EighOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "triangle", options.triangle, EighOptions().triangle);
+    return self().Apply("eigvalsh", {a, options.b}, {std::move(w_out)}, std::move(attributes), call);
+  }
+
+  // a v = v diag(w), with vectors of length 1. The values are in no set order.
+  Result Eig(const Input& a, Output w_out, Output v_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    return self().Apply("eig", {a}, {std::move(w_out), std::move(v_out)}, std::move(attributes), call);
+  }
+
+  // The values of eig.
+  Result Eigvals(const Input& a, Output w_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    return self().Apply("eigvals", {a}, {std::move(w_out)}, std::move(attributes), call);
+  }
+
+  // a = u diag(s) vh, with k = min(m, n) values, which descend.
+  Result Svd(const Input& a, Output u_out, Output s_out, Output vh_out, const SvdOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "full_matrices", options.full_matrices, SvdOptions().full_matrices);
+    return self().Apply("svd", {a}, {std::move(u_out), std::move(s_out), std::move(vh_out)}, std::move(attributes), call);
+  }
+
+  // The values of svd.
+  Result Svdvals(const Input& a, Output s_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    return self().Apply("svdvals", {a}, {std::move(s_out)}, std::move(attributes), call);
+  }
+
+  // a = q r, where q has orthonormal columns and r is upper triangular.
+  Result Qr(const Input& a, Output q_out, Output r_out, const QrOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "mode", options.mode, QrOptions().mode);
+    return self().Apply("qr", {a}, {std::move(q_out), std::move(r_out)}, std::move(attributes), call);
+  }
+
+  // The transpose of what LAPACK's geqrf leaves in a, and the factors of its min(m, n) reflectors.
+  Result QrRaw(const Input& a, Output h_out, Output tau_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    return self().Apply("qr_raw", {a}, {std::move(h_out), std::move(tau_out)}, std::move(attributes), call);
+  }
+
+  // The matrix exponential.
+  Result Expm(const Input& a, Output e_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    return self().Apply("expm", {a}, {std::move(e_out)}, std::move(attributes), call);
+  }
+
+  // The Moore-Penrose pseudo-inverse.
+  Result Pinv(const Input& a, Output x_out, const CutoffOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "rtol", options.rtol, CutoffOptions().rtol);
+    internal::SetUnlessUsual(attributes, "atol", options.atol, CutoffOptions().atol);
+    internal::SetUnlessUsual(attributes, "hermitian", options.hermitian, CutoffOptions().hermitian);
+    return self().Apply("pinv", {a}, {std::move(x_out)}, std::move(attributes), call);
+  }
+
+  // How many singular values do not count as zero.
+  Result MatrixRank(const Input& a, Output rank_out, const CutoffOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "rtol", options.rtol, CutoffOptions().rtol);
+    internal::SetUnlessUsual(attributes, "atol", options.atol, CutoffOptions().atol);
+    internal::SetUnlessUsual(attributes, "hermitian", options.hermitian, CutoffOptions().hermitian);
+    return self().Apply("matrix_rank", {a}, {std::move(rank_out)}, std::move(attributes), call);
+  }
+
+  // The norm of a times that of its inverse. Of a singular matrix it is Inf, or 0 for minus_two.
+  Result Cond(const Input& a, Output cond_out, const CondOptions& options = {}, const CallOptions& call = {}) const {
+    Attributes attributes;
+    internal::SetUnlessUsual(attributes, "norm", options.norm, CondOptions().norm);
+    return self().Apply("cond", {a}, {std::move(cond_out)}, std::move(attributes), call);
+  }
+
+  // a, or its inverse, multiplied by itself.
+  Result MatrixPower(const Input& a, const int64_t& power, Output x_out, const CallOptions& call = {}) const {
+    Attributes attributes;
+    attributes.Set("power", power);
+    return self().Apply("matrix_power", {a}, {std::move(x_out)}, std::move(attributes), call);
   }
 
   // alpha op(a) op(b) + beta c, for a sparse a.

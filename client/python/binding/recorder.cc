@@ -2,6 +2,9 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
+#include <array>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "client/python/binding/patterns.h"
@@ -50,7 +53,9 @@ Dims SizesOf(const Operand& operand) {
   bool as_in_numpy = false;
   if (HasReason(status, Reason::kShapeMismatch)) {
     const bool takes_square = operation.signature.text.find("(n,n)") != std::string_view::npos;
-    as_in_numpy = says("must be square") || (takes_square && says("at least 2 axes")) || label == "lstsq";
+    constexpr std::array<std::string_view, 6> kAnyShape = {"lstsq", "svd", "svdvals", "qr", "pinv", "cond"};
+    as_in_numpy = says("must be square") || (takes_square && says("at least 2 axes")) ||
+                  std::ranges::find(kAnyShape, label) != kAnyShape.end();
     const std::optional<size_t> b = FindParameter(operation.signature.operands, "b");
     const bool is_solve = b && operation.signature.operands[*b].last_axis_optional;
     for (const Operand& right : operands) {
@@ -65,7 +70,9 @@ Dims SizesOf(const Operand& operand) {
 }
 
 Reported ReportedOf(std::string_view label, const Operation& operation, const Operand& matrix, const Dims& batch) {
-  Reported reported{std::string(label), operation.name, batch, SizesOf(matrix).back()};
+  const Dims sizes = SizesOf(matrix);
+  Reported reported{std::string(label), operation.name, batch, sizes.back()};
+  reported.is_wide = sizes.size() > 1 && sizes[sizes.size() - 2] < sizes.back();
   if (!matrix.sparse.is_valid()) return reported;
   const nb::object pattern = matrix.sparse.attr("pattern");
   if (DimsOf(pattern.attr("_block_shape"))[0] > 1) reported.row_name = "block row";
@@ -342,6 +349,7 @@ void BindRecorder(nb::module_& module) {
       .def_ro("operation", &Reported::operation)
       .def_prop_ro("batch", [](const Reported& self) { return ShapeOf(self.batch); })
       .def_ro("order", &Reported::order)
+      .def_ro("is_wide", &Reported::is_wide)
       .def_ro("row_name", &Reported::row_name)
       .def_ro("first_row", &Reported::first_row);
 

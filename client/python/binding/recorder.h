@@ -13,6 +13,7 @@ struct Reported {
   std::string_view operation;
   Dims batch;
   int64_t order = 0;                  // The columns of its matrix.
+  bool is_wide = false;               // Its matrix has fewer rows than that.
   std::string_view row_name = "row";  // What its reports count, and from where.
   int64_t first_row = 0;
 };

@@ -18,6 +18,7 @@ from ._errors import (
     LimitError,
     MatrixShapeError,
     MissingArgumentError,
+    NotFiniteError,
     ReleasedError,
     SingularError,
     SingularWarning,
@@ -29,7 +30,7 @@ from ._pattern import Pattern
 from ._program.program import Program
 from ._reports import MemoryShare, Report, ServerInfo
 from ._resident import Resident
-from ._results import Convergence, Slogdet, SolveReport
+from ._results import Convergence, EighResult, EigResult, QRResult, Slogdet, SolveReport, SVDResult
 from ._sparse import Sparse
 
 __version__ = "0.1.0"
@@ -42,17 +43,22 @@ __all__ = [
     "ConvergenceError",
     "DTypeError",
     "DeadlineError",
+    "EigResult",
+    "EighResult",
     "Error",
     "Fetched",
     "LimitError",
     "MatrixShapeError",
     "MemoryShare",
     "MissingArgumentError",
+    "NotFiniteError",
     "Pattern",
     "Program",
+    "QRResult",
     "ReleasedError",
     "Report",
     "Resident",
+    "SVDResult",
     "ServerInfo",
     "SingularError",
     "SingularWarning",

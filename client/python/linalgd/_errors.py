@@ -54,10 +54,11 @@ class DeadlineError(Error, TimeoutError):
 class SingularError(Error, np.linalg.LinAlgError):
     """Items of a batch failed. `result` has the results of the others, and as a rule NaN for those.
 
-    `info` has the batch's shape: 0 for success, -1 for NaN or Inf, and otherwise k > 0, which `reason` explains.
+    `info` has the batch's shape: 0 for success, -1 for NaN or Inf, -2 for no convergence, and otherwise k > 0, which
+    `reason` explains.
         SINGULAR: the k-th pivot is exactly zero.
         NOT_POSITIVE_DEFINITE: the leading k x k block is the first that is not.
-        RANK_DEFICIENT: the first k columns are linearly dependent, to within the tolerance.
+        RANK_DEFICIENT: the first k columns, or rows if they are fewer, are linearly dependent, to within the tolerance.
     But n + 1 marks an item that is SINGULAR to working precision. Its result is not NaN, but may be all wrong.
     Sparse operations also give `symbolic_row` and `numeric_row`, as `Client.ilu0` describes them.
     """
@@ -68,8 +69,15 @@ class SingularError(Error, np.linalg.LinAlgError):
     result: Any = None
 
 
+class NotFiniteError(SingularError):
+    """Items of a decomposition hold NaN or Inf (NOT_FINITE), or their exponentials would (OVERFLOW)."""
+
+
 class ConvergenceError(Error, np.linalg.LinAlgError):
-    """`solve_iterative` failed for items of a batch. `result` is x, and the rest are as in `Convergence`."""
+    """`solve_iterative` failed for items of a batch. `result` is x, and the rest are as in `Convergence`.
+
+    Or the iteration of a decomposition did not converge. Then there are only `info` and `result`, as in `SingularError`.
+    """
 
     info: NDArray[np.int32]
     iterations: NDArray[np.int32]

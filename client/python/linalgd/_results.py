@@ -13,6 +13,35 @@ class Slogdet(NamedTuple):
     logabsdet: Any
 
 
+class EighResult(NamedTuple):
+    """The vector of eigenvalues[..., i] is eigenvectors[..., :, i]. The values ascend."""
+
+    eigenvalues: Any
+    eigenvectors: Any
+
+
+class EigResult(NamedTuple):
+    """As `EighResult`, but the values are in no set order."""
+
+    eigenvalues: Any
+    eigenvectors: Any
+
+
+class SVDResult(NamedTuple):
+    """a = U diag(S) Vh. The values descend."""
+
+    U: Any
+    S: Any
+    Vh: Any
+
+
+class QRResult(NamedTuple):
+    """a = Q R."""
+
+    Q: Any
+    R: Any
+
+
 class _SolveFigures(NamedTuple):
     info: Any  # As in `SingularError`.
     backward_error: Any  # The largest |b - a x| / (|a| |x| + |b|) of any column, in the 1-norm; NaN if x is not finite.
@@ -65,4 +94,4 @@ def parts_of(results: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def like(results: tuple[Any, ...], parts: Iterable[Any]) -> tuple[Any, ...]:
     """The same kind of tuple, with other parts."""
-    return type(results)(*parts) if isinstance(results, Slogdet | SolveReport | Convergence) else tuple(parts)
+    return type(results)(*parts) if hasattr(results, "_fields") else tuple(parts)

@@ -190,8 +190,9 @@ absl::Status TiledStep::CheckIndices(const IndexRule& rule, Throttle& throttle, 
 }
 
 // The faults go where the step will then write `info`.
-absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const {
-  const MatrixBatch a = check.read == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
+absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, size_t operand, DeviceStream& stream,
+                                      const KernelCall& call) const {
+  const MatrixBatch a = check.read == Triangle::kLower ? call.operands[operand] : call.operands[operand].Transposed();
   const Attributes attributes = Attributes().Set("hermitian", check.hermitian);
   const int64_t count = DistinctItems(a, call.count);
   const MatrixBatch& faults = call.results[FindParameter(step_->operation->signature.results, "info").value_or(0)];
@@ -204,11 +205,16 @@ absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, DeviceStream& 
                           stream.FindIndexFault(faults, count, kNoTriangleFault, kNoTriangleFault));
   if (!fault) return absl::OkStatus();
   const Operation& operation = *step_->operation;
-  const std::string_view name = operation.signature.operands[0].name;
+  const std::string_view name = operation.signature.operands[operand].name;
   if (fault->value == kNotHermitian) {
     return Error(Reason::kInvalidParameter,
                  "{}: {} must be {}, but holds a matrix that is not; to read only one triangle, name the triangle",
                  operation.name, name, IsComplex(a.dtype) ? "Hermitian" : "symmetric");
+  }
+  if (!call.attributes->IsDeclared("triangle")) {
+    return Error(Reason::kInvalidParameter,
+                 "{}: with hermitian, the lower triangle is read, but {} holds a matrix that is upper triangular",
+                 operation.name, name);
   }
   const bool lower = StoredTriangle(*call.attributes) == Triangle::kLower;
   return Error(Reason::kInvalidParameter,
@@ -229,7 +235,12 @@ absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers,
     call.scratch = scratch;
     call.check_stop = &throttle.check_stop();
     if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
-      LINALG_RETURN_IF_ERROR(CheckTriangle(*check, throttle.stream(), call));
+      const std::vector<Parameter>& operands = step_->operation->signature.operands;
+      for (size_t i = 0; i < call.operands.size(); ++i) {
+        if (!call.operands[i].present || operands[i].axes != operands[0].axes)
+          continue;  // The b of eigh is read as a is.
+        LINALG_RETURN_IF_ERROR(CheckTriangle(*check, i, throttle.stream(), call));
+      }
     }
     return kernel_->run(throttle.stream(), call);
   });

@@ -70,7 +70,8 @@ class TiledStep {
   Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> buffers) const;
   KernelCall CallFor(const Batches& batches, int64_t count) const;
   absl::Status CheckIndices(const IndexRule& rule, Throttle& throttle, std::span<const Buffer> buffers) const;
-  absl::Status CheckTriangle(const TriangleCheck& check, DeviceStream& stream, const KernelCall& call) const;
+  absl::Status CheckTriangle(const TriangleCheck& check, size_t operand, DeviceStream& stream,
+                             const KernelCall& call) const;
 
   const PlannedStep* step_ = nullptr;
   const Kernel* kernel_ = nullptr;

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _native
 from .._dtypes import Array
-from .._errors import ConvergenceError, SingularError, SingularWarning, name_items
+from .._errors import ConvergenceError, NotFiniteError, SingularError, SingularWarning, name_items
 from .._native import Reported
 from .._results import Convergence
 
@@ -19,12 +19,21 @@ _NOT_FINITE, _NOT_CONVERGED = -1, -2
 _SINGULAR = ("SINGULAR", "singular", "")
 _ZERO_ON_DIAGONAL = ("SINGULAR", "singular", "row {row} has a zero on the diagonal")
 _INDEFINITE = ("NOT_POSITIVE_DEFINITE", "not positive definite", "the leading {k} x {k} block is not")
+_INDEFINITE_B = ("NOT_POSITIVE_DEFINITE", "not definite", "the leading {k} x {k} block of b is not positive definite")
 _FAILURES = {
     "cholesky": _INDEFINITE,
     "positive_solve": _INDEFINITE,
     "cholesky_solve": _ZERO_ON_DIAGONAL,
     "triangular_solve": _ZERO_ON_DIAGONAL,
-    "least_squares": ("RANK_DEFICIENT", "rank deficient", "the columns up to column {row} are linearly dependent"),
+    "least_squares": ("RANK_DEFICIENT", "rank deficient", "the {side}s up to {side} {row} are linearly dependent"),
+    "eigh": _INDEFINITE_B,
+    "eigvalsh": _INDEFINITE_B,
+    "expm": ("OVERFLOW", "too large, so the exponential overflows", ""),
+}
+# For the others, as in NumPy, NaN or Inf in a matrix gives NaN and no error.
+_REFUSE_NOT_FINITE = {
+    *("eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "qr", "qr_raw"),
+    *("pinv", "matrix_rank", "cond", "expm", "solve_banded"),
 }
 _ROWS = ("symbolic_row", "numeric_row")
 # By operation, the reports that follow `info`.
@@ -75,28 +84,41 @@ def _failure_of(step: Reported, reports: list[Array]) -> Failure | None:
         unconverged.info, unconverged.iterations, unconverged.residual = report
         return unconverged
     info, *rows = reports
-    if not (singular := np.asarray(info > 0)).any():
+    causes = list(_causes(step, info, rows))
+    if not causes:
         return None
-    reason, state, evidence = _FAILURES.get(step.operation, _SINGULAR)
-    if rows:
-        message = _sparse_singularity(step, singular, *rows)
-    else:
-        phrases, nearly = [], np.asarray(info > step.order)
-        if (failed := np.asarray(singular & ~nearly)).any():
-            k = info[failed][0]
-            shown = f": {_of_first(failed)}{evidence.format(k=k, row=k - 1)}" if evidence else ""
-            phrases.append(f"{_items_are(failed)} {state}{shown}")
-        else:
-            reason = "SINGULAR"
-        if nearly.any():
-            phrases.append(f"{_items_are(nearly)} singular to working precision")
-        message = f"{step.label}: {'; '.join(phrases)}"
+    message = "; ".join(phrase for _, phrase in causes)
+    message, reason = f"{step.label}{' ' if rows else ': '}{message}", causes[0][0]
     if step.operation == "lu_factor":
         return SingularWarning(message)
-    error = SingularError(message, reason)
+    if reason == "NOT_CONVERGED":
+        unconverged = ConvergenceError(message, reason)
+        unconverged.info = info
+        return unconverged
+    error = (NotFiniteError if reason in ("NOT_FINITE", "OVERFLOW") else SingularError)(message, reason)
     error.info = info
     error.symbolic_row, error.numeric_row = rows or (None, None)
     return error
+
+
+def _causes(step: Reported, info: Array, rows: list[Array]) -> Iterator[tuple[str, str]]:
+    """A reason and a phrase for each cause that some item has. The first decides the kind of error."""
+    reason, state, evidence = _FAILURES.get(step.operation, _SINGULAR)
+    singular, nearly = np.asarray(info > 0), np.asarray(info > step.order)
+    if rows:
+        if singular.any():
+            yield reason, _sparse_singularity(step, singular, *rows)
+        return
+    if (failed := np.asarray(singular & ~nearly)).any():
+        k, side = info[failed][0], "row" if step.is_wide else "column"
+        shown = f": {_of_first(failed)}{evidence.format(k=k, row=k - 1, side=side)}" if evidence else ""
+        yield reason, f"{_items_are(failed)} {state}{shown}"
+    if nearly.any():
+        yield "SINGULAR", f"{_items_are(nearly)} singular to working precision"
+    if step.operation in _REFUSE_NOT_FINITE and (not_finite := np.asarray(info == _NOT_FINITE)).any():
+        yield "NOT_FINITE", f"NaN or Inf in {name_items(not_finite)}"
+    if (stopped := np.asarray(info == _NOT_CONVERGED)).any():
+        yield "NOT_CONVERGED", f"no convergence for {name_items(stopped)}"
 
 
 def _items_are(chosen: Array) -> str:
@@ -114,4 +136,4 @@ def _sparse_singularity(step: Reported, singular: Array, symbolic_rows: Array, n
     else:
         kind = "non-positive" if step.operation == "ic0" else "zero"
         cause = f"{_of_first(singular)}{step.row_name} {numeric} has a {kind} pivot, or one within the tolerance"
-    return f"{step.label} fails for {name_items(singular)}: {cause}"
+    return f"fails for {name_items(singular)}: {cause}"

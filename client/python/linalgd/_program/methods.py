@@ -9,12 +9,12 @@ from .. import _native
 from .._errors import ArgumentError
 from .._native import Value
 from .._options import CallOptions
-from . import products, solvers, sparse
+from . import decompositions, products, solvers, sparse
 from .recorder import Recorder
 
-# The rows of the operation table that `products`, `solvers` and `sparse` offer under other names.
+# The rows of the operation table that those modules offer under other names.
 _RENAMED = {
-    *("inverse", "least_squares", "cholesky_solve", "triangular_solve", "iterative_solve"),
+    *("inverse", "least_squares", "cholesky_solve", "triangular_solve", "iterative_solve", "qr_raw"),
     *("positive_solve", "solve_with_report", "positive_solve_with_report"),
     *("sparse_gemm", "sparse_gemv", "sparse_triangular_solve", "sparse_to_dense", "sparse_repack"),
 }
@@ -70,7 +70,8 @@ def _as_call(record: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-OPERATIONS = {name: getattr(module, name) for module in (products, solvers, sparse) for name in module.__all__}
+_MODULES = (products, solvers, decompositions, sparse)
+OPERATIONS = {name: getattr(module, name) for module in _MODULES for name in module.__all__}
 OPERATIONS |= {row[0]: _from_table(*row) for row in _native.operations() if row[0] not in {*OPERATIONS, *_RENAMED}}
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from .._native import Value
 from .._options import Settings
 from .._reports import Report, report_of
 from .._resident import Resident
-from .._results import Convergence, Slogdet, SolveReport, like, parts_of
+from .._results import Convergence, EighResult, EigResult, QRResult, Slogdet, SolveReport, SVDResult, like, parts_of
 from .._sparse import Sparse
 from .failures import failures_of
 from .methods import ProgramMethods
@@ -24,7 +24,7 @@ from .methods import ProgramMethods
 if TYPE_CHECKING:
     from .._client import Client
 
-Named = TypeVar("Named", Convergence, Slogdet, SolveReport)
+Named = TypeVar("Named", Convergence, EighResult, EigResult, QRResult, Slogdet, SolveReport, SVDResult)
 
 
 def _arrived(result: Any, as_scalar: bool = True) -> Any:
@@ -142,9 +142,13 @@ class Program(ProgramMethods):
         try:
             self._run(4)
         except (SingularError, ConvergenceError) as error:
-            error.result = _arrived(results, out is None)
+            error.result = self._returned(results, out, keep)
             raise
-        return _arrived(results, out is None)
+        return self._returned(results, out, keep)
+
+    def _returned(self, results: Any, out: Any, keep: bool) -> Any:
+        arrived = _arrived(results, out is None)
+        return self._on_arrival(arrived) if self._on_arrival and out is None and not keep else arrived
 
     def _run(self, stacklevel: int) -> None:
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -39,6 +39,7 @@ class Recorder(_native.Recorder):
     _client: Client
     _settings: Settings
     _refusals: dict[int, str]  # By step: what it means if the daemon finds a wrong value there.
+    _on_arrival: Callable[[Any], Any] | None = None  # Adapts the new arrays that a client's method returns.
 
     def _matrix(self, given: Any, label: str) -> Matrix:
         if type(given) in _DENSE or not is_sparse(given):
@@ -67,5 +68,7 @@ class Recorder(_native.Recorder):
         for number, (operation, label) in enumerate(self._steps):
             if named[1] == f"{operation}{number}" if named else message.startswith(f"{operation}: "):
                 cause = (error.reason == "INVALID_PARAMETER" and self._refusals.get(number)) or message
+                if operation in ("eigh", "eigvalsh"):
+                    cause = cause.replace("lower=True or lower=False", 'UPLO="L" or UPLO="U"')
                 error.args = (f"{label}: {cause.removeprefix(f'{operation}: ')}",)
                 return

@@ -26,6 +26,7 @@ __all__ = [
     "lu_solve",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_triangular",
     "swap_rows",
 ]
@@ -81,7 +82,7 @@ def solve(
     if report:
         x, *reports = p._step("solve", f"{operation}_with_report", {"a": matrix, "b": b}, attributes, False)
         return x, SolveReport(*reports)
-    return _one_or_all(p._step("solve", operation, {"a": matrix, "b": b}, attributes, not return_info))
+    return one_or_all(p._step("solve", operation, {"a": matrix, "b": b}, attributes, not return_info))
 
 
 def solve_triangular(
@@ -115,23 +116,45 @@ def solve_triangular(
     else:
         attributes |= _solve_triangle(lower)
     values = p._step("solve_triangular", operation, {"a": matrix, "b": b}, attributes, not (return_info or return_rows))
-    return _one_or_all(values if return_rows else values[:2])
+    return one_or_all(values if return_rows else values[:2])
+
+
+def solve_banded(
+    p: Recorder, l_and_u: tuple[int, int], ab: Input, b: Input, *, return_info: bool = False
+) -> Value | Values:
+    """As `scipy.linalg.solve_banded`, for l diagonals below the main one and u above: a[i, j] is ab[u + i - j, j].
+
+    b and singular items are as in `solve`, but NaN or Inf within the band raises `NotFiniteError`.
+    """
+    try:
+        lower, upper = map(operator.index, l_and_u)
+    except (TypeError, ValueError):
+        rule = "the first argument is the pair of integers (l, u), which count the diagonals below and above"
+        raise ArgumentError(f"solve_banded: {rule}", "INVALID_PARAMETER") from None
+    attributes = {"lower": lower, "upper": upper}
+    return one_or_all(p._step("solve_banded", "solve_banded", {"ab": ab, "b": b}, attributes, not return_info))
 
 
 def lstsq(
-    p: Recorder, a: Input, b: Input, *, tolerance: float | None = None, return_info: bool = False
+    p: Recorder,
+    a: Input,
+    b: Input,
+    *,
+    tolerance: float | None = None,
+    min_norm: bool = False,
+    return_info: bool = False,
 ) -> Value | Values:
-    """The x that minimizes each column of a x - b, for a of shape (..., m, n) with m >= n. b is as in `solve`.
+    """The x that minimizes each column of a x - b; for a wide a, the shortest such x. b is as in `solve`.
 
-    An item is rank deficient if, with its columns scaled to length 1, it has a singular value of at most
-    `tolerance`, by default 4 sqrt(m) epsilon. That raises `SingularError`, unless `return_info` asks for (x, info).
+    An item is rank deficient if, with its columns (or rows, if they are fewer) scaled to length 1, it has a singular
+    value of at most `tolerance`, by default 4 sqrt(max(m, n)) epsilon. That raises `SingularError`, unless
+    `return_info` asks for (x, info).
+
+    With `min_norm`, such an item gets its shortest solution, by the SVD. `tolerance` is then the `rcond` of
+    `numpy.linalg.lstsq`, by default max(m, n) epsilon.
     """
-    matrix = as_operand(a, "lstsq: a")
-    if matrix.ndim >= 2 and matrix.shape[-2] < matrix.shape[-1]:
-        rule = f"a needs at least as many rows as columns, but its shape is {matrix.shape}"
-        raise ArgumentError(f"lstsq: {rule}", "SHAPE_MISMATCH")
-    attributes = {"tolerance": threshold("tolerance", tolerance)}
-    return _one_or_all(p._step("lstsq", "least_squares", {"a": matrix, "b": b}, attributes, not return_info))
+    attributes = {"tolerance": threshold("tolerance", tolerance), "min_norm": bool(min_norm) or None}
+    return one_or_all(p._step("lstsq", "least_squares", {"a": a, "b": b}, attributes, not return_info))
 
 
 def lu_factor(p: Recorder, a: Input, *, return_info: bool = False) -> tuple[Value, Value] | Values:
@@ -152,7 +175,7 @@ def lu_solve(p: Recorder, factors: Factors, b: Input, trans: Trans = 0, *, retur
     lu, pivots = as_operand(factors[0], "lu_solve: lu"), as_operand(factors[1], "lu_solve: piv")
     _check_pivots("lu_solve", pivots, lu.shape[-1] if lu.shape else 0, slice(None))
     attributes = {"trans": choose("trans", trans, TRANSPOSES)}
-    return _one_or_all(p._step("lu_solve", "lu_solve", {"a": lu, "piv": pivots, "b": b}, attributes, not return_info))
+    return one_or_all(p._step("lu_solve", "lu_solve", {"a": lu, "piv": pivots, "b": b}, attributes, not return_info))
 
 
 def swap_rows(
@@ -180,7 +203,7 @@ def cholesky(p: Recorder, a: Input, *, lower: bool | None = None, return_info: b
     `return_info` asks for (c, info).
     """
     attributes = {"triangle": None if lower is None else _triangle(lower)}
-    return _one_or_all(p._step("cholesky", "cholesky", {"a": a}, attributes, not return_info))
+    return one_or_all(p._step("cholesky", "cholesky", {"a": a}, attributes, not return_info))
 
 
 def cho_solve(p: Recorder, factor: CholeskyFactor, b: Input, *, return_info: bool = False) -> Value | Values:
@@ -208,12 +231,12 @@ def cho_solve(p: Recorder, factor: CholeskyFactor, b: Input, *, return_info: boo
         f"(c, {lower}) reads the {triangle} triangle, but c holds a matrix that is {other} triangular; pass "
         f"(c, {not lower}), or if the factor is diagonal, clear its {other} triangle"
     )
-    return _one_or_all(values)
+    return one_or_all(values)
 
 
 def inv(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
     """As `numpy.linalg.inv`, with singular items as in `solve`."""
-    return _one_or_all(p._step("inv", "inverse", {"a": a}, {}, not return_info))
+    return one_or_all(p._step("inv", "inverse", {"a": a}, {}, not return_info))
 
 
 def det(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
@@ -228,7 +251,7 @@ def slogdet(p: Recorder, a: Input, *, return_info: bool = False) -> Slogdet | Va
     return (sign, logabsdet, info) if return_info else Slogdet(sign, logabsdet)
 
 
-def _one_or_all(values: tuple[Value, ...]) -> Value | Values:
+def one_or_all(values: tuple[Value, ...]) -> Value | Values:
     return values[0] if len(values) == 1 else values
 
 

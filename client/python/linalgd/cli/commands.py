@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import Client, Report, connect, local
-from . import diagnostics, direct, iterative
+from . import decompositions, diagnostics, direct, iterative
 from .arrays import Array, Shape
 from .files.matlab import as_pages
 from .files.options import Options
@@ -20,7 +20,9 @@ from .writers import writer_for
 _CREDENTIALS = ("token", "tls", "ca", "cert", "key")
 # Any other command writes only its first result.
 _SEVERAL_RESULTS = {"lu": ("lu", "piv", "info"), "slogdet": ("sign", "logabsdet")}
-_SOLVERS = ("solve", "solve-triangular", "cho-solve", "lstsq")
+_SEVERAL_RESULTS |= {command: tuple(names) for command, names in decompositions.RESULTS.items() if len(names) > 1}
+_SOLVERS = ("solve", "solve-triangular", "solve-banded", "cho-solve", "lstsq")
+_ANY_SHAPE = ("lu", "matmul", "dgmm", "astype", "lstsq", "svd", "svdvals", "qr", "pinv", "matrix-rank", "cond")
 
 
 def say(text: str) -> None:
@@ -55,7 +57,7 @@ def info(flags: argparse.Namespace) -> int:
 def _operands(flags: argparse.Namespace) -> list[Any]:
     options = Options(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(Options)})
     reader = Reader(options, (lambda _: None) if flags.quiet else say)
-    first, *rest = arguments = flags.files + ([] if flags.x0 is None else [flags.x0])
+    first, *rest = arguments = flags.files + [file for file in (flags.x0, flags.b) if file is not None]
 
     def read(argument: str, fits: Callable[[Shape], bool], **how: bool) -> Any:
         try:
@@ -65,15 +67,19 @@ def _operands(flags: argparse.Namespace) -> list[Any]:
                 raise
             raise BadInput(f"{error}. A flag applies to every table, unless you add --flags-for {argument}") from None
 
-    a = read(first, functools.partial(_fits_as_a, flags.command), keep_sparse=flags.method != "lu")
-    fits = functools.partial(_fits_beside_a, flags, a.shape)
-    others = {argument: read(argument, fits, is_usually_a_vector=flags.command != "matmul") for argument in rest}
-    return [a, *(_as_meant(flags.command, a.shape, others[argument], argument) for argument in rest)]
+    a = read(first, functools.partial(_fits_as_a, flags), keep_sparse=flags.method != "lu")
+    shape = a.shape[-1:] * 2 if flags.command == "solve-banded" else a.shape  # Of the matrix that a stands for.
+    fits = functools.partial(_fits_beside_a, flags, shape)
+    is_usually_a_vector = flags.command != "matmul" and flags.b is None
+    others = {argument: read(argument, fits, is_usually_a_vector=is_usually_a_vector) for argument in rest}
+    return [a, *(_as_meant(flags.command, shape, others[argument], argument) for argument in rest)]
 
 
-def _fits_as_a(command: str, shape: Shape) -> bool:
+def _fits_as_a(flags: argparse.Namespace, shape: Shape) -> bool:
     rows, columns = shape[-2:]
-    return rows == columns or command in ("lu", "matmul", "dgmm", "astype") or (command == "lstsq" and rows > columns)
+    if flags.command == "solve-banded":
+        return bool(rows == sum(flags.bands) + 1)
+    return rows == columns or flags.command in _ANY_SHAPE
 
 
 def _fits_beside_a(flags: argparse.Namespace, shape_of_a: Shape, shape: Shape) -> bool:
@@ -100,7 +106,7 @@ def _laid_out(flags: argparse.Namespace, operands: list[Any], results: dict[str,
     if flags.batch_axis != "last" or flags.output is None or flags.output.suffix.lower() != ".mat":
         return results
     rank = 1 if flags.command != "dgmm" and any(operand.ndim == 1 for operand in operands[:2]) else 2
-    ranks = {"a": rank, "c": rank, "x": rank, "lu": 2, "piv": 1}
+    ranks = decompositions.RESULTS.get(flags.command, {"a": rank, "c": rank, "x": rank, "lu": 2, "piv": 1})
     return {name: as_pages(result, ranks.get(name, 0)) for name, result in results.items()}
 
 
@@ -115,7 +121,7 @@ def compute(flags: argparse.Namespace) -> int:
     iterates, several = flags.method != "lu", _SEVERAL_RESULTS.get(flags.command)
     with writer_for(flags.output, several_results=bool(several)) as writer:
         operands = _operands(flags)
-        for warning in diagnostics.of_matrix(flags, operands[0]):
+        for warning in diagnostics.of_operands(flags, operands):
             say(f"linalg: warning: {warning}")
         with _client(flags) as la:
             with la.program(progress=sys.stderr.isatty() and not flags.quiet) as program:
@@ -139,7 +145,7 @@ def compute(flags: argparse.Namespace) -> int:
         if iterates:
             parts.append(iterative.summary(results))
         elif residual:
-            worst = residual(*list(written.values())[:2])
+            worst = residual(*(result for name, result in written.items() if name != "info"))
             parts.append(f"worst residual {'unknown' if worst is None else format(worst, '.1e')}")
         say("; ".join([*parts, f"failed items: {sum(items.sum() for items, _ in failures)}"]))
     for _, phrase in failures:

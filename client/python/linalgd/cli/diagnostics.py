@@ -15,6 +15,8 @@ _FEWEST_DIGITS = 3
 _NOT_FINITE, _NOT_CONVERGED = -1, -2
 # What an item with a positive `info` is, if not singular. A determinant of 0 is an answer like any other.
 _FAILED_STATES = {"cholesky": "not positive definite", "lstsq": "rank deficient", "det": None, "slogdet": None}
+_FAILED_STATES |= dict.fromkeys(("eigh", "eigvalsh"), "B is not positive definite")
+_FAILED_STATES |= {"expm": "the exponential overflows"}
 
 
 def _rounding(dtype: DTypeLike, order: int) -> float:
@@ -27,13 +29,20 @@ def _method(flags: argparse.Namespace) -> str:
 
 
 @np.errstate(all="ignore")
-def _not_hermitian(a: Array) -> Array:
-    """For each item. Entries are judged beside their row's and column's diagonal, so units do not matter."""
+def _not_hermitian(a: Array, definite: bool) -> Array:
+    """For each item. Entries are judged beside their row's and column's diagonal, so units do not matter.
+
+    The diagonal bounds them only in a definite matrix. In another, they are judged beside its largest entry.
+    """
     dtype = np.result_type(a.dtype, np.float32) if a.dtype.kind in "fc" else np.float64
-    found = np.zeros(a.shape[:-2], bool)
+    found, largest = np.zeros(a.shape[:-2], bool), np.zeros(a.shape[:-2])
+    for block in () if definite else blocks(a.shape[:-1], a.shape[-1]):
+        sizes = np.nan_to_num(np.abs(a[block].astype(dtype)), posinf=0)
+        largest[block[:-1]] = np.maximum(largest[block[:-1]], sizes.max((-2, -1)))
     for block in blocks(a.shape[:-1], a.shape[-1]):
         entries, mirrored = a[block].astype(dtype), a.swapaxes(-1, -2)[block].astype(dtype).conj()
-        scales = np.sqrt(np.abs(np.diagonal(a[block[:-1]], 0, -2, -1).astype(dtype)))
+        diagonal = np.abs(np.diagonal(a[block[:-1]], 0, -2, -1).astype(dtype))
+        scales = np.sqrt(np.maximum(diagonal, largest[block[:-1]][..., None]))
         allowed = _rounding(dtype, a.shape[-1]) * scales[..., block[-1], None] * scales[..., None, :]
         differs = (np.abs(entries - mirrored) > allowed) | (np.isnan(entries) != np.isnan(mirrored))
         found[block[:-1]] |= differs.any((-2, -1))
@@ -51,16 +60,22 @@ def _only_in_other_triangle(a: Array, triangle: str) -> Array:
     return ignored & ~read
 
 
-def of_matrix(flags: argparse.Namespace, a: Array) -> Iterator[str]:
+def of_operands(flags: argparse.Namespace, operands: list[Array]) -> Iterator[str]:
     """Warnings for a command that reads one triangle. It raises where the user cannot have meant what it finds."""
+    yield from _of_matrix(flags, operands[0], "A")
+    if flags.b is not None:
+        yield from _of_matrix(flags, operands[1], "B")
+
+
+def _of_matrix(flags: argparse.Namespace, a: Array, name: str) -> Iterator[str]:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         return
     triangle, other = flags.triangle, "upper" if flags.triangle == "lower" else "lower"
-    if _method(flags) == "cholesky":
-        if (found := _not_hermitian(a)).any():
-            fault = f"not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found)}"
+    if _method(flags) in ("cholesky", "eigh", "eigvalsh"):
+        if (found := _not_hermitian(a, definite=_method(flags) == "cholesky" or name == "B")).any():
+            fault = f"{'B is ' * (name == 'B')}not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found)}"
             if triangle is None:
-                raise BadInput(f"{fault}; to read only one triangle of A, give --lower or --upper")
+                raise BadInput(f"{fault}; to read only one triangle of {name}, give --lower or --upper")
             yield f"{fault}; only the {triangle} triangle is read"
     elif triangle and (found := _only_in_other_triangle(a, triangle)).any():
         fault = f"{other} triangular: {name_items(found)}; with --{triangle}, only the diagonal counts"
@@ -92,7 +107,8 @@ def failures(flags: argparse.Namespace, results: Results) -> Iterator[tuple[Arra
         causes = {state: (info > 0) & ~nearly, "singular to working precision": nearly}
     if "error_bound" in results:  # LU's growth, and not their condition, has spoiled these.
         causes["solved inaccurately"] = np.logical_and(*_accuracy(results))
-    causes["NaN or Inf in the matrix or its factors"] = info < 0
+    causes["NaN or Inf in the matrix or its factors"] = info == _NOT_FINITE
+    causes["no convergence"] = info == _NOT_CONVERGED
     yield from ((failed, f"{why}: {name_items(failed)}") for why, failed in causes.items() if failed.any())
 
 
@@ -123,6 +139,8 @@ def of_results(flags: argparse.Namespace, results: Results) -> Iterator[str]:
         yield from _with_figure(doubt, few_digits & ~unstable, "error_bound", results)
         yield from _with_figure("solved inaccurately", unstable & ~few_digits, "backward_error", results)
     sound = np.asarray(results.get("info", 0) == 0)
+    if flags.command == "cond":  # Inf is an answer.
+        return
     if flags.command != "solve":
         name, result = next(iter(results.items()))
         sound = np.broadcast_to(sound.reshape(sound.shape + (1,) * (result.ndim - sound.ndim)), result.shape)

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from .. import Program, SolveReport, Value
-from . import residuals
+from . import decompositions, residuals
 from .arrays import Array
 
-# Takes a command's first result, or the first two of several.
+# Takes the results that a command writes, but for `info`.
 Residual = Callable[..., float | None]
 
 
@@ -23,6 +23,8 @@ def _figures(report: SolveReport) -> dict[str, Value]:
 
 
 def record(p: Program, flags: argparse.Namespace, operands: list[Array]) -> tuple[dict[str, Value], Residual | None]:
+    if flags.command in decompositions.RESULTS:
+        return decompositions.record(p, flags, operands)
     a, b, lower = operands[0], operands[-1], flags.triangle != "upper"
     solved = partial(residuals.of_solve, a, b)
     match flags.command:
@@ -35,8 +37,11 @@ def record(p: Program, flags: argparse.Namespace, operands: list[Array]) -> tupl
             triangle = residuals.triangle(lower, flags.trans, 1 if flags.unit_diagonal else None)
             values = p.solve_triangular(a, b, **form, return_info=True)
             return _named("x info", values), partial(solved, reading=triangle)
+        case "solve-banded":
+            values = p.solve_banded(flags.bands, a, b, return_info=True)
+            return _named("x info", values), partial(residuals.of_banded, a, b, upper=flags.bands[1])
         case "lstsq":
-            values = p.lstsq(a, b, tolerance=flags.tolerance, return_info=True)
+            values = p.lstsq(a, b, tolerance=flags.tolerance, min_norm=flags.min_norm, return_info=True)
             return _named("x info", values), partial(residuals.of_lstsq, a, b)
         case "lu":
             return _named("lu piv info", p.lu_factor(a, return_info=True)), partial(residuals.of_lu, a)

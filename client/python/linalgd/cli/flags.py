@@ -22,7 +22,8 @@ exit status:
 _COMMANDS = {
     "solve": ("solve A X = B", ("A", "B")),
     "solve-triangular": ("solve op(T) X = B for a triangle T of A", ("A", "B")),
-    "lstsq": ("minimize |A X - B|, for an A with at least as many rows as columns", ("A", "B")),
+    "solve-banded": ("solve A X = B from the diagonals of A, which are the rows of AB as in SciPy", ("AB", "B")),
+    "lstsq": ("minimize |A X - B|, and then |X|", ("A", "B")),
     "matmul": ("multiply A and B", ("A", "B")),
     "lu": ("factor P A = L U, giving lu, piv and info as SciPy does", ("A",)),
     "cholesky": ("factor a Hermitian positive definite A = L L^H, or U^H U", ("A",)),
@@ -30,13 +31,26 @@ _COMMANDS = {
     "inv": ("invert A", ("A",)),
     "det": ("give the determinant of A", ("A",)),
     "slogdet": ("give the determinant of A as sign and logabsdet, which does not overflow", ("A",)),
+    "eigh": ("give the ascending eigenvalues w and the eigenvectors v of a Hermitian A", ("A",)),
+    "eigvalsh": ("give only the eigenvalues of a Hermitian A", ("A",)),
+    "eig": ("give the complex eigenvalues w and eigenvectors v of any square A", ("A",)),
+    "eigvals": ("give only the eigenvalues of any square A", ("A",)),
+    "svd": ("factor A = u diag(s) vh, with descending singular values s", ("A",)),
+    "svdvals": ("give only the singular values of A", ("A",)),
+    "qr": ("factor A = q r, with orthonormal columns in q and an upper triangular r", ("A",)),
+    "pinv": ("give the pseudo-inverse of A", ("A",)),
+    "matrix-rank": ("give the rank of A, by its singular values", ("A",)),
+    "cond": ("give the condition number of A", ("A",)),
+    "matrix-power": ("raise A to a whole power", ("A",)),
+    "expm": ("give the matrix exponential of A", ("A",)),
     "astype": ("convert A to another type", ("A",)),
     "dgmm": ("multiply A and the diagonal matrix of the vector D", ("A", "D")),
     "info": ("describe the servers", ()),
 }
 _DEFAULTS = {"server": None, "local": False, "timeout": None, "device": "auto", "method": "lu", "x0": None}
-_DEFAULTS |= {"assume_a": "gen", "triangle": None}
+_DEFAULTS |= {"assume_a": "gen", "triangle": None, "b": None}
 _ITERATION_FLAGS = ("preconditioner", "rtol", "maxiter", "x0")
+_CUTOFF = "a singular value counts as zero unless it is above this times the largest"
 _DTYPES = ("float16", "float32", "float64", "complex64", "complex128")
 
 
@@ -44,6 +58,10 @@ def count(text: str) -> int:
     if int(text) < 0:
         raise ValueError
     return int(text)
+
+
+def norm(text: str) -> float | str:
+    return text if text == "fro" else float(text)
 
 
 def encoding(text: str) -> str:
@@ -126,9 +144,34 @@ def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
             help = "op: none, the transpose or the conjugate transpose (default: %(default)s)"
             parser.add_argument("--trans", choices=("N", "T", "C"), default="N", help=help)
             parser.add_argument("--unit-diagonal", action="store_true", help="take the diagonal as ones")
+        case "solve-banded":
+            help = "how many diagonals lie below the main one, and above it"
+            parser.add_argument("--bands", type=count, nargs=2, required=True, metavar=("L", "U"), help=help)
         case "lstsq":
             help = "an item is rank deficient if, with columns of length 1, it has a singular value this small"
-            parser.add_argument("--tolerance", type=float, help=f"{help} (default: 4 sqrt(rows) epsilon)")
+            parser.add_argument("--tolerance", type=float, help=f"{help} (default: 4 sqrt(max(m, n)) epsilon)")
+            help = "solve rank-deficient items too; --tolerance is then as pinv's --rcond (default: max(m, n) epsilon)"
+            parser.add_argument("--min-norm", action="store_true", help=help)
+        case "eigh" | "eigvalsh":
+            parser.add_argument("--b", metavar="FILE", help="a positive definite B, for A v = B v diag(w)")
+            _add_triangle_flags(parser, "read only the {name} triangle, even if A or B is not Hermitian")
+        case "svd":
+            help = "whether u and vh are square, or have only the vectors of s (default: square)"
+            parser.add_argument("--full-matrices", action=argparse.BooleanOptionalAction, help=help)
+        case "qr":
+            parser.add_argument("--mode", choices=("reduced", "complete"), help="complete makes q square")
+        case "pinv":
+            help = f"{_CUTOFF} (default: 1e-15, or max(m, n) epsilon in single precision)"
+            parser.add_argument("--rcond", type=float, help=help)
+        case "matrix-rank":
+            either = parser.add_mutually_exclusive_group()
+            either.add_argument("--rtol", type=float, help=f"{_CUTOFF} (default: max(m, n) epsilon)")
+            either.add_argument("--tol", type=float, help="or unless it is above this")
+        case "cond":
+            help = "2, 1, inf or fro, or a negative as in --norm=-inf (default: 2)"
+            parser.add_argument("--norm", type=norm, dest="p", help=help)
+        case "matrix-power":
+            parser.add_argument("--power", type=int, dest="n", required=True, help="a negative one is of the inverse")
         case "cholesky":
             _add_triangle_flags(parser, "give {factor}, from the {name} triangle, even if A is not Hermitian")
         case "cho-solve":
@@ -141,7 +184,8 @@ def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
 
 
 def _conflict(flags: dict[str, Any]) -> str | None:
-    if flags["method"] == "lu" and (given := [name for name in _ITERATION_FLAGS if flags.get(name) is not None]):
+    given = [name for name in _ITERATION_FLAGS if flags.get(name) is not None]
+    if flags["command"] == "solve" and flags["method"] == "lu" and given:
         return f"--{given[0]} needs --method cg or --method bicgstab"
     if flags["method"] != "lu" and flags["assume_a"] == "pos":
         return f"--assume-a pos chooses Cholesky, so it cannot go with --method {flags['method']}"
@@ -149,7 +193,7 @@ def _conflict(flags: dict[str, Any]) -> str | None:
         return f"--{flags['triangle']} needs --assume-a pos; for a triangular A, use solve-triangular"
     if flags["decimal_comma"] and flags["thousands_comma"]:
         return "--decimal-comma cannot go with --thousands-comma"
-    if flags["flags_for"] not in (None, flags["x0"], *flags["files"]):
+    if flags["flags_for"] not in (None, flags["x0"], flags["b"], *flags["files"]):
         return f"--flags-for takes an operand as it is given, such as {flags['files'][-1]}"
     return None
 

@@ -147,3 +147,54 @@ def of_dgmm(a: Array, d: Array, c: Array, side: str) -> float | None:
 def of_lu(a: Array, lu: Array, piv: Array) -> float | None:
     lower, upper, rank = triangle(lower=True, diagonal=1), triangle(lower=False), piv.shape[-1]
     return _worst([(_swapped, piv[..., None]), a], [(lower, lu[..., :rank]), (upper, lu[..., :rank, :])])
+
+
+def _scaled(values: Array, right: Product) -> Product:
+    """By the diagonal matrix of a column."""
+    return _widened(values) * right[0], np.abs(_widened(values)) * right[1]
+
+
+def _or_orthogonality(residual: float | None, *bases: Array) -> float | None:
+    """The worse of that and of how far the columns of each basis are from orthonormal."""
+    figures = [residual, *(_worst([(_adjoint, basis), basis], []) for basis in bases)]
+    return max((figure for figure in figures if figure is not None), default=None)
+
+
+def of_eig(a: Array, w: Array, v: Array) -> float | None:
+    return _worst([a, v], [v, (_scaled, w[..., None])])
+
+
+def of_eigh(a: Array, w: Array, v: Array, b: Array | None, lower: bool) -> float | None:
+    weight: list[Factor] = [] if b is None else [(hermitian(lower), b)]
+    residual = _worst([(hermitian(lower), a), v], [*weight, v, (_scaled, w[..., None])])
+    return _or_orthogonality(residual, v) if b is None else residual
+
+
+def of_svd(a: Array, u: Array, s: Array, vh: Array) -> float | None:
+    k = s.shape[-1]
+    residual = _worst([a], [u[..., :k], (_scaled, s[..., None]), vh[..., :k, :]])
+    return _or_orthogonality(residual, u, vh.swapaxes(-1, -2))
+
+
+def of_qr(a: Array, q: Array, r: Array) -> float | None:
+    return _or_orthogonality(_worst([a], [q, r]), q)
+
+
+def of_pinv(a: Array, x: Array) -> float | None:
+    """Of x a x = x, which holds whatever was cut off."""
+    return _worst([x, a, x], [x])
+
+
+def of_banded(ab: Array, b: Array, x: Array, upper: int) -> float | None:
+    def times(band: Array, right: Product) -> Product:
+        n = band.shape[-1]
+        shape = np.broadcast_shapes((*band.shape[:-2], n, 1), right[0].shape)
+        values, bounds = np.zeros(shape, np.result_type(_widened(band[..., :0]), right[0])), np.zeros(shape)
+        for below in range(max(-upper, 1 - n), min(band.shape[-2] - upper, n)):
+            rows, columns = slice(max(below, 0), n + min(below, 0)), slice(max(-below, 0), n - max(below, 0))
+            terms = _scaled(band[..., upper + below, columns, None], (right[0][..., columns, :], right[1][..., columns, :]))
+            values[..., rows, :] += terms[0]
+            bounds[..., rows, :] += terms[1]
+        return values, bounds
+
+    return of_solve(ab, b, x, times)
