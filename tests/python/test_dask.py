@@ -94,7 +94,7 @@ def test_decompositions(pool, random, batch):
 
 
 def test_bands_and_shortest_solutions(pool, random):
-    ab, b = normal(random, (9, 3, 6)) + [[0], [8], [0]], normal(random, (6, 5))
+    ab, b = normal(random, (9, 3, 6)) + np.array([[0], [8], [0]]), normal(random, (6, 5))
     x = linalgd.dask.solve_banded(pool, (1, 1), da.from_array(ab, 2), da.from_array(b, 4))
     assert_close(x.compute(), pool.solve_banded((1, 1), ab, b))
     x = linalgd.dask.lstsq(pool, da.ones((9, 2, 4), chunks=3), [4, 4], min_norm=True)

@@ -76,7 +76,7 @@ class NotFiniteError(SingularError):
 class ConvergenceError(Error, np.linalg.LinAlgError):
     """`solve_iterative` failed for items of a batch. `result` is x, and the rest are as in `Convergence`.
 
-    Or the iteration of a decomposition did not converge. Then there are only `info` and `result`, as in `SingularError`.
+    Or a decomposition did not converge. Then there are only `info` and `result`, as in `SingularError`.
     """
 
     info: NDArray[np.int32]

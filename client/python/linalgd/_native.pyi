@@ -140,6 +140,9 @@ class Reported:
     def order(self) -> int: ...
 
     @property
+    def is_wide(self) -> bool: ...
+
+    @property
     def row_name(self) -> str: ...
 
     @property

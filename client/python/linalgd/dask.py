@@ -142,7 +142,9 @@ def solve_banded(la: Client, l_and_u: tuple[int, int], ab: Any, b: Any, *, check
     return _solution("solve_banded", la, {"ab": ab, "b": b}, check, l_and_u=l_and_u)
 
 
-def lstsq(la: Client, a: Any, b: Any, *, tolerance: float | None = None, min_norm: bool = False, check: bool = True) -> Any:
+def lstsq(
+    la: Client, a: Any, b: Any, *, tolerance: float | None = None, min_norm: bool = False, check: bool = True
+) -> Any:
     """As `Client.lstsq`, lazily, with `check` as in `solve`."""
     return _solution("lstsq", la, {"a": a, "b": b}, check, tolerance=tolerance, min_norm=min_norm)
 
@@ -197,12 +199,22 @@ def qr(la: Client, a: Any, mode: QrMode = "reduced", *, check: bool = True) -> A
     return _of_matrices("qr", la, {"a": a}, check, mode=mode)
 
 
-def pinv(la: Client, a: Any, rcond: float | None = None, hermitian: bool = False, rtol: float | EllipsisType | None = ..., *, check: bool = True) -> Any:
+def pinv(
+    la: Client,
+    a: Any,
+    rcond: float | None = None,
+    hermitian: bool = False,
+    rtol: float | EllipsisType | None = ...,
+    *,
+    check: bool = True,
+) -> Any:
     """As `Client.pinv`, lazily, with `check` as in `solve`."""
     return _of_matrices("pinv", la, {"a": a}, check, rcond=rcond, hermitian=hermitian, rtol=rtol)
 
 
-def matrix_rank(la: Client, A: Any, tol: float | None = None, hermitian: bool = False, *, rtol: float | None = None) -> Any:
+def matrix_rank(
+    la: Client, A: Any, tol: float | None = None, hermitian: bool = False, *, rtol: float | None = None
+) -> Any:
     """As `Client.matrix_rank`, lazily."""
     return _of_matrices("matrix_rank", la, {"A": A}, check=True, tol=tol, hermitian=hermitian, rtol=rtol)
 

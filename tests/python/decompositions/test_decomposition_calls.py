@@ -166,7 +166,6 @@ REFUSALS = {
     "rcond must be one number for the whole batch": lambda la: la.pinv([EYE, EYE], [0.1, 0.2]),
     "tol must be a number from 0": lambda la: la.matrix_rank(EYE, -1),
     "n must be an integer": lambda la: la.matrix_power(EYE, 1.5),
-    "n must be a number from": lambda la: la.matrix_power(EYE, 2**63),
     r"the pair of integers \(l, u\)": lambda la: la.solve_banded(1, EYE, [1, 1]),
     r"ab needs lower \+ upper \+ 1 rows": lambda la: la.solve_banded((1, 1), EYE, [1, 1]),
     "cannot hold a result of type complex128": lambda la: la.eigvals(EYE, out=np.empty(2)),

@@ -159,6 +159,13 @@ def test_matrix_power(la, random, dtype, power):
     assert_close(la.matrix_power(a, power), np.linalg.matrix_power(a, power))
 
 
+@pytest.mark.parametrize("power", [2**63 - 1, 2**63, -(2**63), 3 - 2**200])
+def test_a_power_may_be_any_integer(la, power):
+    shifts = [np.roll(np.eye(7), steps, 0) for steps in (1, power % 7)]
+    x, info = la.matrix_power(shifts[0], power, return_info=True)
+    assert (x.tolist(), info) == (shifts[1].tolist(), 0)
+
+
 @every_dtype
 @every_square
 def test_expm(la, random, dtype, shape):

@@ -4,15 +4,17 @@ from __future__ import annotations  # So that help() shows the aliases, not what
 
 import math
 import operator
+from functools import partial
 from types import EllipsisType
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from .._errors import ArgumentError, DTypeError, MatrixShapeError
 from .._native import Value, as_operand
-from .._options import choose, require_between, threshold
+from .._options import choose, threshold
 from .._results import EighResult, EigResult, QRResult, SVDResult, like
+from .products import matmul
 from .recorder import Input, Operand, Recorder
 from .solvers import Values, one_or_all
 
@@ -47,6 +49,7 @@ _NORMS = {
     -math.inf: "minus_infinity",
     "fro": "frobenius",
 }
+_LARGE_POWER = 2**62  # A step takes a power of 64 bits, and NumPy any.
 _NUMPY_RCOND = 1e-15
 _REAL_SPECTRA_ARE_REAL = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"  # From then on they are complex.
 
@@ -186,8 +189,12 @@ def matrix_power(p: Recorder, a: Input, n: int, *, return_info: bool = False) ->
         power = operator.index(n)
     except TypeError:
         raise DTypeError(f"matrix_power: n must be an integer, but is {n!r}", "INVALID_PARAMETER") from None
-    require_between("n", power, -(2**63), 2**63 - 1)
-    return one_or_all(p._step("matrix_power", "matrix_power", {"a": a}, {"power": power}, not return_info))
+    if abs(power) < 2 * _LARGE_POWER:
+        return one_or_all(p._step("matrix_power", "matrix_power", {"a": a}, {"power": power}, not return_info))
+    base, *info = p._step("matrix_power", "matrix_power", {"a": a}, {"power": 1 if power > 0 else -1}, not return_info)
+    high, low = divmod(abs(power), _LARGE_POWER)
+    raised: Any = partial(matrix_power, p)
+    return one_or_all((matmul(p, raised(raised(base, _LARGE_POWER), high), raised(base, low)), *info))
 
 
 def expm(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
@@ -198,8 +205,9 @@ def expm(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
     return one_or_all(p._step("expm", "expm", {"a": a}, {}, not return_info))
 
 
-def _named(kind: type, values: tuple[Value, ...], return_info: bool) -> Any:
-    return one_or_all(values) if return_info or len(values) == 1 else kind(*values)
+def _named(kind: type, values: tuple[Value, ...], return_info: bool) -> Values:
+    """A lone result is no tuple; the stubs say for which arguments."""
+    return cast(Values, one_or_all(values) if return_info or len(values) == 1 else kind(*values))
 
 
 def _of_hermitian(

@@ -84,11 +84,10 @@ def _failure_of(step: Reported, reports: list[Array]) -> Failure | None:
         unconverged.info, unconverged.iterations, unconverged.residual = report
         return unconverged
     info, *rows = reports
-    causes = list(_causes(step, info, rows))
-    if not causes:
+    if not (found := list(_causes(step, info, rows))):
         return None
-    message = "; ".join(phrase for _, phrase in causes)
-    message, reason = f"{step.label}{' ' if rows else ': '}{message}", causes[0][0]
+    reasons, phrases = zip(*found, strict=True)
+    reason, message = reasons[0], f"{step.label}{' ' if rows else ': '}{'; '.join(phrases)}"
     if step.operation == "lu_factor":
         return SingularWarning(message)
     if reason == "NOT_CONVERGED":

@@ -73,7 +73,8 @@ def _of_matrix(flags: argparse.Namespace, a: Array, name: str) -> Iterator[str]:
     triangle, other = flags.triangle, "upper" if flags.triangle == "lower" else "lower"
     if _method(flags) in ("cholesky", "eigh", "eigvalsh"):
         if (found := _not_hermitian(a, definite=_method(flags) == "cholesky" or name == "B")).any():
-            fault = f"{'B is ' * (name == 'B')}not {'Hermitian' if a.dtype.kind == 'c' else 'symmetric'}: {name_items(found)}"
+            kind = "Hermitian" if a.dtype.kind == "c" else "symmetric"
+            fault = f"{'B is not' if name == 'B' else 'not'} {kind}: {name_items(found)}"
             if triangle is None:
                 raise BadInput(f"{fault}; to read only one triangle of {name}, give --lower or --upper")
             yield f"{fault}; only the {triangle} triangle is read"

@@ -192,7 +192,9 @@ def of_banded(ab: Array, b: Array, x: Array, upper: int) -> float | None:
         values, bounds = np.zeros(shape, np.result_type(_widened(band[..., :0]), right[0])), np.zeros(shape)
         for below in range(max(-upper, 1 - n), min(band.shape[-2] - upper, n)):
             rows, columns = slice(max(below, 0), n + min(below, 0)), slice(max(-below, 0), n - max(below, 0))
-            terms = _scaled(band[..., upper + below, columns, None], (right[0][..., columns, :], right[1][..., columns, :]))
+            terms = _scaled(
+                band[..., upper + below, columns, None], (right[0][..., columns, :], right[1][..., columns, :])
+            )
             values[..., rows, :] += terms[0]
             bounds[..., rows, :] += terms[1]
         return values, bounds
