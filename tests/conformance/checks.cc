@@ -38,10 +38,29 @@ AssertionResult AreFigures(bool (ExactReport::*accepts)(Real) const, const Tenso
   return AssertionSuccess();
 }
 
+template <class Agree>
+AssertionResult AllAgree(const Tensor& actual, const Tensor& expected, const Agree& agree) {
+  if (actual.dtype != expected.dtype) {
+    return AssertionFailure() << "the dtype is " << NameOf(actual.dtype) << ", not " << NameOf(expected.dtype);
+  }
+  if (AssertionResult shaped = HasShape(actual, expected.shape); !shaped) return shaped;
+  for (int64_t i = 0; i < std::ssize(actual.values); ++i) {
+    const Scalar got = actual.values[i];
+    const Scalar want = expected.values[i];
+    if (!agree(got, want)) {
+      return AssertionFailure() << "item " << i / (actual.rows() * actual.cols()) << ", row "
+                                << i / actual.cols() % actual.rows() << ", column " << i % actual.cols() << " is "
+                                << got << ", not " << want;
+    }
+  }
+  return AssertionSuccess();
+}
+
 }  // namespace
 
 AssertionResult Passes(std::string_view operation, const Operands& operands, const std::vector<Tensor>& results,
-                       const verify::Options& options, const verify::Csr* pattern, verify::Purpose purpose) {
+                       const verify::Options& options, const verify::Csr* pattern, verify::Purpose purpose,
+                       int64_t most_columns) {
   const verify::Check& check = *verify::FindCheck(operation);
   Operands broadcast = operands;
   for (std::optional<Tensor>& operand : broadcast) {
@@ -49,6 +68,7 @@ AssertionResult Passes(std::string_view operation, const Operands& operands, con
   }
   verify::Item item{std::vector<verify::Matrix>(operands.size()), std::vector<verify::Matrix>(results.size()), options,
                     pattern, purpose};
+  item.most_columns = most_columns;
   for (int64_t t = 0; t < results[0].items(); ++t) {
     for (size_t i = 0; i < operands.size(); ++i)
       item.operands[i] = broadcast[i] ? broadcast[i]->Matrix(t) : verify::Matrix();
@@ -67,20 +87,15 @@ AssertionResult HasShape(const Tensor& tensor, const Dims& shape) {
 }
 
 AssertionResult Matches(const Tensor& actual, const Tensor& expected, double epsilons) {
-  if (actual.dtype != expected.dtype) {
-    return AssertionFailure() << "the dtype is " << NameOf(actual.dtype) << ", not " << NameOf(expected.dtype);
-  }
-  if (AssertionResult shaped = HasShape(actual, expected.shape); !shaped) return shaped;
-  for (int64_t i = 0; i < std::ssize(actual.values); ++i) {
-    const Scalar got = actual.values[i];
-    const Scalar want = expected.values[i];
-    if (Same(got.real(), want.real()) && Same(got.imag(), want.imag())) continue;
-    if (Modulus(Wide(got) - Wide(want)) < epsilons * Limits::Of(actual.dtype).epsilon * Modulus(want)) continue;
-    return AssertionFailure() << "item " << i / (actual.rows() * actual.cols()) << ", row "
-                              << i / actual.cols() % actual.rows() << ", column " << i % actual.cols() << " is " << got
-                              << ", not " << want;
-  }
-  return AssertionSuccess();
+  return AllAgree(actual, expected, [&](Scalar got, Scalar want) {
+    return (Same(got.real(), want.real()) && Same(got.imag(), want.imag())) ||
+           Modulus(Wide(got) - Wide(want)) < epsilons * Limits::Of(actual.dtype).epsilon * Modulus(want);
+  });
+}
+
+AssertionResult IsNear(const Tensor& actual, const Tensor& expected, double tolerance) {
+  return AllAgree(actual, expected,
+                  [&](Scalar got, Scalar want) { return Modulus(Wide(got) - Wide(want)) <= tolerance; });
 }
 
 AssertionResult IsProduct(const Tensor& result, Scalar alpha, const Tensor& a, const Tensor& b, Scalar beta,

@@ -17,13 +17,16 @@ using Operands = std::vector<std::optional<Tensor>>;
 // the first result's.
 AssertionResult Passes(std::string_view operation, const Operands& operands, const std::vector<Tensor>& results,
                        const verify::Options& options = {}, const verify::Csr* pattern = nullptr,
-                       verify::Purpose purpose = verify::Purpose::kTesting);
+                       verify::Purpose purpose = verify::Purpose::kTesting, int64_t most_columns = INT64_MAX);
 
 AssertionResult HasShape(const Tensor& tensor, const Dims& shape);
 
 // The same dtype, shape and values, where NaN equals NaN and 0 equals -0. With `epsilons`, each value may be off by so
 // many epsilons of its own size.
 AssertionResult Matches(const Tensor& actual, const Tensor& expected, double epsilons = 0);
+
+// The same dtype and shape, and no value further than `tolerance` from the expected one.
+AssertionResult IsNear(const Tensor& actual, const Tensor& expected, double tolerance);
 
 // These broadcast their operands.
 AssertionResult IsProduct(const Tensor& result, Scalar alpha, const Tensor& a, const Tensor& b, Scalar beta,

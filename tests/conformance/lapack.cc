@@ -7,6 +7,8 @@
 extern "C" {
 void sgetrf_(const int* m, const int* n, float* a, const int* lda, int* ipiv, int* info);
 void dgetrf_(const int* m, const int* n, double* a, const int* lda, int* ipiv, int* info);
+void zgeqrf_(const int* m, const int* n, std::complex<double>* a, const int* lda, std::complex<double>* tau,
+             std::complex<double>* work, const int* lwork, int* info);
 void zlaswp_(const int* n, std::complex<double>* a, const int* lda, const int* k1, const int* k2, const int* ipiv,
              const int* incx);
 
@@ -36,6 +38,18 @@ LapackFactors Getrf(const Tensor& a, void (*getrf)(const int*, const int*, T*, c
 
 LapackFactors LapackGetrf(const Tensor& a) {
   return a.dtype == DType::kFloat32 ? Getrf(a, sgetrf_) : Getrf(a, dgetrf_);
+}
+
+// The complex routine gives a real matrix the reflectors that the real one does.
+LapackReflectors LapackGeqrf(const Tensor& a) {
+  Tensor columns = a.After(Transpose::kTranspose);
+  const int m = a.rows();
+  const int n = a.cols();
+  std::vector<Scalar> tau(std::min(m, n));
+  std::vector<Scalar> work(n);
+  int info = 0;
+  zgeqrf_(&m, &n, columns.values.data(), &m, tau.data(), work.data(), &n, &info);
+  return {Tensor::Of(a.dtype, columns.shape, columns.values), Tensor::Of(a.dtype, {std::ssize(tau)}, tau)};
 }
 
 // Swaps do no arithmetic, so the widest routine serves every dtype.

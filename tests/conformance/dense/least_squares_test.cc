@@ -17,13 +17,23 @@ std::vector<Shapes> Taller(std::vector<Shapes> list, int64_t extra) {
   return list;
 }
 
+// The same problems with more unknowns.
+std::vector<Shapes> Wider(std::vector<Shapes> list, int64_t extra) {
+  for (Shapes& shapes : list) shapes.a.back() += extra;
+  return list;
+}
+
 // Rows and columns: some that fit a GPU's shared memory, a thin one that does not, and one of several panels.
 constexpr std::array<std::array<int64_t, 2>, 6> kFaultSizes = {
     {{1, 1}, {3, 2}, {9, 7}, {24, 17}, {2500, 3}, {100, 66}}};
 
 class LeastSquares : public SolverConformance {
  protected:
-  Tensor FullRank(const Dims& shape) { return WellConditioned(random(), dtype(), shape); }
+  Tensor FullRank(const Dims& shape) {
+    const int64_t m = shape.end()[-2];
+    if (m >= shape.back()) return WellConditioned(random(), dtype(), shape);
+    return FullRank(Join({shape.begin(), shape.end() - 2}, {shape.back(), m})).After(Transpose::kTranspose);
+  }
 
   void Expect(const Sample& sample, const Tensor& b, const Attributes& attributes = {}) {
     const std::vector<Tensor> results = Run(OperationNamed("least_squares"), {sample.a, b}, attributes);
@@ -250,6 +260,53 @@ TEST_P(LeastSquares, NanInBLeavesInfoZero) {
     EXPECT_TRUE(Matches(results[1], Sample(a).infos));
     EXPECT_TRUE(std::isnan(results[0].at(1, 0, 0).real()));
     EXPECT_TRUE(IsLeastSquaresSolution(results[0].Item(2), a.Item(2), b.Item(2)));
+  }
+}
+
+TEST_P(LeastSquares, WideMatricesGetTheShortestSolution) {
+  const Tensor x = Run(OperationNamed("least_squares"), {Of({1, 3}, {1, 2, 2}), Of({1}, {9})})[0];
+  EXPECT_TRUE(Matches(x, Of({3}, {1, 2, 2}), 16));
+  for (int64_t m = 1; m <= 33; ++m) Expect({Fit(m <= 8 ? 35 : 3, m, m + 1 + m % 5, 1 + m % 3)});
+  Expect(
+      {Fit(3, 3, 2500, 2), Fit(2, 40, 300, 5), Fit(2, 65, 66, 1), Fit(3, 4, 9, 129), Fit(3, 4, 9, 0), Fit(0, 4, 9, 1)});
+}
+
+TEST_P(LeastSquares, WideBroadcastsAndLargeOrders) {
+  Expect(Wider(Broadcasts(), 2));
+  Expect(Wider(LargeOrders(130), 9));
+}
+
+TEST_P(LeastSquares, WideWithNoRowsGivesZeros) {
+  EXPECT_TRUE(
+      Matches(Run(OperationNamed("least_squares"), {Full({3, 0, 4}, 0), Full({3, 0, 2}, 0)})[0], Full({3, 4, 2}, 0)));
+}
+
+TEST_P(LeastSquares, WideWithDependentRowsAndEntriesNotFinite) {
+  for (const auto [n, m] : kFaultSizes) {
+    if (m == n) continue;
+    std::vector<Fault> faults = NotFiniteFaults(dtype(), n, m, /*anywhere=*/true);
+    for (Fault& fault : ZeroColumnFaults(m)) faults.push_back(std::move(fault));
+    faults.push_back({static_cast<int32_t>(m), [](Tensor& a) {
+                        for (int64_t i = 0; i < a.rows(); ++i) a.at(0, i, a.cols() - 1) = a.at(0, i, 0) * -4.0;
+                      }});
+    Sample sample = WithFaults([&](const Dims& shape) { return FullRank(shape); }, n, m, faults);
+    sample.a = sample.a.After(Transpose::kTranspose);
+    for (const int64_t columns : {0, 2}) Expect(sample, Uniform({m, columns}));
+  }
+}
+
+// Scaling an equation changes no solution.
+TEST_P(LeastSquares, WideWithRowsInVeryDifferentUnits) {
+  const std::array units = {FarScales(dtype())[0], 1.0, FarScales(dtype())[1]};
+  const auto in_units = [&](const Tensor& plain) {
+    return Tensor::Generate(dtype(), plain.shape, [&](int64_t t, int64_t i, int64_t j) {
+      return plain.at(t, i, j) * units[(t + i) % units.size()];
+    });
+  };
+  for (const auto [n, m] : kFaultSizes) {
+    const Tensor a = FullRank({3, m, n + 1});
+    const Tensor b = Uniform({3, m, 2});
+    EXPECT_TRUE(IsLeastSquaresSolution(Run(OperationNamed("least_squares"), {in_units(a), in_units(b)})[0], a, b));
   }
 }
 
