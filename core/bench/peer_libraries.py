@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Run = Callable[[], object]
+MEMORY_SHARE = 0.1  # Of the device, for one process.
 
 
 def function_of(linalg: Any, expm: Any, operation: str, variant: list[str]) -> Any:  # noqa: ANN401
@@ -22,9 +23,12 @@ def function_of(linalg: Any, expm: Any, operation: str, variant: list[str]) -> A
 
 
 class Torch:
+    compiles = False
+
     def __init__(self) -> None:
         import torch
 
+        torch.cuda.set_per_process_memory_fraction(MEMORY_SHARE)
         self.torch = torch
         self.name = f"PyTorch {torch.__version__}"
 
@@ -38,17 +42,14 @@ class Torch:
 
         return run
 
-    def release(self) -> None:
-        """Leaves the memory of large workspaces to the other processes."""
-        if self.torch.cuda.memory_reserved() > 4 << 30:
-            self.torch.cuda.empty_cache()
-
 
 class Jax:
+    compiles = True
+
     def __init__(self) -> None:
         # Several processes share the device, and tuning would use it while another is being timed.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.15")
+        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", str(MEMORY_SHARE))
         os.environ.setdefault("XLA_FLAGS", "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false")
         import jax
         import jax.scipy.linalg
@@ -67,11 +68,10 @@ class Jax:
         compiled = jax.jit(lambda x: function(x, **options)).lower(resident).compile()
         return lambda: jax.block_until_ready(compiled(resident))
 
-    def release(self) -> None:
-        pass
-
 
 class Numpy:
+    compiles = False
+
     def __init__(self) -> None:
         import numpy
         import scipy.linalg
@@ -82,9 +82,6 @@ class Numpy:
     def prepare(self, operation: str, variant: list[str], a: Array) -> Run:
         function = function_of(*self.functions, operation, variant)
         return lambda: function(a)
-
-    def release(self) -> None:
-        pass
 
 
 Library = Torch | Jax | Numpy

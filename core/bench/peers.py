@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times PyTorch and JAX, or on the CPU NumPy, on the decompositions of a sweep. Their answers are not checked.
 
-The times go to a CSV beside the sweep's, where targets.py finds them. Each library and dtype has a process, so that
+The times go to a CSV beside the sweep's, where targets.py finds them. The work is shared among processes, so that
 they compile side by side, but only one computes at a time.
 """
 
@@ -14,6 +14,7 @@ import multiprocessing
 import os
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ from peer_libraries import LIBRARIES, Array, Library
 from rows import PEER_COLUMNS, PEER_OPERATIONS, Row, peers_path, read_rows
 
 PEERS = {"gpu": ["torch", "jax"], "cpu": ["numpy"]}
-SECONDS = 0.004  # A run on part of a batch takes at least this long.
+SECONDS = 0.003  # A run on part of a batch takes at least this long.
 LONGEST_SECONDS = 0.25
 WORTHWHILE_GAIN = 1.15
 LARGEST_SMALL_ORDER = 32  # Libraries change their methods above it.
@@ -78,13 +79,10 @@ class Peer:
         run = self.library.prepare(row.operation, row.variant.split(), operand(row, items))
         times: list[float] = []
         with locked(self.table):
-            try:
-                while len(times) < 2 or (len(times) < 4 and sum(times[1:]) < SECONDS):
-                    start = time.perf_counter()
-                    run()
-                    times.append(time.perf_counter() - start)
-            finally:
-                self.library.release()
+            while len(times) < 2 or (len(times) < 4 and sum(times[1:]) < SECONDS):
+                start = time.perf_counter()
+                run()
+                times.append(time.perf_counter() - start)
         return Timing(items, min(times))
 
     def measure(self, row: Row, saturated: Timing | None, failures: list[str]) -> Timing | None:
@@ -92,7 +90,7 @@ class Peer:
         most = row.batch
         items = min(most, 2)
         if saturated:
-            items = min(most, max(int(saturated.items * min(1, 4 * SECONDS / saturated.seconds)), 2))
+            items = min(most, max(int(saturated.items * min(1, 3 * SECONDS / saturated.seconds)), 2))
         best = None
         while items > (best.items if best else 0):
             try:
@@ -135,14 +133,13 @@ def time_peers(sweep: Path, libraries: list[str] | None = None) -> list[str]:
     rows = [row for row in read_rows(sweep, with_peers=False) if row.operation in PEER_OPERATIONS]
     path = peers_path(sweep)
     path.write_text(",".join(PEER_COLUMNS) + "\n")
-    if rows and rows[0].device == "cpu":
-        os.environ["OPENBLAS_NUM_THREADS"] = str(rows[0].threads)
+    os.environ["OPENBLAS_NUM_THREADS"] = str(max([1, *(row.threads for row in rows)]))
+    shares = defaultdict(list)
+    for row in rows:
+        for name in libraries or PEERS[row.device]:
+            shares[name, row.dtype, row.operation if LIBRARIES[name].compiles else ""].append(row)
     context = multiprocessing.get_context("spawn")
-    processes = [
-        context.Process(name=name, target=work, args=(name, [row for row in rows if row.dtype == dtype], path))
-        for dtype in dict.fromkeys(row.dtype for row in rows)
-        for name in libraries or PEERS[rows[0].device]
-    ]
+    processes = [context.Process(name=name, target=work, args=(name, own, path)) for (name, *_), own in shares.items()]
     for process in processes:
         process.start()
     for process in processes:

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "core/cuda/batches.h"
 
@@ -28,6 +29,13 @@ struct Screened {
         faults(scratch.TakeMatrices(DType::kInt32, count, 1, 1)),
         solver_info(scratch.TakeMatrices(DType::kInt32, count, 1, 1)) {}
 
+  Screened Item(int64_t t) const {
+    Screened one = *this;
+    one.count = 1;
+    for (MatrixBatch* batch : {&one.matrices, &one.powers, &one.faults, &one.solver_info}) *batch = ItemsFrom(*batch, t);
+    return one;
+  }
+
   int64_t count;
   MatrixBatch matrices;
   MatrixBatch powers;       // Of two, by which each column was multiplied.
@@ -37,6 +45,9 @@ struct Screened {
 
 // Fills `to`.
 cudaError_t LaunchScreen(cudaStream_t stream, const MatrixBatch& from, Screening screening, const Screened& to);
+
+// Sets `solver_info` of the items whose `gram` is not the identity to rounding.
+cudaError_t LaunchJudgeOrthogonality(cudaStream_t stream, const Screened& items, const MatrixBatch& gram);
 
 // The rest write results, which are NaN for an item with a fault.
 

@@ -3,17 +3,19 @@
 #include <algorithm>
 
 #include "core/cuda/array/launchers.h"
+#include "core/cuda/cusolver/tuning.h"
 #include "core/cuda/status.h"
 #include "core/tensor/error.h"
 
 namespace linalg::cuda {
 namespace {
 
-// Of one batched call. More would gain little, take gigabytes of workspace, and keep others waiting.
-constexpr int64_t kMostBatchedItems = 4096;
-constexpr int64_t kMostBatchedElements = int64_t{1} << 26;
-// However small its matrix, a call takes about as long as this many flops.
-constexpr double kLeastCallFlops = 1e10;
+// Of eigh, or of an SVD that goes through it.
+int64_t ItemsPerCall(const Screened& items, int64_t largest_always_batched) {
+  const int64_t n = items.matrices.rows;
+  const int64_t most = std::min({items.count, tuning::kMostSolverItems, tuning::kMostSolverElements / (n * n)});
+  return n <= largest_always_batched || most >= tuning::kFewestBatchedLargeEighs ? most : 1;
+}
 
 // Calls f(first) for every `step` items, with a checkpoint between two.
 template <class F>
@@ -48,27 +50,67 @@ absl::Status VendorPlan::Solve(CudaStream& stream, Screening screening, const So
   return solvers_.Run(stream, *workspace_, calls);
 }
 
-VendorEigh::VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solvers)
-    : VendorPlan(call, scratch, solvers),
-      items_per_call_(
-          std::clamp<int64_t>(kMostBatchedElements / (Matrix(0).rows * Matrix(0).cols), 1, kMostBatchedItems)),
-      w_(TakeLike(scratch, call.count, call.results[0])),
-      phases_(TakePhases(scratch, call.count, call.results[1])) {
-  workspace_ = solvers.TakeWorkspace(scratch, [&](Solver& solver) {
-    LINALG_RETURN_IF_ERROR(SolveFrom(solver, 0));
-    return SolveFrom(solver, (call.count - 1) / items_per_call_ * items_per_call_);
+CheckedVendorPlan::CheckedVendorPlan(const KernelCall& call, Scratch& scratch, Solvers& solvers)
+    : VendorPlan(call, scratch, solvers), spare_(TakeLike(scratch, call.count, items_.matrices)) {}
+
+void CheckedVendorPlan::TakeWorkspace(Scratch& scratch, const Method& method) {
+  workspace_ = solvers_.TakeWorkspace(scratch, [&](Solver& solver) {
+    if (const int64_t step = method.items_per_call; step > 0) {
+      LINALG_RETURN_IF_ERROR(method.fast(solver, 0, step));
+      if (call_.count % step > 0) LINALG_RETURN_IF_ERROR(method.fast(solver, 0, call_.count % step));
+    }
+    return method.safe(solver, 0);
   });
 }
 
-absl::Status VendorEigh::SolveFrom(Solver& solver, int64_t first) const {
-  return solver.Eigh(std::min(items_per_call_, call_.count - first), Matrix(first), call_.results[1].cols > 0,
-                     ItemsFrom(w_, first), SolverInfo(first));
+absl::StatusOr<std::vector<int32_t>> CheckedVendorPlan::SolveFast(CudaStream& stream, Solver& solver, const Method& method) const {
+  const int64_t step = method.items_per_call;
+  std::vector<int32_t> info(call_.count, 1);
+  if (step == 0) return info;
+  LINALG_RETURN_IF_ERROR(WithCheckpoints(stream, call_, step, [&](int64_t first) {
+    return method.fast(solver, first, std::min(step, call_.count - first));
+  }));
+  for (const MatrixBatch& vectors : method.vectors) {
+    LINALG_RETURN_IF_ERROR(stream.blas().Multiply(call_.count, 1, Adjoint(vectors), vectors, 0, spare_));
+    LINALG_RETURN_IF_ERROR(Check(LaunchJudgeOrthogonality(stream, items_, spare_)));
+  }
+  LINALG_RETURN_IF_ERROR(stream.Fetch(info.data(), SolverInfo(0), call_.count * SizeOf(DType::kInt32)));
+  return info;
+}
+
+absl::Status CheckedVendorPlan::SolveChecked(CudaStream& stream, const Method& method) const {
+  return Solve(stream, method.screening, [&](Solver& solver) -> absl::Status {
+    LINALG_ASSIGN_OR_RETURN(const std::vector<int32_t> info, SolveFast(stream, solver, method));
+    for (int64_t t = 0; t < call_.count; ++t) {
+      if (info[t] == 0) continue;
+      LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
+      if (method.items_per_call > 0) {
+        LINALG_RETURN_IF_ERROR(Check(LaunchScreen(stream, ItemsFrom(call_.operands[0], t), method.screening, items_.Item(t))));
+      }
+      LINALG_RETURN_IF_ERROR(method.safe(solver, t));
+    }
+    return absl::OkStatus();
+  });
+}
+
+VendorEigh::VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solvers)
+    : CheckedVendorPlan(call, scratch, solvers),
+      w_(TakeLike(scratch, call.count, call.results[0])),
+      phases_(TakePhases(scratch, call.count, call.results[1])) {
+  TakeWorkspace(scratch, ChosenMethod());
+}
+
+VendorEigh::Method VendorEigh::ChosenMethod() const {
+  const bool is_float = spare_.dtype == DType::kFloat32;
+  return {.screening = Screening::kHermitian,
+          .items_per_call = ItemsPerCall(items_, is_float ? tuning::kLargestQuickBatchedFloatEigh : tuning::kLargestQuickBatchedEigh),
+          .fast = [this](Solver& solver, int64_t t, int64_t count) { return solver.Eigh(count, Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
+          .safe = [this](Solver& solver, int64_t t) { return solver.JacobiEigh(Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
+          .vectors = {items_.matrices}};
 }
 
 absl::Status VendorEigh::Run(CudaStream& stream) const {
-  LINALG_RETURN_IF_ERROR(Solve(stream, Screening::kHermitian, [&](Solver& solver) {
-    return WithCheckpoints(stream, call_, items_per_call_, [&](int64_t first) { return SolveFrom(solver, first); });
-  }));
+  LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod()));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, w_, call_.results[0], call_.results[2])));
   return WriteNormalized(stream, items_, items_.matrices, phases_, call_.results[1]);
 }
@@ -98,43 +140,35 @@ absl::Status VendorEig::Run(CudaStream& stream) const {
 }
 
 VendorSvd::VendorSvd(const KernelCall& call, Scratch& scratch, Solvers& solvers)
-    : VendorPlan(call, scratch, solvers),
-      u_(TakeLike(scratch, call.count, call.results[0])),
+    : CheckedVendorPlan(call, scratch, solvers),
+      u_(TakeLike(scratch, call.count, spare_)),
       s_(TakeLike(scratch, call.count, call.results[1])),
-      v_(TakeLike(scratch, call.count, u_)),
-      phases_(TakePhases(scratch, call.count, u_)),
-      spare_(TakeLike(scratch, 1, u_)) {
-  workspace_ = solvers.TakeWorkspace(scratch, [&](Solver& solver) {
-    double perturbation = 0;
-    if (u_.cols > 0) LINALG_RETURN_IF_ERROR(solver.PolarSvd(spare_, ResultsOf(0), perturbation));
-    return solver.BidiagonalSvd(Matrix(0), ResultsOf(0));
-  });
+      v_(TakeLike(scratch, call.count, spare_)),
+      phases_(TakePhases(scratch, call.count, v_)) {
+  TakeWorkspace(scratch, ChosenMethod(nullptr));
 }
 
-Solver::SvdResults VendorSvd::ResultsOf(int64_t t) const {
-  return {ItemsFrom(u_, t), ItemsFrom(s_, t), ItemsFrom(v_, t), SolverInfo(t)};
-}
-
-absl::Status VendorSvd::SolveItem(CudaStream& stream, Solver& solver, int64_t t) const {
-  Solver::SvdResults results = ResultsOf(t);
-  if (u_.cols == 0) return solver.BidiagonalSvd(Matrix(t), results);
-  double perturbation = 0;
-  int32_t info = 0;
-  LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, 1, Matrix(t), spare_)));
-  LINALG_RETURN_IF_ERROR(solver.PolarSvd(spare_, results, perturbation));
-  LINALG_RETURN_IF_ERROR(stream.Fetch(&info, results.info, sizeof(info)));
-  if (info == 0 && perturbation == 0) return absl::OkStatus();
-  LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
-  results.v = spare_;
-  LINALG_RETURN_IF_ERROR(solver.BidiagonalSvd(Matrix(t), results));
-  return Check(LaunchCopy(stream, 1, Adjoint(spare_), ItemsFrom(v_, t)));
+VendorSvd::Method VendorSvd::ChosenMethod(CudaStream* stream) const {
+  const int64_t wanted = call_.results[0].cols;
+  const bool by_gram = s_.dtype == DType::kFloat32 && s_.rows <= tuning::kLargestGramSvd;
+  const bool by_polar = wanted > 0 || s_.rows > tuning::kLargestBidiagonalValues;
+  const auto fast = [this, by_gram](Solver& solver, int64_t t, int64_t count) {
+    const Solver::SvdResults results{ItemsFrom(u_, t), ItemsFrom(s_, t), ItemsFrom(v_, t), SolverInfo(t)};
+    return by_gram ? solver.GramSvd(count, Matrix(t), results) : solver.PolarSvd(Matrix(t), results);
+  };
+  const auto safe = [this, stream, wanted](Solver& solver, int64_t t) {
+    LINALG_RETURN_IF_ERROR(solver.BidiagonalSvd(Matrix(t), {Columns(ItemsFrom(u_, t), 0, wanted), ItemsFrom(s_, t), spare_, SolverInfo(t)}));
+    if (stream == nullptr || wanted == 0) return absl::OkStatus();
+    return Check(LaunchCopy(*stream, 1, Adjoint(spare_), ItemsFrom(v_, t)));
+  };
+  const int64_t items_per_call = by_gram ? ItemsPerCall(items_, tuning::kLargestQuickBatchedEigh) : by_polar ? 1 : 0;
+  return {Screening::kWhole, items_per_call, fast, safe, {u_, v_}};
 }
 
 absl::Status VendorSvd::Run(CudaStream& stream) const {
-  LINALG_RETURN_IF_ERROR(Solve(stream, Screening::kWhole, [&](Solver& solver) {
-    return WithCheckpoints(stream, call_, 1, [&](int64_t t) { return SolveItem(stream, solver, t); });
-  }));
+  LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod(&stream)));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, s_, call_.results[1], call_.results[3])));
+  if (call_.results[0].cols == 0) return absl::OkStatus();
   // The rule holds for the columns of v. Those of u take the same factors.
   LINALG_RETURN_IF_ERROR(Check(LaunchFindPhases(stream, call_.count, v_, phases_)));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteVectors(stream, items_, u_, phases_, call_.results[0])));
@@ -157,7 +191,7 @@ absl::Status VendorQr::Factor(CudaStream& stream, Solver& solver) const {
   const MatrixBatch& a = items_.matrices;
   const auto flops = [&](int64_t cols) {
     const double terms = 1.0 * a.rows * cols * tau_.rows;
-    return kLeastCallFlops + (IsComplex(a.dtype) ? 8 : 2) * terms;
+    return tuning::kLeastSolverCallFlops + (IsComplex(a.dtype) ? 8 : 2) * terms;
   };
   Checkpoints checkpoints(stream, call_);
   for (int64_t t = 0; t < call_.count; ++t) {

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "core/cuda/cusolver/launchers.h"
 #include "core/cuda/cusolver/solver.h"
@@ -28,16 +30,39 @@ class VendorPlan {
   absl::StatusOr<Solver::Workspace> workspace_;
 };
 
+// cuSOLVER's fast routines for eigh and the SVD can be wrong without saying so, and then their vectors are not
+// orthogonal. So vectors are always computed and checked, and an item that fails is done again by a slower routine.
+class CheckedVendorPlan : protected VendorPlan {
+ protected:
+  struct Method {
+    Screening screening;
+    int64_t items_per_call;  // Of fast(); 0 if it is not used.
+    std::function<absl::Status(Solver&, int64_t first, int64_t count)> fast;
+    std::function<absl::Status(Solver&, int64_t item)> safe;
+    std::vector<MatrixBatch> vectors;  // That fast() leaves.
+  };
+
+  CheckedVendorPlan(const KernelCall& call, Scratch& scratch, Solvers& solvers);
+
+  void TakeWorkspace(Scratch& scratch, const Method& method);
+  absl::Status SolveChecked(CudaStream& stream, const Method& method) const;
+
+  MatrixBatch spare_;  // Like the items. It is free during safe().
+
+ private:
+  // Gives `solver_info`.
+  absl::StatusOr<std::vector<int32_t>> SolveFast(CudaStream& stream, Solver& solver, const Method& method) const;
+};
+
 // standard_eigh.
-class VendorEigh : VendorPlan {
+class VendorEigh : CheckedVendorPlan {
  public:
   VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solvers);
   absl::Status Run(CudaStream& stream) const;
 
  private:
-  absl::Status SolveFrom(Solver& solver, int64_t first) const;
+  Method ChosenMethod() const;
 
-  int64_t items_per_call_;
   MatrixBatch w_, phases_;
 };
 
@@ -54,16 +79,16 @@ class VendorEig : VendorPlan {
 };
 
 // square_svd.
-class VendorSvd : VendorPlan {
+class VendorSvd : CheckedVendorPlan {
  public:
   VendorSvd(const KernelCall& call, Scratch& scratch, Solvers& solvers);
   absl::Status Run(CudaStream& stream) const;
 
  private:
-  Solver::SvdResults ResultsOf(int64_t t) const;
-  absl::Status SolveItem(CudaStream& stream, Solver& solver, int64_t t) const;
+  // `stream` is null for sizing.
+  Method ChosenMethod(CudaStream* stream) const;
 
-  MatrixBatch u_, s_, v_, phases_, spare_;
+  MatrixBatch u_, s_, v_, phases_;
 };
 
 // householder_qr. A q of 2^31 elements or more is refused.

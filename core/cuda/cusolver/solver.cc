@@ -12,9 +12,18 @@
 namespace linalg::cuda {
 namespace {
 
-constexpr std::tuple kOrgqrSize{&cusolverDnSorgqr_bufferSize, &cusolverDnDorgqr_bufferSize,
-                                &cusolverDnCungqr_bufferSize, &cusolverDnZungqr_bufferSize};
-constexpr std::tuple kOrgqr{&cusolverDnSorgqr, &cusolverDnDorgqr, &cusolverDnCungqr, &cusolverDnZungqr};
+// The halves of routines, by type.
+constexpr std::tuple kOrgqr{std::pair(&cusolverDnSorgqr_bufferSize, &cusolverDnSorgqr), std::pair(&cusolverDnDorgqr_bufferSize, &cusolverDnDorgqr),
+ std::pair(&cusolverDnCungqr_bufferSize, &cusolverDnCungqr), std::pair(&cusolverDnZungqr_bufferSize, &cusolverDnZungqr)};
+constexpr std::tuple kSyevj{std::pair(&cusolverDnSsyevj_bufferSize, &cusolverDnSsyevj), std::pair(&cusolverDnDsyevj_bufferSize, &cusolverDnDsyevj),
+ std::pair(&cusolverDnCheevj_bufferSize, &cusolverDnCheevj), std::pair(&cusolverDnZheevj_bufferSize, &cusolverDnZheevj)};
+constexpr std::tuple kGesvda{std::pair(&cusolverDnSgesvdaStridedBatched_bufferSize, &cusolverDnSgesvdaStridedBatched),
+ std::pair(&cusolverDnDgesvdaStridedBatched_bufferSize, &cusolverDnDgesvdaStridedBatched),
+ std::pair(&cusolverDnCgesvdaStridedBatched_bufferSize, &cusolverDnCgesvdaStridedBatched),
+ std::pair(&cusolverDnZgesvdaStridedBatched_bufferSize, &cusolverDnZgesvdaStridedBatched)};
+
+template <class T>
+using RealPart = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, cuComplex>, float, double>;
 
 cudaDataType TypeOf(const MatrixBatch& batch) { return DataType(batch.dtype); }
 
@@ -40,6 +49,7 @@ absl::StatusOr<std::unique_ptr<Solver>> Solver::Create() {
   };
   LINALG_RETURN_IF_ERROR(open(cusolverDnCreate, solver->handle_));
   LINALG_RETURN_IF_ERROR(open(cusolverDnCreateParams, solver->parameters_));
+  LINALG_RETURN_IF_ERROR(open(cusolverDnCreateSyevjInfo, solver->jacobi_));
   return solver;
 }
 
@@ -73,9 +83,21 @@ absl::Status Solver::Call(const char* doing, Size size, Run run) {
   return Check(run(workspace_.data, device_bytes, host_workspace_.data(), host_bytes), doing);
 }
 
-absl::Status Solver::Eigh(int64_t count, const MatrixBatch& a, bool vectors, const MatrixBatch& w, int32_t* info) {
+template <class T, class Size, class Run, class With>
+absl::Status Solver::CallTyped(const char* doing, Size size, Run run, With with, int32_t* info) {
+  int elements = 0;
+  return Call(doing,
+      [&](size_t* device_bytes, size_t* /*host_bytes*/) {
+        const cusolverStatus_t status = with(size, &elements);
+        *device_bytes = elements * sizeof(T);
+        return elements < 0 ? CUSOLVER_STATUS_NOT_SUPPORTED : status;
+      },
+      [&](std::byte* work, auto... /*rest*/) { return with(run, reinterpret_cast<T*>(work), elements, info); });
+}
+
+absl::Status Solver::Eigh(int64_t count, const MatrixBatch& a, const MatrixBatch& w, int32_t* info) {
   const auto with = [&](auto routine, auto... rest) {
-    return routine(handle_.get(), parameters_.get(), Job(vectors), CUBLAS_FILL_MODE_LOWER, a.rows, TypeOf(a), a.data,
+    return routine(handle_.get(), parameters_.get(), Job(true), CUBLAS_FILL_MODE_LOWER, a.rows, TypeOf(a), a.data,
                    a.rows, TypeOf(w), w.data, TypeOf(a), rest...);
   };
   if (count == 1) {
@@ -88,6 +110,16 @@ absl::Status Solver::Eigh(int64_t count, const MatrixBatch& a, bool vectors, con
       [&](auto... memory) { return with(cusolverDnXsyevBatched, memory..., info, count); });
 }
 
+absl::Status Solver::JacobiEigh(const MatrixBatch& a, const MatrixBatch& w, int32_t* info) {
+  const int n = static_cast<int>(a.rows);
+  return WithRoutine(a.dtype, kSyevj, [&]<class T>(auto halves) {
+    const auto with = [&](auto routine, auto... rest) {
+      return routine(handle_.get(), Job(true), CUBLAS_FILL_MODE_LOWER, n, a.item<T>(0), n, w.item<RealPart<T>>(0), rest..., jacobi_.get());
+    };
+    return CallTyped<T>("finding eigenvalues", halves.first, halves.second, with, info);
+  });
+}
+
 absl::Status Solver::Eig(const MatrixBatch& a, const MatrixBatch& w, const MatrixBatch& v, int32_t* info) {
   const auto with = [&](auto routine, auto... rest) {
     return routine(handle_.get(), parameters_.get(), Job(false), Job(v.cols > 0), a.rows, TypeOf(a), a.data, a.rows,
@@ -98,16 +130,38 @@ absl::Status Solver::Eig(const MatrixBatch& a, const MatrixBatch& w, const Matri
       [&](auto... memory) { return with(cusolverDnXgeev, memory..., info); });
 }
 
-absl::Status Solver::PolarSvd(const MatrixBatch& a, const SvdResults& results, double& perturbation) {
+absl::Status Solver::GramSvd(int64_t count, const MatrixBatch& a, const SvdResults& results) {
+  const int n = static_cast<int>(a.rows);
+  const int64_t stride = a.rows * a.cols;
+  const int items = static_cast<int>(count);
+  return WithRoutine(a.dtype, kGesvda, [&]<class T>(auto halves) {
+    const auto with = [&](auto routine, auto... rest) {
+      return routine(handle_.get(), Job(true), /*rank=*/n, n, n, a.item<T>(0), n, stride, results.s.item<RealPart<T>>(0), n,
+                     results.u.item<T>(0), n, stride, results.v.item<T>(0), n, stride, rest...);
+    };
+    const auto size = [&](auto... arguments) { return halves.first(arguments..., items); };
+    const auto run = [&](auto... arguments) { return halves.second(arguments..., /*residuals=*/nullptr, items); };
+    return CallTyped<T>("finding singular values", size, run, with, results.info);
+  });
+}
+
+absl::Status Solver::PolarSvd(const MatrixBatch& a, const SvdResults& results) {
   const int64_t n = a.rows;
   const auto with = [&](auto routine, auto... rest) {
-    return routine(handle_.get(), parameters_.get(), Job(results.u.cols > 0), /*econ=*/1, n, n, TypeOf(a), a.data, n,
+    return routine(handle_.get(), parameters_.get(), Job(true), /*econ=*/1, n, n, TypeOf(a), a.data, n,
                    TypeOf(results.s), results.s.data, TypeOf(a), results.u.data, n, TypeOf(a), results.v.data, n,
                    TypeOf(a), rest...);
   };
-  return Call(
-      "finding singular values", [&](auto... sizes) { return with(cusolverDnXgesvdp_bufferSize, sizes...); },
-      [&](auto... memory) { return with(cusolverDnXgesvdp, memory..., results.info, &perturbation); });
+  bool failed = false;
+  const auto run = [&](auto... memory) {
+    double perturbation = 0;
+    const cusolverStatus_t status = with(cusolverDnXgesvdp, memory..., results.info, &perturbation);
+    // It also gives up on some singular matrices in this way. If the device is lost, the next call says so.
+    failed = perturbation != 0 || status == CUSOLVER_STATUS_EXECUTION_FAILED;
+    return failed ? CUSOLVER_STATUS_SUCCESS : status;
+  };
+  LINALG_RETURN_IF_ERROR(Call("finding singular values", [&](auto... sizes) { return with(cusolverDnXgesvdp_bufferSize, sizes...); }, run));
+  return failed ? Check(cudaMemsetAsync(results.info, 1, sizeof(int32_t), stream_)) : absl::OkStatus();
 }
 
 absl::Status Solver::BidiagonalSvd(const MatrixBatch& a, const SvdResults& results) {
@@ -137,24 +191,13 @@ absl::Status Solver::FormQ(const MatrixBatch& q, const MatrixBatch& tau, int32_t
   if (q.rows * q.cols > std::numeric_limits<int>::max()) {
     return Error(Reason::kInternal, "cuSOLVER cannot form a q of {} rows and {} columns", q.rows, q.cols);
   }
-  const auto with = [&](const auto& routines, auto call) {
-    return WithRoutine(q.dtype, routines, [&]<class T>(auto routine) {
-      return call(
-          std::bind_front(routine, handle_.get(), q.rows, q.cols, tau.rows, q.item<T>(0), q.rows, tau.item<T>(0)),
-          reinterpret_cast<T*>(workspace_.data));
-    });
-  };
-  int elements = 0;
-  return Call(
-      "forming q",
-      [&](size_t* device_bytes, size_t* /*host_bytes*/) {
-        const cusolverStatus_t status = with(kOrgqrSize, [&](auto size, auto* /*work*/) { return size(&elements); });
-        *device_bytes = elements * SizeOf(q.dtype);
-        return status;
-      },
-      [&](auto... /*memory*/) {
-        return with(kOrgqr, [&](auto run, auto* work) { return run(work, elements, info); });
-      });
+  const int m = static_cast<int>(q.rows);
+  return WithRoutine(q.dtype, kOrgqr, [&]<class T>(auto halves) {
+    const auto with = [&](auto routine, auto... rest) {
+      return routine(handle_.get(), m, static_cast<int>(q.cols), static_cast<int>(tau.rows), q.item<T>(0), m, tau.item<T>(0), rest...);
+    };
+    return CallTyped<T>("forming q", halves.first, halves.second, with, info);
+  });
 }
 
 absl::Status Solvers::WithSolver(const Calls& use) {

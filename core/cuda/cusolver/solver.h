@@ -18,8 +18,8 @@ namespace linalg::cuda {
 // Of the library that is loaded.
 Version SolverVersion();
 
-// A handle, and the memory in which its calls work. Matrices are column-major, dense and not empty, and all calls but
-// Eigh() take one. `a` is overwritten, and vectors that have no columns are not computed.
+// A handle, and the memory in which its calls work. Matrices are column-major, dense and not empty, and a call with no
+// `count` takes one. `a` is overwritten, and vectors that have no columns are not computed. `info` is 0 for success.
 class Solver {
  public:
   struct Workspace {
@@ -35,8 +35,10 @@ class Solver {
   absl::Status Start(cudaStream_t stream, Workspace workspace);
   const Workspace& workspace() const { return workspace_; }
 
-  // The vectors replace `a`, whose items follow one another.
-  absl::Status Eigh(int64_t count, const MatrixBatch& a, bool vectors, const MatrixBatch& w, int32_t* info);
+  // The vectors replace `a`. Those of Eigh() are not orthogonal, and the values may be wrong too, if a column's squares
+  // underflow on the way to tridiagonal form. That happens even for a matrix of ones.
+  absl::Status Eigh(int64_t count, const MatrixBatch& a, const MatrixBatch& w, int32_t* info);
+  absl::Status JacobiEigh(const MatrixBatch& a, const MatrixBatch& w, int32_t* info);
   // `w` is complex. If `a` is real so is `v`, in which a conjugate pair of vectors has two columns for its two parts.
   absl::Status Eig(const MatrixBatch& a, const MatrixBatch& w, const MatrixBatch& v, int32_t* info);
 
@@ -44,8 +46,10 @@ class Solver {
     MatrixBatch u, s, v;
     int32_t* info;
   };
-  // By the polar decomposition, which is fast. It perturbs a nearly singular matrix, and says by how much.
-  absl::Status PolarSvd(const MatrixBatch& a, const SvdResults& results, double& perturbation);
+  // These two are fast, but end in Eigh() and fail for a nearly singular matrix. The first is for single precision,
+  // and decomposes a^H a in double. The second reports a failure where it has perturbed the matrix.
+  absl::Status GramSvd(int64_t count, const MatrixBatch& a, const SvdResults& results);
+  absl::Status PolarSvd(const MatrixBatch& a, const SvdResults& results);
   // By bidiagonalization and QR iteration. It leaves the adjoint of v.
   absl::Status BidiagonalSvd(const MatrixBatch& a, const SvdResults& results);
 
@@ -60,8 +64,14 @@ class Solver {
   template <class Size, class Run>
   absl::Status Call(const char* doing, Size size, Run run);
 
+  // The same for a routine that has a form for each type, and counts its workspace in elements. with(routine, rest...)
+  // passes either half the arguments that both have.
+  template <class T, class Size, class Run, class With>
+  absl::Status CallTyped(const char* doing, Size size, Run run, With with, int32_t* info);
+
   Owned<cusolverDnHandle_t, cusolverDnDestroy> handle_;
   Owned<cusolverDnParams_t, cusolverDnDestroyParams> parameters_;
+  Owned<syevjInfo_t, cusolverDnDestroySyevjInfo> jacobi_;
   bool sizing_ = true;
   cudaStream_t stream_ = nullptr;
   Workspace workspace_;
