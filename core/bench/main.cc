@@ -178,10 +178,12 @@ void AddVariantFlags(CLI::App& app, Case& spec) {
   AddChoice(app, "--triangle", options.triangle, {"lower", "upper"}, Triangle::kLower,
             "That Cholesky, triangular_solve and eigh read");
   app.add_flag("--unit-diagonal", options.unit_diagonal, "Of triangular_solve");
-  app.add_option("--rows", spec.rows, "Of least_squares, the SVD, QR and pinv; 0 is 2 n for the first, and otherwise n")->check(Between(0, 256 * kLargestSize));
+  app.add_option("--rows", spec.rows, "Of least_squares, the SVD, QR and pinv; 0 is 2 n for the first, and otherwise n")
+      ->check(Between(0, 256 * kLargestSize));
   app.add_option("--full-matrices", options.full_matrices, "Of svd: true or false");
   AddChoice(app, "--mode", options.mode, {"reduced", "complete", "r"}, QrMode::kReduced, "Of qr");
-  app.add_option("--lower", options.lower, "Diagonals of solve_banded below the main one")->check(Between(0, kLargestSize));
+  app.add_option("--lower", options.lower, "Diagonals of solve_banded below the main one")
+      ->check(Between(0, kLargestSize));
   app.add_option("--upper", options.upper, "Those above it")->check(Between(0, kLargestSize));
   AddOptionFlags(app, options);
   app.add_option("--rtol", options.rtol, "Of iterative_solve; by default 1e-8, or 1e-5 in single precision")
@@ -222,7 +224,7 @@ void AddFlags(CLI::App& app, Options& options) {
       ->check(Between(0, 1e9));
   app.add_option("--loop-limit", options.loop_limit_ms,
                  "Time a vendor's loop on the items that take this many milliseconds, and scale it to the batch.\n"
- "Every baseline of a decomposition is timed so, by default for half of --time-limit")
+                 "Every baseline of a decomposition is timed so, by default for half of --time-limit")
       ->check(Between(0, 1e9));
   app.add_option("--seed", options.seed, "Of the random operands")->default_str("random");
   app.add_flag("--no-vendor", options.no_vendor, "Run only our kernels, as under a profiler");

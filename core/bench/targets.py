@@ -132,7 +132,10 @@ def decomposition_targets(rows: list[Row]) -> list[Target]:
         Target("tridiagonal, n = 16 to 1024: mean speed-up", bands, 1.5),
     ]
     covered = {row for target in targets for row in target.rows}
-    return [*targets, Target("other forms of decompositions: mean speed-up", [row for row in rows if row not in covered], 0.95)]
+    return [
+        *targets,
+        Target("other forms of decompositions: mean speed-up", [row for row in rows if row not in covered], 0.95),
+    ]
 
 
 def sparse_targets(rows: list[Row]) -> list[Target]:
@@ -155,7 +158,12 @@ def gpu_targets(rows: list[Row]) -> list[Target]:
     solvers = [row for row in rows if row.operation in BEYOND_LU]
     sparse = [row for row in rows if row.pattern]
     decompositions = [row for row in rows if row.operation in DECOMPOSITIONS]
-    kinds = ((dense_targets, dense), (solver_targets, solvers), (decomposition_targets, decompositions), (sparse_targets, sparse))
+    kinds = (
+        (dense_targets, dense),
+        (solver_targets, solvers),
+        (decomposition_targets, decompositions),
+        (sparse_targets, sparse),
+    )
     return [target for targets_of, own_rows in kinds if own_rows for target in targets_of(own_rows)]
 
 
@@ -210,7 +218,9 @@ def report(rows: list[Row]) -> int:
     for target in targets:
         if target.ratios():
             print_worst_rows(target)
-    if lacking := sum(row.device == "gpu" and row.operation in PEER_OPERATIONS and row.peers < GPU_PEERS for row in rows):
+    if lacking := sum(
+        row.device == "gpu" and row.operation in PEER_OPERATIONS and row.peers < GPU_PEERS for row in rows
+    ):
         print(f"\n{lacking} decompositions lack a time of PyTorch or of JAX, so their speed-ups may be too high")
     wrong = [row for row in rows if not row.right]
     for row in wrong:

@@ -59,7 +59,8 @@ void FactorFirstOperand(Machine& machine, Problem& problem, uint64_t seed) {
 std::vector<const Operation*> MeasuredOperations() {
   std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
   std::erase_if(operations, [](const Operation* operation) {
-    return verify::FindCheck(operation->name) == nullptr || Case{operation}.Is("sparse_to_dense", "sparse_repack", "matrix_rank");
+    return verify::FindCheck(operation->name) == nullptr ||
+           Case{operation}.Is("sparse_to_dense", "sparse_repack", "matrix_rank");
   });
   return operations;
 }
@@ -109,8 +110,10 @@ std::string Case::DescribeVariant() const {
   add(options.unit_diagonal && check().Takes("unit_diagonal"), "unit-diagonal");
   add(takes_rows() && rows != 0 && rows != (Is("least_squares") ? 2 * n : n), "rows={}", rows);
   add(!options.full_matrices && check().Takes("full_matrices"), "thin");
-  add(options.mode != QrMode::kReduced && check().Takes("mode"), options.mode == QrMode::kR ? "mode=r" : "mode=complete");
-  add(Is("solve_banded") && (options.lower != 1 || options.upper != 1), "lower={} upper={}", options.lower, options.upper);
+  add(options.mode != QrMode::kReduced && check().Takes("mode"),
+      options.mode == QrMode::kR ? "mode=r" : "mode=complete");
+  add(Is("solve_banded") && (options.lower != 1 || options.upper != 1), "lower={} upper={}", options.lower,
+      options.upper);
   add(Is("astype"), "to={}", NameOf(options.ConvertedFrom(dtype)));
   add(options.beta != 0.0 && check().Takes("beta"), "beta={}", options.beta.real());
   add(options.precision != Precision::kFull, options.precision == Precision::kTf32 ? "tf32" : "refined");
@@ -135,7 +138,8 @@ Problem MakeProblem(Machine& machine, const Case& spec, uint64_t seed) {
     if (!problem.binding.operands[i]) continue;
     const View& view = problem.binding.operands[i]->view;
     const std::vector<char>& axes = parameters[i].axes;
-    const bool square = axes.size() == 2 && axes[1] != spec.columns_axis() && !spec.takes_rows() && !spec.Is("solve_banded");
+    const bool square =
+        axes.size() == 2 && axes[1] != spec.columns_axis() && !spec.takes_rows() && !spec.Is("solve_banded");
     problem.stored[i] = machine.TakeMatrices(view.dtype, spec.count, view.shape[1], view.shape[2], spec.layout,
                                              square ? spec.leading_dimension : 0);
     machine.Fill(FillFor(problem.stored[i], spec.count, seed, spec.check(), i, verify::Purpose::kTiming, spec.options));

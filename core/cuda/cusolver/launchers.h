@@ -32,7 +32,8 @@ struct Screened {
   Screened Item(int64_t t) const {
     Screened one = *this;
     one.count = 1;
-    for (MatrixBatch* batch : {&one.matrices, &one.powers, &one.faults, &one.solver_info}) *batch = ItemsFrom(*batch, t);
+    for (MatrixBatch* batch : {&one.matrices, &one.powers, &one.faults, &one.solver_info})
+      *batch = ItemsFrom(*batch, t);
     return one;
   }
 

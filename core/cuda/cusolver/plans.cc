@@ -63,7 +63,8 @@ void CheckedVendorPlan::TakeWorkspace(Scratch& scratch, const Method& method) {
   });
 }
 
-absl::StatusOr<std::vector<int32_t>> CheckedVendorPlan::SolveFast(CudaStream& stream, Solver& solver, const Method& method) const {
+absl::StatusOr<std::vector<int32_t>> CheckedVendorPlan::SolveFast(CudaStream& stream, Solver& solver,
+                                                                  const Method& method) const {
   const int64_t step = method.items_per_call;
   std::vector<int32_t> info(call_.count, 1);
   if (step == 0) return info;
@@ -85,7 +86,8 @@ absl::Status CheckedVendorPlan::SolveChecked(CudaStream& stream, const Method& m
       if (info[t] == 0) continue;
       LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       if (method.items_per_call > 0) {
-        LINALG_RETURN_IF_ERROR(Check(LaunchScreen(stream, ItemsFrom(call_.operands[0], t), method.screening, items_.Item(t))));
+        LINALG_RETURN_IF_ERROR(
+            Check(LaunchScreen(stream, ItemsFrom(call_.operands[0], t), method.screening, items_.Item(t))));
       }
       LINALG_RETURN_IF_ERROR(method.safe(solver, t));
     }
@@ -103,9 +105,12 @@ VendorEigh::VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solver
 VendorEigh::Method VendorEigh::ChosenMethod() const {
   const bool is_float = spare_.dtype == DType::kFloat32;
   return {.screening = Screening::kHermitian,
-          .items_per_call = ItemsPerCall(items_, is_float ? tuning::kLargestQuickBatchedFloatEigh : tuning::kLargestQuickBatchedEigh),
-          .fast = [this](Solver& solver, int64_t t, int64_t count) { return solver.Eigh(count, Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
-          .safe = [this](Solver& solver, int64_t t) { return solver.JacobiEigh(Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
+          .items_per_call =
+              ItemsPerCall(items_, is_float ? tuning::kLargestQuickBatchedFloatEigh : tuning::kLargestQuickBatchedEigh),
+          .fast = [this](Solver& solver, int64_t t,
+                         int64_t count) { return solver.Eigh(count, Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
+          .safe = [this](Solver& solver,
+                         int64_t t) { return solver.JacobiEigh(Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
           .vectors = {items_.matrices}};
 }
 
@@ -157,7 +162,8 @@ VendorSvd::Method VendorSvd::ChosenMethod(CudaStream* stream) const {
     return by_gram ? solver.GramSvd(count, Matrix(t), results) : solver.PolarSvd(Matrix(t), results);
   };
   const auto safe = [this, stream, wanted](Solver& solver, int64_t t) {
-    LINALG_RETURN_IF_ERROR(solver.BidiagonalSvd(Matrix(t), {Columns(ItemsFrom(u_, t), 0, wanted), ItemsFrom(s_, t), spare_, SolverInfo(t)}));
+    LINALG_RETURN_IF_ERROR(solver.BidiagonalSvd(
+        Matrix(t), {Columns(ItemsFrom(u_, t), 0, wanted), ItemsFrom(s_, t), spare_, SolverInfo(t)}));
     if (stream == nullptr || wanted == 0) return absl::OkStatus();
     return Check(LaunchCopy(*stream, 1, Adjoint(spare_), ItemsFrom(v_, t)));
   };

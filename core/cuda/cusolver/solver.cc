@@ -13,14 +13,18 @@ namespace linalg::cuda {
 namespace {
 
 // The halves of routines, by type.
-constexpr std::tuple kOrgqr{std::pair(&cusolverDnSorgqr_bufferSize, &cusolverDnSorgqr), std::pair(&cusolverDnDorgqr_bufferSize, &cusolverDnDorgqr),
- std::pair(&cusolverDnCungqr_bufferSize, &cusolverDnCungqr), std::pair(&cusolverDnZungqr_bufferSize, &cusolverDnZungqr)};
-constexpr std::tuple kSyevj{std::pair(&cusolverDnSsyevj_bufferSize, &cusolverDnSsyevj), std::pair(&cusolverDnDsyevj_bufferSize, &cusolverDnDsyevj),
- std::pair(&cusolverDnCheevj_bufferSize, &cusolverDnCheevj), std::pair(&cusolverDnZheevj_bufferSize, &cusolverDnZheevj)};
+constexpr std::tuple kOrgqr{std::pair(&cusolverDnSorgqr_bufferSize, &cusolverDnSorgqr),
+                            std::pair(&cusolverDnDorgqr_bufferSize, &cusolverDnDorgqr),
+                            std::pair(&cusolverDnCungqr_bufferSize, &cusolverDnCungqr),
+                            std::pair(&cusolverDnZungqr_bufferSize, &cusolverDnZungqr)};
+constexpr std::tuple kSyevj{std::pair(&cusolverDnSsyevj_bufferSize, &cusolverDnSsyevj),
+                            std::pair(&cusolverDnDsyevj_bufferSize, &cusolverDnDsyevj),
+                            std::pair(&cusolverDnCheevj_bufferSize, &cusolverDnCheevj),
+                            std::pair(&cusolverDnZheevj_bufferSize, &cusolverDnZheevj)};
 constexpr std::tuple kGesvda{std::pair(&cusolverDnSgesvdaStridedBatched_bufferSize, &cusolverDnSgesvdaStridedBatched),
- std::pair(&cusolverDnDgesvdaStridedBatched_bufferSize, &cusolverDnDgesvdaStridedBatched),
- std::pair(&cusolverDnCgesvdaStridedBatched_bufferSize, &cusolverDnCgesvdaStridedBatched),
- std::pair(&cusolverDnZgesvdaStridedBatched_bufferSize, &cusolverDnZgesvdaStridedBatched)};
+                             std::pair(&cusolverDnDgesvdaStridedBatched_bufferSize, &cusolverDnDgesvdaStridedBatched),
+                             std::pair(&cusolverDnCgesvdaStridedBatched_bufferSize, &cusolverDnCgesvdaStridedBatched),
+                             std::pair(&cusolverDnZgesvdaStridedBatched_bufferSize, &cusolverDnZgesvdaStridedBatched)};
 
 template <class T>
 using RealPart = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, cuComplex>, float, double>;
@@ -86,7 +90,8 @@ absl::Status Solver::Call(const char* doing, Size size, Run run) {
 template <class T, class Size, class Run, class With>
 absl::Status Solver::CallTyped(const char* doing, Size size, Run run, With with, int32_t* info) {
   int elements = 0;
-  return Call(doing,
+  return Call(
+      doing,
       [&](size_t* device_bytes, size_t* /*host_bytes*/) {
         const cusolverStatus_t status = with(size, &elements);
         *device_bytes = elements * sizeof(T);
@@ -114,7 +119,8 @@ absl::Status Solver::JacobiEigh(const MatrixBatch& a, const MatrixBatch& w, int3
   const int n = static_cast<int>(a.rows);
   return WithRoutine(a.dtype, kSyevj, [&]<class T>(auto halves) {
     const auto with = [&](auto routine, auto... rest) {
-      return routine(handle_.get(), Job(true), CUBLAS_FILL_MODE_LOWER, n, a.item<T>(0), n, w.item<RealPart<T>>(0), rest..., jacobi_.get());
+      return routine(handle_.get(), Job(true), CUBLAS_FILL_MODE_LOWER, n, a.item<T>(0), n, w.item<RealPart<T>>(0),
+                     rest..., jacobi_.get());
     };
     return CallTyped<T>("finding eigenvalues", halves.first, halves.second, with, info);
   });
@@ -136,8 +142,9 @@ absl::Status Solver::GramSvd(int64_t count, const MatrixBatch& a, const SvdResul
   const int items = static_cast<int>(count);
   return WithRoutine(a.dtype, kGesvda, [&]<class T>(auto halves) {
     const auto with = [&](auto routine, auto... rest) {
-      return routine(handle_.get(), Job(true), /*rank=*/n, n, n, a.item<T>(0), n, stride, results.s.item<RealPart<T>>(0), n,
-                     results.u.item<T>(0), n, stride, results.v.item<T>(0), n, stride, rest...);
+      return routine(handle_.get(), Job(true), /*rank=*/n, n, n, a.item<T>(0), n, stride,
+                     results.s.item<RealPart<T>>(0), n, results.u.item<T>(0), n, stride, results.v.item<T>(0), n,
+                     stride, rest...);
     };
     const auto size = [&](auto... arguments) { return halves.first(arguments..., items); };
     const auto run = [&](auto... arguments) { return halves.second(arguments..., /*residuals=*/nullptr, items); };
@@ -160,7 +167,8 @@ absl::Status Solver::PolarSvd(const MatrixBatch& a, const SvdResults& results) {
     failed = perturbation != 0 || status == CUSOLVER_STATUS_EXECUTION_FAILED;
     return failed ? CUSOLVER_STATUS_SUCCESS : status;
   };
-  LINALG_RETURN_IF_ERROR(Call("finding singular values", [&](auto... sizes) { return with(cusolverDnXgesvdp_bufferSize, sizes...); }, run));
+  LINALG_RETURN_IF_ERROR(Call(
+      "finding singular values", [&](auto... sizes) { return with(cusolverDnXgesvdp_bufferSize, sizes...); }, run));
   return failed ? Check(cudaMemsetAsync(results.info, 1, sizeof(int32_t), stream_)) : absl::OkStatus();
 }
 
@@ -194,7 +202,8 @@ absl::Status Solver::FormQ(const MatrixBatch& q, const MatrixBatch& tau, int32_t
   const int m = static_cast<int>(q.rows);
   return WithRoutine(q.dtype, kOrgqr, [&]<class T>(auto halves) {
     const auto with = [&](auto routine, auto... rest) {
-      return routine(handle_.get(), m, static_cast<int>(q.cols), static_cast<int>(tau.rows), q.item<T>(0), m, tau.item<T>(0), rest...);
+      return routine(handle_.get(), m, static_cast<int>(q.cols), static_cast<int>(tau.rows), q.item<T>(0), m,
+                     tau.item<T>(0), rest...);
     };
     return CallTyped<T>("forming q", halves.first, halves.second, with, info);
   });

@@ -73,13 +73,17 @@ cudaError_t LaunchScreen(cudaStream_t stream, const MatrixBatch& from, Screening
 }
 
 cudaError_t LaunchJudgeOrthogonality(cudaStream_t stream, const Screened& items, const MatrixBatch& gram) {
-  return ForEach(stream, Warps(items.count, gram.cols), gram.dtype, [=] __device__<class T>(int64_t t, int64_t j, int64_t lane) {
-    constexpr int kLimit = 12;  // LAPACK's tests allow 30, and sound vectors are seldom above 4.
-    RealOf<T> sum = 0;
-    for (int64_t i = lane; i < gram.rows; i += kWarpSize) sum += Modulus(At<T>(gram, t, i, j) + MakeReal<T>(i == j ? -1 : 0));
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(kWholeWarp, sum, distance);
-    if (lane == 0 && !(sum <= kLimit * gram.rows * algorithms::kEpsilon<RealOf<T>>)) atomicExch(&At<int32_t>(items.solver_info, t), 1);
-  });
+  return ForEach(stream, Warps(items.count, gram.cols), gram.dtype,
+                 [=] __device__<class T>(int64_t t, int64_t j, int64_t lane) {
+                   constexpr int kLimit = 12;  // LAPACK's tests allow 30, and sound vectors are seldom above 4.
+                   RealOf<T> sum = 0;
+                   for (int64_t i = lane; i < gram.rows; i += kWarpSize)
+                     sum += Modulus(At<T>(gram, t, i, j) + MakeReal<T>(i == j ? -1 : 0));
+                   for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
+                     sum += __shfl_xor_sync(kWholeWarp, sum, distance);
+                   if (lane == 0 && !(sum <= kLimit * gram.rows * algorithms::kEpsilon<RealOf<T>>))
+                     atomicExch(&At<int32_t>(items.solver_info, t), 1);
+                 });
 }
 
 cudaError_t LaunchWriteValues(cudaStream_t stream, const Screened& items, const MatrixBatch& from,
