@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+
 from peer_libraries import LIBRARIES, Array, Library
 from rows import PEER_COLUMNS, PEER_OPERATIONS, Row, peers_path, read_rows
 

@@ -18,7 +18,8 @@ def draw_panel(axes: Axes, rows: list[Row]) -> None:
     rows = sorted(rows, key=lambda row: row.n)
     sizes = [row.n for row in rows]
     rivalled = {row.n: row.vendor_ms for row in rows if row.vendor_ms is not None}
-    axes.plot(list(rivalled), list(rivalled.values()), color="#d1730a", label=VENDORS[rows[0].device])
+    baseline = "the fastest library" if any(row.peers for row in rows) else VENDORS[rows[0].device]
+    axes.plot(list(rivalled), list(rivalled.values()), color="#d1730a", label=baseline)
     axes.plot(sizes, [row.ms for row in rows], color="#0969da", label="linalgd")
     axes.plot(sizes, [row.floor_ms for row in rows], color="#6e7781", linestyle="--", label="memory floor")
     axes.set_title(f"{rows[0].operation}, {rows[0].dtype}", loc="left")
