@@ -41,8 +41,9 @@ Real FullRankError(const Item& item) {
   return worst / (UnitRoundoff(a.dtype) * std::max(1.0, std::sqrt(m / 256.0)));
 }
 
-// How far x is from the span of the rows of a that count, over |x| and the angle by which that span is uncertain.
-Real RowSpaceError(const Item& item, const WideMatrix& x) {
+// How far x is from the span of the rows of a that count, over the angle by which that span is uncertain and
+// over |x| + |b| / |a|, since x may be short by cancellation.
+Real RowSpaceError(const Item& item, const WideMatrix& x, const WideMatrix& b) {
   const Matrix& a = item.operands[0];
   const int64_t size = std::max(a.rows(), a.cols());
   const WideMatrix rows = Widened(a.After(Transpose::kConjugateTranspose));
@@ -54,7 +55,8 @@ Real RowSpaceError(const Item& item, const WideMatrix& x) {
   const WideMatrix outside = OutsideSpan(rows, rank, x);
   Real worst = 0;
   for (size_t s = 0; s < x.size(); ++s) {
-    worst = Worse(worst, Ratio(Length(outside[s]), std::sqrt(size) * angle * Length(x[s])));
+    worst =
+        Worse(worst, Ratio(Length(outside[s]), std::sqrt(size) * angle * (Length(x[s]) + Length(b[s]) / values[0])));
   }
   return worst;
 }
@@ -74,7 +76,7 @@ Real ShortestError(const Item& item) {
     const Real scale = std::sqrt(size) * Blur(a.dtype, 1, norm) * (Length(b[s]) + norm * Length(x[s]));
     worst = Worse(worst, Ratio(Worse(Length(projections[s]) - cutoff * Length(b[s]), 0), scale));
   }
-  return item.IsSampled(std::min(a.rows(), a.cols())) ? worst : Worse(worst, RowSpaceError(item, x));
+  return item.IsSampled(std::min(a.rows(), a.cols())) ? worst : Worse(worst, RowSpaceError(item, x, b));
 }
 
 Real LeastSquaresError(const Item& item) {

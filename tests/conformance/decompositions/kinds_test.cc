@@ -112,14 +112,15 @@ TEST_P(Kinds, ManyDrawsOfTheSmallestOrders) {
 
 TEST_P(Kinds, LargerOrders) {
   for (const int64_t n : {48, 64, 65, 100, 128, 129}) {
-    ExpectKinds({n, n}, n == 65 ? kEveryKind : n < 65 ? 9 : 3);
+    ExpectKinds({n, n}, n <= 65 ? kEveryKind : 11);
     ExpectKinds({n, n}, 1);
   }
 }
 
 TEST_P(Kinds, LargestOrders) {
-  ExpectKinds({199, 199}, OnGpu() ? 9 : 2);
+  ExpectKinds({199, 199}, OnGpu() ? 16 : 4);
   ExpectKinds({301, 301}, 1);
+  if (OnGpu()) ExpectKinds({301, 301}, 3);
 }
 
 // A GPU gives a few such items to cuSOLVER, and many to kernels of our own.
@@ -159,7 +160,7 @@ TEST_P(Rectangles, SmallTallAndWide) {
 TEST_P(Rectangles, LargeTallAndWide) {
   ExpectKinds({1000, 4}, kEveryKind);
   ExpectKinds({4, 1000}, 9);
-  for (const Sides sides : {Sides{300, 40}, {40, 300}, {130, 65}, {65, 130}}) ExpectKinds(sides, 3);
+  for (const Sides sides : {Sides{300, 40}, {40, 300}, {130, 65}, {65, 130}}) ExpectKinds(sides, 8);
   for (const Sides sides : {Sides{3000, 70}, {70001, 2}}) ExpectKinds(sides, 1);
 }
 
