@@ -15,7 +15,7 @@
 #ifdef __CUDACC__
 #define LINALG_INLINE __device__ __forceinline__
 #else
-#define LINALG_INLINE [[gnu::always_inline]] inline
+#define LINALG_INLINE inline __attribute__((always_inline))
 #endif
 
 namespace linalg::algorithms {

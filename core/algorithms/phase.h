@@ -24,4 +24,14 @@ LINALG_INLINE auto LeadingPhase(int size, const Entry& entry) {
   }
 }
 
+// An entry times its vector's phase. The leading one becomes real, and not only to rounding. A zero loses its sign,
+// which could show how many idle sweeps its lane has sat through.
+template <class T>
+LINALG_INLINE T Rephased(T entry, T phase) {
+  using R = RealOf<T>;
+  entry = PlusProduct(Make<T>(0), entry, phase);
+  if constexpr (kIsComplex<T>) entry.im = Select(Abs(entry.im) < entry.re * R(kEpsilon<R>), R(0), entry.im);
+  return entry;
+}
+
 }  // namespace linalg::algorithms

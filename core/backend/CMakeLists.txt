@@ -1,4 +1,4 @@
-linalgd_sources(sources *.cc)
+linalgd_sources(sources *.cc */*.cc)
 linalgd_library(linalgd_backend SOURCES ${sources} PUBLIC linalgd_ops PRIVATE ${CMAKE_DL_LIBS})
 
 # A module is loaded only by a program built from the same version of the headers that they share.

@@ -1,4 +1,4 @@
-linalgd_sources(sources *.cc */*.cc)
+linalgd_sources(sources *.cc */*.cc */*/*.cc)
 
 # One architecture gives cpu.so. Several give cpu-<architecture>.so each, and LoadBackend chooses.
 foreach(arch IN LISTS LINALGD_CPU_ARCH)
@@ -20,7 +20,8 @@ foreach(arch IN LISTS LINALGD_CPU_ARCH)
 endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
-linalgd_sources(hot array/*.cc interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
+linalgd_sources(hot array/*.cc decompositions/*.cc
+  interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
   solvers/dense_*.cc solvers/least_squares.cc sparse/iterative_solve.cc sparse/sparse_product.cc
   sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

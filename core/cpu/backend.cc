@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "core/backend/composed/stages.h"
 #include "core/backend/in_double.h"
 #include "core/backend/module.h"
 #include "core/cpu/kernels.h"
@@ -66,6 +67,8 @@ class CpuBackend final : public Backend {
               .tile_flops = kTileFlops * threads,
               .tile_bytes = kTileBytes * threads} {
     for (const auto& [key, kernel] : TeamKernels()) Adopt(kernel, kernels_[key]);
+    ComposeDecompositions(kernels_);
+    ComposeMatrixFunctions(kernels_);
     ComputeInDouble(kernels_, "det", kWidenedBytes * threads);
     ComputeInDouble(kernels_, "slogdet", kWidenedBytes * threads);
   }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/backend/composed/stages.h"
 #include "core/backend/module.h"
 #include "core/cuda/cusolver/solver.h"
 #include "core/cuda/device.h"
@@ -57,6 +58,8 @@ class CudaBackend final : public Backend {
 
   CudaBackend(Device device, int64_t staging_bytes) : device_(std::move(device)), pinned_pool_(device_, staging_bytes) {
     for (const auto add : Registered()) add({kernels_, device_, launch_limiter_, solvers_});
+    ComposeDecompositions(kernels_);
+    ComposeMatrixFunctions(kernels_);
   }
 
   // For the members' destructors.

@@ -1,4 +1,5 @@
 // The operations that are one launch each, straight from the operands' strides.
+#include "core/backend/composed/stages.h"
 #include "core/cuda/array/launchers.h"
 #include "core/cuda/operations.h"
 #include "core/ops/products/dgmm.h"
@@ -13,6 +14,9 @@ const Registration kKernels([](const Registry& registry) {
   });
   registry.Add("astype", [](cudaStream_t stream, const KernelCall& call) {
     return LaunchConvert(stream, call.count, call.operands[0], call.results[0]);
+  });
+  registry.Add("by_element", [](cudaStream_t stream, const KernelCall& call) {
+    return LaunchByElement(stream, call.count, call.operands[0], ElementCallOf(call));
   });
   registry.Add("copy", [](cudaStream_t stream, const KernelCall& call) {
     return LaunchCopy(stream, call.count, call.operands[0], call.results[0]);

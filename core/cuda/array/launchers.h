@@ -8,7 +8,16 @@
 
 #include "core/tensor/matrix_batch.h"
 
+namespace linalg::algorithms {
+struct ElementCall;
+}
+
 namespace linalg::cuda {
+
+// by_element.cu
+
+cudaError_t LaunchByElement(cudaStream_t stream, int64_t count, const MatrixBatch& domain,
+                            const algorithms::ElementCall& call);
 
 // copy.cu
 

@@ -30,8 +30,9 @@ std::span<const Operation> StageOperations() {
        .doc = "One of the small steps of core/algorithms/element_steps.h, which says what the arguments are.",
        .signature = Signature("a... -> x"),
        .dtypes = kFullPrecisionDTypes,
-       .attributes = {attribute::Required(attribute::Integer("step", "Which.")), attribute::Number("x", "", 0.0),
-                      attribute::Number("y", "", 0.0)},
+       .attributes = {attribute::Required(attribute::Integer("step", "An ElementStep.")),
+                      attribute::Integer("extreme", "This and the rest are its ElementOptions."),
+                      attribute::Number("rtol", ""), attribute::Number("atol", "")},
        .internal = true},
   };
   return kRows;
