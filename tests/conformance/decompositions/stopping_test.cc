@@ -40,7 +40,7 @@ TEST_P(DecompositionStops, WithinOneLargeItem) {
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   for (const std::string_view name : {"eigh", "eigvalsh", "svd", "svdvals", "qr", "qr_raw", "pinv", "matrix_rank",
                                       "cond", "matrix_power", "least_squares"}) {
-    EXPECT_EQ(RunUntil(3, *stream, name, 1, 1200), given_up_) << name;
+    ASSERT_EQ(RunUntil(3, *stream, name, 1, 1200), given_up_) << name;
     EXPECT_TRUE(RunUntil(INT32_MAX, *stream, name, 1, 70).ok()) << name;
   }
 }
