@@ -142,6 +142,17 @@ std::optional<Entry> StartRoutine(VendorCandidates& candidates, const Routine& r
   return entry;
 }
 
+// Of an entry that has been checked once. One that is wrong for some items of a large batch can pass that by luck.
+bool PassesOnManyItems(Entry& entry, Machine& machine, const Problem& problem, uint64_t seed) {
+  constexpr int64_t kMostSamples = 10;
+  const auto sampled = std::ssize(SampledItems(problem, seed));
+  const int64_t samples = std::min(kMostSamples, entry.timed_items / sampled / kMostSamples);
+  for (int64_t i = 0; i < samples && entry.error < problem.check().limit; ++i) {
+    entry.Check(machine, problem, verify::RandomBits(seed, i));
+  }
+  return entry.error < problem.check().limit;
+}
+
 // Those of the vendor's routines that may yet win. Their results are checked as answers to `judged`.
 std::vector<Entry> StartRoutines(VendorCandidates candidates, const Problem& judged, Effort effort, uint64_t seed) {
   const Problem& problem = candidates.problem;
@@ -159,7 +170,7 @@ std::vector<Entry> StartRoutines(VendorCandidates candidates, const Problem& jud
       std::optional<Entry> entry = StartRoutine(candidates, routine, effort, best_seconds);
       if (!entry) return;
       entry->Check(candidates.machine, judged, seed);
-      if (routine.approximate && !(entry->error < judged.check().limit)) return;
+      if (routine.approximate && !PassesOnManyItems(*entry, candidates.machine, judged, seed)) return;
       // An iteration's tolerance means nothing to the dense LU that is its baseline.
       if (!judged.Is("iterative_solve") && !(entry->error < kFarFromRight * judged.check().limit)) {
         Throw("its result is wrong, with an error of {:.3g}", entry->error);

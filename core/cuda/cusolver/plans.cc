@@ -98,24 +98,38 @@ absl::Status CheckedVendorPlan::SolveChecked(CudaStream& stream, const Method& m
 VendorEigh::VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solvers)
     : CheckedVendorPlan(call, scratch, solvers),
       w_(TakeLike(scratch, call.count, call.results[0])),
-      phases_(TakePhases(scratch, call.count, call.results[1])) {
-  TakeWorkspace(scratch, ChosenMethod());
+      phases_(TakePhases(scratch, call.count, call.results[1])),
+      double_a_(
+          scratch.TakeMatrices(IsComplex(spare_.dtype) ? DType::kComplex128 : DType::kFloat64, 1, w_.rows, w_.rows)),
+      double_w_(scratch.TakeMatrices(DType::kFloat64, 1, w_.rows, 1)) {
+  TakeWorkspace(scratch, ChosenMethod(nullptr));
 }
 
-VendorEigh::Method VendorEigh::ChosenMethod() const {
+// Always in double precision: in single, Jacobi's vectors come near the limit of LAPACK's tests.
+absl::Status VendorEigh::SolveSafely(CudaStream* stream, Solver& solver, int64_t t) const {
+  const auto move = [&](const MatrixBatch& from, const MatrixBatch& to) {
+    if (stream == nullptr) return absl::OkStatus();
+    return Check((from.dtype == to.dtype ? LaunchCopy : LaunchConvert)(*stream, 1, from, to));
+  };
+  LINALG_RETURN_IF_ERROR(move(Matrix(t), double_a_));
+  LINALG_RETURN_IF_ERROR(solver.JacobiEigh(double_a_, double_w_, SolverInfo(t)));
+  LINALG_RETURN_IF_ERROR(move(double_a_, Matrix(t)));
+  return move(double_w_, ItemsFrom(w_, t));
+}
+
+VendorEigh::Method VendorEigh::ChosenMethod(CudaStream* stream) const {
   const bool is_float = spare_.dtype == DType::kFloat32;
   return {.screening = Screening::kHermitian,
           .items_per_call =
               ItemsPerCall(items_, is_float ? tuning::kLargestQuickBatchedFloatEigh : tuning::kLargestQuickBatchedEigh),
           .fast = [this](Solver& solver, int64_t t,
                          int64_t count) { return solver.Eigh(count, Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
-          .safe = [this](Solver& solver,
-                         int64_t t) { return solver.JacobiEigh(Matrix(t), ItemsFrom(w_, t), SolverInfo(t)); },
+          .safe = [this, stream](Solver& solver, int64_t t) { return SolveSafely(stream, solver, t); },
           .vectors = {items_.matrices}};
 }
 
 absl::Status VendorEigh::Run(CudaStream& stream) const {
-  LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod()));
+  LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod(&stream)));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, w_, call_.results[0], call_.results[2])));
   return WriteNormalized(stream, items_, items_.matrices, phases_, call_.results[1]);
 }

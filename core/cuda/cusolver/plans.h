@@ -61,9 +61,12 @@ class VendorEigh : CheckedVendorPlan {
   absl::Status Run(CudaStream& stream) const;
 
  private:
-  Method ChosenMethod() const;
+  // `stream` is null for sizing.
+  Method ChosenMethod(CudaStream* stream) const;
+  absl::Status SolveSafely(CudaStream* stream, Solver& solver, int64_t t) const;
 
   MatrixBatch w_, phases_;
+  MatrixBatch double_a_, double_w_;  // One item in double precision.
 };
 
 // eig and eigvals.
