@@ -109,7 +109,7 @@ VendorEigh::VendorEigh(const KernelCall& call, Scratch& scratch, Solvers& solver
 absl::Status VendorEigh::SolveSafely(CudaStream* stream, Solver& solver, int64_t t) const {
   const auto move = [&](const MatrixBatch& from, const MatrixBatch& to) {
     if (stream == nullptr) return absl::OkStatus();
-    return Check((from.dtype == to.dtype ? LaunchCopy : LaunchConvert)(*stream, 1, from, to));
+    return Check(LaunchConvert(*stream, 1, from, to));
   };
   LINALG_RETURN_IF_ERROR(move(Matrix(t), double_a_));
   LINALG_RETURN_IF_ERROR(solver.JacobiEigh(double_a_, double_w_, SolverInfo(t)));
