@@ -54,7 +54,7 @@ LINALG_INLINE void ReflectColumn(const Team& team, Reflector<T> h, const Column&
   const T share = -(h.tau * PlusProduct(head, Conj(h.scale), team.Sum(sum)));
   if (team.leads_line()) a(top, j) = head + share;
   const T factor = share * h.scale;
-  team.ForRows(top + 1, rows, [&](int i) { a(i, j) = PlusProduct(a(i, j), x(i), factor); });
+  team.SetRows(top + 1, rows, a, j, [&](int i) { return PlusProduct(a(i, j), x(i), factor); });
 }
 
 // Reflects rows [top, rows) of the columns after k, so as to clear column k below row `top`. That column is not

@@ -38,7 +38,7 @@ template <class Team, class Matrix, class R>
 LINALG_INLINE void ScaleColumn(const Team& team, int rows, const Matrix& a, int j, R unscaling) {
   using T = std::remove_reference_t<decltype(a(0, 0))>;
   const R factor = QuickReciprocal(unscaling);
-  team.ForRows(0, rows, [&](int i) { a(i, j) = Select(IsFinite(unscaling), a(i, j) * factor, Make<T>(0)); });
+  team.SetRows(0, rows, a, j, [&](int i) { return Select(IsFinite(unscaling), a(i, j) * factor, Make<T>(0)); });
 }
 
 // Scales a square matrix, and returns UnscalingFor() it. `sizes` is shared, and is free again after a Sync().

@@ -48,7 +48,7 @@ struct Spectrum {
 
   template <class Team, class T>
   LINALG_INLINE void Multiply(const Team& team, View<T> z, int j, T phase) const {
-    team.ForSteps(0, n, [&](int i) { z(i, j) = Rephased(z(i, j), phase); });
+    team.SetRows(0, n, z, j, [&](int i) { return Rephased(z(i, j), phase); });
   }
 
   int n;

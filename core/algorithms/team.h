@@ -5,6 +5,7 @@
 //   ForSteps(begin, end, f), ForStepsDown()   every thread takes every index, in order or in reverse
 //   ForColumns(begin, end, f)                 the columns of this thread's line
 //   ForRows(begin, end, f)                    the rows of this thread's lane
+//   SetRows(begin, end, a, j, f)              likewise, setting a(i, j) to f(i), perhaps after several more calls
 //   ForEach(begin, end, f)                    each index goes to one thread
 //   Sum(x), Largest(x)                        over the lanes of a line, all of which get the answer
 //   Sync()                                    lets all threads see what the others have written
@@ -48,6 +49,10 @@ struct Alone {
   template <class F>
   static LINALG_INLINE void ForEach(int begin, int end, const F& f) {
     ForSteps(begin, end, f);
+  }
+  template <class Matrix, class F>
+  static LINALG_INLINE void SetRows(int begin, int end, const Matrix& a, int j, const F& f) {
+    ForSteps(begin, end, [&](int i) { a(i, j) = f(i); });
   }
 
   template <class T>

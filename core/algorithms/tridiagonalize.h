@@ -40,7 +40,7 @@ struct Tridiagonalization {
       team.ForColumns(k + 1, n, [&](int j) {
         const T of_v = Conj(v[j] * weight - p[j]);
         const T of_p = -Conj(v[j]);
-        team.ForRows(k + 1, n, [&](int i) { a(i, j) = PlusProduct(PlusProduct(a(i, j), v[i], of_v), p[i], of_p); });
+        team.SetRows(k + 1, n, a, j, [&](int i) { return PlusProduct(PlusProduct(a(i, j), v[i], of_v), p[i], of_p); });
       });
     });
     team.ForColumns(n - 1, n, [&](int j) { d[n - 1] = Re(a(n - 1, j)); });
