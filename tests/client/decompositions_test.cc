@@ -46,8 +46,9 @@ TEST_F(Decompositions, EighAndEigGiveAValueForEachVector) {
   auto real_w = Blank({kItems, 3});
   auto w = Blank<Complex>({kItems, 3});
   auto v = Blank<Complex>(a.shape());
-  WholeAndCut([&](const Client& client) { return client.Eigh(hermitian.array(), real_w.array(), v.array(), {}, best_device_); },
-              [&] { EXPECT_TRUE(Matches(Product(hermitian, v), Scaled(v, real_w), kRounding)); });
+  WholeAndCut(
+      [&](const Client& client) { return client.Eigh(hermitian.array(), real_w.array(), v.array(), {}, best_device_); },
+      [&] { EXPECT_TRUE(Matches(Product(hermitian, v), Scaled(v, real_w), kRounding)); });
   WholeAndCut([&](const Client& client) { return client.Eig(a.array(), w.array(), v.array(), best_device_); },
               [&] { EXPECT_TRUE(Matches(Product(a, v), Scaled(v, w), kRounding)); });
   std::vector<Complex> values;
@@ -62,7 +63,8 @@ TEST_F(Decompositions, EighReadsTheNamedTriangleOfBothMatrices) {
   EXPECT_THAT(out_, AreNear({1, 3}));
   Must(client_.Eigh(Rows(a), out_, {}, {.triangle = Triangle::kUpper, .b = Rows(upper)}, best_device_));
   EXPECT_THAT(out_, AreNear({-48, 52.0 / 3}));
-  EXPECT_TRUE(Fails(client_.Eigvalsh(Rows(upper), out_), Reason::kInvalidParameter, "but a holds a matrix that is upper"));
+  EXPECT_TRUE(
+      Fails(client_.Eigvalsh(Rows(upper), out_), Reason::kInvalidParameter, "but a holds a matrix that is upper"));
   EXPECT_TRUE(Fails(client_.Eigvalsh(Rows(a), out_, {.b = Rows(upper)}), Reason::kInvalidParameter, "but b holds"));
   EXPECT_TRUE(Fails(client_.Pinv(Rows(upper), out_, {.hermitian = true}), Reason::kInvalidParameter, "with hermitian"));
 }
@@ -73,15 +75,20 @@ TEST_F(Decompositions, TheFactorsOfSvdAndQrMultiplyOut) {
   auto s = Blank({kItems, 2});
   auto right = Blank<Complex>({kItems, 2, 2});
   WholeAndCut(
-      [&](const Client& client) { return client.Svd(a.array(), u.array(), s.array(), right.array(), {.full_matrices = false}, best_device_); },
+      [&](const Client& client) {
+        return client.Svd(a.array(), u.array(), s.array(), right.array(), {.full_matrices = false}, best_device_);
+      },
       [&] { EXPECT_TRUE(Matches(Product(Scaled(u, s), right), a, kRounding)); });
   WholeAndCut([&](const Client& client) { return client.Qr(a.array(), u.array(), right.array(), {}, best_device_); },
               [&] { EXPECT_TRUE(Matches(Product(u, right), a, kRounding)); });
 
   auto no_q = Blank<Complex>({kItems, 4, 0});
   auto r = Blank<Complex>(right.shape());
-  WholeAndCut([&](const Client& client) { return client.Qr(a.array(), no_q.array(), r.array(), {.mode = QrMode::kR}, best_device_); },
-              [&] { EXPECT_TRUE(Matches(r, right, kRounding)); });
+  WholeAndCut(
+      [&](const Client& client) {
+        return client.Qr(a.array(), no_q.array(), r.array(), {.mode = QrMode::kR}, best_device_);
+      },
+      [&] { EXPECT_TRUE(Matches(r, right, kRounding)); });
 }
 
 TEST_F(Decompositions, AProgramNamesTheirResults) {
