@@ -1,4 +1,4 @@
-linalgd_sources(sources *.cc */*.cc)
+linalgd_sources(sources *.cc */*.cc */*/*.cc)
 
 # One architecture gives cpu.so. Several give cpu-<architecture>.so each, and LoadBackend chooses.
 foreach(arch IN LISTS LINALGD_CPU_ARCH)
@@ -22,7 +22,7 @@ endforeach()
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 linalgd_sources(hot array/*.cc interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
   solvers/dense_*.cc solvers/least_squares.cc sparse/iterative_solve.cc sparse/sparse_product.cc
-  sparse/sparse_triangular.cc)
+  sparse/sparse_triangular.cc solvers/reflectors.cc decompositions/large/*.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose. Clang, and so
 # clang-tidy, does not know the last of these warnings.

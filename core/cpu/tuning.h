@@ -47,9 +47,16 @@ inline constexpr int64_t kUnblockedTriangleOrder = 16;
 inline constexpr int64_t kUnblockedCholeskyOrder = 16;
 inline constexpr int64_t kCholeskyStrips = 8;  // Of an update. With fewer, more work is wasted above the diagonal.
 inline constexpr int64_t kInverseStripWidth = 2 * kProductTileStep;
-inline constexpr int64_t kQrPanelWidth = 32;
+inline constexpr int64_t kUnblockedQrColumns = 96;
+inline constexpr int64_t kQrPanelWidth = kProductTileStep;
+inline constexpr int64_t kReflectedGroup = 4;  // Columns that share one pass over a reflector.
 inline constexpr int64_t kQrBlockedColumns = 4;  // Fewer are reflected one by one.
 inline constexpr int64_t kPlainSumVectors = 64;  // A longer inner product is summed by halves.
+inline constexpr int64_t kQrStripElements = 65536;  // The least of Q, or of a wide matrix, that is reflected at a time.
+
+// Eigenvalues and singular values of one item at a time.
+inline constexpr int64_t kReductionStripWidth = 64;  // Of the columns that have a partial sum of their own.
+inline constexpr int64_t kDirectMergeOrder = 24;     // Up to this, plain loops beat packing in divide and conquer.
 
 // One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.
 inline constexpr int64_t kInterleavedLuOrder = 64;  // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.

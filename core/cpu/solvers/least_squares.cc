@@ -12,21 +12,12 @@
 namespace linalg::cpu {
 namespace {
 
-// Multiplies a column by the power of two that takes its largest part to about 1, and returns that.
+// The 2-norm, whatever the entries' size.
 template <class T>
-Real<T> Normalize(T* column, int64_t size) {
-  auto* const parts = reinterpret_cast<Real<T>*>(column);
-  const int64_t count = size * kParts<T>;
-  const VectorTag<T> tag;
-  Vector<T> so_far = hn::Set(tag, kSmallestInvertible<T>);
-  int64_t i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) so_far = hn::Max(so_far, hn::Abs(hn::LoadU(tag, parts + i)));
-  Real<T> largest = hn::GetLane(hn::MaxOfLanes(tag, so_far));
-  for (; i < count; ++i) largest = std::max(largest, std::abs(parts[i]));
-  if (!std::isfinite(largest)) return 1;
-  const Real<T> scale = std::ldexp(Real<T>{1}, -std::ilogb(std::max(largest, kSmallestInvertible<T>)));
-  for (i = 0; i < count; ++i) parts[i] *= scale;
-  return scale;
+Roomy<T> Length(const T* x, int64_t size) {
+  Roomy<T> sum = 0;
+  for (int64_t i = 0; i < size; ++i) sum += SquaredModulus(x[i]);
+  return std::sqrt(sum);
 }
 
 template <class T>
@@ -46,35 +37,37 @@ class QrMethod {
   double FactorCost() const { return (kTermFlops<T> * n_ + 16 * kElementCost) * m_ * n_; }
   double SolveCost(const MatrixBatch& b) const { return (kElementCost * n_ + 4 * kElementCost) * m_ * b.cols; }
   // For the columns of b, their scales, and what reflecting them needs.
-  int64_t RoomSize(const MatrixBatch& b) const { return n_ == 0 ? 0 : (m_ + 1) * b.cols + qr_.RoomSize(b.cols); }
+  int64_t RoomSize(const MatrixBatch& b) const { return n_ == 0 ? 0 : (PaddedStride<T>(m_) + 1) * b.cols + qr_.q().RoomSize(b.cols); }
 
   int32_t Factor(Team& team, Matrix<const T> a) const {
     if (n_ == 0) return 0;
     const Matrix<T> scaled = qr_.input();
-    Blas<T>::Copy(team, a, scaled);
-    if (!Blas<T>::IsFinite(team, scaled.Const())) return kInfoNotFinite;
-    team.Split(n_, 1, 3 * kElementCost * m_, [&](Interval cols, Team& /*member*/) {
+    CopyToPadded(team, a, scaled);
+    if (!NormalizeColumns(team, scaled, scales_)) return kInfoNotFinite;
+    team.Split(n_, 1, kElementCost * m_, [&](Interval cols, Team& /*member*/) {
       for (int64_t j = cols.begin; j < cols.end; ++j) {
-        scales_[j] = Normalize(&scaled(0, j), m_);
-        lengths_[j] = static_cast<Real<T>>(Length(&scaled(0, j), m_));
+        lengths_[j] = std::sqrt(std::real(InnerProduct(&scaled(0, j), &scaled(0, j), LinesOf<T>({0, m_}))));
       }
     });
-    if (const int64_t failed = qr_.Factor(team, tolerance_, lengths_); failed != 0) return static_cast<int32_t>(failed);
-    return team.Proceed(0) && HasSmallSingularValue(team) ? static_cast<int32_t>(n_) : 0;
+    qr_.Factor(team);
+    if (!team.Proceed(0)) return 0;
+    for (int64_t k = 0; k < n_; ++k) {
+      if (!(std::abs(std::real(qr_.r()(k, k))) > tolerance_ * lengths_[k])) return static_cast<int32_t>(k + 1);
+    }
+    return HasSmallSingularValue(team) ? static_cast<int32_t>(n_) : 0;
   }
 
   void Solve(Team& team, const Sides<T>& sides) const {
-    const auto c = Matrix<T>::ColumnMajor(sides.room, m_, sides.b.cols);
-    T* const b_scales = sides.room + c.size();
-    Blas<T>::Copy(team, sides.b, c);
-    team.Split(c.cols, 1, 2 * kElementCost * m_, [&](Interval cols, Team& /*member*/) {
-      for (int64_t j = cols.begin; j < cols.end; ++j) b_scales[j] = Normalize(&c(0, j), m_);
-    });
-    qr_.Reflect(team, c, b_scales + c.cols);
-    Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, qr_.r(), c.Rows({0, n_}));
+    const Matrix<T> c{sides.room, m_, sides.b.cols, 1, PaddedStride<T>(m_)};
+    T* const rest = sides.room + WithPadding(c).size();
+    auto* const b_scales = reinterpret_cast<Real<T>*>(rest);
+    CopyToPadded(team, sides.b, c);
+    NormalizeColumns(team, c, b_scales);
+    qr_.q().ApplyAdjoint(team, c, rest + c.cols);
+    Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, qr_.r().Const(), c.Rows({0, n_}));
     team.Split(c.cols, 1, 4 * kElementCost * n_, [&](Interval cols, Team& /*member*/) {
       for (int64_t j = cols.begin; j < cols.end; ++j) {
-        const Roomy<T> undo = Roomy<T>{1} / std::real(b_scales[j]);
+        const Roomy<T> undo = Roomy<T>{1} / b_scales[j];
         for (int64_t i = 0; i < n_; ++i) sides.x(i, j) = TimesRoomy(c(i, j), undo * scales_[i]);
       }
     });
@@ -85,9 +78,9 @@ class QrMethod {
   bool HasSmallSingularValue(Team& team) const {
     const auto probe = Matrix<T>::ColumnMajor(probe_, n_, 1);
     for (int64_t i = 0; i < n_; ++i) probe_[i] = lengths_[i] * ProbeEntry(i);
-    Blas<T>::SolveTriangle(team, Triangle::kLower, Diagonal::kStored, qr_.r().Adjoint(), probe);
+    Blas<T>::SolveTriangle(team, Triangle::kLower, Diagonal::kStored, qr_.r().Const().Adjoint(), probe);
     const Roomy<T> before = Length(probe_, n_);
-    Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, qr_.r(), probe);
+    Blas<T>::SolveTriangle(team, Triangle::kUpper, Diagonal::kStored, qr_.r().Const(), probe);
     for (int64_t i = 0; i < n_; ++i) probe_[i] *= lengths_[i];
     return !(before > tolerance_ * Length(probe_, n_));
   }
