@@ -134,11 +134,10 @@ void SvdWorker<T>::Bidiagonalize(Team& team) const {
     const T* const product = sums_.Sum(team, k + 1, 4 * kTermFlops<T> * (n_ - k), [&](Interval cols, T* sum) {
       ForEachColumnGroup<kWidth>(cols, [&](int64_t j, auto width) { step.template PassOver<width>(j, sum); });
     });
-    const T head = v[k + 1];
     const Real<T> beta = MakeUnlessNegligible(right_, k);
     bidiagonal_.off_diagonal()[k] = beta;
 
-    // x = tau (a - u y^H) v, where v is 1 and then the rest of the row, divided by head - beta.
+    // x = tau (a - u y^H) v, where tau v is tau and then the rest of the row, divided by -beta.
     const Interval rest = LinesOf<T>({k + 1, n_});
     const T tau = right_.tau(k);
     std::fill_n(x + rest.begin, rest.size(), T(0));
