@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cpu/array/transform.h"
 #include "core/cpu/decompositions/large/failure.h"
 #include "core/ops/info.h"
 
@@ -42,11 +43,8 @@ int32_t QrWorker<T>::Decompose(Team& team, int64_t item) const {
   const auto r = Matrix<T>::Item(call_.results[1], item);
   const auto taus = Matrix<T>::Item(call_.results[2], item);
   const int64_t k = qr_.r().cols;
-  const auto load = [&](Interval cols, Matrix<T> to) {
-    CopyToPadded(team, a.Columns(cols), to);
-    return NormalizeColumns(team, to, scales_);
-  };
-  if (!load({0, k}, qr_.input())) return kInfoNotFinite;
+  CopyToPadded(team, a.Columns({0, k}), qr_.input());
+  if (!NormalizeColumns(team, qr_.input(), scales_)) return kInfoNotFinite;
   qr_.Factor(team);
   Unscale(team, qr_.r());
   if (taus.rows == 0) {
@@ -61,14 +59,7 @@ int32_t QrWorker<T>::Decompose(Team& team, int64_t item) const {
   }
   Blas<T>::Copy(team, qr_.r().Const(), r.Block({0, k}, {0, k}));
 
-  for (int64_t left = k; left < n_; left += strip_.cols) {
-    const Interval cols{left, std::min(left + strip_.cols, n_)};
-    const Matrix<T> strip = strip_.Columns({0, cols.size()});
-    if (!load(cols, strip)) return kInfoNotFinite;
-    qr_.q().ApplyAdjoint(team, strip, room_);
-    Unscale(team, strip);
-    Blas<T>::Copy(team, strip.Const(), r.Columns(cols));
-  }
+  if (!team.Proceed(0) || !ReflectRest(team, a.Columns({k, n_}), r.Columns({k, n_}))) return kInfoNotFinite;
   for (int64_t left = 0; left < q.cols && team.Proceed(0); left += strip_.cols) {
     const Interval cols{left, std::min(left + strip_.cols, q.cols)};
     const Matrix<T> strip = strip_.Columns({0, cols.size()});
@@ -77,6 +68,27 @@ int32_t QrWorker<T>::Decompose(Team& team, int64_t item) const {
     Blas<T>::Copy(team, strip.Const(), q.Columns(cols));
   }
   return 0;
+}
+
+// r = Q^H a, for the columns of a wide matrix that have no reflector. False if one is not finite.
+template <class T>
+bool QrWorker<T>::ReflectRest(Team& team, Matrix<const T> a, Matrix<T> r) const {
+  if (m_ == 1) {
+    // Q is one number, and padded columns would be nearly all padding.
+    const auto reflect = [factor = T(1) - ConjugateIf(true, qr_.q().tau(0))](T x) { return Times(factor, x); };
+    Transform(team, r, reflect, a);
+    return Blas<T>::IsFinite(team, a);
+  }
+  for (int64_t left = 0; left < a.cols; left += strip_.cols) {
+    const Interval cols{left, std::min(left + strip_.cols, a.cols)};
+    const Matrix<T> strip = strip_.Columns({0, cols.size()});
+    CopyToPadded(team, a.Columns(cols), strip);
+    if (!NormalizeColumns(team, strip, scales_)) return false;
+    qr_.q().ApplyAdjoint(team, strip, room_);
+    Unscale(team, strip);
+    Blas<T>::Copy(team, strip.Const(), r.Columns(cols));
+  }
+  return true;
 }
 
 template <class T>

@@ -18,6 +18,7 @@ class QrWorker {
 
  private:
   int32_t Decompose(Team& team, int64_t item) const;
+  bool ReflectRest(Team& team, Matrix<const T> a, Matrix<T> r) const;
   void Unscale(Team& team, Matrix<T> columns) const;
 
   const KernelCall& call_;
