@@ -49,9 +49,9 @@ inline constexpr int64_t kCholeskyStrips = 8;  // Of an update. With fewer, more
 inline constexpr int64_t kInverseStripWidth = 2 * kProductTileStep;
 inline constexpr int64_t kUnblockedQrColumns = 96;
 inline constexpr int64_t kQrPanelWidth = kProductTileStep;
-inline constexpr int64_t kReflectedGroup = 4;  // Columns that share one pass over a reflector.
-inline constexpr int64_t kQrBlockedColumns = 4;  // Fewer are reflected one by one.
-inline constexpr int64_t kPlainSumVectors = 64;  // A longer inner product is summed by halves.
+inline constexpr int64_t kReflectedGroup = 4;       // Columns that share one pass over a reflector.
+inline constexpr int64_t kQrBlockedColumns = 4;     // Fewer are reflected one by one.
+inline constexpr int64_t kPlainSumVectors = 64;     // A longer inner product is summed by halves.
 inline constexpr int64_t kQrStripElements = 65536;  // The least of Q, or of a wide matrix, that is reflected at a time.
 
 // Eigenvalues and singular values of one item at a time.

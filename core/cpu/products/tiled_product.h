@@ -55,8 +55,8 @@ Wide<T> RowTimesColumn(const Matrix<const T>& a, int64_t i, const Matrix<const T
   return sum;
 }
 
-// Of about so many tiles along an axis. None is left with a single line, which would be summed in another order, so that
-// the result would depend on the number of threads.
+// Of about so many tiles along an axis. None is left with a single line, which would be summed in another order, so
+// that the result would depend on the number of threads.
 inline int64_t TileSide(int64_t size, int64_t tiles) {
   int64_t side = RoundUp(CeilDiv(size, tiles), kProductTileStep);
   while (side < size && size % side == 1) side += kProductTileStep;
@@ -73,8 +73,7 @@ void ForEachProductTile(Team& team, int64_t m, int64_t n, int64_t k, const Body&
   // A few tiles must come out even, or some threads would idle through the last round.
   while (down * across < 4 * wanted && down * across % wanted != 0) ++(m / down >= n / across ? down : across);
   if (down * across == 1) return body(Interval{0, m}, Interval{0, n}, team);
-  ForEachBlock(team, m, n, TileSide(m, down), TileSide(n, across),
-               cost / m / n, body);
+  ForEachBlock(team, m, n, TileSide(m, down), TileSide(n, across), cost / m / n, body);
 }
 
 // Calls body(a's columns, b's rows) for each pass of `depth` along the inner axis, while the call goes on.

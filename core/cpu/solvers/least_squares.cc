@@ -37,7 +37,9 @@ class QrMethod {
   double FactorCost() const { return (kTermFlops<T> * n_ + 16 * kElementCost) * m_ * n_; }
   double SolveCost(const MatrixBatch& b) const { return (kElementCost * n_ + 4 * kElementCost) * m_ * b.cols; }
   // For the columns of b, their scales, and what reflecting them needs.
-  int64_t RoomSize(const MatrixBatch& b) const { return n_ == 0 ? 0 : (PaddedStride<T>(m_) + 1) * b.cols + qr_.q().RoomSize(b.cols); }
+  int64_t RoomSize(const MatrixBatch& b) const {
+    return n_ == 0 ? 0 : (PaddedStride<T>(m_) + 1) * b.cols + qr_.q().RoomSize(b.cols);
+  }
 
   int32_t Factor(Team& team, Matrix<const T> a) const {
     if (n_ == 0) return 0;

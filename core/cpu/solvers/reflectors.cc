@@ -81,7 +81,8 @@ void Reflectors<T>::ApplyToIdentity(Team& team, Matrix<T> c, int64_t first, T* r
   const int64_t width = IsBlocked() ? kQrPanelWidth : kReflectedGroup * 4;
   for (int64_t begin = RoundUp(v_.cols, width) - width; begin >= 0; begin -= width) {
     const int64_t untouched = std::clamp<int64_t>(begin + shift_ - first, 0, c.cols);
-    ApplyPanel(team, {begin, std::min(begin + width, v_.cols)}, /*adjoint=*/false, c.Columns({untouched, c.cols}), room);
+    ApplyPanel(team, {begin, std::min(begin + width, v_.cols)}, /*adjoint=*/false, c.Columns({untouched, c.cols}),
+               room);
   }
 }
 

@@ -103,7 +103,8 @@ bool DivideAndConquer<kBand>::SolveBlock(Team& team, Interval block) const {
   // The roots come first, and ascend. Rotations may have moved the other values slightly out of order.
   for (int64_t i = 0; i < block.size(); ++i) sorted_[i] = block.begin + i;
   std::sort(sorted_ + merge.kept, sorted_ + block.size(), by_value);
-  std::merge(sorted_, sorted_ + merge.kept, sorted_ + merge.kept, sorted_ + block.size(), order_ + block.begin, by_value);
+  std::merge(sorted_, sorted_ + merge.kept, sorted_ + merge.kept, sorted_ + block.size(), order_ + block.begin,
+             by_value);
   return true;
 }
 
@@ -304,7 +305,8 @@ void DivideAndConquer<kBand>::UpdateBasis(Team& team, const Merge& merge, Matrix
       std::copy_n(&basis(0, sorted_[i] - merge.block.begin), basis.rows, &gathered(0, places_[i]));
     }
   });
-  if (k < basis.cols) Blas<double>::Copy(team, gathered.Columns({k, basis.cols}).Const(), basis.Columns({k, basis.cols}));
+  if (k < basis.cols)
+    Blas<double>::Copy(team, gathered.Columns({k, basis.cols}).Const(), basis.Columns({k, basis.cols}));
   const Matrix<const double> secular{secular_vectors_, k, k, PaddedStride<double>(k), 1};
   const auto multiply = [&](Interval rows, Interval inner) {
     SetToNegatedProduct(team, gathered.Block(rows, inner).Const(), secular.Rows(inner), basis.Block(rows, {0, k}));

@@ -71,8 +71,8 @@ class DivideAndConquer {
   int64_t* order_;  // Of a solved block's columns, by value.
 
   // Of one merge.
-  int64_t* sorted_;   // The columns: those that are kept, by value, and then the others.
-  int64_t* places_;   // Where each of sorted_ is gathered, so that the kept ones are grouped by support.
+  int64_t* sorted_;       // The columns: those that are kept, by value, and then the others.
+  int64_t* places_;       // Where each of sorted_ is gathered, so that the kept ones are grouped by support.
   Matrix<double> lists_;  // In the order of sorted_, or of the roots.
 
   // Empty without vectors.

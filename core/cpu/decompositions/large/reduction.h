@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <cstdint>
 
 #include "core/algorithms/phase.h"
@@ -59,7 +59,8 @@ class StripSums {
       }
     });
     T* const total = &sums_(0, strips.begin);
-    for (int64_t strip = strips.begin + 1; strip < strips.end; ++strip) AddMultiple(T(1), &sums_(0, strip), total, lines);
+    for (int64_t strip = strips.begin + 1; strip < strips.end; ++strip)
+      AddMultiple(T(1), &sums_(0, strip), total, lines);
     std::fill(total + lines.begin, total + first, T(0));
     return total;
   }
@@ -73,7 +74,8 @@ template <class T, class Column>
 void TransformBack(Team& team, const Reflectors<T>& q, const Column& column, Matrix<T> c, T* room) {
   team.Split(c.cols, 1, kElementCost * c.rows, [&](Interval cols, Team& /*member*/) {
     for (int64_t j = cols.begin; j < cols.end; ++j) {
-      T* const end = std::transform(column(j), column(j) + c.rows, &c(0, j), [](double x) { return static_cast<Real<T>>(x); });
+      T* const end =
+          std::transform(column(j), column(j) + c.rows, &c(0, j), [](double x) { return static_cast<Real<T>>(x); });
       std::fill_n(end, c.col_stride - c.rows, T(0));
     }
   });
@@ -81,17 +83,18 @@ void TransformBack(Team& team, const Reflectors<T>& q, const Column& column, Mat
   q.Apply(team, c, room);
 }
 
-// Multiplies each padded column by its LeadingPhase(), which goes to `phases`.
+// Multiplies each column by its LeadingPhase(), which goes to `phases`.
 template <class T>
 void NormalizePhases(Team& team, Matrix<T> vectors, T* phases) {
   team.Split(vectors.cols, 1, 2 * kElementCost * vectors.rows, [&](Interval cols, Team& /*member*/) {
     for (int64_t j = cols.begin; j < cols.end; ++j) {
+      using Number = algorithms::NumberOf<T>;
       T* const column = &vectors(0, j);
-      const auto phase = algorithms::LeadingPhase(static_cast<int>(vectors.rows), [&](int i) {
-        return algorithms::Make<algorithms::NumberOf<T>>(std::real(column[i]), std::imag(column[i]));
-      });
+      const auto entry = [column](int i) { return std::bit_cast<Number>(column[i]); };
+      const auto size = static_cast<int>(vectors.rows);
+      const Number phase = algorithms::LeadingPhase(size, entry);
+      for (int i = 0; i < size; ++i) column[i] = std::bit_cast<T>(algorithms::Rephased(entry(i), phase));
       phases[j] = std::bit_cast<T>(phase);
-      Multiply(phases[j], column, LinesOf<T>({0, vectors.rows}));
     }
   });
 }

@@ -105,7 +105,7 @@ struct SecularEquation {
 
   struct Sums {
     V f;
-    V magnitude;    // Of f's terms.
+    V magnitude;  // Of f's terms.
     V slope;
     V slope_below;  // Of the terms whose poles are below x.
   };
