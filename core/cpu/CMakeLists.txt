@@ -20,10 +20,9 @@ foreach(arch IN LISTS LINALGD_CPU_ARCH)
 endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
-linalgd_sources(hot array/*.cc decompositions/*.cc
-  interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
-  solvers/dense_*.cc solvers/least_squares.cc sparse/iterative_solve.cc sparse/sparse_product.cc
-  sparse/sparse_triangular.cc solvers/reflectors.cc decompositions/large/*.cc)
+linalgd_sources(hot array/*.cc decompositions/*.cc decompositions/large/*.cc interleaved/*.cc products/*product.cc
+  products/dense_blas.cc solvers/conditioning.cc solvers/dense_*.cc solvers/least_squares.cc solvers/reflectors.cc
+  sparse/iterative_solve.cc sparse/sparse_product.cc sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose. Clang, and so
 # clang-tidy, does not know the last of these warnings.
