@@ -47,7 +47,7 @@ inline constexpr int64_t kUnblockedTriangleOrder = 16;
 inline constexpr int64_t kUnblockedCholeskyOrder = 16;
 inline constexpr int64_t kCholeskyStrips = 8;  // Of an update. With fewer, more work is wasted above the diagonal.
 inline constexpr int64_t kInverseStripWidth = 2 * kProductTileStep;
-inline constexpr int64_t kUnblockedQrColumns = 96;
+inline constexpr int64_t kUnblockedQrColumns = 96;  // Up to so many reflectors are applied one by one.
 inline constexpr int64_t kQrPanelWidth = kProductTileStep;
 inline constexpr int64_t kReflectedGroup = 4;       // Columns that share one pass over a reflector.
 inline constexpr int64_t kQrBlockedColumns = 4;     // Fewer are reflected one by one.
@@ -64,6 +64,20 @@ inline constexpr int64_t kInterleavedGemmOrder = 20;       // 1.0 to 1.6 times, 
 inline constexpr int64_t kInterleavedGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
 inline constexpr int64_t kInterleavedRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
 inline constexpr double kInterleavingGain = 4;             // At a typical order, for sizing tasks of work.
+
+// A decomposition in lanes takes about as long as one item by itself at this order, as two at twice the order, and so
+// on. These figures are from AVX-512, at orders from 8 to 96.
+struct LaneOrder {
+  double real;
+  double complex;
+};
+inline constexpr LaneOrder kEighLaneOrder{8, 5};
+inline constexpr LaneOrder kEigvalshLaneOrder{10, 8};
+inline constexpr LaneOrder kSvdLaneOrder{6, 4};
+inline constexpr LaneOrder kSvdvalsLaneOrder{7, 6};
+inline constexpr LaneOrder kQrLaneOrder{6, 4};
+inline constexpr double kWideQrOrder = 12;        // However flat a matrix, it gains no more than one of this order.
+inline constexpr double kQrLaneElements = 32768;  // Bounds a group's memory, and its time between polls.
 
 // Spare lanes take as long as the others. At the largest order half must be in use, and at a smaller one fewer.
 constexpr bool SuitsInterleaving(int64_t order, int64_t largest_order, int64_t items, int64_t lanes) {

@@ -7,6 +7,12 @@
 
 namespace linalg::cpu {
 
+// Spare lanes take as long as the others.
+template <class T>
+bool RepaysLanes(double order, LaneOrder per_item, int64_t items) {
+  return order * CeilDiv(items, kLanes<T>) <= (kIsComplex<T> ? per_item.complex : per_item.real) * items;
+}
+
 // InLanes is a Worker of GroupByGroup that says which calls it Suits(), and Alone is one of ItemByItem.
 template <class T, class InLanes, class Alone>
 class LanesOrItems {

@@ -1,4 +1,7 @@
 // standard_eigh.
+#include "core/cpu/decompositions/large/eigh.h"
+
+#include "core/cpu/decompositions/dispatch.h"
 #include "core/cpu/decompositions/placing.h"
 
 namespace linalg::cpu {
@@ -10,6 +13,11 @@ class EighInLanes {
   using R = Lanes<Real<T>>;
 
  public:
+  static bool Suits(const KernelCall& call) {
+    const LaneOrder order = call.results[1].cols > 0 ? kEighLaneOrder : kEigvalshLaneOrder;
+    return RepaysLanes<T>(call.operands[0].rows, order, call.count);
+  }
+
   EighInLanes(const KernelCall& call, Workspace& memory)
       : call_(call),
         n_(static_cast<int>(call.operands[0].rows)),
@@ -43,7 +51,8 @@ class EighInLanes {
   algorithms::Tridiagonalization<V, algorithms::View<V>> work_;
 };
 
-const Registration kEigh("standard_eigh", []<class T>() { return GroupByGroup<T, EighInLanes<T>>::kKernel; });
+const Registration kEigh("standard_eigh",
+                         []<class T>() { return LanesOrItems<T, EighInLanes<T>, EighWorker<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu

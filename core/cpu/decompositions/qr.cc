@@ -2,7 +2,8 @@
 #include "core/algorithms/qr.h"
 
 #include "core/algorithms/team.h"
-#include "core/cpu/decompositions/lanes.h"
+#include "core/cpu/decompositions/dispatch.h"
+#include "core/cpu/decompositions/large/qr.h"
 #include "core/ops/info.h"
 
 namespace linalg::cpu {
@@ -14,6 +15,15 @@ class QrInLanes {
   using R = Lanes<Real<T>>;
 
  public:
+  static bool Suits(const KernelCall& call) {
+    const double m = call.operands[0].rows;
+    const double n = call.operands[0].cols;
+    // Of the square matrix that gains as much from lanes.
+    const double order = std::max(std::sqrt(m * std::min(m, n)), std::min(n, kWideQrOrder));
+    const double elements = m * std::max<double>(n, call.results[0].cols);
+    return elements <= kQrLaneElements && RepaysLanes<T>(order, kQrLaneOrder, call.count);
+  }
+
   QrInLanes(const KernelCall& call, Workspace& memory)
       : call_(call),
         m_(static_cast<int>(call.operands[0].rows)),
@@ -55,7 +65,7 @@ class QrInLanes {
   algorithms::QrFactors<V> factors_;
 };
 
-const Registration kQr("householder_qr", []<class T>() { return GroupByGroup<T, QrInLanes<T>>::kKernel; });
+const Registration kQr("householder_qr", []<class T>() { return LanesOrItems<T, QrInLanes<T>, QrWorker<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu

@@ -1,4 +1,7 @@
 // square_svd.
+#include "core/cpu/decompositions/large/svd.h"
+
+#include "core/cpu/decompositions/dispatch.h"
 #include "core/cpu/decompositions/placing.h"
 
 namespace linalg::cpu {
@@ -10,6 +13,11 @@ class SvdInLanes {
   using R = Lanes<Real<T>>;
 
  public:
+  static bool Suits(const KernelCall& call) {
+    const LaneOrder order = call.results[0].cols > 0 ? kSvdLaneOrder : kSvdvalsLaneOrder;
+    return RepaysLanes<T>(call.operands[0].rows, order, call.count);
+  }
+
   SvdInLanes(const KernelCall& call, Workspace& memory)
       : call_(call),
         n_(static_cast<int>(call.operands[0].rows)),
@@ -36,7 +44,7 @@ class SvdInLanes {
   algorithms::Bidiagonalization<V> work_;
 };
 
-const Registration kSvd("square_svd", []<class T>() { return GroupByGroup<T, SvdInLanes<T>>::kKernel; });
+const Registration kSvd("square_svd", []<class T>() { return LanesOrItems<T, SvdInLanes<T>, SvdWorker<T>>::kKernel; });
 
 }  // namespace
 }  // namespace linalg::cpu
