@@ -51,11 +51,15 @@ inline constexpr int64_t kQrPanelWidth = 32;
 inline constexpr int64_t kQrBlockedColumns = 4;  // Fewer are reflected one by one.
 inline constexpr int64_t kPlainSumVectors = 64;  // A longer inner product is summed by halves.
 
+// eig.
+inline constexpr int kEigRowsAtOnce = 256;  // Of a product with a vector, whose sums are on the stack.
+
 // One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.
 inline constexpr int64_t kInterleavedLuOrder = 64;  // 1.7 to 5 times; beyond it AVX-512's lanes outgrow a 1 MiB cache.
 inline constexpr int64_t kInterleavedGemmOrder = 20;       // 1.0 to 1.6 times, and 0.9 to 1.1 at order 24.
 inline constexpr int64_t kInterleavedGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
 inline constexpr int64_t kInterleavedRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
+inline constexpr int64_t kInterleavedExpmOrder = 24;
 inline constexpr double kInterleavingGain = 4;             // At a typical order, for sizing tasks of work.
 
 // Spare lanes take as long as the others. At the largest order half must be in use, and at a smaller one fewer.

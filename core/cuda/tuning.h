@@ -172,6 +172,20 @@ inline constexpr int64_t kLoopedSubstitutionRatio = 128;
 inline constexpr int64_t kMostTracedSwaps = 1 << 10;
 inline constexpr int64_t kMostTracedRows = 1 << 15;
 
+// expm. A block of small items has up to this many threads, and larger ones go in pieces with so much in each matrix.
+inline constexpr int kExponentialThreads = 128;
+inline constexpr int64_t kExponentialPieceBytes = int64_t{128} << 20;
+
+// eig. The threads of a warp that share an item.
+inline constexpr int64_t kLargestWarpEigOrder = 32;
+constexpr int EigLanes(int64_t n) { return n <= 3 ? 1 : n <= 5 ? 2 : n <= 8 ? 4 : n <= 16 ? 8 : n <= 24 ? 16 : 32; }
+// Beyond shared memory, a block for each item beats cuSOLVER's loop up to this order, if there are enough items.
+inline constexpr int64_t kLargestBlockEigOrder = 512;
+constexpr int64_t FewestBlockEigItems(int64_t n) { return n / 32; }
+// Launches should end within about 20 ms. Items beyond shared memory stop after this many steps over their order.
+inline constexpr int64_t kEigLaunchSteps = 20000;
+constexpr int64_t EigItemsPerProcessor(int64_t n) { return 2 + (int64_t{1} << 24) / (n * n * n + 16 * n * n + 64); }
+
 // Precision::kRefined is used from this order n, for up to n / this many columns of b. They are estimates for a
 // device that is slow in float64: on an H200 refinement never gains.
 inline constexpr int64_t kSmallestRefinedSolve = 2048;
