@@ -2,32 +2,9 @@
 #pragma once
 
 #include "core/algorithms/eig/work.h"
+#include "core/algorithms/householder.h"
 
 namespace linalg::algorithms::eig {
-
-// A vector whose squares sum to less than kNegligible is multiplied by this first, so that none of them underflows.
-template <class T>
-inline constexpr RealOf<T> kMagnification = kIsSingle<T> ? 0x1p90 : 0x1p600;
-
-// I - tau u u^H, whose adjoint takes x to (beta, 0, ...). u is 1, and then the rest of x times `factor`.
-template <class T>
-struct Reflection {
-  // `squares` is of all of x, and is a normal number.
-  LINALG_INLINE Reflection(T head, RealOf<T> squares) {
-    const RealOf<T> inverse = CopySign(QuickReciprocalRoot(squares), -Re(head));
-    beta = squares * inverse;
-    const T gap = head - Make<T>(beta);
-    tau = gap * -inverse;
-    if constexpr (kIsComplex<T>) {
-      factor = Conj(gap) * QuickReciprocal(SquaredModulus(gap));
-    } else {
-      factor = QuickReciprocal(gap);
-    }
-  }
-
-  RealOf<T> beta;
-  T tau, factor;
-};
 
 // u^H x, in several sums where vectors can take them.
 template <class Team, class T>
@@ -67,45 +44,32 @@ LINALG_INLINE void ReflectRows(const Team& team, T* columns, Index pitch, Range 
 
 // Clears column k below its subdiagonal.
 template <class Team, class T, class Index>
-LINALG_INLINE void ReduceColumn(const Team& team, const Work<T, Index>& work, Range active, int k) {
+LINALG_INLINE void ReduceHessenbergColumn(const Team& team, const Work<T, Index>& work, Range active, int k) {
   using R = RealOf<T>;
   const int length = active.last - k;
   T* const x = &work.h(k + 1, k);
   T* const u = work.reflector;
   const T head = x[0];
-  R scale = 1;
-  const auto tail_squares = [&] {
-    R sum = 0;
-    Share(team, 1, length, [&](int i) { sum = PlusSquare(sum, x[i] * scale); });
-    return team.Sum(sum);
-  };
-  R tail = tail_squares();
-  if (PlusSquare(tail, head) < kNegligible<T>) {
-    scale = kMagnification<T>;
-    tail = tail_squares();
-  }
+  R tail = 0;
+  Share(team, 1, length, [&](int i) { tail = PlusSquare(tail, x[i]); });
+  const auto reflection = Reflection<T>::Of(head, team.Sum(tail));
+  const T tau = reflection.reflector.tau;
   team.Sync();
-  if (tail == 0) {
-    Share(team, 1, length, [&](int i) { x[i] = T{}; });
-    team.Sync();
-    return;
-  }
-  const Reflection<T> reflection(head * scale, PlusSquare(tail, head * scale));
   Share(team, 0, length, [&](int i) {
-    u[i] = i == 0 ? Make<T>(1) : x[i] * scale * reflection.factor;
-    x[i] = i == 0 ? Make<T>(reflection.beta * QuickReciprocal(scale)) : T{};
+    u[i] = i == 0 ? Make<T>(1) : x[i] * reflection.reflector.scale;
+    x[i] = Make<T>(i == 0 ? reflection.beta : 0);
   });
   team.Sync();
+  if (IsZero(tau)) return;
   Share(team, k + 1, work.vectors ? work.n : active.last + 1, [&](int j) {
     T* const column = &work.h(k + 1, j);
-    const T weight = -(Conj(reflection.tau) * InnerProduct<Team>(u, column, length));
+    const T weight = -(Conj(tau) * InnerProduct<Team>(u, column, length));
     for (int i = 0; i < length; ++i) column[i] = PlusProduct(column[i], u[i], weight);
   });
   team.Sync();
-  ReflectRows(team, &work.h(0, k + 1), work.pitch, {work.vectors ? 0 : active.first, active.last}, u, length,
-              reflection.tau);
+  ReflectRows(team, &work.h(0, k + 1), work.pitch, {work.vectors ? 0 : active.first, active.last}, u, length, tau);
   if (work.vectors) {
-    ReflectRows(team, &work.z(0, k + 1), work.pitch, {active.first + 1, active.last}, u, length, reflection.tau);
+    ReflectRows(team, &work.z(0, k + 1), work.pitch, {active.first + 1, active.last}, u, length, tau);
   }
   team.Sync();
 }

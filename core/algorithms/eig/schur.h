@@ -2,7 +2,8 @@
 // and ends triangular. A real one gets two, stays real, and keeps a 2 x 2 block for each conjugate pair.
 #pragma once
 
-#include "core/algorithms/eig/hessenberg.h"
+#include "core/algorithms/eig/work.h"
+#include "core/algorithms/householder.h"
 
 namespace linalg::algorithms::eig {
 
@@ -15,29 +16,18 @@ inline constexpr int kMostSweepsPerValue = 300;
 // Within `block`, x is the bulge in column k - 1, except at its start.
 template <int kLength, class Team, class T, class Index>
 LINALG_INLINE void ReflectBoth(const Team& team, const Work<T, Index>& work, Range active, Range block, int k,
-                               T (&x)[kLength]) {
-  using R = RealOf<T>;
-  R unscale = 1;
-  R squares = 0;
-  for (const T entry : x) squares = PlusSquare(squares, entry);
-  if (squares < kNegligible<T>) {
-    unscale = 1 / kMagnification<T>;
-    squares = 0;
-    for (T& entry : x) {
-      entry = entry * kMagnification<T>;
-      squares = PlusSquare(squares, entry);
-    }
-    if (squares == 0) return;
-  }
-  const Reflection<T> reflection(x[0], squares);
+                               const T (&x)[kLength]) {
+  RealOf<T> tail = 0;
+  for (int i = 1; i < kLength; ++i) tail = PlusSquare(tail, x[i]);
+  const auto reflection = Reflection<T>::Of(x[0], tail);
   T u[kLength];
   T minus_tau_u[kLength];  // Times u^H on the left of h, and its conjugate on the right.
-  minus_tau_u[0] = -Conj(reflection.tau);
+  minus_tau_u[0] = -Conj(reflection.reflector.tau);
   for (int i = 1; i < kLength; ++i) {
-    u[i] = x[i] * reflection.factor;
+    u[i] = x[i] * reflection.reflector.scale;
     minus_tau_u[i] = minus_tau_u[0] * u[i];
   }
-  const auto reflect = [&](T* line, Index stride, auto conjugated) {
+  const auto reflect = [&](T* line, Index stride, bool conjugated) {
     T entries[kLength];
     for (int i = 0; i < kLength; ++i) entries[i] = line[i * stride];
     T sum = entries[0];
@@ -47,16 +37,15 @@ LINALG_INLINE void ReflectBoth(const Team& team, const Work<T, Index>& work, Ran
     }
   };
 
-  Share(team, k, work.vectors ? work.n : block.last + 1, [&](int j) { reflect(&work.h(k, j), 1, std::false_type()); });
+  Share(team, k, work.vectors ? work.n : block.last + 1, [&](int j) { reflect(&work.h(k, j), 1, false); });
   team.Sync();
   if (k > block.first && team.rank() == 0) {
-    for (int i = 0; i < kLength; ++i) work.h(k + i, k - 1) = Make<T>(i == 0 ? reflection.beta * unscale : 0);
+    for (int i = 0; i < kLength; ++i) work.h(k + i, k - 1) = Make<T>(i == 0 ? reflection.beta : 0);
   }
   const int bottom = k + kLength < block.last ? k + kLength : block.last;
-  Share(team, work.vectors ? 0 : block.first, bottom + 1,
-        [&](int i) { reflect(&work.h(i, k), work.pitch, std::true_type()); });
+  Share(team, work.vectors ? 0 : block.first, bottom + 1, [&](int i) { reflect(&work.h(i, k), work.pitch, true); });
   if (work.vectors) {
-    Share(team, active.first, active.last + 1, [&](int i) { reflect(&work.z(i, k), work.pitch, std::true_type()); });
+    Share(team, active.first, active.last + 1, [&](int i) { reflect(&work.z(i, k), work.pitch, true); });
   }
   team.Sync();
 }
@@ -67,7 +56,7 @@ template <class T, class Index>
 LINALG_INLINE bool IsNegligible(const Work<T, Index>& work, int k, int stalled, RealOf<T> block_size) {
   using R = RealOf<T>;
   const R below = SumOfParts(work.h(k, k - 1));
-  if (below <= Max(kSmallestNormal<T> / kEpsilon<T>, kEpsilon<T> * block_size)) return true;
+  if (below <= Max(kNegligible<T>, kEpsilon<T> * block_size)) return true;
   const R diagonal = SumOfParts(work.h(k, k));
   R beside = diagonal + SumOfParts(work.h(k - 1, k - 1));
   if (beside == 0) {
@@ -109,7 +98,7 @@ template <class Team, class T, class Index>
 LINALG_INLINE void FinishTwoByTwo(const Team& team, const Work<T, Index>& work, Range active, int k) {
   const TwoByTwo<T> values = BlockAt(work, k);
   if (!kIsComplex<T> && values.first.im != 0) return;
-  T vector[2] = {Make<T>(values.offset.re, values.offset.im), work.h(k + 1, k)};
+  const T vector[2] = {Make<T>(values.offset.re, values.offset.im), work.h(k + 1, k)};
   team.Sync();
   if (work.vectors) ReflectBoth(team, work, active, {k, k + 1}, k, vector);
   if (team.rank() == 0) {
@@ -158,7 +147,7 @@ LINALG_INLINE void Sweep(const Team& team, const Work<T, Index>& work, Range act
     ReflectBoth(team, work, active, block, k, x);
   }
   if constexpr (kLength == 3) {
-    T rest[2] = {work.h(block.last - 1, block.last - 2), work.h(block.last, block.last - 2)};
+    const T rest[2] = {work.h(block.last - 1, block.last - 2), work.h(block.last, block.last - 2)};
     ReflectBoth(team, work, active, block, block.last - 1, rest);
   }
 }

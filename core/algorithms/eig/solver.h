@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/algorithms/eig/balance.h"
+#include "core/algorithms/eig/hessenberg.h"
 #include "core/algorithms/eig/problems.h"
 #include "core/algorithms/eig/schur.h"
 #include "core/algorithms/eig/vectors.h"
@@ -104,7 +105,7 @@ class Solver {
     }
     R largest = 0;
     ForEachEntry([&](int i, int j) { largest = Max(largest, LargerPart(work_.h(i, j))); });
-    at_.second_unit = UnitOf(team_.Largest(largest));
+    at_.second_unit = UnscalingFor(team_.Largest(largest));
     team_.Sync();
     DivideBy(at_.second_unit);
     R least = work_.balance[0];
@@ -119,7 +120,7 @@ class Solver {
   }
 
   LINALG_INLINE void Reduce() {
-    if (at_.position + 1 < at_.active.last) return ReduceColumn(team_, work_, at_.active, at_.position++);
+    if (at_.position + 1 < at_.active.last) return ReduceHessenbergColumn(team_, work_, at_.active, at_.position++);
     at_.position = at_.active.last;
     at_.stalled = 0;
     at_.stage = Stage::kIterating;

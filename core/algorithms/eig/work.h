@@ -111,9 +111,10 @@ LINALG_INLINE T ReciprocalOf(T x) {
   }
 }
 
-// What counts as zero beside a matrix whose largest entry is near 1.
+// What counts as zero in a matrix of kScaledSize. An entry that is larger by a factor of epsilon can still be
+// reflected.
 template <class T>
-inline constexpr RealOf<T> kNegligible = kSmallestNormal<T> / kEpsilon<T> / kEpsilon<T>;
+inline constexpr RealOf<T> kNegligible = kIsSingle<T> ? 0x1p-28 : 0x1p-433;
 
 // The eigenvalues of [a b; c d]. The first has the eigenvector (offset, c), and is not the nearer one to d. Those of a
 // real matrix are exactly real, or exact conjugates with the positive imaginary part first.

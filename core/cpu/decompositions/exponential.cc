@@ -64,10 +64,8 @@ struct OneItem : WholeMatrices<algorithms::NumberOf<Element>> {
 };
 
 template <class Element>
-struct ItemsInLanes : WholeMatrices<std::conditional_t<kIsComplex<Element>, algorithms::Complex<Lanes<Real<Element>>>,
-                                                       Lanes<Real<Element>>>> {
-  using R = Lanes<Real<Element>>;
-  using T = std::conditional_t<kIsComplex<Element>, algorithms::Complex<R>, R>;
+struct ItemsInLanes : WholeMatrices<LanesOf<Element>> {
+  using T = LanesOf<Element>;
 
   // A block that would pass the edge repeats the last row or column.
   template <bool kAdds>
@@ -87,7 +85,8 @@ struct ItemsInLanes : WholeMatrices<std::conditional_t<kIsComplex<Element>, algo
         const T zero = algorithms::Make<T>(Real<Element>{0}, Real<Element>{0});
         for_each_sum([&](T& sum, int64_t i, int64_t j) { sum = kAdds ? result[i + j] : zero; });
         for (int64_t k = 0; k < n; ++k) {
-          for_each_sum([&](T& sum, int64_t i, int64_t j) { sum = algorithms::PlusProduct(sum, x[i + k], y[k * n + j]); });
+          for_each_sum(
+              [&](T& sum, int64_t i, int64_t j) { sum = algorithms::PlusProduct(sum, x[i + k], y[k * n + j]); });
         }
         for_each_sum([&](T& sum, int64_t i, int64_t j) { result[i + j] = sum; });
       }
@@ -100,34 +99,17 @@ struct ItemsInLanes : WholeMatrices<std::conditional_t<kIsComplex<Element>, algo
 
 template <class Element>
 void ExponentiateInLanes(const KernelCall& call, Interval items, std::byte* scratch, Redo /*redo*/) {
-  using F = Real<Element>;
-  constexpr int64_t kWidth = kLanes<Element>;
   Workspace memory(scratch);
   ItemsInLanes<Element> space{{memory, call.operands[0].rows}};
-  F* const parts = reinterpret_cast<F*>(space.matrices[0]);
-  for (int64_t first = items.begin; first < items.end; first += kWidth) {
-    const int64_t count = std::min(kWidth, items.end - first);
-    for (int64_t lane = 0; lane < kWidth; ++lane) {
-      const auto a = Matrix<const Element>::Item(call.operands[0], first + std::min(lane, count - 1));
-      space.ForEach([&](int64_t e, int64_t i, int64_t j) {
-        parts[e * kParts<Element> * kWidth + lane] = std::real(a(i, j));
-        if constexpr (kIsComplex<Element>) parts[(2 * e + 1) * kWidth + lane] = std::imag(a.Value(i, j));
-      });
+  const auto matrix = InterleavedMatrix<Element>::In(reinterpret_cast<std::byte*>(space.matrices[0]), space.n);
+  ForEachLaneGroup<Element>(items, [&](Interval group, Interval /*next*/) {
+    Interleaving<Element>::Load(call.operands[0], group, matrix);
+    const auto infos = exponential::Exponentiate<LanesOf<Element>>(space, space.n);
+    Interleaving<Element>::Store(matrix, call.results[0], group);
+    for (int64_t lane = 0; lane < group.size(); ++lane) {
+      *call.results[1].item<int32_t>(group.begin + lane) = static_cast<int32_t>(infos[lane]);
     }
-    const auto infos = std::bit_cast<std::array<F, kWidth>>(
-        exponential::Exponentiate<typename ItemsInLanes<Element>::T>(space, space.n));
-    for (int64_t lane = 0; lane < count; ++lane) {
-      const auto result = Matrix<Element>::Item(call.results[0], first + lane);
-      space.ForEach([&](int64_t e, int64_t i, int64_t j) {
-        if constexpr (kIsComplex<Element>) {
-          result(i, j) = {parts[2 * e * kWidth + lane], parts[(2 * e + 1) * kWidth + lane]};
-        } else {
-          result(i, j) = parts[e * kWidth + lane];
-        }
-      });
-      *call.results[1].item<int32_t>(first + lane) = static_cast<int32_t>(infos[lane]);
-    }
-  }
+  });
 }
 
 template <class Element>
@@ -140,7 +122,7 @@ class Exponential {
   InterleavedPath interleaved() const {
     if (!SuitsInterleaving(space_.n, kInterleavedExpmOrder, call_.count, kLanes<Element>)) return {};
     Workspace measured(nullptr);
-    const ItemsInLanes<Element> space{{measured, space_.n}};
+    [[maybe_unused]] const ItemsInLanes<Element> space{{measured, space_.n}};
     return {ExponentiateInLanes<Element>, kLanes<Element>, measured.used_bytes()};
   }
 

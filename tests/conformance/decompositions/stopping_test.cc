@@ -38,8 +38,8 @@ class DecompositionStops : public BackendInterface {
 TEST_P(DecompositionStops, WithinOneLargeItem) {
   if (GetParam().device == Device::kGpu) GTEST_SKIP() << "nothing interrupts a call of cuSOLVER";
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
-  for (const std::string_view name : {"eigh", "eigvalsh", "svd", "svdvals", "qr", "qr_raw", "pinv", "matrix_rank",
-                                      "cond", "matrix_power", "least_squares"}) {
+  for (const std::string_view name : {"eig", "eigvals", "expm", "eigh", "eigvalsh", "svd", "svdvals", "qr", "qr_raw",
+                                      "pinv", "matrix_rank", "cond", "matrix_power", "least_squares"}) {
     EXPECT_EQ(RunUntil(3, *stream, name, 1, 1200), given_up_) << name;
     EXPECT_TRUE(RunUntil(INT32_MAX, *stream, name, 1, 70).ok()) << name;
   }

@@ -102,7 +102,9 @@ __global__ __launch_bounds__(kMostThreads) void BlockEigKernel(__grid_constant__
   const BlockTeam team;
   const eig::Work<T, int> work =
       WorkIn<T>(resumes ? states.work + blockIdx.x * item_bytes : SharedMemory() + kEigBlockSharedBytes, problems);
-  const auto kept = [&] { return reinterpret_cast<Progress*>(states.progress + blockIdx.x * EigStates::kProgressBytes); };
+  const auto kept = [&] {
+    return reinterpret_cast<Progress*>(states.progress + blockIdx.x * EigStates::kProgressBytes);
+  };
   Progress progress;
   if (resumes) progress = *kept();
   int steps = states.steps;
