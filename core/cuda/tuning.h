@@ -177,6 +177,26 @@ inline constexpr int64_t kMostTracedRows = 1 << 15;
 inline constexpr int64_t kSmallestRefinedSolve = 2048;
 inline constexpr int64_t kRefinedColumnsRatio = 64;
 
+// Bands. The narrow kernel stages this much of each diagonal at a time, by the diagonals on either side.
+constexpr int BandChunkBytes(int width) { return width <= 2 ? 128 : 64; }
+inline constexpr int64_t kBandVisitsPerLaunch = 4096;  // About 10 ms.
+// The rest are estimates. From this many right-hand sides, the narrow kernel reads b along its rows.
+inline constexpr int64_t kFewestAdjacentBandColumns = 4;
+// A matrix with more diagonals on a side, and more right-hand sides, is factored once.
+inline constexpr int kWidestRepeatedBand = 2;
+inline constexpr int64_t kMostRepeatedBandSides = 4;
+// The general kernel gives a thread this many elements of a step.
+constexpr int64_t BandElementsPerThread(bool device_is_full) { return device_is_full ? 8 : 2; }
+inline constexpr int kMostBandThreads = 1024;  // Of a block, and with its registers also of a processor.
+inline constexpr int kLongestUnsharedBandSearch = 6;
+inline constexpr int64_t kBandTileColumns = 32;
+inline constexpr int64_t kBandScratchBytes = 512 << 20;  // Beyond which a processor gets only one block.
+// In a round, each thread takes one element. A block looks at the clock after so many, and stops after about 20 ms,
+// unless it has so few in all that the host need not wait to see whether it has.
+inline constexpr int kBandSliceRounds = 1024;
+inline constexpr int64_t kBandSliceCycles = 1 << 25;
+inline constexpr double kMostUnwatchedBandRounds = 4096;
+
 // A warp of a sparse product goes through several items with one segment, as long as there are this many warps. In
 // float64, 32 steps take up to 1.06 times as long as 16; in float32, 4 take up to 1.2 times as long as 16, and 16 up
 // to 1.04 as 32.
