@@ -168,6 +168,22 @@ TEST_P(BackendInterface, StreamsFactorTallMatricesSideBySide) {
 }
 
 // The matrix is singular, which on a GPU leads to the slow and therefore interruptible kernel.
+TEST_P(BackendInterface, ALongBandStopsWhenAsked) {
+  constexpr int64_t kOrder = 300000;
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
+  absl::Status given_up = Error(Reason::kCancelled, "the caller gave up");
+  for (const int64_t lower : {1, 5}) {
+    const Buffer ones = Upload(*stream, std::vector<double>((lower + 1) * kOrder, 1));
+    const std::array buffers = {backend().Allocate(kOrder * sizeof(double)).value(), backend().Allocate(4).value()};
+    const std::array operands = {RowMajor(ones, dtype(), lower + 1, kOrder), RowMajor(ones, dtype(), kOrder, 1)};
+    const std::array results = {RowMajor(buffers[0], dtype(), kOrder, 1), RowMajor(buffers[1], DType::kInt32, 1, 1)};
+    const auto attributes = Attributes().Set("lower", lower).Set("upper", int64_t{0});
+    const Operation& operation = OperationNamed("solve_banded");
+    EXPECT_EQ(Launch(*stream, operation, operands, results, [&] { return given_up; }, {}, attributes), given_up);
+    EXPECT_TRUE(Launch(*stream, operation, operands, results, absl::OkStatus, {}, attributes).ok());
+  }
+}
+
 TEST_P(BackendInterface, LongKernelStopsWhenAskedAndLeavesItsStreamUsable) {
   constexpr int64_t kOrder = 600;
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);

@@ -31,8 +31,8 @@ class FactoredBand {
   }
 
   LINALG_INLINE int64_t order() const { return lu_.n; }
-  static LINALG_INLINE bool has_matrix() { return true; }
-  static LINALG_INLINE bool can_refactor() { return true; }
+  LINALG_INLINE static bool has_matrix() { return true; }
+  LINALG_INLINE static bool can_refactor() { return true; }
 
   // A bound from the pivot's column alone clears most, unless weights have let the multipliers grow.
   LINALG_KERNEL_CODE conditioning::WeakestPivot FindWeakestPivot() const {
@@ -150,11 +150,11 @@ class FactoredBand {
   }
 
  private:
-  static LINALG_INLINE double Square(double x) { return x * x; }
-  static LINALG_INLINE T Number(double x) { return Make<T>(static_cast<R>(x)); }
-  static LINALG_INLINE double OrInfinity(double x) { return std::isnan(x) ? INFINITY : x; }
+  LINALG_INLINE static double Square(double x) { return x * x; }
+  LINALG_INLINE static T Number(double x) { return Make<T>(static_cast<R>(x)); }
+  LINALG_INLINE static double OrInfinity(double x) { return std::isnan(x) ? INFINITY : x; }
 
-  static LINALG_INLINE double Size(T x) {
+  LINALG_INLINE static double Size(T x) {
     if constexpr (kIsComplex<T>) {
       return hypot(static_cast<double>(x.re), static_cast<double>(x.im));
     } else {

@@ -84,7 +84,7 @@ struct BandLu {
     return int64_t{panel} + systems.fill + systems.lower;
   }
 
-  static LINALG_INLINE BandLu In(T* data, int32_t* offsets, const BandSystems& systems, int panel) {
+  LINALG_INLINE static BandLu In(T* data, int32_t* offsets, const BandSystems& systems, int panel) {
     return {data, offsets, systems.n, Height(systems, panel), systems.lower, systems.upper, systems.fill, panel};
   }
 
@@ -94,7 +94,7 @@ struct BandLu {
   LINALG_INLINE int Above(int64_t k) const { return AtMost(fill, k); }
   LINALG_INLINE int Right(int64_t k) const { return AtMost(fill, n - 1 - k); }
 
-  static LINALG_INLINE int AtMost(int count, int64_t limit) { return count < limit ? count : static_cast<int>(limit); }
+  LINALG_INLINE static int AtMost(int count, int64_t limit) { return count < limit ? count : static_cast<int>(limit); }
 
   T* data;
   int32_t* offsets;  // Step k swapped rows k and k + offsets[k].

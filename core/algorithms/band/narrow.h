@@ -120,9 +120,9 @@ class NarrowElimination {
       kIsSingle<T> ? (kIsComplex<T> ? 0x1p-60 : 0x1p-120) : (kIsComplex<T> ? 0x1p-500 : 0x1p-1000);
 
   // LargerPart() may overlook NaN in one part, but no product with such a number has it in only one.
-  static LINALG_INLINE auto IsInRange(T pivot) { return Abs(Re(pivot)) + Abs(Im(pivot)) < R(1 / kLeastPivot); }
+  LINALG_INLINE static auto IsInRange(T pivot) { return Abs(Re(pivot)) + Abs(Im(pivot)) < R(1 / kLeastPivot); }
 
-  static LINALG_INLINE T Inverse(T pivot) {
+  LINALG_INLINE static T Inverse(T pivot) {
     if constexpr (kIsComplex<T>) {
       return Conj(pivot) * QuickReciprocal(SquaredModulus(pivot));
     } else {
