@@ -94,7 +94,7 @@ class BandCall {
 
  private:
   BandCall(const KernelCall& call, int threads)
-      : systems_(BandSystems::Of(call)), cost_(BandSolver<T>::Cost(systems_)), lanes_(NarrowBands<T>::Lanes(systems_)) {
+      : systems_(BandSystems::Of(call)), cost_(BandSolver<T>::Cost(systems_)), lanes_(NarrowBands<T>::GroupSize(systems_)) {
     workers_ = std::min<int64_t>(threads, CeilDiv(systems_.matrices, std::max<int64_t>(lanes_, 1)));
     threads_per_worker_ = workers_ == 1 ? threads : 1;
     Workspace measured(nullptr);

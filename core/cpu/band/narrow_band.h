@@ -13,7 +13,7 @@ namespace linalg::cpu {
 template <class T>
 struct NarrowBands {
   // How many items go together, or 0 if the systems do not suit this path.
-  static int64_t Lanes(const algorithms::BandSystems& systems);
+  static int64_t GroupSize(const algorithms::BandSystems& systems);
   static int64_t ScratchBytes(const algorithms::BandSystems& systems);
 
   // As an InterleavedKernel does, but one item may take long.

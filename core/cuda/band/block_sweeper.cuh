@@ -24,8 +24,8 @@ class BlockSweeper {
   static constexpr bool kUpdatesByPanels = false;
 
   // Without a bookmark it never stops.
-  __device__ BlockSweeper(BandBookmark* bookmark, bool resumes)
-      : bookmark_(bookmark), deadline_(clock64() + tuning::kBandSliceCycles) {
+  __device__ BlockSweeper(BandBookmark* bookmark, bool resumes) : bookmark_(bookmark) {
+    deadline_ = clock64() + tuning::kBandSliceCycles;
     if (!resumes) return;
     part_ = bookmark->part;
     resumed_step_ = bookmark->step;
