@@ -20,7 +20,7 @@ foreach(arch IN LISTS LINALGD_CPU_ARCH)
 endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
-linalgd_sources(hot array/*.cc interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
+linalgd_sources(hot array/*.cc band/*.cc interleaved/*.cc products/*product.cc products/dense_blas.cc solvers/conditioning.cc
   solvers/dense_*.cc solvers/least_squares.cc sparse/iterative_solve.cc sparse/sparse_product.cc
   sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -177,9 +177,15 @@ inline constexpr int64_t kMostTracedRows = 1 << 15;
 inline constexpr int64_t kSmallestRefinedSolve = 2048;
 inline constexpr int64_t kRefinedColumnsRatio = 64;
 
-// Bands. The narrow kernel stages this much of each diagonal at a time, by the diagonals on either side.
-constexpr int BandChunkBytes(int width) { return width <= 2 ? 128 : 64; }
-inline constexpr int64_t kBandVisitsPerLaunch = 4096;  // About 10 ms.
+// Bands. The narrow kernel stages this much of each diagonal at a time, by the diagonals on either side. Tridiagonal
+// float64 systems take 2.4 and 2.0 times the floor at n = 256 with 128 and 256 bytes.
+inline constexpr int kShortestBandChunkBytes = 64;
+constexpr int LongestBandChunkBytes(int width) { return width <= 2 ? 256 : 128; }
+// Long systems get shorter chunks if all then fit the device at once. At n = 1024 that takes 2.3 times the floor
+// against 2.7.
+inline constexpr int kOneWaveBandChunkBytes = 128;
+inline constexpr int64_t kShortestOneWaveBandBytes = 4096;
+inline constexpr int64_t kBandVisitsPerLaunch = 2048;  // About 10 ms.
 // The rest are estimates. From this many right-hand sides, the narrow kernel reads b along its rows.
 inline constexpr int64_t kFewestAdjacentBandColumns = 4;
 // A matrix with more diagonals on a side, and more right-hand sides, is factored once.

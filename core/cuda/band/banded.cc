@@ -49,7 +49,8 @@ class GeneralBands {
       stage.is_long = steps * (1 + 1.0 * elements / stage.threads) > tuning::kMostUnwatchedBandRounds;
       return stage;
     };
-    stages_[0] = plan({0, 1 + tiles, 1}, std::max(factor_elements, tile_elements), factor_bytes + room_bytes + 4 * n * size);
+    stages_[0] =
+        plan({0, 1 + tiles, 1}, std::max(factor_elements, tile_elements), factor_bytes + room_bytes + 4 * n * size);
     // If all the factors can be kept, their tiles go to blocks of their own.
     if (tiles > 1 && stages_[0].blocks == systems.matrices) {
       stages_[0] = plan({0, 1, 1}, factor_elements, 0);
@@ -64,7 +65,8 @@ class GeneralBands {
     job_.rows = scratch.Take<double>(job_.slots * n);
     const int64_t blocks = std::max(stages_[0].blocks, stages_[1].blocks);
     job_.rooms = scratch.Take<std::byte>(blocks * room_bytes);
-    if (stages_[0].is_long || stages_[1].is_long) job_.bookmarks = scratch.Take<std::byte>(blocks * BandBookmarkBytes());
+    if (stages_[0].is_long || stages_[1].is_long)
+      job_.bookmarks = scratch.Take<std::byte>(blocks * BandBookmarkBytes());
   }
 
   absl::Status Run(CudaStream& stream, const KernelCall& call, FlaggedMatrices flagged) const {
@@ -107,20 +109,22 @@ bool IsNarrow(const BandSystems& systems) {
 class SolveBanded {
  public:
   SolveBanded(const KernelCall& call, Scratch& scratch, const Device& device)
-      : call_(call), systems_(BandSystems::Of(call)), general_(systems_, scratch, device) {
+      : call_(call), device_{device.processors(), device.shared_bytes()}, systems_(BandSystems::Of(call)), general_(systems_, scratch, device) {
     if (!IsNarrow(systems_)) return;
-    narrow_ = MeasureNarrowBands(systems_);
+    narrow_ = MeasureNarrowBands(device_, systems_);
     states_ = scratch.Take<std::byte>(narrow_.state_bytes);
     flagged_.count = scratch.Take<std::remove_pointer_t<decltype(flagged_.count)>>(1);
     flagged_.list = scratch.Take<int64_t>(systems_.matrices);
   }
 
   absl::Status Run(CudaStream& stream) const {
-    if (narrow_.visits > 0) LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(flagged_.count, 0, sizeof(*flagged_.count), stream)));
+    if (narrow_.visits > 0)
+      LINALG_RETURN_IF_ERROR(Check(cudaMemsetAsync(flagged_.count, 0, sizeof(*flagged_.count), stream)));
     for (int64_t first = 0; first < narrow_.visits; first += tuning::kBandVisitsPerLaunch) {
       if (first > 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       const int64_t end = std::min(first + tuning::kBandVisitsPerLaunch, narrow_.visits);
-      LINALG_RETURN_IF_ERROR(Check(LaunchNarrowBands(stream, systems_, first, end, states_, flagged_)));
+      LINALG_RETURN_IF_ERROR(
+          Check(LaunchNarrowBands(stream, device_, systems_, first, end, states_, flagged_)));
     }
     LINALG_RETURN_IF_ERROR(general_.Run(stream, call_, flagged_));
     if (systems_.matrices == systems_.count) return absl::OkStatus();
@@ -129,6 +133,7 @@ class SolveBanded {
 
  private:
   const KernelCall& call_;
+  BandDevice device_;
   BandSystems systems_;
   GeneralBands general_;
   NarrowBandWork narrow_{};
@@ -136,7 +141,9 @@ class SolveBanded {
   FlaggedMatrices flagged_;
 };
 
-const Registration kKernels([](const Registry& registry) { registry.Add<SolveBanded>("solve_banded", registry.device); });
+const Registration kKernels([](const Registry& registry) {
+  registry.Add<SolveBanded>("solve_banded", registry.device);
+});
 
 }  // namespace
 }  // namespace linalg::cuda

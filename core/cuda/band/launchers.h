@@ -16,17 +16,22 @@ struct FlaggedMatrices {
   int64_t* list = nullptr;
 };
 
+struct BandDevice {
+  int processors;
+  int64_t shared_bytes;  // The most that a block can have.
+};
+
 // A thread solves for one column of b. It visits the chunks of its matrix in order, and all but the last again on the
 // way back.
 struct NarrowBandWork {
   int64_t visits;
   int64_t state_bytes;  // Of all the systems.
 };
-NarrowBandWork MeasureNarrowBands(const algorithms::BandSystems& systems);
+NarrowBandWork MeasureNarrowBands(const BandDevice& device, const algorithms::BandSystems& systems);
 
 // Makes visits [first, end). The last of all sets `info` to 0 and adds to `flagged`. No operand is empty.
-cudaError_t LaunchNarrowBands(cudaStream_t stream, const algorithms::BandSystems& systems, int64_t first, int64_t end,
-                              std::byte* states, FlaggedMatrices flagged);
+cudaError_t LaunchNarrowBands(cudaStream_t stream, const BandDevice& device, const algorithms::BandSystems& systems,
+                              int64_t first, int64_t end, std::byte* states, FlaggedMatrices flagged);
 
 // Part 0 of a matrix is its factorization, and the others are its tiles. A block does some parts of a matrix, and then
 // those of another.

@@ -10,7 +10,7 @@ namespace linalg::conformance {
 namespace {
 
 // Each narrow kernel, full and padded; the general one; and that with panels on the CPU and several warps on a GPU.
-constexpr std::array<Bandwidths, 7> kPaths = {{{1, 1}, {2, 2}, {1, 2}, {4, 4}, {3, 1}, {5, 7}, {20, 17}}};
+constexpr std::array<Bandwidths, 7> kPaths = {{{1, 1}, {2, 2}, {1, 2}, {4, 4}, {3, 1}, {5, 7}, {25, 17}}};
 
 class Banded : public SolverConformance {
  protected:
@@ -45,7 +45,8 @@ class Banded : public SolverConformance {
   void ExpectOnes(const Bands& a, double most_error) {
     const std::vector<Tensor> results = Solve(a, a.RowSums());
     EXPECT_TRUE(Matches(results[1], Sample(a.ab).infos));
-    EXPECT_EQ(std::ranges::count_if(results[0].values, [&](Scalar x) { return !(std::abs(x - 1.0) <= most_error); }), 0);
+    EXPECT_EQ(std::ranges::count_if(results[0].values, [&](Scalar x) { return !(std::abs(x - 1.0) <= most_error); }),
+              0);
   }
 
   // Every other item has a fault.
@@ -105,8 +106,10 @@ TEST_P(Banded, EveryKernelBriefly) {
     Use(random().Pick(kStorages));
     Expect(2, 37, widths, 34);
   }
+  const Bands shared = Sound({}, 72, {1, 1});
+  Expect(shared, Uniform({35, 72, 1}));
   ExpectFaults(3, {1, 1}, 1);
-  ExpectSingular(Neumann({4}, 40).Widened({20, 17}), 1);
+  ExpectSingular(Neumann({4}, 40).Widened({25, 17}), 1);
 }
 
 TEST_P(Banded, TheSmallestSystems) {
@@ -142,15 +145,16 @@ TEST_P(Banded, OrdersInEveryStorage) {
 
 // Unlike a dominant entry, these let a row be passed over again and again.
 TEST_P(Banded, UniformEntries) {
-  for (const Bandwidths widths : {Bandwidths{1, 1}, {2, 2}, {4, 4}, {6, 6}, {20, 20}}) {
+  for (const Bandwidths widths : {Bandwidths{1, 1}, {2, 2}, {4, 4}, {6, 6}, {25, 25}}) {
     const Tensor ab = Uniform({20, widths.lower + widths.upper + 1, 90});
     const Tensor b = Uniform({20, 90, 1});
-    EXPECT_TRUE(Passes("solve_banded", {ab, b}, {Solve({ab, widths}, b)[0]}, {.lower = widths.lower, .upper = widths.upper}));
+    EXPECT_TRUE(
+        Passes("solve_banded", {ab, b}, {Solve({ab, widths}, b)[0]}, {.lower = widths.lower, .upper = widths.upper}));
   }
 }
 
 TEST_P(Banded, WideBands) {
-  for (const Bandwidths widths : {Bandwidths{16, 16}, {15, 40}, {40, 0}, {0, 40}, {70, 3}, {130, 140}, {299, 299}}) {
+  for (const Bandwidths widths : {Bandwidths{24, 8}, {23, 40}, {40, 0}, {0, 40}, {70, 3}, {130, 140}, {299, 299}}) {
     Use(random().Pick(kStorages));
     Expect(widths.lower < 100 ? 3 : 1, 300, widths, 2);
   }
@@ -321,8 +325,9 @@ TEST_P(Banded, LongSystems) {
 
 TEST_P(Banded, ALaplacianOfOrderAMillion) {
   if (dtype() != DType::kFloat64) GTEST_SKIP() << "one type is enough, and single precision cannot solve it";
-  ExpectOnes(Bands::Generate(dtype(), {}, 1000000, {1, 1}, [](int64_t, int64_t i, int64_t j) { return i == j ? 2 : -1; }),
-             1e-4);
+  ExpectOnes(
+      Bands::Generate(dtype(), {}, 1000000, {1, 1}, [](int64_t, int64_t i, int64_t j) { return i == j ? 2 : -1; }),
+      1e-4);
 }
 
 TEST_P(Banded, RealMatrices) {
