@@ -57,6 +57,7 @@ inline constexpr int64_t kBandTileBytes = 256;          // Of a row of the right
 inline constexpr int64_t kNarrowBandSlice = 128;        // Columns that are copied, and eliminated while in the cache.
 inline constexpr int64_t kMostRepeatedBandSides = 3;    // The narrow path eliminates again for each.
 inline constexpr int kWidestLoneNarrowBand = 2;         // Diagonals on a side, for items that are too few for lanes.
+// Panels start to pay at about 24 diagonals on a side: at 16 they take 1.6 times as long as columns do at 15.
 constexpr int BandPanelWidth(int lower, int fill) { return lower < 24 || fill < 32 ? 1 : lower < 128 ? 16 : 32; }
 
 // One item in each SIMD lane, up to these sizes. At each, full lanes beat an item at a time by the factor beside it.

@@ -31,8 +31,8 @@ class FactoredBand {
   }
 
   LINALG_INLINE int64_t order() const { return lu_.n; }
-  LINALG_INLINE static bool has_matrix() { return true; }
-  LINALG_INLINE static bool can_refactor() { return true; }
+  static LINALG_INLINE bool has_matrix() { return true; }
+  static LINALG_INLINE bool can_refactor() { return true; }
 
   // A bound from the pivot's column alone clears most, unless weights have let the multipliers grow.
   LINALG_KERNEL_CODE conditioning::WeakestPivot FindWeakestPivot() const {
@@ -69,7 +69,8 @@ class FactoredBand {
     if (v == conditioning::kRight) return SolveBandUpper(team_, lu_, right_, 1);
     SweepInTurn(team_, lu_.n, lu_.fill + 1, [&team = team_, lu = lu_, x = left_](int64_t k) {
       team.ForEach(1, [&](int) { x[k] = Quotient(x[k], Conj(lu(k, k))); });
-      team.ForEach(lu.Right(k), [&](int j) { x[k + 1 + j] = PlusProduct(x[k + 1 + j], -Conj(lu(k, k + 1 + j)), x[k]); });
+      team.ForEach(lu.Right(k),
+                   [&](int j) { x[k + 1 + j] = PlusProduct(x[k + 1 + j], -Conj(lu(k, k + 1 + j)), x[k]); });
     });
   }
 
@@ -144,17 +145,18 @@ class FactoredBand {
     weighted_ = weighted;
     if (weighted) {
       const double largest = LargestRow();
-      SweepEach(team_, lu_.n, 1, [&](int64_t i) { rows_[i] = Max(rows_[i] / largest, conditioning::kLeastRowSize<R>); });
+      SweepEach(team_, lu_.n, 1,
+                [&](int64_t i) { rows_[i] = Max(rows_[i] / largest, conditioning::kLeastRowSize<R>); });
     }
     return FactorBand(team_, ab_, lu_, weighted ? rows_ : nullptr);
   }
 
  private:
-  LINALG_INLINE static double Square(double x) { return x * x; }
-  LINALG_INLINE static T Number(double x) { return Make<T>(static_cast<R>(x)); }
-  LINALG_INLINE static double OrInfinity(double x) { return std::isnan(x) ? INFINITY : x; }
+  static LINALG_INLINE double Square(double x) { return x * x; }
+  static LINALG_INLINE T Number(double x) { return Make<T>(static_cast<R>(x)); }
+  static LINALG_INLINE double OrInfinity(double x) { return std::isnan(x) ? INFINITY : x; }
 
-  LINALG_INLINE static double Size(T x) {
+  static LINALG_INLINE double Size(T x) {
     if constexpr (kIsComplex<T>) {
       return hypot(static_cast<double>(x.re), static_cast<double>(x.im));
     } else {

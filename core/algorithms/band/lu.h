@@ -84,7 +84,7 @@ struct BandLu {
     return int64_t{panel} + systems.fill + systems.lower;
   }
 
-  LINALG_INLINE static BandLu In(T* data, int32_t* offsets, const BandSystems& systems, int panel) {
+  static LINALG_INLINE BandLu In(T* data, int32_t* offsets, const BandSystems& systems, int panel) {
     return {data, offsets, systems.n, Height(systems, panel), systems.lower, systems.upper, systems.fill, panel};
   }
 
@@ -94,7 +94,7 @@ struct BandLu {
   LINALG_INLINE int Above(int64_t k) const { return AtMost(fill, k); }
   LINALG_INLINE int Right(int64_t k) const { return AtMost(fill, n - 1 - k); }
 
-  LINALG_INLINE static int AtMost(int count, int64_t limit) { return count < limit ? count : static_cast<int>(limit); }
+  static LINALG_INLINE int AtMost(int count, int64_t limit) { return count < limit ? count : static_cast<int>(limit); }
 
   T* data;
   int32_t* offsets;  // Step k swapped rows k and k + offsets[k].
@@ -110,10 +110,12 @@ LINALG_INLINE void EliminateColumn(Sweeper& team, const BandLu<T>& lu, double* w
                                    int64_t& reach) {
   T* const column = &lu(k, k);
   const int below = lu.Below(k);
-  const int offset = static_cast<int>(team.Largest(below + 1, [&](int i) -> double {
-                                            const double size = LargerPart(column[i]);
-                                            return weights == nullptr ? size : size / weights[k + i];
-                                          }).position);
+  const int offset = static_cast<int>(team.Largest(below + 1,
+                                                   [&](int i) -> double {
+                                                     const double size = LargerPart(column[i]);
+                                                     return weights == nullptr ? size : size / weights[k + i];
+                                                   })
+                                          .position);
   const int64_t touched = k + lu.AtMost(lu.upper + offset, lu.n - 1 - k);
   if (touched > reach) reach = touched;
   const int right = lu.AtMost(static_cast<int>(reach - k), end - 1 - k);

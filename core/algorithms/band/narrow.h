@@ -9,13 +9,8 @@
 #include <type_traits>
 
 #include "core/algorithms/number.h"
+#include "core/algorithms/team.h"
 #include "core/ops/solvers/conditioning.h"
-
-#ifdef __CUDACC__
-#define LINALG_UNROLL _Pragma("unroll")
-#else
-#define LINALG_UNROLL _Pragma("GCC unroll 16")
-#endif
 
 namespace linalg::algorithms {
 
@@ -55,7 +50,7 @@ class NarrowElimination {
   // A pivot is clear of the screen of conditioning.h if it is above this fraction of the rest of its column in U, since
   // pivoting bounds the multipliers.
   static constexpr FloatOf<T> ClearFraction(int64_t order) {
-    constexpr FloatOf<T> kMultiplier = (1 + conditioning::kMultiplierPadding<FloatOf<T>>);
+    constexpr FloatOf<T> kMultiplier = 1 + conditioning::kMultiplierPadding<FloatOf<T>>;
     return (kIsComplex<T> ? 2 : 1) * kMultiplier * conditioning::SuspectFraction<FloatOf<T>>(order);
   }
 
@@ -64,7 +59,8 @@ class NarrowElimination {
     column.side = NextSide(kWidth, column.side);
     T rows[kSteps + kWidth + 1];
     LINALG_UNROLL
-    for (int i = 0; i <= kSteps + kWidth; ++i) rows[i] = i < kWidth ? Make<T>(0) : column.band[i < kWidth ? 0 : i - kWidth];
+    for (int i = 0; i <= kSteps + kWidth; ++i)
+      rows[i] = i < kWidth ? Make<T>(0) : column.band[i < kWidth ? 0 : i - kWidth];
     R above = 0;
     LINALG_UNROLL
     for (int step = 0; step < kSteps; ++step) {
@@ -120,9 +116,9 @@ class NarrowElimination {
       kIsSingle<T> ? (kIsComplex<T> ? 0x1p-60 : 0x1p-120) : (kIsComplex<T> ? 0x1p-500 : 0x1p-1000);
 
   // LargerPart() may overlook NaN in one part, but no product with such a number has it in only one.
-  LINALG_INLINE static auto IsInRange(T pivot) { return Abs(Re(pivot)) + Abs(Im(pivot)) < R(1 / kLeastPivot); }
+  static LINALG_INLINE auto IsInRange(T pivot) { return Abs(Re(pivot)) + Abs(Im(pivot)) < R(1 / kLeastPivot); }
 
-  LINALG_INLINE static T Inverse(T pivot) {
+  static LINALG_INLINE T Inverse(T pivot) {
     if constexpr (kIsComplex<T>) {
       return Conj(pivot) * QuickReciprocal(SquaredModulus(pivot));
     } else {

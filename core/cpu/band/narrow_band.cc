@@ -25,8 +25,8 @@ MatrixBatch Part(MatrixBatch batch, Interval rows, Interval cols) {
 template <class T, bool kInLanes, int kWidth>
 class NarrowGroup {
  public:
-  using R = std::conditional_t<kInLanes, Lanes<Real<T>>, Real<T>>;
-  using Number = std::conditional_t<kIsComplex<T>, algorithms::Complex<R>, R>;
+  using Number = std::conditional_t<kInLanes, LanesOf<T>, algorithms::NumberOf<T>>;
+  using R = algorithms::RealOf<Number>;
   using Column = algorithms::NarrowColumn<Number, kWidth>;
   using Doubts = std::array<Real<T>, sizeof(R) / sizeof(Real<T>)>;
 

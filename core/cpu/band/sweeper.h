@@ -20,18 +20,18 @@ class BandSweeper {
   explicit BandSweeper(Team& team, T* panel = nullptr) : team_(team), panel_(panel) {}
 
   template <class Body>
-  LINALG_INLINE static void ForEach(int count, const Body& body) {
+  static LINALG_INLINE void ForEach(int count, const Body& body) {
 #pragma GCC ivdep
     for (int i = 0; i < count; ++i) body(i);
   }
 
   template <class Body>
-  LINALG_INLINE static void ForEach(int inner, int outer, const Body& body) {
+  static LINALG_INLINE void ForEach(int inner, int outer, const Body& body) {
     for (int j = 0; j < outer; ++j) ForEach(inner, body(j));
   }
 
   template <class Value>
-  LINALG_INLINE static Tally Largest(int count, const Value& value) {
+  static LINALG_INLINE Tally Largest(int count, const Value& value) {
     Tally best{-1};
     for (int i = 0; i < count; ++i) {
       if (const double candidate = value(i); candidate > best.value) best = {candidate, i};
@@ -40,7 +40,7 @@ class BandSweeper {
   }
 
   template <class Value>
-  LINALG_INLINE static double Sum(int count, const Value& value) {
+  static LINALG_INLINE double Sum(int count, const Value& value) {
     double sum = 0;
     for (int i = 0; i < count; ++i) sum += value(i);
     return sum;

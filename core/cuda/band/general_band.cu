@@ -2,7 +2,7 @@
 #include "core/algorithms/band/conditioning.h"
 #include "core/cuda/band/block_sweeper.cuh"
 #include "core/cuda/band/launchers.h"
-#include "core/cuda/band/number.cuh"
+#include "core/cuda/common/numbers.cuh"
 
 namespace linalg::cuda {
 namespace {
@@ -22,13 +22,14 @@ __global__ void __launch_bounds__(tuning::kMostBandThreads) BandKernel(const __g
     const int64_t matrix = job.flagged.count == nullptr ? entry : job.flagged.list[entry];
     const int64_t start = entry % job.slots * n;
     using Lu = algorithms::BandLu<T>;
-    const Lu lu = Lu::In(reinterpret_cast<T*>(job.factors) + start * Lu::Height(systems, /*panel=*/1), job.offsets + start,
-                         systems, /*panel=*/1);
+    const Lu lu = Lu::In(reinterpret_cast<T*>(job.factors) + start * Lu::Height(systems, /*panel=*/1),
+                         job.offsets + start, systems, /*panel=*/1);
     int32_t& info = At<int32_t>(systems.info, matrix);
     if (part == 0) {
-      const int32_t verdict = algorithms::FactoredBand<T, BlockSweeper>(
-                                  team, {systems.ab, matrix}, lu, reinterpret_cast<T*>(job.vectors) + 2 * start, job.rows + start)
-                                  .Factor();
+      const int32_t verdict =
+          algorithms::FactoredBand<T, BlockSweeper>(team, {systems.ab, matrix}, lu,
+                                                    reinterpret_cast<T*>(job.vectors) + 2 * start, job.rows + start)
+              .Factor();
       if (threadIdx.x == 0) info = verdict;
       team.Sync();
     } else {
@@ -48,7 +49,8 @@ __global__ void __launch_bounds__(tuning::kMostBandThreads) BandKernel(const __g
 int64_t BandBookmarkBytes() { return sizeof(BandBookmark); }
 
 cudaError_t LaunchBands(cudaStream_t stream, const BandJob& job, int64_t blocks, int threads) {
-  return WithBandNumber(job.systems.ab.dtype, [&]<class T>() { return LaunchKernel(BandKernel<T>, blocks, threads, 0, stream, job); });
+  return WithNumber(job.systems.ab.dtype,
+                    [&]<class T>() { return LaunchKernel(BandKernel<T>, blocks, threads, 0, stream, job); });
 }
 
 }  // namespace linalg::cuda

@@ -6,8 +6,8 @@
 #include "core/algorithms/band/narrow.h"
 #include "core/cuda/band/launchers.h"
 #include "core/cuda/band/lines.cuh"
-#include "core/cuda/band/number.cuh"
 #include "core/cuda/common/grid.cuh"
+#include "core/cuda/common/numbers.cuh"
 #include "core/cuda/tuning.h"
 
 namespace linalg::cuda {
@@ -51,14 +51,15 @@ struct Narrow {
   __device__ static void Stage(const Job& job, Shared& shared, int live, bool share_matrix, int64_t left, int length) {
     const BandSystems& systems = job.systems;
     const auto copy = [](auto& to, const auto& from) { __pipeline_memcpy_async(&to, &from, sizeof(to)); };
-    Transfer(job.lines[0], shared.starts[0], share_matrix ? 1 : live, left, length, &shared.planes[kWidth - systems.upper],
-             systems.ab.rows, copy);
+    Transfer(job.lines[0], shared.starts[0], share_matrix ? 1 : live, left, length,
+             &shared.planes[kWidth - systems.upper], systems.ab.rows, copy);
     Transfer(job.lines[1], shared.starts[1], live, left, length, &shared.planes[kDiagonals], 1, copy);
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncwarp();
     if (share_matrix) {
-      for (int plane = 0; plane < kDiagonals && threadIdx.x > 0; ++plane) shared.planes[plane].CopyFirstLine(threadIdx.x);
+      for (int plane = 0; plane < kDiagonals && threadIdx.x > 0; ++plane)
+        shared.planes[plane].CopyFirstLine(threadIdx.x);
       __syncwarp();
     }
 
@@ -205,7 +206,7 @@ cudaError_t WithChunk(const BandDevice& device, const BandSystems& systems, cons
 
 template <class Body>
 cudaError_t WithNarrow(const BandDevice& device, const BandSystems& systems, const Body& body) {
-  return WithBandNumber(systems.ab.dtype, [&]<class T>() {
+  return WithNumber(systems.ab.dtype, [&]<class T>() {
     return algorithms::WithNarrowWidth(std::max(systems.lower, systems.upper),
                                        [&]<int kWidth>() { return WithChunk<T, kWidth>(device, systems, body); });
   });
@@ -241,7 +242,8 @@ cudaError_t LaunchNarrowBands(cudaStream_t stream, const BandDevice& device, con
         .checkpoints = checkpoints,
         .carries = reinterpret_cast<typename N::Carry*>(checkpoints + (chunks - 1) * count),
         .flagged = flagged};
-    return LaunchKernel(NarrowBandKernel<N>, DivideRoundingUp(count, kWarpSize), kWarpSize, sizeof(typename N::Shared), stream, job);
+    return LaunchKernel(NarrowBandKernel<N>, DivideRoundingUp(count, kWarpSize), kWarpSize, sizeof(typename N::Shared),
+                        stream, job);
   });
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 // solve_banded, by LU with partial pivoting, as LAPACK's gbsv.
 //
-// The corners of ab that lie outside the matrix are never read. `info` is as for solve, and is set even when b is
+// The corners of ab that lie outside the matrix may hold anything. `info` is as for solve, and is set even when b is
 // empty.
 absl::Status Infer(const Attributes& attributes, Binding& binding) {
   const auto lower = attributes.At<int64_t>("lower");

@@ -1,9 +1,9 @@
 // solve_banded.
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "tests/conformance/decompositions/bands.h"
+#include "tests/conformance/decompositions/real_matrices.h"
 #include "tests/conformance/solver_harness.h"
 
 namespace linalg::conformance {
@@ -330,16 +330,22 @@ TEST_P(Banded, ALaplacianOfOrderAMillion) {
       1e-4);
 }
 
-TEST_P(Banded, RealMatrices) {
-  const char* const folder = std::getenv("LINALGD_TEST_DATA");
-  if (folder == nullptr) GTEST_SKIP() << "LINALGD_TEST_DATA is not set";
-  std::vector<std::string> names = {"olm500", "LFAT5", "bcsstk01", "bcsstk03", "cage5", "bfwa62", "west0067"};
-  if (IsComplex(dtype())) names = {"young1c", "mhd1280b"};
-  for (const std::string& name : names) {
+// Some have narrow bands, some are full, and some are singular.
+TEST_P(Banded, RealMatricesAreJudgedAsTheDenseSolveJudgesThem) {
+  const std::vector<NamedMatrix> matrices = RealMatrices(dtype(), 850);
+  if (matrices.empty()) GTEST_SKIP() << "LINALGD_TEST_DATA is not set";
+  for (const auto& [name, dense] : matrices) {
+    if (dense.rows() != dense.cols()) continue;
     SCOPED_TRACE(name);
-    const std::optional<Bands> a = Bands::Read(dtype(), std::string(folder) + "/matrices/" + name + ".mtx");
-    if (!a) GTEST_SKIP() << name << " is missing";
-    Expect(*a, Uniform({a->order(), 2}));
+    const Bands a = Bands::Of(dense);
+    const Tensor b = Uniform({a.order(), 2});
+    const Tensor infos = Run(OperationNamed("solve"), {dense, b})[1];
+    if (Matches(infos, Sample(dense).infos)) {
+      Expect(a, b);
+    } else {
+      const Tensor band_infos = Solve(a, b)[1];
+      for (int64_t t = 0; t < dense.items(); ++t) EXPECT_EQ(band_infos.Integer(t) == 0, infos.Integer(t) == 0);
+    }
   }
 }
 

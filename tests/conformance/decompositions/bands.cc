@@ -1,11 +1,7 @@
 #include "tests/conformance/decompositions/bands.h"
 
 #include <algorithm>
-#include <fstream>
-#include <map>
 #include <array>
-#include <sstream>
-#include <utility>
 
 namespace linalg::conformance {
 
@@ -39,34 +35,15 @@ Bands Bands::WellConditioned(Random& random, DType dtype, const Dims& batch, int
   return bands;
 }
 
-std::optional<Bands> Bands::Read(DType dtype, const std::string& path) {
-  std::ifstream file(path);
-  std::string header;
-  if (!std::getline(file, header)) return std::nullopt;
-  std::string line;
-  while (std::getline(file, line) && line.starts_with('%')) {
-  }
-  const int64_t n = std::stoll(line);
-  const bool is_general = header.find("general") != std::string::npos;
-  const bool is_hermitian = header.find("hermitian") != std::string::npos;
-  std::map<std::pair<int64_t, int64_t>, Scalar> entries;
-  while (std::getline(file, line)) {
-    int64_t i = 0;
-    int64_t j = 0;
-    double re = 0;
-    double im = 0;
-    std::istringstream(line) >> i >> j >> re >> im;
-    if (!is_general) entries[{j - 1, i - 1}] = {re, is_hermitian ? -im : im};
-    entries[{i - 1, j - 1}] = {re, im};
-  }
+Bands Bands::Of(const Tensor& dense) {
+  const int64_t n = dense.rows();
   Bandwidths widths{0, 0};
-  for (const auto& [place, value] : entries) {
-    widths = {std::max(widths.lower, place.first - place.second), std::max(widths.upper, place.second - place.first)};
+  for (int64_t position = 0; position < std::ssize(dense.values); ++position) {
+    const int64_t below = position / n % n - position % n;
+    if (dense.values[position] != 0.0) widths = {std::max(widths.lower, below), std::max(widths.upper, -below)};
   }
-  return Generate(dtype, {1}, n, widths, [&](int64_t, int64_t i, int64_t j) {
-    const auto found = entries.find({i, j});
-    return found == entries.end() ? 0 : found->second;
-  });
+  return Generate(dense.dtype, dense.batch(), n, widths,
+                  [&](int64_t t, int64_t i, int64_t j) { return dense.at(t, i, j); });
 }
 
 Bands Bands::Widened(Bandwidths wider) const {

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 
 #include "tests/conformance/tensor.h"
 
@@ -20,17 +18,15 @@ struct Bands {
   static Bands Generate(DType dtype, const Dims& batch, int64_t n, Bandwidths widths, const Tensor::Formula& entry);
   // Each row and column has a dominant entry, which is seldom on the diagonal, so pivots come from all of the band.
   static Bands WellConditioned(Random& random, DType dtype, const Dims& batch, int64_t n, Bandwidths widths);
-  // Of a file in Matrix Market's coordinate format; none if it cannot be read.
-  static std::optional<Bands> Read(DType dtype, const std::string& path);
+  // The narrowest that holds a batch of square matrices.
+  static Bands Of(const Tensor& dense);
 
   int64_t order() const { return ab.cols(); }
   bool Holds(int64_t i, int64_t j) const {
     return i >= 0 && i < order() && j >= 0 && j < order() && i - j <= widths.lower && j - i <= widths.upper;
   }
   Scalar& at(int64_t item, int64_t i, int64_t j) { return ab.at(item, widths.upper + i - j, j); }
-  Scalar at(int64_t item, int64_t i, int64_t j) const {
-    return Holds(i, j) ? ab.at(item, widths.upper + i - j, j) : 0;
-  }
+  Scalar at(int64_t item, int64_t i, int64_t j) const { return Holds(i, j) ? ab.at(item, widths.upper + i - j, j) : 0; }
 
   // The same matrices, stored with diagonals of zeros.
   Bands Widened(Bandwidths wider) const;
