@@ -69,7 +69,8 @@ struct ElementSteps : ElementCall {
         return Item<int64_t>(x, t).Set(0, 0, count);
       }
       case ElementStep::kValueRatio: {
-        const R largest = Item<R>(a, t).Get(0) == 0 ? 1 : Item<R>(a, t).Get(0);
+        const R largest = Item<R>(a, t).Get(0);
+        if (largest == 0) return Item<R>(x, t).Set(0, 0, INFINITY);  // As in NumPy, for either norm.
         const R least = Item<R>(a, t).Get(a.rows - 1);
         return Item<R>(x, t).Set(0, 0, options.extreme == Extreme::kLargest ? largest / least : least / largest);
       }

@@ -35,7 +35,9 @@ struct Reflection {
     } else {
       scale = QuickReciprocal(pivot);
     }
-    const T tau = Make<T>(1) + head * CopySign(inverse, length);
+    const R reciprocal = CopySign(inverse, length);
+    const T rough_tau = pivot * reciprocal;
+    const T tau = rough_tau + (pivot - rough_tau * length) * reciprocal;  // Rounded as LAPACK's quotient is.
     return {{Select(is_needed, tau, Make<T>(0)), Select(is_needed, scale, Make<T>(0))},
             Select(is_needed, -length, Re(head))};
   }
