@@ -1,6 +1,6 @@
 #include "core/algorithms/eig/solver.h"
 #include "core/cuda/common/grid.cuh"
-#include "core/cuda/common/number.cuh"
+#include "core/cuda/common/numbers.cuh"
 #include "core/cuda/eig/launchers.h"
 #include "core/cuda/tuning.h"
 

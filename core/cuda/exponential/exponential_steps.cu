@@ -1,7 +1,7 @@
 #include "core/algorithms/exponential.h"
 #include "core/algorithms/view.h"
 #include "core/cuda/common/for_each.cuh"
-#include "core/cuda/common/number.cuh"
+#include "core/cuda/common/numbers.cuh"
 #include "core/cuda/exponential/launchers.h"
 
 namespace linalg::cuda {

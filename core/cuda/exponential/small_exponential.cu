@@ -3,7 +3,7 @@
 #include "core/algorithms/exponential.h"
 #include "core/algorithms/view.h"
 #include "core/cuda/common/grid.cuh"
-#include "core/cuda/common/number.cuh"
+#include "core/cuda/common/numbers.cuh"
 #include "core/cuda/exponential/launchers.h"
 #include "core/cuda/tuning.h"
 
