@@ -2,7 +2,8 @@
 // scaling and squaring. It may run in lanes.
 //
 // The exponential is held as f + diag(units), where each unit is 1 until its diagonal entry has decayed, and then 0.
-// So a slow mode is not rounded away against 1 while a fast one calls for squarings, and a decayed one keeps its digits.
+// So a slow mode is not rounded away against 1 while a fast one calls for squarings, and a decayed one keeps its
+// digits.
 #pragma once
 
 #include "core/algorithms/number.h"

@@ -76,7 +76,7 @@ inline constexpr int64_t kInterleavedGemmOrder = 20;       // 1.0 to 1.6 times, 
 inline constexpr int64_t kInterleavedGemvOrder = 20;       // 1.0 to 2.3 times, and 0.9 to 1.5 at order 24.
 inline constexpr int64_t kInterleavedRightHandSides = 32;  // 1.6 to 2.2 times at order 64.
 inline constexpr int64_t kInterleavedExpmOrder = 24;
-inline constexpr double kInterleavingGain = 4;             // At a typical order, for sizing tasks of work.
+inline constexpr double kInterleavingGain = 4;  // At a typical order, for sizing tasks of work.
 
 // A decomposition in lanes takes about as long as one item by itself at this order, as two at twice the order, and so
 // on. These figures are from AVX-512, at orders from 8 to 96.

@@ -91,7 +91,9 @@ TEST_P(BackendInterface, ALongBandStopsWhenAsked) {
     const std::array results = {RowMajor(buffers[0], dtype(), kOrder, 1), RowMajor(buffers[1], DType::kInt32, 1, 1)};
     const auto attributes = Attributes().Set("lower", lower).Set("upper", int64_t{0});
     const Operation& operation = OperationNamed("solve_banded");
-    EXPECT_EQ(Launch(*stream, operation, operands, results, [&] { return given_up; }, {}, attributes), given_up);
+    EXPECT_EQ(Launch(
+                  *stream, operation, operands, results, [&] { return given_up; }, {}, attributes),
+              given_up);
     EXPECT_TRUE(Launch(*stream, operation, operands, results, absl::OkStatus, {}, attributes).ok());
   }
 }

@@ -49,13 +49,14 @@ class BandSolver {
       *systems_.info.item<int32_t>(item) = info;
     }
     const int64_t grain = is_shared_ ? 1 : std::max<int64_t>(tiles_.per_matrix, 1);
-    team.Split(tiles_.per_matrix, grain, ColumnCost(systems_) * tiles_.width + kItemCost, [&](Interval tiles, Team& member) {
-      Number* const room = rooms_ + (is_shared_ ? member.thread_index() * room_size_ : 0);
-      BandSweeper<T> alone(member);
-      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-        algorithms::SolveBandTile(alone, lu_, info, tiles_, matrix, tile, room);
-      }
-    });
+    team.Split(tiles_.per_matrix, grain, ColumnCost(systems_) * tiles_.width + kItemCost,
+               [&](Interval tiles, Team& member) {
+                 Number* const room = rooms_ + (is_shared_ ? member.thread_index() * room_size_ : 0);
+                 BandSweeper<T> alone(member);
+                 for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+                   algorithms::SolveBandTile(alone, lu_, info, tiles_, matrix, tile, room);
+                 }
+               });
   }
 
  private:
@@ -80,7 +81,8 @@ class BandCall {
       Workspace memory(call.scratch + member.thread_index() * plan.worker_bytes_);
       const BandSolver<T> solver(plan.systems_, memory, plan.threads_per_worker_);
       const auto solve = [&](int64_t matrix) { solver.Run(member, matrix); };
-      if (plan.lanes_ > 0) return NarrowBands<T>::Solve(member, plan.systems_, matrices, memory.Take<std::byte>(0), solve);
+      if (plan.lanes_ > 0)
+        return NarrowBands<T>::Solve(member, plan.systems_, matrices, memory.Take<std::byte>(0), solve);
       for (int64_t matrix = matrices.begin; matrix < matrices.end && member.Proceed(0); ++matrix) solve(matrix);
     };
     const int64_t grain = plan.workers_ == 1 ? plan.systems_.matrices : std::max<int64_t>(plan.lanes_, 1);
@@ -94,7 +96,9 @@ class BandCall {
 
  private:
   BandCall(const KernelCall& call, int threads)
-      : systems_(BandSystems::Of(call)), cost_(BandSolver<T>::Cost(systems_)), lanes_(NarrowBands<T>::GroupSize(systems_)) {
+      : systems_(BandSystems::Of(call)),
+        cost_(BandSolver<T>::Cost(systems_)),
+        lanes_(NarrowBands<T>::GroupSize(systems_)) {
     workers_ = std::min<int64_t>(threads, CeilDiv(systems_.matrices, std::max<int64_t>(lanes_, 1)));
     threads_per_worker_ = workers_ == 1 ? threads : 1;
     Workspace measured(nullptr);
@@ -111,7 +115,9 @@ class BandCall {
   int64_t worker_bytes_;
 };
 
-const Registration kKernels("solve_banded", []<class T>() { return TeamKernel{BandCall<T>::Run, BandCall<T>::ScratchBytes}; });
+const Registration kKernels("solve_banded", []<class T>() {
+  return TeamKernel{BandCall<T>::Run, BandCall<T>::ScratchBytes};
+});
 
 }  // namespace
 }  // namespace linalg::cpu

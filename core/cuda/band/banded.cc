@@ -109,7 +109,10 @@ bool IsNarrow(const BandSystems& systems) {
 class SolveBanded {
  public:
   SolveBanded(const KernelCall& call, Scratch& scratch, const Device& device)
-      : call_(call), device_{device.processors(), device.shared_bytes()}, systems_(BandSystems::Of(call)), general_(systems_, scratch, device) {
+      : call_(call),
+        device_{device.processors(), device.shared_bytes()},
+        systems_(BandSystems::Of(call)),
+        general_(systems_, scratch, device) {
     if (!IsNarrow(systems_)) return;
     narrow_ = MeasureNarrowBands(device_, systems_);
     states_ = scratch.Take<std::byte>(narrow_.state_bytes);
@@ -123,8 +126,7 @@ class SolveBanded {
     for (int64_t first = 0; first < narrow_.visits; first += tuning::kBandVisitsPerLaunch) {
       if (first > 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       const int64_t end = std::min(first + tuning::kBandVisitsPerLaunch, narrow_.visits);
-      LINALG_RETURN_IF_ERROR(
-          Check(LaunchNarrowBands(stream, device_, systems_, first, end, states_, flagged_)));
+      LINALG_RETURN_IF_ERROR(Check(LaunchNarrowBands(stream, device_, systems_, first, end, states_, flagged_)));
     }
     LINALG_RETURN_IF_ERROR(general_.Run(stream, call_, flagged_));
     if (systems_.matrices == systems_.count) return absl::OkStatus();

@@ -98,7 +98,8 @@ class BlockSweeper {
   __device__ Tally Sweep(int64_t steps, int64_t step_elements, Tally tally, const Body& body) {
     int64_t begin = Open(tally);
     if (begin < 0) return tally;
-    const int64_t slice = 1 + tuning::kBandSliceRounds / (1 + static_cast<int>(min(step_elements, int64_t{1} << 30)) / blockDim.x);
+    const int64_t slice =
+        1 + tuning::kBandSliceRounds / (1 + static_cast<int>(min(step_elements, int64_t{1} << 30)) / blockDim.x);
     while (begin < steps && !stopped_) {
       const int64_t end = min(begin + slice, steps);
       body(begin, end, tally);

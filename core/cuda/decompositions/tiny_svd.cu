@@ -31,7 +31,8 @@ __global__ __launch_bounds__(kTinyThreads) void SvdKernel(SpectrumProblems probl
 
 cudaError_t LaunchTinySvd(cudaStream_t stream, const SpectrumProblems& problems) {
   return LaunchTiny<tuning::LargestTinySvd>(
-      stream, [&]<class T, int kOrder>() { return SvdKernel<T, kOrder>; }, problems, problems.a, problems.u, problems.v);
+      stream, [&]<class T, int kOrder>() { return SvdKernel<T, kOrder>; }, problems, problems.a, problems.u,
+      problems.v);
 }
 
 }  // namespace linalg::cuda

@@ -14,9 +14,11 @@ class Eig {
  public:
   Eig(const KernelCall& call, Scratch& scratch, const Device& device, Solvers& solvers)
       : call_(call), problems_(EigProblems::Of(call.operands[0], call.results)), n_(problems_.a.rows) {
-    const bool fits = n_ <= tuning::kLargestBlockEigOrder &&
-                      EigWorkBytes(problems_) + kEigBlockSharedBytes <= device.shared_bytes();
-    if (getenv("EIG_VENDOR") || (!fits && !getenv("EIG_OWN") && (n_ > tuning::kLargestBlockEigOrder || call.count < tuning::FewestBlockEigItems(n_)))) {  // TEMP
+    const bool fits =
+        n_ <= tuning::kLargestBlockEigOrder && EigWorkBytes(problems_) + kEigBlockSharedBytes <= device.shared_bytes();
+    if (getenv("EIG_VENDOR") ||
+        (!fits && !getenv("EIG_OWN") &&
+         (n_ > tuning::kLargestBlockEigOrder || call.count < tuning::FewestBlockEigItems(n_)))) {  // TEMP
       vendor_.emplace(call, scratch, solvers);
       return;
     }
@@ -40,7 +42,8 @@ class Eig {
 
  private:
   absl::Status RunPiece(CudaStream& stream, int64_t count, const EigProblems& problems) const {
-    if (n_ <= (getenv("EIG_LANES") ? 128 : tuning::kLargestWarpEigOrder)) return Check(LaunchEigInWarps(stream, count, problems));  // TEMP
+    if (n_ <= (getenv("EIG_LANES") ? 128 : tuning::kLargestWarpEigOrder))
+      return Check(LaunchEigInWarps(stream, count, problems));  // TEMP
     if (states_.work == nullptr) return Check(LaunchEigInBlocks(stream, count, problems, {}));
     EigStates states = states_;
     states.unfinished = stream.unfinished_flag();
