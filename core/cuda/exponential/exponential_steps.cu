@@ -56,7 +56,6 @@ template <class T>
 cudaError_t CombinePowers(cudaStream_t stream, const ExponentialWork& w) {
   using R = algorithms::RealOf<T>;
   RETURN_IF_CUDA_ERROR(ForEach(stream, Warps(w.count, w.f.cols), [w] __device__(int64_t t, int64_t j, int lane) {
-#pragma unroll
     for (int power = 0; power < 2; ++power) {
       const R sum = WarpSum<R>(
           w.f.rows, lane, [&](int64_t i) { return algorithms::SquaredModulus(At<T>(w.powers[1 + power], t, i, j)); });
