@@ -220,11 +220,12 @@ LINALG_INLINE T PlusProduct(T sum, T x, T y) {
   }
 }
 
-// sum + |x|^2.
+// sum + |x|^2. The real part must come first: GCC 12 vectorizes a loop of the other order wrongly.
 template <class T>
 LINALG_INLINE RealOf<T> PlusSquare(RealOf<T> sum, T x) {
+  sum = sum + Re(x) * Re(x);
   if constexpr (kIsComplex<T>) sum = sum + x.im * x.im;
-  return sum + Re(x) * Re(x);
+  return sum;
 }
 
 template <class T>

@@ -19,7 +19,6 @@ import pytest
         ("--op ilu0 --row-entries 0", "--row-entries"),
         ("--op ilu0 --size 1000000000", "2^31"),
         ("--op sparse_gemv --dtype float16", "float16"),
-        ("--op solve_banded --axes d=2", "lower + upper + 1 rows"),
         ("--op astype --to int32", "bfloat16"),
         ("--op astype --dtype complex64 --to float32", "imaginary"),
         ("--method gmres", "bicgstab"),

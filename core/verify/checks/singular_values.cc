@@ -120,6 +120,7 @@ Real CondError(const Item& item) {
   const WideMatrix wide = Widened(a);
   if (norm <= kMinusTwo) {
     const SingularValues exact(wide);
+    if (exact[0] == 0) return std::isinf(found) ? 0 : kWrong;
     return std::abs((minus ? found : 1 / found) - Ratio(exact[exact.size() - 1], exact[0])) / unit;
   }
   const std::optional<WideMatrix> inverse = Inverse(wide);
