@@ -21,9 +21,7 @@ struct BidiagonalSweeps {
     Rotation<R> left{1, 0};
     R chased = 0;
     R diagonal = 0;
-    team.ForSteps(0, last, [&](int i) {
-      const auto goes_on = active && first < R(i);
-      const auto is_swept = active && first <= R(i);
+    team.ForSwept(first, last, active, [&](int i, auto goes_on, auto is_swept) {
       R r;
       const auto right = Rotation<R>::Of(Select(goes_on, chased, start), Select(goes_on, left.s * e[i], e[i]), r);
       if (i > 0) e[i - 1] = Select(goes_on, r, e[i - 1]);
@@ -34,7 +32,7 @@ struct BidiagonalSweeps {
       left = Rotation<R>::Of(pivot, right.s * d[i + 1], r);
       left.Apply(chased, diagonal);
       d[i] = Select(is_swept, r, d[i]);
-      rotate(i, last, left.If(is_swept), right.If(is_swept));
+      rotate(i, left.If(is_swept), right.If(is_swept));
     });
     d[last] = Select(active, diagonal, d[last]);
     e[last - 1] = Select(active, chased, e[last - 1]);
@@ -45,14 +43,13 @@ struct BidiagonalSweeps {
   LINALG_INLINE void Unshifted(int last, R first, Mask active) const {
     Rotation<R> left{1, 0};
     Rotation<R> right{1, 0};
-    team.ForSteps(0, last, [&](int i) {
-      const auto is_swept = active && first <= R(i);
+    team.ForSwept(first, last, active, [&](int i, auto goes_on, auto is_swept) {
       R r;
       right = Rotation<R>::Of(d[i] * right.c, e[i], r).If(is_swept);
-      if (i > 0) e[i - 1] = Select(active && first < R(i), left.s * r, e[i - 1]);
+      if (i > 0) e[i - 1] = Select(goes_on, left.s * r, e[i - 1]);
       left = Rotation<R>::Of(left.c * r, d[i + 1] * right.s, r).If(is_swept);
       d[i] = Select(is_swept, r, d[i]);
-      rotate(i, last, left, right);
+      rotate(i, left, right);
     });
     const R rest = d[last] * right.c;
     d[last] = Select(active, rest * left.c, d[last]);
@@ -65,8 +62,8 @@ struct BidiagonalSweeps {
   const Rotate& rotate;
 };
 
-// Leaves the values in d, with either sign and in no order, on the terms of Iterate(). rotate(i, last, left, right) is
-// called for each i from 0 to last - 1 in turn, with the rotations of columns i and i + 1 of U and of V.
+// Leaves the values in d, with either sign and in no order, on the terms of Iterate(). rotate(i, left, right) is
+// called for each row of a sweep in turn, with the rotations of columns i and i + 1 of U and of V.
 template <class R, class Team, class Vector, class Rotate>
 LINALG_INLINE auto DiagonalizeBidiagonal(const Team& team, int n, const Vector& d, const Vector& e,
                                          const Rotate& rotate) {
@@ -77,15 +74,20 @@ LINALG_INLINE auto DiagonalizeBidiagonal(const Team& team, int n, const Vector& 
     R least = Abs(d[last]);
     R largest = least;
     R top = 0;
-    team.ForStepsDown(0, last, [&](int i) {
+    team.ForRows(0, last, [&](int i) {
       const auto is_swept = first <= R(i);
       least = Select(is_swept, Min(least, Abs(d[i])), least);
       largest = Select(is_swept, Max(largest, Abs(d[i]) + Abs(e[i])), largest);
-      top = Select(is_swept, d[i], top);
+      top = Select(is_swept && R(i) <= first, d[i], top);
     });
-    const auto takes_shift = least > largest * R(kLeastShifted);
-    if (Any(active && takes_shift)) sweeps.Shifted(last, first, active && takes_shift, top);
-    if (Any(active && !takes_shift)) sweeps.Unshifted(last, first, active && !takes_shift);
+    top = team.Sum(top);
+    const auto takes_shift = -team.Largest(-least) > team.Largest(largest) * R(kLeastShifted);
+    if (const auto shifted = active && takes_shift; team.AnyItem(shifted)) {
+      team.Lead(first, last, shifted, [&](auto mask) { sweeps.Shifted(last, first, mask, top); });
+    }
+    if (const auto unshifted = active && !takes_shift; team.AnyItem(unshifted)) {
+      team.Lead(first, last, unshifted, [&](auto mask) { sweeps.Unshifted(last, first, mask); });
+    }
   });
 }
 

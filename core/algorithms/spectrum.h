@@ -69,9 +69,10 @@ LINALG_INLINE auto EighAlone(const Team& team, const Tridiagonalization<T, View<
   const R unscaling = ScaleItem(team, n, work.a, work.d);
   work.Reduce(team);
   if (vectors) work.FormQ(team);
-  const auto converged = DiagonalizeTridiagonal<R>(team, n, work.d, work.e, [&](int i, int, Rotation<R> rotation) {
-    if (vectors) RotateColumns(team, n, work.a, i, rotation);
-  });
+  const auto converged =
+      DiagonalizeTridiagonal<R>(MaskedSweeps<Team>(), n, work.d, work.e, [&](int i, Rotation<R> rotation) {
+        if (vectors) RotateColumns(team, n, work.a, i, rotation);
+      });
   const auto outcome = Outcome<R>::Of(unscaling, converged);
   const Spectrum<R, false> spectrum{n, work.d, outcome.unscaling};
   if (vectors) team.ForColumns(0, n, [&](int j) { spectrum.Normalize(team, work.a, j); });
@@ -90,12 +91,12 @@ LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, 
     work.FormP(team, v);
     work.FormQ(team, a);
   }
-  const auto converged =
-      DiagonalizeBidiagonal<R>(team, n, work.d, work.e, [&](int i, int, Rotation<R> left, Rotation<R> right) {
-        if (!vectors) return;
-        RotateColumns(team, n, a, i, left);
-        RotateColumns(team, n, v, i, right);
-      });
+  const auto converged = DiagonalizeBidiagonal<R>(MaskedSweeps<Team>(), n, work.d, work.e,
+                                                  [&](int i, Rotation<R> left, Rotation<R> right) {
+                                                    if (!vectors) return;
+                                                    RotateColumns(team, n, a, i, left);
+                                                    RotateColumns(team, n, v, i, right);
+                                                  });
   const auto outcome = Outcome<R>::Of(unscaling, converged);
   const Spectrum<R, true> spectrum{n, work.d, outcome.unscaling};
   if (vectors) team.ForColumns(0, n, [&](int j) { spectrum.Multiply(team, a, j, spectrum.Normalize(team, v, j)); });

@@ -27,7 +27,7 @@ struct KernelCall {
   // In the signature's order. They may overlap one another, and must not be changed.
   std::span<const MatrixBatch> operands;
   // Uninitialized, and at least one is not empty; the kernel writes every element. Each item is dense, row-major or
-  // column-major, but items need not be adjacent. They overlap nothing.
+  // column-major, but items need not be adjacent. They overlap nothing. Only copy also takes other strides.
   std::span<const MatrixBatch> results;
   const Attributes* attributes = nullptr;  // Bound to the operation.
   std::span<const PatternInfo> patterns;   // See PatternOf().

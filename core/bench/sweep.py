@@ -32,7 +32,7 @@ BRIEFLY = "--repeats 5 --time-limit 5 --loop-limit 10"
 WITH_VECTORS = "eigh,svd,qr,expm"
 DECOMPOSING = "--repeats 3 --time-limit 6 --loop-limit 3"
 FEW_TYPES = "--dtype float32,float64,complex128"
-FORMS = f"{FEW_TYPES} --bytes 64MiB {DECOMPOSING}"
+FORMS = f"{FEW_TYPES} --bytes 256MiB {DECOMPOSING}"
 MEDIUM = "33,40,47,56,64,79,96,113,128"
 ON_ONE_CORE = "--bytes 1MiB --time-limit 100"
 GROUPS = ("solvers", "sparse", "decompositions", "forms")
@@ -60,9 +60,9 @@ PARTS = {
         "solvers-medium": f"{EVERY_SOLVER} --sizes 33,48,64,96,128,256 --bytes 256MiB {BRIEFLY}",
         "solvers-large": f"{EVERY_SOLVER} --sizes 512,1024,2048,4096,8192 --bytes 128MiB {BRIEFLY}",
         "quick-solvers": f"{EVERY_SOLVER} --sizes 3,8,16,32,48,128,512,2048 --bytes 128MiB {BRIEFLY}",
-        "decompositions-small": f"--operation {WITH_VECTORS},eig {ALL} --sizes 2:32 --bytes 64MiB {DECOMPOSING}",
-        "decompositions-medium": f"--operation {WITH_VECTORS} {ALL} --sizes {MEDIUM} --bytes 64MiB {DECOMPOSING}",
-        "decompositions-medium-eig": f"--operation eig {ALL} --sizes 33,64,128 --bytes 16MiB {DECOMPOSING}",
+        "decompositions-small": f"--operation {WITH_VECTORS},eig {ALL} --sizes 2:32 --bytes 256MiB {DECOMPOSING}",
+        "decompositions-medium": f"--operation {WITH_VECTORS} {ALL} --sizes {MEDIUM} --bytes 256MiB {DECOMPOSING}",
+        "decompositions-medium-eig": f"--operation eig {ALL} --sizes 33,64,128 --bytes 64MiB {DECOMPOSING}",
         "decompositions-bands": f"--operation solve_banded {REAL} --sizes 16,31,64,100,256,511,1024 --bytes 512MiB",
         "decompositions-large": f"--operation {WITH_VECTORS} {FEW_TYPES} --sizes 192,512 --batch 32 {DECOMPOSING}",
         "decompositions-few": f"--operation {WITH_VECTORS} {FEW_TYPES} --sizes 8,64,256,1024 --batch 1 {DECOMPOSING}",

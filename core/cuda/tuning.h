@@ -178,7 +178,7 @@ inline constexpr int64_t kExponentialPieceBytes = int64_t{128} << 20;
 
 // eig. The threads of a warp that share an item.
 inline constexpr int64_t kLargestWarpEigOrder = 32;
-constexpr int EigLanes(int64_t n) { return n <= 3 ? 1 : n <= 5 ? 2 : n <= 8 ? 4 : n <= 16 ? 8 : n <= 24 ? 16 : 32; }
+constexpr int EigLanes(int64_t n) { return n <= 5 ? 1 : n <= 6 ? 2 : n <= 10 ? 4 : n <= 13 ? 8 : n <= 19 ? 16 : 32; }
 // Beyond shared memory, a block for each item beats cuSOLVER's loop up to this order, if there are enough items.
 inline constexpr int64_t kLargestBlockEigOrder = 512;
 constexpr int64_t FewestBlockEigItems(int64_t n) { return n / 32; }

@@ -72,7 +72,8 @@ class BenchAccuracy : public testing::TestWithParam<std::tuple<const Operation*,
 
 TEST_P(BenchAccuracy, OneWrongElementAtEitherEndIsNoticed) {
   const MatrixBatch& result = own_.results[0];
-  for (double* element : {result.item<double>(0), result.item<double>(kItems) - 1}) {
+  for (double* element :
+       {result.item<double>(0), result.item<double>(IsComplex(result.dtype) ? 2 * kItems : kItems) - 1}) {
     const double right = *element;
     ASSERT_TRUE(ErrorIsSmall() && MatchesLapack(true));
     for (const double wrong : {right + 1e-5, std::numeric_limits<double>::quiet_NaN()}) {

@@ -309,7 +309,7 @@ class ProgramMethods {
     return Value{values[0]};
   }
 
-  // The norm of a times that of its inverse. Of a singular matrix it is Inf, or 0 for minus_two.
+  // The norm of a times that of its inverse. Of a singular matrix it is Inf; for minus_two it is 0, unless a is zero.
   Value Cond(const Input& a, const CondOptions& options = {}) {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "norm", options.norm, CondOptions().norm);
@@ -646,7 +646,7 @@ class ClientMethods {
     return self().Apply("matrix_rank", {a}, {std::move(rank_out)}, std::move(attributes), call);
   }
 
-  // The norm of a times that of its inverse. Of a singular matrix it is Inf, or 0 for minus_two.
+  // The norm of a times that of its inverse. Of a singular matrix it is Inf; for minus_two it is 0, unless a is zero.
   Result Cond(const Input& a, Output cond_out, const CondOptions& options = {}, const CallOptions& call = {}) const {
     Attributes attributes;
     internal::SetUnlessUsual(attributes, "norm", options.norm, CondOptions().norm);

@@ -5,12 +5,14 @@
 
 namespace linalg::cuda {
 
-// Calls f<T>() with the type that core/algorithms/ has for `dtype`.
+// The type that core/algorithms/ has for a device's scalar.
+template <class T>
+using NumberFor = std::conditional_t<kIsComplex<T>, algorithms::Complex<RealOf<T>>, T>;
+
+// Calls f<T>() with that type for `dtype`.
 template <class F>
 cudaError_t WithNumber(DType dtype, F f) {
-  return WithDeviceScalar(dtype, [&]<class T>() {
-    return f.template operator()<std::conditional_t<kIsComplex<T>, algorithms::Complex<RealOf<T>>, T>>();
-  });
+  return WithDeviceScalar(dtype, [&]<class T>() { return f.template operator()<NumberFor<T>>(); });
 }
 
 }  // namespace linalg::cuda

@@ -42,6 +42,8 @@ struct Screened {
   MatrixBatch powers;       // Of two, by which each column was multiplied.
   MatrixBatch faults;       // 0, or the item's info.
   MatrixBatch solver_info;  // For cuSOLVER to write.
+  // Where each value and its vectors go among the results. If absent, they stay in order.
+  MatrixBatch places = AbsentBatch();
 };
 
 // Fills `to`.
@@ -49,6 +51,15 @@ cudaError_t LaunchScreen(cudaStream_t stream, const MatrixBatch& from, Screening
 
 // Sets `solver_info` of the items whose `gram` is not the identity to rounding.
 cudaError_t LaunchJudgeOrthogonality(cudaStream_t stream, const Screened& items, const MatrixBatch& gram);
+
+// Likewise of the items for which `product`, of `a` and its eigenvectors, is not those times their values. The vectors
+// are as geev leaves them. `norms` has room for a real number for each column.
+cudaError_t LaunchJudgeResiduals(cudaStream_t stream, const Screened& items, const MatrixBatch& a,
+                                 const MatrixBatch& values, const MatrixBatch& vectors, const MatrixBatch& product,
+                                 const MatrixBatch& norms);
+
+// Fills `places`, since cuSOLVER can leave close values out of order.
+cudaError_t LaunchSortValues(cudaStream_t stream, const Screened& items, const MatrixBatch& values, bool descending);
 
 // The rest write results, which are NaN for an item with a fault.
 
@@ -59,7 +70,7 @@ cudaError_t LaunchWriteValues(cudaStream_t stream, const Screened& items, const 
 // For each column of `vectors`, the factor of core/algorithms/phase.h.
 cudaError_t LaunchFindPhases(cudaStream_t stream, int64_t count, const MatrixBatch& vectors, const MatrixBatch& phases);
 
-// Multiplies each column by its phase, unless those are absent. `to` may be `from`.
+// Multiplies each column by its phase, unless those are absent. Without places, `to` may be `from`.
 cudaError_t LaunchWriteVectors(cudaStream_t stream, const Screened& items, const MatrixBatch& from,
                                const MatrixBatch& phases, const MatrixBatch& to);
 

@@ -51,7 +51,9 @@ absl::Status VendorPlan::Solve(CudaStream& stream, Screening screening, const So
 }
 
 CheckedVendorPlan::CheckedVendorPlan(const KernelCall& call, Scratch& scratch, Solvers& solvers)
-    : VendorPlan(call, scratch, solvers), spare_(TakeLike(scratch, call.count, items_.matrices)) {}
+    : VendorPlan(call, scratch, solvers), spare_(TakeLike(scratch, call.count, items_.matrices)) {
+  items_.places = TakeLike(scratch, call.count, items_.powers);
+}
 
 void CheckedVendorPlan::TakeWorkspace(Scratch& scratch, const Method& method) {
   workspace_ = solvers_.TakeWorkspace(scratch, [&](Solver& solver) {
@@ -130,6 +132,7 @@ VendorEigh::Method VendorEigh::ChosenMethod(CudaStream* stream) const {
 
 absl::Status VendorEigh::Run(CudaStream& stream) const {
   LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod(&stream)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchSortValues(stream, items_, w_, /*descending=*/false)));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, w_, call_.results[0], call_.results[2])));
   return WriteNormalized(stream, items_, items_.matrices, phases_, call_.results[1]);
 }
@@ -138,7 +141,10 @@ VendorEig::VendorEig(const KernelCall& call, Scratch& scratch, Solvers& solvers)
     : VendorPlan(call, scratch, solvers),
       w_(TakeLike(scratch, call.count, call.results[0])),
       v_(scratch.TakeMatrices(Matrix(0).dtype, call.count, w_.rows, call.results.size() == 3 ? w_.rows : 0)),
-      phases_(TakeLike(scratch, call.count, w_)) {
+      phases_(TakeLike(scratch, call.count, w_)),
+      a_(TakeLike(scratch, call.count, v_)),
+      product_(TakeLike(scratch, call.count, v_)),
+      norms_(scratch.TakeMatrices(RealDTypeOf(v_.dtype), call.count, v_.cols, 1)) {
   workspace_ = solvers.TakeWorkspace(scratch, [&](Solver& solver) { return SolveItem(solver, 0); });
 }
 
@@ -146,10 +152,22 @@ absl::Status VendorEig::SolveItem(Solver& solver, int64_t t) const {
   return solver.Eig(Matrix(t), ItemsFrom(w_, t), ItemsFrom(v_, t), SolverInfo(t));
 }
 
-absl::Status VendorEig::Run(CudaStream& stream) const {
+absl::StatusOr<std::vector<int32_t>> VendorEig::Run(CudaStream& stream) const {
   LINALG_RETURN_IF_ERROR(Solve(stream, Screening::kIntoRange, [&](Solver& solver) {
+    if (v_.cols > 0) LINALG_RETURN_IF_ERROR(Check(LaunchCopy(stream, call_.count, items_.matrices, a_)));
     return WithCheckpoints(stream, call_, 1, [&](int64_t t) { return SolveItem(solver, t); });
   }));
+  if (v_.cols > 0) {
+    LINALG_RETURN_IF_ERROR(stream.blas().Multiply(call_.count, 1, a_, v_, 0, product_));
+    LINALG_RETURN_IF_ERROR(Check(LaunchJudgeResiduals(stream, items_, a_, w_, v_, product_, norms_)));
+  }
+  LINALG_RETURN_IF_ERROR(WriteResults(stream));
+  std::vector<int32_t> failed(call_.count);
+  LINALG_RETURN_IF_ERROR(stream.Fetch(failed.data(), SolverInfo(0), call_.count * SizeOf(DType::kInt32)));
+  return failed;
+}
+
+absl::Status VendorEig::WriteResults(CudaStream& stream) const {
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, w_, call_.results[0], call_.results.back())));
   if (v_.cols == 0) return absl::OkStatus();
   const MatrixBatch& v = call_.results[1];
@@ -187,6 +205,7 @@ VendorSvd::Method VendorSvd::ChosenMethod(CudaStream* stream) const {
 
 absl::Status VendorSvd::Run(CudaStream& stream) const {
   LINALG_RETURN_IF_ERROR(SolveChecked(stream, ChosenMethod(&stream)));
+  LINALG_RETURN_IF_ERROR(Check(LaunchSortValues(stream, items_, s_, /*descending=*/true)));
   LINALG_RETURN_IF_ERROR(Check(LaunchWriteValues(stream, items_, s_, call_.results[1], call_.results[3])));
   if (call_.results[0].cols == 0) return absl::OkStatus();
   // The rule holds for the columns of v. Those of u take the same factors.

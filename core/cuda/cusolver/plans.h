@@ -69,16 +69,19 @@ class VendorEigh : CheckedVendorPlan {
   MatrixBatch double_a_, double_w_;  // One item in double precision.
 };
 
-// eig and eigvals.
+// eig and eigvals. cuSOLVER always balances, which can spoil the vectors of a badly scaled matrix, so they are checked.
 class VendorEig : VendorPlan {
  public:
   VendorEig(const KernelCall& call, Scratch& scratch, Solvers& solvers);
-  absl::Status Run(CudaStream& stream) const;
+  // Gives for each item 0, unless it must be solved in another way.
+  absl::StatusOr<std::vector<int32_t>> Run(CudaStream& stream) const;
 
  private:
   absl::Status SolveItem(Solver& solver, int64_t t) const;
+  absl::Status WriteResults(CudaStream& stream) const;
 
   MatrixBatch w_, v_, phases_;
+  MatrixBatch a_, product_, norms_;  // For the check.
 };
 
 // square_svd.

@@ -197,7 +197,10 @@ absl::Status Solver::Reflect(const MatrixBatch& a, const MatrixBatch& tau, int32
 absl::Status Solver::FormQ(const MatrixBatch& q, const MatrixBatch& tau, int32_t* info) {
   // This routine has no form with 64-bit sizes.
   if (q.rows * q.cols > std::numeric_limits<int>::max()) {
-    return Error(Reason::kInternal, "cuSOLVER cannot form a q of {} rows and {} columns", q.rows, q.cols);
+    return Error(Reason::kTooLarge,
+                 "on a GPU, a q or u has fewer than 2^31 elements, but this one is {} x {}; ask for the reduced form, "
+                 "or for the CPU",
+                 q.rows, q.cols);
   }
   const int m = static_cast<int>(q.rows);
   return WithRoutine(q.dtype, kOrgqr, [&]<class T>(auto halves) {

@@ -141,6 +141,7 @@ class BlockTeam {
       const unsigned line = kWholeWarp >> (kWarpSize - lanes_) << (threadIdx.x % kWarpSize & -lanes_);
 #pragma unroll 1
       for (int apart = lanes_ / 2; apart > 0; apart /= 2) x = combine(x, __shfl_xor_sync(line, x, apart));
+      __syncwarp(line);  // A shuffle does not order the lanes' reads before the leader's writes.
     }
     return x;
   }

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "core/cuda/cusolver/plans.h"
+#include "core/cuda/cusolver/tuning.h"
 #include "core/cuda/decompositions/launchers.h"
 #include "core/cuda/decompositions/tuning.h"
 #include "core/cuda/operations.h"
@@ -13,14 +14,11 @@ template <bool kSvd>
 class SpectrumPlan {
  public:
   SpectrumPlan(const KernelCall& call, Scratch& scratch, const Device& device, Solvers& solvers)
-      : problems_(ProblemsOf(call)) {
+      : call_(call), problems_(ProblemsOf(call)) {
     const int64_t n = problems_.a.rows;
     const DType dtype = problems_.a.dtype;
     if (n <= (kSvd ? tuning::LargestTinySvd : tuning::LargestTinyEigh)(IsComplex(dtype))) return;
-    Scratch measured(nullptr);
-    if (kSvd ? tuning::SuitsOwnSvd(call.count, n, RealDTypeOf(dtype) == DType::kFloat32)
-             : tuning::SuitsOwnEigh(call.count, n) &&
-                   Reduced(problems_, measured, device.shared_bytes()).layout.is_shared) {
+    if (SuitsOwnKernels(device)) {
       reduced_.emplace(problems_, scratch, device.shared_bytes());
     } else {
       vendor_.emplace(call, scratch, solvers);
@@ -30,18 +28,33 @@ class SpectrumPlan {
   absl::Status Run(CudaStream& stream) const {
     if (vendor_) return vendor_->Run(stream);
     if (!reduced_) return Check((kSvd ? LaunchTinySvd : LaunchTinyEigh)(stream, problems_));
-    LINALG_RETURN_IF_ERROR(Check((kSvd ? LaunchBidiagonalize : LaunchTridiagonalize)(stream, problems_, *reduced_)));
-    LINALG_RETURN_IF_ERROR(Check(LaunchIterate(stream, problems_, *reduced_)));
+    for (const auto launch : {kSvd ? LaunchBidiagonalize : LaunchTridiagonalize, LaunchIterate}) {
+      LINALG_RETURN_IF_ERROR(Check(launch(stream, problems_, *reduced_)));
+      if (problems_.n() > tuning::kLargestBriefSpectrum) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
+    }
     return Check(LaunchRotate(stream, problems_, *reduced_));
   }
 
  private:
+  bool SuitsOwnKernels(const Device& device) const {
+    const int64_t n = problems_.a.rows;
+    const DType dtype = problems_.a.dtype;
+    if (n > tuning::kLargestOwnSpectrum) return false;
+    if (kSvd && RealDTypeOf(dtype) == DType::kFloat64) return tuning::BeatsLoopOfSvds(call_.count, n);
+    Scratch measured(nullptr);
+    if (!Reduced(problems_, measured, device.shared_bytes()).layout.is_shared) return kSvd && call_.count >= 2 * n;
+    const bool is_float_eigh = !kSvd && dtype == DType::kFloat32;
+    return tuning::BeatsBatchedSolver(
+        call_.count, n, is_float_eigh ? tuning::kLargestQuickBatchedFloatEigh : tuning::kLargestQuickBatchedEigh);
+  }
+
   static SpectrumProblems ProblemsOf(const KernelCall& call) {
     const auto results = call.results;
     if (kSvd) return {call.count, call.operands[0], results[1], results[2].Transposed(), results[0], results[3]};
     return {call.count, call.operands[0], results[0], results[1], AbsentBatch(), results[2]};
   }
 
+  const KernelCall& call_;
   SpectrumProblems problems_;
   std::optional<Reduced> reduced_;
   std::optional<std::conditional_t<kSvd, VendorSvd, VendorEigh>> vendor_;

@@ -64,6 +64,13 @@ struct Reduced {
   int capacity;
 };
 
+// What so many rotations take of a record: whole sectors of 32 bytes, so that no two sweeps write to the same one.
+template <class R>
+__host__ __device__ constexpr int RecordedLength(int rotations) {
+  constexpr int kPerSector = 32 / (2 * sizeof(R));
+  return (rotations + kPerSector - 1) & -kPerSector;
+}
+
 // tridiagonalize.cu, which needs a shared layout, and bidiagonalize.cu.
 
 cudaError_t LaunchTridiagonalize(cudaStream_t stream, const SpectrumProblems& problems, const Reduced& reduced);

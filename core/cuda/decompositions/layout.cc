@@ -59,7 +59,7 @@ TeamLayout QrLayout(const QrProblems& problems, int64_t shared_limit) {
   const auto with_lanes = [&](int lanes) {
     return TeamLayout::For(a.dtype, rows, cols, lanes, 4 * a.cols * SizeOf(a.dtype), shared_limit);
   };
-  const TeamLayout layout = with_lanes(tuning::QrLanes(rows, cols, SizeOf(a.dtype)));
+  const TeamLayout layout = with_lanes(tuning::ReflectingLanes(rows, cols, SizeOf(a.dtype)));
   return layout.is_shared ? layout : with_lanes(kWarpSize);
 }
 
@@ -70,12 +70,15 @@ Reduced::Reduced(const SpectrumProblems& problems, Scratch& scratch, int64_t sha
   const DType real = RealDTypeOf(dtype);
   // The replay needs up to 17 KiB beside the matrix, for a block's rotations and its own vectors.
   const int64_t room = shared_limit - (17 << 10) + 7 * n * SizeOf(dtype);
-  layout = TeamLayout::For(dtype, n, n, problems.is_svd() ? tuning::SvdLanes(n) : 1, 7 * n * SizeOf(dtype),
-                           std::min(room, shared_limit));
+  const auto with_lanes = [&](int lanes) {
+    return TeamLayout::For(dtype, n, n, lanes, 7 * n * SizeOf(dtype), std::min(room, shared_limit));
+  };
+  layout = with_lanes(1);
+  if (!layout.is_shared) layout = with_lanes(tuning::kGlobalSvdLanes);
   work = scratch.TakeMatrices(dtype, count, layout.is_shared ? 0 : layout.item_stride, 1);
   diagonals = scratch.TakeMatrices(real, count, 2 * n + 2, 1);
   sweeps = scratch.TakeMatrices(DType::kInt32, count, n, 1);
-  capacity = tuning::RecordedRotations(n);
+  capacity = RecordedLength<float>(tuning::RecordedRotations(n));
   for (int set = 0; set < 2; ++set) {
     const int64_t taken = set < problems.sets() ? count : 0;
     // The replay goes along rows, which in global memory must lie side by side.

@@ -9,7 +9,8 @@ using algorithms::Item;
 using algorithms::Rotation;
 
 // Passes an item's recorded rotations to the threads that have its rows: those of a warp, or of half of one.
-template <class R>
+// Large items leave too few warps to hide the wait for memory, and prefetch.
+template <class R, bool kPrefetches>
 class Replay {
  public:
   // `staged` has room for a rotation for each thread of the block.
@@ -38,8 +39,9 @@ class Replay {
     __syncwarp();
     staged_[lane_] = fetched_.If(lane_ < length);
     __syncwarp();
-    next_ += length;
+    next_ += RecordedLength<R>(length);
     fetched_ = *next_;
+    if constexpr (kPrefetches) asm volatile("prefetch.global.L2 [%0];" ::"l"(next_ + 4 * kWarpSize));
     return staged_;
   }
 
@@ -49,48 +51,53 @@ class Replay {
   Rotation<R> fetched_;  // A step ahead, which hides the wait for it.
 };
 
-// A thread's row, if it has one, is z[0], z[step], ... Up to kOrder it stays in registers meanwhile.
-template <int kOrder, class R>
-__device__ __forceinline__ void RotateRow(Replay<R> replay, int n, const int* sweeps, R* z, int step, bool has_row) {
-  if constexpr (kOrder > 0) {
-    R row[kOrder + 1];
+// A thread's row, if it has one, is z[0], z[step], ... Its entries up to kOrder stay in registers meanwhile; most
+// rotations fall on those, since sweeps get shorter. With kLonger, the row may have more.
+template <int kOrder, bool kLonger, class Replay, class R>
+__device__ __forceinline__ void RotateRow(Replay replay, int n, const int* sweeps, R* z, int step, bool has_row) {
+  // So many rotations are loaded together, though the last ones may be identities.
+  constexpr int kGroup = kOrder <= 16 ? 2 : kOrder <= 64 ? 4 : 8;
+  R row[kOrder + 1];
 #pragma unroll
-    for (int j = 0; j <= kOrder; ++j) row[j] = has_row && j < n ? z[j * step] : 0;
-    replay.Run(n, sweeps, [&](int last, const auto& next) {
-      const Rotation<R>* rotations = nullptr;
+  for (int j = 0; j <= kOrder; ++j) row[j] = has_row && j < n ? z[j * step] : 0;
+  replay.Run(n, sweeps, [&](int last, const auto& next) {
+    const Rotation<R>* rotations = nullptr;
 #pragma unroll
-      for (int i = 0; i < kOrder; i += 2) {
-        if (i >= last) break;
-        if (i % kWarpSize == 0) rotations = next(i);
-        rotations[i % kWarpSize].Apply(row[i], row[i + 1]);
-        rotations[i % kWarpSize + 1].Apply(row[i + 1], row[i + 2]);
-      }
-    });
+    for (int i = 0; i < kOrder; i += kGroup) {
+      if (i >= last) break;
+      if (i % kWarpSize == 0) rotations = next(i);
 #pragma unroll
-    for (int j = 0; j < kOrder; ++j) {
-      if (has_row && j < n) z[j * step] = row[j];
+      for (int k = i; k < i + kGroup; ++k) rotations[k % kWarpSize].Apply(row[k], row[k + 1]);
     }
-  } else {
-    replay.Run(n, sweeps, [&](int last, const auto& next) {
-      R carried = has_row ? z[0] : 0;
-      for (int first = 0; first < last; first += kWarpSize) {
-        const Rotation<R>* const rotations = next(first);
-        if (!has_row) continue;
-        SetInBatches(first, min(first + kWarpSize, last), 1, algorithms::View<R>{z, step, 0}, 0, [&](int i) {
-          R done = carried;
-          carried = z[(i + 1) * step];
-          rotations[i - first].Apply(done, carried);
-          return done;
-        });
-      }
-      if (has_row) z[last * step] = carried;
-    });
+    if (!kLonger || last <= kOrder) return;
+    const algorithms::View<R> rest{z, step, 0};
+    R carried = row[kOrder];
+    for (int first = kOrder; first < last; first += kWarpSize) {
+      rotations = next(first);
+      if (!has_row) continue;
+      SetInBatches(first, min(first + kWarpSize, last), 1, rest, 0, [&](int i) {
+        R done = carried;
+        carried = rest(i + 1, 0);
+        rotations[i - first].Apply(done, carried);
+        return done;
+      });
+    }
+    if (!has_row) return;
+    rest(last, 0) = carried;
+    row[kOrder] = rest(kOrder, 0);
+  });
+#pragma unroll
+  for (int j = 0; j <= kOrder; ++j) {
+    if (has_row && j < n) z[j * step] = row[j];
   }
 }
 
+// Only blocks of up to this many threads have registers for a long part of each row.
+constexpr int kMostThreadsForRegisters = 256;
+
 // Rotations are real, so a complex row is two real ones, each with its own thread.
 template <class T, int kOrder, bool kShared>
-__global__ __launch_bounds__(kOrder > 0 ? 128 : tuning::kMostTeamThreads) void RotateKernel(
+__global__ __launch_bounds__(kOrder > 0 ? kMostThreadsForRegisters : tuning::kMostTeamThreads) void RotateKernel(
     const __grid_constant__ SpectrumProblems problems, int sets, const __grid_constant__ Reduced reduced,
     int staged_offset) {
   using R = algorithms::RealOf<T>;
@@ -135,10 +142,12 @@ __global__ __launch_bounds__(kOrder > 0 ? 128 : tuning::kMostTeamThreads) void R
     }
     const bool has_row = team.line() < n * kParts;
     const int row = has_row ? team.line() : 0;
-    const Replay<R> replay(&At<Rotation<R>>(reduced.rotations[set], item), min(layout.lines, kWarpSize),
-                           reinterpret_cast<Rotation<R>*>(SharedMemory() + staged_offset));
-    RotateRow<kOrder>(replay, n, sweeps, reinterpret_cast<R*>(&z(row / kParts, 0)) + row % kParts,
-                      z.col_stride * kParts, has_row);
+    constexpr bool kLonger = kOrder == 0 || kOrder > 64 || !kShared;
+    constexpr bool kPrefetches = kLonger || kOrder == 64;
+    const Replay<R, kPrefetches> replay(&At<Rotation<R>>(reduced.rotations[set], item), min(layout.lines, kWarpSize),
+                                        reinterpret_cast<Rotation<R>*>(SharedMemory() + staged_offset));
+    RotateRow<kOrder, kLonger>(replay, n, sweeps, reinterpret_cast<R*>(&z(row / kParts, 0)) + row % kParts,
+                               z.col_stride * kParts, has_row);
     team.Sync();
 
     team.ForColumns(0, n, [&](int j) {
@@ -178,11 +187,13 @@ cudaError_t Launch(cudaStream_t stream, const SpectrumProblems& problems, Reduce
   layout.vectors_stride = DivideRoundingUp(n * (sizeof(T) + sizeof(R) + 2 * sizeof(int)), 16) * 16;
   const int staged_offset = layout.vectors_offset + layout.items * layout.vectors_stride;
   layout.shared_bytes = staged_offset + layout.items * layout.lines * sizeof(Rotation<R>);
-  const auto kernel = !has_tile ? RotateKernel<T, 0, false>
-                      : n <= 16 ? RotateKernel<T, 16, true>
-                      : n <= 32 ? RotateKernel<T, 32, true>
-                      : n <= 64 ? RotateKernel<T, 64, true>
-                                : RotateKernel<T, 0, true>;
+  const bool has_registers = problems.sets() > 0 && layout.lines <= kMostThreadsForRegisters;
+  const auto kernel = !has_tile       ? (has_registers ? RotateKernel<T, 64, false> : RotateKernel<T, 0, false>)
+                      : n <= 16       ? RotateKernel<T, 16, true>
+                      : n <= 32       ? RotateKernel<T, 32, true>
+                      : n <= 64       ? RotateKernel<T, 64, true>
+                      : has_registers ? RotateKernel<T, 96, true>
+                                      : RotateKernel<T, 0, true>;
   return LaunchTeams(kernel, layout, problems.count, stream, problems, problems.sets(), reduced, staged_offset);
 }
 

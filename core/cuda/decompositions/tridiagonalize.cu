@@ -122,7 +122,9 @@ cudaError_t LaunchInRegisters(cudaStream_t stream, const SpectrumProblems& probl
 cudaError_t LaunchTridiagonalize(cudaStream_t stream, const SpectrumProblems& problems, const Reduced& reduced) {
   return WithNumber(problems.a.dtype, [&]<class T>() {
     if (problems.n() <= 16) return LaunchInRegisters<T, 16>(stream, problems, reduced);
-    if (problems.n() <= 32) return LaunchInRegisters<T, 32>(stream, problems, reduced);
+    if constexpr (!algorithms::kIsComplex<T>) {
+      if (problems.n() <= 32) return LaunchInRegisters<T, 32>(stream, problems, reduced);
+    }
     return LaunchTeams(InSharedMemoryKernel<T>, reduced.layout, problems.count, stream, problems.count, problems.a,
                        reduced, problems.sets() > 0);
   });

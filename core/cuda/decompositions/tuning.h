@@ -1,6 +1,7 @@
 // The thresholds of eigh, svd and qr. Times are from an H200.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace linalg::cuda::tuning {
@@ -16,26 +17,41 @@ inline constexpr int kMostPackedThreads = 192;
 inline constexpr int64_t kMostPackedBytes = 40 << 10;
 
 // A column is split over lanes where whole ones would leave shared memory room for too few threads.
-constexpr int SvdLanes(int n) { return n <= 48 ? 1 : 4; }
-constexpr int QrLanes(int rows, int cols, int64_t element_bytes) {
-  if (rows * element_bytes <= 384) return 1;
+constexpr int ReflectingLanes(int rows, int cols, int64_t element_bytes) {
+  if (rows * element_bytes <= (cols < 32 ? 512 : 2048)) return 1;
   int lanes = 4;
   while (lanes < 32 && rows * element_bytes > 256 * lanes && 2 * lanes * cols <= kMostTeamThreads) lanes *= 2;
   return lanes;
 }
 
-// Four sweeps for each value, where two are usual. An item that needs more applies them itself, slowly.
-constexpr int RecordedRotations(int n) { return 2 * n * n + 4 * n; }
+// Of an SVD that does not fit shared memory.
+inline constexpr int kGlobalSvdLanes = 4;
 
-// One thread iterates on an item, so a few large ones are better off with cuSOLVER.
-constexpr bool SuitsOwnEigh(int64_t count, int64_t n) { return n <= 48 || (n <= 256 && count >= n); }
-constexpr bool SuitsOwnSvd(int64_t count, int64_t n, bool single) {
-  return n <= 64 || (n <= 256 && count >= (single ? n : n / 48));
+// An item's iteration gets more lanes where shared memory or the batch would otherwise leave too few warps.
+constexpr int IteratingLanes(int64_t count, int64_t item_bytes) {
+  int lanes = 2;
+  while (lanes < 32 && (32 / lanes * item_bytes > 20 << 10 || count * lanes <= 16 << 10)) lanes *= 2;
+  return lanes;
 }
+
+// Four sweeps for each value, where two are usual. An item that needs more applies them itself, slowly.
+constexpr int RecordedRotations(int n) { return 2 * n * (n + 6); }
+
+inline constexpr int kLargestOwnSpectrum = 256;
+// Above this order a launch takes milliseconds, however few its items.
+inline constexpr int kLargestBriefSpectrum = 96;
+
+// One thread iterates on an item, so a few large ones are better off with cuSOLVER's batched calls. Those serve orders
+// up to `largest_batched` well; beyond, cuSOLVER takes about as long for four items as we do for many.
+constexpr bool BeatsBatchedSolver(int64_t count, int64_t n, int64_t largest_batched) {
+  return n <= (count == 1 ? 64 : 44) || count >= (n > largest_batched ? 4 : 2 * n);
+}
+// In double precision, cuSOLVER has no sound batched SVD.
+constexpr bool BeatsLoopOfSvds(int64_t count, int64_t n) { return n <= 128 || count >= n / 48; }
 // cuSOLVER takes items in turn, and gives each the whole device.
 constexpr bool SuitsOwnQr(int64_t count, int64_t rows, int64_t cols, int64_t reflectors) {
   const double terms = 1.0 * rows * cols * reflectors;
-  return cols <= 1024 && terms <= 0x1p27 && terms <= 0x1p20 * count;
+  return cols <= 1024 && rows <= std::min<int64_t>(4096 * count, 1 << 17) && terms <= 0x1p27 && terms <= 0x1p20 * count;
 }
 
 }  // namespace linalg::cuda::tuning

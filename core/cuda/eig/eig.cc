@@ -1,6 +1,7 @@
 // eig and eigvals.
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "core/cuda/cusolver/plans.h"
 #include "core/cuda/eig/launchers.h"
@@ -16,22 +17,24 @@ class Eig {
       : call_(call), problems_(EigProblems::Of(call.operands[0], call.results)), n_(problems_.a.rows) {
     const bool fits =
         n_ <= tuning::kLargestBlockEigOrder && EigWorkBytes(problems_) + kEigBlockSharedBytes <= device.shared_bytes();
-    if (getenv("EIG_VENDOR") ||
-        (!fits && !getenv("EIG_OWN") &&
-         (n_ > tuning::kLargestBlockEigOrder || call.count < tuning::FewestBlockEigItems(n_)))) {  // TEMP
-      vendor_.emplace(call, scratch, solvers);
-      return;
-    }
     piece_ = std::min(call.count, device.processors() * (fits ? tuning::EigItemsPerProcessor(n_) : 2));
     if (fits) return;
+    if (n_ > tuning::kLargestBlockEigOrder || call.count < tuning::FewestBlockEigItems(n_)) {
+      vendor_.emplace(call, scratch, solvers);
+      piece_ = 1;
+    }
     states_ = {.progress = scratch.Take<std::byte>(piece_ * EigStates::kProgressBytes),
                .work = scratch.Take<std::byte>(piece_ * EigWorkBytes(problems_)),
                .steps = static_cast<int>(tuning::kEigLaunchSteps / n_)};
   }
 
   absl::Status Run(CudaStream& stream) const {
-    if (vendor_) return vendor_->Run(stream);
+    std::vector<int32_t> remains;
+    if (vendor_) {
+      LINALG_ASSIGN_OR_RETURN(remains, vendor_->Run(stream));
+    }
     for (int64_t first = 0; first < call_.count; first += piece_) {
+      if (vendor_ && remains[first] == 0) continue;
       if (first > 0) LINALG_RETURN_IF_ERROR(stream.Checkpoint(call_));
       LINALG_RETURN_IF_ERROR(RunPiece(stream, std::min(piece_, call_.count - first),
                                       {ItemsFrom(problems_.a, first), ItemsFrom(problems_.w, first),
@@ -42,8 +45,7 @@ class Eig {
 
  private:
   absl::Status RunPiece(CudaStream& stream, int64_t count, const EigProblems& problems) const {
-    if (n_ <= (getenv("EIG_LANES") ? 128 : tuning::kLargestWarpEigOrder))
-      return Check(LaunchEigInWarps(stream, count, problems));  // TEMP
+    if (n_ <= tuning::kLargestWarpEigOrder) return Check(LaunchEigInWarps(stream, count, problems));
     if (states_.work == nullptr) return Check(LaunchEigInBlocks(stream, count, problems, {}));
     EigStates states = states_;
     states.unfinished = stream.unfinished_flag();

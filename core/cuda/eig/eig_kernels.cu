@@ -130,7 +130,7 @@ int64_t EigWorkBytes(const EigProblems& problems) {
 }
 
 cudaError_t LaunchEigInWarps(cudaStream_t stream, int64_t count, const EigProblems& problems) {
-  const int lanes = getenv("EIG_LANES") ? atoi(getenv("EIG_LANES")) : tuning::EigLanes(problems.a.rows);  // TEMP
+  const int lanes = tuning::EigLanes(problems.a.rows);
   const int items = kWarpSize / lanes;
   const int64_t bytes = EigWorkBytes(problems);
   return WithNumber(problems.a.dtype, [&]<class T>() {

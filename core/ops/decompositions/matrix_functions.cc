@@ -95,7 +95,8 @@ std::span<const Operation> MatrixFunctionOperations() {
        .attributes = kCutoff,
        .infer = InferFromRank</*kInverse=*/false>},
       {.name = "cond",
-       .doc = "The norm of a times that of its inverse. Of a singular matrix it is Inf, or 0 for minus_two.",
+       .doc = "The norm of a times that of its inverse. Of a singular matrix it is Inf; for minus_two it is 0, unless "
+              "a is zero.",
        .signature = Signature("a(m,n) -> cond():real info():i32"),
        .dtypes = kFullPrecisionDTypes,
        .attributes = {attribute::Choice(

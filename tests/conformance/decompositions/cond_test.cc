@@ -60,7 +60,7 @@ TEST_P(Cond, SingularMatrices) {
     a.SetItem(0, Full({n, n}, 0));
     a.at(2, n / 2, n / 2) = 0;
     for (const ConditionNorm norm : kNorms) {
-      const double singular = norm == kMinusTwo ? 0 : kInf;
+      const double singular = norm == kMinusTwo && n > 1 ? 0 : kInf;
       EXPECT_TRUE(Matches(In(norm, a), Reals({3, 1, 1}, {kInf, norm == kFrobenius ? n : 1.0, singular}), 16));
     }
   }

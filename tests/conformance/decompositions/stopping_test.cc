@@ -45,6 +45,13 @@ TEST_P(DecompositionStops, WithinOneLargeItem) {
   }
 }
 
+TEST_P(DecompositionStops, WithinManyMediumItems) {
+  const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
+  EXPECT_EQ(RunUntil(2, *stream, "eig", 16, 200), given_up_);
+  for (const std::string_view name : {"eigh", "svd"})
+    EXPECT_EQ(RunUntil(2, *stream, name, 256, 100), given_up_) << name;
+}
+
 TEST_P(DecompositionStops, BetweenLargeItems) {
   const std::unique_ptr<DeviceStream> stream = NewStream(StreamPriority::kNormal);
   for (const std::string_view name : {"svd", "svdvals", "pinv"}) {
