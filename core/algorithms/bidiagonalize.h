@@ -11,12 +11,13 @@ template <class T>
 struct Bidiagonalization {
   using R = RealOf<T>;
 
-  // Leaves the reflectors in `a`.
-  template <class Team>
-  LINALG_INLINE void Reduce(const Team& team, View<T> a) const {
+  // Leaves the reflectors of Q in the columns of `a`, and those of P in the columns of `transpose`. That is
+  // a.Transposed(), or other memory, in which case the part that is left to reduce goes back and forth between the two.
+  template <class Team, class Matrix>
+  LINALG_INLINE void Reduce(const Team& team, const Matrix& a, const Matrix& transpose) const {
     team.ForSteps(0, n, [&](int k) {
-      ReduceColumn(team, a, k, n, k, n, left[k], d[k]);
-      if (k + 1 < n) ReduceColumn(team, a.Transposed(), k + 1, n, k, n, right[k], e[k]);
+      ReduceColumn(team, a, k, n, k, n, transpose.Transposed(), left[k], d[k]);
+      if (k + 1 < n) ReduceColumn(team, transpose, k + 1, n, k, n, a.Transposed(), right[k], e[k]);
     });
   }
 

@@ -46,33 +46,35 @@ struct Reflection {
   RealOf<T> beta;
 };
 
-// Multiplies rows [top, rows) of column j by H. x(i) gives the column that H was made from, whose head is in row `top`.
-template <class Team, class T, class Column, class Matrix>
+// Multiplies rows [top, rows) of column j of `a` by H, into `to`, which may be `a`. x(i) gives the column that H was
+// made from, whose head is in row `top`.
+template <class Team, class T, class Column, class Matrix, class Result>
 LINALG_INLINE void ReflectColumn(const Team& team, Reflector<T> h, const Column& x, int top, int rows, const Matrix& a,
-                                 int j) {
+                                 int j, const Result& to) {
   const T head = a(top, j);
   T sum = Make<T>(0);
   team.ForRows(top + 1, rows, [&](int i) { sum = PlusProduct(sum, Conj(x(i)), a(i, j)); });
   const T share = -(h.tau * PlusProduct(head, Conj(h.scale), team.Sum(sum)));
-  if (team.leads_line()) a(top, j) = head + share;
   const T factor = share * h.scale;
-  team.SetRows(top + 1, rows, a, j, [&](int i) { return PlusProduct(a(i, j), x(i), factor); });
+  team.SetRows(top + 1, rows, to, j, [&](int i) { return PlusProduct(a(i, j), x(i), factor); });
+  if (team.leads_line()) to(top, j) = head + share;
 }
 
 // Reflects rows [top, rows) of the columns after k, so as to clear column k below row `top`. That column is not
 // written: what it would become goes to `beta`. All three results are shared, and can be read on return.
-template <class Team, class T>
-LINALG_INLINE void ReduceColumn(const Team& team, View<T> a, int top, int rows, int k, int cols,
+template <class Team, class T, class Matrix, class Result>
+LINALG_INLINE void ReduceColumn(const Team& team, const Matrix& a, int top, int rows, int k, int cols, const Result& to,
                                 Reflector<T>& reflector, RealOf<T>& beta) {
   RealOf<T> tail = 0;
   team.ForRows(top + 1, rows, [&](int i) { tail = PlusSquare(tail, a(i, k)); });
   const auto reflection = Reflection<T>::Of(a(top, k), team.Sum(tail));
+  const auto x = [&](int i) { return a(i, k); };
+  team.ForColumns(k + 1, cols,
+                  [&](int j) { ReflectColumn(team, reflection.reflector.Adjoint(), x, top, rows, a, j, to); });
   team.ForEach(0, 1, [&](int) {
     reflector = reflection.reflector;
     beta = reflection.beta;
   });
-  const auto x = [&](int i) { return a(i, k); };
-  team.ForColumns(k + 1, cols, [&](int j) { ReflectColumn(team, reflection.reflector.Adjoint(), x, top, rows, a, j); });
   team.Sync();
 }
 
@@ -85,7 +87,7 @@ LINALG_INLINE void FormQ(const Team& team, View<T> a, int rows, int cols, const 
   team.ForStepsDown(0, count, [&](int k) {
     const Reflector<T> h = reflectors[k];
     const auto x = [&](int i) { return a(i, k); };
-    team.ForColumns(k + 1, cols, [&](int j) { ReflectColumn(team, h, x, k, rows, a, j); });
+    team.ForColumns(k + 1, cols, [&](int j) { ReflectColumn(team, h, x, k, rows, a, j, a); });
     team.Sync();
     const T factor = -(h.tau * h.scale);
     team.ForEach(0, rows, [&](int i) {

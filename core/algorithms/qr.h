@@ -6,7 +6,7 @@
 namespace linalg::algorithms {
 
 // All of it is shared by the team.
-template <class T>
+template <class T, class Matrix = View<T>>
 struct QrFactors {
   using R = RealOf<T>;
 
@@ -21,15 +21,14 @@ struct QrFactors {
     team.Sync();
     R spoiler = 0;
     team.ForSteps(0, cols, [&](int j) { spoiler = spoiler + unscalings[j] * R(0); });
-    team.ForSteps(0, count(), [&](int k) { ReduceColumn(team, a, k, rows, k, cols, reflectors[k], diagonal[k]); });
+    team.ForSteps(0, count(), [&](int k) { ReduceColumn(team, a, k, rows, k, cols, a, reflectors[k], diagonal[k]); });
     return spoiler;
   }
 
   // An entry of R; or with `raw`, of a reflector below it.
   LINALG_INLINE T Entry(int i, int j, bool raw, R spoiler) const {
-    T entry = Make<T>(0);
-    if (i <= j) entry = (i == j ? Make<T>(diagonal[j]) : a(i, j)) * unscalings[j];
-    if (i > j && raw) entry = a(i, j) * reflectors[j].scale;
+    const T stored = i == j ? Make<T>(diagonal[j]) : a(i, j);
+    const T entry = i <= j ? stored * unscalings[j] : raw ? stored * reflectors[j].scale : Make<T>(0);
     return entry + Make<T>(spoiler, spoiler);
   }
 
@@ -42,7 +41,7 @@ struct QrFactors {
   LINALG_INLINE int count() const { return rows < cols ? rows : cols; }
 
   int rows, cols;
-  View<T> a;
+  Matrix a;
   Reflector<T>* reflectors;  // count() of them.
   R* diagonal;               // Likewise.
   R* unscalings;             // One for each column.

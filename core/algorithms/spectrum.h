@@ -38,11 +38,15 @@ struct Spectrum {
     return before;
   }
 
-  // Normalizes column j of the eigenvectors or of P, and returns what the same column of Q must be multiplied by.
-  template <class Team, class T>
-  LINALG_INLINE T Normalize(const Team& team, View<T> z, int j) const {
-    const T phase = LeadingPhase(n, [&](int i) { return z(i, j); }) * (unscaling * R(0) + R(1));
-    Multiply(team, z, j, phase);
+  // What column j of the eigenvectors or of P must be multiplied by.
+  template <class T>
+  LINALG_INLINE T Phase(View<T> z, int j) const {
+    return LeadingPhase(n, [&](int i) { return z(i, j); }) * (unscaling * R(0) + R(1));
+  }
+
+  // Likewise column j of Q.
+  template <class T>
+  LINALG_INLINE T LeftPhase(T phase, int j) const {
     return Conj(phase) * CopySign(R(1), d[j]);
   }
 
@@ -75,7 +79,7 @@ LINALG_INLINE auto EighAlone(const Team& team, const Tridiagonalization<T, View<
       });
   const auto outcome = Outcome<R>::Of(unscaling, converged);
   const Spectrum<R, false> spectrum{n, work.d, outcome.unscaling};
-  if (vectors) team.ForColumns(0, n, [&](int j) { spectrum.Normalize(team, work.a, j); });
+  if (vectors) team.ForColumns(0, n, [&](int j) { spectrum.Multiply(team, work.a, j, spectrum.Phase(work.a, j)); });
   return outcome;
 }
 
@@ -85,7 +89,7 @@ LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, 
   using R = RealOf<T>;
   const int n = work.n;
   const R unscaling = ScaleItem(team, n, a, work.d);
-  work.Reduce(team, a);
+  work.Reduce(team, a, a.Transposed());
   if (vectors) {
     team.ForColumns(0, n, [&](int j) { team.ForRows(0, n, [&](int i) { v(i, j) = work.SeedOfP(a, i, j); }); });
     work.FormP(team, v);
@@ -99,7 +103,12 @@ LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, 
                                                   });
   const auto outcome = Outcome<R>::Of(unscaling, converged);
   const Spectrum<R, true> spectrum{n, work.d, outcome.unscaling};
-  if (vectors) team.ForColumns(0, n, [&](int j) { spectrum.Multiply(team, a, j, spectrum.Normalize(team, v, j)); });
+  if (!vectors) return outcome;
+  team.ForColumns(0, n, [&](int j) {
+    const T phase = spectrum.Phase(v, j);
+    spectrum.Multiply(team, v, j, phase);
+    spectrum.Multiply(team, a, j, spectrum.LeftPhase(phase, j));
+  });
   return outcome;
 }
 

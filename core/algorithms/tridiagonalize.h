@@ -59,7 +59,7 @@ struct Tridiagonalization {
       });
       team.Sync();
       const auto column = [&](int i) { return tail[i]; };
-      team.ForColumns(k + 1, n, [&](int j) { ReflectColumn(team, reflectors[k], column, k + 1, n, a, j); });
+      team.ForColumns(k + 1, n, [&](int j) { ReflectColumn(team, reflectors[k], column, k + 1, n, a, j, a); });
     });
     team.Sync();
   }

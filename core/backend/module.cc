@@ -12,8 +12,9 @@ const char* BuildId() { return LINALGD_BUILD_ID; }
 Backend* CreateBackendOrExplain(BackendFactory factory, const char* build_id, const BackendConfig* config, char* error,
                                 size_t error_size) {
   if (std::strcmp(build_id, BuildId()) != 0) {
-    std::snprintf(error, error_size, "the module is from build %s, but the program is from build %s", BuildId(),
-                  build_id);
+    std::snprintf(error, error_size,
+                  "the module is from build %s, but the program is from build %s; build or install both again",
+                  BuildId(), build_id);
     return nullptr;
   }
   try {

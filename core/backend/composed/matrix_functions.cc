@@ -1,6 +1,7 @@
 // pinv, matrix_rank, cond, matrix_power and least_squares.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <optional>
 
 #include "core/backend/composed/stages.h"
@@ -13,14 +14,22 @@ using algorithms::ElementOptions;
 using algorithms::ElementStep;
 using algorithms::Extreme;
 
-ElementOptions CutoffFor(const MatrixBatch& a, std::optional<double> rtol, std::optional<double> atol = {}) {
-  const double epsilon =
-      RealDTypeOf(a.dtype) == DType::kFloat32 ? algorithms::kEpsilon<float> : algorithms::kEpsilon<double>;
-  return {.rtol = rtol.value_or(atol ? 0 : std::max(a.rows, a.cols) * epsilon), .atol = atol.value_or(0)};
+// The default rtol of matrix_rank, as in NumPy.
+double RankTolerance(const MatrixBatch& a) {
+  const bool is_single = RealDTypeOf(a.dtype) == DType::kFloat32;
+  return std::max(a.rows, a.cols) * (is_single ? algorithms::kEpsilon<float> : algorithms::kEpsilon<double>);
 }
 
-ElementOptions CutoffFor(const KernelCall& call) {
-  return CutoffFor(call.operands[0], call.attributes->Get<double>("rtol"), call.attributes->Get<double>("atol"));
+// That of pinv. In single precision, the above would drop sound values of a long matrix, whose rounding errors grow
+// only as the root of its length.
+double InverseTolerance(const MatrixBatch& a) {
+  const double rounding = std::min(a.rows, a.cols) + 8 * std::sqrt(std::max(a.rows, a.cols));
+  return std::min(RankTolerance(a), rounding * algorithms::kEpsilon<float>);
+}
+
+ElementOptions CutoffFor(const KernelCall& call, double usual_rtol) {
+  const std::optional<double> atol = call.attributes->Get<double>("atol");
+  return {.rtol = call.attributes->Get<double>("rtol").value_or(atol ? 0 : usual_rtol), .atol = atol.value_or(0)};
 }
 
 MatrixBatch ValuesOf(int64_t count, const MatrixBatch& a, bool hermitian, const MatrixBatch& info, Stages& stages) {
@@ -51,7 +60,7 @@ void Pinv(const KernelCall& call, Stages& stages) {
   const ThinSvd svd(call.count, a, call.attributes->At<bool>("hermitian"), call.results[1], stages);
   const MatrixBatch divided = stages.Take(a.dtype, call.count, a.rows, svd.values.rows).Transposed();
   stages.ByElement(ElementStep::kDivideRows, call.count, divided, {svd.values, Adjoint(svd.u)}, {divided},
-                   CutoffFor(call));
+                   CutoffFor(call, InverseTolerance(a)));
   stages.Multiply(call.count, Adjoint(svd.vh), divided, call.results[0]);
 }
 
@@ -59,7 +68,8 @@ void MatrixRank(const KernelCall& call, Stages& stages) {
   const MatrixBatch& rank = call.results[0];
   const MatrixBatch values =
       ValuesOf(call.count, call.operands[0], call.attributes->At<bool>("hermitian"), call.results[1], stages);
-  stages.ByElement(ElementStep::kCountValues, call.count, rank, {values}, {rank}, CutoffFor(call));
+  stages.ByElement(ElementStep::kCountValues, call.count, rank, {values}, {rank},
+                   CutoffFor(call, RankTolerance(call.operands[0])));
 }
 
 void Cond(const KernelCall& call, Stages& stages) {
@@ -137,7 +147,8 @@ void LeastSquares(const KernelCall& call, Stages& stages) {
   if (min_norm) {
     const ThinSvd svd(distinct, a, /*hermitian=*/false, info, stages);
     stages.Multiply(call.count, Adjoint(svd.u), b, y);
-    stages.ByElement(ElementStep::kDivideRows, call.count, y, {svd.values, y}, {y}, CutoffFor(a, tolerance));
+    stages.ByElement(ElementStep::kDivideRows, call.count, y, {svd.values, y}, {y},
+                     {.rtol = tolerance.value_or(InverseTolerance(a))});
     stages.Multiply(call.count, Adjoint(svd.vh), y, x);
   } else {
     // With a^H = Q R, x is Q inverse(R^H) b. A problem with no columns judges the rank.

@@ -28,7 +28,7 @@ class NarrowGroup {
   using Number = std::conditional_t<kInLanes, LanesOf<T>, algorithms::NumberOf<T>>;
   using R = algorithms::RealOf<Number>;
   using Column = algorithms::NarrowColumn<Number, kWidth>;
-  using Doubts = std::array<Real<T>, sizeof(R) / sizeof(Real<T>)>;
+  using Doubts = std::array<Real<T>, kInLanes ? sizeof(LanesOf<Real<T>>) / sizeof(Real<T>) : 1>;
 
   NarrowGroup(const BandSystems& systems, Interval items, std::byte* scratch)
       : systems_(systems), items_(items), columns_(reinterpret_cast<Column*>(scratch)) {}

@@ -21,7 +21,9 @@ class BandSweeper {
 
   template <class Body>
   static LINALG_INLINE void ForEach(int count, const Body& body) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int i = 0; i < count; ++i) body(i);
   }
 

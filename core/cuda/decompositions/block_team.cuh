@@ -157,13 +157,4 @@ cudaError_t LaunchTeams(void (*kernel)(Parameters...), const TeamLayout& layout,
                       layout.shared_bytes, stream, arguments...);
 }
 
-// Calls f<T, kShared, kHasLanes>().
-template <class F>
-cudaError_t WithLayout(DType dtype, const TeamLayout& layout, F f) {
-  return WithNumber(dtype, [&]<class T>() {
-    if (!layout.is_shared) return f.template operator()<T, false, true>();
-    return layout.lanes > 1 ? f.template operator()<T, true, true>() : f.template operator()<T, true, false>();
-  });
-}
-
 }  // namespace linalg::cuda

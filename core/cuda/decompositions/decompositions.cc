@@ -17,7 +17,7 @@ class SpectrumPlan {
       : call_(call), problems_(ProblemsOf(call)) {
     const int64_t n = problems_.a.rows;
     const DType dtype = problems_.a.dtype;
-    if (n <= (kSvd ? tuning::LargestTinySvd : tuning::LargestTinyEigh)(IsComplex(dtype))) return;
+    if (n <= (kSvd ? tuning::LargestTinySvd : tuning::LargestTinyEigh)(SizeOf(dtype))) return;
     if (SuitsOwnKernels(device)) {
       reduced_.emplace(problems_, scratch, device.shared_bytes());
     } else {
@@ -65,7 +65,7 @@ class QrPlan {
   QrPlan(const KernelCall& call, Scratch& scratch, const Device& device, Solvers& solvers)
       : problems_{call.count, call.operands[0], call.results[0], call.results[1], call.results[2], call.results[3]} {
     const MatrixBatch& a = problems_.a;
-    if (a.rows == a.cols && a.rows <= tuning::LargestTinyQr(IsComplex(a.dtype))) return;
+    if (a.rows == a.cols && a.rows <= tuning::LargestTinyQr(SizeOf(a.dtype))) return;
     if (tuning::SuitsOwnQr(call.count, a.rows, std::max(a.cols, problems_.q.cols), std::min(a.rows, a.cols))) {
       layout_ = QrLayout(problems_, device.shared_bytes());
       work_ = scratch.Take<std::byte>(layout_->is_shared ? 0 : call.count * layout_->item_stride * SizeOf(a.dtype));

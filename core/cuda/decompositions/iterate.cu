@@ -3,6 +3,7 @@
 #include "core/cuda/common/grid.cuh"
 #include "core/cuda/common/numbers.cuh"
 #include "core/cuda/decompositions/launchers.h"
+#include "core/cuda/decompositions/rotations.cuh"
 #include "core/cuda/decompositions/tuning.h"
 
 namespace linalg::cuda {
@@ -10,14 +11,12 @@ namespace {
 
 using algorithms::Rotation;
 
-// In shared memory, an item has for each row its d, its e, and the current sweep's rotation for each set of vectors.
-__host__ __device__ constexpr int NumbersPerRow(int sets) { return 2 + 2 * sets; }
+// In shared memory, an item has for each row its d and its e. After all those come the current sweep's rotations.
+template <class R>
+struct Diagonal {
+  __device__ R& operator[](int i) const { return data[2 * i]; }
 
-template <class T, int kStride>
-struct Strided {
-  __device__ T& operator[](int i) const { return data[i * kStride]; }
-
-  T* data;
+  R* data;
 };
 
 // Makes room in an item's record by applying it to the factors.
@@ -31,11 +30,11 @@ __device__ __noinline__ void Flush(const Reduced& reduced, int64_t item, int n, 
     for (int row = 0; row < n * parts; ++row) {
       R* const z = static_cast<R*>(factor.data) +
                    (item * factor.item_stride + row / parts * factor.row_stride) * parts + row % parts;
-      const auto* rotations = &At<Rotation<R>>(reduced.rotations[set], item);
+      const auto* rotations = &At<Rotation<R>>(reduced.rotations, item) + set;
       for (int last = n - 1; last > 0; --last) {
-        for (int sweep = 0; sweep < sweeps[last]; ++sweep, rotations += RecordedLength<R>(last)) {
+        for (int sweep = 0; sweep < sweeps[last]; ++sweep, rotations += RecordedRows<R>(last, sets) * sets) {
 #pragma unroll 1
-          for (int i = 0; i < last; ++i) rotations[i].Apply(z[i * step], z[(i + 1) * step]);
+          for (int i = 0; i < last; ++i) rotations[i * sets].Apply(z[i * step], z[(i + 1) * step]);
         }
       }
     }
@@ -48,27 +47,28 @@ __device__ __noinline__ void Flush(const Reduced& reduced, int64_t item, int n, 
 template <class R, int kSets>
 class SweepTeam : public algorithms::Alone<> {
  public:
-  __device__ SweepTeam(const Reduced& reduced, int n, int lanes, int64_t item, R* rows)
-      : reduced_(reduced), n_(n), lanes_(lanes), lane_(threadIdx.x & (lanes - 1)), item_(item), rows_(rows) {}
+  using Entry = Rotations<R, std::max(kSets, 1)>;
 
-  __device__ Rotation<R>& staged(int set, int i) const {
-    return reinterpret_cast<Rotation<R>*>(rows_ + i * NumbersPerRow(kSets))[1 + set];
-  }
+  __device__ SweepTeam(const Reduced& reduced, int n, int lanes, int64_t item, Entry* staged)
+      : reduced_(reduced),
+        n_(n),
+        lanes_(lanes),
+        lane_(threadIdx.x & (lanes - 1)),
+        item_(item),
+        staged_(staged),
+        record_(reinterpret_cast<Entry*>(&At<Rotation<R>>(reduced.rotations, item))),
+        sweeps_(&At<int32_t>(reduced.sweeps, item)) {}
 
   template <class F>
   __device__ __forceinline__ void ForRows(int begin, int end, const F& f) const {
-#pragma unroll 2
+#pragma unroll 1
     for (int i = begin + lane_; i < end; i += lanes_) f(i);
   }
   __device__ R Sum(R x) const {
-#pragma unroll 1
-    for (int apart = lanes_ / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(kWholeWarp, x, apart);
-    return x;
+    return Reduce(x, [](R a, R b) { return a + b; });
   }
   __device__ R Largest(R x) const {
-#pragma unroll 1
-    for (int apart = lanes_ / 2; apart > 0; apart /= 2) x = algorithms::Max(x, __shfl_xor_sync(kWholeWarp, x, apart));
-    return x;
+    return Reduce(x, [](R a, R b) { return algorithms::Max(a, b); });
   }
   __device__ static void Sync() { __syncwarp(); }
   __device__ bool leads_line() const { return lane_ == 0; }
@@ -77,7 +77,7 @@ class SweepTeam : public algorithms::Alone<> {
   template <class Sweep>
   __device__ __forceinline__ void Lead(R first, int last, bool active, const Sweep& sweep) const {
     Sync();
-    if (kSets > 0 && active && recorded_ + RecordedLength<R>(last) > reduced_.capacity) {
+    if (kSets > 0 && active && recorded_ + RecordedRows<R>(last, kSets) > reduced_.capacity) {
       if (leads_line()) Flush<R>(reduced_, item_, n_, kSets);
       recorded_ = counted_ = 0;
     }
@@ -96,23 +96,39 @@ class SweepTeam : public algorithms::Alone<> {
   }
 
  private:
+  // There are at least two lanes.
+  template <class Combine>
+  __device__ __forceinline__ R Reduce(R x, const Combine& combine) const {
+    x = combine(x, __shfl_xor_sync(kWholeWarp, x, 1));
+#pragma unroll 1
+    for (int apart = 2; apart < lanes_; apart *= 2) x = combine(x, __shfl_xor_sync(kWholeWarp, x, apart));
+    return x;
+  }
+
   __device__ __forceinline__ void Record(int first, int last) const {
-    const int length = RecordedLength<R>(last);
+    // Each lane writes 16 bytes at a time. What follows the last row is never applied.
+    constexpr int kWidth = 16 / sizeof(Rotation<R>);
+    using Packed = Pack<Rotation<R>, kWidth>;
+    const int rows = RecordedRows<R>(last, kSets);
+    auto* const record = reinterpret_cast<Packed*>(record_ + recorded_);
+    ForRows(0, rows * kSets / kWidth, [&](int pack) {
+      Packed packed = reinterpret_cast<const Packed*>(staged_)[pack];
 #pragma unroll
-    for (int set = 0; set < kSets; ++set) {
-      Rotation<R>* const record = &At<Rotation<R>>(reduced_.rotations[set], item_) + recorded_;
-      ForRows(0, length, [&](int i) { record[i] = i >= first && i < last ? staged(set, i) : Rotation<R>{1, 0}; });
-    }
-    recorded_ += length;
+      for (int k = 0; k < kWidth; ++k) packed.at[k] = packed.at[k].If(pack * kWidth + k >= first * kSets);
+      record[pack] = packed;
+    });
+    recorded_ += rows;
     counted_ = last == counted_last_ ? counted_ + 1 : 1;
     counted_last_ = last;
-    if (leads_line()) At<int32_t>(reduced_.sweeps, item_, last) = counted_;
+    if (leads_line()) sweeps_[last] = counted_;
   }
 
   const Reduced& reduced_;
   int n_, lanes_, lane_;
   int64_t item_;
-  R* rows_;
+  const Entry* staged_;
+  Entry* record_;
+  int32_t* sweeps_;
   mutable int recorded_ = 0;
   // The sweeps that have ended at one row.
   mutable int counted_ = 0;
@@ -126,10 +142,11 @@ __global__ __launch_bounds__(kWarpSize) void IterateKernel(int64_t count, int n,
   const int slot = threadIdx.x / lanes;
   const int64_t item = int64_t{blockIdx.x} * (kWarpSize / lanes) + slot;
   const bool has_item = item < count;
-  R* const rows = reinterpret_cast<R*>(SharedMemory() + slot * item_bytes);
-  const SweepTeam<R, kSets> team(reduced, n, lanes, item, rows);
-  const Strided<R, NumbersPerRow(kSets)> d{rows};
-  const Strided<R, NumbersPerRow(kSets)> e{rows + 1};
+  using Team = SweepTeam<R, kSets>;
+  const Diagonal<R> d{reinterpret_cast<R*>(SharedMemory() + slot * item_bytes)};
+  const Diagonal<R> e{d.data + 1};
+  auto* const staged = reinterpret_cast<Team::Entry*>(&d[n + n % 2]);
+  const Team team(reduced, n, lanes, item, staged);
   R* const diagonals = &At<R>(reduced.diagonals, item);
   team.ForRows(0, n, [&](int i) {
     d[i] = has_item ? diagonals[i] : 0;
@@ -141,14 +158,11 @@ __global__ __launch_bounds__(kWarpSize) void IterateKernel(int64_t count, int n,
   bool converged;
   if constexpr (kSvd) {
     converged = algorithms::DiagonalizeBidiagonal<R>(team, n, d, e, [&](int i, Rotation<R> left, Rotation<R> right) {
-      if constexpr (kSets > 0) {
-        team.staged(0, i) = right;
-        team.staged(1, i) = left;
-      }
+      if constexpr (kSets > 0) staged[i] = {{right, left}};
     });
   } else {
     converged = algorithms::DiagonalizeTridiagonal<R>(team, n, d, e, [&](int i, Rotation<R> rotation) {
-      if constexpr (kSets > 0) team.staged(0, i) = rotation;
+      if constexpr (kSets > 0) staged[i] = {{rotation}};
     });
   }
   if (!has_item) return;
@@ -161,14 +175,15 @@ __global__ __launch_bounds__(kWarpSize) void IterateKernel(int64_t count, int n,
 
 template <class R, bool kSvd>
 cudaError_t Launch(cudaStream_t stream, const SpectrumProblems& problems, const Reduced& reduced) {
+  const int n = problems.n();
   const int sets = problems.sets();
-  // An odd number of pairs puts the same row of neighbouring items in different banks.
-  const int item_bytes = (problems.n() * NumbersPerRow(sets) / 2 | 1) * sizeof(Rotation<R>);
+  // An odd number of 16 bytes puts the same row of neighbouring items in different banks.
+  const int item_bytes = (n + n % 2 + RecordedRows<R>(n, sets) * sets) * sizeof(Rotation<R>) | 16;
   const int lanes = tuning::IteratingLanes(problems.count, item_bytes);
   const int items = kWarpSize / lanes;
   return LaunchKernel(sets > 0 ? IterateKernel < R, kSvd, kSvd ? 2 : 1 > : IterateKernel<R, kSvd, 0>,
-                      DivideRoundingUp(problems.count, items), kWarpSize, items * item_bytes, stream, problems.count,
-                      problems.n(), lanes, item_bytes, reduced);
+                      DivideRoundingUp(problems.count, items), kWarpSize, items * item_bytes, stream, problems.count, n,
+                      lanes, item_bytes, reduced);
 }
 
 }  // namespace

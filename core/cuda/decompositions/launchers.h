@@ -59,17 +59,10 @@ struct Reduced {
   MatrixBatch diagonals;
   // Row `last` has the number of recorded sweeps that ended there.
   MatrixBatch sweeps;
-  // Complex, with cosines and sines as their parts. A warp may read past the capacity.
-  MatrixBatch rotations[2];
+  // Complex, with cosines and sines as their parts. Those of v and u alternate. A warp may read past the capacity.
+  MatrixBatch rotations;
   int capacity;
 };
-
-// What so many rotations take of a record: whole sectors of 32 bytes, so that no two sweeps write to the same one.
-template <class R>
-__host__ __device__ constexpr int RecordedLength(int rotations) {
-  constexpr int kPerSector = 32 / (2 * sizeof(R));
-  return (rotations + kPerSector - 1) & -kPerSector;
-}
 
 // tridiagonalize.cu, which needs a shared layout, and bidiagonalize.cu.
 

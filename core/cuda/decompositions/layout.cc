@@ -8,6 +8,7 @@ namespace linalg::cuda {
 namespace {
 
 constexpr int kWarpSize = 32;
+constexpr int kBankBytes = 128;  // Of all the banks of shared memory together.
 
 int64_t RoundUp(int64_t x, int64_t step) { return (x + step - 1) / step * step; }
 
@@ -28,8 +29,9 @@ int TeamsOfBlock(int team_threads, int64_t team_bytes) {
 
 TeamLayout TeamLayout::For(DType dtype, int rows, int cols, int lanes, int64_t vector_bytes, int64_t shared_limit) {
   TeamLayout layout{.lines = std::min(cols, tuning::kMostTeamThreads / lanes), .lanes = lanes};
-  // An odd number of 16 bytes puts the vectors of neighbouring items in different banks.
-  layout.vectors_stride = static_cast<int>(RoundUp(vector_bytes, 16) | 16);
+  // Each item starts in the bank after the last that a row of its neighbour has, and never in the same one.
+  layout.vectors_stride = static_cast<int>(RoundUp(vector_bytes, kBankBytes) +
+                                           std::max<int64_t>(RoundUp(cols * SizeOf(dtype), 16) % kBankBytes, 16));
   layout.items = TeamsOfBlock(layout.lines * lanes, int64_t{rows} * cols * SizeOf(dtype) + layout.vectors_stride);
   int64_t elements = 0;
   if (lanes == 1) {
@@ -78,15 +80,15 @@ Reduced::Reduced(const SpectrumProblems& problems, Scratch& scratch, int64_t sha
   work = scratch.TakeMatrices(dtype, count, layout.is_shared ? 0 : layout.item_stride, 1);
   diagonals = scratch.TakeMatrices(real, count, 2 * n + 2, 1);
   sweeps = scratch.TakeMatrices(DType::kInt32, count, n, 1);
-  capacity = RecordedLength<float>(tuning::RecordedRotations(n));
+  capacity = tuning::RecordedRotations(n);
   for (int set = 0; set < 2; ++set) {
     const int64_t taken = set < problems.sets() ? count : 0;
     // The replay goes along rows, which in global memory must lie side by side.
     factors[set] =
         layout.is_shared ? TakeRowMajor(scratch, dtype, taken, n, n) : scratch.TakeMatrices(dtype, taken, n, n);
-    rotations[set] = scratch.TakeMatrices(real == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128, taken,
-                                          capacity + kWarpSize, 1);
   }
+  rotations = scratch.TakeMatrices(real == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128, count,
+                                   int64_t{problems.sets()} * (capacity + kWarpSize), 1);
 }
 
 }  // namespace linalg::cuda

@@ -73,10 +73,10 @@ class TinyItems {
 };
 
 // Launches kernel_of<T, order>() on the problems and a Staging of each of the matrices, of which `a` is the first.
-template <int (*kLargestOrder)(bool), class KernelOf, class Problems, class... Matrices>
+template <int (*kLargestOrder)(int64_t), class KernelOf, class Problems, class... Matrices>
 cudaError_t LaunchTiny(cudaStream_t stream, KernelOf kernel_of, const Problems& problems, const Matrices&... matrices) {
   return WithNumber(problems.a.dtype, [&]<class T>() {
-    constexpr auto kOrders = std::make_integer_sequence<int, kLargestOrder(algorithms::kIsComplex<T>)>();
+    constexpr auto kOrders = std::make_integer_sequence<int, kLargestOrder(sizeof(T))>();
     const auto kernels = [&]<int... kBelow>(std::integer_sequence<int, kBelow...>) {
       return std::array{kernel_of.template operator()<T, kBelow + 1>()...};
     }

@@ -1,47 +1,12 @@
 #include "core/algorithms/tridiagonalize.h"
-#include "core/cuda/decompositions/block_team.cuh"
 #include "core/cuda/decompositions/tuning.h"
+#include "core/cuda/decompositions/unrolled_team.cuh"
 
 namespace linalg::cuda {
 namespace {
 
 using algorithms::Item;
 using algorithms::Reflector;
-
-// Each thread has one column in its registers. The item lies in the last rows and columns of a matrix of constant
-// order, whose first steps are skipped, so that a smaller item costs only its own work.
-class RegisterTeam : public algorithms::Alone<true> {
- public:
-  __device__ RegisterTeam(int first, int column) : first_(first), column_(column) {}
-
-  template <class F>
-  __device__ __forceinline__ void ForSteps(int begin, int end, const F& f) const {
-    Alone::ForSteps(begin, end, [&](int k) {
-      if (k >= first_) f(k);
-    });
-  }
-  template <class F>
-  __device__ __forceinline__ void ForStepsDown(int begin, int end, const F& f) const {
-    Alone::ForStepsDown(begin, end, [&](int k) {
-      if (k >= first_) f(k);
-    });
-  }
-  template <class F>
-  __device__ __forceinline__ void ForColumns(int begin, int end, const F& f) const {
-    if (column_ >= begin && column_ < end) f(column_);
-  }
-  __device__ static void Sync() { __syncthreads(); }
-
- private:
-  int first_, column_;
-};
-
-template <class T>
-struct OwnColumn {
-  __device__ T& operator()(int i, int /*j*/) const { return entries[i]; }
-
-  T* entries;
-};
 
 // Rows and columns from `first` on are the item's.
 template <class Team, class T, class Matrix>
@@ -87,12 +52,12 @@ template <class T, int kOrder>
 __global__ __launch_bounds__(tuning::kMostPackedThreads) void InRegistersKernel(int64_t count, MatrixBatch a,
                                                                                 Reduced reduced, bool vectors) {
   const BlockTeam<false> place(reduced.layout, count);
-  const int first = kOrder - static_cast<int>(a.rows);
+  const UnrolledTeam<kOrder> team(a.rows, place.line());
   auto& shared = *place.VectorsIn<SharedVectors<T, kOrder>>(reduced.layout);
   T column[kOrder];
   const algorithms::Tridiagonalization<T, OwnColumn<T>> work{kOrder,   {column}, shared.d, shared.e, shared.reflectors,
                                                              shared.x, shared.v, shared.p};
-  Tridiagonalize(RegisterTeam(first, first + place.line()), work, first, a, reduced, vectors, place.item());
+  Tridiagonalize(team, work, team.first(), a, reduced, vectors, place.item());
 }
 
 template <class T>
@@ -109,24 +74,22 @@ __global__ __launch_bounds__(tuning::kMostTeamThreads) void InSharedMemoryKernel
   Tridiagonalize(team, work, 0, a, reduced, vectors, team.item());
 }
 
-template <class T, int kOrder>
-cudaError_t LaunchInRegisters(cudaStream_t stream, const SpectrumProblems& problems, Reduced reduced) {
-  reduced.layout =
-      TeamLayout::For(problems.a.dtype, /*rows=*/0, problems.n(), 1, sizeof(SharedVectors<T, kOrder>), INT32_MAX);
-  return LaunchTeams(InRegistersKernel<T, kOrder>, reduced.layout, problems.count, stream, problems.count, problems.a,
-                     reduced, problems.sets() > 0);
-}
-
 }  // namespace
 
 cudaError_t LaunchTridiagonalize(cudaStream_t stream, const SpectrumProblems& problems, const Reduced& reduced) {
+  const auto launch = [&](auto kernel, const TeamLayout& layout) {
+    Reduced placed = reduced;
+    placed.layout = layout;
+    return LaunchTeams(kernel, layout, problems.count, stream, problems.count, problems.a, placed, problems.sets() > 0);
+  };
   return WithNumber(problems.a.dtype, [&]<class T>() {
-    if (problems.n() <= 16) return LaunchInRegisters<T, 16>(stream, problems, reduced);
-    if constexpr (!algorithms::kIsComplex<T>) {
-      if (problems.n() <= 32) return LaunchInRegisters<T, 32>(stream, problems, reduced);
-    }
-    return LaunchTeams(InSharedMemoryKernel<T>, reduced.layout, problems.count, stream, problems.count, problems.a,
-                       reduced, problems.sets() > 0);
+    return WithUnrolledOrder<T>(
+        problems.n(),
+        [&]<int kOrder>() {
+          return launch(InRegistersKernel<T, kOrder>,
+                        UnrolledLayout(problems.a.dtype, problems.n(), sizeof(SharedVectors<T, kOrder>)));
+        },
+        [&] { return launch(InSharedMemoryKernel<T>, reduced.layout); });
   });
 }
 

@@ -7,9 +7,9 @@
 namespace linalg::cuda::tuning {
 
 // Up to these orders an item fits the registers of one thread.
-constexpr int LargestTinyEigh(bool complex) { return complex ? 5 : 8; }
-constexpr int LargestTinySvd(bool complex) { return complex ? 4 : 6; }
-constexpr int LargestTinyQr(bool complex) { return complex ? 4 : 7; }
+constexpr int LargestTinyEigh(int64_t element_bytes) { return element_bytes == 4 ? 12 : element_bytes == 8 ? 9 : 6; }
+constexpr int LargestTinySvd(int64_t element_bytes) { return element_bytes == 4 ? 8 : element_bytes == 8 ? 7 : 5; }
+constexpr int LargestTinyQr(int64_t element_bytes) { return element_bytes == 4 ? 12 : element_bytes == 8 ? 9 : 6; }
 
 inline constexpr int kMostTeamThreads = 512;
 // Small teams share a block, up to these limits.
@@ -34,8 +34,12 @@ constexpr int IteratingLanes(int64_t count, int64_t item_bytes) {
   return lanes;
 }
 
+// Up to this, a thread rotates a row of u and one of v together.
+inline constexpr int kMostPairedRowBytes = 128;
+
 // Four sweeps for each value, where two are usual. An item that needs more applies them itself, slowly.
-constexpr int RecordedRotations(int n) { return 2 * n * (n + 6); }
+// A multiple of four fills whole sectors.
+constexpr int RecordedRotations(int n) { return 4 * (n * (n + 6) / 2); }
 
 inline constexpr int kLargestOwnSpectrum = 256;
 // Above this order a launch takes milliseconds, however few its items.
@@ -44,7 +48,7 @@ inline constexpr int kLargestBriefSpectrum = 96;
 // One thread iterates on an item, so a few large ones are better off with cuSOLVER's batched calls. Those serve orders
 // up to `largest_batched` well; beyond, cuSOLVER takes about as long for four items as we do for many.
 constexpr bool BeatsBatchedSolver(int64_t count, int64_t n, int64_t largest_batched) {
-  return n <= (count == 1 ? 64 : 44) || count >= (n > largest_batched ? 4 : 2 * n);
+  return n <= (count == 1 ? 56 : 44) || count >= (n > largest_batched ? 4 : 2 * n);
 }
 // In double precision, cuSOLVER has no sound batched SVD.
 constexpr bool BeatsLoopOfSvds(int64_t count, int64_t n) { return n <= 128 || count >= n / 48; }

@@ -72,7 +72,8 @@ std::span<const Operation> MatrixFunctionOperations() {
   static const std::vector<AttributeSpec> kCutoff = {
       attribute::Number("rtol",
                         "A singular value counts as zero unless it is above this times its item's largest. Absent is "
-                        "max(m, n) times machine epsilon, or 0 if atol is given."),
+                        "max(m, n) times machine epsilon, or 0 if atol is given. In single precision, pinv caps that "
+                        "factor at min(m, n) + 8 sqrt(max(m, n))."),
       attribute::Number("atol", "It also counts as zero unless it is above this."),
       attribute::Bool("hermitian", "Reads the lower triangle of a Hermitian matrix, which takes half the time.")};
   static const std::vector<Operation> kRows = {

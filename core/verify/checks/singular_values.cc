@@ -92,7 +92,7 @@ Real RankError(const Item& item) {
   if (item.IsSampled(ShorterSide(a))) return rank >= 0 && rank <= ShorterSide(a) ? 0 : kWrong;
   const SingularValues exact(Widened(a));
   const Real largest = exact[0];
-  const Real cutoff = Cutoff(item, largest);
+  const Real cutoff = Cutoff(item, largest, /*of_rank=*/true);
   const Real doubt = largest == 0 ? 0 : 4 * Blur(a.dtype, LongerSide(a), largest);
   return rank >= exact.Above(cutoff + doubt) && rank <= exact.Above(cutoff - doubt) ? 0 : kWrong;
 }

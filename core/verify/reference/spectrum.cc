@@ -156,10 +156,13 @@ Real Spectrum::ErrorOf(Real found, int64_t k, Real unit) const {
 
 SingularValues::SingularValues(const WideMatrix& a) : both_signs_(BothSigns(a)) {}
 
-Real Cutoff(const Item& item, Real largest) {
+Real Cutoff(const Item& item, Real largest, bool of_rank) {
   const Matrix& a = item.operands[0];
   const Options& options = item.options;
-  const double usual = options.atol ? 0 : std::max(a.rows(), a.cols()) * Limits::Of(a.dtype).epsilon;
+  const double longer = std::max(a.rows(), a.cols());
+  const bool is_capped = !of_rank && RealDTypeOf(a.dtype) == DType::kFloat32;
+  const double factor = is_capped ? std::min(longer, std::min(a.rows(), a.cols()) + 8 * std::sqrt(longer)) : longer;
+  const double usual = options.atol ? 0 : factor * Limits::Of(a.dtype).epsilon;
   return std::max<Real>(options.rtol.value_or(usual) * largest, options.atol.value_or(0));
 }
 

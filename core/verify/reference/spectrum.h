@@ -45,7 +45,8 @@ class SingularValues {
   Spectrum both_signs_;
 };
 
-// What a singular value of the first operand must be above to count, by the item's options.
-Real Cutoff(const Item& item, Real largest);
+// What a singular value of the first operand must be above to count, by the item's options: in an inverse, or in a
+// rank.
+Real Cutoff(const Item& item, Real largest, bool of_rank = false);
 
 }  // namespace linalg::verify

@@ -95,6 +95,15 @@ TEST_P(Rank, DefaultCutoff) {
   }
 }
 
+// A cut-off of m eps would be 0.012 in single precision. Equal entries are the worst case for rounding in a long sum.
+TEST_P(Rank, DefaultCutoffOfALongMatrix) {
+  constexpr int64_t kRows = 100000;
+  const Tensor sound = WithSingularValues(random(), dtype(), kRows, 3, {1, 0.1, 0.005});
+  EXPECT_TRUE(IsNear(Shortest(sound, Multiplied(sound, Full({3, 1}, 1))), Full({3, 1}, 1), 1e-2));
+  const Tensor repeated = Full({kRows, 2}, 0.1);
+  EXPECT_TRUE(IsNear(Shortest(repeated, Full({kRows, 1}, 0.2)), Full({2, 1}, 1), 1e-2));
+}
+
 TEST_P(Rank, ScalesWhoseSquaresAreOutOfRange) {
   for (const auto [m, n] : {Sides{3, 3}, {9, 4}, {4, 9}, {34, 34}}) {
     for (const double scale : FarScales(dtype())) ExpectTruncated(OfEveryRank(m, n, 0.01), {.rtol = 0.05}, scale);

@@ -213,3 +213,15 @@ def test_empty_operands(la, shape):
     assert not la.matrix_rank(a).any()
     if m == n:
         assert {part.shape for part in itertools.chain(la.eigh(a), la.eig(a), [la.expm(a)])} == {shape, shape[:-1]}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_a_small_array_in_single_precision_gets_numpys_digits(la, random, dtype):
+    a = normal(random, (20, 5, 5), dtype)
+    for ours, theirs in [
+        (la.eigvalsh(a), np.linalg.eigvalsh(a)),
+        (la.svdvals(a), np.linalg.svd(a, compute_uv=False)),
+        *zip(la.qr(a), np.linalg.qr(a), strict=True),
+    ]:
+        assert ours.dtype == theirs.dtype
+        np.testing.assert_allclose(ours, theirs, rtol=np.finfo(dtype).eps)

@@ -51,6 +51,9 @@ _NORMS = {
 }
 _LARGE_POWER = 2**62  # A step takes a power of 64 bits, and NumPy any.
 _NUMPY_RCOND = 1e-15
+_LARGEST_WIDENED = 1024  # Elements of a single-precision array.
+_WIDER = {"f": np.dtype("d"), "F": np.dtype("D")}
+_NARROWER = {"d": np.dtype("f"), "D": np.dtype("F")}
 _REAL_SPECTRA_ARE_REAL = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"  # From then on they are complex.
 
 
@@ -107,12 +110,12 @@ def svd(
         rule = f"a must be square to be Hermitian, but its shape is {matrix.shape}"
         raise MatrixShapeError(f"svd: {rule}", "SHAPE_MISMATCH")
     operation, attributes = ("svd", {"full_matrices": bool(full_matrices)}) if compute_uv else ("svdvals", {})
-    return _named(SVDResult, p._step("svd", operation, {"a": matrix}, attributes, not return_info), return_info)
+    return _named(SVDResult, _decompose(p, "svd", operation, matrix, attributes, return_info), return_info)
 
 
 def svdvals(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
     """The singular values of `svd`, for less work."""
-    return one_or_all(p._step("svdvals", "svdvals", {"a": a}, {}, not return_info))
+    return one_or_all(_decompose(p, "svdvals", "svdvals", a, {}, return_info))
 
 
 def qr(p: Recorder, a: Input, mode: QrMode = "reduced", *, return_info: bool = False) -> QRResult | Values:
@@ -121,8 +124,8 @@ def qr(p: Recorder, a: Input, mode: QrMode = "reduced", *, return_info: bool = F
     An item with NaN or Inf raises `NotFiniteError`, unless `return_info` asks for info after the results.
     """
     if choose("mode", mode, _QR_OPERATIONS) == "qr_raw":
-        return p._step("qr", "qr_raw", {"a": a}, {}, not return_info)
-    values = p._step("qr", "qr", {"a": a}, {"mode": mode}, not return_info)
+        return _decompose(p, "qr", "qr_raw", a, {}, return_info)
+    values = _decompose(p, "qr", "qr", a, {"mode": mode}, return_info)
     return _named(QRResult, values[1:] if mode == "r" else values, return_info)
 
 
@@ -138,7 +141,8 @@ def pinv(
     """As `numpy.linalg.pinv`, with failed items as in `eigh`. `hermitian` reads only the lower triangle.
 
     A singular value counts as zero unless it is above `rcond`, or `rtol`, times its item's largest. The default is
-    1e-15 in double precision. In single precision, or with `rtol=None`, it is max(m, n) epsilon.
+    1e-15 in double precision. In single precision, or with `rtol=None`, it is max(m, n) epsilon; but in single
+    precision at most (min(m, n) + 8 sqrt(max(m, n))) epsilon.
     """
     matrix = as_operand(a, "pinv: a")
     if rcond is not None and rtol is not ... and rtol is not None:
@@ -205,6 +209,19 @@ def expm(p: Recorder, a: Input, *, return_info: bool = False) -> Value | Values:
     return one_or_all(p._step("expm", "expm", {"a": a}, {}, not return_info))
 
 
+def _decompose(
+    p: Recorder, label: str, operation: str, a: Input, attributes: dict[str, Any], return_info: bool
+) -> tuple[Value, ...]:
+    """NumPy decomposes in double precision and rounds, and programs written for it may count on those digits.
+
+    For a small array they cost little beside the round trip.
+    """
+    if not (isinstance(a, np.ndarray) and a.size <= _LARGEST_WIDENED and a.dtype.char in _WIDER):
+        return p._step(label, operation, {"a": a}, attributes, not return_info)
+    results = p._step(label, operation, {"a": a.astype(_WIDER[a.dtype.char])}, attributes, not return_info)
+    return tuple(p._cast(x, _NARROWER[x.dtype.char]) if x.dtype.char in _NARROWER else x for x in results)
+
+
 def _named(kind: type, values: tuple[Value, ...], return_info: bool) -> Values:
     """A lone result is no tuple; the stubs say for which arguments."""
     return cast(Values, one_or_all(values) if return_info or len(values) == 1 else kind(*values))
@@ -216,14 +233,17 @@ def _of_hermitian(
     if not isinstance(uplo, str | None):  # SciPy has b in this place.
         rule = f"UPLO must be 'L' or 'U', but is of type {type(uplo).__name__}; pass a second matrix as b=b"
         raise ArgumentError(f"{name}: {rule}", "INVALID_PARAMETER")
-    return p._step(name, name, {"a": a, "b": b}, {"triangle": choose("UPLO", uplo, _TRIANGLES)}, not return_info)
+    attributes = {"triangle": choose("UPLO", uplo, _TRIANGLES)}
+    if b is None:
+        return _decompose(p, name, name, a, attributes, return_info)
+    return p._step(name, name, {"a": a, "b": b}, attributes, not return_info)
 
 
 def _of_general(p: Recorder, name: str, a: Input, return_info: bool) -> tuple[Value, ...]:
     matrix = as_operand(a, f"{name}: a")
     if _REAL_SPECTRA_ARE_REAL and matrix.dtype.kind != "c":
         p._on_arrival = _real_if_all_are
-    return p._step(name, name, {"a": matrix}, {}, not return_info)
+    return _decompose(p, name, name, matrix, {}, return_info)
 
 
 def _real_if_all_are(results: Any) -> Any:

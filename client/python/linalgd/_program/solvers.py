@@ -151,7 +151,7 @@ def lstsq(
     `return_info` asks for (x, info).
 
     With `min_norm`, such an item gets its shortest solution, by the SVD. `tolerance` is then the `rcond` of
-    `numpy.linalg.lstsq`, by default max(m, n) epsilon.
+    `numpy.linalg.lstsq`, by default as `rtol=None` in `pinv`.
     """
     attributes = {"tolerance": threshold("tolerance", tolerance), "min_norm": bool(min_norm) or None}
     return one_or_all(p._step("lstsq", "least_squares", {"a": a, "b": b}, attributes, not return_info))

@@ -24,7 +24,10 @@ def _run(arguments: list[str] | None) -> int:
         commands.say(f"linalg: {flags.command}: {cause}" if is_of_method else f"linalg: {error}")
         return _BAD_INPUT if isinstance(error, BadInput | ArgumentError | LimitError) else _NO_SERVER
     except MemoryError as error:
-        commands.say(f"linalg: out of memory ({error}); .npy files need none, as input or with -o")
+        advice = ".npy files need none, as input or with -o"
+        if flags.command == "svd" and flags.full_matrices is not False:
+            advice = "--no-full-matrices keeps u and vh no larger than A"
+        commands.say(f"linalg: out of memory ({error}); {advice}")
         return _BAD_INPUT
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it again as it exits.
