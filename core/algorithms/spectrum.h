@@ -84,8 +84,9 @@ LINALG_INLINE auto EighAlone(const Team& team, const Tridiagonalization<T, View<
 }
 
 // Likewise turns `a` into u, and `v` into the transpose of vh.
-template <class Team, class T>
-LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, View<T> a, View<T> v, bool vectors) {
+template <class Team, class T, class Sweeps = MaskedSweeps<Team>>
+LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, View<T> a, View<T> v, bool vectors,
+                            const Sweeps& sweeps = {}) {
   using R = RealOf<T>;
   const int n = work.n;
   const R unscaling = ScaleItem(team, n, a, work.d);
@@ -95,12 +96,12 @@ LINALG_INLINE auto SvdAlone(const Team& team, const Bidiagonalization<T>& work, 
     work.FormP(team, v);
     work.FormQ(team, a);
   }
-  const auto converged = DiagonalizeBidiagonal<R>(MaskedSweeps<Team>(), n, work.d, work.e,
-                                                  [&](int i, Rotation<R> left, Rotation<R> right) {
-                                                    if (!vectors) return;
-                                                    RotateColumns(team, n, a, i, left);
-                                                    RotateColumns(team, n, v, i, right);
-                                                  });
+  const auto converged =
+      DiagonalizeBidiagonal<R>(sweeps, n, work.d, work.e, [&](int i, Rotation<R> left, Rotation<R> right) {
+        if (!vectors) return;
+        RotateColumns(team, n, a, i, left);
+        RotateColumns(team, n, v, i, right);
+      });
   const auto outcome = Outcome<R>::Of(unscaling, converged);
   const Spectrum<R, true> spectrum{n, work.d, outcome.unscaling};
   if (!vectors) return outcome;

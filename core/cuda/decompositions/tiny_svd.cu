@@ -4,10 +4,35 @@
 namespace linalg::cuda {
 namespace {
 
+// One copy of a sweep's code serves every length, since a copy for each would overflow the instruction cache. The
+// diagonals then lie in local memory, and only the vectors in registers.
+template <int kOrder>
+struct RolledSweeps : algorithms::MaskedSweeps<algorithms::Alone<>> {
+  template <class F>
+  __device__ __forceinline__ static void ForStepsDown(int begin, int end, const F& f) {
+#pragma unroll 1
+    for (int i = end - 1; i >= begin; --i) f(i);
+  }
+  template <class F>
+  __device__ __forceinline__ static void ForRows(int /*begin*/, int end, const F& f) {
+#pragma unroll
+    for (int i = 0; i < kOrder - 1; ++i) {
+      if (i >= end) break;
+      f(i);
+    }
+  }
+  template <class R, class Step>
+  __device__ __forceinline__ static void ForSwept(R first, int last, bool active, const Step& step) {
+    ForRows(0, last, [&](int i) { step(i, active && first < R(i), active && first <= R(i)); });
+  }
+};
+
 template <class T, int kOrder>
 __global__ __launch_bounds__(kTinyThreads) void SvdKernel(SpectrumProblems problems, Staging<T> from, Staging<T> to_u,
                                                           Staging<T> to_v) {
   using R = algorithms::RealOf<T>;
+  using Sweeps = std::conditional_t<(kOrder > tuning::kLargestUnrolledSvdSweeps), RolledSweeps<kOrder>,
+                                    algorithms::MaskedSweeps<Unrolled>>;
   const TinyItems<T, kOrder> items(problems.count);
   T entries[2][kOrder * kOrder];
   R d[kOrder], e[kOrder];
@@ -18,8 +43,8 @@ __global__ __launch_bounds__(kTinyThreads) void SvdKernel(SpectrumProblems probl
   const auto stored = items.Load(from);
   items.ForEntries([&](int i, int j) { a(i, j) = stored(i, j); });
   const bool vectors = problems.v.cols > 0;
-  const auto outcome =
-      algorithms::SvdAlone(Unrolled(), algorithms::Bidiagonalization<T>{kOrder, d, e, left, right}, a, v, vectors);
+  const auto outcome = algorithms::SvdAlone(Unrolled(), algorithms::Bidiagonalization<T>{kOrder, d, e, left, right}, a,
+                                            v, vectors, Sweeps());
   int places[kOrder];
   items.StoreValues(problems, algorithms::Spectrum<R, true>{kOrder, d, outcome.unscaling}, outcome.info, places);
   if (!vectors) return;

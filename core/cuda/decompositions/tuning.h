@@ -11,6 +11,9 @@ constexpr int LargestTinyEigh(int64_t element_bytes) { return element_bytes == 4
 constexpr int LargestTinySvd(int64_t element_bytes) { return element_bytes == 4 ? 8 : element_bytes == 8 ? 7 : 5; }
 constexpr int LargestTinyQr(int64_t element_bytes) { return element_bytes == 4 ? 12 : element_bytes == 8 ? 9 : 6; }
 
+// Up to this order, such an SVD has a copy of the code for each length of sweep.
+inline constexpr int kLargestUnrolledSvdSweeps = 4;
+
 inline constexpr int kMostTeamThreads = 512;
 // Small teams share a block, up to these limits.
 inline constexpr int kMostPackedThreads = 192;
