@@ -150,7 +150,7 @@ def _add_own_flags(parser: argparse.ArgumentParser, command: str) -> None:
         case "lstsq":
             help = "an item is rank deficient if, with columns of length 1, it has a singular value this small"
             parser.add_argument("--tolerance", type=float, help=f"{help} (default: 4 sqrt(max(m, n)) epsilon)")
-            help = "solve rank-deficient items too; --tolerance is then as pinv's --rcond (default: up to max(m, n) epsilon)"
+            help = "solve rank-deficient items too; --tolerance is then a relative cut-off (up to max(m, n) epsilon)"
             parser.add_argument("--min-norm", action="store_true", help=help)
         case "eigh" | "eigvalsh":
             parser.add_argument("--b", metavar="FILE", help="a positive definite B, for A v = B v diag(w)")
