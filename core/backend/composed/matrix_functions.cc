@@ -23,6 +23,7 @@ double RankTolerance(const MatrixBatch& a) {
 // That of pinv. In single precision, the above would drop sound values of a long matrix, whose rounding errors grow
 // only as the root of its length.
 double InverseTolerance(const MatrixBatch& a) {
+  if (RealDTypeOf(a.dtype) != DType::kFloat32) return RankTolerance(a);
   const double rounding = std::min(a.rows, a.cols) + 8 * std::sqrt(std::max(a.rows, a.cols));
   return std::min(RankTolerance(a), rounding * algorithms::kEpsilon<float>);
 }

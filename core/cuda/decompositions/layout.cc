@@ -72,11 +72,11 @@ Reduced::Reduced(const SpectrumProblems& problems, Scratch& scratch, int64_t sha
   const DType real = RealDTypeOf(dtype);
   // The replay needs up to 17 KiB beside the matrix, for a block's rotations and its own vectors.
   const int64_t room = shared_limit - (17 << 10) + 7 * n * SizeOf(dtype);
-  const auto with_lanes = [&](int lanes) {
-    return TeamLayout::For(dtype, n, n, lanes, 7 * n * SizeOf(dtype), std::min(room, shared_limit));
-  };
-  layout = with_lanes(1);
-  if (!layout.is_shared) layout = with_lanes(tuning::kGlobalSvdLanes);
+  const int64_t vector_bytes = 7 * n * SizeOf(dtype);
+  layout = TeamLayout::For(dtype, n, n, /*lanes=*/1, vector_bytes, std::min(room, shared_limit));
+  // The kernels for shared memory have one lane, so a layout with more must not land there, though it can be smaller.
+  if (!layout.is_shared)
+    layout = TeamLayout::For(dtype, n, n, tuning::kGlobalSvdLanes, vector_bytes, /*shared_limit=*/0);
   work = scratch.TakeMatrices(dtype, count, layout.is_shared ? 0 : layout.item_stride, 1);
   diagonals = scratch.TakeMatrices(real, count, 2 * n + 2, 1);
   sweeps = scratch.TakeMatrices(DType::kInt32, count, n, 1);
