@@ -1,4 +1,4 @@
-linalgd_sources(sources *.cc chunks/*.cc net/*.cc record/*.cc shm/*.cc)
+linalgd_sources(sources *.cc arrays/*.cc chunks/*.cc lazy/*.cc net/*.cc record/*.cc shm/*.cc)
 linalgd_library(linalgd_client
   SOURCES ${sources}
   PUBLIC linalgd_ops

@@ -1,6 +1,7 @@
 #include "linalgd/client.h"
 
 #include "client/cpp/chunks/dispatch.h"
+#include "client/cpp/lazy/lazy_graph.h"
 #include "core/tensor/random_hex.h"
 
 namespace linalgd {
@@ -56,7 +57,11 @@ absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientO
 absl::StatusOr<Client> Client::Connect(std::string_view addresses, const ClientOptions& options,
                                        const Credentials& credentials, const CallOptions& call) {
   LINALG_ASSIGN_OR_RETURN(auto cluster, internal::Cluster::Connect(addresses, options, credentials, call));
-  return Client(std::move(cluster));
+  Client client(cluster);
+  // Arrays keep the graph, but only the client's copies keep it open.
+  const auto graph = std::make_shared<internal::LazyGraph>(client, std::move(cluster));
+  client.graph_ = {graph.get(), [graph](internal::LazyGraph*) { graph->Close(); }};
+  return client;
 }
 
 absl::StatusOr<Report> Client::ConvertSparse(const SparseMatrix& a, const SparseLayout& layout, SparsePattern& pattern,
@@ -85,6 +90,7 @@ absl::StatusOr<Report> Client::Apply(std::string_view name, const std::vector<In
 
 absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& call) const {
   LINALG_RETURN_IF_ERROR(CheckOptions(call));
+  if (graph_) cluster_->SettleReleases();
   internal::CallRecord record;
   const internal::CallContext call_context = cluster_->ContextOf(call, &record);
   while (true) {
@@ -94,6 +100,10 @@ absl::StatusOr<Report> Client::Run(const Program& program, const CallOptions& ca
     LINALG_RETURN_IF_ERROR(status);
     Report report = std::move(*job).Commit();
     report.shared_bytes = record.shared_bytes;
+    for (const internal::Stored& stored : program.graph().stored) {
+      auto* const* kept = std::get_if<Resident*>(&stored.destination.destination());
+      if (graph_ && kept != nullptr) graph_->Adopt(**kept);
+    }
     return report;
   }
 }
@@ -126,17 +136,28 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
     return absl::OkStatus();
   };
   absl::Status status;
+  bool may_make_room = graph_ != nullptr;
+  // Steps that are still to run may be all that holds earlier tensors.
+  const auto makes_room = [&] {
+    return HasReason(status, Reason::kResidentFull) && std::exchange(may_make_room, false) && graph_->Drain(call);
+  };
   do {
+    cluster_->SettleReleases();
     resident_options.request_id = linalg::RandomHex();
     budgets = cluster_->budgets();
     status = internal::Retrier([&] { return cluster_->HomeFirst(); }, call_context).Run(upload);
-  } while (cluster_->ShrinkAfter(status, budgets));
+  } while (cluster_->ShrinkAfter(status, budgets) || makes_room());
   LINALG_RETURN_IF_ERROR(status);
+  if (graph_) graph_->Adopt(tensor);
   return tensor;
 }
 
 absl::Status Client::Get(const Resident& tensor, Output destination, const CallOptions& call) const {
   LINALG_RETURN_IF_ERROR(internal::CheckNotReleased(tensor));
+  // A tensor that a daemon holds can be read after its own client has gone.
+  const std::shared_ptr<internal::LazyGraph>& graph = tensor.value()->graph;
+  if (graph && !graph->is_closed()) return graph->Read(tensor, std::move(destination), call);
+  if (const auto failure = internal::FailureOf(tensor)) return failure->status;
   const linalg::View& view = tensor.view();
   const auto* prepare = std::get_if<Output::Prepare>(&destination.destination());
   // Download moves runs of bytes; a program can gather any view, and report its progress.
@@ -155,7 +176,12 @@ absl::Status Client::Get(const Resident& tensor, Output destination, const CallO
   return absl::OkStatus();
 }
 
+void Client::SetArrayOptions(const CallOptions& call) const { graph_->set_options(call); }
+
+Traffic Client::traffic() const { return {cluster_->traffic().sent, cluster_->traffic().received}; }
+
 absl::StatusOr<std::vector<ServerInfo>> Client::GetServerInfo(const CallOptions& call) const {
+  cluster_->SettleReleases();
   LINALG_ASSIGN_OR_RETURN(const auto answers, cluster_->Search(cluster_->ContextOf(call)));
   std::vector<ServerInfo> infos;
   infos.reserve(answers.size());

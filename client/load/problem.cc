@@ -53,7 +53,7 @@ int64_t ColumnsToCheck(const Problem& problem) {
 
 std::string OperationNames() {
   std::string names;
-  for (const Operation* operation : linalg::AllOperations()) {
+  for (const Operation* operation : linalg::MatrixOperations()) {
     if (verify::FindCheck(operation->name) != nullptr) names.append(names.empty() ? "" : ", ").append(operation->name);
   }
   return names;

@@ -16,7 +16,7 @@ set(package ${PROJECT_BINARY_DIR}/site/linalgd)
 set_target_properties(linalgd_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/linalgd
-  linalgd/*.py linalgd/*.pyi linalgd/py.typed linalgd/cli linalgd/_program)
+  linalgd/*.py linalgd/*.pyi linalgd/py.typed linalgd/array_api linalgd/cli linalgd/_program)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/linalgd/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
@@ -40,12 +40,13 @@ if(SKBUILD)
   endif()
 endif()
 
-# The type stubs are committed, and the target `generate` brings them up to date.
+# The type stubs and the array reference are committed, and the target `generate` brings them up to date.
 if(LINALGD_TESTS)
   set(here ${CMAKE_CURRENT_SOURCE_DIR})
   set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/site ${Python_EXECUTABLE} -B)
   add_custom_target(generate_stubs
     COMMAND ${python} ${here}/write_stubs.py ${here}/linalgd/_program/signatures.pyi
+    COMMAND ${python} ${here}/write_reference.py ${PROJECT_SOURCE_DIR}/docs/array-reference.md
     COMMAND ${python} ${nanobind_DIR}/../stubgen.py --quiet --include-private
       --module linalgd._native --output-file ${here}/linalgd/_native.pyi
     DEPENDS linalgd_python)

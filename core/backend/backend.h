@@ -18,6 +18,7 @@
 #include "core/sparse/pattern.h"
 #include "core/tensor/buffer.h"
 #include "core/tensor/matrix_batch.h"
+#include "core/tensor/strided_array.h"
 
 namespace linalg {
 
@@ -36,6 +37,14 @@ struct KernelCall {
   // Whether the caller has given up. A kernel that can run long polls this, on the thread that called it and not more
   // than about once a millisecond, and returns the error.
   const std::function<absl::Status()>* check_stop = nullptr;
+
+  // If the operation takes arrays, the call is its whole step, and has these in place of the first three members: the
+  // operands as they were bound, and then the result, which is dense, row-major and not empty. If the operation
+  // `updates`, the result may be the first operand.
+  std::span<const StridedArray> arrays;
+  std::string_view operation;
+  IndexGuard index_guard;
+  bool is_repeatable = true;  // The caller was promised the same bits each time.
 };
 
 struct IndexFault {

@@ -24,6 +24,9 @@ linalgd_sources(hot array/*.cc band/*.cc decompositions/*.cc decompositions/larg
   products/*product.cc products/dense_blas.cc solvers/conditioning.cc solvers/dense_*.cc solvers/least_squares.cc
   solvers/reflectors.cc sparse/iterative_solve.cc sparse/sparse_product.cc sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Without errno or traps to keep, the compiler can make vector loops of functions and of selections.
+linalgd_sources(arrays array/*.cc)
+set_property(SOURCE ${arrays} APPEND PROPERTY COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 # With AVX-512, GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose. Clang, and so
 # clang-tidy, does not know the last of these warnings.
 set_source_files_properties(products/eigen_gemv.cc

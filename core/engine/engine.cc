@@ -19,6 +19,12 @@ std::unique_ptr<DeviceResources> ResourcesOf(Device device, std::unique_ptr<Back
 
 bool IsKept(const Output& output) { return std::holds_alternative<KeepOutput>(output.destination); }
 
+bool IsOneRun(const Plan& plan, const Resources& resources) {
+  return !resources.gpu || std::ranges::all_of(plan.steps, [&](const PlannedStep& step) {
+    return resources.gpu->backend().kernels().contains({step.operation->name, step.binding.dtype});
+  });
+}
+
 absl::Status CheckLimits(const Plan& plan, const Effort& effort, const EngineOptions& options) {
   if (plan.reply_bytes > options.max_reply_bytes) {
     return Error(Reason::kOutputTooLarge,
@@ -160,6 +166,7 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   LINALG_ASSIGN_OR_RETURN(Plan plan, BindProgram(program, options_.limits, caller.name, store_, std::ref(analyze)));
   FoldViews(plan);
   DropDeadSteps(plan);
+  if (IsOneRun(plan, resources_)) UpdateInPlace(plan);
   const Effort effort = EffortOf(plan.steps);
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, effort, options_));
   LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, caller, costs_));

@@ -70,7 +70,7 @@ struct Input {
 struct Step {
   std::string name;
   const Operation* operation = nullptr;
-  std::vector<std::optional<TensorSpec>> operands;  // As many as the signature has, in its order.
+  std::vector<std::optional<TensorSpec>> operands;  // As many as the signature has, in its order, and any repeats.
   Attributes attributes;
   std::map<size_t, PatternSpec> patterns;  // By operand, in place of those that are not analysed yet.
 };

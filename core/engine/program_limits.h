@@ -12,6 +12,7 @@ inline constexpr size_t kMaxInputs = 1024;
 inline constexpr size_t kMaxOutputs = 1024;
 
 // The most that a program's request, plan and placement take while it waits or runs, with tensors of the highest rank.
+// A repeat of an operand counts as an input.
 inline int64_t PlanBytes(size_t inputs, size_t steps, size_t outputs) {
   return static_cast<int64_t>((12 * steps + 2 * (inputs + outputs)) << 10);
 }

@@ -60,7 +60,7 @@ BufferLayout PackBuffers(std::span<const LiveBuffer> buffers, int64_t alignment)
     if (buffers[i].is_separate) {
       layout.addresses[i].allocation = allocations.size();
       allocations.emplace_back(buffers[i].bytes).Add(buffers[i], alignment);
-    } else {
+    } else if (buffers[i].bytes > 0) {
       others.push_back(i);
     }
   }

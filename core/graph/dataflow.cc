@@ -25,7 +25,9 @@ std::vector<std::optional<Lifetime>> Lifetimes(const Dataflow& dataflow) {
   };
   for (size_t i = 0; i < dataflow.steps.size(); ++i) {
     for (const size_t buffer : dataflow.steps[i].reads) read(buffer, i);
-    for (const size_t buffer : dataflow.steps[i].writes) lifetimes[buffer] = {i, i};
+    for (const size_t buffer : dataflow.steps[i].writes) {
+      lifetimes[buffer] = {lifetimes[buffer].value_or(Lifetime{i, i}).first, i};
+    }
   }
   for (const size_t buffer : dataflow.outputs) read(buffer, dataflow.steps.size());
   return lifetimes;

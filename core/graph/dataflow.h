@@ -10,8 +10,8 @@
 
 namespace linalg {
 
-// Buffers are numbered from 0. At most one step writes each, before any step reads it; the others are inputs. Reading a
-// view counts as reading the view's buffer.
+// Buffers are numbered from 0. One that no step writes is an input. Any other is written before it is read, and after
+// that only by steps that update it in place. Reading a view counts as reading the view's buffer.
 struct Dataflow {
   struct Step {
     absl::InlinedVector<size_t, 6> reads;

@@ -70,6 +70,8 @@ inline AttributeSpec Alpha() { return ComplexNumber("alpha", "Scales the product
 
 inline AttributeSpec Beta() { return ComplexNumber("beta", "Scales the addend, and is required with one.", 0.0); }
 
+inline AttributeSpec Axis() { return Integer("axis", "A negative one counts from the end.", -1); }
+
 // Bind() gives these three their meaning.
 
 inline AttributeSpec ResultDType() {

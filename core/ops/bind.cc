@@ -1,9 +1,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bitset>
+#include <bit>
 #include <cmath>
-#include <numeric>
 #include <string>
 
 #include "core/ops/operation.h"
@@ -12,8 +11,6 @@
 
 namespace linalg {
 namespace {
-
-using AxisSet = std::bitset<kMaxRank>;
 
 // Matches one call's arguments against a signature.
 class Binder {
@@ -30,14 +27,12 @@ class Binder {
     binding_.operands.resize(arguments_.size());
     binding_.results.resize(signature_.results.size());
     for (size_t i = 0; i < arguments_.size(); ++i) {
-      if (!arguments_[i]) continue;
-      binding_.operands[i] = {.view = *arguments_[i], .result_axes = Dims(arguments_[i]->rank(), kWholeAxis)};
+      if (arguments_[i]) binding_.operands[i] = {.view = *arguments_[i]};
     }
     LINALG_RETURN_IF_ERROR(BindShapes());
     for (size_t i = 0; i < binding_.results.size(); ++i) {
       BoundResult& result = binding_.results[i];
       result.dtype = ExpectedDType(signature_.results[i]);
-      if (result.view) result.shape = result.view->shape;
       LINALG_RETURN_IF_ERROR(WithContext(CheckShape(result.shape), signature_.results[i].name));
     }
     return std::move(binding_);
@@ -46,8 +41,8 @@ class Binder {
  private:
   absl::Status CheckPresence() const {
     const size_t declared = signature_.operands.size();
-    if (arguments_.size() > declared && !signature_.operands.back().repeats) {
-      return Error(Reason::kInvalidParameter, "there are {} operands, but it takes {}", arguments_.size(), declared);
+    if (const size_t most = signature_.operands.back().repeats ? kMaxOperands : declared; arguments_.size() > most) {
+      return Error(Reason::kInvalidParameter, "there are {} operands, but it takes {}", arguments_.size(), most);
     }
     for (size_t i = 0; i < std::max(arguments_.size(), declared); ++i) {
       if (i >= arguments_.size() || (!arguments_[i] && !signature_.operand(i).optional)) {
@@ -109,8 +104,15 @@ class Binder {
 
   absl::Status BindShapes() {
     if (operation_.kind == Kind::kBatched) return BindBatched();
-    if (operation_.kind == Kind::kElementwise) return BindElementwise();
-    return operation_.kind == Kind::kReduction ? BindReduction() : Infer();
+    if (!operation_.takes_arrays()) return BindElementwiseMatrices();
+    if (operation_.kind == Kind::kIndexing) return Infer();
+    LINALG_RETURN_IF_ERROR(BindOperands());
+    for (std::optional<BoundOperand>& operand : binding_.operands) {
+      if (operand->view.shape != binding_.batch) operand->view = operand->view.BroadcastTo(binding_.batch);
+    }
+    binding_.results[0].shape = binding_.batch;
+    if (operation_.kind == Kind::kReduction) LINALG_RETURN_IF_ERROR(BindReduction());
+    return Infer();
   }
 
   absl::Status Infer() {
@@ -136,7 +138,7 @@ class Binder {
   }
 
   // The last two axes become the rows and columns, whose sizes are m and n.
-  absl::Status BindElementwise() {
+  absl::Status BindElementwiseMatrices() {
     LINALG_RETURN_IF_ERROR(BindOperands());
     const Dims joint = binding_.batch;
     const size_t core_rank = std::min<size_t>(joint.size(), 2);
@@ -157,57 +159,47 @@ class Binder {
 
   // The batch is the other axes, and n is how many elements an item reduces.
   absl::Status BindReduction() {
-    const View& whole = *arguments_[0];
-    LINALG_ASSIGN_OR_RETURN(const AxisSet reduced, ReducedAxes(whole.rank()));
-    const bool keeps_size = !binding_.attributes.IsDeclared("keepdims");
-    const bool keeps_axes = keeps_size || binding_.attributes.At<bool>("keepdims");
-    BoundOperand& operand = *binding_.operands[0];
-    operand.core_rank = reduced.count();
+    const Dims whole = binding_.batch;
+    binding_.batch.clear();
+    const int rank = static_cast<int>(whole.size());
+    LINALG_RETURN_IF_ERROR(CheckAxes(rank));
+    const uint32_t reduced = ReducedAxes(binding_.attributes, rank);
+    const bool keeps_axes = binding_.attributes.At<bool>("keepdims");
+    BoundResult& result = binding_.results[0];
+    result.shape.clear();
     binding_.size('n') = 1;
-    Dims shape;
-    size_t next_core_axis = whole.rank() - operand.core_rank;
-    for (size_t axis = 0; axis < whole.rank(); ++axis) {
-      const int64_t size = whole.shape[axis];
-      const size_t place = reduced[axis] ? next_core_axis++ : binding_.batch.size();
-      operand.view.shape[place] = size;
-      operand.view.strides[place] = whole.strides[axis];
-      if (reduced[axis]) {
-        binding_.size('n') *= size;
-        if (keeps_axes) shape.push_back(keeps_size ? size : 1);
+    for (int axis = 0; axis < rank; ++axis) {
+      if ((reduced >> axis & 1) == 0) {
+        binding_.batch.push_back(whole[axis]);
+        result.shape.push_back(whole[axis]);
       } else {
-        operand.result_axes[axis] = std::ssize(shape);
-        binding_.batch.push_back(size);
-        shape.push_back(size);
+        binding_.size('n') *= whole[axis];
+        if (keeps_axes) result.shape.push_back(1);
       }
     }
-    for (BoundResult& result : binding_.results) result.shape = shape;
-    return Infer();
+    const size_t leading = std::min(std::countr_zero(reduced), rank);
+    result.core_rank = result.shape.size() - leading;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      binding_.operands[i]->core_rank = std::min(arguments_[i]->rank(), rank - leading);
+    }
+    return absl::OkStatus();
   }
 
-  absl::StatusOr<AxisSet> ReducedAxes(int64_t rank) const {
-    AxisSet reduced;
-    const auto axes = binding_.attributes.Get<std::vector<int64_t>>("axes");
-    if (!axes) return ~reduced >> (kMaxRank - rank);
-    for (const int64_t axis : *axes) {
-      if (axis < -rank || axis >= rank) {
-        return Error(Reason::kInvalidParameter, "{} has no axis {}", Describe(0), axis);
-      }
+  absl::Status CheckAxes(int rank) const {
+    uint32_t seen = 0;
+    for (const int64_t axis : binding_.attributes.Get<std::vector<int64_t>>("axes").value_or(std::vector<int64_t>())) {
+      if (axis < -rank || axis >= rank) return Error(Reason::kInvalidParameter, "{} has no axis {}", Describe(0), axis);
       const int64_t from_start = (axis + rank) % rank;
-      if (reduced[from_start]) return Error(Reason::kInvalidParameter, "axes has axis {} twice", from_start);
-      reduced.set(from_start);
+      if ((seen >> from_start & 1) != 0) return Error(Reason::kInvalidParameter, "axes has axis {} twice", from_start);
+      seen |= uint32_t{1} << from_start;
     }
-    return reduced;
+    return absl::OkStatus();
   }
 
   // Leaves in `batch` the joint shape of the axes that broadcast.
   absl::Status BindOperands() {
     for (size_t i = 0; i < arguments_.size(); ++i) {
       if (arguments_[i]) LINALG_RETURN_IF_ERROR(IsPattern(i) ? BindPattern(i) : BindOperand(i));
-    }
-    for (std::optional<BoundOperand>& operand : binding_.operands) {
-      if (!operand) continue;
-      const auto axes = std::span(operand->result_axes).first(operand->view.rank() - operand->core_rank);
-      std::iota(axes.begin(), axes.end(), binding_.batch.size() - axes.size());
     }
     return CheckShape(binding_.batch);
   }
@@ -349,6 +341,14 @@ absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::op
   absl::StatusOr<Binding> binding = Binder(operation, arguments, patterns).Bind(attributes);
   if (!binding.ok()) return WithContext(binding.status(), operation.name);
   return binding;
+}
+
+uint32_t ReducedAxes(const Attributes& attributes, int rank) {
+  const auto axes = attributes.Get<std::vector<int64_t>>("axes");
+  if (!axes) return static_cast<uint32_t>((uint64_t{1} << rank) - 1);
+  uint32_t reduced = 0;
+  for (const int64_t axis : *axes) reduced |= uint32_t{1} << (axis < 0 ? axis + rank : axis);
+  return reduced;
 }
 
 absl::Status CheckThreshold(const Attributes& attributes, std::string_view name) {

@@ -25,11 +25,15 @@ std::span<const Operation> SparseProductOperations();
 std::span<const Operation> SparseTriangularOperations();
 std::span<const Operation> IterativeOperations();
 std::span<const Operation> SparseCopyOperations();
+std::span<const Operation> FunctionOperations();
+std::span<const Operation> ReductionOperations();
+std::span<const Operation> IndexingOperations();
 
 inline constexpr std::array kFamilies = {ProductOperations,          ElementwiseOperations, LuOperations,
                                          SwapRowsOperations,         TriangleOperations,    LeastSquaresOperations,
                                          ReportOperations,           BandOperations,        DecompositionOperations,
                                          MatrixFunctionOperations,   StageOperations,       SparseProductOperations,
-                                         SparseTriangularOperations, IterativeOperations,   SparseCopyOperations};
+                                         SparseTriangularOperations, IterativeOperations,   SparseCopyOperations,
+                                         FunctionOperations,         ReductionOperations,   IndexingOperations};
 
 }  // namespace linalg

@@ -35,23 +35,21 @@ struct TriangleCheck {
   bool hermitian = false;
 };
 
-// In place of a result's axis, for an operand's axis that the operation needs whole.
-inline constexpr int64_t kWholeAxis = -1;
+// Of one step, where the last operand repeats.
+inline constexpr size_t kMaxOperands = 64;
 
 struct BoundOperand {
   View view;  // As its Kind says.
   bool conjugate = false;
-  size_t core_rank = 0;  // How many of the argument's own axes are not batch.
-  // For each of the argument's own axes, the axis of the results that it becomes, or kWholeAxis. A client may cut a
-  // step along an axis of its results that is named here, and gives every part the whole of an axis of size 1.
-  Dims result_axes;
+  // How many of the argument's own last axes the operation needs whole. Those before them are batch, and a client may
+  // cut a step along them.
+  size_t core_rank = 0;
 };
 
 struct BoundResult {
   DType dtype = DType::kFloat64;
   Dims shape;
   size_t core_rank = 0;
-  std::optional<View> view;  // Of a Kind::kView: where the result lies in the storage of the operand.
 };
 
 // An operation's arguments, checked.
@@ -80,16 +78,12 @@ struct Binding {
 enum class Kind {
   // By the signature. Bound operands are broadcast and transposed, and have the batch's axes, then rows and columns.
   kBatched,
-  // Every axis broadcasts. Bound operands are as above, with the last two axes as rows and columns.
+  // Every axis broadcasts. If the signature has axes, bound operands are as above, with the last two as those.
   kElementwise,
-  // Along the attribute `axes`, which the results lose, or keep with size 1 under `keepdims`. An operation that
-  // declares
-  // no `keepdims`, such as a cumulative sum, keeps them at full size. Bound operands have those axes last.
+  // The operands broadcast. The results lose the attribute `axes`, or keep them with size 1 under `keepdims`.
   kReduction,
-  // `infer` sets each result's `shape`, and the `result_axes` of the operands, which are bound as they are.
+  // `infer` sets the results' shapes, the core ranks and the batch.
   kIndexing,
-  // Likewise, but `infer` sets the result's `view` in place of its shape. There is no kernel.
-  kView,
 };
 
 // What a positive `info` means. info.h has the negative ones.
@@ -100,6 +94,9 @@ struct Failure {
 
 // A row of the operation table.
 struct Operation {
+  // Whether its kernels see whole arrays with any number of axes, rather than tiles of a batch of matrices.
+  bool takes_arrays() const { return kind != Kind::kBatched && signature.operands[0].axes.empty(); }
+
   std::string_view name;
   std::string_view doc;
   Kind kind = Kind::kBatched;
@@ -111,12 +108,16 @@ struct Operation {
   absl::Status (*infer)(const Attributes&, Binding&) = nullptr;
   Failure failure;
   bool internal = false;  // The engine uses it, and callers cannot name it.
+  bool updates = false;   // The result is the first operand with some elements changed, and may take its place.
 };
 
 // `arguments` are checked views in the signature's order, one for each of its operands or more if the last repeats.
 // `patterns` describe those that are patterns' tables.
 absl::StatusOr<Binding> Bind(const Operation& operation, std::span<const std::optional<View>> arguments,
                              const Attributes& attributes, std::span<const PatternInfo> patterns = {});
+
+// Of bound attributes of a Kind::kReduction: a bit for each axis that it reduces.
+uint32_t ReducedAxes(const Attributes& attributes, int rank);
 
 // `view`, whose last `core_rank` axes are not batch, with exactly two such axes: a vector is a column.
 View AsMatrices(View view, size_t core_rank);

@@ -22,12 +22,14 @@ struct Table {
       for (const Operation& operation : family()) {
         if (!by_name.emplace(operation.name, &operation).second) AbortFor("two operations are", operation.name);
         if (!operation.internal) listed.push_back(&operation);
+        if (!operation.internal && !operation.takes_arrays()) of_matrices.push_back(&operation);
       }
     }
   }
 
   std::unordered_map<std::string_view, const Operation*> by_name;
   std::vector<const Operation*> listed;
+  std::vector<const Operation*> of_matrices;
 };
 
 const Table& TheTable() {
@@ -38,6 +40,8 @@ const Table& TheTable() {
 }  // namespace
 
 std::span<const Operation* const> AllOperations() { return TheTable().listed; }
+
+std::span<const Operation* const> MatrixOperations() { return TheTable().of_matrices; }
 
 const Operation* FindOperation(std::string_view name) {
   const auto found = TheTable().by_name.find(name);

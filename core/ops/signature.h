@@ -38,7 +38,7 @@ struct Parameter {
 //   a(m,k)^trans  the axes are those of `a` after the Transpose attribute `trans`.
 //   [c(m,n)]      may be left out.
 //   x             has no fixed axes, in an operation that is not Kind::kBatched.
-//   x...          the last operand may be given any number of times, but at least once.
+//   x...          the last operand may be given any number of times, from once to kMaxOperands.
 //   :bool, :i32, :i64, :f64, :real, :complex, :result, :pattern   see Parameter::Type. Results default to :result.
 //   a.values      a field of the message `a`. A sparse matrix is its values, and then their pattern.
 struct Signature {

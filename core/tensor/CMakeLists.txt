@@ -1,3 +1,4 @@
+linalgd_sources(sources *.cc)
 linalgd_library(linalgd_tensor
-  SOURCES buffer.cc dtype.cc error.cc half.cc shape.cc strided_copy.cc view.cc
+  SOURCES ${sources}
   PUBLIC absl::cord absl::inlined_vector absl::status absl::statusor absl::strings fmt::fmt)

@@ -14,7 +14,9 @@ template <auto kRead, auto kFill, class Request, class Response>
 absl::Status Compute(const Exchange& exchange, const Request& request, Response& response) {
   LINALG_ASSIGN_OR_RETURN(const Program program, kRead(request, exchange.data, exchange.engine.options().limits));
   constexpr int64_t kUnchargedBytes = 64 << 10;  // --max-calls bounds these.
-  const int64_t plan_bytes = PlanBytes(program.inputs.size(), program.steps.size(), program.outputs.size());
+  size_t tensors = program.inputs.size();
+  for (const Step& step : program.steps) tensors += step.operands.size() - step.operation->signature.operands.size();
+  const int64_t plan_bytes = PlanBytes(tensors, program.steps.size(), program.outputs.size());
   LINALG_ASSIGN_OR_RETURN(const Reservation plan,
                           plan_bytes > kUnchargedBytes ? exchange.call.Charge(plan_bytes) : Reservation());
   const absl::StatusOr<Outcome> outcome = exchange.engine.Run(exchange.call.caller(), program);

@@ -79,8 +79,11 @@ absl::Status ReadOperand(TensorReader& tensors, const std::string& name, const M
   if (!index) {
     return Error(Reason::kUnknownField, "there is no operand called {} in {}", Quoted(name), signature.text);
   }
-  if (step.operands[*index] || step.patterns.contains(*index)) {
+  const bool is_repeat = step.operands[*index] || step.patterns.contains(*index);
+  if (is_repeat && !signature.operands[*index].repeats)
     return Error(Reason::kInvalidParameter, "{} is given twice", name);
+  if (step.operands.size() == kMaxOperands) {
+    return Error(Reason::kTooLarge, "a step may have {} operands, but this has more", kMaxOperands);
   }
   const auto* pattern = dynamic_cast<const v1::SparsePattern*>(&message);
   if (pattern != nullptr && signature.operands[*index].type != Parameter::Type::kPattern) {
@@ -90,7 +93,11 @@ absl::Status ReadOperand(TensorReader& tensors, const std::string& name, const M
       pattern != nullptr ? tensors.Read(*pattern)
                          : absl::StatusOr<PatternSource>(tensors.Read(static_cast<const v1::Tensor&>(message)));
   if (!source.ok()) return WithContext(source.status(), name);
-  SetOperand(step, name, *std::move(source));
+  if (is_repeat) {
+    step.operands.emplace_back(std::get<TensorSpec>(*std::move(source)));
+  } else {
+    SetOperand(step, name, *std::move(source));
+  }
   return absl::OkStatus();
 }
 

@@ -224,7 +224,7 @@ TEST_P(Table, CheckRejectsAnAnswerWithAnyElementSpoiled) {
 
 std::vector<Target> EveryOperation() {
   std::vector<Target> targets;
-  for (const Operation* operation : AllOperations()) {
+  for (const Operation* operation : MatrixOperations()) {
     for (const Target& target : Targets(kProductDTypes)) {
       if (verify::FindCheck(operation->name) == nullptr || std::ranges::count(operation->dtypes, target.dtype) == 0)
         continue;
@@ -237,7 +237,7 @@ std::vector<Target> EveryOperation() {
 INSTANTIATE_TEST_SUITE_P(, Table, testing::ValuesIn(EveryOperation()), testing::PrintToStringParamName());
 
 TEST(Checks, EveryOperationHasOne) {
-  for (const Operation* operation : AllOperations()) {
+  for (const Operation* operation : MatrixOperations()) {
     EXPECT_NE(verify::FindCheck(operation->name), nullptr) << "add " << operation->name << " to core/verify/checks";
   }
 }

@@ -142,5 +142,44 @@ TEST_F(PlanTest, BufferLivesUntilItIsCopiedToTheOtherDevice) {
   EXPECT_FALSE(memory.on.cpu.addresses[2].has_value());
 }
 
+TEST_F(PlanTest, UpdatesTakeThePlaceOfWhatNothingElseReads) {
+  const Attributes slice = Attributes().Set("starts", std::vector<int64_t>{1}).Set("steps", std::vector<int64_t>{1});
+  const Program chain{.inputs = {{"in", Inline(Counting({4}))}},
+                      .steps = {MakeStep("s0", "assign", {Ref("in"), Ones({2})}, slice),
+                                MakeStep("s1", "assign", {Ref("s0.y"), Ones({2})}, slice),
+                                MakeStep("s2", "assign", {Ref("s1.y"), Ones({2})}, slice)},
+                      .outputs = {{.ref = "s2.y"}}};
+  const auto in_place = [&](const Program& program) {
+    Plan plan = Bound(program);
+    UpdateInPlace(plan);
+    const size_t output = plan.outputs[0].value.buffer_index;
+    EXPECT_EQ(output, plan.steps.back().results[0].buffer_index);
+    EXPECT_TRUE(plan.buffers[output].returned);
+    std::vector<std::string> steps;
+    for (size_t i = 0; i < plan.steps.size(); ++i) {
+      const PlannedStep& step = plan.steps[i];
+      if (step.results[0].buffer_index == step.operand_buffers[0]) steps.push_back(program.steps[i].name);
+    }
+    return steps;
+  };
+  EXPECT_THAT(in_place(chain), ElementsAre("s1", "s2"));  // The caller's input is never written.
+
+  Program returned = chain;
+  returned.outputs.push_back({.ref = "s0.y"});
+  EXPECT_THAT(in_place(returned), ElementsAre("s2"));
+
+  Program read_later = chain;
+  read_later.steps[2].operands[1] = Viewed(Ref("s0.y"), {2}, {1});
+  EXPECT_THAT(in_place(read_later), ElementsAre("s2"));
+
+  Program overlapping = chain;
+  overlapping.steps[2].operands[1] = Viewed(Ref("s1.y"), {2}, {1});
+  EXPECT_THAT(in_place(overlapping), ElementsAre("s1"));
+
+  Program reversed = chain;
+  reversed.steps[2].operands[0] = Viewed(Ref("s1.y"), {4}, {-1}, 3);
+  EXPECT_THAT(in_place(reversed), ElementsAre("s1"));
+}
+
 }  // namespace
 }  // namespace linalg::test

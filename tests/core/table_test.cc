@@ -1,7 +1,5 @@
-// The operation table: its attributes, and the shape rule of each kind, which rows made for these tests show.
+// The operation table: its attributes, and the shape rule of each kind.
 #include <gmock/gmock.h>
-
-#include <numeric>
 
 #include "core/ops/attribute_specs.h"
 #include "core/ops/registry.h"
@@ -10,14 +8,21 @@
 namespace linalg::test {
 namespace {
 
+using testing::ElementsAre;
 using Integers = std::vector<int64_t>;
-constexpr int64_t kWhole = kWholeAxis;
 
 std::optional<View> Of(const Dims& shape, DType dtype = DType::kFloat64) { return View::Dense(dtype, shape); }
 
 absl::StatusOr<Binding> Try(const Operation& operation, const std::vector<std::optional<View>>& arguments,
                             const Attributes& attributes = {}) {
   return Bind(operation, arguments, attributes);
+}
+
+// Of the operands, and then of the first result.
+std::vector<size_t> CoreRanks(const Binding& binding) {
+  std::vector<size_t> ranks(binding.operands.size() + 1, binding.results[0].core_rank);
+  for (size_t i = 0; i < binding.operands.size(); ++i) ranks[i] = binding.operands[i]->core_rank;
+  return ranks;
 }
 
 TEST(Table, RowsAreComplete) {
@@ -85,90 +90,70 @@ TEST_F(DeclaredAttributes, AbortWhenMisread) {
 
 TEST(Kinds, BatchedCutsOnlyTheBatch) {
   const Binding binding = Must(Try(OperationNamed("solve"), {Of({5, 1, 3, 3}), Of({4, 3, 2})}));
-  EXPECT_EQ(binding.operands[0]->result_axes, (Dims{0, 1, kWhole, kWhole}));
-  EXPECT_EQ(binding.operands[1]->result_axes, (Dims{1, kWhole, kWhole}));
+  EXPECT_EQ(binding.batch, (Dims{5, 4}));
+  EXPECT_THAT(CoreRanks(binding), ElementsAre(2, 2, 2));
 }
 
 TEST(Kinds, ElementwiseBroadcastsAndCutsEveryAxis) {
-  const Operation where{.name = "where",
-                        .kind = Kind::kElementwise,
-                        .signature = Signature("condition:bool x y -> z equal:bool"),
-                        .dtypes = kAllDTypes};
+  const Operation& where = OperationNamed("where");
   const auto x = Of({3}, DType::kInt8);
   const Binding binding = Must(Try(where, {Of({4, 2, 1}, DType::kBool), x, Of({}, DType::kInt8)}));
   EXPECT_EQ(binding.results[0].shape, (Dims{4, 2, 3}));
   EXPECT_EQ(binding.results[0].dtype, DType::kInt8);
-  EXPECT_EQ(binding.results[1].dtype, DType::kBool);
-  EXPECT_EQ(binding.operands[0]->result_axes, (Dims{0, 1, 2}));
-  EXPECT_EQ(binding.operands[1]->result_axes, (Dims{2}));
+  EXPECT_EQ(binding.operands[1]->view.strides, (Dims{0, 0, 1}));
+  EXPECT_THAT(CoreRanks(binding), ElementsAre(0, 0, 0, 0));
+  EXPECT_EQ(Must(Try(OperationNamed("equal"), {x, x})).results[0].dtype, DType::kBool);
   EXPECT_TRUE(Fails(Try(where, {x, x, x}), Reason::kUnsupportedDtype, "condition must be bool"));
   EXPECT_TRUE(Fails(Try(where, {Of({2}, DType::kBool), x, x}), Reason::kShapeMismatch, "do not broadcast"));
   EXPECT_TRUE(Fails(Try(where, {x, x, x, x}), Reason::kInvalidParameter, "takes 3"));
 }
 
-TEST(Kinds, ReductionCutsTheOtherAxes) {
-  Operation sum{.name = "sum",
-                .kind = Kind::kReduction,
-                .signature = Signature("x -> sum"),
-                .dtypes = kAllDTypes,
-                .attributes = {attribute::Axes(), attribute::Keepdims()}};
+TEST(Kinds, ReductionCutsTheAxesBeforeThoseItReduces) {
+  const Operation& sum = OperationNamed("sum");
   const auto over = [&](const Integers& axes) { return Try(sum, {Of({2, 3, 4})}, Attributes().Set("axes", axes)); };
   const Binding binding = Must(over({-1, 0}));
   EXPECT_EQ(binding.results[0].shape, (Dims{3}));
   EXPECT_EQ(binding.size('n'), 8);
-  EXPECT_EQ(binding.operands[0]->view.strides, (Dims{4, 12, 1}));
-  EXPECT_EQ(binding.operands[0]->result_axes, (Dims{kWhole, 0, kWhole}));
+  EXPECT_THAT(CoreRanks(binding), ElementsAre(3, 1));
+  EXPECT_THAT(CoreRanks(Must(over({1}))), ElementsAre(2, 1));
+  EXPECT_THAT(CoreRanks(Must(over({2}))), ElementsAre(1, 0));
   EXPECT_EQ(Must(over({})).results[0].shape, (Dims{2, 3, 4}));
   EXPECT_EQ(Must(Try(sum, {Of({2, 0})})).results[0].shape, Dims{});
   EXPECT_EQ(Must(Try(sum, {Of({2, 3})}, Attributes().Set("keepdims", true))).results[0].shape, (Dims{1, 1}));
+  EXPECT_EQ(Must(Try(sum, {Of({2}, DType::kUint8)})).results[0].dtype, DType::kUint64);
   EXPECT_TRUE(Fails(over({3}), Reason::kInvalidParameter, "has no axis 3"));
   EXPECT_TRUE(Fails(over({2, -1}), Reason::kInvalidParameter, "axis 2 twice"));
-
-  sum.attributes.pop_back();  // Without keepdims, it is cumulative.
-  EXPECT_EQ(Must(over({1})).results[0].shape, (Dims{2, 3, 4}));
-  EXPECT_EQ(Must(over({1})).operands[0]->result_axes, (Dims{0, kWhole, 2}));
+  EXPECT_TRUE(Fails(Try(OperationNamed("max"), {Of({2, 0})}), Reason::kShapeMismatch, "is empty"));
 }
 
-absl::Status InferFlip(const Attributes& /*attributes*/, Binding& binding) {
-  BoundOperand& x = *binding.operands[0];
-  View& view = binding.results[0].view.emplace(x.view);
-  view.offset += (view.shape[0] - 1) * view.strides[0];
-  view.strides[0] *= -1;
-  std::iota(x.result_axes.begin() + 1, x.result_axes.end(), 1);
-  return absl::OkStatus();
+TEST(Kinds, ScanKeepsItsAxis) {
+  const Binding binding = Must(Try(OperationNamed("cumulative_sum"), {Of({2, 3, 4})}, Attributes().Set("axis", 1)));
+  EXPECT_EQ(binding.results[0].shape, (Dims{2, 3, 4}));
+  EXPECT_THAT(CoreRanks(binding), ElementsAre(2, 2));
 }
 
-TEST(Kinds, ViewMapsAViewToAView) {
-  const Operation flip{
-      .name = "flip", .kind = Kind::kView, .signature = Signature("x -> x"), .dtypes = kAllDTypes, .infer = InferFlip};
-  const Binding binding = Must(Try(flip, {Of({3, 2}, DType::kUint16)}));
-  EXPECT_EQ(binding.results[0].view, (View{DType::kUint16, {3, 2}, {-2, 1}, 4}));
-  EXPECT_EQ(binding.results[0].shape, (Dims{3, 2}));
-  EXPECT_EQ(binding.operands[0]->result_axes, (Dims{kWhole, 1}));
+TEST(Kinds, TakeCutsTheIndicesOfOneTable) {
+  const auto along = [](int axis, const Dims& x, const Dims& indices) {
+    return Try(OperationNamed("take"), {Of(x), Of(indices, DType::kInt64)}, Attributes().Set("axis", axis));
+  };
+  const Binding rows = Must(along(0, {9, 5}, {7, 1}));
+  EXPECT_EQ(rows.results[0].shape, (Dims{7, 5}));
+  EXPECT_THAT(CoreRanks(rows), ElementsAre(2, 1, 1));
+  EXPECT_THAT(CoreRanks(Must(along(1, {9, 5}, {9, 3}))), ElementsAre(1, 1, 1));
+  EXPECT_TRUE(Fails(along(0, {0, 5}, {7, 1}), Reason::kIndexOutOfRange, "size 0"));
+  EXPECT_TRUE(Fails(along(0, {1, 2}, {kMaxElements, 1}), Reason::kInvalidTensor, "take"));
 }
 
-// Rows of the operands after the first, laid end to end.
-absl::Status InferTake(const Attributes& /*attributes*/, Binding& binding) {
-  binding.results[0].shape = {binding.operands[0]->view.shape[0], binding.operands[1]->view.shape[1]};
-  binding.operands[0]->result_axes[0] = 0;
-  for (size_t i = 1; i < binding.operands.size(); ++i) binding.operands[i]->result_axes[1] = 1;
-  return absl::OkStatus();
-}
-
-TEST(Kinds, IndexingTakesAnyNumberOfOperands) {
-  const Operation take{.name = "take",
-                       .kind = Kind::kIndexing,
-                       .signature = Signature("indices:i64 parts... -> rows"),
-                       .dtypes = kAllDTypes,
-                       .infer = InferTake};
-  const auto indices = Of({7}, DType::kInt64);
-  const Binding binding = Must(Try(take, {indices, Of({2, 5}), Of({3, 5}), Of({4, 5})}));
-  EXPECT_EQ(binding.results[0].shape, (Dims{7, 5}));
-  EXPECT_EQ(binding.results[0].dtype, DType::kFloat64);
-  EXPECT_EQ(binding.operands[3]->result_axes, (Dims{kWhole, 1}));
-  EXPECT_TRUE(Fails(Try(take, {indices}), Reason::kInvalidParameter, "parts is required"));
-  EXPECT_TRUE(Fails(Try(take, {indices, Of({2, 5}), indices}), Reason::kUnsupportedDtype, "parts must be float64"));
-  EXPECT_TRUE(Fails(Try(take, {Of({kMaxElements}, DType::kInt64), Of({1, 2})}), Reason::kInvalidTensor, "rows"));
+TEST(Kinds, ConcatTakesManyOperands) {
+  const Operation& concat = OperationNamed("concat");
+  const Binding binding = Must(Try(concat, {Of({5, 2}), Of({5, 3}), Of({5, 4})}));
+  EXPECT_EQ(binding.results[0].shape, (Dims{5, 9}));
+  EXPECT_THAT(CoreRanks(binding), ElementsAre(1, 1, 1, 1));
+  EXPECT_EQ(Must(Try(concat, std::vector(kMaxOperands, Of({1})))).results[0].shape, (Dims{64}));
+  EXPECT_TRUE(Fails(Try(concat, std::vector(kMaxOperands + 1, Of({1}))), Reason::kInvalidParameter, "takes 64"));
+  EXPECT_TRUE(Fails(Try(concat, {}), Reason::kInvalidParameter, "x is required"));
+  EXPECT_TRUE(Fails(Try(concat, {Of({2}), Of({2}, DType::kInt64)}), Reason::kUnsupportedDtype, "x must be float64"));
+  EXPECT_TRUE(Fails(Try(concat, {Of({5, 2}), Of({4, 2})}), Reason::kShapeMismatch, "must agree off axis 1"));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
-// The parts of core/tensor that programs do not reach: half-precision rounding, host copies and error texts.
+// The parts of core/tensor that programs do not reach: rounding, promotion, host copies, loop nests and error texts.
 #include <cmath>
 #include <limits>
 #include <random>
 
+#include "core/tensor/dtype_sets.h"
+#include "core/tensor/strided_array.h"
 #include "core/tensor/strided_copy.h"
 #include "tests/core/fixture.h"
 
@@ -82,6 +84,52 @@ TEST(ErrorTest, ContextKeepsCodeAndReason) {
 TEST(ErrorTest, CallersTextIsEscapedAndCutShort) {
   EXPECT_EQ(Quoted("a\n\xff"), R"("a\n\xff")");
   EXPECT_EQ(Quoted(std::string(1000, 'a')), '"' + std::string(80, 'a') + "\"...");
+}
+
+TEST(PromoteTest, GivesTheLeastTypeThatHoldsBoth) {
+  using enum DType;
+  EXPECT_EQ(Promote(kBool, kUint8), kUint8);
+  EXPECT_EQ(Promote(kInt8, kUint8), kInt16);
+  EXPECT_EQ(Promote(kUint32, kInt16), kInt64);
+  EXPECT_EQ(Promote(kUint64, kInt8), std::nullopt);
+  EXPECT_EQ(Promote(kInt8, kFloat16), kFloat16);
+  EXPECT_EQ(Promote(kInt16, kFloat16), kFloat32);
+  EXPECT_EQ(Promote(kInt32, kFloat32), kFloat64);
+  EXPECT_EQ(Promote(kFloat16, kBfloat16), kFloat32);
+  EXPECT_EQ(Promote(kFloat64, kComplex64), kComplex128);
+  for (const DType a : kAllDTypes) {
+    for (const DType b : kAllDTypes) EXPECT_EQ(Promote(a, b), Promote(b, a));
+  }
+}
+
+// The size of each loop and the strides of two arrays, innermost first.
+using Loops = std::vector<std::array<int64_t, 3>>;
+
+Loops LoopsOf(const LoopNest& nest) {
+  Loops loops(nest.rank);
+  for (int i = 0; i < nest.rank; ++i) loops[i] = {nest.axes[i].size, nest.axes[i].strides[0], nest.axes[i].strides[1]};
+  return loops;
+}
+
+TEST(LoopNestTest, MergesTheAxesThatEveryArrayContinues) {
+  const Dims shape = {2, 1, 3, 4};
+  const Dims dense = {12, 99, 4, 1};
+  const Dims broadcast = {0, 0, 4, 1};
+  const std::array arrays = {StridedArray{.shape = shape, .strides = dense},
+                             StridedArray{.shape = shape, .strides = broadcast}};
+  const LoopNest nest(arrays);
+  EXPECT_EQ(nest.count, 24);
+  EXPECT_EQ(LoopsOf(nest), (Loops{{12, 1, 1}, {2, 12, 0}}));
+  EXPECT_EQ(LoopsOf(nest.Of(0)), (Loops{{24, 1, 0}}));
+  EXPECT_EQ(LoopsOf(LoopNest(arrays, 0b0101)), (Loops{{3, 4, 4}, {2, 12, 0}}));
+  EXPECT_EQ(LoopNest(arrays, 0).count, 1);
+}
+
+TEST(LoopNestTest, SortsIntoTheOrderOfMemoryWithBroadcastAxesOutermost) {
+  const Dims shape = {2, 3, 4};
+  const Dims strides = {-1, 2, 0};
+  const LoopNest nest(std::array{StridedArray{.shape = shape, .strides = strides}});
+  EXPECT_EQ(LoopsOf(nest.SortedBy(0)), (Loops{{2, -1, 0}, {3, 2, 0}, {4, 0, 0}}));
 }
 
 }  // namespace

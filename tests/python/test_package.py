@@ -23,6 +23,12 @@ def test_its_stubs_are_up_to_date(tmp_path):
     assert ast.dump(ast.parse(carried.read_text())) == ast.dump(ast.parse((tmp_path / "signatures.pyi").read_text()))
 
 
+def test_the_array_reference_is_up_to_date(tmp_path):
+    """If not, build the target `generate`."""
+    finish(start_python(ROOT / "client/python/write_reference.py", tmp_path / "reference.md"))
+    assert (ROOT / "docs/array-reference.md").read_text() == (tmp_path / "reference.md").read_text()
+
+
 def test_it_needs_neither_grpcio_nor_protobuf(daemon):
     script = "import sys, linalgd; linalgd.connect(sys.argv[1]).add(1, 2); print(*sys.modules)"
     assert not {"grpc", "google.protobuf"} & set(finish(start_python("-c", script, daemon.address))[0].split())
@@ -34,7 +40,7 @@ def examples(page, language, address):
     return [re.sub(r"(127\.0\.0\.1|gpu\d):50051", address, block) for block in blocks]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python-client.md", "docs/decompositions.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python-client.md", "docs/arrays.md", "docs/decompositions.md"])
 def test_the_python_examples_run(daemon, tmp_path, page):
     blocks = examples(page, "python", daemon.address)
     if any("dask" in block for block in blocks):

@@ -10,42 +10,62 @@ namespace {
 
 using linalg::ElementCount;
 
-// How many of a node's first axes the argument has in their places.
-int64_t AxesInPlace(const Argument& argument) {
-  int64_t count = 0;
-  while (count < std::ssize(argument.shape) && (!argument.axes || (*argument.axes)[count] == count)) ++count;
-  return count;
-}
+int64_t BatchRank(const Argument& argument) { return static_cast<int64_t>(argument.shape.size() - argument.core_rank); }
 
-// An axis that one step needs whole is also whole in every step that it passes through. Empty if that never settles.
-std::vector<size_t> LeadingRanks(const Graph& graph) {
-  std::vector<int64_t> ranks;  // Below 0 where a step needs more axes whole than this operand has.
-  ranks.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) ranks.push_back(std::ssize(node.view.shape));
-  const auto batch_rank = [](const Argument& argument) {
-    return static_cast<int64_t>(argument.shape.size() - argument.core_rank);
-  };
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (const Step& step : graph.steps) {
-      int64_t beyond_core = 0;
-      for (const auto* arguments : {&step.operands, &step.results}) {
-        for (const Argument& argument : *arguments) {
-          beyond_core =
-              std::max(beyond_core, batch_rank(argument) - std::min(ranks[argument.node], AxesInPlace(argument)));
-        }
-      }
-      if (beyond_core > static_cast<int64_t>(linalg::kMaxRank)) return {};
-      for (const auto* arguments : {&step.operands, &step.results}) {
-        for (const Argument& argument : *arguments) {
-          const int64_t rank = std::min(ranks[argument.node], batch_rank(argument) - beyond_core);
-          changed |= std::exchange(ranks[argument.node], rank) != rank;
-        }
-      }
+// How an argument's first axes line up with its node's.
+struct Alignment {
+  Alignment(const Argument& argument, const Dims& shape) : in_place(std::ssize(shape)) {
+    if (!argument.view) return;
+    const View& view = *argument.view;
+    const auto repeats = [&](size_t axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; };
+    while (added < std::ssize(view.shape) && repeats(added)) ++added;
+    const auto ones = std::find_if(shape.begin(), shape.end(), [](int64_t size) { return size != 1; }) - shape.begin();
+    added = std::max<int64_t>(added - ones, 0);
+
+    const View dense = View::Dense(view.dtype, shape);
+    View item = view;
+    for (in_place = 0; in_place < std::ssize(shape) && added + in_place < std::ssize(view.shape); ++in_place) {
+      const int64_t axis = added + in_place;
+      const bool is_same = view.shape[axis] == shape[in_place] && view.strides[axis] == dense.strides[in_place];
+      if (shape[in_place] == 1 ? !repeats(axis) : !is_same) return;
+      item.shape[axis] = 1;
+      const linalg::Range reach = item.ByteReach();
+      if (reach.begin < 0 || reach.end > dense.strides[in_place] * SizeOf(view.dtype)) return;
     }
   }
-  for (int64_t& rank : ranks) rank = std::max<int64_t>(rank, 0);
-  return {ranks.begin(), ranks.end()};
+
+  int64_t added = 0;  // Axes that only repeat the node, and come before its own.
+  int64_t in_place;   // Of the node's: the view has them as they are, and its other axes stay within one item of them.
+};
+
+// An axis that one step needs whole is also whole in every step that it passes through.
+std::vector<size_t> LeadingRanks(const Graph& graph) {
+  std::vector<size_t> ranks;
+  ranks.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) ranks.push_back(node.view.rank());
+  bool changed = true;
+  const auto settle = [&](const Step& step) {
+    absl::InlinedVector<std::pair<const Argument*, int64_t>, 6> arguments;
+    int64_t beyond_core = 0;
+    for (const auto* list : {&step.operands, &step.results}) {
+      for (const Argument& argument : *list) {
+        const Alignment alignment(argument, graph.nodes[argument.node].view.shape);
+        const int64_t cut = alignment.added + std::min<int64_t>(ranks[argument.node], alignment.in_place);
+        beyond_core = std::max(beyond_core, BatchRank(argument) - cut);
+        arguments.emplace_back(&argument, alignment.added);
+      }
+    }
+    for (const auto& [argument, added] : arguments) {
+      const size_t rank = std::clamp<int64_t>(BatchRank(*argument) - beyond_core - added, 0, ranks[argument->node]);
+      changed |= std::exchange(ranks[argument->node], rank) != rank;
+    }
+  };
+  // In both directions, since a long chain would take a pass for each step against the flow.
+  while (std::exchange(changed, false)) {
+    std::for_each(graph.steps.begin(), graph.steps.end(), settle);
+    if (graph.steps.size() > 1) std::for_each(graph.steps.rbegin(), graph.steps.rend(), settle);
+  }
+  return ranks;
 }
 
 // If the values have no batch in common, none keeps a leading axis and the program runs whole.
@@ -152,14 +172,20 @@ Box ChunkPlan::PartOf(size_t node, const Box& chunk) const {
   return part;
 }
 
-View ChunkPlan::ViewOf(const Argument& operand, const Box& chunk) const {
-  const size_t leading = leading_ranks_[operand.node];
-  Dims shape = operand.shape;
-  for (size_t axis = 0; axis < leading; ++axis) {
-    if (shape[axis] != 1) shape[axis] = chunk.shape[batch_.size() - leading + axis];
+View ChunkPlan::ViewOf(const Step& step, const Argument& operand, const Box& chunk) const {
+  View view = *operand.view;
+  if (count() == 1) return view;
+  const Argument& result = step.results[0];
+  const int64_t beyond_core = BatchRank(result) - static_cast<int64_t>(leading_ranks_[result.node]);
+  const int64_t leading = leading_ranks_[result.node] == 0 ? 0 : BatchRank(operand) - beyond_core;
+  const int64_t added = Alignment(operand, graph_.nodes[operand.node].view.shape).added;
+  const View part = View::Dense(view.dtype, PartOf(operand.node, chunk).shape);
+  for (int64_t axis = 0; axis < leading; ++axis) {
+    if (view.shape[axis] == 1) continue;
+    view.shape[axis] = chunk.shape[batch_.size() - leading + axis];
+    if (view.strides[axis] != 0) view.strides[axis] = part.strides[axis - added];
   }
-  const View part = View::Dense(graph_.nodes[operand.node].view.dtype, PartOf(operand.node, chunk).shape);
-  return Arranged(part, operand.axes).BroadcastTo(shape);
+  return view;
 }
 
 bool ChunkPlan::IsFirstWithItsPart(size_t node, const Box& chunk) const {

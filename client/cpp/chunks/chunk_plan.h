@@ -22,7 +22,7 @@ class ChunkPlan {
   // The part of a value that a chunk works on.
   Box PartOf(size_t node, const Box& chunk) const;
   // How a step of that chunk sees the part, which it has densely.
-  View ViewOf(const Argument& operand, const Box& chunk) const;
+  View ViewOf(const Step& step, const Argument& operand, const Box& chunk) const;
   // Several chunks may cover the same slice of a broadcast value. True only for the first of them.
   bool IsFirstWithItsPart(size_t node, const Box& chunk) const;
   // Whether an input is worth uploading once, because several chunks would send it.

@@ -35,6 +35,7 @@ absl::Status ChunkRequest::Attach(std::span<const Sent> sent, std::span<const Re
     linalg::wire::Describe(packed, *input.message);
     if (region && packed.bytes() > 0) {
       std::byte* shared = place(packed.bytes(), *input.message->mutable_shared());
+      call_context.traffic->sent += packed.bytes();
       CopyToShared(*input.array, input.part, layout, shared, copy_threads);
     } else {
       LINALG_ASSIGN_OR_RETURN(Buffer bytes, Pack(*input.array, input.part, layout));
@@ -42,7 +43,9 @@ absl::Status ChunkRequest::Attach(std::span<const Sent> sent, std::span<const Re
     }
   }
   for (const Returned& output : returned) {
-    if (region && output.bytes > 0) place(output.bytes, *output.message->mutable_shared());
+    if (!region || output.bytes == 0) continue;
+    place(output.bytes, *output.message->mutable_shared());
+    call_context.traffic->received += output.bytes;
   }
   region.NoteSent();
   return absl::OkStatus();

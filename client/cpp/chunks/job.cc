@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "client/cpp/chunks/step_message.h"
+#include "client/cpp/lazy/array_value.h"
 #include "client/cpp/record/pattern_state.h"
 #include "core/tensor/random_hex.h"
 #include "proto/wire/tensors.h"

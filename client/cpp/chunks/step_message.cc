@@ -21,7 +21,7 @@ void AddSteps(const Graph& graph, const ChunkPlan& plan, const Box& chunk, linal
       input.set_name(std::string(operand.name));
       linalg::v1::Tensor& tensor = *input.mutable_tensor();
       tensor.set_ref(graph.nodes[operand.node].ref);  // A sparse pattern's tensor is its analysis.
-      if (operand.axes) DescribeView(plan.ViewOf(operand, chunk), tensor);
+      if (operand.view) DescribeView(plan.ViewOf(step, operand, chunk), tensor);
     }
     for (const auto& [name, value] : step.attributes.entries()) {
       *apply.add_attributes() = linalg::wire::ToProto(*FindAttribute(step.operation->attributes, name), value);

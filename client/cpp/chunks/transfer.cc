@@ -73,7 +73,9 @@ absl::Status CallWithRegion(const Connection& connection, std::string_view metho
   region.NoteSent();
   absl::Status status = connection.Call(method, call_context, request, reply).status();
   region.NoteAnswer(status);
-  if (status.ok()) call_context.NoteShared(request.shared().size());
+  LINALG_RETURN_IF_ERROR(status);
+  call_context.NoteShared(request.shared().size());
+  (method == "Upload" ? call_context.traffic->sent : call_context.traffic->received) += request.shared().size();
   return status;
 }
 

@@ -26,7 +26,7 @@ int Run(std::span<char*> arguments) {
     return 2;
   }
   const std::filesystem::path root = arguments.back();
-  const bool header = Update(root / "client/cpp/linalgd/methods.h", MethodsHeader(AllOperations()), check);
+  const bool header = Update(root / "client/cpp/linalgd/methods.h", MethodsHeader(MatrixOperations()), check);
   const bool page = Update(root / "docs/operations.md", ReferencePage(AllOperations()), check);
   return header && page ? 0 : 1;
 }

@@ -20,7 +20,8 @@ namespace linalgd {
 
 namespace internal {
 class Cluster;
-}
+class LazyGraph;
+}  // namespace internal
 
 // Checks them before gRPC sees them: it aborts on a bad token, and reports a bad file as a failure to connect.
 absl::StatusOr<Credentials> ReadCredentials(const ClientOptions& options);
@@ -52,13 +53,22 @@ class Client : public ClientMethods<Client, absl::StatusOr<Report>> {
   // Copies an array to a daemon. All tensors that a client puts or keeps go to the same daemon while it lives, so that
   // they can be used together.
   absl::StatusOr<Resident> Put(const Input& array, const CallOptions& call = {}) const;
+  // Computes a lazy array first. Fails with FAILED_ITEMS if it depends on a step whose items failed.
   absl::Status Get(const Resident& tensor, Output destination, const CallOptions& call = {}) const;
+
+  // For the calls that lazy arrays make by themselves. Its device is also that of a call which computes them and names
+  // none.
+  void SetArrayOptions(const CallOptions& call) const;
+
+  Traffic traffic() const;
 
   // One for each daemon that answers now. Fails if none does.
   absl::StatusOr<std::vector<ServerInfo>> GetServerInfo(const CallOptions& call = {}) const;
 
   // Releases every tensor and analysis of this client and its copies, and closes their idle connections.
   void ReleaseAll() const;
+
+  const std::shared_ptr<internal::LazyGraph>& graph() const { return graph_; }
 
  private:
   explicit Client(std::shared_ptr<internal::Cluster> cluster) : cluster_(std::move(cluster)) {}
@@ -67,6 +77,7 @@ class Client : public ClientMethods<Client, absl::StatusOr<Report>> {
   absl::Status Copy(const Input& source, Output destination, const CallOptions& call) const;
 
   std::shared_ptr<internal::Cluster> cluster_;
+  std::shared_ptr<internal::LazyGraph> graph_;  // Null in the client that it runs its steps with.
 };
 
 }  // namespace linalgd

@@ -122,6 +122,12 @@ struct Report {
   double compute_seconds = 0;
 };
 
+// The bytes that a client has moved so far, by socket or through shared memory.
+struct Traffic {
+  int64_t sent = 0;
+  int64_t received = 0;
+};
+
 struct ServerInfo {
   struct MemoryShare {
     std::string name;

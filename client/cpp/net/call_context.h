@@ -22,6 +22,12 @@ using Clock = std::chrono::system_clock;
 // The longest that a thread waits between calls of CallOptions::while_waiting.
 inline constexpr std::chrono::milliseconds kWaitSlice{50};
 
+// The bytes of a client's messages, and of the tensors that it passes through shared memory.
+struct TrafficCounters {
+  std::atomic<int64_t> sent = 0;
+  std::atomic<int64_t> received = 0;
+};
+
 // What the threads of one call learn together.
 class CallRecord {
  public:
@@ -55,6 +61,7 @@ struct CallContext {
   Progress* progress = nullptr;                          // May be null while the call has one thread.
   const std::function<void()>* while_waiting = nullptr;  // Null on every thread but the caller's.
   CallRecord* record = nullptr;                          // Null for a call of one RPC.
+  TrafficCounters* traffic = nullptr;  // Null for what a client does by itself, which moves no tensor.
 };
 
 // Runs work(0) on this thread and the rest on their own. The first error stops the others, and is returned.

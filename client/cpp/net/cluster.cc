@@ -32,6 +32,7 @@ Budgets BudgetsFor(const std::vector<Cluster::Answer>& answers, const ClientOpti
   int64_t working = INT64_MAX;
   double flops = HUGE_VAL;
   int64_t calls = INT64_MAX;
+  int64_t steps = INT64_MAX;
   bool has_gpu = true;
   for (const Cluster::Answer& answer : answers) {
     const v1::Limits& limits = answer.info.limits();
@@ -39,6 +40,7 @@ Budgets BudgetsFor(const std::vector<Cluster::Answer>& answers, const ClientOpti
     working = std::min(working, limits.max_working_bytes());
     flops = std::min(flops, limits.max_flops());
     calls = std::min(calls, limits.max_calls());
+    steps = std::min<int64_t>(steps, limits.max_steps());
     has_gpu = has_gpu && answer.info.devices_size() > 1;
   }
   // The fractions leave room for the rest of a message, for kernels' scratch, and for other callers.
@@ -52,6 +54,7 @@ Budgets BudgetsFor(const std::vector<Cluster::Answer>& answers, const ClientOpti
           .in_flight_bytes = 2 * message,
           .working_bytes = working / 4,
           .flops = flops / 2,
+          .steps = steps,
           .warm_streams = options.reuse_streams ? calls / 16 / options.connections : 0,
           .has_gpu = has_gpu};
 }
@@ -86,7 +89,10 @@ Cluster::Cluster(std::vector<Address> addresses, ClientOptions options, Credenti
 Cluster::~Cluster() {
   searcher_ = {};
   for (const Daemons& daemons : resolved_) {
-    for (const std::shared_ptr<Daemon>& daemon : daemons) daemon->set_abandoned(true);
+    for (const std::shared_ptr<Daemon>& daemon : daemons) {
+      daemon->set_abandoned(true);
+      daemon->handles().Settle(1);
+    }
   }
 }
 
@@ -116,7 +122,8 @@ CallContext Cluster::ContextOf(const CallOptions& call, CallRecord* record) cons
   const CallContext call_context{.stop = call.stop,
                                  .retry_for = options_.retry_for,
                                  .while_waiting = call.while_waiting ? &call.while_waiting : nullptr,
-                                 .record = record};
+                                 .record = record,
+                                 .traffic = traffic_.get()};
   return call.timeout ? call_context.LimitedTo(*call.timeout) : call_context;
 }
 
@@ -132,7 +139,8 @@ Daemons Cluster::LookUp(absl::Status& failure) {
       for (const std::string& number : *numbers) {
         std::shared_ptr<Daemon>& daemon = resolved_[i].emplace_back(known_[{name, number}].lock());
         if (!daemon)
-          known_[{name, number}] = daemon = std::make_shared<Daemon>(Endpoint{number, name, credentials_}, options_);
+          known_[{name, number}] = daemon =
+              std::make_shared<Daemon>(Endpoint{number, name, credentials_, traffic_}, options_);
         daemon->set_abandoned(false);
       }
       for (const std::shared_ptr<Daemon>& daemon : before) daemon->set_abandoned(!numbers->contains(daemon->address()));
@@ -211,6 +219,13 @@ Daemons Cluster::HomeFirst() {
 void Cluster::SetHome(const std::shared_ptr<Daemon>& daemon) {
   const std::lock_guard lock(mutex_);
   home_ = daemon;
+}
+
+void Cluster::SettleReleases(int64_t least_bytes) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Daemon> home = home_.lock();
+  lock.unlock();
+  if (home) home->handles().Settle(least_bytes);
 }
 
 void Cluster::ReleaseAll() {

@@ -20,6 +20,7 @@ struct Budgets {
   int64_t in_flight_bytes = 0;  // Of the requests that one call has a daemon working on at once.
   int64_t working_bytes = 0;    // Of one chunk.
   double flops = 0;             // Of one chunk.
+  int64_t steps = 0;            // Of one program.
   int64_t warm_streams = 0;     // On one connection.
   bool has_gpu = false;
   bool one_message_per_rpc = false;  // A proxy limits the sum of an RPC's requests.
@@ -56,6 +57,10 @@ class Cluster {
   void SetHome(const std::shared_ptr<Daemon>& daemon);
 
   void ReleaseAll();
+  // Handles::Settle(), on the daemon that holds this client's tensors.
+  void SettleReleases(int64_t least_bytes = 1);
+
+  const TrafficCounters& traffic() const { return *traffic_; }
 
  private:
   // Those that the names stand for now. A name that cannot be looked up keeps the daemons that it had.
@@ -66,6 +71,7 @@ class Cluster {
   const std::vector<Address> addresses_;
   const ClientOptions options_;
   const Credentials credentials_;
+  const std::shared_ptr<TrafficCounters> traffic_ = std::make_shared<TrafficCounters>();
   std::atomic<size_t> turn_;
 
   mutable std::mutex mutex_;

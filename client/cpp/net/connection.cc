@@ -115,6 +115,17 @@ class Connection::Context {
   const CallContext& call_context() const { return call_context_; }
   void set_ping_timeout(std::chrono::seconds timeout) { ping_timeout_ = timeout; }
 
+  grpc::ByteBuffer Encode(const Message& request, const Attachments& attachments) const {
+    grpc::ByteBuffer bytes = linalg::wire::Encode(request, attachments);
+    endpoint_.traffic->sent += static_cast<int64_t>(bytes.Length());
+    return bytes;
+  }
+
+  absl::StatusOr<Payloads> Decode(const grpc::ByteBuffer& bytes, Message& reply) const {
+    endpoint_.traffic->received += static_cast<int64_t>(bytes.Length());
+    return linalg::wire::Decode(bytes, reply);
+  }
+
   // Gives gRPC's own errors a reason.
   absl::Status Explain(const grpc::Status& ended) const {
     absl::Status status = linalg::wire::FromGrpc(ended);
@@ -183,7 +194,7 @@ absl::StatusOr<Payloads> Connection::Call(std::string_view method, const CallCon
   Context context(*this, call_context);
   const auto call =
       grpc::GenericStub(Channel(context))
-          .PrepareUnaryCall(&context.grpc(), PathOf(method), linalg::wire::Encode(request, attachments), &queue);
+          .PrepareUnaryCall(&context.grpc(), PathOf(method), context.Encode(request, attachments), &queue);
   grpc::ByteBuffer bytes;
   grpc::Status status;
   void* tag = &status;
@@ -192,7 +203,7 @@ absl::StatusOr<Payloads> Connection::Call(std::string_view method, const CallCon
   call->Finish(&bytes, &status, tag);
   AwaitEvent(queue, call_context, tag, ok);
   LINALG_RETURN_IF_ERROR(context.Explain(status));
-  return linalg::wire::Decode(bytes, reply);
+  return context.Decode(bytes, reply);
 }
 
 void Connection::Disconnect() {
@@ -260,11 +271,11 @@ bool Duplex::writing() const { return state_->writing; }
 bool Duplex::reading() const { return state_->reading; }
 
 void Duplex::StartWrite(const Message& request, const Attachments& attachments, bool last) {
-  state_->StartWrite(linalg::wire::Encode(request, attachments), last);
+  state_->StartWrite(state_->context.Encode(request, attachments), last);
 }
 
 void Duplex::PutOrStartWrite(const Message& request, const Attachments& attachments, const Mailbox& mailbox) {
-  const grpc::ByteBuffer bytes = linalg::wire::Encode(request, attachments);
+  const grpc::ByteBuffer bytes = state_->context.Encode(request, attachments);
   if (!Put(mailbox, bytes)) return state_->StartWrite(bytes, /*last=*/false);
   state_->context.call_context().NoteShared(static_cast<int64_t>(bytes.Length()));
 }
@@ -295,7 +306,7 @@ absl::StatusOr<Payloads> Duplex::TakeReply(Message& reply) {
     if (!state_->fence) state_->fence = HeapFence::Shared();
     state_->fence->RaiseAbove(bytes);
   }
-  return linalg::wire::Decode(bytes, reply);
+  return state_->context.Decode(bytes, reply);
 }
 
 absl::Status Duplex::Finish() {

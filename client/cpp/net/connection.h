@@ -26,6 +26,7 @@ struct Endpoint {
   std::string address;  // Numeric, so that all connections reach one daemon.
   std::string name;     // HOST:PORT as the user gave it, which a proxy routes by and the certificate must bear.
   Credentials credentials;
+  std::shared_ptr<TrafficCounters> traffic = std::make_shared<TrafficCounters>();
   std::shared_ptr<Link> link = std::make_shared<Link>();
 };
 

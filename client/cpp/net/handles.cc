@@ -1,5 +1,7 @@
 #include "client/cpp/net/handles.h"
 
+#include <algorithm>
+
 namespace linalgd::internal {
 namespace {
 
@@ -40,9 +42,28 @@ void Handles::ReleaseAll() {
   SendReleases(lock);
 }
 
-void Handles::Renew(const std::stop_token& stop) {
+void Handles::ReleaseLater(const std::string& handle, int64_t bytes) {
+  constexpr int64_t kLeastCharge = 4 << 10;
+  const std::lock_guard lock(mutex_);
+  if (owned_.erase(handle) == 0) return;
+  unsent_.push_back(handle);
+  unsent_bytes_ += std::max(bytes, kLeastCharge);
+}
+
+void Handles::Settle(int64_t least_bytes) {
   std::unique_lock lock(mutex_);
-  if (is_behind_) SendReleases(lock, stop);
+  if (is_behind_ || unsent_bytes_ < least_bytes) return;
+  lock.unlock();
+  const std::lock_guard settling(settling_);
+  lock.lock();
+  SendReleases(lock);
+}
+
+void Handles::Renew(const std::stop_token& stop) {
+  std::unique_lock settling(settling_);
+  std::unique_lock lock(mutex_);
+  SendReleases(lock, stop);
+  settling.unlock();
   const std::vector<std::string> temporaries(temporaries_.begin(), temporaries_.end());
   lock.unlock();
   for (auto next = temporaries.begin(); next != temporaries.end();) {
@@ -66,6 +87,7 @@ void Handles::SendReleases(std::unique_lock<std::mutex>& lock, const std::stop_t
     unsent_.insert(unsent_.end(), request.handles().begin(), request.handles().end());
     return;
   }
+  unsent_bytes_ = 0;
 }
 
 }  // namespace linalgd::internal

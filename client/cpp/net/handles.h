@@ -26,6 +26,10 @@ class Handles {
   // Does nothing for one that is not owned. If the daemon cannot be told now, Renew() tells it.
   void Release(const std::string& handle);
   void ReleaseAll();
+  // As Release(), but the daemon is told with others, by Settle() or Renew().
+  void ReleaseLater(const std::string& handle, int64_t bytes);
+  // Tells it of those, if they come to so many bytes.
+  void Settle(int64_t least_bytes);
 
   // Call every second or so.
   void Renew(const std::stop_token& stop);
@@ -39,6 +43,8 @@ class Handles {
   std::unordered_set<std::string> owned_;
   std::unordered_set<std::string> temporaries_;  // Of those.
   std::vector<std::string> unsent_;
+  int64_t unsent_bytes_ = 0;
+  std::mutex settling_;     // So that no thread takes releases that are still on their way for done.
   bool is_behind_ = false;  // The last release did not get through.
 };
 

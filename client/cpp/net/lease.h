@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -17,7 +18,14 @@ class Lease {
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease() { daemon_->handles().Release(handle_); }
+  ~Lease() {
+    if (is_deferred() && !daemon_->abandoned()) daemon_->handles().ReleaseLater(handle_, deferred_bytes_);
+    daemon_->handles().Release(handle_);
+  }
+
+  // Lazy arrays go many at a time, and none should wait for a round trip.
+  void DeferRelease(int64_t bytes) { deferred_bytes_ = bytes; }
+  bool is_deferred() const { return deferred_bytes_ >= 0; }
 
   const std::shared_ptr<Daemon>& daemon() const { return daemon_; }
   const std::string& handle() const { return handle_; }
@@ -26,9 +34,7 @@ class Lease {
  private:
   const std::shared_ptr<Daemon> daemon_;
   const std::string handle_;
+  std::atomic<int64_t> deferred_bytes_ = -1;
 };
-
-absl::Status CheckNotEmpty(const Resident& tensor);
-absl::Status CheckNotReleased(const Resident& tensor);
 
 }  // namespace linalgd::internal

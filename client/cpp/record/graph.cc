@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "absl/hash/hash.h"
-#include "client/cpp/net/lease.h"
+#include "client/cpp/lazy/lazy_graph.h"
 #include "client/cpp/record/host_array.h"
 #include "client/cpp/record/pattern_state.h"
 
@@ -48,8 +48,9 @@ absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype)
     return Node{.view = scalar.view, .source = scalar};
   }
   if (const auto* resident = std::get_if<Resident>(&input.source())) {
-    LINALG_RETURN_IF_ERROR(CheckNotEmpty(*resident));
-    return Node{.view = resident->view(), .source = *resident};
+    LINALG_ASSIGN_OR_RETURN(const Input stored, AsStored(*resident));
+    const auto* tensor = std::get_if<Resident>(&stored.source());
+    return tensor != nullptr ? Node{.view = tensor->view(), .source = *tensor} : NodeOf(graph, stored, dtype);
   }
   if (std::holds_alternative<SharedPattern>(input.source())) {
     return Error(Reason::kInvalidParameter, "a tensor is needed, but this is a sparse pattern");
@@ -58,13 +59,6 @@ absl::StatusOr<Node> NodeOf(const Graph& graph, const Input& input, DType dtype)
   if (value == nullptr) return Error(Reason::kInvalidParameter, "an input is needed, but is absent");
   LINALG_ASSIGN_OR_RETURN(View view, ViewOf(graph, *value));
   return Node{.view = std::move(view)};
-}
-
-absl::StatusOr<Node> PatternNodeOf(const Input& input) {
-  const auto* pattern = std::get_if<SharedPattern>(&input.source());
-  if (pattern == nullptr) return Error(Reason::kInvalidParameter, "a sparse pattern is needed, but this is a tensor");
-  LINALG_RETURN_IF_ERROR((*pattern)->status);
-  return Node{.view = View::Dense(DType::kInt32, {linalg::Pattern::TableLength((*pattern)->info)}), .source = *pattern};
 }
 
 // What an input is a view of. Inputs that agree in this and in their view are the same tensor.
@@ -96,38 +90,25 @@ absl::Status CheckUnchanged(const Graph& graph, const HostArray& array) {
   return absl::OkStatus();
 }
 
-// A tensor that several steps use is one input.
-absl::StatusOr<size_t> Join(Graph& graph, Node node) {
-  const auto* watched = graph.watches_inputs ? std::get_if<HostArray>(&node.source) : nullptr;
-  if (watched != nullptr) LINALG_RETURN_IF_ERROR(CheckUnchanged(graph, *watched));
-  for (auto [at, end] = graph.nodes_by_identity.equal_range(IdentityOf(node)); at != end; ++at) {
-    const Node& known = graph.nodes[at->second];
-    if (StorageOf(known) == StorageOf(node) && known.view == node.view) return at->second;
-  }
-  if (watched != nullptr) graph.watched.push_back({graph.nodes.size(), HashOfContents(*watched)});
-  node.ref = "input" + std::to_string(graph.nodes.size());
-  graph.nodes_by_identity.emplace(IdentityOf(node), graph.nodes.size());
-  graph.nodes.push_back(std::move(node));
-  return graph.nodes.size() - 1;
-}
-
 // Consumes `node`, which is that of `input`. An array that repeats along an axis joins without the repeats, so that
 // they do not travel.
 absl::StatusOr<Argument> ArgumentOf(Graph& graph, const Input& input, Node& node) {
   Argument argument{.shape = node.view.shape};
   if (const auto* value = std::get_if<Value>(&input.source())) {
     argument.node = value->node;
-    argument.axes = value->axes;
+    if (value->axes) argument.view = node.view;
     return argument;
   }
   if (auto* array = std::get_if<HostArray>(&node.source)) {
     for (size_t axis = 0; axis < node.view.rank(); ++axis) {
       if (node.view.strides[axis] != 0 || node.view.shape[axis] <= 1) continue;
       array->view.shape[axis] = node.view.shape[axis] = 1;
-      argument.axes = AxesInOrder(node.view.rank());
+    }
+    if (node.view.shape != argument.shape) {
+      argument.view = View::Dense(node.view.dtype, node.view.shape).BroadcastTo(argument.shape);
     }
   }
-  LINALG_ASSIGN_OR_RETURN(argument.node, Join(graph, std::move(node)));
+  LINALG_ASSIGN_OR_RETURN(argument.node, AddInput(graph, std::move(node)));
   return argument;
 }
 
@@ -136,13 +117,13 @@ absl::StatusOr<Argument> ArgumentOf(Graph& graph, const Input& input, Node& node
 void Orient(const Operation& operation, size_t index, std::span<std::optional<Node>> operands) {
   auto* array = std::get_if<HostArray>(&operands[index]->source);
   if (array == nullptr || array->orientation == Orientation::kNone) return;
-  const Parameter& parameter = operation.signature.operands[index];
+  const Parameter& parameter = operation.signature.operand(index);
   const bool as_column = array->orientation == Orientation::kColumn || parameter.last_axis_optional;
   Dims shape = array->view.shape;
   shape.insert(as_column ? shape.end() : shape.end() - 1, 1);
 
   bool needs_matrix = parameter.axes.size() == 2 && (array->view.rank() > 1 || !parameter.last_axis_optional);
-  if (operation.kind == linalg::Kind::kElementwise) {
+  if (operation.kind == linalg::Kind::kElementwise && !operation.takes_arrays()) {
     const auto terms = operands.first(std::min<size_t>(operands.size(), 2));  // Not their coefficients.
     needs_matrix = std::any_of(terms.begin(), terms.end(), [&](const std::optional<Node>& other) {
       return other && other->view.rank() >= shape.size() &&
@@ -157,11 +138,11 @@ void Orient(const Operation& operation, size_t index, std::span<std::optional<No
 absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, const Operation& operation,
                                                             const std::vector<Input>& inputs) {
   const std::vector<Parameter>& parameters = operation.signature.operands;
-  if (inputs.size() > parameters.size()) {
+  if (inputs.size() > parameters.size() && !parameters.back().repeats) {
     return Error(Reason::kInvalidParameter, "{} takes {} operands, but has {}", operation.name, parameters.size(),
                  inputs.size());
   }
-  std::vector<std::optional<Node>> operands(parameters.size());
+  std::vector<std::optional<Node>> operands(std::max(parameters.size(), inputs.size()));
   DType dtype = DType::kFloat64;
   for (const Input& input : inputs) dtype = IsComplex(dtype) ? dtype : OwnDType(input);
   // Numbers come second, to take the type of the tensors.
@@ -169,10 +150,11 @@ absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, 
     for (size_t i = inputs.size(); i-- > 0;) {
       const Input::Source& source = inputs[i].source();
       if (source.index() == 0 || std::holds_alternative<std::complex<double>>(source) != numbers) continue;
-      const bool is_pattern = parameters[i].type == Parameter::Type::kPattern;
+      const bool is_pattern = operation.signature.operand(i).type == Parameter::Type::kPattern;
       absl::StatusOr<Node> node = is_pattern ? PatternNodeOf(inputs[i]) : NodeOf(graph, inputs[i], dtype);
       if (!node.ok()) {
-        return linalg::WithContext(node.status(), fmt::format("{}: {}", operation.name, parameters[i].name));
+        return linalg::WithContext(node.status(),
+                                   fmt::format("{}: {}", operation.name, operation.signature.operand(i).name));
       }
       if (!is_pattern) dtype = node->view.dtype;
       operands[i] = *std::move(node);
@@ -185,6 +167,27 @@ absl::StatusOr<std::vector<std::optional<Node>>> OperandsOf(const Graph& graph, 
 }
 
 }  // namespace
+
+absl::StatusOr<Node> PatternNodeOf(const Input& input) {
+  const auto* pattern = std::get_if<SharedPattern>(&input.source());
+  if (pattern == nullptr) return Error(Reason::kInvalidParameter, "a sparse pattern is needed, but this is a tensor");
+  LINALG_RETURN_IF_ERROR((*pattern)->status);
+  return Node{.view = View::Dense(DType::kInt32, {linalg::Pattern::TableLength((*pattern)->info)}), .source = *pattern};
+}
+
+absl::StatusOr<size_t> AddInput(Graph& graph, Node node) {
+  const auto* watched = graph.watches_inputs ? std::get_if<HostArray>(&node.source) : nullptr;
+  if (watched != nullptr) LINALG_RETURN_IF_ERROR(CheckUnchanged(graph, *watched));
+  for (auto [at, end] = graph.nodes_by_identity.equal_range(IdentityOf(node)); at != end; ++at) {
+    const Node& known = graph.nodes[at->second];
+    if (StorageOf(known) == StorageOf(node) && known.view == node.view) return at->second;
+  }
+  if (watched != nullptr) graph.watched.push_back({graph.nodes.size(), HashOfContents(*watched)});
+  node.ref = "input" + std::to_string(graph.nodes.size());
+  graph.nodes_by_identity.emplace(IdentityOf(node), graph.nodes.size());
+  graph.nodes.push_back(std::move(node));
+  return graph.nodes.size() - 1;
+}
 
 absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operation, const std::vector<Input>& inputs,
                                            Attributes attributes) {
@@ -199,33 +202,48 @@ absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const Operation& operat
   }
   LINALG_ASSIGN_OR_RETURN(const linalg::Binding binding, Bind(operation, views, attributes, patterns));
 
-  Step step{.name = std::string(operation.name).append(std::to_string(graph.steps.size())),
-            .operation = &operation,
-            .attributes = std::move(attributes),
-            .flops = (binding.item_flops + binding.spare_item_flops) * linalg::ElementCount(binding.batch)};
-  step.operands.reserve(inputs.size());
-  step.results.reserve(binding.results.size());
-  const auto core = [&](size_t core_rank) { return operation.kind == linalg::Kind::kElementwise ? 0 : core_rank; };
+  std::vector<Argument> arguments;
+  arguments.reserve(inputs.size());
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!operands[i]) continue;
-    const std::string_view name = operation.signature.operands[i].name;
     absl::StatusOr<Argument> argument = ArgumentOf(graph, inputs[i], *operands[i]);
-    if (!argument.ok()) return linalg::WithContext(argument.status(), fmt::format("{}: {}", operation.name, name));
-    argument->name = name;
-    argument->core_rank = core(binding.operands[i]->core_rank);
-    step.operands.push_back(*std::move(argument));
+    if (!argument.ok()) {
+      return linalg::WithContext(argument.status(),
+                                 fmt::format("{}: {}", operation.name, operation.signature.operand(i).name));
+    }
+    arguments.push_back(*std::move(argument));
   }
   std::vector<Value> values;
   values.reserve(binding.results.size());
+  for (const Argument& result :
+       AddBoundStep(graph, operation, std::move(attributes), binding, std::move(arguments)).results) {
+    values.push_back({graph.id, result.node});
+  }
+  return values;
+}
+
+const Step& AddBoundStep(Graph& graph, const Operation& operation, Attributes attributes,
+                         const linalg::Binding& binding, std::vector<Argument> operands) {
+  Step step{.name = std::string(operation.name).append(std::to_string(graph.steps.size())),
+            .operation = &operation,
+            .attributes = std::move(attributes),
+            .operands = std::move(operands),
+            .flops = (binding.item_flops + binding.spare_item_flops) * linalg::ElementCount(binding.batch)};
+  const auto core = [&](size_t core_rank) { return operation.kind == linalg::Kind::kElementwise ? 0 : core_rank; };
+  auto operand = step.operands.begin();
+  for (size_t i = 0; i < binding.operands.size(); ++i) {
+    if (!binding.operands[i]) continue;
+    operand->name = operation.signature.operand(i).name;
+    (operand++)->core_rank = core(binding.operands[i]->core_rank);
+  }
+  step.results.reserve(binding.results.size());
   for (size_t i = 0; i < binding.results.size(); ++i) {
     const linalg::BoundResult& result = binding.results[i];
     const std::string_view name = operation.signature.results[i].name;
     step.results.push_back({name, graph.nodes.size(), core(result.core_rank), result.shape});
-    values.push_back({graph.id, graph.nodes.size()});
     graph.nodes.push_back({(step.name + '.').append(name), View::Dense(result.dtype, result.shape)});
   }
-  graph.steps.push_back(std::move(step));
-  return values;
+  return graph.steps.emplace_back(std::move(step));
 }
 
 View Arranged(View view, const std::optional<Dims>& axes) {
@@ -260,7 +278,7 @@ absl::Status AddStored(Graph& graph, const Input& value, Output destination) {
     graph.stored.push_back({result->node, std::move(destination), result->axes});
     return absl::OkStatus();
   }
-  LINALG_ASSIGN_OR_RETURN(const size_t joined, Join(graph, std::move(node)));
+  LINALG_ASSIGN_OR_RETURN(const size_t joined, AddInput(graph, std::move(node)));
   graph.stored.push_back({joined, std::move(destination)});
   return absl::OkStatus();
 }

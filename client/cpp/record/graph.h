@@ -32,8 +32,8 @@ struct Argument {
   size_t node = 0;
   size_t core_rank = 0;  // The last axes, which the step needs whole.
   Dims shape;            // As the step sees it.
-  // Set if the step sees a view of the node: its axes as a Value's, broadcast to `shape`.
-  std::optional<Dims> axes;
+  // Set if the step sees a view of the node's elements, numbered in row-major order.
+  std::optional<linalg::View> view;
 };
 
 struct Step {
@@ -72,6 +72,14 @@ struct Graph {
 // Checks the step, and returns its results.
 absl::StatusOr<std::vector<Value>> AddStep(Graph& graph, const linalg::Operation& operation,
                                            const std::vector<Input>& inputs, linalg::Attributes attributes);
+
+// A tensor that several steps use is one input. Returns its node.
+absl::StatusOr<size_t> AddInput(Graph& graph, Node node);
+absl::StatusOr<Node> PatternNodeOf(const Input& input);
+
+// For a step that is bound already. `operands` has a node and a view for each that the binding has.
+const Step& AddBoundStep(Graph& graph, const linalg::Operation& operation, linalg::Attributes attributes,
+                         const linalg::Binding& binding, std::vector<Argument> operands);
 
 // The type and shape of a value of this graph.
 absl::StatusOr<linalg::View> ViewOf(const Graph& graph, const Value& value);

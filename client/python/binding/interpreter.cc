@@ -38,19 +38,25 @@ void WithoutGil::Acquire() {
   }
 }
 
-InterruptibleCall::InterruptibleCall(const CallArguments& arguments, const std::atomic<bool>& closed)
-    : progress_(std::get<3>(arguments)), checker_(std::get<4>(arguments)), closed_(closed) {
+CallOptions LimitsOf(const CallArguments& arguments) {
   using Seconds = std::chrono::duration<double>;
   const auto& [device, timeout, idle_expiry, progress, checker] = arguments;
-  options_.device = device;
-  options_.only_failures = true;
-  if (timeout) options_.timeout = std::chrono::ceil<std::chrono::milliseconds>(Seconds(*timeout));
-  if (idle_expiry) options_.idle_expiry = std::chrono::ceil<std::chrono::seconds>(Seconds(*idle_expiry));
+  CallOptions options{.device = device, .only_failures = true};
+  if (timeout) options.timeout = std::chrono::ceil<std::chrono::milliseconds>(Seconds(*timeout));
+  if (idle_expiry) options.idle_expiry = std::chrono::ceil<std::chrono::seconds>(Seconds(*idle_expiry));
+  return options;
+}
+
+InterruptibleCall::InterruptibleCall(const CallArguments& arguments, const std::atomic<bool>& closed)
+    : progress_(std::get<3>(arguments)),
+      checker_(std::get<4>(arguments)),
+      closed_(closed),
+      options_(LimitsOf(arguments)) {
   options_.stop = stop_.get_token();
   options_.while_waiting = [this] {
     if (std::chrono::steady_clock::now() - polled_at_ >= kBetweenPolls) Poll();
   };
-  if (!progress) return;
+  if (!progress_) return;
   options_.progress = [this](int64_t done, int64_t total) {
     done_ = done;
     total_ = total;

@@ -57,6 +57,9 @@ using Checker = nb::typed<nb::callable, void()>;
 using CallArguments =
     std::tuple<Device, std::optional<double>, std::optional<double>, std::optional<Progress>, std::optional<Checker>>;
 
+// With the first three of them.
+CallOptions LimitsOf(const CallArguments& arguments);
+
 // A call that Python can interrupt. Signal handlers and the arguments' functions run on the calling thread, and an
 // exception from any cancels the call, as does `closed`.
 class InterruptibleCall {

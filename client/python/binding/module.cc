@@ -3,8 +3,8 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 
-#include <mutex>
-
+#include "client/python/binding/arrays.h"
+#include "client/python/binding/connection.h"
 #include "client/python/binding/patterns.h"
 #include "client/python/binding/recorder.h"
 #include "core/ops/registry.h"
@@ -14,11 +14,6 @@ namespace {
 
 using namespace nb::literals;  // NOLINT(google-build-using-namespace)
 
-// The token, whether to use TLS, and the contents of ca, cert and key. A tuple can be pickled.
-using CredentialArguments = std::tuple<std::string, bool, nb::bytes, nb::bytes, nb::bytes>;
-
-std::string TextOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
 CredentialArguments ReadCredentialFiles(const std::string& token, bool tls, const nb::bytes& ca, const nb::bytes& cert,
                                         const nb::bytes& key) {
   const Credentials read = Checked(
@@ -26,80 +21,6 @@ CredentialArguments ReadCredentialFiles(const std::string& token, bool tls, cons
   const auto bytes = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
   return {read.token, read.tls, bytes(read.ca), bytes(read.cert), bytes(read.key)};
 }
-
-[[noreturn]] void RaiseUnusable(std::string_view reason, std::string_view text) {
-  Raise(linalg::ErrorWithReasonName(absl::StatusCode::kFailedPrecondition, reason, text));
-}
-
-// A Client that connects when it is first used, and that can be closed while other threads use it.
-class Connection {
- public:
-  Connection(std::string addresses, const CredentialArguments& credentials, int connections, int64_t chunk_bytes,
-             std::chrono::milliseconds connect_timeout, std::chrono::milliseconds retry_for, bool shared_memory)
-      : addresses_(std::move(addresses)),
-        options_{.connections = connections,
-                 .chunk_bytes = chunk_bytes,
-                 .connect_timeout = connect_timeout,
-                 .retry_for = retry_for,
-                 .shared_memory = shared_memory} {
-    const auto& [token, tls, ca, cert, key] = credentials;
-    credentials_ = {token, tls, TextOf(ca), TextOf(cert), TextOf(key)};
-  }
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection() { Close(); }
-
-  void Call(const CallArguments& arguments, absl::FunctionRef<absl::Status(const Client&, const CallOptions&)> work) {
-    if (IsForked()) {
-      RaiseUnusable(
-          "FORKED",
-          "this process was forked from one that had used linalgd, and gRPC does not work after a fork. Start "
-          "workers with multiprocessing.get_context(\"spawn\"), to which clients can be pickled, or use threads");
-    }
-    const absl::Status status = InterruptibleCall(arguments, closed_).Run([&](CallOptions& options) -> absl::Status {
-      LINALG_ASSIGN_OR_RETURN(const std::shared_ptr<const Client> client, Connected(options));
-      return work(*client, options);
-    });
-    if (absl::IsCancelled(status) && closed_) RaiseUnusable("CLOSED", "the client is closed");
-    Check(status);
-  }
-
-  void Close() {
-    if (IsForked()) {
-      static_cast<void>(new auto(std::move(client_)));  // Leaked, since its threads and tensors are the parent's.
-      return;
-    }
-    const WithoutGil released;
-    std::unique_lock lock(mutex_);
-    closed_ = true;
-    const std::shared_ptr<const Client> client = std::move(client_);
-    lock.unlock();
-    if (client) client->ReleaseAll();
-  }
-
- private:
-  // The lock is not held while connecting, when a signal handler may run. So threads may race, and the first wins.
-  absl::StatusOr<std::shared_ptr<const Client>> Connected(CallOptions& call) {
-    if (const std::lock_guard lock(mutex_); client_) return client_;
-    if (closed_) return absl::CancelledError();
-    StartNetworking();
-    const auto start = std::chrono::steady_clock::now();
-    LINALG_ASSIGN_OR_RETURN(Client client, Client::Connect(addresses_, options_, credentials_, call));
-    if (call.timeout)
-      *call.timeout -= std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-    const std::lock_guard lock(mutex_);
-    if (closed_) return absl::CancelledError();
-    if (!client_) client_ = std::make_shared<const Client>(std::move(client));
-    return client_;
-  }
-
-  const std::string addresses_;
-  const ClientOptions options_;
-  Credentials credentials_;
-  std::atomic<bool> closed_ = false;
-  std::mutex mutex_;
-  std::shared_ptr<const Client> client_;
-};
 
 // For work that gives a StatusOr<T>.
 template <class T>
@@ -131,9 +52,16 @@ void Put(Connection& connection, Recorder& recorder, const CallArguments& argume
 
 void Get(Connection& connection, const Tensor& tensor, nb::handle array, const CallArguments& arguments) {
   const Output output(HostArrayOf(array));
-  connection.Call(arguments, [&](const Client& client, const CallOptions& call) {
-    return client.Get(*tensor.resident, output, call);
-  });
+  const Resident resident = tensor.Made();  // Another thread may assign to the array meanwhile.
+  CheckRead(resident, connection.Try(arguments, [&](const Client& client, const CallOptions& call) {
+    return client.Get(resident, output, call);
+  }));
+}
+
+void EvaluateAll(Connection& connection, const std::vector<const Tensor*>& tensors, const CallArguments& arguments) {
+  Arrays arrays;
+  for (const Tensor* tensor : tensors) arrays.push_back(tensor->Made());
+  connection.Call(arguments, [&](const Client& /*client*/, const CallOptions& call) { return Evaluate(arrays, call); });
 }
 
 std::vector<ServerInfo> Info(Connection& connection, const CallArguments& arguments) {
@@ -166,7 +94,7 @@ nb::bytearray InfoBytes(const Report& report, size_t step, size_t items) {
 auto Operations() {
   using Names = std::vector<std::string_view>;
   std::vector<std::tuple<std::string_view, std::string_view, std::string_view, Names, Names, Names>> rows;
-  for (const linalg::Operation* operation : linalg::AllOperations()) {
+  for (const linalg::Operation* operation : linalg::MatrixOperations()) {
     Names required;
     Names optional;
     Names attributes;
@@ -185,6 +113,7 @@ auto Operations() {
 NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // Daemon threads and forked children keep objects to the end.
   BindOperands(module);
+  BindArrays(module);
   BindPatterns(module);
   BindRecorder(module);
   module.def("operations", Operations);
@@ -222,10 +151,10 @@ NB_MODULE(_native, module) {
       .def_ro("memory", &ServerInfo::memory);
 
   nb::class_<Connection>(module, "Connection")
-      .def(nb::init<std::string, const CredentialArguments&, int, int64_t, std::chrono::milliseconds,
-                    std::chrono::milliseconds, bool>(),
-           "addresses"_a, "credentials"_a, "connections"_a, "chunk_bytes"_a, "connect_timeout"_a, "retry_for"_a,
-           "shared_memory"_a)
+      .def(nb::init<nb::handle, std::string, const CredentialArguments&, int, int64_t, std::chrono::milliseconds,
+                    std::chrono::milliseconds, bool, const CallArguments&>(),
+           "owner"_a, "addresses"_a, "credentials"_a, "connections"_a, "chunk_bytes"_a, "connect_timeout"_a,
+           "retry_for"_a, "shared_memory"_a, "defaults"_a)
       .def(
           "connect",
           [](Connection& self, const CallArguments& call) {
@@ -235,6 +164,12 @@ NB_MODULE(_native, module) {
       .def("run", Run, "recorder"_a, "call"_a)
       .def("put", Put, "recorder"_a, "call"_a)
       .def("get", Get, "tensor"_a, "array"_a, "call"_a)
+      .def("evaluate", EvaluateAll, "tensors"_a, "call"_a)
+      .def("traffic",
+           [](Connection& self) {
+             const Traffic traffic = self.traffic();
+             return std::pair(traffic.sent, traffic.received);
+           })
       .def("info", Info, "call"_a)
       .def("close", &Connection::Close);
 }

@@ -17,16 +17,6 @@ DType CheckedDType(nb::handle dtype, const Label& label) {
               label.Text(), nb::str(dtype).c_str()));
 }
 
-// The NumPy array for what a caller gave, and its memory.
-std::pair<nb::object, internal::HostArray> AsArray(nb::handle given, const Label& label) {
-  nb::object array =
-      given.type().is(array_type) ? nb::borrow(given) : Call(Imported("_dtypes", "to_array"), given, label.Text());
-  if (std::optional<internal::HostArray> described = Described(array)) return {array, *std::move(described)};
-  CheckedDType(DTypeOfArray(array), label);
-  array = Call(array.attr("copy"));
-  return {array, HostArrayOf(array)};
-}
-
 Dims AxesInOrder(size_t rank) {
   Dims axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
@@ -46,8 +36,7 @@ StepResult Rearranged(const StepResult& whole, Dims axes) {
     shape.push_back(axis == kNewAxis ? 1 : nb::cast<int64_t>(whole.shape[axis]));
     if (whole.value.axes && axis != kNewAxis) axis = whole.value.axes->at(axis);
   }
-  return {
-      {whole.value.program, whole.value.node, std::move(axes)}, whole.dtype, ShapeOf(shape), false, whole.one_based};
+  return {{whole.value.program, whole.value.node, std::move(axes)}, whole.dtype, ShapeOf(shape)};
 }
 
 StepResult Indexed(const StepResult& whole, nb::handle key) {
@@ -89,7 +78,6 @@ void BindValue(nb::module_& module) {
           "mT", [](const StepResult& self) { return Rearranged(self, Swapped(self.shape.size())); },
           "With the last two axes exchanged.")
       .def_ro("_is_report", &StepResult::is_report)
-      .def_rw("_one_based", &StepResult::one_based)
       .def("__getitem__", Indexed, "key"_a.none(),
            "`v[..., None]` makes a batch of vectors one of columns, and `v[..., 0]` undoes that.")
       .def(
@@ -106,47 +94,15 @@ void BindValue(nb::module_& module) {
   MakeOpaque(type, "fetch it, and look at it once its program has run");
 }
 
-void BindTensor(nb::module_& module) {
-  nb::class_<Tensor>(module, "Tensor")
-      .def(
-          "__init__", [](Tensor* self, nb::handle client) { new (self) Tensor{client}; }, "client"_a)
-      .def_prop_ro("shape", [](const Tensor& self) { return ShapeOf(self.Made().shape()); })
-      .def_prop_ro(
-          "dtype", [](const Tensor& self) { return NumPyDType(self.Made().dtype()); },
-          nb::sig("def dtype(self) -> numpy.dtype[typing.Any]"))
-      .def_prop_ro("ndim", [](const Tensor& self) { return self.Made().shape().size(); })
-      .def_prop_ro("size", [](const Tensor& self) { return self.Made().view().count(); })
-      .def_prop_ro("nbytes",
-                   [](const Tensor& self) { return self.Made().view().count() * SizeOf(self.Made().dtype()); })
-      .def_prop_ro(
-          "address", [](const Tensor& self) { return self.Made().address(); }, "Of the daemon that holds it.")
-      .def_ro("_one_based", &Tensor::one_based)
-      .def_prop_ro("_is_made", [](const Tensor& self) { return !self.resident->empty(); })
-      .def_prop_ro("_strides", [](const Tensor& self) { return ShapeOf(self.Made().view().strides); })
-      .def_prop_ro("_released", [](const Tensor& self) { return self.Made().released(); })
-      .def(
-          "release",
-          [](const Tensor& self) {
-            const WithoutGil released;
-            if (!IsForked()) self.resident->Release();
-          },
-          "Frees the whole tensor now, for all its views. A repeat does nothing.")
-      .def(
-          "_become_view",
-          [](Tensor& self, const Tensor& whole, const Shape& shape, const Shape& strides, int64_t shift) {
-            const linalg::View& own = whole.Made().view();
-            *self.resident =
-                Resident(whole.resident->lease(), {own.dtype, DimsOf(shape), DimsOf(strides), own.offset + shift});
-            self.one_based = whole.one_based;
-          },
-          "whole"_a, "shape"_a, "strides"_a, "shift"_a);
-}
-
 }  // namespace
 
-const Resident& Tensor::Made() const {
-  if (resident->empty()) Raise(Call(Imported("_errors", "not_run_error")));
-  return *resident;
+std::pair<nb::object, internal::HostArray> AsNumPy(nb::handle given, const Label& label) {
+  nb::object array =
+      given.type().is(array_type) ? nb::borrow(given) : Call(Imported("_dtypes", "to_array"), given, label.Text());
+  if (std::optional<internal::HostArray> described = Described(array)) return {array, *std::move(described)};
+  CheckedDType(DTypeOfArray(array), label);
+  array = Call(array.attr("copy"));
+  return {array, HostArrayOf(array)};
 }
 
 Operand::Operand(nb::handle given, Label called) : label(called), object(nb::borrow(given)) {
@@ -157,7 +113,7 @@ Operand::Operand(nb::handle given, Label called) : label(called), object(nb::bor
     tensor = nb::cast<const Tensor*>(given);
     dtype = tensor->Made().dtype();
   } else {
-    std::tie(object, array) = AsArray(given, label);
+    std::tie(object, array) = AsNumPy(given, label);
     dtype = array.view.dtype;
   }
 }
@@ -183,7 +139,6 @@ DType Promoted(std::span<const Operand> operands, bool has_complex_scalar, bool 
 void BindOperands(nb::module_& module) {
   array_type = nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
   BindValue(module);
-  BindTensor(module);
   module.def(
       "make_opaque", MakeOpaque, "type"_a, "remedy"_a,
       "Has a class refuse comparisons and truth, which Python would answer by identity. It still serves as a key.");
@@ -195,7 +150,7 @@ void BindOperands(nb::module_& module) {
       nb::sig("def checked(dtype: numpy.dtype[typing.Any], label: str, /) -> numpy.dtype[typing.Any]"),
       "Raises if a daemon lacks the type, and gives it in this machine's byte order.");
   module.def(
-      "as_array", [](nb::handle given, std::string_view label) { return AsArray(given, {label}).first; },
+      "as_array", [](nb::handle given, std::string_view label) { return AsNumPy(given, {label}).first; },
       "given"_a.none(), "label"_a,
       nb::sig("def as_array(given: object, label: str) -> numpy.typing.NDArray[typing.Any]"));
   module.def(
@@ -203,7 +158,7 @@ void BindOperands(nb::module_& module) {
       [](nb::handle given, std::string_view label) {
         const bool is_array = given.type().is(array_type);
         if (!is_array && (nb::isinstance<StepResult>(given) || nb::isinstance<Tensor>(given))) return nb::borrow(given);
-        return AsArray(given, {label}).first;
+        return AsNumPy(given, {label}).first;
       },
       "given"_a.none(), "label"_a,
       nb::sig(

@@ -11,17 +11,21 @@ struct StepResult {
   DType dtype;
   Shape shape;
   bool is_report = false;
-  bool one_based = false;  // The daemon has each element plus 1, as it wants pivots.
 };
 
 // The base of Python's Resident.
 struct Tensor {
+  Tensor(nb::handle owner, Resident array) : client(nb::borrow(owner)), resident(std::move(array)) {}
+  Tensor(const Tensor&) = delete;
+  Tensor& operator=(const Tensor&) = delete;
+  ~Tensor() { Become(Resident()); }
+
   // Raises until the program that keeps it has run.
   const Resident& Made() const;
+  void Become(Resident array);
 
-  nb::handle client;  // The subclass holds the reference, where the garbage collector sees it.
-  bool one_based = false;
-  Owned<Resident> resident{new Resident};
+  nb::object client;
+  Resident resident;
 };
 
 // What an error calls an operand, such as "solve: a".
@@ -49,6 +53,9 @@ struct Operand {
   nb::object sparse;
   bool is_weak = false;  // One of Python's own numbers, which widens nothing.
 };
+
+// The NumPy array for what a caller gave, and its memory.
+std::pair<nb::object, internal::HostArray> AsNumPy(nb::handle given, const Label& label);
 
 // The type that they compute in. It is as in NumPy 2, except that integers count as float64.
 DType Promoted(std::span<const Operand> operands, bool has_complex_scalar = false, bool takes_half = false);

@@ -7,6 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "client/cpp/lazy/lazy_graph.h"
+#include "client/python/binding/arrays.h"
 #include "client/python/binding/patterns.h"
 #include "core/ops/registry.h"
 
@@ -122,7 +124,7 @@ Recorder::Results Recorder::Step(std::string_view label, std::string_view name, 
   inputs.reserve(operation.signature.operands.size());
   for (const Operand& operand : operands) {
     if (&operand == pivots) {
-      inputs.push_back(InputOf(operand, DType::kInt32, true));
+      inputs.push_back(PivotsOf(operand));
     } else {
       Append(inputs, operand, common);
     }
@@ -204,21 +206,23 @@ nb::object Recorder::Cast(nb::handle given, nb::handle dtype) {
   return Converted("astype", InputOf(operand, operand.dtype), KnownDType(dtype));
 }
 
+nb::object Recorder::FromZero(const StepResult& pivots) {
+  return Apply("lu_factor", linalg::OperationNamed("subtract"), {pivots.value, 1.0}, {})[0];
+}
+
 void Recorder::Fetch(const StepResult& result, nb::handle array) {
   Check(AddStored(graph(), result.value, Output(HostArrayOf(array))));
   held_.push_back(nb::borrow(array));
 }
 
 void Recorder::Keep(const StepResult& result, nb::handle tensor) {
-  auto& kept = nb::cast<Tensor&>(tensor);
-  Check(AddStored(graph(), result.value, *kept.resident));
-  kept.one_based = result.one_based;
+  Check(AddStored(graph(), result.value, nb::cast<Tensor&>(tensor).resident));
   held_.push_back(nb::borrow(tensor));
 }
 
 bool Recorder::KeepAs(nb::handle given, nb::handle dtype, nb::handle tensor) {
   const Input input = InputOf(Operand(given, {"put", "a"}), KnownDType(dtype));
-  Check(AddStored(graph(), input, *nb::cast<Tensor&>(tensor).resident));
+  Check(AddStored(graph(), input, nb::cast<Tensor&>(tensor).resident));
   held_.push_back(nb::borrow(tensor));
   return std::holds_alternative<internal::HostArray>(input.source());
 }
@@ -246,48 +250,67 @@ internal::Graph& Recorder::graph() const {
   return program_->graph();
 }
 
-Input Recorder::InputOf(const Operand& operand, DType dtype, bool as_pivots) {
+Input Recorder::InputOf(const Operand& operand, DType dtype) {
   if (operand.result != nullptr) {
-    if (as_pivots && !operand.result->one_based) {
-      Raise(Error(Reason::kUnsupportedDtype, "{} must be the pivots that lu_factor gave", operand.label.Text()));
-    }
     if (operand.dtype == dtype) return operand.result->value;
     Raise(Error(Reason::kUnsupportedDtype,
                 "{} is an earlier step's result of type {}, but is needed as {}. Convert it with astype, or give the "
                 "program's inputs one type",
                 operand.label.Text(), NameOf(operand.dtype), NameOf(dtype)));
   }
-  nb::object array = operand.object;
-  Input source;
-  if (operand.tensor == nullptr && snapshots_) {
-    source = Input(snapshots_->Take(operand));
-  } else if (held_.push_back(operand.object); operand.tensor == nullptr) {
-    source = Input(operand.array);
-  } else if (operand.tensor->one_based == as_pivots && IsAtHand(*operand.tensor)) {
-    source = *operand.tensor->resident;
-    as_pivots = false;  // They count from 1 already.
-  } else {
-    array = Downloaded(operand);
-    source = Input(HostArrayOf(array));
-  }
-  if (operand.dtype == dtype && !as_pivots) return source;
+  nb::object array;
+  const Input source = SourceOf(operand, array);
+  if (operand.dtype == dtype) return source;
 
   const auto* host = std::get_if<internal::HostArray>(&source.source());
   const auto* resident = std::get_if<Resident>(&source.source());
-  const std::tuple key(host != nullptr ? PlaceOf(host->data, host->view, host->byte_swapped)
-                                       : PlaceOf(resident->lease().get(), resident->view()),
-                       dtype, as_pivots);
+  const std::pair key(host != nullptr ? PlaceOf(host->data, host->view, host->byte_swapped)
+                                      : PlaceOf(resident->lease().get(), resident->view()),
+                      dtype);
   if (const auto found = derived_.find(key); found != derived_.end()) return found->second.second;
-  Input made;
-  if (as_pivots) {
-    made = Held(Call(Imported("_dtypes", "one_based"), array));
-  } else if (host != nullptr && host->view.bytes() <= kMostBytesConvertedHere) {
-    made = Held(Call(array.attr("astype"), NumPyDType(dtype)));
-  } else {
-    made = nb::cast<const StepResult&>(Converted(operand.label.method, source, dtype)).value;
-  }
+  const Input made = array.is_valid() && host->view.bytes() <= kMostBytesConvertedHere
+                         ? Held(Call(array.attr("astype"), NumPyDType(dtype)))
+                         : nb::cast<const StepResult&>(Converted(operand.label.method, source, dtype)).value;
   derived_.try_emplace(key, source, made);
   return made;
+}
+
+// `array` is set if NumPy has the elements.
+Input Recorder::SourceOf(const Operand& operand, nb::object& array) {
+  if (operand.tensor == nullptr) {
+    array = operand.object;
+    if (snapshots_) return Input(snapshots_->Take(operand));
+    held_.push_back(array);
+    return Input(operand.array);
+  }
+  if (operand.tensor->client.is(client_)) {
+    const Resident resident = operand.tensor->Made();
+    const absl::StatusOr<Input> stored = internal::AsStored(resident);
+    CheckRead(resident, stored.status());
+    // The first of the client's tensors chooses the daemon that the program runs on.
+    const std::string address = resident.address();
+    if (address_.empty()) address_ = address;
+    if (address.empty() || address == address_) return *stored;
+  }
+  array = Downloaded(operand);
+  return Input(HostArrayOf(array));
+}
+
+Input Recorder::PivotsOf(const Operand& operand) {
+  if (operand.result == nullptr && operand.tensor == nullptr)
+    return Held(Call(Imported("_dtypes", "one_based"), operand.object));
+  const auto step = [&](std::string_view name, const std::vector<Input>& inputs, Attributes attributes = {}) {
+    return nb::cast<const StepResult&>(
+               Apply(operand.label.method, linalg::OperationNamed(name), inputs, std::move(attributes))[0])
+        .value;
+  };
+  Input pivots = InputOf(operand, operand.dtype);
+  if (operand.dtype != DType::kInt32) {
+    // By way of a floating type, from which a wild pivot saturates instead of wrapping round into range.
+    for (const DType dtype : {DType::kFloat64, DType::kInt32})
+      pivots = step("cast", {pivots}, Attributes().Set("dtype", dtype));
+  }
+  return step("plus", {pivots, 1.0});
 }
 
 void Recorder::Append(std::vector<Input>& inputs, const Operand& operand, DType dtype) {
@@ -298,19 +321,12 @@ void Recorder::Append(std::vector<Input>& inputs, const Operand& operand, DType 
   inputs.emplace_back(*nb::cast<const Pattern&>(pattern).pattern);
 }
 
-// Whether it lies on the daemon that the program runs on, which the first of the client's tensors chooses.
-bool Recorder::IsAtHand(const Tensor& tensor) {
-  if (!tensor.client.is(client_)) return false;
-  if (!address_.empty()) return tensor.resident->address() == address_;
-  address_ = tensor.resident->address();
-  return true;
-}
-
 nb::object Recorder::Downloaded(const Operand& operand) {
-  if (!downloads_.contains(operand.tensor)) {
-    downloads_.emplace(operand.tensor, Call(nb::find(this).attr("_download"), operand.object));
+  const Resident resident = operand.tensor->Made();
+  for (const auto& [earlier, array] : downloads_) {
+    if (earlier.value() == resident.value() && earlier.view() == resident.view()) return array;
   }
-  return downloads_.at(operand.tensor);
+  return downloads_.emplace_back(resident, Call(nb::find(this).attr("_download"), operand.object)).second;
 }
 
 Input Recorder::Held(nb::object array) { return Input(HostArrayOf(held_.emplace_back(std::move(array)))); }
@@ -362,6 +378,7 @@ void BindRecorder(nb::module_& module) {
       .def("_sum", &Recorder::Sum, "a"_a.none(), "b"_a.none(), "alpha"_a.none(), "beta"_a.none(),
            nb::sig("def _sum(self, a: object, b: object, alpha: object, beta: object) -> Value"))
       .def("_cast", &Recorder::Cast, nb::sig("def _cast(self, given: object, dtype: object, /) -> Value"))
+      .def("_from_zero", &Recorder::FromZero, nb::sig("def _from_zero(self, pivots: Value, /) -> Value"))
       .def("_fetch", &Recorder::Fetch)
       .def("_keep", &Recorder::Keep)
       .def("_keep_as", &Recorder::KeepAs)

@@ -36,6 +36,8 @@ class Recorder {
                      nb::handle asked);
   nb::object Sum(nb::handle a, nb::handle b, nb::handle alpha, nb::handle beta);
   nb::object Cast(nb::handle given, nb::handle dtype);
+  // The daemon's pivots count from 1.
+  nb::object FromZero(const StepResult& pivots);
 
   void Fetch(const StepResult& result, nb::handle array);
   void Keep(const StepResult& result, nb::handle tensor);
@@ -57,10 +59,13 @@ class Recorder {
 
   internal::Graph& graph() const;
   // The operand in `dtype`, as the C++ client takes it. One that is used twice travels once.
-  Input InputOf(const Operand& operand, DType dtype, bool as_pivots = false);
+  Input InputOf(const Operand& operand, DType dtype);
+  // The same, of pivots that count from 0, as the daemon wants them: in int32, and from 1.
+  Input PivotsOf(const Operand& operand);
+  // Of the Resident's own daemon, or else in this process.
+  Input SourceOf(const Operand& operand, nb::object& array);
   // Of a sparse matrix, also its pattern.
   void Append(std::vector<Input>& inputs, const Operand& operand, DType dtype);
-  bool IsAtHand(const Tensor& tensor);
   nb::object Downloaded(const Operand& operand);
   Input Held(nb::object array);
   // `operands` are for errors to describe.
@@ -74,9 +79,9 @@ class Recorder {
   std::vector<Reported> reported_;
   std::vector<nb::object> held_;  // The arrays and tensors that the members below point into.
   std::optional<Snapshots> snapshots_;
-  std::map<const Tensor*, nb::object> downloads_;
-  // Inputs by their source, their type and whether they are pivots. The source is held so that none takes its place.
-  std::map<std::tuple<Place, DType, bool>, std::pair<Input, Input>> derived_;
+  std::vector<std::pair<Resident, nb::object>> downloads_;
+  // Inputs by their source and their type. The source is held so that none takes its place.
+  std::map<std::pair<Place, DType>, std::pair<Input, Input>> derived_;
   Owned<Program> program_;  // Null once it has ended.
 };
 

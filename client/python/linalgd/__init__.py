@@ -11,6 +11,7 @@ from ._client import Client, connect, local
 from ._errors import (
     ArgumentError,
     AuthenticationError,
+    BadIndexError,
     ConvergenceError,
     DeadlineError,
     DTypeError,
@@ -19,6 +20,7 @@ from ._errors import (
     MatrixShapeError,
     MissingArgumentError,
     NotFiniteError,
+    NumberOverflowError,
     ReleasedError,
     SingularError,
     SingularWarning,
@@ -28,8 +30,8 @@ from ._fetched import Fetched
 from ._native import Value
 from ._pattern import Pattern
 from ._program.program import Program
-from ._reports import MemoryShare, Report, ServerInfo
-from ._resident import Resident
+from ._reports import MemoryShare, Report, ServerInfo, Traffic
+from ._resident import Resident, errstate, evaluate
 from ._results import Convergence, EighResult, EigResult, QRResult, Slogdet, SolveReport, SVDResult
 from ._sparse import Sparse
 
@@ -38,6 +40,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ArgumentError",
     "AuthenticationError",
+    "BadIndexError",
     "Client",
     "Convergence",
     "ConvergenceError",
@@ -52,6 +55,7 @@ __all__ = [
     "MemoryShare",
     "MissingArgumentError",
     "NotFiniteError",
+    "NumberOverflowError",
     "Pattern",
     "Program",
     "QRResult",
@@ -65,14 +69,17 @@ __all__ = [
     "Slogdet",
     "SolveReport",
     "Sparse",
+    "Traffic",
     "UnavailableError",
     "Value",
     "connect",
+    "errstate",
+    "evaluate",
     "local",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "aio":  # Only when it is used, since asyncio is slow to import.
-        return importlib.import_module(f"{__name__}.aio")
+    if name in ("aio", "array_api"):  # Only when they are used, since they are slow to import.
+        return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

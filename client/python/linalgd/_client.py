@@ -4,6 +4,7 @@ from __future__ import annotations  # So that help() shows the aliases, not what
 
 import atexit
 import os
+import threading
 import weakref
 from collections.abc import Sequence
 from datetime import timedelta
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._credentials import from_environment
-from ._dtypes import can_cast, requested, storable
+from ._dtypes import can_cast, requested
 from ._errors import ArgumentError, DTypeError
 from ._local import LocalDaemon
 from ._options import YEAR, CallOptions, ClientOptions, Settings, client_settings
@@ -22,7 +23,7 @@ from ._pattern import Pattern
 from ._program.methods import ClientMethods
 from ._program.program import Program
 from ._program.recorder import Input, SparseInput
-from ._reports import ServerInfo, server_info
+from ._reports import ServerInfo, Traffic, server_info
 from ._resident import Resident
 from ._sparse import Sparse, is_sparse, make_sparse
 
@@ -33,6 +34,9 @@ DEFAULT_ADDRESS = "127.0.0.1:50051"
 _SMALLEST_CHUNK_BYTES = 64
 
 _clients: weakref.WeakSet[Client] = weakref.WeakSet()
+_open_blocks: list[tuple[int, Client]] = []  # Of `with`, each with its thread.
+_default: Client | None = None
+_default_lock = threading.Lock()
 
 
 @atexit.register  # Now, so that the handlers of a program that imports this run first.
@@ -51,6 +55,7 @@ class Client(ClientMethods):
     def __init__(self, addresses: tuple[str, ...], settings: Settings, private: LocalDaemon | None = None) -> None:
         self.addresses, self._settings, self._private = addresses, settings, private
         self._connection = _native.Connection(
+            self,
             ",".join(addresses),
             settings.credentials,
             int(settings.connections),
@@ -58,6 +63,7 @@ class Client(ClientMethods):
             timedelta(seconds=float(settings.connect_timeout)),
             timedelta(seconds=float(min(settings.retry_for, YEAR))),
             bool(settings.shared_memory),
+            settings.arguments(),
         )
         _clients.add(self)
 
@@ -84,7 +90,7 @@ class Client(ClientMethods):
         self, a: ArrayLike | Resident, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]
     ) -> Resident: ...
     def put(self, a: Any, dtype: DTypeLike | None = None, **options: Unpack[CallOptions]) -> Any:
-        """Copies an array to a daemon, in its own type or in `dtype`. Booleans and small integers are widened.
+        """Copies an array to a daemon, in its own type or in `dtype`.
 
         A sparse matrix gives one whose values are resident.
         """
@@ -94,8 +100,8 @@ class Client(ClientMethods):
         p = self._at_once(options)
         source = _native.as_operand(a, "put: a")
         own = _native.checked(source.dtype, "put: a")
-        kept = storable(own if dtype is None else requested(dtype, "put: dtype"))
-        if not (np.can_cast if kept.kind == "i" else can_cast)(own, kept):
+        kept = own if dtype is None else requested(dtype, "put: dtype")
+        if not (np.can_cast if kept.kind in "biu" else can_cast)(own, kept):
             raise DTypeError(f"put: {own} cannot be kept as {kept}", "UNSUPPORTED_DTYPE")
         resident = Resident(self)
         if p._keep_as(source, kept, resident):
@@ -103,6 +109,11 @@ class Client(ClientMethods):
         else:
             p._run(stacklevel=2)
         return resident
+
+    @property
+    def traffic(self) -> Traffic:
+        """The bytes that it has sent and received so far, by socket or through shared memory."""
+        return Traffic(*self._connection.traffic())
 
     def info(self) -> list[ServerInfo]:
         """Of each daemon that answers now, by address."""
@@ -116,9 +127,12 @@ class Client(ClientMethods):
             self._private.stop()
 
     def __enter__(self) -> Client:
+        _open_blocks.append((threading.get_ident(), self))
         return self
 
     def __exit__(self, *_: object) -> None:
+        for block in [block for block in _open_blocks if block[1] is self]:
+            _open_blocks.remove(block)
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -183,3 +197,26 @@ def local(*flags: str, **options: Unpack[ClientOptions]) -> Client:
     settings = client_settings(options)
     daemon = LocalDaemon(flags)
     return _connected(Client((daemon.address,), settings, daemon))
+
+
+def client_of_device(device: object = None) -> Client:
+    """The client that a new array belongs to.
+
+    Without one, that of the innermost open `with` block, in this thread or else in any; or else one for the whole
+    process, of LINALGD_SERVER or of a private daemon.
+    """
+    global _default
+    if isinstance(device, Client):
+        return device
+    if device is not None:
+        raise ArgumentError(f"an array's device is a linalgd.Client, not {device!r}", "INVALID_PARAMETER")
+    if blocks := _open_blocks[::-1]:
+        return next((client for thread, client in blocks if thread == threading.get_ident()), blocks[0][1])
+    with _default_lock:
+        _default = _default or (connect() if os.environ.get("LINALGD_SERVER") else local())
+        return _default
+
+
+def open_clients() -> tuple[Client, ...]:
+    """The default one, and those of open `with` blocks."""
+    return tuple(dict.fromkeys([client_of_device(), *(client for _, client in _open_blocks)]))

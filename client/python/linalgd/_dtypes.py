@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import ArgumentError, DTypeError
+from ._errors import ArgumentError, BadIndexError, DTypeError
 from ._native import checked
 
 Array = NDArray[Any]
@@ -15,7 +15,6 @@ Shape = tuple[int, ...]
 
 INT32 = np.dtype(np.int32)
 FLOAT32 = np.dtype(np.float32)
-FLOAT64 = np.dtype(np.float64)
 
 
 @functools.cache  # NumPy takes microseconds to name a type.
@@ -37,13 +36,6 @@ def requested(dtype: Any, label: str) -> DType:
     return checked(understood, label)
 
 
-def storable(dtype: DType) -> DType:
-    """The type that `put` keeps it in."""
-    if is_inexact(dtype):
-        return dtype
-    return next((wider for wider in (INT32, np.dtype(np.int64)) if np.can_cast(dtype, wider)), FLOAT64)
-
-
 def refuse_sparse(operand: Any, label: str) -> None:
     if not isinstance(operand, np.ndarray) and hasattr(operand, "toarray"):
         remedy = ", or use solve_iterative or ilu0" if label in ("solve: a", "lu_factor: a") else ""
@@ -60,6 +52,17 @@ def to_array(operand: Any, label: str) -> Array:
         return np.from_dlpack(operand) if has_only_dlpack else np.asarray(operand)
     except (BufferError, ValueError, TypeError, RuntimeError) as error:
         raise ArgumentError(f"{label} cannot be made an array: {error}", "INVALID_TENSOR") from error
+
+
+def to_index(given: Any) -> int | Array:
+    """Of what is neither a slice nor a Resident."""
+    array = np.asarray(given)
+    if array.size == 0 and not isinstance(given, np.ndarray):
+        return array.astype(np.int64)
+    if array.dtype.kind not in "biu":
+        rule = "an index is an integer, a slice, None, ..., or an array of integers or booleans"
+        raise BadIndexError(f"{rule}, but this is a {type(given).__name__} of {array.dtype}", "INDEX_OUT_OF_RANGE")
+    return array if array.ndim or array.dtype.kind == "b" else int(array)
 
 
 def one_based(pivots: Array) -> Array:

@@ -1,6 +1,8 @@
 """The exceptions that callers see."""
 
+import os
 import re
+import sys
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,14 @@ class ArgumentError(Error, ValueError):
 
 class DTypeError(ArgumentError, TypeError):
     """An array's type is not one that the operation takes."""
+
+
+class BadIndexError(ArgumentError, IndexError):
+    """An index or an axis is out of range, or is not one."""
+
+
+class NumberOverflowError(ArgumentError, OverflowError):
+    """A number does not fit an array's type."""
 
 
 class MissingArgumentError(ArgumentError, TypeError):
@@ -103,7 +113,23 @@ def not_run_error() -> Error:
     return Error("this result's program has not run, or failed; it runs when its `with` block ends", "NOT_RUN")
 
 
-_KINDS_BY_REASON = {"UNSUPPORTED_DTYPE": DTypeError, "UNKNOWN_HANDLE": ReleasedError, "WRONG_INSTANCE": ReleasedError}
+def place_of_caller() -> str:
+    """The file and line of the innermost call from outside this package."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_KINDS_BY_REASON = {
+    "FAILED_ITEMS": SingularError,
+    "INDEX_OUT_OF_RANGE": BadIndexError,
+    "NUMBER_OUT_OF_RANGE": NumberOverflowError,
+    "UNKNOWN_HANDLE": ReleasedError,
+    "UNSUPPORTED_DTYPE": DTypeError,
+    "WRONG_INSTANCE": ReleasedError,
+}
 _KINDS_BY_CODE = {
     "INVALID_ARGUMENT": ArgumentError,
     "MATRIX_SHAPE": MatrixShapeError,  # The recorder's own code.

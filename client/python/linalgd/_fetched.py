@@ -28,16 +28,13 @@ def _can_receive(out: Array, dtype: DType) -> bool:
 class Fetched:
     """A result that is in this process once its program has run. It compares, and is true or false, as its array."""
 
-    def __init__(self, shape: Shape, dtype: DType, out: Array | None, one_based: bool) -> None:
+    def __init__(self, shape: Shape, dtype: DType, out: Array | None) -> None:
         self._array = np.empty(shape, dtype) if out is None else _checked_out(out, shape, dtype)
         # Where the C++ client writes.
         self._received = self._array if out is None or _can_receive(out, dtype) else np.empty(shape, dtype)
-        self._one_based = one_based
         self._ready = False
 
     def _arrive(self) -> Array:
-        if self._one_based:
-            self._received -= 1
         if self._received is not self._array:
             self._array[...] = self._received
         self._received, self._ready = self._array, True

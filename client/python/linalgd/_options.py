@@ -79,11 +79,14 @@ class Settings:
             _check(name, value)
         return Settings(**{**vars(self), **options})
 
+    def arguments(self, show: Callable[[int, int], None] | None = None) -> Any:
+        """What a native connection takes for a call."""
+        return _DEVICES[self.device], self.timeout, self.idle_expiry, show, check_cancelled.get()
+
     def call(self, method: Callable[..., T], *arguments: Any, unit: str = "items") -> T:
         """Calls a method of a native connection, with a bar that counts `unit` if one is wanted."""
-        limits = (_DEVICES[self.device], self.timeout, self.idle_expiry)
         if not self.progress:
-            return method(*arguments, (*limits, None, check_cancelled.get()))
+            return method(*arguments, self.arguments())
         from tqdm.auto import tqdm  # Here, since it is slow to import.
 
         def show(done: int, total: int) -> None:
@@ -91,7 +94,7 @@ class Settings:
             bar.update(done - bar.n)
 
         with tqdm(unit=f" {unit}", leave=None) as bar:
-            return method(*arguments, (*limits, show, check_cancelled.get()))
+            return method(*arguments, self.arguments(show))
 
 
 def _check(name: str, value: Any) -> None:

@@ -49,3 +49,11 @@ class Report:
 def report_of(report: _native.Report) -> Report:
     chunks = Counter({(address, device.name): count for (address, device), count in report.chunks.items()})
     return Report(chunks, *(getattr(report, part.name) for part in fields(Report)[1:]))
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Bytes."""
+
+    sent: int
+    received: int

@@ -57,7 +57,7 @@ void FactorFirstOperand(Machine& machine, Problem& problem, uint64_t seed) {
 }  // namespace
 
 std::vector<const Operation*> MeasuredOperations() {
-  std::vector<const Operation*> operations(AllOperations().begin(), AllOperations().end());
+  std::vector<const Operation*> operations(MatrixOperations().begin(), MatrixOperations().end());
   std::erase_if(operations, [](const Operation* operation) {
     return verify::FindCheck(operation->name) == nullptr ||
            Case{operation}.Is("sparse_to_dense", "sparse_repack", "matrix_rank");

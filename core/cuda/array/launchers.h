@@ -34,7 +34,7 @@ cudaError_t LaunchCopySelected(cudaStream_t stream, int64_t count, const int32_t
 cudaError_t LaunchGatherRows(cudaStream_t stream, int64_t count, const MatrixBatch& origins, const MatrixBatch& from,
                              const MatrixBatch& to);
 
-// conversion.cu
+// functions.cc
 
 cudaError_t LaunchConvert(cudaStream_t stream, int64_t count, const MatrixBatch& from, const MatrixBatch& to);
 

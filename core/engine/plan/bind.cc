@@ -115,7 +115,7 @@ class ProgramBinder {
     }
     if (i >= step.operands.size() || !step.operands[i]) return std::nullopt;
     LINALG_ASSIGN_OR_RETURN(Value value, Resolve(*step.operands[i]));
-    if (step.operation->signature.operands[i].type == Parameter::Type::kPattern) {
+    if (step.operation->signature.operand(i).type == Parameter::Type::kPattern) {
       LINALG_RETURN_IF_ERROR(CheckIsAnalysis(plan_.buffers[value.buffer_index].resident.get(), value.view));
     }
     return value;
@@ -127,7 +127,7 @@ class ProgramBinder {
     PlannedStep step{.operation = &operation};
     absl::InlinedVector<std::optional<View>, 4> views;
     std::vector<PatternInfo> patterns;
-    const auto is_pattern = [&](size_t i) { return operation.signature.operands[i].type == Parameter::Type::kPattern; };
+    const auto is_pattern = [&](size_t i) { return operation.signature.operand(i).type == Parameter::Type::kPattern; };
     for (const std::optional<Value>& operand : operands) {
       if (operand && is_pattern(views.size()))
         patterns.push_back(*plan_.buffers[operand->buffer_index].resident->pattern);
@@ -140,7 +140,8 @@ class ProgramBinder {
 
   Value AddResult(PlannedStep& step, Layout layout) {
     const BoundResult& result = step.binding.results[step.results.size()];
-    View view = View::Dense(result.dtype, result.shape, result.core_rank == 2 ? layout : Layout::kRowMajor);
+    const bool has_layout = result.core_rank == 2 && !step.operation->takes_arrays();
+    View view = View::Dense(result.dtype, result.shape, has_layout ? layout : Layout::kRowMajor);
     const int64_t bytes = view.bytes();
     return step.results.emplace_back(AddBuffer({.bytes = bytes}, std::move(view)));
   }
@@ -153,9 +154,9 @@ class ProgramBinder {
 
   absl::Status AddStep(const Step& step, const std::string& context) {
     const Signature& signature = step.operation->signature;
-    std::vector<std::optional<Value>> operands(signature.operands.size());
+    std::vector<std::optional<Value>> operands(std::max(signature.operands.size(), step.operands.size()));
     for (size_t i = 0; i < operands.size(); ++i) {
-      const std::string_view name = signature.operands[i].name;
+      const std::string_view name = signature.operand(i).name;
       LINALG_ASSIGN_OR_RETURN(operands[i], InContext(ResolveOperand(step, i), "{}: {}", step.operation->name, name));
     }
     LINALG_ASSIGN_OR_RETURN(PlannedStep* const planned, AddBound(*step.operation, step.attributes, operands));
@@ -165,7 +166,8 @@ class ProgramBinder {
       const std::string ref = fmt::format("{}.{}", step.name, result.name);
       const BoundResult& bound = planned->binding.results[planned->results.size()];
       LINALG_RETURN_IF_ERROR(WithContext(limits_.CheckRank(bound.shape.size()), ref));
-      if (bound.core_rank < 2) not_matrices_.insert(ref);
+      const size_t matrix_rank = step.operation->takes_arrays() ? bound.shape.size() : bound.core_rank;
+      if (matrix_rank < 2) not_matrices_.insert(ref);
       values_[ref] = AddResult(*planned, wanted_column_major_.contains(ref) ? Layout::kColumnMajor : Layout::kRowMajor);
     }
     return absl::OkStatus();

@@ -31,7 +31,7 @@ Effort EffortOf(std::span<const PlannedStep> steps) {
       if (!binding.operands[i]) continue;
       const View& view = binding.operands[i]->view;
       // A pattern stays in the caches from one item to the next.
-      const bool is_pattern = step.operation->signature.operands[i].type == Parameter::Type::kPattern;
+      const bool is_pattern = step.operation->signature.operand(i).type == Parameter::Type::kPattern;
       effort.touched_bytes += LogicalBytes(view.dtype, std::span(view.shape).last(is_pattern ? 2 : view.rank()));
     }
     for (const Value& result : step.results) effort.touched_bytes += result.view.bytes();

@@ -49,7 +49,12 @@ Fit FitOf(const absl::StatusOr<Placement>& placement, const Resources& resources
 
 absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, const Resources& resources,
                                 const Caller& caller, CostModel& costs) {
-  if (asked || !resources.gpu) return PlaceBy(ScheduleOn(plan, asked.value_or(Device::kCpu)), plan, resources);
+  if (asked || !resources.gpu) {
+    LINALG_ASSIGN_OR_RETURN(Placement placement,
+                            PlaceBy(ScheduleOn(plan, asked.value_or(Device::kCpu)), plan, resources));
+    placement.is_named = asked.has_value();
+    return placement;
+  }
   const auto by_runs = [&](absl::FunctionRef<Device(const Work&)> choose) {
     return ScheduleByRuns(plan, resources.gpu->backend().kernels(), resources.cpu->backend().info().streams, choose);
   };

@@ -15,6 +15,7 @@ struct Placement {
   std::vector<TiledStep> steps;
   MemoryPlan memory;
   CallSize size = CallSize::kLarge;
+  bool is_named = false;  // The caller named the device.
 };
 
 // A device that is asked for gets every step. Otherwise each run of steps goes where it should finish first, transfers

@@ -71,6 +71,10 @@ void FoldViews(Plan& plan);
 // checks its indices or its triangle stays, since it may fail the call.
 void DropDeadSteps(Plan& plan);
 
+// Lets a step that updates an array do so in that array's buffer, if nothing else will read it. All the steps must then
+// go to one device.
+void UpdateInPlace(Plan& plan);
+
 Dataflow DataflowOf(const Plan& plan);
 
 // What some steps take on any device.

@@ -1,5 +1,7 @@
 // The passes that take work out of a bound plan, whatever device it will run on.
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "core/engine/plan/plan.h"
 #include "core/graph/fold_view.h"
@@ -48,6 +50,27 @@ void DropDeadSteps(Plan& plan) {
     if (needed[i] && count++ < i) plan.steps[count - 1] = std::move(plan.steps[i]);
   }
   plan.steps.resize(count);
+}
+
+void UpdateInPlace(Plan& plan) {
+  if (std::ranges::none_of(plan.steps, [](const PlannedStep& step) { return step.operation->updates; })) return;
+  const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(DataflowOf(plan));
+  std::vector<size_t> renamed(plan.buffers.size());
+  std::iota(renamed.begin(), renamed.end(), 0);
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    PlannedStep& step = plan.steps[i];
+    const size_t old = step.operand_buffers[0];
+    Value& result = step.results[0];
+    const View& view = step.binding.operands[0]->view;
+    const bool is_free = step.operation->updates && lifetimes[old]->last == i && plan.buffers[old].is_computed() &&
+                         plan.buffers[old].bytes == view.bytes() && view.IsDense(Layout::kRowMajor) &&
+                         std::ranges::count(step.operand_buffers, old) == 1;
+    for (size_t& buffer : step.operand_buffers) buffer = renamed[buffer];
+    if (!is_free) continue;
+    plan.buffers[renamed[old]] = plan.buffers[result.buffer_index];
+    result.buffer_index = renamed[result.buffer_index] = renamed[old];
+  }
+  for (PlannedOutput& output : plan.outputs) output.value.buffer_index = renamed[output.value.buffer_index];
 }
 
 }  // namespace linalg

@@ -141,13 +141,43 @@ class Execution {
     if (run.begin > 0) LINALG_RETURN_IF_ERROR(caller_.CheckStop());
     LINALG_RETURN_IF_ERROR(UseStreamOf(run.device));
     Throttle throttle(lease_->stream(), [this] { return caller_.CheckStop(); });
+    KernelCall common{.check_stop = &throttle.check_stop(), .is_repeatable = placement_.is_named};
+    LINALG_ASSIGN_OR_RETURN(common.index_guard.first, ClearBadIndex(run));
     for (size_t i = run.begin; i < run.end; ++i) {
       const TiledStep& step = placement_.steps[i];
-      std::byte* scratch = BytesAt(run.device, placement_.memory.scratch[i], step.scratch_bytes()).data();
-      LINALG_RETURN_IF_ERROR(WithContext(step.Run(throttle, buffers_[run.device], scratch), plan_.steps[i].context));
+      common.scratch = BytesAt(run.device, placement_.memory.scratch[i], step.scratch_bytes()).data();
+      common.index_guard.step = static_cast<int64_t>(i);
+      LINALG_RETURN_IF_ERROR(WithContext(step.Run(throttle, buffers_[run.device], common), plan_.steps[i].context));
     }
     CountAsQueued(lease_->TakeWaited());
-    return lease_->stream().Wait();
+    LINALG_RETURN_IF_ERROR(lease_->stream().Wait());
+    return common.index_guard.first != nullptr ? CheckBadIndex(run.device) : absl::OkStatus();
+  }
+
+  // Kernels check the indices of arrays as they go, and the run is asked once, at its end. Null if it has none.
+  absl::StatusOr<BadIndex*> ClearBadIndex(const StepRun& run) {
+    const auto has_indices = [](const PlannedStep& step) {
+      return step.operation->takes_arrays() && FindParameter(step.operation->signature.operands, "indices");
+    };
+    if (std::ranges::none_of(std::span(plan_.steps).subspan(run.begin, run.end - run.begin), has_indices))
+      return nullptr;
+    static constexpr BadIndex kNone;
+    Buffer& slot = bad_index_[run.device];
+    LINALG_ASSIGN_OR_RETURN(slot, resources_.on(run.device).backend().Allocate(sizeof(kNone)));
+    LINALG_RETURN_IF_ERROR(lease_->stream().Copy(slot.data(), reinterpret_cast<const std::byte*>(&kNone), slot.size()));
+    return reinterpret_cast<BadIndex*>(slot.data());
+  }
+
+  absl::Status CheckBadIndex(Device device) {
+    BadIndex bad;
+    LINALG_RETURN_IF_ERROR(
+        lease_->stream().Copy(reinterpret_cast<std::byte*>(&bad), bad_index_[device].data(), sizeof(bad)));
+    LINALG_RETURN_IF_ERROR(lease_->stream().Wait());
+    if (bad.step == BadIndex::kNone) return absl::OkStatus();
+    const PlannedStep& step = plan_.steps[bad.step];
+    return WithContext(Error(Reason::kIndexOutOfRange, "{}: index {} is out of range for an axis of size {}",
+                             step.operation->name, bad.index, bad.size),
+                       step.context);
   }
 
   Buffer BytesOf(const Value& value) const {
@@ -225,6 +255,7 @@ class Execution {
   PerDevice<Reservation> working_memory_;
   PerDevice<absl::InlinedVector<Buffer, 8>> allocations_;
   PerDevice<absl::InlinedVector<Buffer, 8>> buffers_;
+  PerDevice<Buffer> bad_index_;
   KeptTensors kept_;
   StreamPool::Lease lease_;
   Device stream_device_ = Device::kCpu;

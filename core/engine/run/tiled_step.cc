@@ -91,6 +91,14 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
   tiled.tile_indices_ = std::max<int64_t>(backend.info().tile_bytes / SizeOf(DType::kInt32), 1);
   const auto is_empty = [](const Value& result) { return result.view.count() == 0; };
   if (std::all_of(step.results.begin(), step.results.end(), is_empty)) return tiled;
+  if (step.operation->takes_arrays()) {
+    const Effort effort = EffortOf({&step, 1});
+    tiled.items_ = 1;
+    tiled.tiles_per_item_ = std::max(effort.flops / std::max(backend.info().tile_flops, 1.0),
+                                     effort.touched_bytes / std::max<int64_t>(backend.info().tile_bytes, 1));
+    tiled.scratch_bytes_ = tiled.kernel_->scratch_bytes(tiled.CallFor(tiled.ArraysIn({}), {}));
+    return tiled;
+  }
   tiled.views_.reserve(step.binding.operands.size() + step.results.size());
   for (const std::optional<BoundOperand>& operand : step.binding.operands) {
     if (operand) tiled.views_.push_back(operand->view);
@@ -104,6 +112,27 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
   const bool is_device = backend.info().device_memory_bytes > 0;
   tiled.ChooseTileSize(backend.info(), scratch_limit, is_contended && is_device ? kContendedTile : 1);
   return tiled;
+}
+
+TiledStep::Arrays TiledStep::ArraysIn(std::span<const Buffer> buffers) const {
+  Arrays arrays;
+  const auto add = [&](size_t buffer, const View& view) {
+    std::byte* data = buffers.empty() || IsEmpty(view) ? nullptr : buffers[buffer].data();
+    arrays.push_back(
+        {data == nullptr ? data : data + view.offset * SizeOf(view.dtype), view.dtype, view.shape, view.strides});
+  };
+  for (size_t i = 0; i < step_->operand_buffers.size(); ++i) {
+    add(step_->operand_buffers[i], step_->binding.operands[i]->view);
+  }
+  add(step_->results[0].buffer_index, step_->results[0].view);
+  return arrays;
+}
+
+KernelCall TiledStep::CallFor(const Arrays& arrays, KernelCall common) const {
+  common.arrays = arrays;
+  common.operation = step_->operation->name;
+  common.attributes = &step_->binding.attributes;
+  return common;
 }
 
 void TiledStep::ChooseTileSize(const BackendInfo& info, int64_t scratch_limit, double most_tiles) {
@@ -222,18 +251,22 @@ absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, size_t operand
                operation.name, lower ? "lower" : "upper", name, lower ? "upper" : "lower");
 }
 
-absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers, std::byte* scratch) const {
+absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers, KernelCall common) const {
   if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
     LINALG_RETURN_IF_ERROR(CheckIndices(*rule, throttle, buffers));
   }
   if (items_ == 0) return absl::OkStatus();
+  if (step_->operation->takes_arrays()) {
+    LINALG_RETURN_IF_ERROR(throttle.Allow(tiles_per_item_));
+    return kernel_->run(throttle.stream(), CallFor(ArraysIn(buffers), common));
+  }
 
   return ForEachTile(views_[0], axis_, tile_items_, [&](const Dims& index, int64_t count) {
     LINALG_RETURN_IF_ERROR(throttle.Allow(count * tiles_per_item_));
     const Batches batches = BatchesAt(index, buffers);
     KernelCall call = CallFor(batches, count);
-    call.scratch = scratch;
-    call.check_stop = &throttle.check_stop();
+    call.scratch = common.scratch;
+    call.check_stop = common.check_stop;
     if (const std::optional<TriangleCheck>& check = step_->binding.triangle_check) {
       const std::vector<Parameter>& operands = step_->operation->signature.operands;
       for (size_t i = 0; i < call.operands.size(); ++i) {

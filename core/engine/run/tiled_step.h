@@ -49,7 +49,7 @@ class Throttle {
 // A step fitted to one back end: its batch flattened, and cut into tiles that a kernel takes in one call.
 //
 // Batch axes are merged where the strides allow. Kernels run along the longest that is left, and any others are loops
-// round them, so broadcasting never copies.
+// round them, so broadcasting never copies. A step that takes arrays is one call, which its kernel cuts up.
 class TiledStep {
  public:
   // Tiles shrink until they need no more than `scratch_limit` bytes of scratch, or hold one item.
@@ -59,11 +59,17 @@ class TiledStep {
   int64_t scratch_bytes() const { return scratch_bytes_; }
 
   // Checks the step's indices, then launches its tiles, each after any check of its triangles.
-  absl::Status Run(Throttle& throttle, std::span<const Buffer> buffers, std::byte* scratch) const;
+  // `common` has what the step's calls share with the rest of their run: the scratch and the members that follow it.
+  absl::Status Run(Throttle& throttle, std::span<const Buffer> buffers, KernelCall common) const;
 
  private:
   using Batches = absl::InlinedVector<MatrixBatch, 6>;
 
+  using Arrays = absl::InlinedVector<StridedArray, 4>;
+
+  // Without `buffers`, they have no data.
+  Arrays ArraysIn(std::span<const Buffer> buffers) const;
+  KernelCall CallFor(const Arrays& arrays, KernelCall common) const;
   void ChooseTileSize(const BackendInfo& info, int64_t scratch_limit, double most_tiles);
   int64_t ScratchFor(int64_t count) const;
   // The operands and then the results, from the item at `index`. Without `buffers`, they have no data.

@@ -56,6 +56,11 @@ def failures_of(steps: list[Reported], outcome: _native.Report) -> Iterator[Fail
         yield from filter(None, [_failure_of(step, reports)])
 
 
+def raise_for_array(step: Reported, info: bytearray) -> None:
+    """For a lazy array that depends on a step with failed items."""
+    raise _failure_of(step, [np.frombuffer(info, np.int32).reshape(step.batch)]) or AssertionError(step.label)
+
+
 def _convergence_failures(report: Convergence, row_name: str, first_row: int) -> list[str]:
     """A phrase for each cause that some item has."""
     info, iterations, residual = map(np.asarray, report)

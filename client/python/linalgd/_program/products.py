@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
-from .._dtypes import FLOAT64, requested
+from .._dtypes import requested
 from .._errors import ArgumentError, DTypeError
 from .._native import Value, as_array, as_operand
 from .._options import choose
@@ -120,13 +120,7 @@ def astype(p: Recorder, a: Input, dtype: DTypeLike) -> Value:
 
     Complex numbers become only complex, and an integer type is reached only from one that it can hold.
     """
-    operand, wanted = as_operand(a, "astype: a"), requested(dtype, "astype: dtype")
-    is_pivots = isinstance(operand, Value) and operand._one_based
-    if is_pivots and wanted.kind not in "iu":  # The daemon's count from 1, and only floats can be added to.
-        return astype(p, add(p, p._cast(operand, FLOAT64), -1), wanted)
-    result = p._cast(operand, wanted)
-    result._one_based = is_pivots
-    return result
+    return p._cast(as_operand(a, "astype: a"), requested(dtype, "astype: dtype"))
 
 
 def _coefficients(label: str, alpha: Any, beta: Any) -> dict[str, float | complex]:

@@ -94,7 +94,7 @@ class Program(ProgramMethods):
             wanted = out.dtype.newbyteorder("=")
             if wanted != value.dtype and is_inexact(wanted) and can_cast(value.dtype, wanted):
                 value = self.astype(value, wanted)  # There, so that `out` may be larger than memory.
-        fetched = Fetched(value.shape, value.dtype, out, value._one_based)
+        fetched = Fetched(value.shape, value.dtype, out)
         self._fetch(value, fetched._received)
         self._fetched.append(fetched)
         if out is not None:

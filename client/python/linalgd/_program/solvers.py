@@ -162,9 +162,8 @@ def lu_factor(p: Recorder, a: Input, *, return_info: bool = False) -> tuple[Valu
 
     A singular item gives a `SingularWarning`, unless `return_info` asks for (lu, piv, info).
     """
-    values = p._step("lu_factor", "lu_factor", {"a": a}, {}, not return_info)
-    values[1]._one_based = True
-    return values
+    lu, pivots, *info = p._step("lu_factor", "lu_factor", {"a": a}, {}, not return_info)
+    return (lu, p._from_zero(pivots), *info)
 
 
 def lu_solve(p: Recorder, factors: Factors, b: Input, trans: Trans = 0, *, return_info: bool = False) -> Value | Values:
