@@ -315,7 +315,7 @@ def measure_cases(libraries: list[Library], cases: list[Case], failures: dict[Ca
 
 
 def round_trip(ours: Library) -> float:
-    one = ours.put(np.ones(1))
+    one = ours.put(np.ones(129))  # The least whose sum stays on the daemon, as the cases' results do.
     return median(min(timed(lambda: ours.finish(one + one), None, 3, 1)) for _ in range(50))
 
 

@@ -6,6 +6,7 @@
 #include "core/backend/composed/stages.h"
 #include "core/backend/in_double.h"
 #include "core/backend/module.h"
+#include "core/cpu/block_cache.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
@@ -77,7 +78,7 @@ class CpuBackend final : public Backend {
   const KernelTable& kernels() const override { return kernels_; }
 
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override {
-    return Allocating([&] { return AllocateHost(bytes); });
+    return Allocating([&] { return blocks_.Allocate(bytes); });
   }
 
   absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return Allocate(bytes); }
@@ -94,6 +95,7 @@ class CpuBackend final : public Backend {
     if (kernel.scratch_bytes != nullptr) entry.scratch_bytes = std::bind_front(kernel.scratch_bytes, pool_.threads());
   }
 
+  BlockCache blocks_;
   ThreadPool pool_;
   BackendInfo info_;
   KernelTable kernels_;

@@ -26,8 +26,10 @@ inline constexpr int64_t kTransposingTileSide = 128;  // Of a plain copy, which 
 inline constexpr int64_t kTransposingRows = 8;        // As many as the first-level cache has ways.
 
 // Products. At order 2048, half the depth or half the side changes the time by about 5% at most.
-inline constexpr int64_t kDirectProductTerms = 128;  // Up to this m n k, plain loops beat packing.
-inline constexpr int64_t kProductTileStep = 48;      // A multiple of the register block on every target.
+inline constexpr int64_t kDirectProductTerms = 128;   // Up to this m n k, plain loops beat packing.
+inline constexpr int64_t kNarrowProductColumns = 64;  // Up to so many in the result, a is not packed.
+inline constexpr int64_t kTinyProductOrder = 7;       // Unless every side is this or less.
+inline constexpr int64_t kProductTileStep = 48;       // A multiple of the register block on every target.
 inline constexpr int64_t kProductTileSide = 22 * kProductTileStep;
 inline constexpr int64_t kProductDepth = 256;         // Of one pass over a tile.
 inline constexpr int64_t kCachedProductBlocks = 8;    // They fill 192 KiB with AVX2, and twice that with AVX-512.

@@ -20,8 +20,8 @@ namespace linalg::arrays {
 
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::ceil, std::copysign;
 using std::cos, std::cosh, std::exp, std::expm1, std::fabs, std::floor, std::fmod, std::hypot, std::log, std::log10;
+using std::fma, std::trunc;
 using std::log1p, std::log2, std::nextafter, std::pow, std::rint, std::sin, std::sinh, std::sqrt, std::tan, std::tanh;
-using std::trunc;
 
 #ifdef __CUDACC__
 template <class R>
@@ -62,6 +62,9 @@ inline constexpr T kLargest = std::numeric_limits<T>::has_infinity ? std::numeri
 template <class T>
 inline constexpr T kLeast = std::numeric_limits<T>::has_infinity ? -std::numeric_limits<T>::infinity()
                                                                  : std::numeric_limits<T>::min();
+
+template <class T>
+inline constexpr T kExactlyWhole = 1 / std::numeric_limits<T>::epsilon();
 
 // An integer as one whose arithmetic wraps round, where that of int would be undefined.
 template <class T>
@@ -121,6 +124,14 @@ LINALG_KERNEL_CODE T Smaller(T x, T y) {
   return (x < y) | HasNan(x) ? x : y;
 }
 
+// Not Smaller(Larger()), of which GCC makes branches.
+template <class T>
+LINALG_KERNEL_CODE T Clipped(T x, T least, T most) {
+  const T raised = x < least ? least : x;
+  const T lowered = raised > most ? most : raised;
+  return HasNan(least) | HasNan(most) ? static_cast<T>(least + most) : lowered;
+}
+
 // As cast does, apart from the halves.
 template <class To, class From>
 LINALG_KERNEL_CODE To Converted(From x) {
@@ -153,8 +164,7 @@ template <class T>
 LINALG_KERNEL_CODE T Direction(T x) {
   if constexpr (kIsComplex<T>) {
     const RealOf<T> modulus = Modulus(x);
-    const RealOf<T> divisor = modulus == 0 ? 1 : modulus;
-    return T(x.real() / divisor, x.imag() / divisor);
+    return T(modulus == 0 ? 0 : x.real() / modulus, modulus == 0 ? 0 : x.imag() / modulus);
   } else {
     return HasNan(x) ? x : static_cast<T>(T(x > 0) - T(IsNegative(x)));
   }
@@ -215,13 +225,23 @@ LINALG_KERNEL_CODE T Quotient(T x, T y) {
   }
 }
 
+// As fmod. Where the quotient is a whole number of T's, one fused step is exact, and several times as fast.
+template <class T>
+LINALG_KERNEL_CODE T TruncatedRemainder(T x, T y) {
+  const T quotient = trunc(x / y);
+  if (!(fabs(quotient) < kExactlyWhole<T> && fabs(y) < kLargest<T>)) return fmod(x, y);
+  const T rest = fma(-quotient, y, x);
+  // The quotient may have been rounded up to the next whole number.
+  return rest + ((rest != 0) & ((rest < 0) != (x < 0)) ? copysign(y, x) : T(0));
+}
+
 // An integer divided by 0 gives 0, as in NumPy.
 template <class T>
 LINALG_KERNEL_CODE T FlooredQuotient(T x, T y) {
   if constexpr (!std::is_integral_v<T>) {
     if (y == 0 || HasInfinity(x) || HasInfinity(y)) return floor(x / y);
     // Not floor(x / y), whose rounding can disagree with the remainder.
-    const T rest = fmod(x, y);
+    const T rest = TruncatedRemainder(x, y);
     const T quotient = rint((x - rest) / y) - T(rest != 0 && (rest < 0) != (y < 0));
     return quotient == 0 ? copysign(T(0), x / y) : quotient;
   } else if constexpr (sizeof(T) < 8) {
@@ -242,9 +262,8 @@ LINALG_KERNEL_CODE T FlooredRemainder(T x, T y) {
   if constexpr (std::is_integral_v<T>) {
     return y == 0 ? T(0) : static_cast<T>(Wrapping(x) - Wrapping(FlooredQuotient(x, y)) * Wrapping(y));
   } else {
-    const T rest = fmod(x, y);
-    if (rest == 0) return copysign(T(0), y);
-    return (rest < 0) != (y < 0) ? rest + y : rest;
+    const T rest = TruncatedRemainder(x, y);
+    return copysign(rest + ((rest != 0) & ((rest < 0) != (y < 0)) ? y : T(0)), y);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "core/cpu/array/blocks.h"
 
-#include <cstring>
+#include <optional>
 
 #include "core/algorithms/array/indices.h"
 
@@ -24,6 +24,16 @@ void CopyStrided(const Word* __restrict from, int64_t from_step, Word* __restric
   for (int64_t i = 0; i < count && i < 3; ++i) to[i * to_step] = from[i * from_step];
 }
 
+// In whole groups, of which the last overlaps the one before.
+template <class Word>
+void FillRow(Word* to, Word value, int64_t count) {
+  if (count > 8 * kShortRow) return static_cast<void>(std::fill_n(to, count, value));
+  std::array<Word, kShortRow> group;
+  group.fill(value);
+  for (int64_t at = 0; at + kShortRow < count; at += kShortRow) std::memcpy(to + at, group.data(), sizeof(group));
+  std::memcpy(to + count - kShortRow, group.data(), sizeof(group));
+}
+
 template <class Word>
 void CopyRectangle(const Word* from, Steps reads, Word* to, Steps writes, int64_t rows, int64_t columns) {
   const bool is_transposed = reads.down != 0 && std::abs(reads.down) < std::abs(reads.across);
@@ -41,9 +51,9 @@ void CopyRectangle(const Word* from, Steps reads, Word* to, Steps writes, int64_
     const Word* const source = from + i * reads.down;
     Word* const destination = to + i * writes.down;
     if (writes.across == 1 && reads.across == 1) {
-      std::memcpy(destination, source, columns * sizeof(Word));
+      CopyRow(destination, source, columns * sizeof(Word));
     } else if (writes.across == 1 && reads.across == 0) {
-      std::fill_n(destination, columns, *source);
+      FillRow(destination, *source, columns);
     } else if (writes.across == 1 && reads.across == -1) {
       std::reverse_copy(source - columns + 1, source + 1, destination);
     } else {

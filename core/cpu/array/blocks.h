@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/cpu/team.h"
 #include "core/ops/array/indexing.h"
@@ -73,6 +74,18 @@ void ForEachElement(const LoopNest& nest, Interval range, const Body& body) {
       }
     }
   });
+}
+
+// For a row of a few elements, a call of memcpy costs more than the copy.
+inline void CopyRow(void* to, const void* from, size_t bytes) {
+  constexpr size_t kStep = 32;
+  if (bytes < kStep || bytes > 8 * kStep) return static_cast<void>(std::memcpy(to, from, bytes));
+  const auto step = [&](size_t at) {
+    std::memcpy(static_cast<std::byte*>(to) + at, static_cast<const std::byte*>(from) + at, kStep);
+    asm("" ::: "memory");  // Or the compiler would make a call of the loop again.
+  };
+  for (size_t at = 0; at + kStep < bytes; at += kStep) step(at);
+  step(bytes - kStep);
 }
 
 // Of contiguous elements.

@@ -53,7 +53,7 @@ void TakeRange(const KernelCall& call, const IndexedAxis& axis, Interval range) 
   const LoopNest::Strides down = nest.axes[1].strides;
   ForEachRectangle(nest, range, [&](const LoopNest::Strides& at, int64_t rows, int64_t columns) {
     for (int64_t i = 0; i < rows; ++i, y += columns) {
-      std::memcpy(y, source(at[0] + i * down[0], at[1] + i * down[1]), columns * sizeof(Word));
+      CopyRow(y, source(at[0] + i * down[0], at[1] + i * down[1]), columns * sizeof(Word));
     }
   });
 }

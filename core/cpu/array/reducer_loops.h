@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/algorithms/array/indices.h"
 #include "core/algorithms/array/reducers.h"
 #include "core/cpu/scalar.h"
 
@@ -42,11 +43,19 @@ class LoopsOf {
     if constexpr (kFindsPlace) {
       // Two passes in vectors beat one that branches.
       total.value = LoopsOf<typename Reducer::Value, T>::Total(x, y, count, 0).at[0];
-      auto first = static_cast<int32_t>(count);
-      for (int32_t i = 0; i < static_cast<int32_t>(count); ++i) {
+      const auto is_it = [&](int64_t i) {
         const auto value = static_cast<T>(x[i]);
-        first = std::min(first, (value == static_cast<T>(total.value)) | arrays::HasNan(value) ? i : INT32_MAX);
+        return (value == static_cast<T>(total.value)) | arrays::HasNan(value);
+      };
+      constexpr int64_t kStretch = 256 / sizeof(T);
+      int64_t first = 0;
+      for (; first + kStretch < count; first += kStretch) {
+        arrays::Unsigned<sizeof(T)> found = 0;
+#pragma GCC unroll 1
+        for (int64_t i = 0; i < kStretch; ++i) found |= is_it(first + i) ? 1 : 0;
+        if (found != 0) break;
       }
+      while (!is_it(first)) ++first;
       total.index = first_index + first;
       return total;
     } else if constexpr (!std::is_integral_v<typename State::Element>) {
@@ -124,6 +133,13 @@ class LoopsOf {
   [[gnu::flatten]] static void AddRows(std::byte* states, ReducedTile tile) {
     for (int64_t row = 0; row < tile.rows; ++row) {
       State& state = reinterpret_cast<State*>(states)[row];
+      if constexpr (kFindsPlace) {
+        // Most later blocks hold nothing better, and need no search.
+        const auto best = [&] {
+          return LoopsOf<typename Reducer::Value, T>::Total(RowOf(tile.x, tile, row), nullptr, tile.columns, 0);
+        };
+        if (state.index > 0 && !Reducer::Beats(best().at[0], state.value)) continue;
+      }
       state = Reducer::Merge(state,
                              Total(RowOf(tile.x, tile, row), RowOf(tile.y, tile, row), tile.columns, tile.first_index));
     }

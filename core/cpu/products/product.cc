@@ -3,6 +3,7 @@
 
 #include "core/cpu/interleaved/product.h"
 #include "core/cpu/kernels.h"
+#include "core/cpu/products/narrow_product.h"
 #include "core/cpu/products/tiled_product.h"
 
 namespace linalg::cpu {
@@ -31,6 +32,7 @@ class Product {
   void Run(Team& team) const {
     const double cost = ProductCost<In>(result_.rows, result_.cols, a_.cols);
     if constexpr (std::is_same_v<In, Sum>) {
+      if (IsNarrow()) return MultiplyNarrow(team, cost);
       if (IsTiny()) return MultiplyInterleaved(team, cost);
     }
     if (a_.cols > 0 && IsDirectProduct(result_.rows, result_.cols, a_.cols)) {
@@ -50,6 +52,35 @@ class Product {
     const int64_t largest = result_.rows == 1 || result_.cols == 1 ? kInterleavedGemvOrder : kInterleavedGemmOrder;
     return a_.cols > 0 &&
            SuitsInterleaving(std::max({result_.rows, result_.cols, a_.cols}), largest, count_, kLanes<In>);
+  }
+
+  // Items of a few elements are better off interleaved.
+  bool IsNarrow() const {
+    const int64_t columns = result_.cols;
+    const bool is_plain = alpha_ == Sum(1) && beta_ == Sum(0) && !a_.conjugate && result_.col_stride == 1;
+    const bool is_small = std::max({result_.rows, columns, a_.cols}) <= kTinyProductOrder;
+    // Columns of a that lie far apart would each take a line of the cache for a few elements.
+    const bool is_near = std::abs(a_.col_stride) <= kNarrowProductColumns;
+    return is_plain && !is_small && is_near && a_.cols > 0 && columns > 1 && columns <= kNarrowProductColumns &&
+           result_.rows > 1 && (a_.cols <= kProductDepth || result_.rows <= kNarrowProductColumns);
+  }
+
+  void MultiplyNarrow(Team& team, double item_cost) const {
+    team.SplitItems(count_, item_cost, [&](Interval items, Team& member) {
+      // The rows of one item may be shared too. Blocks of them stay in the cache from one strip of columns to the next.
+      member.Split(result_.rows, items.size() > 1 ? result_.rows : kProductTileStep,
+                   item_cost * items.size() / result_.rows, [&](Interval rows, Team& owner) {
+                     NarrowProduct<In> product(a_.cols, result_.cols);
+                     for (int64_t item = items.begin; item < items.end; ++item) {
+                       for (int64_t top = rows.begin; top < rows.end; top += 2 * kProductTileStep) {
+                         const Interval part{top, std::min(top + 2 * kProductTileStep, rows.end)};
+                         if (item_cost > kTaskCost && !owner.Proceed(item_cost * part.size() / result_.rows)) return;
+                         product.Multiply(owner, Matrix<const In>::Item(a_, item).Rows(part),
+                                          Matrix<const In>::Item(b_, item), Matrix<In>::Item(result_, item).Rows(part));
+                       }
+                     }
+                   });
+    });
   }
 
   void MultiplyInterleaved(Team& team, double item_cost) const {

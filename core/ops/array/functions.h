@@ -27,7 +27,7 @@
   ROW(BitwiseRightShift, "bitwise_right_shift", kBinary, kIntegerDTypes, kLight, ShiftedRight(x, y))                  \
   ROW(BitwiseXor, "bitwise_xor", kBinary, kBitwiseDTypes, kLight, x ^ y)                                              \
   ROW(Ceil, "ceil", kUnary, kRealFloatingDTypes, kLight, ceil(x))                                                     \
-  ROW(Clip, "clip", kTernary, kOrderedDTypes, kLight, Smaller(Larger(x, y), z))                                       \
+  ROW(Clip, "clip", kTernary, kOrderedDTypes, kLight, Clipped(x, y, z))                                               \
   ROW(Conj, "conj", kUnary, kComplexDTypes, kLight, T(x.real(), -x.imag()))                                           \
   ROW(Copysign, "copysign", kBinary, kRealFloatingDTypes, kLight, copysign(x, y))                                     \
   ROW(Cos, "cos", kUnary, kFloatingDTypes, kHeavy, cos(x))                                                            \

@@ -93,7 +93,8 @@ def binary(name, random):
         values = special_values(dtype)
         if dtype.kind != "c" or name in ("add", "subtract", "equal", "not_equal"):
             yield call(values[:, None], second_operand(name, values))
-        for scalar in SCALARS:
+        # array-api-strict lets a complex number through to NumPy's ordering, which the standard does not have.
+        for scalar in SCALARS[:-1] if name.startswith(("less", "greater", "maximum", "minimum")) else SCALARS:
             yield call(second_operand(name, sample(random, 5, dtype)), scalar)
             yield call(scalar, second_operand(name, sample(random, 5, dtype)))
     for dtype, (first, second) in itertools.product([np.bool_, np.int32, np.float32], SHAPE_PAIRS):
