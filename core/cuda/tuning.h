@@ -156,6 +156,12 @@ inline constexpr int64_t kFewestVectorThreads = 1 << 15;
 inline constexpr int64_t kLongestShareOfFewThreads = 128;
 // Vectors that share a matrix become one product with a matrix. An estimate: each would otherwise read all of it.
 inline constexpr int64_t kFewestJoinedVectors = 8;
+// Up to this many products, with results of up to this many elements, are cut along their sums into about this many
+// pieces, if none is then shorter than this. These are estimates: the pieces should fill the device a few times.
+inline constexpr int64_t kMostSplitProducts = 32;
+inline constexpr int64_t kLargestSplitProduct = 1024;
+inline constexpr int64_t kSplitProductPieces = 512;
+inline constexpr int64_t kShortestSplitPiece = 64;
 
 // In TF32, results of this many elements get a call each. Two of order 8192 take 6.3 ms so, and 6.8 in one call.
 inline constexpr int64_t kLoopedTf32Elements = 8192 * 8192;

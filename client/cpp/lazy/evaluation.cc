@@ -116,7 +116,7 @@ ArrayValues StreamingOrder(const LazySteps& steps, const Wanted& wanted) {
     }
     for (const std::weak_ptr<ArrayValue>& result : step->results) {
       const std::shared_ptr<ArrayValue> value = result.lock();
-      if (value && !value->is_streamed && std::ranges::count(wanted.targets, value) == 0) order.push_back(value);
+      if (value && !value->is_streamed && wanted.targets != ArrayValues{value}) order.push_back(value);
     }
   }
   return order;
@@ -167,12 +167,33 @@ absl::Status LazyGraph::Compute(LazySteps roots, const Wanted& wanted, CallOptio
   std::unique_lock lock(mutex_);
   if (call.device == Device::kAuto) call.device = options_.device;
   if (!call.idle_expiry) call.idle_expiry = options_.idle_expiry;
-  ArrayValues first = has_streamed_ ? StreamingOrder(WithAncestors(roots, wanted.targets), wanted) : ArrayValues();
+  const bool may_stream = !streaming_.empty();
+  ArrayValues first = may_stream ? StreamingOrder(WithAncestors(roots, wanted.targets), wanted) : ArrayValues();
   lock.unlock();
   for (std::shared_ptr<ArrayValue>& value : first) {
-    LINALG_RETURN_IF_ERROR(ComputeAtOnce({}, {.targets = {std::move(value)}}, call));
+    LINALG_RETURN_IF_ERROR(ComputeInStages({.targets = {std::move(value)}}, call));
   }
-  return ComputeAtOnce(std::move(roots), wanted, call);
+  return may_stream && roots.empty() ? ComputeInStages(wanted, call) : ComputeAtOnce(std::move(roots), wanted, call);
+}
+
+// If the steps cannot stream together, the smallest result among them that streams may yet fit the daemon.
+absl::Status LazyGraph::ComputeInStages(const Wanted& wanted, const CallOptions& call) {
+  while (true) {
+    absl::Status status = ComputeAtOnce({}, wanted, call);
+    if (!HasReason(status, Reason::kTooLarge)) return status;
+    std::shared_ptr<ArrayValue> smallest;
+    std::unique_lock lock(mutex_);
+    for (const std::shared_ptr<LazyStep>& step : WithAncestors({}, wanted.targets)) {
+      for (const Resident& operand : step->operands) {
+        const std::shared_ptr<ArrayValue>& value = operand.value();
+        if (value->is_streamed && IsPending(value) && (!smallest || value->bytes() <= smallest->bytes()))
+          smallest = value;
+      }
+    }
+    lock.unlock();
+    if (!smallest || !ComputeAtOnce({}, {.targets = {smallest}}, call).ok() || (Lock(), IsPending(smallest)))
+      return status;
+  }
 }
 
 absl::Status LazyGraph::ComputeAtOnce(LazySteps roots, const Wanted& wanted, const CallOptions& call) {
@@ -218,7 +239,7 @@ absl::Status LazyGraph::Evaluate(ArrayValues values, const CallOptions& call) {
   return Compute({}, {.targets = std::move(values)}, call);
 }
 
-// Taking steps from the queue would make programs that a daemon has not planned yet.
+// Taking steps from the queue would make the programs of a loop unlike each other.
 absl::Status LazyGraph::WaitForQueued(const ArrayValues& values, const CallOptions& call) {
   std::unique_lock lock(mutex_);
   if (queued_.empty() || std::ranges::none_of(values, IsPending)) return absl::OkStatus();

@@ -1,6 +1,9 @@
 // Recording steps, and sending them in the background. evaluation.cc has the rest of LazyGraph.
 #include "client/cpp/lazy/lazy_graph.h"
 
+#include <algorithm>
+#include <set>
+
 #include "absl/hash/hash.h"
 #include "client/cpp/net/cluster.h"
 #include "client/cpp/net/lease.h"
@@ -12,12 +15,34 @@ namespace {
 using linalg::Error;
 
 // Steps are queued from the first count on, when one is like the first of them. The programs of a loop are then alike
-// too, and a daemon plans them once.
+// too, and each finds the blocks of memory that the last one freed.
 constexpr size_t kFewestQueuedSteps = 384;
 constexpr size_t kMostQueuedSteps = 768;
 constexpr size_t kMostQueuedPrograms = 2;
 // Of the arrays in the client that pending steps use, since those must fit in a message.
 constexpr int64_t kMostLocalBytes = 2 << 20;
+
+bool IsGone(const std::weak_ptr<LazyStep>& step) { return step.expired(); }
+
+LazySteps Living(const std::vector<std::weak_ptr<LazyStep>>& steps) {
+  LazySteps living;
+  for (const std::weak_ptr<LazyStep>& step : steps) {
+    if (std::shared_ptr<LazyStep> held = step.lock()) living.push_back(std::move(held));
+  }
+  return living;
+}
+
+// The results that none of the steps uses.
+ArrayValues EndsOf(const LazySteps& steps) {
+  std::set<const ArrayValue*> used;
+  ArrayValues ends;
+  for (const std::shared_ptr<LazyStep>& step : steps) {
+    for (const Resident& operand : step->operands) used.insert(operand.value().get());
+    for (const std::weak_ptr<ArrayValue>& result : step->results) ends.push_back(result.lock());
+  }
+  std::erase_if(ends, [&](const std::shared_ptr<ArrayValue>& value) { return !value || used.contains(value.get()); });
+  return ends;
+}
 
 }  // namespace
 
@@ -140,8 +165,11 @@ absl::Status LazyGraph::Join(const std::shared_ptr<LazyStep>& step, const linalg
     results.emplace_back(std::move(value), View::Dense(bound.dtype, bound.shape));
   }
   step->number = ++last_number_;
-  has_streamed_ |= step->reads_streamed;
-  if (step->reads_streamed) return absl::OkStatus();
+  if (step->reads_streamed) {
+    if (streaming_.size() == streaming_.capacity()) std::erase_if(streaming_, IsGone);
+    streaming_.push_back(step);
+    return absl::OkStatus();
+  }
   if (pending_.empty()) first_kind_ = kind;
   pending_.push_back(step);
   return absl::OkStatus();
@@ -149,7 +177,7 @@ absl::Status LazyGraph::Join(const std::shared_ptr<LazyStep>& step, const linalg
 
 absl::Status LazyGraph::QueuePending() {
   std::unique_lock lock(mutex_);
-  std::erase_if(pending_, [](const std::weak_ptr<LazyStep>& step) { return step.expired(); });
+  std::erase_if(pending_, IsGone);
   if (pending_.size() < kFewestQueuedSteps / 2 && pending_bytes_ <= large_bytes_) return absl::OkStatus();
   if (queued_.size() >= kMostQueuedPrograms) {
     lock.unlock();
@@ -172,13 +200,10 @@ absl::Status LazyGraph::QueuePending() {
 void LazyGraph::RunQueued(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !queued_.empty(); }) && !is_closed_) {
-    LazySteps roots;
-    for (const std::weak_ptr<LazyStep>& step : queued_.front()) {
-      if (std::shared_ptr<LazyStep> held = step.lock()) roots.push_back(std::move(held));
-    }
+    const WeakSteps steps = std::move(queued_.front());
     const CallOptions call{.timeout = options_.timeout, .stop = stop};
     lock.unlock();
-    const absl::Status status = Compute(std::move(roots), {}, call);
+    const absl::Status status = ComputeWhatFits(steps, call);
     lock.lock();
     background_error_ = status;
     queued_.pop_front();
@@ -187,23 +212,50 @@ void LazyGraph::RunQueued(const std::stop_token& stop) {
   }
 }
 
+// An array that can never fit stays pending, and fails only its own reader, unless a long chain of steps is growing on
+// it.
+absl::Status LazyGraph::ComputeWhatFits(const WeakSteps& steps, const CallOptions& call) {
+  absl::Status status = Compute(Living(steps), {}, call);
+  if (!absl::IsResourceExhausted(status)) return status;
+  for (ArrayValues ends = (Lock(), EndsOf(Living(steps))); const std::shared_ptr<ArrayValue>& value : ends) {
+    status = Compute({}, {.targets = {value}}, call);
+    if (status.ok()) continue;
+    const std::lock_guard lock(mutex_);
+    if (!HasReason(status, Reason::kTooLarge) || WithAncestors({}, {value}).size() >= kMostQueuedSteps) return status;
+  }
+  return absl::OkStatus();
+}
+
 bool LazyGraph::Drain(const CallOptions& call) {
   std::unique_lock lock(mutex_);
   const bool had_queued = !queued_.empty();
   if (!Wait(lock, call, [this] { return queued_.empty(); }).ok()) return false;
-  LazySteps roots;
-  for (const std::weak_ptr<LazyStep>& step : pending_) {
-    if (std::shared_ptr<LazyStep> held = step.lock()) roots.push_back(std::move(held));
-  }
+  const WeakSteps steps = pending_;
   lock.unlock();
-  return roots.empty() ? had_queued : Compute(std::move(roots), {}, call).ok();
+  return std::ranges::all_of(steps, IsGone) ? had_queued : ComputeWhatFits(steps, call).ok();
+}
+
+// Those that depend on `operand`, and are small enough to keep.
+ArrayValues LazyGraph::StreamedResultsOf(const ArrayValue& operand) {
+  std::set<const ArrayValue*> dependent = {&operand};
+  const auto depends = [&](const Resident& array) { return dependent.contains(array.value().get()); };
+  ArrayValues small;
+  for (const std::shared_ptr<LazyStep>& step : WithAncestors(Living(streaming_), {})) {
+    if (std::ranges::none_of(step->operands, depends)) continue;
+    for (const std::weak_ptr<ArrayValue>& result : step->results) {
+      const std::shared_ptr<ArrayValue> value = result.lock();
+      if (value && dependent.insert(value.get()).second && !value->is_streamed) small.push_back(value);
+    }
+  }
+  return small;
 }
 
 void LazyGraph::Forget(ArrayValue& value) {
   if ((Lock(), value.is_operand && !value.is_released)) {
-    Block([this](const CallOptions& call) {
+    Block([&](const CallOptions& call) {
       Drain(call);
-      return absl::OkStatus();
+      ArrayValues streamed = (Lock(), StreamedResultsOf(value));
+      return Evaluate(std::move(streamed), call);
     }).IgnoreError();
   }
   const std::lock_guard lock(mutex_);

@@ -71,12 +71,15 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   absl::Status QueuePending();
   void RunQueued(const std::stop_token& stop);
   absl::Status Compute(LazySteps roots, const Wanted& wanted, CallOptions call);
+  absl::Status ComputeWhatFits(const WeakSteps& steps, const CallOptions& call);
+  absl::Status ComputeInStages(const Wanted& wanted, const CallOptions& call);
   absl::Status ComputeAtOnce(LazySteps roots, const Wanted& wanted, const CallOptions& call);
   absl::Status WaitForQueued(const ArrayValues& values, const CallOptions& call);
   // Sends an array that the daemon cannot keep straight to the caller.
   absl::Status Stream(const Resident& array, const Output& destination, const CallOptions& call);
   // These need the mutex.
   LazySteps WithAncestors(const LazySteps& roots, const ArrayValues& values);
+  ArrayValues StreamedResultsOf(const ArrayValue& operand);
   absl::Status Wait(std::unique_lock<std::mutex>& lock, const CallOptions& call, absl::FunctionRef<bool()> is_ready);
 
   Embedding embedding_;
@@ -91,10 +94,10 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   int64_t last_visit_ = 0;
   WeakSteps pending_;  // Recorded since the last were queued. Some have since run or gone.
   size_t first_kind_ = 0;
-  int64_t pending_bytes_ = 0;     // Of the stored values that they were the first to use.
-  std::deque<WeakSteps> queued_;  // The front is running.
-  int64_t programs_run_ = 0;      // Of those that were queued.
-  bool has_streamed_ = false;
+  int64_t pending_bytes_ = 0;      // Of the stored values that they were the first to use.
+  std::deque<WeakSteps> queued_;   // The front is running.
+  int64_t programs_run_ = 0;       // Of those that were queued.
+  WeakSteps streaming_;            // Those that read what streams, which never run in the background.
   absl::Status background_error_;  // Not yet reported.
   std::jthread worker_;
 };

@@ -1,5 +1,9 @@
 #include "client/python/binding/array_arguments.h"
 
+#include <mutex>
+#include <utility>
+#include <vector>
+
 #include "client/cpp/lazy/array_value.h"
 #include "client/python/binding/connection.h"
 #include "client/python/binding/patterns.h"
@@ -21,14 +25,38 @@ void CheckPython() {
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
 }
 
-// Any thread may let go of it.
-std::shared_ptr<const void> Held(nb::object object) {
-  const auto drop = [](void* held) {
-    Py_DECREF(static_cast<PyObject*>(held));
+// Objects that were let go of on any thread, and wait for one that has the GIL. The interpreter's own queue is short.
+class Dropped {
+ public:
+  static void Add(PyObject* object) {
+    Dropped& dropped = Instance();
+    const std::lock_guard lock(dropped.mutex_);
+    dropped.objects_.push_back(object);
+    if (!dropped.is_scheduled_) dropped.is_scheduled_ = Py_AddPendingCall(Free, nullptr) == 0;
+  }
+
+ private:
+  static Dropped& Instance() {
+    static auto* const kInstance = new Dropped();  // Threads may outlive static objects.
+    return *kInstance;
+  }
+
+  static int Free(void* /*unused*/) {
+    Dropped& dropped = Instance();
+    std::unique_lock lock(dropped.mutex_);
+    const std::vector<PyObject*> objects = std::exchange(dropped.objects_, {});
+    dropped.is_scheduled_ = false;
+    lock.unlock();
+    for (PyObject* object : objects) Py_DECREF(object);
     return 0;
-  };
-  return {object.release().ptr(), [drop](PyObject* held) { Py_AddPendingCall(drop, held); }};
-}
+  }
+
+  std::mutex mutex_;
+  std::vector<PyObject*> objects_;
+  bool is_scheduled_ = false;
+};
+
+std::shared_ptr<const void> Held(nb::object object) { return {object.release().ptr(), Dropped::Add}; }
 
 }  // namespace
 

@@ -149,10 +149,18 @@ LINALG_KERNEL_CODE To Converted(From x) {
   }
 }
 
+// CUDA's hypot() may round the largest number up to infinity, however small the other is.
+template <class T>
+LINALG_KERNEL_CODE T Hypotenuse(T x, T y) {
+  constexpr T kNegligible = T(1) / (int64_t{4} << std::numeric_limits<T>::digits / 2);
+  const T length = hypot(x, y);
+  return fabs(y) < kNegligible * fabs(x) ? fabs(x) : fabs(x) < kNegligible * fabs(y) ? fabs(y) : length;
+}
+
 template <class T>
 LINALG_KERNEL_CODE RealOf<T> Modulus(T x) {
   if constexpr (kIsComplex<T>) {
-    return hypot(x.real(), x.imag());
+    return Hypotenuse(x.real(), x.imag());
   } else if constexpr (std::is_integral_v<T>) {
     return IsNegative(x) ? static_cast<T>(-Wrapping(x)) : x;
   } else {
@@ -279,6 +287,23 @@ LINALG_KERNEL_CODE T RepeatedProduct(T x, Count count) {
   return product;
 }
 
+template <class T>
+LINALG_KERNEL_CODE T NaturalLog(T x) {
+  if constexpr (kIsComplex<T>) {
+    // Libraries differ here, and in the special values below.
+    if (HasNan(x) && HasInfinity(x)) return T(Modulus(x), x.real() + x.imag());
+  }
+  return log(x);
+}
+
+template <class T>
+LINALG_KERNEL_CODE T InverseHyperbolicCosine(T x) {
+  if constexpr (kIsComplex<T>) {
+    if (x.real() == 0 && HasNan(x)) return T(x.imag(), std::numbers::pi_v<RealOf<T>> / 2);
+  }
+  return acosh(x);
+}
+
 // A negative power of an integer is truncated.
 template <class T>
 LINALG_KERNEL_CODE T Power(T x, T y) {
@@ -315,7 +340,7 @@ LINALG_KERNEL_CODE T ExpMinusOne(T x) {
 template <class T>
 LINALG_KERNEL_CODE T LogOfOnePlus(T x) {
   if constexpr (kIsComplex<T>) {
-    if (!(fabs(x.real()) + fabs(x.imag()) < 0.5F)) return log(T(1 + x.real(), x.imag()));
+    if (!(fabs(x.real()) + fabs(x.imag()) < 0.5F)) return NaturalLog(T(1 + x.real(), x.imag()));
     return T(log1p(x.real() * (2 + x.real()) + x.imag() * x.imag()) / 2, atan2(x.imag(), 1 + x.real()));
   } else {
     return log1p(x);
@@ -324,7 +349,7 @@ LINALG_KERNEL_CODE T LogOfOnePlus(T x) {
 
 template <class T>
 LINALG_KERNEL_CODE T ScaledLog(T x, RealOf<T> factor) {
-  const T natural = log(x);
+  const T natural = NaturalLog(x);
   return T(natural.real() * factor, natural.imag() * factor);
 }
 
@@ -349,7 +374,6 @@ LINALG_KERNEL_CODE T DecimalLog(T x) {
 template <class T>
 LINALG_KERNEL_CODE T HyperbolicTangent(T x) {
   if constexpr (kIsComplex<T>) {
-    // Libraries differ here.
     if (x.real() == 0 && (HasNan(x) || HasInfinity(x))) return T(x.real(), x.imag() * 0);
   }
   return tanh(x);

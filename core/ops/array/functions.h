@@ -14,7 +14,7 @@
 #define LINALG_ELEMENTWISE_FUNCTIONS(ROW)                                                                             \
   ROW(Abs, "abs", kPart, kAllDTypes, kLight, Modulus(x))                                                              \
   ROW(Acos, "acos", kUnary, kFloatingDTypes, kHeavy, acos(x))                                                         \
-  ROW(Acosh, "acosh", kUnary, kFloatingDTypes, kHeavy, acosh(x))                                                      \
+  ROW(Acosh, "acosh", kUnary, kFloatingDTypes, kHeavy, InverseHyperbolicCosine(x))                                    \
   ROW(Asin, "asin", kUnary, kFloatingDTypes, kHeavy, asin(x))                                                         \
   ROW(Asinh, "asinh", kUnary, kFloatingDTypes, kHeavy, asinh(x))                                                      \
   ROW(Atan, "atan", kUnary, kFloatingDTypes, kHeavy, atan(x))                                                         \
@@ -40,14 +40,14 @@
   ROW(FloorDivide, "floor_divide", kBinary, kRealDTypes, kHeavy, FlooredQuotient(x, y))                               \
   ROW(Greater, "greater", kComparison, kOrderedDTypes, kLight, x > y)                                                 \
   ROW(GreaterEqual, "greater_equal", kComparison, kOrderedDTypes, kLight, x >= y)                                     \
-  ROW(Hypot, "hypot", kBinary, kRealFloatingDTypes, kHeavy, hypot(x, y))                                              \
+  ROW(Hypot, "hypot", kBinary, kRealFloatingDTypes, kHeavy, Hypotenuse(x, y))                                         \
   ROW(Imag, "imag", kPart, kComplexDTypes, kLight, x.imag())                                                          \
   ROW(IsFinite, "isfinite", kTest, kFloatingDTypes, kLight, !HasInfinity(x) & !HasNan(x))                             \
   ROW(IsInf, "isinf", kTest, kFloatingDTypes, kLight, HasInfinity(x))                                                 \
   ROW(IsNan, "isnan", kTest, kFloatingDTypes, kLight, HasNan(x))                                                      \
   ROW(Less, "less", kComparison, kOrderedDTypes, kLight, x < y)                                                       \
   ROW(LessEqual, "less_equal", kComparison, kOrderedDTypes, kLight, x <= y)                                           \
-  ROW(Log, "log", kUnary, kFloatingDTypes, kHeavy, log(x))                                                            \
+  ROW(Log, "log", kUnary, kFloatingDTypes, kHeavy, NaturalLog(x))                                                     \
   ROW(Log10, "log10", kUnary, kFloatingDTypes, kHeavy, DecimalLog(x))                                                 \
   ROW(Log1p, "log1p", kUnary, kFloatingDTypes, kHeavy, LogOfOnePlus(x))                                               \
   ROW(Log2, "log2", kUnary, kFloatingDTypes, kHeavy, BinaryLog(x))                                                    \

@@ -355,6 +355,17 @@ TEST_P(Product, LongSumsDoNotStall) {
   }
 }
 
+TEST_P(Product, FewItemsWithVeryLongSums) {
+  for (const Extents e : {Extents{3, 5, 32768}, {12, 2, 40961}, {2, 7, 40961}}) {
+    const Tensor a = Tensor::Generate(dtype(), {3, e.m, e.k}, [&](int64_t t, int64_t i, int64_t j) {
+      return (j % 2 == 0 ? 1 : -1) * (j < e.k / 2 * 2 ? 1 : 0) + (j == 0 ? t : 0) + (j == e.k - 1 ? i : 0);
+    });
+    const Tensor b = Tensor::Generate(dtype(), {3, e.k, e.n}, [](int64_t, int64_t, int64_t j) { return j + 1; });
+    const auto product = [](int64_t t, int64_t i, int64_t j) { return (t + i) * (j + 1); };
+    ExpectExactly({a, b}, Tensor::Generate(dtype(), {3, e.m, e.n}, product));
+  }
+}
+
 TEST_P(Product, PartialSumsMayPassTheRangeOfFloat16) {
   for (const Extents e : {Extents{2, 1, 4}, {4, 4, 4}, {40, 1, 8192}, {40, 40, 8192}}) {
     const Tensor a =

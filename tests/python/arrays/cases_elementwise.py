@@ -209,4 +209,5 @@ def binary_operators(name, random):
             yield call(small(5, first), small(5, second))
     yield call(small(5, "f4"), 2)
     yield call(small((), "i4"), small((), "i4"))
-    yield call(small(2, "i4"), small(3, "i4"))
+    dtype = "f4" if "truediv" in name else "i4"  # So that the shapes are the only fault.
+    yield call(small(2, dtype), small(3, dtype))

@@ -168,18 +168,6 @@ def test_errstate_does_not_excuse_a_bad_index(la):
         xp.ones(2)[la.put([2])].get()
 
 
-def test_a_batch_beyond_the_daemons_memory_streams_if_it_can_be_cut(start_daemon, device):
-    daemon = start_daemon("--host-memory=256MiB", "--device-memory=256MiB", device=device)
-    items = np.arange(37_000.0)
-    a = np.repeat(items, 1024).reshape(-1, 32, 32)
-    with linalgd.connect(daemon.address, device=device) as la:
-        x = xp.asarray(a, device=la)
-        assert_same(xp.sum(x * 2 + 1, axis=(1, 2)), (items * 2 + 1) * 1024)
-        with pytest.raises(linalgd.LimitError, match="memory"):
-            xp.sort(xp.reshape(x, (-1,)))[0].get()
-        assert float(la.put(1.0) + 1) == 2
-
-
 def test_a_released_array_says_so(la):
     x = la.put([1.0, 2])
     x.release()

@@ -23,7 +23,8 @@ estimators += [getattr(preprocessing, f"{kind}Scaler")() for kind in ("Standard"
 def check(estimator, dtype):
     name = type(estimator).__name__
     print(name, dtype, file=sys.stderr)
-    check_array_api_input(name, estimator, "linalgd.array_api", dtype_name=dtype, check_values=dtype == "float64")
+    compares = dtype == "float64" and name != "LinearDiscriminantAnalysis"  # It keeps singular vectors, of any sign.
+    check_array_api_input(name, estimator, "linalgd.array_api", dtype_name=dtype, check_values=compares)
     print(name)
 
 

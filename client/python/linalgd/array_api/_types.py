@@ -64,10 +64,8 @@ def astype(x: Resident, dtype: DType, /, *, copy: bool = True, device: Client | 
 
 
 def can_cast(from_: DType | Resident, to: DType, /) -> bool:
-    """Whether the standard's promotion, which stays within a kind, takes the one type to the other."""
+    """Whether promotion takes the one type to the other."""
     source, target = _dtype_of(from_), _dtype_of(to)
-    if not any({_kind_of(source), _kind_of(target)} <= set(kinds) for kinds in ("b", "iu", "fc")):
-        return False
     try:
         return _native.promoted(source, target) == target
     except DTypeError:
