@@ -183,8 +183,7 @@ REFUSALS = {
     "must be a NumPy array": lambda la: la.add([1], 1, out=[0]),
     "not both": lambda la: la.add(EYE, 1, out=np.empty((3, 3)), keep=True),
     "int64 cannot be kept as int32": lambda la: la.put([2**32], dtype="i4"),
-    "out of bounds": lambda la: la.put(EYE)[3],
-    "a view takes": lambda la: la.put(EYE)[[0, 1]],
+    "out of range": lambda la: la.put(EYE)[3],
 }
 
 

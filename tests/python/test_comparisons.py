@@ -34,10 +34,10 @@ def test_a_fetched_result_is_true_or_false_as_its_array(la):
         _ = solved in {0, -1}
 
 
-@pytest.mark.parametrize("kind", ["Resident", "Value", "Sparse"])
+@pytest.mark.parametrize("kind", ["Value", "Sparse"])
 def test_what_is_not_at_hand_refuses(la, kind):
     with la.program() as p:
-        given = {"Resident": la.put([0.0]), "Value": p.add([0.0], 0), "Sparse": la.sparse(scipy.sparse.eye(1))}[kind]
+        given = {"Value": p.add([0.0], 0), "Sparse": la.sparse(scipy.sparse.eye(1))}[kind]
         for compare in COMPARISONS:
             for left, right in ((given, 0), (0, given), (given, given), (given, np.zeros(1))):
                 with pytest.raises(TypeError, match=f"a {kind} cannot be compared"):
@@ -49,9 +49,10 @@ def test_what_is_not_at_hand_refuses(la, kind):
 
 
 @pytest.mark.parametrize("compare", COMPARISONS)
-def test_an_array_on_the_left_fetches_a_resident(la, compare):
+def test_a_resident_compares_on_the_daemon(la, compare):
     a, b = np.array([0.0, 1, 2]), np.ones(3)
-    assert compare(a, la.put(b)).tolist() == compare(a, b).tolist()
+    for left, right in ((a, la.put(b)), (la.put(a), b), (la.put(a), 1)):
+        assert compare(left, right).get().tolist() == compare(a, b).tolist()
 
 
 def test_patterns_compare_by_their_entries(la):

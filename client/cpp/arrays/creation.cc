@@ -28,11 +28,16 @@ Resident RealLinspace(LazyGraph& graph, double start, double stop, int64_t count
   return internal::As(IsInteger(dtype) ? Floor(values) : values, dtype);
 }
 
-// Compares each column's number with its row's plus k.
+// Compares each column's number with its row's plus k. That depends on the diagonal alone, so the rows are views of
+// one.
 Resident Diagonals(LazyGraph& graph, int64_t rows, int64_t columns, int64_t k, linalg::Function comparison) {
-  const Resident shifted = Progression(graph, std::clamp(k, -linalg::kMaxElements, linalg::kMaxElements), 1, rows,
-                                       DType::kInt64, DType::kInt64);
-  return Elementwise(comparison, std::array<Operand, 2>{internal::Positions(graph, columns), ExpandDims(shifted, {1})});
+  const Resident diagonals = Elementwise(comparison, std::array<Operand, 2>{internal::Positions(graph, rows + columns),
+                                                                            std::clamp(k, -rows, columns) + rows});
+  LINALGD_PASS_ON(diagonals);
+  linalg::View view = linalg::View::Dense(DType::kBool, {rows, columns});
+  view.offset = rows;
+  view.strides = {-1, 1};
+  return internal::Viewed(diagonals, std::move(view));
 }
 
 Resident Masked(const Resident& x, int64_t k, linalg::Function comparison) {

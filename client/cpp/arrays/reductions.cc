@@ -124,9 +124,9 @@ Resident CumulativeProd(const Resident& x, std::optional<int64_t> axis, std::opt
 
 Resident VectorNorm(const Resident& x, const Axes& axes, bool keepdims, double ord) {
   if (ord == 2) return Reduced("norm", AsFloating(x), axes, keepdims);
+  if (ord == 1 || (ord == INFINITY && x.size() == 0)) return Reduced("norm1", AsFloating(x), axes, keepdims);
   const Resident sizes = Abs(AsFloating(x));
   if (ord == 0) return As(CountNonzero(x, axes, keepdims), sizes.dtype());
-  if (ord == 1 || (ord == INFINITY && x.size() == 0)) return Sum(sizes, axes, keepdims);
   return std::isinf(ord) ? (ord > 0 ? Max : Min)(sizes, axes, keepdims) : PowerNorm(sizes, axes, keepdims, ord);
 }
 

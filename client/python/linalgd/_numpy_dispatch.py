@@ -168,6 +168,8 @@ _FUNCTIONS: dict[str, Function] = {
     "size": lambda a, axis=None: a.size if axis is None else a.shape[axis],
     "iscomplexobj": lambda x: x.dtype.kind == "c",
     "isrealobj": lambda x: x.dtype.kind != "c",
+    "may_share_memory": lambda a, b: a is b,  # No array sees a change to another.
+    "shares_memory": lambda a, b: a is b,
     "copy": lambda a: xp.asarray(a, copy=True),
     "reshape": lambda a, shape: xp.reshape(a, shape),
     "ravel": lambda a: _flat(a),

@@ -158,6 +158,13 @@ using PlaceOfGreatest = PlaceOfExtreme<T, true>;
 template <class T>
 using PlaceOfLeast = PlaceOfExtreme<T, false>;
 
+template <class T>
+struct OneNorm : Total<RealOf<T>> {
+  LINALG_KERNEL_CODE static void Add(typename OneNorm::State& state, T x, T /*y*/, int64_t /*index*/) {
+    state.at[0] += Modulus(x);
+  }
+};
+
 // Squares of floats fit a double. Those of doubles go to three sums by their size, scaled as in Blue's method.
 template <class T>
 struct Norm : Additive<double, sizeof(RealOf<T>) == 8 ? 3 : 1> {

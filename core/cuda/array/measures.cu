@@ -1,4 +1,4 @@
-// count_nonzero, vecdot, norm, var and std.
+// count_nonzero, vecdot, the norms, var and std.
 #include "core/cuda/array/reduce.cuh"
 
 namespace linalg::cuda {
@@ -8,6 +8,8 @@ ReducerLaunchers CountLaunchers(DType dtype) { return LaunchersOf<arrays::Count,
 ReducerLaunchers InnerProductLaunchers(DType dtype) { return LaunchersOf<arrays::InnerProduct, kNumericDTypes>(dtype); }
 
 ReducerLaunchers NormLaunchers(DType dtype) { return LaunchersOf<arrays::Norm, kFloatingDTypes>(dtype); }
+
+ReducerLaunchers OneNormLaunchers(DType dtype) { return LaunchersOf<arrays::OneNorm, kFloatingDTypes>(dtype); }
 
 ReducerLaunchers VarianceLaunchers(DType dtype) { return LaunchersOf<arrays::Variance, kRealFloatingDTypes>(dtype); }
 

@@ -71,6 +71,7 @@ ReducerLaunchers PlaceOfLeastLaunchers(DType dtype);
 ReducerLaunchers CountLaunchers(DType dtype);
 ReducerLaunchers InnerProductLaunchers(DType dtype);
 ReducerLaunchers NormLaunchers(DType dtype);
+ReducerLaunchers OneNormLaunchers(DType dtype);
 ReducerLaunchers VarianceLaunchers(DType dtype);
 
 }  // namespace linalg::cuda

@@ -53,6 +53,7 @@ Operation RowFor(std::string_view name, std::span<const DType> dtypes) {
       {"mean", {"The mean."}},
       {"min", {"The least, or NaN if there is one.", "x -> y", InferExtreme}},
       {"norm", {"The 2-norm, which overflows or underflows only if its value does.", "x -> y:real"}},
+      {"norm1", {"The sum of the absolute values.", "x -> y:real"}},
       {"prod", {"The product. That of integers has 64 bits.", "x -> y", InferTotal}},
       {"std", {"The standard deviation."}},
       {"sum", {"The sum. That of integers has 64 bits.", "x -> y", InferTotal}},

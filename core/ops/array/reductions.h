@@ -17,6 +17,7 @@
   ROW("mean", Sum, kFloatingDTypes)              \
   ROW("min", Least, kOrderedDTypes)              \
   ROW("norm", Norm, kFloatingDTypes)             \
+  ROW("norm1", OneNorm, kFloatingDTypes)         \
   ROW("prod", Product, kNumericDTypes)           \
   ROW("std", Variance, kRealFloatingDTypes)      \
   ROW("sum", Sum, kNumericDTypes)                \
