@@ -329,6 +329,7 @@ def compare(ours: Library, flags: argparse.Namespace) -> int:
         listed = list_cases(elements, flags.every_layout or elements == SMALL)
         if cases := [case for case in listed if re.search(flags.only, " ".join(str(case).split()))]:
             times |= measure_cases([peer, ours], cases, failures)
+    trip = min(trip, round_trip(ours))  # The scheduler may have moved the daemon's threads meanwhile.
     # What is left of a time near the round trip's is noise, so it counts as a tenth of one at least.
     ratios = {case: theirs / max(own - trip, trip / 10) for case, (theirs, own) in times.items()}
     rows = [(case, 1e6 * times[case][0], 1e6 * times[case][1], ratios[case]) for case in ratios]

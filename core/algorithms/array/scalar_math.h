@@ -375,6 +375,7 @@ template <class T>
 LINALG_KERNEL_CODE T HyperbolicTangent(T x) {
   if constexpr (kIsComplex<T>) {
     if (x.real() == 0 && (HasNan(x) || HasInfinity(x))) return T(x.real(), x.imag() * 0);
+    if (HasInfinity(x.real()) && fabs(x.imag()) < kLargest<RealOf<T>>) return T(Direction(x.real()), x.imag() * 0);
   }
   return tanh(x);
 }

@@ -56,6 +56,8 @@ void CopyRectangle(const Word* from, Steps reads, Word* to, Steps writes, int64_
       FillRow(destination, *source, columns);
     } else if (writes.across == 1 && reads.across == -1) {
       std::reverse_copy(source - columns + 1, source + 1, destination);
+    } else if (writes.across == 1 && reads.across == 2) {
+      for (int64_t j = 0; j < columns; ++j) destination[j] = source[2 * j];  // A known stride makes vector loads.
     } else {
       CopyStrided(source, reads.across, destination, writes.across, columns);
     }

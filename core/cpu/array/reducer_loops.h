@@ -146,12 +146,19 @@ class LoopsOf {
   }
 
   [[gnu::flatten]] static void AddColumns(std::byte* __restrict states, ReducedTile tile) {
-    for (int64_t row = 0; row < tile.rows; ++row) {
+    const auto add = [&](int64_t row) {
       for (int64_t i = 0; i < tile.columns; ++i) {
         Add(reinterpret_cast<State*>(states)[i], RowOf(tile.x, tile, row), RowOf(tile.y, tile, row), i,
             tile.first_index + row);
       }
+    };
+    // GCC joins the rows in pairs, and makes no vector loop for the one or two that are left.
+    if (tile.rows <= 2) {
+      add(0);
+      if (tile.rows == 2) add(1);
+      return;
     }
+    for (int64_t row = 0; row < tile.rows; ++row) add(row);
   }
 
   static void Merge(std::byte* __restrict states, const std::byte* __restrict later, int64_t count) {

@@ -71,7 +71,7 @@ def test_a_loop_on_such_an_array_is_stopped(small):
 
 
 def test_many_host_arrays_are_let_go_of_at_once(small):
-    hosts = [np.broadcast_to(np.ones(10), (400_000, 10)) for _ in range(50)]
+    hosts = [np.broadcast_to(np.ones(10), (800_000, 10)) for _ in range(40)]
     references = [weakref.ref(host) for host in hosts]
     arrays = [xp.asarray(host, device=small) for host in hosts]
     hosts.clear()
