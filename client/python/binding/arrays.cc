@@ -32,7 +32,9 @@ void Assign(Tensor& self, Resident array) {
 void BindOperator(nb::class_<Tensor>& type, std::string_view name, std::optional<Function> function) {
   const auto define = [&](std::string_view prefix, auto method) {
     const std::string dunder = fmt::format("__{}{}__", prefix, name);
-    const std::string signature = fmt::format("def {}(self, other: object, /) -> linalgd.Resident", dunder);
+    const bool is_equality = name == "eq" || name == "ne";  // To a type checker, `object` has made these bool.
+    const std::string signature =
+        fmt::format("def {}(self, other: object, /) -> {}", dunder, is_equality ? "typing.Any" : "linalgd.Resident");
     type.def(dunder.c_str(), method, nb::arg().none(), nb::sig(signature.c_str()));
   };
   define("", [function](nb::handle self, nb::handle other) {

@@ -16,6 +16,12 @@
 #include <thrust/complex.h>
 #endif
 
+// Conditions are joined by & and | on purpose, since && and || branch.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
+#endif
+
 namespace linalg::arrays {
 
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::ceil, std::copysign;

@@ -178,5 +178,6 @@ complex128 = _np.dtype("complex128")
 
 def __getattr__(name: str) -> _DType:
     if name == "bfloat16" and _find_spec("ml_dtypes"):  # It is optional, and slow to import.
-        return _np.dtype(_importlib.import_module("ml_dtypes").bfloat16)
+        dtype: _DType = _np.dtype(_importlib.import_module("ml_dtypes").bfloat16)
+        return dtype
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
