@@ -105,11 +105,11 @@ Resident Linspace(const Client& client, const Number& start, const Number& stop,
 }
 
 Resident Eye(const Client& client, int64_t rows, int64_t columns, int64_t k, DType dtype) {
-  const Resident zeros = Full(client, {rows, columns}, 0, dtype);
-  if (zeros.empty() || k >= columns || k <= -rows) return zeros;
+  Resident zeros = Full(client, {rows, columns}, 0, dtype);
+  if (zeros.empty() || rows * columns == 0 || k >= columns || k <= -rows) return zeros;
   const int64_t first = k >= 0 ? k : -k * columns;
   const Slice diagonal{first, first + (Diagonal(zeros, k).size() - 1) * (columns + 1) + 1, columns + 1};
-  return zeros.size() == 0 ? zeros : Reshape(Updated(internal::Flattened(zeros), {diagonal}, true), zeros.shape());
+  return Reshape(Updated(internal::Flattened(zeros), {diagonal}, true), zeros.shape());
 }
 
 Resident Tril(const Resident& x, int64_t k) { return Masked(x, k, linalg::Function::kLessEqual); }

@@ -270,7 +270,7 @@ class Selection {
     Resident written;
     const ArrayIndex& first = arrays_[0];
     const int64_t after = moved.rank() - Place() - first.count;
-    if (arrays_.size() == 1 && first.is_mask() && first.array.size() > 0 && values.rank() <= after) {
+    if (arrays_.size() == 1 && first.is_mask() && first.array.view().count() > 0 && values.rank() <= after) {
       // Every chosen place gets the same, so their count need not be waited for.
       const Dims rest(moved.shape().end() - after, moved.shape().end());
       const Resident mask = Reshape(first.array, Spliced(Dims(after, 1), 0, 0, first.array.shape()));

@@ -30,7 +30,7 @@ Arrays Compute(std::string_view label, std::string_view name, const Arrays& oper
   if (pivots != nullptr) step->operands.insert(step->operands.begin() + 1, *pivots);
   const bool takes_nan = NanForFailedItems::IsOn();
   step->origin = {label, takes_nan ? Spoiled::kNever : spoiled};
-  const auto results = internal::Record(std::move(step));
+  const auto results = internal::Record(step);
   Arrays arrays(results.begin(), results.begin() + static_cast<ptrdiff_t>(count));
   // Kernels make every other failed item NaN themselves.
   if (takes_nan && !arrays[0].empty() && operation.failure.meaning.find("n + 1") != std::string_view::npos) {

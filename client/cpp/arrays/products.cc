@@ -213,7 +213,7 @@ class Contraction {
 absl::StatusOr<std::array<Resident, 2>> WithAxisLast(std::string_view label, const Resident& x1, const Resident& x2,
                                                      int64_t axis) {
   LINALG_ASSIGN_OR_RETURN(const DType dtype, internal::Promoted({x1, x2}));
-  const std::array moved = {MoveAxis(As(x1, dtype), {axis}, {-1}), MoveAxis(As(x2, dtype), {axis}, {-1})};
+  std::array moved = {MoveAxis(As(x1, dtype), {axis}, {-1}), MoveAxis(As(x2, dtype), {axis}, {-1})};
   for (const Resident& array : moved) LINALG_RETURN_IF_ERROR(linalg::WithContext(array.status(), label));
   if (moved[0].shape().back() == moved[1].shape().back()) return moved;
   return Error(Reason::kShapeMismatch, "{}: shape {} and shape {} differ along axis {}", label, FormatDims(x1.shape()),
@@ -286,7 +286,7 @@ Resident SparseMatmul(const SparsePattern& pattern, const Resident& values, cons
   step->operands = {As(values, dtype), As(x, dtype)};
   step->pattern = std::make_unique<Input>(pattern);
   step->origin.label = "sparse_matmul";
-  return internal::Record(std::move(step))[0];
+  return internal::Record(step)[0];
 }
 
 }  // namespace linalgd

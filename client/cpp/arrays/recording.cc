@@ -28,7 +28,7 @@ namespace internal {
 
 using linalg::Error;
 
-LazyGraph::Results Record(std::shared_ptr<LazyStep> step) {
+LazyGraph::Results Record(const std::shared_ptr<LazyStep>& step) {
   const linalg::Operation& operation = *step->operation;
   for (const Resident& operand : step->operands) {
     if (operand.empty()) return LazyGraph::Results(operation.signature.results.size(), operand);
@@ -38,7 +38,7 @@ LazyGraph::Results Record(std::shared_ptr<LazyStep> step) {
       step->origin.spoiled != Spoiled::kNever ||
       (operation.kind == linalg::Kind::kIndexing && FindParameter(operation.signature.operands, "indices"));
   if (can_fail && graph.embedding().place) step->origin.place = graph.embedding().place();
-  return graph.Record(std::move(step));
+  return graph.Record(step);
 }
 
 Resident Apply(std::string_view operation, std::span<const Resident> operands, Attributes attributes,
@@ -48,7 +48,7 @@ Resident Apply(std::string_view operation, std::span<const Resident> operands, A
   step->attributes = std::move(attributes);
   step->operands.assign(operands.begin(), operands.end());
   step->origin.label = label.empty() ? step->operation->name : label;
-  return std::move(Record(std::move(step))[0]);
+  return std::move(Record(step)[0]);
 }
 
 absl::StatusOr<int64_t> AxisAmong(int64_t rank, int64_t axis) {

@@ -8,7 +8,7 @@
 
 // These return a refused array from the enclosing function: an operand that is one, or one for an error.
 #define LINALGD_PASS_ON(array) \
-  if ((array).empty()) return (array)
+  if ((array).empty()) return Resident(array)
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define LINALGD_ASSIGN_OR_REFUSE(target, expression) \
   LINALGD_ASSIGN_THROUGH(LINALG_JOIN(linalgd_result_, __COUNTER__), target, expression)
@@ -30,7 +30,7 @@ Resident Refusal(Reason reason, fmt::format_string<Args...> format, Args&&... ar
 }
 
 // Records a step that has `operation`, `attributes` and `origin`. Its errors speak of the origin's label.
-LazyGraph::Results Record(std::shared_ptr<LazyStep> step);
+LazyGraph::Results Record(const std::shared_ptr<LazyStep>& step);
 // One with one result. Without a label it has the operation's name.
 Resident Apply(std::string_view operation, std::span<const Resident> operands, Attributes attributes = {},
                std::string_view label = {});

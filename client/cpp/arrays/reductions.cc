@@ -52,7 +52,7 @@ Resident Cumulative(std::string_view operation, const Resident& x, std::optional
 
 // The sum of |x|^power, to the power's reciprocal. Dividing by the entry that dominates keeps it in range.
 Resident PowerNorm(const Resident& sizes, const Axes& axes, bool keepdims, double power) {
-  if (sizes.size() == 0) return Pow(Sum(sizes, axes, keepdims), 1 / power);
+  if (sizes.view().count() == 0) return Pow(Sum(sizes, axes, keepdims), 1 / power);
   const Resident peak = (power > 0 ? Max : Min)(sizes, axes, /*keepdims=*/true);
   const Resident scale = Where(IsFinite(peak) & (peak > 0), peak, 1);
   const Resident root = Pow(Sum(Pow(sizes / scale, power), axes, keepdims), 1 / power);
@@ -105,7 +105,7 @@ Resident Any(const Resident& x, const Axes& axes, bool keepdims) {
 
 Resident LogSumExp(const Resident& x, const Axes& axes, bool keepdims) {
   const Resident exponents = AsFloating(x);
-  if (x.size() == 0) return Log(Sum(exponents, axes, keepdims));
+  if (x.view().count() == 0) return Log(Sum(exponents, axes, keepdims));
   const Resident peak = Max(Real(exponents), axes, /*keepdims=*/true);
   const Resident shift = Where(IsFinite(peak), peak, 0);
   const Resident logarithm = Log(Sum(Exp(exponents - shift), axes, keepdims));
@@ -124,7 +124,7 @@ Resident CumulativeProd(const Resident& x, std::optional<int64_t> axis, std::opt
 
 Resident VectorNorm(const Resident& x, const Axes& axes, bool keepdims, double ord) {
   if (ord == 2) return Reduced("norm", AsFloating(x), axes, keepdims);
-  if (ord == 1 || (ord == INFINITY && x.size() == 0)) return Reduced("norm1", AsFloating(x), axes, keepdims);
+  if (ord == 1 || (ord == INFINITY && x.view().count() == 0)) return Reduced("norm1", AsFloating(x), axes, keepdims);
   const Resident sizes = Abs(AsFloating(x));
   if (ord == 0) return As(CountNonzero(x, axes, keepdims), sizes.dtype());
   return std::isinf(ord) ? (ord > 0 ? Max : Min)(sizes, axes, keepdims) : PowerNorm(sizes, axes, keepdims, ord);

@@ -46,7 +46,7 @@ Resident IsIn(const Operand& elements, const Operand& tested) {
   const Resident set = Flattened(internal::AsArrayLike(*array, tested, dtype));
   LINALGD_PASS_ON(x);
   LINALGD_PASS_ON(set);
-  if (set.size() == 0) return BroadcastTo(internal::AsArrayLike(x, false, DType::kBool), x.shape());
+  if (set.view().count() == 0) return BroadcastTo(internal::AsArrayLike(x, false, DType::kBool), x.shape());
   if (IsComplex(dtype)) {
     const Resident numbers = Unique(Concat({x, set}, std::nullopt))[2];
     return IsIn(Reshape(Sliced(numbers, 0, 0, x.size()), x.shape()), Sliced(numbers, 0, x.size(), numbers.size()));

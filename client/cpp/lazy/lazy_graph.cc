@@ -113,7 +113,7 @@ Resident LazyGraph::FromHost(const HostArray& array) {
   return copy;
 }
 
-LazyGraph::Results LazyGraph::Record(std::shared_ptr<LazyStep> step) {
+LazyGraph::Results LazyGraph::Record(const std::shared_ptr<LazyStep>& step) {
   const absl::StatusOr<linalg::Binding> binding = BindStep(*step);
   Results results;
   absl::Status status = binding.status();

@@ -46,7 +46,7 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   Resident FromHost(const HostArray& array);
 
   // The step has its operation, operands and attributes. If they are refused, so is each result.
-  Results Record(std::shared_ptr<LazyStep> step);
+  Results Record(const std::shared_ptr<LazyStep>& step);
 
   // Computes and keeps them.
   absl::Status Evaluate(ArrayValues values, const CallOptions& call);

@@ -106,6 +106,7 @@ void Release(const Tensor& self) {
 
 // What its repr says of where it is.
 std::string StateOf(const Tensor& self) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): another thread may assign to the array meanwhile.
   const Resident resident = self.Made();
   const internal::ArrayValue& value = *resident.value();
   if (IsForked()) return "of the parent process";

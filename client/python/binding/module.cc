@@ -52,7 +52,8 @@ void Put(Connection& connection, Recorder& recorder, const CallArguments& argume
 
 void Get(Connection& connection, const Tensor& tensor, nb::handle array, const CallArguments& arguments) {
   const Output output(HostArrayOf(array));
-  const Resident resident = tensor.Made();  // Another thread may assign to the array meanwhile.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): another thread may assign to the array meanwhile.
+  const Resident resident = tensor.Made();
   CheckRead(resident, connection.Try(arguments, [&](const Client& client, const CallOptions& call) {
     return client.Get(resident, output, call);
   }));

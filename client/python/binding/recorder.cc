@@ -259,7 +259,7 @@ Input Recorder::InputOf(const Operand& operand, DType dtype) {
                 operand.label.Text(), NameOf(operand.dtype), NameOf(dtype)));
   }
   nb::object array;
-  const Input source = SourceOf(operand, array);
+  Input source = SourceOf(operand, array);
   if (operand.dtype == dtype) return source;
 
   const auto* host = std::get_if<internal::HostArray>(&source.source());

@@ -97,7 +97,7 @@ def _dot(a: Any, b: Any) -> Resident:
 def _isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Resident:
     device = (a if isinstance(a, Resident) else b).device
     x, y = (xp.asarray(one, device=device) * 1.0 for one in (a, b))
-    close = (abs(x - y) <= atol + rtol * abs(y)) & xp.isfinite(y) | (x == y)
+    close: Resident = (abs(x - y) <= atol + rtol * abs(y)) & xp.isfinite(y) | (x == y)
     return close | xp.isnan(x) & xp.isnan(y) if equal_nan else close
 
 

@@ -98,7 +98,7 @@ LINALG_KERNEL_CODE bool HasNan([[maybe_unused]] T x) {
   } else if constexpr (std::is_integral_v<T>) {
     return false;
   } else {
-    return x != x;
+    return x != x;  // NOLINT(misc-redundant-expression)
   }
 }
 
