@@ -101,6 +101,13 @@ class BlockReader {
 
   // The elements of `range`, which is no longer than a block of either type. They last until the next call.
   const std::byte* Read(Interval range);
+  // For a range that does not follow the last, which the processor would not foresee. It may pass the array's end.
+  void Prefetch(Interval range) const {
+    if (nest_.rank != 1 || nest_.axes[0].strides[0] != 1) return;
+    for (int64_t at = range.begin * width_; at < std::min(range.end, nest_.count) * width_; at += kCacheLineBytes) {
+      __builtin_prefetch(data_ + at, 0, 2);
+    }
+  }
 
  private:
   const std::byte* Gather(Interval range);

@@ -86,6 +86,8 @@ class Folder {
       });
     } else {
       ForEachPart(range, results.size() == inner ? pieces_.block / inner : 1, [&](Interval part) {
+        const int64_t next = start + (part.begin + 2) * inner;
+        if (results.size() < inner) x_.Prefetch({next, next + results.size()});
         loops_.add_columns(states, Tile(start + part.begin * inner, part.size(), results.size(), part.begin));
       });
     }
