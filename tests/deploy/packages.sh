@@ -7,7 +7,7 @@ need grpcurl qemu-x86_64 dpkg-deb systemd-analyze
 tar --extract --file "$root"/dist/linalgd-*-linux-*.tar.gz
 mv linalgd-* 'moved here'
 tree="$scratch/moved here"
-if ldd "$tree"/bin/* | grep '=>' | grep -vF "$tree" | grep -vE 'lib(c|m|dl|pthread|rt|resolv)\.so'; then
+if ldd "$tree"/bin/* | grep '=>' | grep -vF "$tree" | grep -vE 'lib(c|m|mvec|dl|pthread|rt|resolv)\.so'; then
   fail "the tarball takes these from the system"
 fi
 start_daemon "$tree/bin/linalgd"

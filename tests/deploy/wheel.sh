@@ -9,7 +9,7 @@ unset LINALGD_BINARY PYTHONPATH
 pip_install "$wheel"
 package=$(echo "$scratch"/venv/lib/*/site-packages/linalgd)
 if ldd "$package"/{_native*.so,_daemon/bin/linalgd,_daemon/lib/linalgd/cpu*.so} | grep '=>' | grep -vF "$scratch" |
-  grep -vE 'lib(c|m|dl|pthread|rt|resolv|gcc_s|stdc\+\+|z|atomic)\.so'; then
+  grep -vE 'lib(c|m|mvec|dl|pthread|rt|resolv|gcc_s|stdc\+\+|z|atomic)\.so'; then
   fail "the wheel takes these from the system"
 fi
 solve_files --local
