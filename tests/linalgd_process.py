@@ -60,6 +60,11 @@ class Daemon:
             self.addresses.append(line.removeprefix("listening on ").rstrip("\n"))
         return self
 
+    def pause(self):
+        """Waits until it has stopped, since its threads run on for a moment after the signal is sent."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+
     def next_announced(self, kind):
         """The address of its health or metrics, which it prints in that order."""
         line = self.process.stdout.readline().decode()

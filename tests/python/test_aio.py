@@ -51,7 +51,7 @@ def test_the_loop_goes_on_while_a_call_waits_and_cancelling_ends_it(start_daemon
 
     async def main():
         async with linalgd.aio.connect(daemon.address) as la:
-            daemon.process.send_signal(signal.SIGSTOP)
+            daemon.pause()
             try:
                 call = asyncio.create_task(la.add(1, 2))
                 await asyncio.sleep(0.1)

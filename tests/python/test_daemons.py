@@ -164,7 +164,7 @@ def test_releases_that_a_frozen_daemon_missed_are_sent_later(start_daemon):
     with linalgd.connect(daemon.address) as watcher:
         with linalgd.connect(daemon.address, idle_expiry=0) as la:
             tensors = [la.put([1.0]) for _ in range(10)]
-            daemon.process.send_signal(signal.SIGSTOP)
+            daemon.pause()
             os.waitpid(daemon.process.pid, os.WUNTRACED)
             del tensors[:5]
             daemon.process.send_signal(signal.SIGCONT)
@@ -184,7 +184,7 @@ def test_the_only_daemon_is_given_up_in_the_end(start_daemon):
 def test_timeout(start_daemon, operands):
     daemon = start_daemon()
     with linalgd.connect(daemon.address, chunk_bytes=4096) as la:
-        daemon.process.send_signal(signal.SIGSTOP)
+        daemon.pause()
         os.waitpid(daemon.process.pid, os.WUNTRACED)
         for arrays in (operands, ([1], [1])):
             with pytest.raises(TimeoutError):
@@ -247,7 +247,7 @@ def test_a_signal_handler_that_raises_ends_a_stuck_call_and_one_that_returns_doe
 
     daemon, handled = start_daemon(), []
     with linalgd.connect(daemon.address) as la:
-        daemon.process.send_signal(signal.SIGSTOP)
+        daemon.pause()
         os.waitpid(daemon.process.pid, os.WUNTRACED)
         before = signal.signal(signal.SIGALRM, handle)
         try:
@@ -263,7 +263,7 @@ def test_a_signal_handler_that_raises_ends_a_stuck_call_and_one_that_returns_doe
 def test_other_threads_run_during_a_call_and_closing_cancels_it(start_daemon):
     daemon = start_daemon()
     la = linalgd.connect(daemon.address)
-    daemon.process.send_signal(signal.SIGSTOP)
+    daemon.pause()
     os.waitpid(daemon.process.pid, os.WUNTRACED)
     with ThreadPoolExecutor(1) as pool:
         stuck = pool.submit(la.add, 1, 2)

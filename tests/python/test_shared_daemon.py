@@ -177,7 +177,7 @@ def test_a_release_that_the_daemon_missed_is_sent_again(start_daemon):
     daemon = start_daemon()
     with linalgd.connect(daemon.address) as la:
         tensors = [la.put(np.ones(10)) for _ in range(2)]
-        daemon.process.send_signal(signal.SIGSTOP)
+        daemon.pause()
         try:
             for tensor in tensors:
                 tensor.release()

@@ -7,7 +7,9 @@ import pytest
 from python_helpers import finish, start_python
 
 CHECK = """
+import inspect
 import sys
+import types
 
 import linalgd
 from sklearn import preprocessing
@@ -18,13 +20,16 @@ from sklearn.utils.estimator_checks import check_array_api_input
 
 estimators = [PCA(n_components=2), Ridge(solver="svd"), LinearDiscriminantAnalysis(), LogisticRegression()]
 estimators += [getattr(preprocessing, f"{kind}Scaler")() for kind in ("Standard", "MinMax", "MaxAbs")]
+namespace = "linalgd.array_api"
+if "X_ns_and_device" in inspect.signature(check_array_api_input).parameters:  # From release 1.10.
+    namespace = types.SimpleNamespace(xp=namespace, device=None)
 
 
 def check(estimator, dtype):
     name = type(estimator).__name__
     print(name, dtype, file=sys.stderr)
     compares = dtype == "float64" and name != "LinearDiscriminantAnalysis"  # It keeps singular vectors, of any sign.
-    check_array_api_input(name, estimator, "linalgd.array_api", dtype_name=dtype, check_values=compares)
+    check_array_api_input(name, estimator, namespace, dtype_name=dtype, check_values=compares)
     print(name)
 
 
