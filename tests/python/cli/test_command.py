@@ -184,7 +184,7 @@ def test_the_output_may_replace_an_input(linalg):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_file_and_no_traceback(linalg, start_daemon, tmp_path, stop):
     frozen = start_daemon()
-    frozen.process.send_signal(signal.SIGSTOP)
+    frozen.pause()
     process = start_python("-m", "linalgd", "solve", "a.npy", "b.npy", "-o", "x.npy", "--server", frozen.address)
     wait_until(lambda: len(list(tmp_path.iterdir())) > 2)
     process.send_signal(stop)
