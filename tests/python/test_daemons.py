@@ -1,6 +1,5 @@
 """Daemons that are many, absent, overloaded, frozen or dying; and threads, forks and Ctrl-C."""
 
-import os
 import pickle
 import signal
 import socket
@@ -165,7 +164,6 @@ def test_releases_that_a_frozen_daemon_missed_are_sent_later(start_daemon):
         with linalgd.connect(daemon.address, idle_expiry=0) as la:
             tensors = [la.put([1.0]) for _ in range(10)]
             daemon.pause()
-            os.waitpid(daemon.process.pid, os.WUNTRACED)
             del tensors[:5]
             daemon.process.send_signal(signal.SIGCONT)
         assert resident_bytes(watcher) == 0
@@ -185,7 +183,6 @@ def test_timeout(start_daemon, operands):
     daemon = start_daemon()
     with linalgd.connect(daemon.address, chunk_bytes=4096) as la:
         daemon.pause()
-        os.waitpid(daemon.process.pid, os.WUNTRACED)
         for arrays in (operands, ([1], [1])):
             with pytest.raises(TimeoutError):
                 la.matmul(*arrays, timeout=0.1)
@@ -248,7 +245,6 @@ def test_a_signal_handler_that_raises_ends_a_stuck_call_and_one_that_returns_doe
     daemon, handled = start_daemon(), []
     with linalgd.connect(daemon.address) as la:
         daemon.pause()
-        os.waitpid(daemon.process.pid, os.WUNTRACED)
         before = signal.signal(signal.SIGALRM, handle)
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
@@ -264,7 +260,6 @@ def test_other_threads_run_during_a_call_and_closing_cancels_it(start_daemon):
     daemon = start_daemon()
     la = linalgd.connect(daemon.address)
     daemon.pause()
-    os.waitpid(daemon.process.pid, os.WUNTRACED)
     with ThreadPoolExecutor(1) as pool:
         stuck = pool.submit(la.add, 1, 2)
         with pytest.raises(futures.TimeoutError):
