@@ -48,11 +48,14 @@ absl::StatusOr<std::unique_ptr<Backend>> StartBackend(std::string_view name, con
                              .device_index = settings.gpu_index,
                              .device_memory_bytes = settings.device_memory_bytes,
                              .staging_bytes = std::min(settings.host_memory_bytes / 8, int64_t{4} << 30),
-                             .host_memory_bytes = settings.host_memory_bytes};
+                             .host_memory_bytes = settings.host_memory_bytes,
+                             .fuses = settings.fuses,
+                             .kernel_cache = settings.kernel_cache,
+                             .warn = [](const std::string& warning) { spdlog::warn("{}", warning); }};
   LINALG_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, LoadBackend(name, config));
   spdlog::info("{} back end: {}", name, backend->info().description);
   if (!backend->info().libraries.empty()) spdlog::info("{} back end uses {}", name, backend->info().libraries);
-  for (const std::string& warning : backend->info().warnings) spdlog::warn("{}", warning);
+  for (const std::string& warning : backend->info().warnings) config.warn(warning);
   return backend;
 }
 

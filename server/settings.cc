@@ -64,6 +64,7 @@ class ConfigFile : public CLI::ConfigTOML {
 struct RawFlags {
   std::vector<std::string> listen = {"127.0.0.1:50051"};
   std::string device = "auto";
+  std::string fusion = "on";
   bool allow_unauthenticated = false;
   // CLI11's own sizes take no fractions, and some of its versions ignore a variable that fails their check.
   std::optional<std::string> host_memory;
@@ -92,6 +93,8 @@ void DeclareFlags(CLI::App& app, Settings& settings, RawFlags& raw) {
       ->envname(VariableOf("allow-unauthenticated"));
   option("device", raw.device, "DEVICE", "auto, cpu, gpu or gpu:N; gpu refuses to start without one");
   option("threads", settings.threads, "N", "Threads for arithmetic on the CPU");
+  option("fusion", raw.fusion, "MODE", "on, or off to run every step by itself");
+  option("kernel-cache", settings.kernel_cache, "FOLDER", "Keeps the GPU's fused kernels from one start to the next");
   option("host-memory", raw.host_memory, "SIZE", "For tensors, such as 2GiB; by default half of the cgroup's");
   option("device-memory", raw.device_memory, "SIZE", "Of the GPU; by default most of what is free");
   option("max-message", raw.max_message, "SIZE", "Largest request or reply; by default 1/16 of --host-memory");
@@ -227,6 +230,8 @@ absl::Status Complete(const CLI::App& app, const RawFlags& raw, Settings& settin
   absl::Status status = RequireRange("--threads", settings.threads, 1, kMostThreads);
   status.Update(RequireRange("--max-rank", settings.max_rank, 2, kMaxRank));
   status.Update(RequireRange("--max-steps", settings.max_steps, 1, kMaxSteps));
+  settings.fuses = raw.fusion == "on";
+  status.Update(Require(settings.fuses || raw.fusion == "off", "--fusion must be on or off, but is {}", raw.fusion));
   status.Update(Require(settings.max_flops > 0, "--max-flops must be positive, but is {}", settings.max_flops));
   status.Update(
       Require(settings.max_connections > 0, "--max-connections must be positive, but is {}", settings.max_connections));

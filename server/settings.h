@@ -26,6 +26,8 @@ struct Settings {
   GpuUse gpu_use = GpuUse::kIfPresent;
   int gpu_index = 0;
   int threads = 1;
+  bool fuses = true;
+  std::string kernel_cache;  // A folder, or empty.
   int64_t host_memory_bytes = 0;
   int64_t device_memory_bytes = 0;  // 0 follows the device.
   int64_t max_message_bytes = 0;

@@ -108,6 +108,8 @@ struct BackendInfo {
 
 enum class StreamPriority { kNormal, kUrgent };
 
+class Fuser;  // In fusion.h.
+
 // Thread-safe. It outlives its streams and buffers. No exception leaves it.
 class Backend {
  public:
@@ -115,6 +117,8 @@ class Backend {
 
   virtual const BackendInfo& info() const = 0;
   virtual const KernelTable& kernels() const = 0;
+  // Null if the back end cannot run steps as a group.
+  virtual Fuser* fuser() { return nullptr; }
 
   // Uninitialized memory that kernels work in, usable at once on any stream, aligned to 64 bytes on the host and 256 on
   // a device. The engine frees it only after waiting for the streams that used it. `bytes` may be 0.
@@ -137,6 +141,9 @@ struct BackendConfig {
   int64_t device_memory_bytes = 0;  // GPU: the cap on Allocate(); 0 follows the device's free memory.
   int64_t staging_bytes = 0;        // GPU: the cap on pinned host memory.
   int64_t host_memory_bytes = 0;    // GPU: what a device that shares the host's memory must leave free.
+  bool fuses = true;
+  std::string kernel_cache;  // GPU: a folder for compiled kernels; or empty.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};  // Of a fault that fails no call.
 };
 
 }  // namespace linalg

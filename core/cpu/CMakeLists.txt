@@ -11,7 +11,7 @@ foreach(arch IN LISTS LINALGD_CPU_ARCH)
   endif()
   linalgd_backend(${name}
     SOURCES ${sources}
-    PRIVATE absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
+    PRIVATE linalgd_graph absl::fixed_array absl::function_ref Eigen3::Eigen PkgConfig::hwy Threads::Threads)
   target_compile_options(linalgd_${name} PRIVATE -march=${arch})
   # x86-64-v3 and v4 lack the cryptographic instructions, without which Highway would fall back to SSSE3.
   # Where there is not even that, the kernels need its emulated vectors, which it withholds from GCC 12.2 by default.
@@ -21,6 +21,7 @@ endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 linalgd_sources(hot array/*.cc band/*.cc decompositions/*.cc decompositions/large/*.cc interleaved/*.cc
+  fusion/tile_product.cc fusion/tile_transfer.cc
   products/*product.cc products/dense_blas.cc solvers/conditioning.cc solvers/dense_*.cc solvers/least_squares.cc
   solvers/reflectors.cc sparse/iterative_solve.cc sparse/sparse_product.cc sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

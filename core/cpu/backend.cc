@@ -7,6 +7,7 @@
 #include "core/backend/in_double.h"
 #include "core/backend/module.h"
 #include "core/cpu/block_cache.h"
+#include "core/cpu/fusion/fuser.h"
 #include "core/cpu/kernels.h"
 #include "core/cpu/simd.h"
 #include "core/cpu/thread_pool.h"
@@ -60,7 +61,7 @@ auto Allocating(const Make& make) -> decltype(make()) {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads)
+  CpuBackend(int threads, bool fuses)
       : pool_(threads),
         info_{.description = fmt::format("Eigen and Highway ({}), {} thread{}", hwy::TargetName(HWY_STATIC_TARGET),
                                          threads, threads == 1 ? "" : "s"),
@@ -72,10 +73,12 @@ class CpuBackend final : public Backend {
     ComposeMatrixFunctions(kernels_);
     ComputeInDouble(kernels_, "det", kWidenedBytes * threads);
     ComputeInDouble(kernels_, "slogdet", kWidenedBytes * threads);
+    if (fuses) fuser_ = MakeFuser(pool_, std::make_unique<CpuBackend>(1, /*fuses=*/false));
   }
 
   const BackendInfo& info() const override { return info_; }
   const KernelTable& kernels() const override { return kernels_; }
+  Fuser* fuser() override { return fuser_.get(); }
 
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override {
     return Allocating([&] { return blocks_.Allocate(bytes); });
@@ -99,13 +102,14 @@ class CpuBackend final : public Backend {
   ThreadPool pool_;
   BackendInfo info_;
   KernelTable kernels_;
+  std::unique_ptr<Fuser> fuser_;
 };
 
 absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(const BackendConfig& config) {
   if (config.threads < 1 || config.threads > kMostThreads) {
     return Error(Reason::kInvalidParameter, "threads must be from 1 to {}, but is {}", kMostThreads, config.threads);
   }
-  return std::make_unique<CpuBackend>(config.threads);
+  return std::make_unique<CpuBackend>(config.threads, config.fuses);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "core/cuda/cusolver/solver.h"
 #include "core/cuda/device.h"
 #include "core/cuda/device_pool.h"
+#include "core/cuda/fuser.h"
 #include "core/cuda/operations.h"
 #include "core/cuda/pinned_pool.h"
 #include "core/cuda/stream.h"
@@ -45,14 +46,27 @@ class CudaBackend final : public Backend {
     const Version blas = BlasVersion();
     const Version solver = SolverVersion();
     for (std::string& warning : BlasWarnings(device.traits().capability, blas)) warnings.push_back(std::move(warning));
-    backend->info_ = {.description = device.name(),
-                      .device_memory_bytes = memory_bytes,
-                      .streams = tuning::kStreams,
-                      .tile_flops = tuning::kTileFlops,
-                      .tile_bytes = tuning::kTileBytes,
-                      .libraries = fmt::format("cuBLAS {}.{}.{}, cuSOLVER {}.{}.{}, {}", blas.major, blas.minor,
-                                               blas.patch, solver.major, solver.minor, solver.patch, DescribeRuntime()),
-                      .warnings = std::move(warnings)};
+    std::string compiler_name;
+    if (config.fuses) {
+      const Version capability = device.traits().capability;
+      auto compiler = jit::Compiler::Open(10 * capability.major + capability.minor);
+      if (compiler.ok()) {
+        compiler_name = (*compiler)->name() + ", ";
+        backend->fuser_ = MakeFuser(backend->device_, *std::move(compiler), config);
+      } else {
+        warnings.push_back(
+            fmt::format("without NVRTC, the GPU's steps run unfused: {}", std::string(compiler.status().message())));
+      }
+    }
+    backend->info_ = {
+        .description = device.name(),
+        .device_memory_bytes = memory_bytes,
+        .streams = tuning::kStreams,
+        .tile_flops = tuning::kTileFlops,
+        .tile_bytes = tuning::kTileBytes,
+        .libraries = fmt::format("cuBLAS {}.{}.{}, cuSOLVER {}.{}.{}, {}{}", blas.major, blas.minor, blas.patch,
+                                 solver.major, solver.minor, solver.patch, compiler_name, DescribeRuntime()),
+        .warnings = std::move(warnings)};
     return backend;
   }
 
@@ -67,6 +81,7 @@ class CudaBackend final : public Backend {
 
   const BackendInfo& info() const override { return info_; }
   const KernelTable& kernels() const override { return kernels_; }
+  Fuser* fuser() override { return fuser_.get(); }
 
   absl::StatusOr<Buffer> Allocate(int64_t bytes) override { return device_pool_->Allocate(bytes); }
   absl::StatusOr<Buffer> AllocateStaging(int64_t bytes) override { return pinned_pool_.Allocate(bytes); }
@@ -94,6 +109,7 @@ class CudaBackend final : public Backend {
   CooperativeLaunchLimiter launch_limiter_;
   Solvers solvers_{device_};
   KernelTable kernels_;
+  std::unique_ptr<Fuser> fuser_;
   BackendInfo info_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/engine/fusion/groupings.h"
 #include "core/engine/plan/tensor_source.h"
 #include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
@@ -19,10 +20,23 @@ std::unique_ptr<DeviceResources> ResourcesOf(Device device, std::unique_ptr<Back
 
 bool IsKept(const Output& output) { return std::holds_alternative<KeepOutput>(output.destination); }
 
-bool IsOneRun(const Plan& plan, const Resources& resources) {
-  return !resources.gpu || std::ranges::all_of(plan.steps, [&](const PlannedStep& step) {
-    return resources.gpu->backend().kernels().contains({step.operation->name, step.binding.dtype});
-  });
+// The one run of `schedule`, for a plan whose steps or buffers have since changed.
+DeviceSchedule Rescheduled(const Plan& plan, const DeviceSchedule& schedule) {
+  DeviceSchedule again = ScheduleOn(plan, schedule.runs[0].device);
+  again.runs[0].work = schedule.runs[0].work;
+  return again;
+}
+
+// Null unless the schedule has one run, on a device that can fuse.
+Fuser* FuserOf(const DeviceSchedule& schedule, const Resources& resources) {
+  const Device device = schedule.runs[0].device;
+  return schedule.runs.size() == 1 && resources.CheckExists(device).ok() ? resources.on(device).backend().fuser()
+                                                                         : nullptr;
+}
+
+// Whether the data made a run fail. Only the steps' own kernels, in their own order, then give the right answer.
+bool IsFaultOfData(const absl::Status& status) {
+  return HasReason(status, Reason::kIndexOutOfRange) || HasReason(status, Reason::kInvalidParameter);
 }
 
 absl::Status CheckLimits(const Plan& plan, const Effort& effort, const EngineOptions& options) {
@@ -144,7 +158,10 @@ Engine::Engine(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu, const
     : options_(options),
       resources_(ResourcesOf(Device::kCpu, std::move(cpu), options), ResourcesOf(Device::kGpu, std::move(gpu), options),
                  options.resident_quota_bytes),
+      groupings_(std::make_unique<Groupings>()),
       store_(options.store) {}
+
+Engine::~Engine() = default;
 
 absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program) {
   // Clients release tensors this way, so it is as frequent as any work.
@@ -163,21 +180,56 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   const auto analyze = [&](const PatternSpec& spec) {
     return AnalyzerFor(caller).Analyze(spec, program.device, /*temporary=*/true);
   };
-  LINALG_ASSIGN_OR_RETURN(Plan plan, BindProgram(program, options_.limits, caller.name, store_, std::ref(analyze)));
-  FoldViews(plan);
-  DropDeadSteps(plan);
-  if (IsOneRun(plan, resources_)) UpdateInPlace(plan);
+  const auto bind = [&] {
+    absl::StatusOr<Plan> plan = BindProgram(program, options_.limits, caller.name, store_, std::ref(analyze));
+    if (plan.ok()) FoldViews(*plan);
+    if (plan.ok()) DropDeadSteps(*plan);
+    return plan;
+  };
+  LINALG_ASSIGN_OR_RETURN(Plan plan, bind());
   const Effort effort = EffortOf(plan.steps);
   if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, effort, options_));
-  LINALG_ASSIGN_OR_RETURN(const Placement placement, Place(plan, program.device, resources_, caller, costs_));
+  DeviceSchedule schedule = Schedule(plan, program.device, resources_, costs_);
+
+  const bool is_named = program.device.has_value();
+  Fuser* const fuser = FuserOf(schedule, resources_);
+  const auto fusion = fuser != nullptr ? groupings_->Find(plan, *fuser, caller.name, is_named) : nullptr;
+  // A caller who names the device is promised equal bits each time, and so waits for the compiler.
+  LINALG_ASSIGN_OR_RETURN(const bool fuses,
+                          fusion && !program.dry_run ? Groupings::Prepare(fusion->grouping, caller, is_named) : false);
+  if (fuses) {
+    ApplyGrouping(fusion->grouping, plan);
+    UpdateInPlace(plan);
+    const absl::StatusOr<Placement> fused = PlaceBy(Rescheduled(plan, schedule), plan, resources_);
+    if (is_named ? fused.ok() && CheckFits(*fused, resources_, caller).ok() : FitsNow(fused, resources_, caller)) {
+      absl::StatusOr<Outcome> outcome =
+          RunPlaced(caller, program, plan, *fused, Estimate(plan, effort, *fused), record);
+      if (!IsFaultOfData(outcome.status())) return outcome;
+      fusion->is_doubted = true;
+    }
+    LINALG_ASSIGN_OR_RETURN(plan, bind());
+  }
+
+  if (schedule.runs.size() == 1 && UpdateInPlace(plan)) schedule = Rescheduled(plan, schedule);
+  LINALG_ASSIGN_OR_RETURN(const Placement placement,
+                          is_named ? PlaceBy(std::move(schedule), plan, resources_)
+                                   : PlaceWhereItFits(std::move(schedule), plan, resources_, caller));
   Outcome outcome = Estimate(plan, effort, placement);
+  if (fusion && program.dry_run) outcome.groups = Summaries(fusion->grouping);
+  return RunPlaced(caller, program, plan, placement, std::move(outcome), record);
+}
+
+absl::StatusOr<Outcome> Engine::RunPlaced(const Caller& caller, const Program& program, const Plan& plan,
+                                          const Placement& placement, Outcome outcome,
+                                          const std::shared_ptr<const void>& record) {
   if (record) outcome.cost.resident_bytes += ReplayMemory(plan).charge;
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 
   LINALG_RETURN_IF_ERROR(CheckFits(placement, resources_, caller));
   LINALG_ASSIGN_OR_RETURN(std::vector<Quota> quotas, ReserveQuotas(plan, placement, resources_.quotas, caller));
   LINALG_ASSIGN_OR_RETURN(const Buffer replay, record ? ReplayMemory(plan).Allocate(resources_, caller) : Buffer());
-  LINALG_ASSIGN_OR_RETURN(KeptTensors kept, Execute(plan, placement, resources_, caller, costs_, outcome));
+  LINALG_ASSIGN_OR_RETURN(KeptTensors kept,
+                          Execute(plan, placement, program.device.has_value(), resources_, caller, costs_, outcome));
 
   // Nothing below can fail.
   if (record) ReplayMemory::MoveInto(replay, outcome.outputs);

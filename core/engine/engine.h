@@ -12,6 +12,10 @@
 
 namespace linalg {
 
+class Groupings;
+struct Placement;
+struct Plan;
+
 struct EngineOptions {
   int64_t host_memory_bytes = int64_t{4} << 30;
   int64_t max_reply_bytes = int64_t{1} << 30;   // Of the tensors that one program returns.
@@ -30,6 +34,7 @@ class Engine {
   static absl::StatusOr<std::unique_ptr<Engine>> Create(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu,
                                                         const EngineOptions& options);
   Engine(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu, const EngineOptions& options);
+  ~Engine();
 
   // Checks, places, admits and runs. A program that fails keeps, writes and releases nothing.
   absl::StatusOr<Outcome> Run(const Caller& caller, const Program& program);
@@ -52,10 +57,14 @@ class Engine {
   absl::StatusOr<std::shared_ptr<ResidentTensor>> AnalysisOf(const Caller& caller, const PatternSource& source);
   absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
                                     const std::shared_ptr<const void>& record);
+  absl::StatusOr<Outcome> RunPlaced(const Caller& caller, const Program& program, const Plan& plan,
+                                    const Placement& placement, Outcome outcome,
+                                    const std::shared_ptr<const void>& record);
 
   const EngineOptions options_;
   const Resources resources_;
   CostModel costs_;
+  std::unique_ptr<Groupings> groupings_;
   ReplayLog replays_;
   ResidentStore store_;
 };

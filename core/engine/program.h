@@ -136,6 +136,14 @@ struct Cost {
   int64_t reply_bytes = 0;
 };
 
+struct GroupSummary {
+  std::vector<std::string_view> operations;
+  int64_t items = 0;
+  double flops = 0;
+  double bytes = 0;
+  double unfused_bytes = 0;
+};
+
 struct Timing {
   std::chrono::nanoseconds queue{};
   std::chrono::nanoseconds copy{};
@@ -148,6 +156,7 @@ struct Outcome {
   Device device = Device::kCpu;       // The GPU if any step ran there.
   Cost cost;
   Timing timing;
+  std::vector<GroupSummary> groups;    // Of a dry run.
   std::optional<PatternInfo> pattern;  // Of a call on a sparse pattern.
   bool is_small = false;               // It had the memory and streams of small calls.
   bool replayed = false;               // It is the answer to an earlier call with this request id, and nothing ran.

@@ -82,6 +82,14 @@ wire::Attachments FillRunResponse(const Program& program, const Outcome& outcome
   cost.set_working_bytes(outcome.cost.working_bytes);
   cost.set_resident_bytes(outcome.cost.resident_bytes);
   cost.set_reply_bytes(outcome.cost.reply_bytes);
+  for (const GroupSummary& group : outcome.groups) {
+    v1::FusedGroup& message = *response.add_groups();
+    for (const std::string_view operation : group.operations) message.add_operations(std::string(operation));
+    message.set_items(group.items);
+    message.set_flops(group.flops);
+    message.set_bytes(group.bytes);
+    message.set_unfused_bytes(group.unfused_bytes);
+  }
   FillExecution(outcome.device, outcome.timing, *response.mutable_execution());
   return attachments;
 }

@@ -24,6 +24,20 @@ absl::Status Evaluate(std::span<const Resident> arrays, const CallOptions& call)
   return absl::OkStatus();
 }
 
+absl::StatusOr<Explanation> Explain(std::span<const Resident> arrays, const CallOptions& call) {
+  internal::ArrayValues values;
+  for (const Resident& array : arrays) {
+    LINALG_RETURN_IF_ERROR(internal::CheckNotReleased(array));
+    values.push_back(array.value());
+    if (array.value()->graph != values[0]->graph) {
+      return linalg::Error(Reason::kInvalidParameter, "explain: the arrays belong to different clients");
+    }
+  }
+  Explanation explanation;
+  if (!values.empty()) LINALG_RETURN_IF_ERROR(values[0]->graph->Evaluate(values, call, &explanation));
+  return explanation;
+}
+
 namespace internal {
 
 using linalg::Error;

@@ -193,4 +193,30 @@ absl::Status Dispatch(Job& job, Cluster& cluster, const CallContext& call_contex
       });
 }
 
+absl::Status DryRun(Job& job, Cluster& cluster, const CallContext& call_context, Explanation& explanation) {
+  v1::RunResponse reply;
+  const auto ask = [&](const std::shared_ptr<Daemon>& daemon) -> absl::Status {
+    if (job.plan().count() > 1) LINALG_RETURN_IF_ERROR(job.AllocateKept(daemon, call_context));
+    LINALG_ASSIGN_OR_RETURN(ChunkRequest chunk_request, job.Begin(0, daemon, call_context));
+    chunk_request.request.mutable_run()->set_dry_run(true);
+    explanation.steps = chunk_request.request.run().program().steps_size();
+    const absl::Status status =
+        SendWhole(job, chunk_request, *daemon, /*may_use_stream=*/false, call_context, reply).status();
+    chunk_request.region.NoteAnswer(status);
+    return job.Explain(chunk_request, status);
+  };
+  LINALG_RETURN_IF_ERROR(Retrier(Candidates(job, cluster, 0), call_context).Run(ask));
+  explanation.device = reply.execution().device() == v1::DEVICE_GPU ? Device::kGpu : Device::kCpu;
+  explanation.flops = reply.cost().flops();
+  explanation.working_bytes = reply.cost().working_bytes();
+  for (const v1::FusedGroup& group : reply.groups()) {
+    explanation.groups.push_back({{group.operations().begin(), group.operations().end()},
+                                  group.items(),
+                                  group.flops(),
+                                  group.bytes(),
+                                  group.unfused_bytes()});
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace linalgd::internal

@@ -167,7 +167,7 @@ absl::Status LazyGraph::Compute(LazySteps roots, const Wanted& wanted, CallOptio
   std::unique_lock lock(mutex_);
   if (call.device == Device::kAuto) call.device = options_.device;
   if (!call.idle_expiry) call.idle_expiry = options_.idle_expiry;
-  const bool may_stream = !streaming_.empty();
+  const bool may_stream = !streaming_.empty() && wanted.explanation == nullptr;
   ArrayValues first = may_stream ? StreamingOrder(WithAncestors(roots, wanted.targets), wanted) : ArrayValues();
   lock.unlock();
   for (std::shared_ptr<ArrayValue>& value : first) {
@@ -220,11 +220,15 @@ absl::Status LazyGraph::ComputeAtOnce(LazySteps roots, const Wanted& wanted, con
     lock.lock();
     end = streams ? steps.size() : begin + StepsThatFit(StepSpan(steps).subspan(begin), budgets);
     lock.unlock();
-    if (status.ok()) status = runner.Run(begin, end);
+    if (wanted.explanation == nullptr) {
+      if (status.ok()) status = runner.Run(begin, end);
+    } else if (begin == 0) {
+      status = ExplainProgram(*link->cluster, StepSpan(steps).first(end), wanted, call);
+    }
     lock.lock();
     for (size_t i = begin; i < end; ++i) {
       steps[i]->is_running = false;
-      steps[i]->has_run = status.ok();
+      if (wanted.explanation == nullptr) steps[i]->has_run = status.ok();
     }
     changed_.notify_all();
     lock.unlock();
@@ -234,9 +238,9 @@ absl::Status LazyGraph::ComputeAtOnce(LazySteps roots, const Wanted& wanted, con
   return status;
 }
 
-absl::Status LazyGraph::Evaluate(ArrayValues values, const CallOptions& call) {
+absl::Status LazyGraph::Evaluate(ArrayValues values, const CallOptions& call, Explanation* explanation) {
   LINALG_RETURN_IF_ERROR(WaitForQueued(values, call));
-  return Compute({}, {.targets = std::move(values)}, call);
+  return Compute({}, {.targets = std::move(values), .explanation = explanation}, call);
 }
 
 // Taking steps from the queue would make the programs of a loop unlike each other.

@@ -48,8 +48,8 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   // The step has its operation, operands and attributes. If they are refused, so is each result.
   Results Record(const std::shared_ptr<LazyStep>& step);
 
-  // Computes and keeps them.
-  absl::Status Evaluate(ArrayValues values, const CallOptions& call);
+  // Computes and keeps them; or with `explanation`, only fills that in.
+  absl::Status Evaluate(ArrayValues values, const CallOptions& call, Explanation* explanation = nullptr);
   // As Client::Get.
   absl::Status Read(const Resident& array, Output destination, const CallOptions& call);
   // Runs every step. Returns whether there was one, and all ran.

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "absl/hash/hash.h"
+#include "client/cpp/chunks/dispatch.h"
 #include "client/cpp/net/lease.h"
 #include "client/cpp/record/graph.h"
 #include "client/cpp/record/host_array.h"
@@ -53,12 +54,9 @@ class LazyProgram {
   }
 
   absl::Status Run(const Client& client, CallOptions call) && {
-    for (const std::shared_ptr<LazyStep>& step : steps_) LINALG_RETURN_IF_ERROR(Add(*step));
-    AddDestinations();
+    LINALG_RETURN_IF_ERROR(Build(call));
     Report report;
     if (!graph_.stored.empty()) {
-      call.only_failures = true;
-      call.omit_info = false;
       LINALG_ASSIGN_OR_RETURN(report, client.Run(program_, call));
     }
     SpreadFailures(report.failures);
@@ -66,7 +64,23 @@ class LazyProgram {
     return absl::OkStatus();
   }
 
+  absl::Status Explain(Cluster& cluster, CallOptions call) && {
+    LINALG_RETURN_IF_ERROR(Build(call));
+    if (graph_.stored.empty()) return absl::OkStatus();
+    LINALG_ASSIGN_OR_RETURN(const auto job, Job::Create(graph_, cluster.budgets(), call));
+    CallRecord record;
+    return DryRun(*job, cluster, cluster.ContextOf(call, &record), *wanted_.explanation);
+  }
+
  private:
+  absl::Status Build(CallOptions& call) {
+    for (const std::shared_ptr<LazyStep>& step : steps_) LINALG_RETURN_IF_ERROR(Add(*step));
+    AddDestinations();
+    call.only_failures = true;
+    call.omit_info = false;
+    return absl::OkStatus();
+  }
+
   // Of a value that the steps read or give.
   struct Use {
     std::shared_ptr<ArrayValue> value;
@@ -259,6 +273,11 @@ class LazyProgram {
 absl::Status RunAsProgram(const Client& client, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
                           const CallOptions& call) {
   return LazyProgram(steps, wanted).Run(client, call);
+}
+
+absl::Status ExplainProgram(Cluster& cluster, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
+                            const CallOptions& call) {
+  return LazyProgram(steps, wanted).Explain(cluster, call);
 }
 
 void MarkRefused(const LazyStep& step, const absl::Status& refusal) {

@@ -14,12 +14,17 @@ struct Wanted {
   const Output* destination = nullptr;  // The one target goes here instead, and is not kept.
   // If set, a value that is not a target is kept only if one of these reads it. Otherwise all that have holders are.
   std::optional<std::span<const std::shared_ptr<LazyStep>>> only_for;
+  Explanation* explanation = nullptr;  // If set, nothing runs, and this says what would.
 };
 
 // Runs steps as one program, and gives their values what it computed. They are in the order that they were recorded in,
 // no other thread runs them, and any operand that they do not give has been computed. Equal steps are sent once.
 absl::Status RunAsProgram(const Client& client, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
                           const CallOptions& call);
+
+// Of the same steps, fills in `wanted.explanation`.
+absl::Status ExplainProgram(Cluster& cluster, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
+                            const CallOptions& call);
 
 // Marks the values of a step that a daemon refused.
 void MarkRefused(const LazyStep& step, const absl::Status& refusal);

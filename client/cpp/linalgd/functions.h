@@ -49,6 +49,10 @@ using Operand = std::variant<Resident, Number>;
 // Computes the arrays in one call, and keeps them on the daemon. A failed item is reported only when it is read.
 absl::Status Evaluate(std::span<const Resident> arrays, const CallOptions& call = {});
 
+// Asks the daemon how it would compute the arrays, and computes nothing. Of a graph that needs several calls, it
+// describes the first.
+absl::StatusOr<Explanation> Explain(std::span<const Resident> arrays, const CallOptions& call = {});
+
 // While one lives, a failed item that this thread records or reads is NaN, and no error.
 class NanForFailedItems {
  public:

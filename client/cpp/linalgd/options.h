@@ -122,6 +122,24 @@ struct Report {
   double compute_seconds = 0;
 };
 
+// Steps that a daemon runs as one, without writing out the values that pass between them.
+struct FusedGroup {
+  std::vector<std::string> operations;
+  int64_t items = 0;
+  double flops = 0;
+  double bytes = 0;          // That it reads and writes.
+  double unfused_bytes = 0;  // That its steps would, one by one.
+};
+
+// What computing some arrays would take.
+struct Explanation {
+  Device device = Device::kCpu;
+  int64_t steps = 0;
+  double flops = 0;
+  int64_t working_bytes = 0;
+  std::vector<FusedGroup> groups;
+};
+
 // The bytes that a client has moved so far, by socket or through shared memory.
 struct Traffic {
   int64_t sent = 0;

@@ -65,6 +65,20 @@ void EvaluateAll(Connection& connection, const std::vector<const Tensor*>& tenso
   connection.Call(arguments, [&](const Client& /*client*/, const CallOptions& call) { return Evaluate(arrays, call); });
 }
 
+// The fields of an Explanation, in order.
+auto ExplainAll(Connection& connection, const std::vector<const Tensor*>& tensors, const CallArguments& arguments) {
+  Arrays arrays;
+  for (const Tensor* tensor : tensors) arrays.push_back(tensor->Made());
+  const auto explanation = Result<Explanation>(
+      connection, arguments, [&](const Client& /*client*/, const CallOptions& call) { return Explain(arrays, call); });
+  std::vector<std::tuple<std::vector<std::string>, int64_t, double, double, double>> groups;
+  groups.reserve(explanation.groups.size());
+  for (const FusedGroup& group : explanation.groups) {
+    groups.emplace_back(group.operations, group.items, group.flops, group.bytes, group.unfused_bytes);
+  }
+  return std::tuple(explanation.device, explanation.steps, explanation.flops, explanation.working_bytes, groups);
+}
+
 std::vector<ServerInfo> Info(Connection& connection, const CallArguments& arguments) {
   return Result<std::vector<ServerInfo>>(connection, arguments, &Client::GetServerInfo);
 }
@@ -166,6 +180,7 @@ NB_MODULE(_native, module) {
       .def("put", Put, "recorder"_a, "call"_a)
       .def("get", Get, "tensor"_a, "array"_a, "call"_a)
       .def("evaluate", EvaluateAll, "tensors"_a, "call"_a)
+      .def("explain", ExplainAll, "tensors"_a, "call"_a)
       .def("traffic",
            [](Connection& self) {
              const Traffic traffic = self.traffic();

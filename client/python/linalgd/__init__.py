@@ -26,6 +26,7 @@ from ._errors import (
     SingularWarning,
     UnavailableError,
 )
+from ._explain import Explanation, FusedGroup, explain
 from ._fetched import Fetched
 from ._native import Value
 from ._pattern import Pattern
@@ -49,7 +50,9 @@ __all__ = [
     "EigResult",
     "EighResult",
     "Error",
+    "Explanation",
     "Fetched",
+    "FusedGroup",
     "LimitError",
     "MatrixShapeError",
     "MemoryShare",
@@ -75,6 +78,7 @@ __all__ = [
     "connect",
     "errstate",
     "evaluate",
+    "explain",
     "local",
 ]
 

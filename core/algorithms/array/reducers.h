@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/algorithms/array/scalar_math.h"
-#include "core/ops/array/reductions.h"
+#include "core/ops/array/finishing.h"
 
 namespace linalg::arrays {
 

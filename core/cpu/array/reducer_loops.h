@@ -7,6 +7,7 @@
 #include "core/algorithms/array/indices.h"
 #include "core/algorithms/array/reducers.h"
 #include "core/cpu/scalar.h"
+#include "core/ops/array/reductions.h"
 
 namespace linalg::cpu {
 

@@ -2,6 +2,7 @@
 #include "core/algorithms/array/reducers.h"
 #include "core/cpu/array/blocks.h"
 #include "core/cpu/kernels.h"
+#include "core/ops/array/reductions.h"
 #include "core/tensor/shape.h"
 
 namespace linalg::cpu {

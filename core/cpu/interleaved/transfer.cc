@@ -67,6 +67,17 @@ HWY_INLINE void MoveElement(R* const* items, int64_t offset, R* lanes) {
 template <Direction kDirection, class T>
 HWY_INLINE void Move(const MatrixBatch& batch, Interval group, InterleavedMatrix<T> lanes) {
   using R = Real<T>;
+  if (kDirection == Direction::kIntoLanes && !kIsComplex<T> && batch.item_stride == 1 && group.size() == kLanes<T>) {
+    // The items are interleaved already, as in the tile of a fused group.
+    const auto first = Matrix<T>::Item(batch, group.begin);
+    for (int64_t i = 0; i < first.rows; ++i) {
+      for (int64_t j = 0; j < first.cols; ++j) {
+        R* const to = lanes.data + i * lanes.row_stride + j * InterleavedMatrix<T>::kColumnStride;
+        hn::Store(hn::LoadU(VectorTag<T>(), reinterpret_cast<const R*>(&first(i, j))), VectorTag<T>(), to);
+      }
+    }
+    return;
+  }
   std::array<R*, kLanes<T>> items;
   for (int64_t lane = 0; lane < kLanes<T>; ++lane) {
     items[lane] = reinterpret_cast<R*>(batch.item<T>(std::min(group.begin + lane, group.end - 1)));

@@ -5,6 +5,7 @@
 #include "core/cuda/array/elements.cuh"
 #include "core/cuda/array/reduction_launchers.h"
 #include "core/cuda/array/strided.cuh"
+#include "core/ops/array/reductions.h"
 
 namespace linalg::cuda {
 

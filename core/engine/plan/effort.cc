@@ -2,6 +2,7 @@
 #include <functional>
 #include <numeric>
 
+#include "core/engine/fusion/grouping.h"
 #include "core/engine/plan/plan.h"
 
 namespace linalg {
@@ -26,6 +27,11 @@ double LogicalBytes(DType dtype, std::span<const int64_t> shape) {
 Effort EffortOf(std::span<const PlannedStep> steps) {
   Effort effort;
   for (const PlannedStep& step : steps) {
+    if (step.fused) {
+      effort.flops += step.fused->summary.flops;
+      effort.touched_bytes += step.fused->summary.bytes;
+      continue;
+    }
     const Binding& binding = step.binding;
     for (size_t i = 0; i < binding.operands.size(); ++i) {
       if (!binding.operands[i]) continue;

@@ -5,6 +5,31 @@
 namespace linalg {
 namespace {
 
+DeviceSchedule ByRuns(const Plan& plan, const Resources& resources, absl::FunctionRef<Device(const Work&)> choose) {
+  return ScheduleByRuns(plan, resources.gpu->backend().kernels(), resources.cpu->backend().info().streams, choose);
+}
+
+// From worst to best.
+enum class Fit { kNever, kAfterARelease, kNow };
+
+Fit FitOf(const absl::StatusOr<Placement>& placement, const Resources& resources, const Caller& caller) {
+  if (!placement.ok() || !CheckFits(*placement, resources, caller).ok()) return Fit::kNever;
+  for (const Device device : kDevices) {
+    const int64_t kept_bytes = placement->memory.on[device].kept_bytes;
+    if (kept_bytes == 0) continue;
+    const BudgetUsage resident = resources.on(device).resident().usage();
+    if (resident.used_bytes + kept_bytes > resident.capacity_bytes) return Fit::kAfterARelease;
+  }
+  return Fit::kNow;
+}
+
+}  // namespace
+
+DeviceSchedule Schedule(const Plan& plan, std::optional<Device> asked, const Resources& resources, CostModel& costs) {
+  if (asked || !resources.gpu) return ScheduleOn(plan, asked.value_or(Device::kCpu));
+  return ByRuns(plan, resources, [&](const Work& work) { return costs.Choose(work); });
+}
+
 absl::StatusOr<Placement> PlaceBy(DeviceSchedule schedule, const Plan& plan, const Resources& resources) {
   Placement placement{std::move(schedule)};
   std::vector<int64_t> scratch_bytes;
@@ -31,44 +56,23 @@ absl::StatusOr<Placement> PlaceBy(DeviceSchedule schedule, const Plan& plan, con
   return placement;
 }
 
-// From worst to best.
-enum class Fit { kNever, kAfterARelease, kNow };
-
-Fit FitOf(const absl::StatusOr<Placement>& placement, const Resources& resources, const Caller& caller) {
-  if (!placement.ok() || !CheckFits(*placement, resources, caller).ok()) return Fit::kNever;
-  for (const Device device : kDevices) {
-    const int64_t kept_bytes = placement->memory.on[device].kept_bytes;
-    if (kept_bytes == 0) continue;
-    const BudgetUsage resident = resources.on(device).resident().usage();
-    if (resident.used_bytes + kept_bytes > resident.capacity_bytes) return Fit::kAfterARelease;
-  }
-  return Fit::kNow;
-}
-
-}  // namespace
-
-absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, const Resources& resources,
-                                const Caller& caller, CostModel& costs) {
-  if (asked || !resources.gpu) {
-    LINALG_ASSIGN_OR_RETURN(Placement placement,
-                            PlaceBy(ScheduleOn(plan, asked.value_or(Device::kCpu)), plan, resources));
-    placement.is_named = asked.has_value();
-    return placement;
-  }
-  const auto by_runs = [&](absl::FunctionRef<Device(const Work&)> choose) {
-    return ScheduleByRuns(plan, resources.gpu->backend().kernels(), resources.cpu->backend().info().streams, choose);
-  };
-  absl::StatusOr<Placement> best =
-      PlaceBy(by_runs([&](const Work& work) { return costs.Choose(work); }), plan, resources);
+absl::StatusOr<Placement> PlaceWhereItFits(DeviceSchedule preferred, const Plan& plan, const Resources& resources,
+                                           const Caller& caller) {
+  absl::StatusOr<Placement> best = PlaceBy(std::move(preferred), plan, resources);
   for (const Device device : {Device::kGpu, Device::kCpu}) {
-    const Fit fit = FitOf(best, resources, caller);
+    const Fit fit = resources.gpu ? FitOf(best, resources, caller) : Fit::kNow;
     if (fit == Fit::kNow) break;
-    absl::StatusOr<Placement> other = PlaceBy(
-        device == Device::kGpu ? by_runs([](const Work&) { return Device::kGpu; }) : ScheduleOn(plan, Device::kCpu),
-        plan, resources);
+    absl::StatusOr<Placement> other =
+        PlaceBy(device == Device::kGpu ? ByRuns(plan, resources, [](const Work&) { return Device::kGpu; })
+                                       : ScheduleOn(plan, Device::kCpu),
+                plan, resources);
     if (FitOf(other, resources, caller) > fit) best = std::move(other);
   }
   return best;
+}
+
+bool FitsNow(const absl::StatusOr<Placement>& placement, const Resources& resources, const Caller& caller) {
+  return FitOf(placement, resources, caller) == Fit::kNow;
 }
 
 absl::Status CheckFits(const Placement& placement, const Resources& resources, const Caller& caller) {

@@ -15,13 +15,21 @@ struct Placement {
   std::vector<TiledStep> steps;
   MemoryPlan memory;
   CallSize size = CallSize::kLarge;
-  bool is_named = false;  // The caller named the device.
 };
 
 // A device that is asked for gets every step. Otherwise each run of steps goes where it should finish first, transfers
-// included, unless only another schedule has the memory. Whether it fits is still to be checked with CheckFits().
-absl::StatusOr<Placement> Place(const Plan& plan, std::optional<Device> asked, const Resources& resources,
-                                const Caller& caller, CostModel& costs);
+// included.
+DeviceSchedule Schedule(const Plan& plan, std::optional<Device> asked, const Resources& resources, CostModel& costs);
+
+// Whether it fits is still to be checked with CheckFits().
+absl::StatusOr<Placement> PlaceBy(DeviceSchedule schedule, const Plan& plan, const Resources& resources);
+
+// As `preferred` says, unless only another schedule has the memory.
+absl::StatusOr<Placement> PlaceWhereItFits(DeviceSchedule preferred, const Plan& plan, const Resources& resources,
+                                           const Caller& caller);
+
+// Whether it needs no resident tensor to be released first.
+bool FitsNow(const absl::StatusOr<Placement>& placement, const Resources& resources, const Caller& caller);
 
 // An error if the placement could never be admitted.
 absl::Status CheckFits(const Placement& placement, const Resources& resources, const Caller& caller);

@@ -25,12 +25,15 @@ struct PlannedBuffer {
   int64_t resident_begin = 0;
   bool kept = false;      // It becomes a resident tensor.
   bool returned = false;  // The reply holds some of it.
+  bool is_zero = false;   // It is the `info` of a fused step, which succeeds only if all its items do.
 };
 
 struct Value {
   size_t buffer_index = 0;
   View view;
 };
+
+struct FusedStep;  // In core/engine/fusion/grouping.h.
 
 struct PlannedStep {
   std::string context;  // Which step an error is about; empty in a program of one.
@@ -39,6 +42,8 @@ struct PlannedStep {
   absl::InlinedVector<size_t, 6> operand_buffers;  // Meaningless for an absent operand.
   std::vector<Value> results;
   bool copies_for_views = false;  // It puts a value into the row-major order that views of the value index.
+  // Set if it stands for a group of steps. It then has no binding, and its results have only their buffers.
+  std::shared_ptr<const FusedStep> fused;
 };
 
 struct PlannedOutput {
@@ -72,8 +77,8 @@ void FoldViews(Plan& plan);
 void DropDeadSteps(Plan& plan);
 
 // Lets a step that updates an array do so in that array's buffer, if nothing else will read it. All the steps must then
-// go to one device.
-void UpdateInPlace(Plan& plan);
+// go to one device. Returns false if no step updates an array.
+bool UpdateInPlace(Plan& plan);
 
 Dataflow DataflowOf(const Plan& plan);
 

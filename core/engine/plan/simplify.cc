@@ -14,7 +14,7 @@ Dataflow DataflowOf(const Plan& plan) {
   for (const PlannedStep& step : plan.steps) {
     Dataflow::Step& uses = dataflow.steps.emplace_back();
     for (size_t i = 0; i < step.operand_buffers.size(); ++i) {
-      if (step.binding.operands[i]) uses.reads.push_back(step.operand_buffers[i]);
+      if (step.fused || step.binding.operands[i]) uses.reads.push_back(step.operand_buffers[i]);
     }
     for (const Value& result : step.results) uses.writes.push_back(result.buffer_index);
     uses.can_fail = step.binding.index_rule || step.binding.triangle_check;
@@ -52,25 +52,27 @@ void DropDeadSteps(Plan& plan) {
   plan.steps.resize(count);
 }
 
-void UpdateInPlace(Plan& plan) {
-  if (std::ranges::none_of(plan.steps, [](const PlannedStep& step) { return step.operation->updates; })) return;
+bool UpdateInPlace(Plan& plan) {
+  if (std::ranges::none_of(plan.steps, [](const PlannedStep& step) { return step.operation->updates; })) return false;
   const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(DataflowOf(plan));
   std::vector<size_t> renamed(plan.buffers.size());
   std::iota(renamed.begin(), renamed.end(), 0);
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     PlannedStep& step = plan.steps[i];
     const size_t old = step.operand_buffers[0];
-    Value& result = step.results[0];
-    const View& view = step.binding.operands[0]->view;
+    const auto is_whole = [&](const View& view) {
+      return plan.buffers[old].bytes == view.bytes() && view.IsDense(Layout::kRowMajor);
+    };
     const bool is_free = step.operation->updates && lifetimes[old]->last == i && plan.buffers[old].is_computed() &&
-                         plan.buffers[old].bytes == view.bytes() && view.IsDense(Layout::kRowMajor) &&
-                         std::ranges::count(step.operand_buffers, old) == 1;
+                         is_whole(step.binding.operands[0]->view) && std::ranges::count(step.operand_buffers, old) == 1;
     for (size_t& buffer : step.operand_buffers) buffer = renamed[buffer];
     if (!is_free) continue;
+    Value& result = step.results[0];
     plan.buffers[renamed[old]] = plan.buffers[result.buffer_index];
     result.buffer_index = renamed[result.buffer_index] = renamed[old];
   }
   for (PlannedOutput& output : plan.outputs) output.value.buffer_index = renamed[output.value.buffer_index];
+  return true;
 }
 
 }  // namespace linalg

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/engine/fusion/grouping.h"
 #include "core/engine/store/transfer.h"
 
 namespace linalg {
@@ -12,9 +13,14 @@ constexpr int64_t kLargestUnsearchedBytes = 128 << 10;
 
 class Execution {
  public:
-  Execution(const Plan& plan, const Placement& placement, const Resources& resources, const Caller& caller,
-            Outcome& outcome)
-      : plan_(plan), placement_(placement), resources_(resources), caller_(caller), outcome_(outcome) {}
+  Execution(const Plan& plan, const Placement& placement, bool is_repeatable, const Resources& resources,
+            const Caller& caller, Outcome& outcome)
+      : plan_(plan),
+        placement_(placement),
+        is_repeatable_(is_repeatable),
+        resources_(resources),
+        caller_(caller),
+        outcome_(outcome) {}
 
   absl::StatusOr<KeptTensors> Run(CostModel& costs) && {
     for (const StepRun& run : placement_.schedule.runs) {
@@ -141,7 +147,7 @@ class Execution {
     if (run.begin > 0) LINALG_RETURN_IF_ERROR(caller_.CheckStop());
     LINALG_RETURN_IF_ERROR(UseStreamOf(run.device));
     Throttle throttle(lease_->stream(), [this] { return caller_.CheckStop(); });
-    KernelCall common{.check_stop = &throttle.check_stop(), .is_repeatable = placement_.is_named};
+    KernelCall common{.check_stop = &throttle.check_stop(), .is_repeatable = is_repeatable_};
     LINALG_ASSIGN_OR_RETURN(common.index_guard.first, ClearBadIndex(run));
     for (size_t i = run.begin; i < run.end; ++i) {
       const TiledStep& step = placement_.steps[i];
@@ -157,6 +163,7 @@ class Execution {
   // Kernels check the indices of arrays as they go, and the run is asked once, at its end. Null if it has none.
   absl::StatusOr<BadIndex*> ClearBadIndex(const StepRun& run) {
     const auto has_indices = [](const PlannedStep& step) {
+      if (step.fused) return step.fused->can_fail;
       return step.operation->takes_arrays() && FindParameter(step.operation->signature.operands, "indices");
     };
     if (std::ranges::none_of(std::span(plan_.steps).subspan(run.begin, run.end - run.begin), has_indices))
@@ -219,6 +226,7 @@ class Execution {
       return absl::OkStatus();
     }
     const auto& wanted = std::get<ReturnOutput>(output.request.destination);
+    if (wanted.nonzeros && plan_.buffers[output.value.buffer_index].is_zero) return absl::OkStatus();
     if (wanted.nonzeros && bytes.size() > kLargestUnsearchedBytes) {
       LINALG_RETURN_IF_ERROR(UseStreamOf(Device::kGpu));
       const MatrixBatch elements{
@@ -245,6 +253,7 @@ class Execution {
 
   const Plan& plan_;
   const Placement& placement_;
+  bool is_repeatable_;
   const Resources& resources_;
   const Caller& caller_;
   Outcome& outcome_;
@@ -263,9 +272,10 @@ class Execution {
 
 }  // namespace
 
-absl::StatusOr<KeptTensors> Execute(const Plan& plan, const Placement& placement, const Resources& resources,
-                                    const Caller& caller, CostModel& costs, Outcome& outcome) {
-  return Execution(plan, placement, resources, caller, outcome).Run(costs);
+absl::StatusOr<KeptTensors> Execute(const Plan& plan, const Placement& placement, bool is_repeatable,
+                                    const Resources& resources, const Caller& caller, CostModel& costs,
+                                    Outcome& outcome) {
+  return Execution(plan, placement, is_repeatable, resources, caller, outcome).Run(costs);
 }
 
 }  // namespace linalg

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/engine/fusion/grouping.h"
 #include "core/ops/registry.h"
 #include "core/ops/solvers/triangle_check.h"
 #include "core/ops/solvers/triangles.h"
@@ -83,6 +84,10 @@ absl::StatusOr<TiledStep> TiledStep::Create(const PlannedStep& step, const Backe
                                             bool is_contended) {
   TiledStep tiled;
   tiled.step_ = &step;
+  if (step.fused) {
+    tiled.scratch_bytes_ = step.fused->kernel->scratch_bytes();
+    return tiled;
+  }
   LINALG_ASSIGN_OR_RETURN(tiled.kernel_, FindKernel(backend, *step.operation, step.binding.dtype));
   if (step.binding.triangle_check) {
     LINALG_ASSIGN_OR_RETURN(tiled.inspect_triangles_,
@@ -251,7 +256,16 @@ absl::Status TiledStep::CheckTriangle(const TriangleCheck& check, size_t operand
                operation.name, lower ? "lower" : "upper", name, lower ? "upper" : "lower");
 }
 
+absl::Status TiledStep::RunFused(Throttle& throttle, std::span<const Buffer> buffers, const KernelCall& common) const {
+  absl::InlinedVector<std::byte*, 16> data;
+  for (const size_t buffer : step_->operand_buffers) data.push_back(buffers[buffer].data());
+  for (const Value& result : step_->results) data.push_back(buffers[result.buffer_index].data());
+  return step_->fused->kernel->Run(throttle.stream(),
+                                   {data, common, [&](double tiles) { return throttle.Allow(tiles); }});
+}
+
 absl::Status TiledStep::Run(Throttle& throttle, std::span<const Buffer> buffers, KernelCall common) const {
+  if (step_->fused) return RunFused(throttle, buffers, common);
   if (const std::optional<IndexRule>& rule = step_->binding.index_rule) {
     LINALG_RETURN_IF_ERROR(CheckIndices(*rule, throttle, buffers));
   }

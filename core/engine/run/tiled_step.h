@@ -75,6 +75,7 @@ class TiledStep {
   // The operands and then the results, from the item at `index`. Without `buffers`, they have no data.
   Batches BatchesAt(std::span<const int64_t> index, std::span<const Buffer> buffers) const;
   KernelCall CallFor(const Batches& batches, int64_t count) const;
+  absl::Status RunFused(Throttle& throttle, std::span<const Buffer> buffers, const KernelCall& common) const;
   absl::Status CheckIndices(const IndexRule& rule, Throttle& throttle, std::span<const Buffer> buffers) const;
   absl::Status CheckTriangle(const TriangleCheck& check, size_t operand, DeviceStream& stream,
                              const KernelCall& call) const;

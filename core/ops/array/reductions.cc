@@ -86,11 +86,14 @@ Reduction::Reduction(std::string_view operation, std::span<const StridedArray> a
   kept = LoopNest(looped, ~axes);
   reduced = LoopNest(looped, axes);
   if (reduced.rank > 1 && !operation.starts_with("arg")) reduced = reduced.SortedBy(0);
-  if (operation == "mean") finishing.divisor = static_cast<double>(reduced.count);
-  if (HasCorrection(operation)) {
-    const double divisor = static_cast<double>(reduced.count) - attributes.At<double>("correction");
-    finishing = {divisor > 0 && reduced.count > 0 ? divisor : NAN, operation == "std"};
-  }
+  finishing = FinishingOf(operation, reduced.count, attributes);
+}
+
+Finishing FinishingOf(std::string_view operation, int64_t count, const Attributes& attributes) {
+  if (operation == "mean") return {static_cast<double>(count)};
+  if (!HasCorrection(operation)) return {};
+  const double divisor = static_cast<double>(count) - attributes.At<double>("correction");
+  return {divisor > 0 && count > 0 ? divisor : NAN, operation == "std"};
 }
 
 std::span<const Operation> ReductionOperations() {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/ops/array/finishing.h"
 #include "core/tensor/dtype_sets.h"
 #include "core/tensor/strided_array.h"
 
@@ -33,11 +34,8 @@ namespace linalg {
 
 class Attributes;
 
-// What is done to a reducer's total.
-struct Finishing {
-  double divisor = 1;
-  bool takes_root = false;
-};
+// Of a reduction of `count` elements.
+Finishing FinishingOf(std::string_view operation, int64_t count, const Attributes& attributes);
 
 // A call of a reduction or a scan, as loops. Their arrays are x, and then the second operand or the result of a scan.
 struct Reduction {

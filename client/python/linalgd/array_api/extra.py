@@ -8,6 +8,7 @@ from .. import _native
 from .._client import client_of_device
 from .._resident import Resident
 from .._sparse import make_sparse
+from ._scan import scan
 from ._types import Axes, Operand
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "lstsq",
     "lu_factor",
     "lu_solve",
+    "scan",
     "solve_banded",
     "solve_triangular",
     "sparse_matmul",

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend/fusion.h"
+#include "core/cuda/device.h"
+#include "core/cuda/jit/compiler.h"
+
+namespace linalg::cuda {
+
+// Runs each group as one generated kernel. The device outlives it.
+std::unique_ptr<Fuser> MakeFuser(const Device& device, std::unique_ptr<jit::Compiler> compiler,
+                                 const BackendConfig& config);
+
+}  // namespace linalg::cuda
