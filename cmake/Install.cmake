@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 if(LINALGD_PROGRAMS)
   get_property(backends GLOBAL PROPERTY LINALGD_BACKENDS)
   install(TARGETS linalgd linalg-load RUNTIME DESTINATION bin COMPONENT programs)
-  install(TARGETS ${backends} LIBRARY DESTINATION lib/linalgd COMPONENT programs)
+  install(TARGETS ${backends} DESTINATION lib/linalgd COMPONENT programs)
   install(FILES LICENSE DESTINATION share/doc/linalgd COMPONENT programs)
 endif()
 

@@ -27,7 +27,7 @@ COPY --from=cuda-build /src/dist/ /src/deploy/image/ /tmp/linalgd/
 RUN /tmp/linalgd/install.sh
 USER 10001:10001
 ENV LINALGD_LISTEN=0.0.0.0:50051 LINALGD_HEALTH_LISTEN=127.0.0.1:50052 LINALGD_DEVICE=gpu
-ENV CUDA_CACHE_PATH=/var/cache/linalgd
+ENV CUDA_CACHE_PATH=/var/cache/linalgd LINALGD_KERNEL_CACHE=/var/cache/linalgd/fused
 EXPOSE 50051
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["linalgd", "--check"]
 ENTRYPOINT ["linalgd-entrypoint"]

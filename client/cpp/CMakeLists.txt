@@ -2,7 +2,7 @@ linalgd_sources(sources *.cc arrays/*.cc chunks/*.cc lazy/*.cc net/*.cc record/*
 linalgd_library(linalgd_client
   SOURCES ${sources}
   PUBLIC linalgd_ops
-  PRIVATE linalgd_graph linalgd_wire PkgConfig::grpc Threads::Threads)
+  PRIVATE absl::flat_hash_map linalgd_graph linalgd_wire PkgConfig::grpc Threads::Threads)
 target_include_directories(linalgd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(linalgd_client PUBLIC cxx_std_20)
 add_library(linalgd::client ALIAS linalgd_client)

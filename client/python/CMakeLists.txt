@@ -36,7 +36,7 @@ if(SKBUILD)
   set_target_properties(${carried} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   if(LINALGD_CUDA)
     # Where the extra `cuda` puts NVIDIA's libraries.
-    set_target_properties(linalgd_cuda PROPERTIES INSTALL_RPATH $ORIGIN/../../../../nvidia/cu13/lib)
+    set_target_properties(linalgd_cuda linalgd-nvrtc PROPERTIES INSTALL_RPATH $ORIGIN/../../../../nvidia/cu13/lib)
   endif()
 endif()
 

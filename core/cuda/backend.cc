@@ -48,10 +48,9 @@ class CudaBackend final : public Backend {
     for (std::string& warning : BlasWarnings(device.traits().capability, blas)) warnings.push_back(std::move(warning));
     std::string compiler_name;
     if (config.fuses) {
-      const Version capability = device.traits().capability;
-      auto compiler = jit::Compiler::Open(10 * capability.major + capability.minor);
+      absl::StatusOr<jit::Compiler> compiler = OpenCompiler(device);
       if (compiler.ok()) {
-        compiler_name = (*compiler)->name() + ", ";
+        compiler_name = compiler->name() + ", ";
         backend->fuser_ = MakeFuser(backend->device_, *std::move(compiler), config);
       } else {
         warnings.push_back(

@@ -1,5 +1,7 @@
 #include "core/cuda/fuser.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -120,7 +122,7 @@ class GeneratedKernel final : public FusedKernel {
 
 class CudaFuser final : public Fuser {
  public:
-  CudaFuser(const Device& device, std::unique_ptr<jit::Compiler> compiler, const BackendConfig& config)
+  CudaFuser(const Device& device, jit::Compiler compiler, const BackendConfig& config)
       : device_(device),
         compiler_(std::move(compiler)),
         warn_(config.warn),
@@ -152,10 +154,10 @@ class CudaFuser final : public Fuser {
 
   absl::StatusOr<std::shared_ptr<const Module>> CompileAndLoad(const std::string& source,
                                                                const std::stop_token& stop) const {
-    const std::string key = compiler_->identity() + source;
+    const std::string key = compiler_.identity() + source;
     std::optional<std::string> cubin = folder_ ? folder_->Find(key) : std::nullopt;
     if (!cubin) {
-      LINALG_ASSIGN_OR_RETURN(cubin, compiler_->Compile(source, stop));
+      LINALG_ASSIGN_OR_RETURN(cubin, compiler_.Compile(source, stop));
       const absl::Status saved = folder_ ? folder_->Add(key, *cubin) : absl::OkStatus();
       if (!saved.ok()) warn_(std::string(saved.message()));
     }
@@ -177,7 +179,7 @@ class CudaFuser final : public Fuser {
   }
 
   const Device& device_;
-  std::unique_ptr<jit::Compiler> compiler_;
+  jit::Compiler compiler_;
   std::function<void(const std::string&)> warn_;
   std::optional<jit::CubinFolder> folder_;
   jit::KernelCache cache_;  // Last, since its threads use the others.
@@ -185,8 +187,15 @@ class CudaFuser final : public Fuser {
 
 }  // namespace
 
-std::unique_ptr<Fuser> MakeFuser(const Device& device, std::unique_ptr<jit::Compiler> compiler,
-                                 const BackendConfig& config) {
+absl::StatusOr<jit::Compiler> OpenCompiler(const Device& device) {
+  Dl_info module{};
+  dladdr(reinterpret_cast<void*>(&OpenCompiler), &module);
+  const Version capability = device.traits().capability;
+  return jit::Compiler::Open(std::filesystem::path(module.dli_fname).replace_filename("linalgd-nvrtc"),
+                             10 * capability.major + capability.minor);
+}
+
+std::unique_ptr<Fuser> MakeFuser(const Device& device, jit::Compiler compiler, const BackendConfig& config) {
   return std::make_unique<CudaFuser>(device, std::move(compiler), config);
 }
 

@@ -8,8 +8,10 @@
 
 namespace linalg::cuda {
 
+// The one that lies beside this module.
+absl::StatusOr<jit::Compiler> OpenCompiler(const Device& device);
+
 // Runs each group as one generated kernel. The device outlives it.
-std::unique_ptr<Fuser> MakeFuser(const Device& device, std::unique_ptr<jit::Compiler> compiler,
-                                 const BackendConfig& config);
+std::unique_ptr<Fuser> MakeFuser(const Device& device, jit::Compiler compiler, const BackendConfig& config);
 
 }  // namespace linalg::cuda

@@ -34,7 +34,7 @@ for library in $(libraries_of "$tree"/linalgd/{_native*.so,_daemon/bin/linalgd,_
 done
 wheel pack "$tree" >/dev/null
 auditwheel repair --exclude 'libcublas*.so.*' --exclude 'libcusolver.so.*' --exclude 'libcusparse.so.*' \
-  --exclude 'libnvJitLink.so.*' --wheel-dir repaired linalgd-*.whl 2>auditwheel.log ||
+  --exclude 'libnvJitLink.so.*' --exclude 'libnvrtc.so.*' --wheel-dir repaired linalgd-*.whl 2>auditwheel.log ||
   { cat auditwheel.log >&2; exit 1; }
 
 for file in linalgd-*.tar.gz repaired/*.whl; do

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 #include "client/cpp/net/cluster.h"
 #include "client/cpp/net/lease.h"
@@ -44,6 +45,22 @@ ArrayValues EndsOf(const LazySteps& steps) {
   return ends;
 }
 
+// The results that something other than these steps refers to.
+ArrayValues HeldResultsOf(const LazySteps& steps) {
+  absl::flat_hash_map<const ArrayValue*, int64_t> reads;
+  for (const std::shared_ptr<LazyStep>& step : steps) {
+    for (const Resident& operand : step->operands) ++reads[operand.value().get()];
+  }
+  ArrayValues held;
+  for (const std::shared_ptr<LazyStep>& step : steps) {
+    for (const std::weak_ptr<ArrayValue>& result : step->results) {
+      std::shared_ptr<ArrayValue> value = result.lock();
+      if (value && value.use_count() > reads[value.get()] + 1) held.push_back(std::move(value));
+    }
+  }
+  return held;
+}
+
 }  // namespace
 
 LazyGraph::LazyGraph(const Client& client, std::shared_ptr<Cluster> cluster)
@@ -51,8 +68,10 @@ LazyGraph::LazyGraph(const Client& client, std::shared_ptr<Cluster> cluster)
       large_bytes_(link_->cluster->budgets().working_bytes) {}
 
 void LazyGraph::Close() {
+  std::vector<ArrayValues> held;  // They hold this graph in turn.
   std::unique_lock lock(mutex_);
   is_closed_ = true;
+  for (Queued& queued : queued_) held.push_back(std::move(queued.held));
   const std::shared_ptr<const Link> link = std::move(link_);
   const std::jthread worker = std::move(worker_);
   changed_.notify_all();
@@ -132,6 +151,9 @@ absl::Status LazyGraph::Join(const std::shared_ptr<LazyStep>& step, const linalg
     step->info_bytes = linalg::ElementCount(binding.batch) * SizeOf(DType::kInt32);
   const size_t kind = absl::HashOf(step->operation, binding.results[0].shape, step->origin.place);
   std::unique_lock lock(mutex_);
+  // Once all earlier steps have run, a job that is recorded again is cut where it was before.
+  while (!pending_.empty() && IsGone(pending_.back())) pending_.pop_back();
+  if (pending_.empty()) pending_bytes_ = 0;
   const bool repeats = pending_.size() >= kFewestQueuedSteps && kind == first_kind_;
   if (repeats || pending_.size() >= kMostQueuedSteps || pending_bytes_ > large_bytes_) {
     lock.unlock();
@@ -190,7 +212,8 @@ absl::Status LazyGraph::QueuePending() {
   // Going on in silence would let the graph grow without end.
   LINALG_RETURN_IF_ERROR(std::exchange(background_error_, {}));
   if (is_closed_) return absl::OkStatus();
-  queued_.push_back(std::exchange(pending_, {}));
+  ArrayValues held = HeldResultsOf(Living(pending_));
+  queued_.push_back({std::exchange(pending_, {}), std::move(held)});
   pending_bytes_ = 0;
   if (!worker_.joinable()) worker_ = std::jthread(std::bind_front(&LazyGraph::RunQueued, this));
   changed_.notify_all();
@@ -200,10 +223,10 @@ absl::Status LazyGraph::QueuePending() {
 void LazyGraph::RunQueued(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !queued_.empty(); }) && !is_closed_) {
-    const WeakSteps steps = std::move(queued_.front());
+    Queued queued = std::move(queued_.front());
     const CallOptions call{.timeout = options_.timeout, .stop = stop};
     lock.unlock();
-    const absl::Status status = ComputeWhatFits(steps, call);
+    const absl::Status status = ComputeWhatFits(queued.steps, call, std::move(queued.held));
     lock.lock();
     background_error_ = status;
     queued_.pop_front();
@@ -214,8 +237,9 @@ void LazyGraph::RunQueued(const std::stop_token& stop) {
 
 // An array that can never fit stays pending, and fails only its own reader, unless a long chain of steps is growing on
 // it.
-absl::Status LazyGraph::ComputeWhatFits(const WeakSteps& steps, const CallOptions& call) {
+absl::Status LazyGraph::ComputeWhatFits(const WeakSteps& steps, const CallOptions& call, ArrayValues held) {
   absl::Status status = Compute(Living(steps), {}, call);
+  held.clear();
   if (!absl::IsResourceExhausted(status)) return status;
   for (ArrayValues ends = (Lock(), EndsOf(Living(steps))); const std::shared_ptr<ArrayValue>& value : ends) {
     status = Compute({}, {.targets = {value}}, call);

@@ -62,6 +62,13 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
  private:
   using WeakSteps = std::vector<std::weak_ptr<LazyStep>>;
 
+  struct Queued {
+    WeakSteps steps;
+    // The results that had other holders when the steps were queued. Holding them makes what a program keeps, and so
+    // its fused kernels, independent of when it is sent.
+    ArrayValues held;
+  };
+
   struct Link {
     Client client;
     std::shared_ptr<Cluster> cluster;
@@ -71,7 +78,7 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   absl::Status QueuePending();
   void RunQueued(const std::stop_token& stop);
   absl::Status Compute(LazySteps roots, const Wanted& wanted, CallOptions call);
-  absl::Status ComputeWhatFits(const WeakSteps& steps, const CallOptions& call);
+  absl::Status ComputeWhatFits(const WeakSteps& steps, const CallOptions& call, ArrayValues held = {});
   absl::Status ComputeInStages(const Wanted& wanted, const CallOptions& call);
   absl::Status ComputeAtOnce(LazySteps roots, const Wanted& wanted, const CallOptions& call);
   absl::Status WaitForQueued(const ArrayValues& values, const CallOptions& call);
@@ -95,7 +102,7 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   WeakSteps pending_;  // Recorded since the last were queued. Some have since run or gone.
   size_t first_kind_ = 0;
   int64_t pending_bytes_ = 0;      // Of the stored values that they were the first to use.
-  std::deque<WeakSteps> queued_;   // The front is running.
+  std::deque<Queued> queued_;      // The front is running.
   int64_t programs_run_ = 0;       // Of those that were queued.
   WeakSteps streaming_;            // Those that read what streams, which never run in the background.
   absl::Status background_error_;  // Not yet reported.

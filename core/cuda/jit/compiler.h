@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <filesystem>
 #include <stop_token>
 #include <string>
 
@@ -8,29 +8,23 @@
 
 namespace linalg::cuda::jit {
 
-// NVRTC, which is loaded at run time so that the daemon starts without it. It needs no GPU. Thread-safe.
+// Runs the program of nvrtc/main.cc, which needs no GPU. Thread-safe.
 class Compiler {
  public:
   // `architecture` is as 90 for compute capability 9.0.
-  static absl::StatusOr<std::unique_ptr<Compiler>> Open(int architecture);
-  ~Compiler();
+  static absl::StatusOr<Compiler> Open(const std::filesystem::path& program, int architecture);
 
   // Such as "NVRTC 13.0".
-  const std::string& name() const { return name_; }
+  std::string name() const { return identity_.substr(0, identity_.find('\n')); }
   // All that decides a cubin, apart from its source.
   const std::string& identity() const { return identity_; }
 
-  // Returns a cubin, since PTX can be too new for the driver. It gives up after some seconds.
+  // Returns a cubin, since PTX can be too new for the driver. It gives up after 30 seconds.
   absl::StatusOr<std::string> Compile(const std::string& source, const std::stop_token& stop) const;
 
  private:
-  struct Library;
-
-  Compiler() = default;
-
-  std::unique_ptr<Library> library_;
-  std::string target_;
-  std::string name_;
+  std::string program_;
+  std::string architecture_;
   std::string identity_;
 };
 

@@ -338,6 +338,17 @@ class Planner {
   int64_t solver_bytes_ = 0;
 };
 
+// What cuBLAS computes for one item of a product, whose result it pads to a whole tile.
+double PaddedFlops(const Node& node) {
+  if (node.kind != NodeKind::kProduct) return 0;
+  const ContractionSizes sizes(node);
+  const bool is_padded = sizes.m > 1 && sizes.n > 1 && sizes.k > tuning::kLargestSmallProduct;
+  const auto padded = [&](int64_t size) {
+    return is_padded ? Ceiling(size, tuning::kBlasTile) * tuning::kBlasTile : size;
+  };
+  return (IsComplex(node.dtype) ? 8.0 : 2.0) * sizes.batch * padded(sizes.m) * padded(sizes.n) * sizes.k;
+}
+
 bool IsSupportedSolver(const Node& node) {
   constexpr std::array kSolvers = {"solve", "inverse", "det", "slogdet", "cholesky", "positive_solve"};
   const View& matrix = node.operands[0].core;
@@ -397,9 +408,10 @@ bool Pays(const KernelLayout& layout) {
   const double totals = std::min(warps, tuning::kProcessors * layout.resident_warps) * layout.warp_scratch_bytes;
   const double fused = std::max(group.items * layout.item_seconds * idleness, group.bytes / tuning::kBytesPerSecond) +
                        4 * totals / tuning::kBytesPerSecond + tuning::kLaunchSeconds;
-  const double unfused = group.unfused_bytes / tuning::kBytesPerSecond + group.flops / tuning::kUnfusedFlopsPerSecond +
-                         group.steps * tuning::kLaunchSeconds;
-  return fused < unfused;
+  double unfused = group.unfused_bytes / tuning::kBytesPerSecond + group.steps * tuning::kLaunchSeconds;
+  for (const Node& node : group.nodes) unfused += group.items * PaddedFlops(node) / tuning::kBlasFlopsPerSecond;
+  // The estimates are rough, and a compile must be worth its time.
+  return tuning::kLeastGain * fused < unfused;
 }
 
 }  // namespace linalg::cuda::jit

@@ -9,7 +9,10 @@ namespace linalg::cuda::jit::tuning {
 inline constexpr double kProcessors = 132;
 inline constexpr double kInstructionsPerSecond = 1.5e13;
 inline constexpr double kBytesPerSecond = 2.5e12;
-inline constexpr double kUnfusedFlopsPerSecond = 1e13;
+inline constexpr double kBlasFlopsPerSecond = 2.5e13;
+inline constexpr int64_t kBlasTile = 32;
+inline constexpr int64_t kLargestSmallProduct = 24;
+inline constexpr double kLeastGain = 1.2;
 inline constexpr double kLaunchSeconds = 5e-6;
 
 inline constexpr double kHeavyFunctionCost = 40;

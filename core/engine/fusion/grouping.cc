@@ -181,8 +181,10 @@ class GroupBuilder {
   }
 
   void Add(Candidate group) {
-    if (group.members.size() > 1 || group.items > 0) DropUnneeded(group);
-    if (group.members.size() > 1) {
+    if (group.items > 0) DropUnneeded(group);
+    if (group.members.empty()) return;
+    // A product of an awkward shape can gain from a kernel of its own.
+    if (group.members.size() > 1 || (group.items > 0 && steps_.loops[group.members[0]]->is_product())) {
       if (std::shared_ptr<const FusedStep> fused = Build(group)) {
         for (const size_t buffer : fused->reads) is_needed_[buffer] = true;
         grouping_.emplace_back(std::move(fused));

@@ -19,6 +19,7 @@ class StepLoops {
   int64_t most_items() const { return most_items_; }
   bool is_total() const { return (reduced_ >> first_ & 1) != 0; }
   bool is_solver() const { return kind_ == fusion::NodeKind::kSolver; }
+  bool is_product() const { return kind_ == fusion::NodeKind::kProduct; }
   // Whether its result is so much larger than its operands that computing it again is cheaper than reading it.
   bool Expands() const;
   // The numbers of items that split no loop, largest first.

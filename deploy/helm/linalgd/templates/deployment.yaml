@@ -108,7 +108,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             {{- if .Values.gpu.enabled }}
-            # The image's CUDA_CACHE_PATH, where the driver keeps the kernels that it compiles.
+            # Where the daemon and the driver keep the kernels that they compile.
             - {name: cuda-cache, mountPath: /var/cache/linalgd}
             {{- end }}
             {{- range $name, $secret := $secrets }}
