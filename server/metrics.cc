@@ -16,7 +16,7 @@ using prometheus::MetricFamily;
 int64_t FailedItems(const Program& program, const Outcome& outcome) {
   const std::vector<OutputTensor>& outputs = outcome.infos.empty() ? outcome.outputs : outcome.infos;
   int64_t failed = 0;
-  for (const Step& step : program.steps) {
+  for (const Step& step : program.all_steps()) {
     const auto info = std::ranges::find(outputs, step.name + ".info", &OutputTensor::ref);
     if (info == outputs.end()) continue;
     const std::span codes(reinterpret_cast<const int32_t*>(info->data.data()), info->data.size() / sizeof(int32_t));
@@ -92,7 +92,7 @@ void Metrics::CountCall(const CallLabels& labels, absl::StatusCode code) {
 void Metrics::CountProgram(const Program& program, const absl::StatusOr<Outcome>& outcome, CallLabels& labels) {
   static const prometheus::Histogram::BucketBoundaries kBuckets = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
                                                                    0.03, 0.1,  0.3,  1,    3,    10,   30};
-  const std::vector<Step>& steps = program.steps;
+  const std::vector<Step>& steps = program.all_steps();
   labels.operation = steps.size() == 1 ? steps[0].operation->name : steps.empty() ? "copy" : "program";
   if (steps.empty() && program.outputs.empty()) labels.operation = "release";
   if (!outcome.ok() || program.dry_run || outcome->replayed) return;

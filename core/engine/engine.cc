@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/engine/fusion/groupings.h"
+#include "core/engine/plan/planner.h"
 #include "core/engine/plan/tensor_source.h"
 #include "core/engine/run/execution.h"
 #include "core/engine/store/transfer.h"
@@ -19,25 +19,6 @@ std::unique_ptr<DeviceResources> ResourcesOf(Device device, std::unique_ptr<Back
 }
 
 bool IsKept(const Output& output) { return std::holds_alternative<KeepOutput>(output.destination); }
-
-// The one run of `schedule`, for a plan whose steps or buffers have since changed.
-DeviceSchedule Rescheduled(const Plan& plan, const DeviceSchedule& schedule) {
-  DeviceSchedule again = ScheduleOn(plan, schedule.runs[0].device);
-  again.runs[0].work = schedule.runs[0].work;
-  return again;
-}
-
-// Null unless the schedule has one run, on a device that can fuse.
-Fuser* FuserOf(const DeviceSchedule& schedule, const Resources& resources) {
-  const Device device = schedule.runs[0].device;
-  return schedule.runs.size() == 1 && resources.CheckExists(device).ok() ? resources.on(device).backend().fuser()
-                                                                         : nullptr;
-}
-
-// Whether the data made a run fail. Only the steps' own kernels, in their own order, then give the right answer.
-bool IsFaultOfData(const absl::Status& status) {
-  return HasReason(status, Reason::kIndexOutOfRange) || HasReason(status, Reason::kInvalidParameter);
-}
 
 absl::Status CheckLimits(const Plan& plan, const Effort& effort, const EngineOptions& options) {
   if (plan.reply_bytes > options.max_reply_bytes) {
@@ -158,14 +139,14 @@ Engine::Engine(std::unique_ptr<Backend> cpu, std::unique_ptr<Backend> gpu, const
     : options_(options),
       resources_(ResourcesOf(Device::kCpu, std::move(cpu), options), ResourcesOf(Device::kGpu, std::move(gpu), options),
                  options.resident_quota_bytes),
-      groupings_(std::make_unique<Groupings>()),
+      plan_caches_(std::make_unique<PlanCaches>()),
       store_(options.store) {}
 
 Engine::~Engine() = default;
 
 absl::StatusOr<Outcome> Engine::Run(const Caller& caller, const Program& program) {
   // Clients release tensors this way, so it is as frequent as any work.
-  if (program.inputs.empty() && program.steps.empty() && program.outputs.empty() && program.release.size() == 1 &&
+  if (program.inputs.empty() && program.all_steps().empty() && program.outputs.empty() && program.release.size() == 1 &&
       !program.dry_run) {
     LINALG_RETURN_IF_ERROR(WithContext(store_.Release(caller.name, program.release[0]), "release"));
     return Outcome();
@@ -180,48 +161,27 @@ absl::StatusOr<Outcome> Engine::RunAfresh(const Caller& caller, const Program& p
   const auto analyze = [&](const PatternSpec& spec) {
     return AnalyzerFor(caller).Analyze(spec, program.device, /*temporary=*/true);
   };
-  const auto bind = [&] {
-    absl::StatusOr<Plan> plan = BindProgram(program, options_.limits, caller.name, store_, std::ref(analyze));
-    if (plan.ok()) FoldViews(*plan);
-    if (plan.ok()) DropDeadSteps(*plan);
-    return plan;
+  const auto check = [&](const Plan& plan, const Effort& effort) {
+    return program.dry_run ? absl::OkStatus() : CheckLimits(plan, effort, options_);
   };
-  LINALG_ASSIGN_OR_RETURN(Plan plan, bind());
-  const Effort effort = EffortOf(plan.steps);
-  if (!program.dry_run) LINALG_RETURN_IF_ERROR(CheckLimits(plan, effort, options_));
-  DeviceSchedule schedule = Schedule(plan, program.device, resources_, costs_);
-
-  const bool is_named = program.device.has_value();
-  Fuser* const fuser = FuserOf(schedule, resources_);
-  const auto fusion = fuser != nullptr ? groupings_->Find(plan, *fuser, caller.name, is_named) : nullptr;
-  // A caller who names the device is promised equal bits each time, and so waits for the compiler.
-  LINALG_ASSIGN_OR_RETURN(const bool fuses,
-                          fusion && !program.dry_run ? Groupings::Prepare(fusion->grouping, caller, is_named) : false);
-  if (fuses) {
-    ApplyGrouping(fusion->grouping, plan);
-    UpdateInPlace(plan);
-    const absl::StatusOr<Placement> fused = PlaceBy(Rescheduled(plan, schedule), plan, resources_);
-    if (is_named ? fused.ok() && CheckFits(*fused, resources_, caller).ok() : FitsNow(fused, resources_, caller)) {
-      absl::StatusOr<Outcome> outcome =
-          RunPlaced(caller, program, plan, *fused, Estimate(plan, effort, *fused), record);
-      if (!IsFaultOfData(outcome.status())) return outcome;
-      fusion->is_doubted = true;
-    }
-    LINALG_ASSIGN_OR_RETURN(plan, bind());
+  Planner planner(program, caller,
+                  {resources_, options_.limits, store_, costs_, *plan_caches_, std::ref(analyze), std::ref(check)});
+  LINALG_RETURN_IF_ERROR(planner.MakePlan());
+  absl::StatusOr<Outcome> outcome = RunPlanned(caller, program, planner, record);
+  if (planner.MustRunUnfused(outcome.status())) {
+    LINALG_RETURN_IF_ERROR(planner.MakeUnfusedPlan());
+    return RunPlanned(caller, program, planner, record);
   }
-
-  if (schedule.runs.size() == 1 && UpdateInPlace(plan)) schedule = Rescheduled(plan, schedule);
-  LINALG_ASSIGN_OR_RETURN(const Placement placement,
-                          is_named ? PlaceBy(std::move(schedule), plan, resources_)
-                                   : PlaceWhereItFits(std::move(schedule), plan, resources_, caller));
-  Outcome outcome = Estimate(plan, effort, placement);
-  if (fusion && program.dry_run) outcome.groups = Summaries(fusion->grouping);
-  return RunPlaced(caller, program, plan, placement, std::move(outcome), record);
+  if (outcome.ok()) std::move(planner).Remember();
+  return outcome;
 }
 
-absl::StatusOr<Outcome> Engine::RunPlaced(const Caller& caller, const Program& program, const Plan& plan,
-                                          const Placement& placement, Outcome outcome,
-                                          const std::shared_ptr<const void>& record) {
+absl::StatusOr<Outcome> Engine::RunPlanned(const Caller& caller, const Program& program, const Planner& planner,
+                                           const std::shared_ptr<const void>& record) {
+  const Plan& plan = planner.plan();
+  const Placement& placement = planner.placement();
+  Outcome outcome = Estimate(plan, planner.effort(), placement);
+  if (program.dry_run) outcome.groups = planner.groups();
   if (record) outcome.cost.resident_bytes += ReplayMemory(plan).charge;
   if (program.dry_run) return SplitOffInfos(std::move(outcome), program);
 

@@ -9,12 +9,15 @@
 #include "core/engine/program_limits.h"
 #include "core/engine/store/replay_log.h"
 #include "core/engine/store/resident_store.h"
+#include "core/graph/lru_cache.h"
 
 namespace linalg {
 
-class Groupings;
-struct Placement;
-struct Plan;
+class Planner;
+struct PlanCaches;
+
+// By the caller and the bytes that they were read from.
+using PackedStepsCache = LruCache<std::shared_ptr<const PackedSteps>>;
 
 struct EngineOptions {
   int64_t host_memory_bytes = int64_t{4} << 30;
@@ -51,20 +54,21 @@ class Engine {
   const EngineOptions& options() const { return options_; }
   const Resources& resources() const { return resources_; }
   ResidentStore& store() { return store_; }
+  PackedStepsCache& packed_steps() { return packed_steps_; }
 
  private:
   PatternAnalyzer AnalyzerFor(const Caller& caller) { return {caller, resources_, options_.limits, store_}; }
   absl::StatusOr<std::shared_ptr<ResidentTensor>> AnalysisOf(const Caller& caller, const PatternSource& source);
   absl::StatusOr<Outcome> RunAfresh(const Caller& caller, const Program& program,
                                     const std::shared_ptr<const void>& record);
-  absl::StatusOr<Outcome> RunPlaced(const Caller& caller, const Program& program, const Plan& plan,
-                                    const Placement& placement, Outcome outcome,
-                                    const std::shared_ptr<const void>& record);
+  absl::StatusOr<Outcome> RunPlanned(const Caller& caller, const Program& program, const Planner& planner,
+                                     const std::shared_ptr<const void>& record);
 
   const EngineOptions options_;
   const Resources resources_;
   CostModel costs_;
-  std::unique_ptr<Groupings> groupings_;
+  PackedStepsCache packed_steps_{32 << 20};
+  std::unique_ptr<PlanCaches> plan_caches_;
   ReplayLog replays_;
   ResidentStore store_;
 };

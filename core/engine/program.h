@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -107,7 +108,16 @@ struct Output {
   bool layout_only_if_matrices = false;  // A result that is a batch of vectors then stays row-major.
 };
 
+// Steps whose operands are all refs, which any number of programs may share.
+struct PackedSteps {
+  std::vector<Step> steps;
+  size_t hash = 0;   // Of the bytes that they were read from.
+  size_t bytes = 0;  // About what they, or a plan of them, take in memory.
+};
+
 struct Program {
+  const std::vector<Step>& all_steps() const { return packed ? packed->steps : steps; }
+
   std::vector<Input> inputs;
   std::vector<Step> steps;
   std::vector<Output> outputs;
@@ -119,6 +129,7 @@ struct Program {
   std::string request_id;
   // Set if the reply will carry each real number as a double, so that its size is judged as it will be sent.
   bool reply_as_doubles = false;
+  std::shared_ptr<const PackedSteps> packed;  // In place of `steps`.
 };
 
 // A returned tensor has `data` in host memory; a kept or written one has `handle`; in a dry run it has neither.

@@ -1,6 +1,7 @@
 #include "linalg/v1/service.pb.h"
 #include "proto/wire/status.h"
 #include "server/methods/methods.h"
+#include "server/methods/packed_steps.h"
 #include "server/methods/replies.h"
 #include "server/methods/requests.h"
 
@@ -12,11 +13,19 @@ using google::protobuf::Message;
 // Runs the program that kRead makes of the request, and has kFill write the reply.
 template <auto kRead, auto kFill, class Request, class Response>
 absl::Status Compute(const Exchange& exchange, const Request& request, Response& response) {
-  LINALG_ASSIGN_OR_RETURN(const Program program, kRead(request, exchange.data, exchange.engine.options().limits));
+  LINALG_ASSIGN_OR_RETURN(Program program, kRead(request, exchange.data, exchange.engine.options().limits));
+  if constexpr (std::is_same_v<Request, v1::RunRequest>) {
+    if (const wire::Payload& packed = exchange.data.payloads.Of(request.program().packed_steps()); packed.size > 0) {
+      if (!program.steps.empty())
+        return Error(Reason::kInvalidProgram, "a program has steps or packed_steps, but this has both");
+      LINALG_ASSIGN_OR_RETURN(program.packed, ReadPackedSteps(packed, exchange.call.caller().name, exchange.engine));
+    }
+  }
   constexpr int64_t kUnchargedBytes = 64 << 10;  // --max-calls bounds these.
   size_t tensors = program.inputs.size();
-  for (const Step& step : program.steps) tensors += step.operands.size() - step.operation->signature.operands.size();
-  const int64_t plan_bytes = PlanBytes(tensors, program.steps.size(), program.outputs.size());
+  for (const Step& step : program.all_steps())
+    tensors += step.operands.size() - step.operation->signature.operands.size();
+  const int64_t plan_bytes = PlanBytes(tensors, program.all_steps().size(), program.outputs.size());
   LINALG_ASSIGN_OR_RETURN(const Reservation plan,
                           plan_bytes > kUnchargedBytes ? exchange.call.Charge(plan_bytes) : Reservation());
   const absl::StatusOr<Outcome> outcome = exchange.engine.Run(exchange.call.caller(), program);

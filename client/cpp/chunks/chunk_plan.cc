@@ -40,6 +40,7 @@ struct Alignment {
 
 // An axis that one step needs whole is also whole in every step that it passes through.
 std::vector<size_t> LeadingRanks(const Graph& graph) {
+  if (graph.analysed && !graph.analysed->leading_ranks.empty()) return graph.analysed->leading_ranks;
   std::vector<size_t> ranks;
   ranks.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) ranks.push_back(node.view.rank());
@@ -65,6 +66,7 @@ std::vector<size_t> LeadingRanks(const Graph& graph) {
     std::for_each(graph.steps.begin(), graph.steps.end(), settle);
     if (graph.steps.size() > 1) std::for_each(graph.steps.rbegin(), graph.steps.rend(), settle);
   }
+  if (graph.analysed) graph.analysed->leading_ranks = ranks;
   return ranks;
 }
 

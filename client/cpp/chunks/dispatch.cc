@@ -199,7 +199,6 @@ absl::Status DryRun(Job& job, Cluster& cluster, const CallContext& call_context,
     if (job.plan().count() > 1) LINALG_RETURN_IF_ERROR(job.AllocateKept(daemon, call_context));
     LINALG_ASSIGN_OR_RETURN(ChunkRequest chunk_request, job.Begin(0, daemon, call_context));
     chunk_request.request.mutable_run()->set_dry_run(true);
-    explanation.steps = chunk_request.request.run().program().steps_size();
     const absl::Status status =
         SendWhole(job, chunk_request, *daemon, /*may_use_stream=*/false, call_context, reply).status();
     chunk_request.region.NoteAnswer(status);

@@ -301,11 +301,14 @@ absl::StatusOr<ChunkRequest> Job::Begin(int64_t chunk, const std::shared_ptr<Dae
   request.mutable_options()->set_omit_info(true);
   // With inputs uploaded anew, a repeat would be a different request.
   if (IsOneMessage()) request.mutable_options()->set_request_id(request_id_);
-  AddSteps(graph_, *plan_, chunk_request.chunk, *request.mutable_program());
+  const bool is_packed = graph_.analysed && plan_->count() == 1;
+  if (!is_packed) AddSteps(graph_, *plan_, chunk_request.chunk, *request.mutable_program());
   const absl::StatusOr<std::vector<ChunkRequest::Sent>> sent = AddInputs(chunk_request, daemon, call_context);
   if (!sent.ok()) return Explain(chunk_request, sent.status());
   LINALG_RETURN_IF_ERROR(
       chunk_request.Attach(*sent, AddOutputs(chunk_request), daemon->regions(), CopyThreads(), call_context));
+  if (is_packed)
+    request.mutable_program()->set_packed_steps(chunk_request.attachments.Add(PackedStepsOf(graph_, *plan_)));
   return chunk_request;
 }
 

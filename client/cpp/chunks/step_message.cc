@@ -29,4 +29,13 @@ void AddSteps(const Graph& graph, const ChunkPlan& plan, const Box& chunk, linal
   }
 }
 
+linalg::Buffer PackedStepsOf(const Graph& graph, const ChunkPlan& plan) {
+  linalg::Buffer& packed = graph.analysed->packed_steps;
+  if (packed.size() > 0) return packed;
+  linalg::v1::Program program;
+  AddSteps(graph, plan, plan[0], program);
+  const auto bytes = std::make_shared<std::string>(program.SerializeAsString());
+  return packed = linalg::Buffer({bytes, reinterpret_cast<std::byte*>(bytes->data())}, std::ssize(*bytes));
+}
+
 }  // namespace linalgd::internal

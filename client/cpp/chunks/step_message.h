@@ -11,4 +11,7 @@ void AddSteps(const Graph& graph, const ChunkPlan& plan, const Box& chunk, linal
 // Of a tensor that names a handle or a ref.
 void DescribeView(const View& view, linalg::v1::Tensor& message);
 
+// For Program.packed_steps, of a graph that is `analysed` and runs in one chunk.
+linalg::Buffer PackedStepsOf(const Graph& graph, const ChunkPlan& plan);
+
 }  // namespace linalgd::internal

@@ -65,8 +65,9 @@ absl::Status Reworded(const absl::Status& refusal, const LazyStep& step) {
 // Runs claimed steps in order, in as few programs as a daemon takes.
 class Runner {
  public:
-  Runner(const Client& client, Cluster& cluster, LazySteps& steps, const Wanted& wanted, const CallOptions& call)
-      : client_(client), cluster_(cluster), steps_(steps), wanted_(wanted), call_(call) {}
+  Runner(const Client& client, Cluster& cluster, GraphCache& graphs, LazySteps& steps, const Wanted& wanted,
+         const CallOptions& call)
+      : client_(client), cluster_(cluster), graphs_(graphs), steps_(steps), wanted_(wanted), call_(call) {}
 
   // Runs steps [begin, end). A refused program is halved, until the step that is to blame stands alone.
   absl::Status Run(size_t begin, size_t end) {
@@ -74,10 +75,10 @@ class Runner {
     cluster_.SettleReleases(kLeastSettledBytes);
     Wanted least = wanted_;
     least.only_for = StepSpan(steps_).subspan(end);
-    absl::Status status = RunAsProgram(client_, steps, wanted_.only_for ? least : wanted_, call_);
+    absl::Status status = RunAsProgram(client_, graphs_, steps, wanted_.only_for ? least : wanted_, call_);
     if (absl::IsResourceExhausted(status)) {
       cluster_.SettleReleases();
-      status = RunAsProgram(client_, steps, wanted_.targets.empty() ? wanted_ : least, call_);
+      status = RunAsProgram(client_, graphs_, steps, wanted_.targets.empty() ? wanted_ : least, call_);
     }
     const bool is_too_large = HasReason(status, Reason::kTooLarge);
     if (!is_too_large && !IsOfOneStep(status)) return status;
@@ -100,6 +101,7 @@ class Runner {
  private:
   const Client& client_;
   Cluster& cluster_;
+  GraphCache& graphs_;
   LazySteps& steps_;
   const Wanted& wanted_;
   const CallOptions& call_;
@@ -213,7 +215,7 @@ absl::Status LazyGraph::ComputeAtOnce(LazySteps roots, const Wanted& wanted, con
   lock.unlock();
   roots.clear();
 
-  Runner runner(link->client, *link->cluster, steps, wanted, call);
+  Runner runner(link->client, *link->cluster, graphs_, steps, wanted, call);
   const bool streams = std::ranges::any_of(steps, &LazyStep::reads_streamed);
   absl::Status status;
   for (size_t begin = 0, end = 0; begin < steps.size(); begin = end) {
@@ -223,7 +225,7 @@ absl::Status LazyGraph::ComputeAtOnce(LazySteps roots, const Wanted& wanted, con
     if (wanted.explanation == nullptr) {
       if (status.ok()) status = runner.Run(begin, end);
     } else if (begin == 0) {
-      status = ExplainProgram(*link->cluster, StepSpan(steps).first(end), wanted, call);
+      status = ExplainProgram(*link->cluster, graphs_, StepSpan(steps).first(end), wanted, call);
     }
     lock.lock();
     for (size_t i = begin; i < end; ++i) {

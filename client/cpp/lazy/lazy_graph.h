@@ -90,6 +90,7 @@ class LazyGraph : public std::enable_shared_from_this<LazyGraph> {
   absl::Status Wait(std::unique_lock<std::mutex>& lock, const CallOptions& call, absl::FunctionRef<bool()> is_ready);
 
   Embedding embedding_;
+  GraphCache graphs_{16 << 20};
   std::atomic<bool> is_closed_ = false;
 
   mutable std::mutex mutex_;

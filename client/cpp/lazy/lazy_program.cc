@@ -1,17 +1,22 @@
 #include "client/cpp/lazy/lazy_program.h"
 
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/hash/hash.h"
 #include "client/cpp/chunks/dispatch.h"
 #include "client/cpp/net/lease.h"
-#include "client/cpp/record/graph.h"
 #include "client/cpp/record/host_array.h"
+#include "core/graph/key_writer.h"
 #include "core/ops/info.h"
 
 namespace linalgd::internal {
 namespace {
+
+// A shorter program costs little to build, and to plan.
+constexpr size_t kFewestRememberedSteps = 8;
 
 using SharedFailure = std::shared_ptr<const ArrayFailure>;
 
@@ -46,111 +51,168 @@ bool IsSame(const Argument& a, const Argument& b) { return a.node == b.node && a
 class LazyProgram {
  public:
   LazyProgram(std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted)
-      : steps_(steps), wanted_(wanted), graph_(program_.graph()) {
+      : steps_(steps),
+        wanted_(wanted),
+        graph_(program_.graph()),
+        is_remembered_(steps.size() >= kFewestRememberedSteps) {
     graph_.watches_inputs = false;
-    graph_.steps.reserve(steps.size());
-    graph_.nodes.reserve(2 * steps.size());
-    uses_.reserve(2 * steps.size());
+    by_value_.reserve(2 * steps.size());
   }
 
-  absl::Status Run(const Client& client, CallOptions call) && {
-    LINALG_RETURN_IF_ERROR(Build(call));
+  absl::Status Run(const Client& client, GraphCache& cache, CallOptions call) && {
+    LINALG_RETURN_IF_ERROR(Build(cache, call));
     Report report;
     if (!graph_.stored.empty()) {
       LINALG_ASSIGN_OR_RETURN(report, client.Run(program_, call));
     }
     SpreadFailures(report.failures);
     Deliver();
+    if (is_remembered_) Remember(cache);
     return absl::OkStatus();
   }
 
-  absl::Status Explain(Cluster& cluster, CallOptions call) && {
-    LINALG_RETURN_IF_ERROR(Build(call));
+  absl::Status Explain(Cluster& cluster, GraphCache& cache, CallOptions call) && {
+    LINALG_RETURN_IF_ERROR(Build(cache, call));
     if (graph_.stored.empty()) return absl::OkStatus();
+    wanted_.explanation->steps = std::ssize(graph_.steps);
     LINALG_ASSIGN_OR_RETURN(const auto job, Job::Create(graph_, cluster.budgets(), call));
     CallRecord record;
     return DryRun(*job, cluster, cluster.ContextOf(call, &record), *wanted_.explanation);
   }
 
  private:
-  absl::Status Build(CallOptions& call) {
-    for (const std::shared_ptr<LazyStep>& step : steps_) LINALG_RETURN_IF_ERROR(Add(*step));
-    AddDestinations();
-    call.only_failures = true;
-    call.omit_info = false;
-    return absl::OkStatus();
-  }
-
   // Of a value that the steps read or give.
   struct Use {
     std::shared_ptr<ArrayValue> value;
     int64_t reads = 0;
     std::optional<size_t> node;  // Of the whole value, if it is a result or lies in the client.
     SharedFailure failure;
-    bool is_result = false;
+    std::optional<std::pair<uint32_t, uint32_t>> source;  // Of a result: its step, and which of that step's it is.
     std::optional<Resident> kept;
     std::optional<std::string> fetched;
   };
 
-  absl::StatusOr<Use*> UseOf(const std::shared_ptr<ArrayValue>& value) {
-    Use& use = uses_[value.get()];
-    if (use.value) return &use;
+  // The inputs come first and are made afresh. The steps are those of an earlier graph, if one had the same key.
+  absl::Status Build(GraphCache& cache, CallOptions& call) {
+    call.only_failures = true;
+    call.omit_info = false;
+    for (size_t i = 0; i < steps_.size(); ++i) LINALG_RETURN_IF_ERROR(AddInputsOf(i));
+    inputs_ = graph_.nodes.size();
+    for (size_t i = 0; is_remembered_ && i < inputs_; ++i)
+      key_.Add(graph_.nodes[i].view.dtype, graph_.nodes[i].view.shape);
+    if (const std::unique_ptr<RememberedGraph> known = is_remembered_ ? cache.Take(key_.text()) : nullptr) {
+      std::ranges::move(graph_.nodes, known->nodes.begin());
+      graph_.nodes = std::move(known->nodes);
+      graph_.steps = std::move(known->steps);
+      graph_.analysed = std::move(known->analysed);
+      sent_as_ = std::move(known->sent_as);
+    } else {
+      graph_.steps.reserve(steps_.size());
+      for (size_t i = 0; i < steps_.size(); ++i) LINALG_RETURN_IF_ERROR(AddStep(i));
+      if (is_remembered_) graph_.analysed = std::make_shared<Analysed>();
+    }
+    for (Use& use : uses_) {
+      if (use.source) use.node = NodeOfResult(use);
+    }
+    AddDestinations();
+    return absl::OkStatus();
+  }
+
+  void Remember(GraphCache& cache) {
+    constexpr size_t kStepBytes = 1536;
+    for (size_t i = 0; i < inputs_; ++i) graph_.nodes[i].source = {};
+    auto remembered = std::make_unique<RememberedGraph>(
+        RememberedGraph{std::move(graph_.nodes), std::move(graph_.steps), graph_.analysed, std::move(sent_as_)});
+    cache.Add(std::move(key_.text()), std::move(remembered), steps_.size() * kStepBytes);
+  }
+
+  Use& UseOf(const Resident& array) const { return *by_value_.at(array.value().get()); }
+
+  std::optional<size_t> NodeOfResult(const Use& use) const {
+    const std::optional<size_t> sent = sent_as_[use.source->first];
+    return sent ? std::optional(graph_.steps[*sent].results[use.source->second].node) : std::nullopt;
+  }
+
+  absl::StatusOr<Use*> AddUse(const std::shared_ptr<ArrayValue>& value) {
+    Use*& known = by_value_[value.get()];
+    if (known != nullptr) return known;
+    Use& use = *(known = &uses_.emplace_back());
     use.value = value;
     if (value->host) LINALG_RETURN_IF_ERROR(CheckUnchanged(*value->host));
     const auto lock = value->Lock();
     use.failure = value->failure;
     if (value->lease || !value->local) return &use;
-    const auto [known, is_new] = constants_.try_emplace({*value->local, value->dtype, value->shape});
+    const auto [constant, is_new] = constants_.try_emplace({*value->local, value->dtype, value->shape});
     if (is_new) {
       const HostArray array = DescribeMemory(value->dtype, value->local->data(), value->shape, {}, Layout::kRowMajor);
-      LINALG_ASSIGN_OR_RETURN(known->second, AddInput(graph_, {.view = array.view, .source = array}));
+      LINALG_ASSIGN_OR_RETURN(constant->second, AddInput(graph_, {.view = array.view, .source = array}));
     }
-    use.node = known->second;
+    use.node = constant->second;
     return &use;
   }
 
-  absl::StatusOr<Argument> ArgumentOf(const Resident& operand, const Use& use) {
-    Argument argument{.shape = operand.shape()};
-    const View& view = operand.view();
-    if (use.node) {
-      argument.node = *use.node;
-      if (view.shape != use.value->shape || view.offset != 0 || !view.IsDense(Layout::kRowMajor)) argument.view = view;
-    } else if (use.value->host) {
+  // Of an operand that no step of the program gives.
+  absl::StatusOr<size_t> InputOf(const Resident& operand, const Use& use) {
+    if (use.node) return *use.node;
+    if (use.value->host) {
       const HostArray array = LocalArrayOf(operand);
-      LINALG_ASSIGN_OR_RETURN(argument.node, AddInput(graph_, {.view = array.view, .source = array}));
-    } else {
-      // With a value of its own, which does not count as a holder of the array's.
-      LINALG_ASSIGN_OR_RETURN(argument.node,
-                              AddInput(graph_, {.view = view, .source = Resident(operand.lease(), view)}));
+      return AddInput(graph_, {.view = array.view, .source = array});
     }
-    return argument;
+    // With a value of its own, which does not count as a holder of the array's.
+    return AddInput(graph_, {.view = operand.view(), .source = Resident(operand.lease(), operand.view())});
   }
 
-  absl::Status Add(const LazyStep& step) {
-    std::vector<Argument> arguments;
-    arguments.reserve(step.operands.size());
-    bool is_blocked = false;
+  // Notes what a step reads and gives, and adds all that decides its place in the graph to the key.
+  absl::Status AddInputsOf(size_t index) {
+    const LazyStep& step = *steps_[index];
+    is_remembered_ &= !step.pattern;
+    if (is_remembered_)
+      key_.Add(step.operation, step.attributes, step.origin.spoiled, static_cast<uint8_t>(step.operands.size()));
     SharedFailure failure;
+    bool is_blocked = false;
     for (const Resident& operand : step.operands) {
-      LINALG_ASSIGN_OR_RETURN(Use* const use, UseOf(operand.value()));
+      LINALG_ASSIGN_OR_RETURN(Use* const use, AddUse(operand.value()));
       ++use->reads;
-      failure = Worse(failure, use->failure);
+      if (use->failure) failure = Worse(failure, use->failure);
       is_blocked = failure && failure->items.empty();
-      if (!is_blocked) {
-        LINALG_ASSIGN_OR_RETURN(arguments.emplace_back(), ArgumentOf(operand, *use));
+      is_remembered_ &= !is_blocked;
+      size_t& node = input_nodes_.emplace_back();
+      if (!use->source && !is_blocked) {
+        LINALG_ASSIGN_OR_RETURN(node, InputOf(operand, *use));
       }
+      if (!is_remembered_) continue;
+      const auto [source, result] = use->source.value_or(std::pair(UINT32_MAX, static_cast<uint32_t>(node)));
+      key_.Add(source, result, use->node.has_value());
+      if (use->source || use->node) key_.Add(operand.view());
     }
-    std::optional<size_t>& sent = sent_as_.emplace_back();
-    if (!is_blocked) {
-      LINALG_ASSIGN_OR_RETURN(sent, Send(step, std::move(arguments)));
-    }
+    is_blocked_.push_back(is_blocked);
     for (size_t i = 0; i < step.results.size(); ++i) {
-      const std::shared_ptr<ArrayValue> value = step.results[i].lock();
+      std::shared_ptr<ArrayValue> value = step.results[i].lock();
       if (!value || value->step.get() != &step) continue;
-      Use& use = uses_[value.get()] = {.value = value, .failure = failure, .is_result = true};
-      if (sent) use.node = graph_.steps[*sent].results[i].node;
-      results_.push_back(&use);
+      Use& use = uses_.emplace_back();
+      by_value_[value.get()] = &use;
+      use.value = std::move(value);
+      use.failure = failure;
+      use.source.emplace(index, i);
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddStep(size_t index) {
+    const LazyStep& step = *steps_[index];
+    const size_t first = std::exchange(operands_added_, operands_added_ + step.operands.size());
+    sent_as_.emplace_back();
+    if (is_blocked_[index]) return absl::OkStatus();
+    std::vector<Argument> arguments(step.operands.size());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Use& use = UseOf(step.operands[i]);
+      const View& view = step.operands[i].view();
+      arguments[i].shape = view.shape;
+      arguments[i].node = use.source ? NodeOfResult(use).value() : input_nodes_[first + i];
+      const bool is_whole = view.shape == use.value->shape && view.offset == 0 && view.IsDense(Layout::kRowMajor);
+      if ((use.source || use.node) && !is_whole) arguments[i].view = view;
+    }
+    LINALG_ASSIGN_OR_RETURN(sent_as_.back(), Send(step, std::move(arguments)));
     return absl::OkStatus();
   }
 
@@ -177,7 +239,6 @@ class LazyProgram {
     AddBoundStep(graph_, *step.operation, step.attributes, binding, std::move(arguments));
     graph_.steps.back().is_reported = is_reported;
     const size_t place = graph_.steps.size() - 1;
-    if (is_reported) reported_.push_back(place);
     steps_by_hash_.emplace(hash, place);
     return place;
   }
@@ -189,25 +250,26 @@ class LazyProgram {
     for (const std::shared_ptr<LazyStep>& step : wanted_.only_for.value_or(steps_.first(0))) {
       for (const Resident& operand : step->operands) read_later.insert(operand.value().get());
     }
-    for (Use* use : results_) {
-      const ArrayValue& value = *use->value;
+    for (Use& use : uses_) {
+      if (!use.source) continue;
+      const ArrayValue& value = *use.value;
       const bool is_target = targets.contains(&value);
-      const bool is_held = wanted_.only_for ? read_later.contains(&value) : HasOtherHolders(*use);
-      if (!use->node || !(is_target || (is_held && !value.is_streamed))) continue;
+      const bool is_held = wanted_.only_for ? read_later.contains(&value) : HasOtherHolders(use);
+      if (!use.node || !(is_target || (is_held && !value.is_streamed))) continue;
       if (is_target && wanted_.destination != nullptr) {
-        graph_.stored.push_back({*use->node, *wanted_.destination});
+        graph_.stored.push_back({*use.node, *wanted_.destination});
         continue;
       }
       if (value.bytes() <= (is_target && wanted_.is_read ? kLargestInlineBytes : kLargestLocalBytes)) {
-        const void* data = use->fetched.emplace(value.bytes(), '\0').data();
+        const void* data = use.fetched.emplace(value.bytes(), '\0').data();
         graph_.stored.push_back(
-            {*use->node, Output(DescribeMemory(value.dtype, data, value.shape, {}, Layout::kRowMajor))});
+            {*use.node, Output(DescribeMemory(value.dtype, data, value.shape, {}, Layout::kRowMajor))});
       }
-      if (value.bytes() > kLargestLocalBytes) graph_.stored.push_back({*use->node, use->kept.emplace()});
+      if (value.bytes() > kLargestLocalBytes) graph_.stored.push_back({*use.node, use.kept.emplace()});
     }
     // An input that is used again should not travel again.
-    for (auto& [value, use] : uses_) {
-      if (use.is_result || !use.node || value->bytes() <= kLargestLocalBytes || wanted_.only_for) continue;
+    for (Use& use : uses_) {
+      if (use.source || !use.node || use.value->bytes() <= kLargestLocalBytes || wanted_.only_for) continue;
       if (HasOtherHolders(use)) graph_.stored.push_back({*use.node, use.kept.emplace()});
     }
   }
@@ -218,27 +280,32 @@ class LazyProgram {
   void SpreadFailures(std::span<const FailedItem> failed) {
     if (failed.empty()) return;
     std::unordered_map<size_t, std::vector<FailedItem>> by_step;
-    for (const FailedItem& item : failed) by_step[reported_.at(item.step)].push_back(item);
+    std::vector<size_t> reported;  // The program's steps whose `info` has come back.
+    for (size_t i = 0; i < graph_.steps.size(); ++i) {
+      if (graph_.steps[i].is_reported) reported.push_back(i);
+    }
+    for (const FailedItem& item : failed) by_step[reported.at(item.step)].push_back(item);
     for (size_t i = 0; i < steps_.size(); ++i) {
       const LazyStep& step = *steps_[i];
       SharedFailure failure;
-      for (const Resident& operand : step.operands) failure = Worse(failure, uses_[operand.value().get()].failure);
+      for (const Resident& operand : step.operands) failure = Worse(failure, UseOf(operand).failure);
       if (const std::optional<size_t> sent = sent_as_[i]; sent && by_step.contains(*sent)) {
         failure = Worse(failure, FailureOf(step, graph_.steps[*sent].results.back().shape, by_step[*sent]));
       }
       for (const std::weak_ptr<ArrayValue>& result : step.results) {
-        if (const auto use = uses_.find(result.lock().get()); use != uses_.end()) use->second.failure = failure;
+        if (const auto use = by_value_.find(result.lock().get()); use != by_value_.end())
+          use->second->failure = failure;
       }
     }
   }
 
   void Deliver() {
     const auto lock = steps_[0]->operands[0].value()->Lock();
-    for (auto& [key, use] : uses_) {
+    for (Use& use : uses_) {
       ArrayValue& value = *use.value;
       if (use.kept) use.kept->lease()->DeferRelease(value.bytes());
       if (use.kept && !value.lease) value.lease = use.kept->lease();
-      if (!use.is_result) continue;
+      if (!use.source) continue;
       value.failure = use.failure;
       value.local = std::move(use.fetched);
       if (value.lease || value.local || !use.node) value.step = nullptr;
@@ -260,24 +327,29 @@ class LazyProgram {
   const Wanted& wanted_;
   Program program_;
   Graph& graph_;
-  std::unordered_map<const ArrayValue*, Use> uses_;
-  std::vector<Use*> results_;  // In order, so that a repeat of the steps is the same program.
+  bool is_remembered_;
+  linalg::KeyWriter key_;
+  std::deque<Use> uses_;  // In order, so that a repeat of the steps is the same program.
+  absl::flat_hash_map<const ArrayValue*, Use*> by_value_;
+  size_t inputs_ = 0;
+  std::vector<size_t> input_nodes_;  // For each operand of each step, if it is an input.
+  size_t operands_added_ = 0;
+  std::vector<bool> is_blocked_;  // By step: whether an operand has no elements.
   std::unordered_map<ConstantKey, size_t, HashOfConstant> constants_;
   std::unordered_multimap<size_t, size_t> steps_by_hash_;
-  std::vector<std::optional<size_t>> sent_as_;  // By step. Absent if an operand has no elements.
-  std::vector<size_t> reported_;                // The program's steps whose `info` comes back.
+  std::vector<std::optional<size_t>> sent_as_;  // By step. Absent if it is blocked.
 };
 
 }  // namespace
 
-absl::Status RunAsProgram(const Client& client, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
-                          const CallOptions& call) {
-  return LazyProgram(steps, wanted).Run(client, call);
+absl::Status RunAsProgram(const Client& client, GraphCache& cache, std::span<const std::shared_ptr<LazyStep>> steps,
+                          const Wanted& wanted, const CallOptions& call) {
+  return LazyProgram(steps, wanted).Run(client, cache, call);
 }
 
-absl::Status ExplainProgram(Cluster& cluster, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
-                            const CallOptions& call) {
-  return LazyProgram(steps, wanted).Explain(cluster, call);
+absl::Status ExplainProgram(Cluster& cluster, GraphCache& cache, std::span<const std::shared_ptr<LazyStep>> steps,
+                            const Wanted& wanted, const CallOptions& call) {
+  return LazyProgram(steps, wanted).Explain(cluster, cache, call);
 }
 
 void MarkRefused(const LazyStep& step, const absl::Status& refusal) {

@@ -3,6 +3,8 @@
 #include <span>
 
 #include "client/cpp/lazy/array_value.h"
+#include "client/cpp/record/graph.h"
+#include "core/graph/lru_cache.h"
 #include "linalgd/client.h"
 
 namespace linalgd::internal {
@@ -17,14 +19,25 @@ struct Wanted {
   Explanation* explanation = nullptr;  // If set, nothing runs, and this says what would.
 };
 
+// The graph of a program that has run, without the tensors of its inputs.
+struct RememberedGraph {
+  std::vector<Node> nodes;
+  std::vector<Step> steps;
+  std::shared_ptr<Analysed> analysed;
+  std::vector<std::optional<size_t>> sent_as;  // Each recorded step's place among `steps`.
+};
+
+// A program takes its graph out while it runs.
+using GraphCache = linalg::LruCache<std::unique_ptr<RememberedGraph>>;
+
 // Runs steps as one program, and gives their values what it computed. They are in the order that they were recorded in,
 // no other thread runs them, and any operand that they do not give has been computed. Equal steps are sent once.
-absl::Status RunAsProgram(const Client& client, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
-                          const CallOptions& call);
+absl::Status RunAsProgram(const Client& client, GraphCache& cache, std::span<const std::shared_ptr<LazyStep>> steps,
+                          const Wanted& wanted, const CallOptions& call);
 
 // Of the same steps, fills in `wanted.explanation`.
-absl::Status ExplainProgram(Cluster& cluster, std::span<const std::shared_ptr<LazyStep>> steps, const Wanted& wanted,
-                            const CallOptions& call);
+absl::Status ExplainProgram(Cluster& cluster, GraphCache& cache, std::span<const std::shared_ptr<LazyStep>> steps,
+                            const Wanted& wanted, const CallOptions& call);
 
 // Marks the values of a step that a daemon refused.
 void MarkRefused(const LazyStep& step, const absl::Status& refusal);

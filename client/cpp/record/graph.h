@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ops/operation.h"
+#include "core/tensor/buffer.h"
 #include "linalgd/arguments.h"
 
 namespace linalgd::internal {
@@ -58,6 +59,12 @@ struct Watched {
   size_t contents = 0;
 };
 
+// What the first run of a graph works out from its steps and shapes, and later runs use again.
+struct Analysed {
+  std::vector<size_t> leading_ranks;  // As ChunkPlan has them.
+  linalg::Buffer packed_steps;        // Of a run in one chunk.
+};
+
 struct Graph {
   uint64_t id = 0;
   bool watches_inputs = true;  // For changes between the steps that name them.
@@ -66,7 +73,8 @@ struct Graph {
   std::vector<Watched> watched;
   std::vector<Step> steps;
   std::vector<Stored> stored;
-  absl::Status status;  // The first mistake.
+  absl::Status status;                 // The first mistake.
+  std::shared_ptr<Analysed> analysed;  // Set if its steps are final, and one thread runs it at a time.
 };
 
 // Checks the step, and returns its results.

@@ -2,72 +2,31 @@
 
 #include <algorithm>
 
+#include "core/graph/key_writer.h"
+
 namespace linalg {
 namespace {
 
-// A grouping takes a few times the memory of its key.
-constexpr size_t kMostKeyBytes = 8 << 20;
-constexpr size_t kMostEntries = 256;
 // Steps with fewer elements than this are not worth a look.
 constexpr int64_t kFewestElements = 1024;
+// About what a grouping holds for each step.
+constexpr size_t kStepBytes = 2048;
 
-// All of a plan that its grouping depends on, in full, since a hash that collided would give wrong results.
-class Key {
- public:
-  Key(const Plan& plan, const Fuser& fuser, const std::string& caller) {
-    text_.reserve(256 * plan.steps.size());
-    Add(&fuser);
-    AddList(caller);
-    Add(plan.steps.size());
-    for (const PlannedStep& step : plan.steps) AddStep(step);
-    for (const PlannedOutput& output : plan.outputs) Add(output.value.buffer_index);
-  }
-
-  std::string text() && { return std::move(text_); }
-
- private:
-  template <class T>
-  void Add(const T& value) {
-    text_.append(reinterpret_cast<const char*>(&value), sizeof(T));  // NOLINT(bugprone-sizeof-expression)
-  }
-
-  template <class List>
-  void AddList(const List& list) {
-    Add(static_cast<uint32_t>(list.size()));
-    text_.append(reinterpret_cast<const char*>(list.data()), list.size() * sizeof(list[0]));
-  }
-
-  void AddValue(size_t buffer, const View& view) {
-    Add(std::array<int64_t, 3>{static_cast<int64_t>(buffer), static_cast<int64_t>(view.dtype), view.offset});
-    AddList(view.shape);
-    AddList(view.strides);
-  }
-
-  void AddStep(const PlannedStep& step) {
-    Add(step.operation);
-    Add(static_cast<uint32_t>(step.binding.operands.size()));
-    for (size_t i = 0; i < step.binding.operands.size(); ++i) {
-      Add(step.binding.operands[i].has_value());
-      if (step.binding.operands[i]) AddValue(step.operand_buffers[i], step.binding.operands[i]->view);
+// All of a plan that its grouping depends on.
+std::string KeyOf(const Plan& plan, const Fuser& fuser, const std::string& caller) {
+  KeyWriter key;
+  key.Add(&fuser, caller, plan.steps.size());
+  for (const PlannedStep& step : plan.steps) {
+    key.Add(step.operation, step.binding.attributes, static_cast<uint8_t>(step.operand_buffers.size()));
+    for (size_t i = 0; i < step.operand_buffers.size(); ++i) {
+      key.Add(step.binding.operands[i].has_value());
+      if (step.binding.operands[i]) key.Add(step.operand_buffers[i], step.binding.operands[i]->view);
     }
-    for (const Value& result : step.results) AddValue(result.buffer_index, result.view);
-    Add(static_cast<uint32_t>(step.binding.attributes.entries().size()));
-    for (const auto& [name, value] : step.binding.attributes.entries()) {
-      AddList(name);
-      std::visit(
-          [this](const auto& held) {
-            if constexpr (requires { held.size(); }) {
-              AddList(held);
-            } else {
-              Add(held);
-            }
-          },
-          value);
-    }
+    for (const Value& result : step.results) key.Add(result.buffer_index, result.view);
   }
-
-  std::string text_;
-};
+  for (const PlannedOutput& output : plan.outputs) key.Add(output.value.buffer_index);
+  return std::move(key.text());
+}
 
 bool HasSolver(const Grouping& grouping) {
   return std::ranges::any_of(grouping,
@@ -80,7 +39,7 @@ std::shared_ptr<const Groupings::Entry> Groupings::Find(const Plan& plan, Fuser&
                                                         bool is_repeatable) {
   const auto is_large = [](const PlannedStep& step) { return step.results[0].view.count() >= kFewestElements; };
   if (plan.steps.size() < 2 || std::ranges::none_of(plan.steps, is_large)) return nullptr;
-  std::string key = Key(plan, fuser, caller).text();
+  std::string key = KeyOf(plan, fuser, caller);
   std::shared_ptr<const Entry> entry = FindOrGroup(key + 'y', plan, fuser, /*with_solvers=*/true);
   if (entry->is_doubted && !is_repeatable && HasSolver(entry->grouping)) {
     entry = FindOrGroup(std::move(key) + 'n', plan, fuser, /*with_solvers=*/false);
@@ -90,25 +49,10 @@ std::shared_ptr<const Groupings::Entry> Groupings::Find(const Plan& plan, Fuser&
 
 std::shared_ptr<const Groupings::Entry> Groupings::FindOrGroup(std::string key, const Plan& plan, Fuser& fuser,
                                                                bool with_solvers) {
-  std::unique_lock lock(mutex_);
-  if (const auto found = by_key_.find(key); found != by_key_.end()) {
-    recent_.splice(recent_.begin(), recent_, found->second);
-    return found->second->second;
-  }
-  lock.unlock();
+  if (std::shared_ptr<const Entry> known = recent_.Find(key)) return known;
   const auto entry = std::make_shared<Entry>();
   entry->grouping = GroupSteps(plan, fuser, with_solvers);
-  Recent dropped;  // Their kernels are unloaded outside the lock.
-  const std::lock_guard relock(mutex_);
-  if (by_key_.contains(key)) return entry;
-  key_bytes_ += key.size();
-  recent_.emplace_front(std::move(key), entry);
-  by_key_.emplace(recent_.front().first, recent_.begin());
-  while (key_bytes_ > kMostKeyBytes || recent_.size() > kMostEntries) {
-    key_bytes_ -= recent_.back().first.size();
-    by_key_.erase(recent_.back().first);
-    dropped.splice(dropped.end(), recent_, std::prev(recent_.end()));
-  }
+  recent_.Add(std::move(key), entry, plan.steps.size() * kStepBytes);
   return entry;
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <list>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <unordered_map>
 
 #include "core/engine/caller.h"
 #include "core/engine/fusion/grouping.h"
+#include "core/graph/lru_cache.h"
 
 namespace linalg {
 
@@ -29,14 +27,9 @@ class Groupings {
   static absl::StatusOr<bool> Prepare(const Grouping& grouping, const Caller& caller, bool waits);
 
  private:
-  using Recent = std::list<std::pair<std::string, std::shared_ptr<const Entry>>>;
-
   std::shared_ptr<const Entry> FindOrGroup(std::string key, const Plan& plan, Fuser& fuser, bool with_solvers);
 
-  std::mutex mutex_;
-  Recent recent_;  // The latest first.
-  std::unordered_map<std::string_view, Recent::iterator> by_key_;
-  size_t key_bytes_ = 0;
+  LruCache<std::shared_ptr<const Entry>> recent_{32 << 20};
 };
 
 }  // namespace linalg

@@ -28,9 +28,10 @@ class ProgramBinder {
       : program_(program), limits_(limits), owner_(owner), store_(store), analyze_(analyze) {}
 
   absl::StatusOr<Plan> Make() && {
-    LINALG_RETURN_IF_ERROR(limits_.CheckCounts(program_.inputs.size(), program_.steps.size(), program_.outputs.size()));
+    LINALG_RETURN_IF_ERROR(
+        limits_.CheckCounts(program_.inputs.size(), program_.all_steps().size(), program_.outputs.size()));
     plan_.buffers.reserve(kUsualBuffers);
-    plan_.outputs.reserve(program_.outputs.size() + program_.steps.size());
+    plan_.outputs.reserve(program_.outputs.size() + program_.all_steps().size());
     for (const Output& output : program_.outputs) {
       if (output.layout == Layout::kColumnMajor) wanted_column_major_.insert(output.ref);
     }
@@ -38,9 +39,9 @@ class ProgramBinder {
       LINALG_RETURN_IF_ERROR(ClaimName("an input", input.name));
       LINALG_ASSIGN_OR_RETURN(values_[input.name], InContext(Resolve(input.tensor), "input {}", input.name));
     }
-    for (const Step& step : program_.steps) {
+    for (const Step& step : program_.all_steps()) {
       LINALG_RETURN_IF_ERROR(ClaimName("a step", step.name));
-      const std::string context = program_.steps.size() > 1 ? "step " + step.name : "";
+      const std::string context = program_.all_steps().size() > 1 ? "step " + step.name : "";
       LINALG_RETURN_IF_ERROR(WithContext(AddStep(step, context), context));
     }
     for (const Output& output : program_.outputs) {
@@ -48,7 +49,7 @@ class ProgramBinder {
         return WithContext(status, "output " + Quoted(output.ref));
       }
     }
-    for (const Step& step : program_.steps) {
+    for (const Step& step : program_.all_steps()) {
       if (program_.omit_info || !FindParameter(step.operation->signature.results, "info")) continue;
       LINALG_RETURN_IF_ERROR(AddOutput({.ref = step.name + ".info"}));
     }

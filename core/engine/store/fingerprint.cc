@@ -51,6 +51,7 @@ Fingerprint Fingerprint::Of(const Program& program) {
       fmt::format("{} {} {}", Code(program.device), program.reply_as_doubles, fmt::join(program.release, " "));
   const auto out = std::back_inserter(text);
   for (const Input& input : program.inputs) Describe(input.tensor, text += " " + input.name);
+  if (program.packed) outline += fmt::format(" packed {}", program.packed->hash);
   for (const Step& step : program.steps) {
     outline += fmt::format(" {}:{}={}", step.name.size(), step.name, step.operation->name);
     for (const std::optional<TensorSpec>& operand : step.operands) {
