@@ -123,6 +123,12 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
     return tensor;
   }
   LINALG_RETURN_IF_ERROR(host->status);
+  // For a small array, one message costs less than an Allocate and an Upload. Those can also make room.
+  if (host->view.bytes() <= internal::kLargestInlineBytes && host->view.IsDense(Layout::kRowMajor)) {
+    const absl::Status status = Copy(array, tensor, call);
+    if (status.ok()) return tensor;
+    if (!absl::IsResourceExhausted(status)) return status;
+  }
   internal::CallRecord record;
   const internal::CallContext call_context = cluster_->ContextOf(call, &record);
   internal::ResidentOptions resident_options{call.device, call.idle_expiry};

@@ -21,7 +21,7 @@ endforeach()
 
 # These rely on the compiler to unroll, to vectorize, and to give unit strides loops of their own.
 linalgd_sources(hot array/*.cc band/*.cc decompositions/*.cc decompositions/large/*.cc interleaved/*.cc
-  fusion/tile_product.cc fusion/tile_transfer.cc
+  fusion/tile_arithmetic.cc fusion/tile_product.cc fusion/tile_transfer.cc
   products/*product.cc products/dense_blas.cc solvers/conditioning.cc solvers/dense_*.cc solvers/least_squares.cc
   solvers/reflectors.cc sparse/iterative_solve.cc sparse/sparse_product.cc sparse/sparse_triangular.cc)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -25,7 +25,9 @@ class FusedGroup:
     unfused_bytes: float
 
     def __str__(self) -> str:
-        head = f"{self.items:,} items, {self.flops:.3g} flops, {self.bytes:.3g} bytes ({self.unfused_bytes:.3g} unfused)"
+        head = (
+            f"{self.items:,} items, {self.flops:.3g} flops, {self.bytes:.3g} bytes ({self.unfused_bytes:.3g} unfused)"
+        )
         return "\n  ".join([head, *textwrap.wrap(" ".join(self.operations), 100)])
 
 

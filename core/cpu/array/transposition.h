@@ -27,6 +27,18 @@ HWY_INLINE void TransposeSquares(D tag, std::array<hn::Vec<D>, kSide>& vectors) 
   }
 }
 
+// 128 bits from each of items[0], items[kSquare], ...
+template <class D, class R>
+HWY_INLINE hn::Vec<D> LoadTasks(D d, R* const* items, int64_t offset) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if constexpr (kCount == kSquare<R>) {
+    return hn::LoadU(d, items[0] + offset);
+  } else {
+    const hn::Half<D> half;
+    return Combine(d, LoadTasks(half, items + kCount / 2, offset), LoadTasks(half, items, offset));
+  }
+}
+
 // Copies `from`, whose strides may be any, to columns that start `stride` apart. It does not conjugate.
 template <class T>
 HWY_INLINE void CopyRowsToColumns(const Matrix<const T> from, T* to, int64_t stride) {

@@ -21,17 +21,21 @@ struct Tile {
 
 // Where a tile has an array.
 struct TileArray {
-  enum class Home { kMemory, kPartials, kBuffer };
+  enum class Home { kMemory, kScratch, kPartials, kBuffer };
 
   std::byte* In(const Tile& tile) const {
     const int64_t width = SizeOf(view.dtype);
-    if (home == Home::kBuffer) return tile.buffers[start] + (view.offset + tile.first * view.strides.back()) * width;
-    return (home == Home::kMemory ? tile.memory : tile.partials) + start + view.offset * width;
+    if (home == Home::kBuffer) return tile.buffers[start] + (view.offset + tile.first * item_stride) * width;
+    return (home == Home::kMemory    ? tile.memory
+            : home == Home::kScratch ? tile.scratch
+                                     : tile.partials) +
+           start + view.offset * width;
   }
 
   Home home = Home::kMemory;
-  int64_t start = 0;  // The number of a buffer, and otherwise an offset in bytes.
-  View view;          // The core's axes, and then the items.
+  int64_t start = 0;        // The number of a buffer, and otherwise an offset in bytes.
+  View view;                // The core's axes, and then the items.
+  int64_t item_stride = 1;  // In a buffer.
 };
 
 using TileStep = std::function<absl::Status(const Tile&)>;

@@ -109,7 +109,14 @@ class Product {
       std::swap(whole.row_stride, whole.column_stride);
       std::swap(m, n);
     }
-    const auto& kernels = kKernels[shares_a || stride(operands_[1], kItems) == 0 ? 1 : 0];
+    const bool shares_b = shares_a || stride(operands_[1], kItems) == 0;
+    // One row has too few sums to keep the processor busy, so parts of its items serve as rows. They may overlap.
+    if (const int64_t parts = std::min<int64_t>(whole.items / kLanes<T>, kMostRows); m == 1 && shares_b) {
+      m = parts;
+      whole.a.line_stride = whole.row_stride = whole.items / kLanes<T> / parts * kLanes<T>;
+      whole.items -= (parts - 1) * whole.row_stride;
+    }
+    const auto& kernels = kKernels[shares_b ? 1 : 0];
     for (int64_t i = 0, rows = 0; i < m; i += rows) {
       rows = NextBlock(m - i, kMostRows);
       for (int64_t j = 0, columns = 0; j < n; j += columns) {

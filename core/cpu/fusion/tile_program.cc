@@ -5,6 +5,7 @@
 
 #include "core/algorithms/array/indices.h"
 #include "core/backend/staging.h"
+#include "core/cpu/fusion/tile_arithmetic.h"
 #include "core/cpu/fusion/tile_product.h"
 #include "core/cpu/fusion/tile_transfer.h"
 #include "core/cpu/matrix.h"
@@ -176,7 +177,8 @@ class ProgramBuilder {
         for (int64_t& stride : view.strides) stride *= items_;
       }
       view.shape.push_back(items_);
-      view.strides.push_back(operand.node ? 1 : operand.items.empty() ? 0 : operand.items[0].stride);
+      array.item_stride = operand.node ? 1 : operand.items.empty() ? 0 : operand.items[0].stride;
+      view.strides.push_back(array.item_stride);
     }
     return arrays;
   }
@@ -191,6 +193,8 @@ class ProgramBuilder {
     const Node& node = nodes_[i];
     std::string_view operation = node.kind == NodeKind::kCast ? "cast" : node.operation;
     std::vector<TileArray> arrays = OperandsOf(node);
+    if (TileStep step = ArithmeticStep(operation, arrays, ResultOf(i)))
+      return program_.steps.push_back(std::move(step));
     const DType dtype = arrays[operation == "where" ? 1 : 0].view.dtype;
     Attributes attributes;
     if (node.kind == NodeKind::kCast) attributes.Set("dtype", node.dtype);
@@ -198,6 +202,7 @@ class ProgramBuilder {
     if (node.kind == NodeKind::kTake) {
       arrays[0].view.shape[node.axis] = node.indexed.size;
       arrays[0].view.strides[node.axis] = node.indexed.stride * (node.operands[0].node ? items_ : 1);
+      if (!node.operands[0].node && node.operands[0].core.strides.back() == 1) return AddRowTake(i, std::move(arrays));
     }
     if (node.kind == NodeKind::kReduction) {
       std::vector<int64_t> axes;
@@ -210,6 +215,24 @@ class ProgramBuilder {
     }
     arrays.push_back(ResultOf(i));
     Add(ArrayStep{&kernels_.at({operation, dtype}), operation, BoundTo(operation, attributes), std::move(arrays)});
+  }
+
+  // Whole rows of a table go to the scratch, one item after another, and are interleaved from there.
+  void AddRowTake(size_t i, std::vector<TileArray> arrays) {
+    const TileArray result = ResultOf(i);
+    arrays.push_back({Home::kScratch, 0, result.view});
+    for (TileArray& array : arrays) {
+      for (Dims* dims : {&array.view.shape, &array.view.strides})
+        std::rotate(dims->begin(), dims->end() - 1, dims->end());
+    }
+    const View rows = arrays[2].view = View::Dense(result.view.dtype, arrays[2].view.shape);
+    program_.scratch_bytes = std::max(program_.scratch_bytes, rows.bytes());
+    Add(ArrayStep{&kernels_.at({"take", rows.dtype}), "take",
+                  BoundTo("take", Attributes().Set("axis", nodes_[i].axis + 1)), std::move(arrays)});
+    program_.steps.emplace_back([result, items = items_, count = rows.strides[0]](const Tile& tile) {
+      CopyTransposed(result.view.dtype, tile.scratch, count, result.In(tile), items, items, count);
+      return absl::OkStatus();
+    });
   }
 
   // The tile's items are its k, and its other loops are one batch.

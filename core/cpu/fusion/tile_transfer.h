@@ -10,8 +10,9 @@ TileStep LoadStep(const fusion::Access& from, const TileArray& to);
 // `from` is dense, and `to` is a node's output.
 TileStep StoreStep(const TileArray& from, const fusion::Access& to, int64_t group_items);
 
-// to[j * to_pitch + i] = from[i * from_pitch + j], for each row i and column j.
+// to[j * to_pitch + i] = from[i * from_pitch + j], for each row i and column j. `by_rows` reads `from` in order;
+// otherwise `to` is written in order.
 void CopyTransposed(DType dtype, const std::byte* from, int64_t from_pitch, std::byte* to, int64_t to_pitch,
-                    int64_t rows, int64_t columns);
+                    int64_t rows, int64_t columns, bool by_rows = true);
 
 }  // namespace linalg::cpu

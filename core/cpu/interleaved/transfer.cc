@@ -8,18 +8,6 @@
 namespace linalg::cpu {
 namespace {
 
-// 128 bits from each of items[0], items[kSquare], ...
-template <class D, class R>
-HWY_INLINE hn::Vec<D> LoadTasks(D d, R* const* items, int64_t offset) {
-  constexpr int64_t kCount = hn::MaxLanes(D());
-  if constexpr (kCount == kSquare<R>) {
-    return hn::LoadU(d, items[0] + offset);
-  } else {
-    const hn::Half<D> half;
-    return Combine(d, LoadTasks(half, items + kCount / 2, offset), LoadTasks(half, items, offset));
-  }
-}
-
 template <class D, class R>
 HWY_INLINE void StoreTasks(hn::Vec<D> tasks, D d, R* const* items, int64_t offset) {
   constexpr int64_t kCount = hn::MaxLanes(D());
