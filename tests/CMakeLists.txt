@@ -1,5 +1,8 @@
 add_subdirectory(conformance)
 add_subdirectory(core)
+if(LINALGD_CUDA)
+  add_subdirectory(jit)
+endif()
 add_subdirectory(wire)
 add_subdirectory(shm)
 add_subdirectory(server)

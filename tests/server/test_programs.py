@@ -124,3 +124,40 @@ def test_vector_written_into_a_column_major_tensor_is_usable_as_it_comes_back(la
     reply = la.call("Run", program={"inputs": [{"name": "a", "tensor": np.arange(3.0)}], "outputs": outputs})
     written = reply.outputs[0].tensor
     assert array(la.call("Add", a=written, b=written).c).tolist() == [0, 2, 4]
+
+
+def packed(la, **program):
+    return la.request("Run", program=program).program.SerializeToString()
+
+
+DOUBLING = [{"name": "sum", "add": {"a": {"ref": "x"}, "b": {"ref": "x"}}}]
+
+
+def test_packed_steps_serve_programs_whose_inputs_differ(la):
+    steps, kept = packed(la, steps=DOUBLING), la.put(np.arange(6.0).reshape(2, 3))
+
+    def run(x, **output):
+        inputs, outputs = [{"name": "x", "tensor": x}], [{"ref": "sum.c", **output}]
+        return la.call("Run", program={"inputs": inputs, "packed_steps": steps, "outputs": outputs}).outputs[0].tensor
+
+    for scale in (1, 2, 3):
+        for x in (scale * np.eye(2, 3), scale * np.eye(3, 2), np.float32(scale * np.eye(2, 3))):
+            assert_array_equal(array(run(x)), 2 * x, strict=True)
+            assert_array_equal(la.get(run(x, keep={})), 2 * x)
+        assert_array_equal(array(run(kept)), 2 * np.arange(6.0).reshape(2, 3))
+    la.call("Release", handles=[kept.handle])
+    with la.refusal("NOT_FOUND", "UNKNOWN_HANDLE", "input x"):
+        run(kept)
+
+
+def test_bad_packed_steps_are_refused(la):
+    inline = [{"name": "sum", "add": {"a": np.eye(2), "b": np.eye(2)}}]
+    for program, code, reason, text in [
+        ({"packed_steps": b"\xff\xff"}, "INVALID_ARGUMENT", "MALFORMED_REQUEST", "packed_steps"),
+        ({"packed_steps": b"x" * (2**20 + 1)}, "RESOURCE_EXHAUSTED", "TOO_LARGE", "packed_steps may have 1 MiB"),
+        ({"packed_steps": packed(la, steps=inline)}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "must be refs"),
+        ({"packed_steps": packed(la, release=["a"])}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "only steps"),
+        ({"packed_steps": packed(la, steps=DOUBLING), "steps": DOUBLING}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "both"),
+    ]:
+        with la.refusal(code, reason, text):
+            la.call("Run", program=program)

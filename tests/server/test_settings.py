@@ -73,6 +73,7 @@ def test_every_setting_takes_effect(launch_with, connect):
         ("host-memory", "99999999999TiB", "up to 1 PiB"),
         ("device-memory", "0", "--device-memory must be at least 16 MiB"),
         ("max-message", "2GiB", "--max-message must be from 1 MiB to"),
+        ("fusion", "yes", "--fusion must be on or off, but is yes"),
         ("max-flops", "nan", "--max-flops must be positive"),
         ("max-rank", "33", "--max-rank must be from 2 to 32, but is 33"),
         ("max-steps", "0", "--max-steps must be from 1 to 1024, but is 0"),

@@ -85,7 +85,8 @@ class Planner {
       return std::nullopt;
     }
     const auto is_scalar = [](const Node& node) { return ElementCount(node.shape) == 1; };
-    if (lanes() == 1 && instructions_ < 400 && std::ranges::all_of(nodes(), is_scalar)) layout_.items_per_thread = 4;
+    if (lanes() == 1 && instructions_ < 400 && std::ranges::all_of(nodes(), is_scalar))
+      layout_.items_per_thread = instructions_ < 32 ? 8 : 4;
     Estimate(thread_bytes);
     return std::move(layout_);
   }

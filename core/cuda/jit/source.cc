@@ -53,6 +53,10 @@ std::string ScreenOf(DType dtype, int64_t order) {
   return RealDTypeOf(dtype) == DType::kFloat32 ? text.operator()<float>() : text.operator()<double>();
 }
 
+bool IsScalar(const Access& access) {
+  return access.is_shared() && std::ranges::count(access.core.strides, 0) == std::ssize(access.core.strides);
+}
+
 std::string Lambda(std::string_view parameters, std::string_view body) {
   return format("[&]({}) LINALG_LAMBDA {{ {} }}", parameters, body);
 }
@@ -76,11 +80,13 @@ class Writer {
       if (storage != Storage::kBlock && storage != Storage::kUnused) WriteNode(i, body_);
     }
     const std::string parameter = format("const __grid_constant__ Arguments<{}> p", source_.arguments.size());
+    // Lanes wait for shared memory, so the compiler must leave room for several blocks.
+    const int64_t fewest_blocks = std::min<int64_t>(layout_.resident_warps * kWarp / kBlockThreads, 4);
     source_.text = format(
         R"(#include "core/cuda/jit/device/{header}.cuh"
 namespace linalg::arrays {{
 constexpr int kLanes = {lanes}, kItemsPerThread = {per_thread}, kThreads = {threads};
-extern "C" __global__ __launch_bounds__(kThreads, {blocks}) void {name}({parameter}) {{
+extern "C" __global__ __launch_bounds__(kThreads{blocks}) void {name}({parameter}) {{
 extern __shared__ __align__(16) char shared[];
 char* const own = shared + {block_bytes} + threadIdx.x / {owners} * {owned_bytes};
 {before}constexpr int kWarpItems = kWarp / kLanes * kItemsPerThread;
@@ -88,7 +94,7 @@ const int64_t warp = (int64_t{{blockIdx.x}} * kThreads + threadIdx.x) / kWarp;
 for (int64_t first = p.begin + warp * kWarpItems; first < p.end; first += int64_t{{gridDim.x}} * kThreads / kWarp * kWarpItems) {{
 const int zero = Opaque(0);
 const unsigned lane = kLanes == 1 ? 0 : unsigned(Opaque(threadIdx.x)) % kLanes;
-#pragma unroll
+{scalars}#pragma unroll
 for (int round = 0; round < kItemsPerThread; ++round) {{
 const int64_t place = first + round * kWarp + threadIdx.x % kWarp / kLanes;
 const bool active = place < p.end;
@@ -99,11 +105,12 @@ const int64_t item = active ? place : p.end - 1;
 )",
         fmt::arg("header", has_solver_ ? "factors" : "loops"), fmt::arg("lanes", layout_.lanes),
         fmt::arg("per_thread", layout_.items_per_thread), fmt::arg("threads", kBlockThreads),
-        fmt::arg("blocks", std::min<int64_t>(layout_.resident_warps * kWarp / kBlockThreads, is_alone() ? 1 : 4)),
-        fmt::arg("name", kItemsKernel), fmt::arg("parameter", parameter), fmt::arg("block_bytes", layout_.block_bytes),
+        fmt::arg("blocks", is_alone() ? "" : format(", {}", fewest_blocks)), fmt::arg("name", kItemsKernel),
+        fmt::arg("parameter", parameter), fmt::arg("block_bytes", layout_.block_bytes),
         fmt::arg("owners", is_alone() ? kWarp : layout_.lanes),
         fmt::arg("owned_bytes", layout_.item_bytes * (is_alone() ? kWarp : 1)), fmt::arg("before", before_),
-        fmt::arg("body", body_), fmt::arg("leave", before_.empty() ? "break;\n" : ""), fmt::arg("after", after_));
+        fmt::arg("scalars", scalars_), fmt::arg("body", body_), fmt::arg("leave", before_.empty() ? "break;\n" : ""),
+        fmt::arg("after", after_));
     if (source_.totals > 0) {
       source_.text += format("extern \"C\" __global__ void {}({}) {{\n{}}}\n", kTotalsKernel, parameter, totals_);
     }
@@ -150,8 +157,7 @@ const int64_t item = active ? place : p.end - 1;
     access.conjugate = false;
     const auto known = std::ranges::find(pointers_, access, &Pointer::access);
     // The values of scalars decide which of them share a buffer, and must not change the text.
-    const bool is_scalar =
-        access.is_shared() && std::ranges::count(access.core.strides, 0) == std::ssize(access.core.strides);
+    const bool is_scalar = IsScalar(access);
     if (known != pointers_.end() && !is_scalar) return *known;
     const auto stride = [&](int64_t value) {
       const bool is_literal =
@@ -187,6 +193,10 @@ const int64_t item = active ? place : p.end - 1;
   }
 
   std::string Element(const Access& operand, const Indices& indices) {
+    if (IsScalar(operand) && layout_.items_per_thread > 1 && !operand.conjugate) {
+      scalars_ += format("const auto x{} = Load({});\n", pointer_count_, Address(operand));
+      return format("x{}", pointer_count_++);
+    }
     const std::string value =
         operand.node ? Call(*operand.node, Compose(indices, operand.core, nodes_[*operand.node].ResultShape()))
                      : format("Load({})", Location(operand, indices));
@@ -245,18 +255,23 @@ const int64_t item = active ? place : p.end - 1;
   }
 
   std::string ConcatOf(const Node& node, Indices indices) {
-    std::string body;
     const std::string position =
         node.ends.empty() ? indices[node.axis] : Coordinate(node.items_per_position, node.ends.back());
+    // Choosing an address needs no branch, so the loads of a stencil can be under way together.
+    const bool is_loaded =
+        std::ranges::none_of(node.operands, [](const Access& operand) { return operand.node.has_value(); });
+    std::string choice;
     int64_t begin = 0;
     for (size_t k = 0; k < node.operands.size(); ++k) {
+      const Access& operand = node.operands[k];
       indices[node.axis] = format("{} - {}", position, begin);
-      begin += node.operands[k].core.shape[node.axis];
-      if (k + 1 < node.operands.size())
-        body += format("if ({} < {}) ", position, node.ends.empty() ? std::to_string(begin) : Integer(node.ends[k]));
-      body += format("return {}; ", Element(node.operands[k], indices));
+      begin += operand.core.shape[node.axis];
+      const bool is_last = k + 1 == node.operands.size();
+      if (!is_last)
+        choice += format("{} < {} ? ", position, node.ends.empty() ? std::to_string(begin) : Integer(node.ends[k]));
+      choice += (is_loaded ? Location(operand, indices) : Element(operand, indices)) + (is_last ? "" : " : ");
     }
-    return body;
+    return is_loaded ? format("return Load({});", choice) : format("return {};", choice);
   }
 
   std::string TakeOf(const Node& node, const Indices& indices) {
@@ -425,6 +440,7 @@ const int64_t item = active ? place : p.end - 1;
   KernelSource source_;
   // Before the loop over items, in it and after it; and the second kernel.
   std::string before_, body_, after_, totals_;
+  std::string scalars_;          // Loaded once for all of a thread's items.
   std::string* code_ = nullptr;  // The one that declarations go to.
   std::vector<Pointer> pointers_;
   int pointer_count_ = 0;
