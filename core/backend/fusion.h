@@ -120,8 +120,9 @@ class Fuser {
   virtual bool Takes(const fusion::Node& node) const = 0;
   // Null if the group does not fit, or its steps are as fast one by one.
   virtual std::unique_ptr<FusedKernel> Fuse(const fusion::Group& group) = 0;
-  // Whether a failed item makes its kernels report to the guard, so that they only ever give an `info` of 0.
-  virtual bool reports_failed_items() const = 0;
+  // Whether its kernels are generated, and take a while to be ready. Those report every failed item to the guard, and
+  // so only ever give an `info` of 0.
+  virtual bool compiles() const = 0;
 };
 
 }  // namespace linalg

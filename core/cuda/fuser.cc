@@ -27,6 +27,7 @@ using jit::Module;
 
 constexpr size_t kFixedArguments = 5;  // As the device's Arguments has them.
 constexpr size_t kMostArguments = 4096 / sizeof(int64_t) - kFixedArguments;
+constexpr int kBuildAttempts = 3;
 constexpr int kTotalsThreads = 256;
 constexpr int64_t kBlockWarps = jit::kBlockThreads / jit::kWarp;
 
@@ -131,7 +132,7 @@ class CudaFuser final : public Fuser {
   }
 
   bool Takes(const fusion::Node& node) const override { return jit::IsSupported(node); }
-  bool reports_failed_items() const override { return true; }
+  bool compiles() const override { return true; }
 
   std::unique_ptr<FusedKernel> Fuse(const fusion::Group& group) override {
     const std::optional<jit::KernelLayout> layout = jit::ChooseLayout(group, most_shared_bytes());
@@ -146,6 +147,11 @@ class CudaFuser final : public Fuser {
 
   std::shared_ptr<const Module> Build(const std::string& source, const std::stop_token& stop) const {
     absl::StatusOr<std::shared_ptr<const Module>> module = CompileAndLoad(source, stop);
+    // A failure is final, so that a caller gets equal bits. But a process or memory may be lacking only for a moment.
+    for (int attempt = 1; attempt < kBuildAttempts && !module.ok() && !stop.stop_requested(); ++attempt) {
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+      module = CompileAndLoad(source, stop);
+    }
     if (module.ok()) return *std::move(module);
     if (!stop.stop_requested())
       warn_(fmt::format("a group of steps will run unfused: {}", std::string(module.status().message())));

@@ -5,7 +5,7 @@
 
 #include "core/cuda/jit/compiler.h"
 #include "core/cuda/jit/source.h"
-#include "core/engine/fusion/grouping.h"
+#include "core/engine/fusion/groupings.h"
 #include "core/ops/array/functions.h"
 #include "core/ops/registry.h"
 
@@ -26,7 +26,7 @@ struct Generated {
 class Generator final : public Fuser {
  public:
   bool Takes(const fusion::Node& node) const override { return IsSupported(node); }
-  bool reports_failed_items() const override { return true; }
+  bool compiles() const override { return true; }
 
   std::unique_ptr<FusedKernel> Fuse(const fusion::Group& group) override {
     const std::optional<KernelLayout> layout = ChooseLayout(group, 100 << 10);
@@ -63,12 +63,16 @@ class Sketch {
 
   void Return(const std::string& ref) { program_.outputs.push_back({.ref = ref}); }
 
-  std::vector<Generated> Kernels() const {
+  Plan Bound() const {
     ResidentStore store({});
     Plan plan = BindProgram(program_, {}, "", store, {}).value();
     DropDeadSteps(plan);
+    return plan;
+  }
+
+  std::vector<Generated> Kernels() const {
     Generator generator;
-    GroupSteps(plan, generator, /*with_solvers=*/true);
+    GroupSteps(Bound(), generator, /*with_solvers=*/true);
     return generator.kernels;
   }
 
@@ -175,6 +179,25 @@ TEST(Generator, TheRoundsOfALoopShareAKernel) {
   for (const Generated& kernel : kernels) texts.insert(kernel.text);
   EXPECT_GE(kernels.size(), 20);
   EXPECT_LE(texts.size(), 3);
+}
+
+TEST(Groupings, APlanIsGroupedOnceInTheBackgroundAndAgainWithoutSolversIfDoubted) {
+  const Sketch sketch = LeastSquares(DType::kFloat64, kItems, 5);
+  const Plan plan = sketch.Bound();
+  const std::string caller = "ada";
+  Generator generator;
+  Groupings groupings;
+  const auto find = [&] {
+    EXPECT_EQ(groupings.Find({plan, generator, caller, /*is_repeatable=*/false, /*may_defer=*/true}), nullptr);
+    std::shared_ptr<const Groupings::Entry> entry;
+    while (!(entry = groupings.Find({plan, generator, caller, false, true}))) std::this_thread::yield();
+    return entry;
+  };
+  const auto entry = find();
+  EXPECT_THAT(Summaries(entry->grouping).at(0).operations, testing::Contains("solve"));
+  entry->is_doubted = true;
+  EXPECT_THAT(Summaries(find()->grouping).at(0).operations, Not(testing::Contains("solve")));
+  EXPECT_EQ(groupings.Find({plan, generator, caller, /*is_repeatable=*/true}), entry);
 }
 
 TEST(Compiler, SaysWhyItFails) {

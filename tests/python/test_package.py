@@ -40,7 +40,9 @@ def examples(page, language, address):
     return [re.sub(r"(127\.0\.0\.1|gpu\d):50051", address, block) for block in blocks]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python-client.md", "docs/arrays.md", "docs/decompositions.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python-client.md", "docs/arrays.md", "docs/fusion.md", "docs/decompositions.md"]
+)
 def test_the_python_examples_run(daemon, tmp_path, page):
     blocks = examples(page, "python", daemon.address)
     if any("dask" in block for block in blocks):

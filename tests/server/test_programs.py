@@ -157,7 +157,12 @@ def test_bad_packed_steps_are_refused(la):
         ({"packed_steps": b"x" * (2**20 + 1)}, "RESOURCE_EXHAUSTED", "TOO_LARGE", "packed_steps may have 1 MiB"),
         ({"packed_steps": packed(la, steps=inline)}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "must be refs"),
         ({"packed_steps": packed(la, release=["a"])}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "only steps"),
-        ({"packed_steps": packed(la, steps=DOUBLING), "steps": DOUBLING}, "INVALID_ARGUMENT", "INVALID_PROGRAM", "both"),
+        (
+            {"packed_steps": packed(la, steps=DOUBLING), "steps": DOUBLING},
+            "INVALID_ARGUMENT",
+            "INVALID_PROGRAM",
+            "both",
+        ),
     ]:
         with la.refusal(code, reason, text):
             la.call("Run", program=program)

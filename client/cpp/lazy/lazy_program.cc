@@ -119,11 +119,13 @@ class LazyProgram {
   }
 
   void Remember(GraphCache& cache) {
-    constexpr size_t kStepBytes = 1536;
+    constexpr size_t kStepBytes = 1024;
+    constexpr size_t kOperandBytes = 256;
     for (size_t i = 0; i < inputs_; ++i) graph_.nodes[i].source = {};
     auto remembered = std::make_unique<RememberedGraph>(
         RememberedGraph{std::move(graph_.nodes), std::move(graph_.steps), graph_.analysed, std::move(sent_as_)});
-    cache.Add(std::move(key_.text()), std::move(remembered), steps_.size() * kStepBytes);
+    cache.Add(std::move(key_.text()), std::move(remembered),
+              steps_.size() * kStepBytes + input_nodes_.size() * kOperandBytes);
   }
 
   Use& UseOf(const Resident& array) const { return *by_value_.at(array.value().get()); }

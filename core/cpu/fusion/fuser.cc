@@ -87,7 +87,7 @@ class CpuFuser final : public Fuser {
   CpuFuser(ThreadPool& pool, std::unique_ptr<Backend> serial) : pool_(pool), serial_(std::move(serial)) {}
 
   bool Takes(const fusion::Node& node) const override { return IsTileable(node); }
-  bool reports_failed_items() const override { return false; }
+  bool compiles() const override { return false; }
 
   std::unique_ptr<FusedKernel> Fuse(const fusion::Group& group) override {
     if (group.unfused_bytes < kFewestBytes) return nullptr;

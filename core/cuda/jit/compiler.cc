@@ -16,7 +16,8 @@
 namespace linalg::cuda::jit {
 namespace {
 
-constexpr std::chrono::seconds kLongestRun{30};
+// Of the processor, so that a busy machine does not make a compile fail.
+constexpr rlimit kMostSeconds{30, 30};
 constexpr std::chrono::milliseconds kPollInterval{4};
 constexpr int kNiceness = 10;  // Calls come first.
 
@@ -46,11 +47,11 @@ absl::StatusOr<std::string> Run(std::string program, std::string argument, std::
     return SystemError(error, program);
   }
   setpriority(PRIO_PROCESS, child, kNiceness);
+  prlimit(child, RLIMIT_CPU, &kMostSeconds, nullptr);
 
-  const auto deadline = std::chrono::steady_clock::now() + kLongestRun;
   int status = -1;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    if (stop.stop_requested() || std::chrono::steady_clock::now() > deadline) kill(child, SIGKILL);
+    if (stop.stop_requested()) kill(child, SIGKILL);
     std::this_thread::sleep_for(kPollInterval);
   }
   std::string output(std::max<off_t>(lseek(out, 0, SEEK_END), 0), '\0');

@@ -19,7 +19,7 @@ class Compiler {
   // All that decides a cubin, apart from its source.
   const std::string& identity() const { return identity_; }
 
-  // Returns a cubin, since PTX can be too new for the driver. It gives up after 30 seconds.
+  // Returns a cubin, since PTX can be too new for the driver. It gives up after 30 seconds of processor time.
   absl::StatusOr<std::string> Compile(const std::string& source, const std::stop_token& stop) const;
 
  private:

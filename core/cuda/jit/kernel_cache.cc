@@ -47,9 +47,10 @@ void KernelCache::Work(const std::stop_token& stop) {
 }
 
 std::shared_ptr<const Module> KernelCache::MakeRoom() {
-  if (entries_.size() <= limits_.kernels) return nullptr;
-  const auto oldest = std::ranges::min_element(entries_, {}, [](const Entries::value_type& entry) {
-    return entry.second.found.state == State::kPending ? INT64_MAX : entry.second.last_use;
+  const auto is_built = [](const Entries::value_type& entry) { return entry.second.found.state != State::kPending; };
+  if (std::ranges::count_if(entries_, is_built) <= limits_.kernels) return nullptr;
+  const auto oldest = std::ranges::min_element(entries_, {}, [&](const Entries::value_type& entry) {
+    return is_built(entry) ? entry.second.last_use : INT64_MAX;
   });
   return entries_.extract(oldest).mapped().found.module;
 }

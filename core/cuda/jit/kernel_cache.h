@@ -25,7 +25,7 @@ class KernelCache {
 
   struct Limits {
     int threads = 2;
-    size_t kernels = 512;
+    int64_t kernels = 512;
     size_t waiting_per_caller = 64;
   };
 

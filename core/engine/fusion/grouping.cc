@@ -273,7 +273,7 @@ class GroupBuilder {
       if (!node.output) continue;
       const size_t buffer = std::exchange(node.output->buffer, fused.reads.size() + fused.writes.size());
       fused.writes.push_back(buffer);
-      if (node.is_info && fuser_.reports_failed_items()) fused.infos.push_back(buffer);
+      if (node.is_info && fuser_.compiles()) fused.infos.push_back(buffer);
       group.bytes += steps_.plan.buffers[buffer].bytes;
     }
   }

@@ -92,7 +92,8 @@ bool StepLoops::Describe() {
   if (name == "gemm" || name == "gemv") {
     DescribeProduct();
     const auto [alpha, beta] = ProductScalars::From(binding.attributes);
-    return alpha != 0.0 && alpha.imag() == 0 && beta.imag() == 0;
+    // A node reads every operand of its step.
+    return alpha != 0.0 && (beta != 0.0 || operands_.size() == 2) && alpha.imag() == 0 && beta.imag() == 0;
   }
   kind_ = NodeKind::kSolver;
   shape_ = binding.batch;
@@ -109,7 +110,6 @@ void StepLoops::DescribeProduct() {
   kind_ = NodeKind::kProduct;
   operands_[0] = WithLoop(operands_[0], m + 1, binding.size('n'));
   operands_[1] = WithLoop(operands_[1].Transposed(), m, binding.size('m'));
-  if (ProductScalars::From(binding.attributes).beta == 0.0) operands_.resize(2);
   if (operands_.size() > 2) operands_[2] = WithLoop(operands_[2], m + 2, binding.size('k'));
   shape_ = operands_[0].shape;
   reduced_ = uint32_t{1} << (m + 2);

@@ -3,6 +3,7 @@
 namespace linalg {
 
 absl::Status Planner::MakePlan() {
+  constexpr double kBytesThatHideGrouping = 5e8;  // For each step.
   arguments_ = PlanArguments::Of(program_, context_.limits, caller_.name, context_.store);
   if (arguments_ && UsePreparedPlan()) return absl::OkStatus();
 
@@ -15,14 +16,23 @@ absl::Status Planner::MakePlan() {
   run_ = schedule.runs[0];
   LINALG_RETURN_IF_ERROR(context_.resources.CheckExists(run_->device));
   Fuser* const fuser = context_.resources.on(run_->device).backend().fuser();
-  fusion_ = fuser != nullptr ? context_.caches.groupings.Find(plan_, *fuser, caller_.name, is_named()) : nullptr;
-  is_worth_remembering_ = !fusion_;
+  is_worth_remembering_ = fuser == nullptr;
+  if (fuser != nullptr) {
+    // Where new groups must be compiled first, this run gains nothing from them, and should not wait for them either.
+    const bool is_brief = effort_.touched_bytes < kBytesThatHideGrouping * plan_.steps.size();
+    const bool may_defer = fuser->compiles() && is_brief && !is_named() && !program_.dry_run;
+    const auto entry = context_.caches.groupings.Find({plan_, *fuser, caller_.name, is_named(), may_defer});
+    is_worth_remembering_ = entry && entry->grouping.empty();
+    if (!is_worth_remembering_) fusion_ = entry;
+  }
   // A dry run gives the cost of the unfused steps, which serve until their kernels are compiled.
   if (!fusion_ || program_.dry_run) return PlaceUnfused(std::move(schedule));
 
   // A caller who names the device is promised equal bits each time, and so waits for the compiler.
   LINALG_ASSIGN_OR_RETURN(const bool is_ready, Groupings::Prepare(fusion_->grouping, caller_, /*waits=*/is_named()));
   if (!is_ready) return PlaceUnfused(std::move(schedule));
+  // The data may yet make it run unfused, and whether a program fits must not depend on that, or on the compiler.
+  if (!PlaceIfItFits()) return PlaceUnfused(std::move(schedule));
   ApplyGrouping(fusion_->grouping, plan_);
   UpdateInPlace(plan_);
   is_fused_ = is_worth_remembering_ = PlaceIfItFits();
@@ -46,7 +56,7 @@ void Planner::Remember() && {
   if (!arguments_ || !is_worth_remembering_ || runs.size() > 1 || runs[0].device != run_->device) return;
   context_.caches.plans.Add(std::move(arguments_->key),
                             std::make_shared<PreparedPlan>(program_, std::move(plan_), *run_, effort_, fusion_),
-                            program_.packed->bytes);
+                            program_.packed->bytes + (fusion_ ? fusion_->bytes : 0));
 }
 
 std::vector<GroupSummary> Planner::groups() const {
@@ -70,7 +80,8 @@ bool Planner::UsePreparedPlan() {
   effort_ = prepared->effort;
   fusion_ = prepared->fusion;
   const bool fits = PlaceIfItFits();
-  is_fused_ = fits && fusion_;
+  if (!fits) fusion_ = nullptr;
+  is_fused_ = fusion_ != nullptr;
   return fits;
 }
 

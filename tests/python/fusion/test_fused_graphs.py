@@ -162,3 +162,12 @@ def test_programs_of_matrix_steps(fused, unfused, random):
                 result = p.fetch(p.gemv(x, np.ones(3, gain.dtype), trans="T"))
             results.append(np.asarray(result))
         np.testing.assert_allclose(*results, atol=1e-9)
+
+
+def test_an_addend_that_is_not_read(fused, random):
+    a = random.standard_normal((2 * ITEMS, 3, 3))
+    with fused.program() as p:
+        twice = p.add(a, a)
+        total = p.gemm(a[:, 0].T, a[:, 1])
+        result = p.fetch(p.add(p.gemm(twice, twice, total, beta=0), a))
+    np.testing.assert_allclose(result.get(), 4 * a @ a + a, atol=1e-12)
