@@ -124,7 +124,8 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
   }
   LINALG_RETURN_IF_ERROR(host->status);
   // For a small array, one message costs less than an Allocate and an Upload. Those can also make room.
-  if (host->view.bytes() <= internal::kLargestInlineBytes && host->view.IsDense(Layout::kRowMajor)) {
+  if (host->view.bytes() <= std::min(internal::kLargestInlineBytes, cluster_->budgets().chunk_bytes) &&
+      host->view.IsDense(Layout::kRowMajor)) {
     const absl::Status status = Copy(array, tensor, call);
     if (status.ok()) return tensor;
     if (!absl::IsResourceExhausted(status)) return status;

@@ -8,6 +8,7 @@
 #include "core/cpu/scalar.h"
 #include "core/ops/attributes.h"
 #include "core/tensor/matrix_batch.h"
+#include "core/tensor/rounding.h"
 
 namespace linalg::cpu {
 
@@ -20,9 +21,6 @@ struct Interval {
 };
 
 inline constexpr int64_t kCacheLineBytes = 64;
-
-constexpr int64_t CeilDiv(int64_t x, int64_t divisor) { return (x + divisor - 1) / divisor; }
-constexpr int64_t RoundUp(int64_t x, int64_t step) { return CeilDiv(x, step) * step; }
 
 // Strides are as free as a MatrixBatch's.
 template <class T>

@@ -12,6 +12,7 @@
 #include "core/cuda/status.h"
 #include "core/cuda/stream.h"
 #include "core/tensor/error.h"
+#include "core/tensor/rounding.h"
 
 namespace linalg::cuda {
 
@@ -47,7 +48,7 @@ class GeneratedKernel final : public FusedKernel {
     const double item_seconds =
         std::max(layout.item_seconds, layout.group.bytes / items_ / jit::tuning::kBytesPerSecond);
     const auto slices = static_cast<int64_t>(items_ * item_seconds / jit::tuning::kLaunchSliceSeconds) + 1;
-    slice_items_ = BlocksFor((items_ + slices - 1) / slices) * items_per_block_;
+    slice_items_ = RoundUp(CeilDiv(items_, slices), items_per_block_);
     // A back end's tile takes about two slices' time.
     tiles_per_item_ = item_seconds / jit::tuning::kLaunchSliceSeconds / 2;
   }
@@ -101,7 +102,7 @@ class GeneratedKernel final : public FusedKernel {
   }
 
  private:
-  int64_t BlocksFor(int64_t items) const { return (items + items_per_block_ - 1) / items_per_block_; }
+  int64_t BlocksFor(int64_t items) const { return CeilDiv(items, items_per_block_); }
 
   const Device& device_;
   jit::KernelCache& cache_;

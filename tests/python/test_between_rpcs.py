@@ -60,7 +60,7 @@ def test_pings_that_are_always_late_end_the_call(start_daemon, through):
 
     proxy, la = through(start_daemon(), before, retry_for=0.001)
     with pytest.raises(linalgd.UnavailableError, match="no answer to a ping"):
-        la.put(np.ones(3))
+        la.put(np.ones(1000))
     assert proxy.counts["Upload"] == 9
 
 

@@ -70,7 +70,7 @@ def test_ten_kalman_steps_reserve_little_more_than_is_live(la, example, programs
     live = 20_000 * 8 * (2 * 81 + 2 * 27 + 9)  # Two covariances, `gain`, `seen` and `x`, in a step's last product.
     ratio = report.reserved_bytes / live
     record_property("reserved over live bytes", ratio)
-    assert 1 <= ratio <= 1.3
+    assert 0.4 <= ratio <= 1.3  # Fused, it may need little more than the covariance and the state that it keeps.
 
 
 def test_the_sweeps_matrices_neither_travel_nor_cut_it_into_chunks(metered, example, programs):

@@ -54,9 +54,10 @@ def test_the_units_sockets_admit_its_group_alone(launch, tmp_path):
     assert {stat.S_IMODE((tmp_path / name).stat().st_mode) for name in ("s", "s.shm")} == {0o770}
 
 
-def test_the_drivers_cache_is_writable_in_the_unit_the_image_and_the_chart():
+def test_the_kernel_caches_are_writable_in_the_unit_the_image_and_the_chart():
     folder = "/var/cache/" + unit_setting("CacheDirectory")
-    assert unit_setting("Environment") == f"CUDA_CACHE_PATH={folder}"
-    assert f"ENV CUDA_CACHE_PATH={folder}\n" in (DEPLOY / "Dockerfile").read_text()
+    variables = f"CUDA_CACHE_PATH={folder} LINALGD_KERNEL_CACHE={folder}/fused"
+    assert unit_setting("Environment") == variables
+    assert f"ENV {variables}\n" in (DEPLOY / "Dockerfile").read_text()
     assert f"-o linalgd -g linalgd {folder}\n" in (DEPLOY / "image/install.sh").read_text()
     assert f"mountPath: {folder}}}" in (DEPLOY / "helm/linalgd/templates/deployment.yaml").read_text()

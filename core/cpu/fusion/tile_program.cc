@@ -1,18 +1,12 @@
 #include "core/cpu/fusion/tile_program.h"
 
 #include <algorithm>
-#include <map>
 
-#include "core/algorithms/array/indices.h"
-#include "core/backend/staging.h"
+#include "core/cpu/fusion/kernel_steps.h"
 #include "core/cpu/fusion/tile_arithmetic.h"
 #include "core/cpu/fusion/tile_product.h"
 #include "core/cpu/fusion/tile_transfer.h"
-#include "core/cpu/matrix.h"
-#include "core/graph/arena.h"
 #include "core/ops/registry.h"
-#include "core/ops/solvers/triangles.h"
-#include "core/tensor/aligned_scratch.h"
 
 namespace linalg::cpu {
 namespace {
@@ -22,114 +16,9 @@ using fusion::Node;
 using fusion::NodeKind;
 using Home = TileArray::Home;
 
-constexpr int64_t kLargestSolverOrder = 32;
-// Larger items fill vectors by themselves.
-constexpr int64_t kMostProductTerms = 1 << 15;
-
-// The reduction that merges a total's partials; or empty. Partial sums of a narrow type would lose range and digits.
-std::string_view MergerOf(const Node& node) {
-  constexpr std::array kExtremes = {"all", "any", "max", "min"};
-  constexpr std::array kSums = {"gemm", "gemv", "mean", "sum", "vecdot"};
-  if (std::ranges::count(kExtremes, node.operation) > 0) return node.operation;
-  return std::ranges::count(kSums, node.operation) > 0 && node.dtype == DType::kFloat64 ? "sum" : "";
-}
-
 Attributes BoundTo(std::string_view operation, const Attributes& attributes) {
   return attributes.Bound(OperationNamed(operation).attributes).value();
 }
-
-// A call of a kernel that takes arrays.
-struct ArrayStep {
-  template <class Use>
-  auto WithCall(const Tile* tile, const Use& use) const {
-    absl::InlinedVector<StridedArray, 6> strided;
-    for (const TileArray& array : arrays) {
-      strided.push_back(
-          {tile != nullptr ? array.In(*tile) : nullptr, array.view.dtype, array.view.shape, array.view.strides});
-    }
-    KernelCall call{.attributes = &attributes, .arrays = strided, .operation = operation};
-    if (tile != nullptr) std::tie(call.scratch, call.index_guard) = std::pair(tile->scratch, tile->guard);
-    return use(call);
-  }
-
-  absl::Status operator()(const Tile& tile) const {
-    return WithCall(&tile, [&](const KernelCall& call) { return kernel->run(*tile.stream, call); });
-  }
-  int64_t ScratchBytes() const { return WithCall(nullptr, kernel->scratch_bytes); }
-
-  const Kernel* kernel;
-  std::string_view operation;
-  Attributes attributes;
-  std::vector<TileArray> arrays;
-};
-
-// A call of a kernel that takes a batch of matrices. If the batch is the tile's items, the kernel writes its results
-// one item after another to the scratch, and they are interleaved from there.
-struct MatrixStep {
-  absl::Status operator()(const Tile& tile) const {
-    AlignedScratch<kCacheLineBytes> scratch(tile.scratch);
-    const Batches batches = BatchesIn(&tile, scratch);
-    const KernelCall call = CallFor(batches, scratch.Take<std::byte>(0));
-    if (inspector != nullptr) LINALG_RETURN_IF_ERROR(CheckTriangle(tile, call));
-    LINALG_RETURN_IF_ERROR(kernel->run(*tile.stream, call));
-    for (size_t i = 0; i < results.size(); ++i) {
-      const MatrixBatch& result = call.results[i];
-      CopyTransposed(result.dtype, result.item<std::byte>(0), result.item_stride, results[i].In(tile), count, count,
-                     result.item_stride);
-    }
-    return absl::OkStatus();
-  }
-
-  int64_t ScratchBytes() const {
-    AlignedScratch<kCacheLineBytes> scratch(nullptr);
-    const Batches batches = BatchesIn(nullptr, scratch);
-    return scratch.used_bytes() + kernel->scratch_bytes(CallFor(batches, nullptr));
-  }
-
-  using Batches = absl::InlinedVector<MatrixBatch, 6>;
-
-  Batches BatchesIn(const Tile* tile, AlignedScratch<kCacheLineBytes>& scratch) const {
-    Batches batches = shapes;
-    for (size_t i = 0; tile != nullptr && i < arrays.size(); ++i) {
-      if (batches[i].present) batches[i].data = arrays[i].In(*tile);
-    }
-    for (size_t i = arrays.size(); i < batches.size(); ++i) {
-      batches[i].data = scratch.Take<std::byte>(count * batches[i].item_stride * SizeOf(batches[i].dtype));
-    }
-    return batches;
-  }
-
-  KernelCall CallFor(const Batches& batches, std::byte* scratch) const {
-    return {.count = count,
-            .operands = std::span(batches).first(operand_count),
-            .results = std::span(batches).subspan(operand_count),
-            .attributes = &attributes,
-            .scratch = scratch};
-  }
-
-  absl::Status CheckTriangle(const Tile& tile, const KernelCall& call) const {
-    const MatrixBatch a =
-        StoredTriangle(attributes) == Triangle::kLower ? call.operands[0] : call.operands[0].Transposed();
-    const Attributes hermitian = Attributes().Set("hermitian", true);
-    const MatrixBatch& faults = call.results.back();
-    LINALG_RETURN_IF_ERROR(inspector->run(
-        *tile.stream, {.count = count, .operands = {&a, 1}, .results = {&faults, 1}, .attributes = &hermitian}));
-    if (std::any_of(faults.item<int32_t>(0), faults.item<int32_t>(count), std::identity()))
-      arrays::Report(tile.guard, 0, 0);
-    return absl::OkStatus();
-  }
-
-  const Kernel* kernel = nullptr;
-  const Kernel* inspector = nullptr;  // Of triangles.
-  Attributes attributes;
-  int64_t count = 0;
-  size_t operand_count = 0;
-  Batches shapes;                  // The operands and then the results, without their data.
-  std::vector<TileArray> arrays;   // Of the first of those.
-  std::vector<TileArray> results;  // Where the others go.
-};
-
-bool IsWrittenInPlace(const Node& node) { return node.output && !node.is_total && node.output->core.count() == 1; }
 
 class ProgramBuilder {
  public:
@@ -314,64 +203,7 @@ class ProgramBuilder {
   TileProgram& program_;
 };
 
-// Of a node with the group's own number of items.
-bool FitsTiles(const Node& node) {
-  const auto is_shared = [](const Access& operand) { return operand.is_shared(); };
-  if (node.kind == NodeKind::kTake) return node.operands[0].items.size() <= 1;
-  if (node.kind != NodeKind::kProduct) return node.ends.empty();
-  const auto is_long = [](int64_t size) { return size > 1; };
-  if (node.is_total)
-    return node.shape.back() == 1 && std::count_if(node.shape.begin(), node.shape.end() - 3, is_long) <= 1;
-  return !std::all_of(node.operands.begin(), node.operands.begin() + 2, is_shared);
-}
-
 }  // namespace
-
-bool IsTileable(const Node& node) {
-  if (node.is_total && MergerOf(node).empty()) return false;
-  if (node.kind == NodeKind::kProduct) {
-    const DType dtype = node.operands[0].core.dtype;
-    return (dtype == DType::kFloat32 || dtype == DType::kFloat64) && ElementCount(node.shape) <= kMostProductTerms &&
-           (!node.is_total || (node.operands.size() == 2 && node.attributes.At<double>("alpha") == 1));
-  }
-  if (node.kind != NodeKind::kSolver) return node.ends.empty();
-  constexpr std::array kSolvers = {"solve", "inverse", "det", "slogdet", "cholesky", "positive_solve", "eigh", "svd"};
-  return std::ranges::count(kSolvers, node.operation) > 0 &&
-         std::ranges::max(node.operands[0].core.shape) <= kLargestSolverOrder &&
-         (node.operation != "eigh" || node.operands.size() == 1);
-}
-
-std::optional<TileLayout> TileLayout::Of(const fusion::Group& group) {
-  if (!std::ranges::all_of(group.nodes, FitsTiles)) return std::nullopt;
-  TileLayout layout;
-  const auto is_loaded = [](const Node& node, size_t i, const View& /*dense*/) {
-    const Access& operand = node.operands[i];
-    const bool is_interleaved = operand.items.empty() || (operand.items.size() == 1 && operand.items[0].stride == 1);
-    return !is_interleaved && (node.kind != NodeKind::kTake || i > 0);
-  };
-  layout.group = WithStagedOperands(group, is_loaded, layout.is_load);
-  const std::vector<Node>& nodes = layout.group.nodes;
-  std::vector<LiveBuffer> live;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    const int64_t count = ElementCount(nodes[i].ResultShape());
-    const bool is_elsewhere = nodes[i].is_total || IsWrittenInPlace(nodes[i]);
-    // A solver writes all its results at once.
-    live.push_back({is_elsewhere ? 0 : count * SizeOf(nodes[i].dtype), {i - nodes[i].result, i}});
-    for (const Access& operand : nodes[i].operands) {
-      if (operand.node) live[*operand.node].lifetime.last = i;
-    }
-    if (layout.is_load[i] || (nodes[i].output && !is_elsewhere)) layout.transposed_elements += count;
-  }
-  // A tile has a multiple of 16 items' room, so this starts each value on a cache line.
-  const BufferLayout packed = PackBuffers(live, kCacheLineBytes / 16);
-  layout.item_bytes = RoundUp(packed.arena_bytes, kCacheLineBytes / 16);
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    layout.offsets.push_back(nodes[i].is_total ? layout.partial_bytes : packed.addresses[i].offset);
-    if (nodes[i].is_total)
-      layout.partial_bytes += RoundUp(View::Dense(nodes[i].dtype, nodes[i].ResultShape()).bytes(), 8);
-  }
-  return layout;
-}
 
 TileProgram::TileProgram(const TileLayout& layout, const KernelTable& kernels, int64_t items) {
   ProgramBuilder builder(layout, kernels, items, *this);

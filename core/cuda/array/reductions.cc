@@ -5,6 +5,7 @@
 
 #include "core/cuda/array/reduction_launchers.h"
 #include "core/cuda/array/slicer.h"
+#include "core/tensor/rounding.h"
 
 namespace linalg::cuda {
 namespace {
@@ -17,7 +18,7 @@ constexpr int64_t kFillingThreads = kFillingBlocks * kReductionThreads;
 constexpr int64_t kLongestRun = 4096;  // Of elements that one thread takes in.
 constexpr int kWarpBits = 5;
 
-int64_t Ceiling(int64_t a, int64_t b) { return (a + b - 1) / b; }
+int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 int BitsBelow(int64_t count) { return std::bit_width(static_cast<uint64_t>(std::max<int64_t>(count, 1))) - 1; }
 int BitsAbove(int64_t count) { return count <= 1 ? 0 : BitsBelow(count - 1) + 1; }
 
@@ -49,15 +50,15 @@ class Tiling {
     shape_.lane_bits = shape_.lanes_first ? LaneBitsAlongRows(round) : LaneBitsDownColumns(round);
 
     const int64_t lanes = int64_t{1} << shape_.lane_bits;
-    const int64_t run = Ceiling(span_, lanes);
-    const int64_t blocks = Ceiling(group_ * lanes, kReductionThreads);
-    int64_t chunks = Ceiling(run, kLongestRun);
+    const int64_t run = CeilDiv(span_, lanes);
+    const int64_t blocks = CeilDiv(group_ * lanes, kReductionThreads);
+    int64_t chunks = CeilDiv(run, kLongestRun);
     // Chunks cost another launch, and a scan must read x twice for them.
     if (run > 8 * round && blocks < (is_scan ? kFillingBlocks / 2 : kFillingBlocks)) {
       chunks = std::max(chunks, std::min(2 * kFillingBlocks / blocks, run / (4 * round)));
     }
-    shape_.chunk = Ceiling(Ceiling(run, chunks), round) * round * lanes;
-    chunks_ = Ceiling(span_, shape_.chunk);
+    shape_.chunk = CeilDiv(CeilDiv(run, chunks), round) * round * lanes;
+    chunks_ = CeilDiv(span_, shape_.chunk);
     span_ = chunks_ * shape_.chunk;
   }
 
@@ -151,7 +152,7 @@ class Scan : Tiling {
   Scan(const KernelCall& call, Scratch& scratch) : Tiling(call, true), launchers_(kLaunchers(call.arrays[0].dtype)) {
     if (is_whole()) return;
     shape_.stage = Stage::kSetStates;
-    shape_.pitch = Ceiling(length(), shape_.chunk);
+    shape_.pitch = CeilDiv(length(), shape_.chunk);
     shape_.states = scratch.Take<std::byte>(group_ * shape_.pitch * launchers_.state_bytes);
   }
 

@@ -7,7 +7,7 @@
 #include "core/backend/staging.h"
 #include "core/cuda/jit/tuning.h"
 #include "core/graph/arena.h"
-#include "core/ops/array/functions.h"
+#include "core/tensor/rounding.h"
 
 namespace linalg::cuda::jit {
 namespace {
@@ -20,31 +20,7 @@ using Storage = NodeLayout::Storage;
 constexpr int64_t kAlignment = 16;
 constexpr int64_t kBankRowBytes = 128;
 
-int64_t Ceiling(int64_t count, int64_t part) { return (count + part - 1) / part; }
-
 bool IsContraction(const Node& node) { return node.kind == NodeKind::kReduction || node.kind == NodeKind::kProduct; }
-
-bool IsHeavy(const Node& node) {
-  return node.kind == NodeKind::kFunction &&
-         std::ranges::find(kFunctions, node.operation, &FunctionRow::name)->work == Work::kHeavy;
-}
-
-bool IsDeterminant(const Node& node) { return node.operation.ends_with("det"); }
-
-// An upper bound for the state of one result.
-int64_t StateBytes(const Node& node) {
-  if (node.kind == NodeKind::kProduct) return SizeOf(node.dtype);
-  if (node.operation == "var" || node.operation == "std" || node.operation == "norm") return 32;
-  return IsComplex(node.dtype) || node.operation.starts_with("arg") ? 16 : 8;
-}
-
-double ArithmeticCost(const Node& node) {
-  const double parts = IsComplex(node.operands.back().core.dtype) ? 4 : 1;
-  if (IsHeavy(node)) return tuning::kHeavyFunctionCost;
-  if (node.operation == "divide" || node.operation == "reciprocal") return parts * tuning::kDivisionCost;
-  if (node.kind == NodeKind::kReduction) return parts * static_cast<double>(StateBytes(node)) / 4;
-  return node.kind == NodeKind::kTake ? 6 : node.kind == NodeKind::kCast || node.kind == NodeKind::kConcat ? 0 : parts;
-}
 
 int64_t DistinctCount(const View& core) {
   int64_t count = 1;
@@ -56,12 +32,12 @@ int64_t DistinctCount(const View& core) {
 // elements are read before it decides whether to store them.
 class Planner {
  public:
-  Planner(const fusion::Group& group, int lanes) : is_copy_(group.nodes.size()) {
+  Planner(const fusion::Group& group, int lanes, int64_t most_copied_bytes) : is_copy_(group.nodes.size()) {
     layout_.lanes = lanes;
     int64_t block_bytes = 0;
     const auto stages = [&](const Node& node, size_t operand, const View& dense) {
       const bool is_factor = (node.kind == NodeKind::kProduct && operand < 2) || node.kind == NodeKind::kSolver;
-      if (!is_factor || dense.count() < 4 || dense.bytes() > tuning::kLargestStoredBytes) return false;
+      if (!is_factor || dense.count() < 4 || dense.bytes() > most_copied_bytes) return false;
       return !node.operands[operand].is_shared() || (block_bytes += dense.bytes()) <= tuning::kMostBlockBytes;
     };
     layout_.group = lanes == 1 ? group : WithStagedOperands(group, stages, is_copy_);
@@ -135,7 +111,7 @@ class Planner {
   // Of a loop that shares so many elements among the lanes: how many it computes, and how often its body is in the
   // code.
   std::pair<double, double> Loop(int64_t count) const {
-    const int64_t rounds = Ceiling(count, lanes());
+    const int64_t rounds = CeilDiv(count, lanes());
     return {rounds * lanes(), lanes() == 1 || rounds < 8 ? rounds : 8 + rounds % 8};
   }
 
@@ -208,7 +184,7 @@ class Planner {
     const Node& node = nodes()[i];
     const double n = node.operands[0].core.shape[0];
     const double parts = IsComplex(node.operands[0].core.dtype) ? 4 : 1;
-    const double sides = IsDeterminant(node) ? 0 : static_cast<double>(Ceiling(node.shape[1], lanes()));
+    const double sides = IsDeterminant(node) ? 0 : static_cast<double>(CeilDiv(node.shape[1], lanes()));
     const double instructions = parts * (n * n * n / 3 + sides * n * n) + (3 + 2 * sides) * n * n + 15 * n;
     // Every lane factors the matrix. Rows are seldom exchanged, but the code for that is long.
     Spend(lanes(), 1, instructions, instructions + n * n * n);
@@ -224,7 +200,7 @@ class Planner {
     const ContractionSizes sizes(node);
     NodeLayout& own = layout_.nodes[i];
     const auto rounds = [&](const NodeLayout& tile) {
-      return Ceiling(sizes.batch * Ceiling(sizes.m, tile.rows) * Ceiling(sizes.n, tile.columns), lanes() / tile.split);
+      return CeilDiv(sizes.batch * CeilDiv(sizes.m, tile.rows) * CeilDiv(sizes.n, tile.columns), lanes() / tile.split);
     };
     const auto bytes = [&](const NodeLayout& tile) {
       return (node.is_total ? rounds(tile) : 1) * tile.rows * tile.columns * StateBytes(node);
@@ -236,7 +212,7 @@ class Planner {
     };
     const auto cost = [&](const NodeLayout& tile) {
       const double step = tile.rows * tile.columns * term + (tile.rows + tile.columns) * tuning::kSharedLoadCost;
-      return rounds(tile) * (Ceiling(sizes.k, tile.split) * step + finishing(tile));
+      return rounds(tile) * (CeilDiv(sizes.k, tile.split) * step + finishing(tile));
     };
     if (lanes() == 1) {
       if (ElementCount(node.shape) > tuning::kMostInstructions) return false;
@@ -254,7 +230,7 @@ class Planner {
     if (node.is_total) total_bytes_ += bytes(own);
     if (!node.is_total) tile_bytes_ = std::max(tile_bytes_, bytes(own));
 
-    const int64_t steps = Ceiling(sizes.k, own.split);
+    const int64_t steps = CeilDiv(sizes.k, own.split);
     const double all_steps = 1.0 * lanes() * rounds(own) * steps;
     const double rolled_rounds = node.is_total || rounds(own) <= 2 ? rounds(own) : 1;
     const double sites = lanes() == 1 ? all_steps : rolled_rounds * std::min<int64_t>(steps, 8);
@@ -290,7 +266,7 @@ class Planner {
       const Node& node = nodes()[i];
       NodeLayout& own = layout_.nodes[i];
       SetStrides(i);
-      const int64_t bytes = Ceiling(own.count * SizeOf(node.dtype), kAlignment) * kAlignment;
+      const int64_t bytes = CeilDiv(own.count * SizeOf(node.dtype), kAlignment) * kAlignment;
       if (own.storage == Storage::kBlock) own.offset = std::exchange(layout_.block_bytes, layout_.block_bytes + bytes);
       if (own.storage == Storage::kTotal) {
         own.offset = layout_.warp_scratch_bytes;
@@ -339,65 +315,24 @@ class Planner {
   int64_t solver_bytes_ = 0;
 };
 
-// What cuBLAS computes for one item of a product, whose result it pads to a whole tile.
-double PaddedFlops(const Node& node) {
-  if (node.kind != NodeKind::kProduct) return 0;
-  const ContractionSizes sizes(node);
-  const bool is_padded = sizes.m > 1 && sizes.n > 1 && sizes.k > tuning::kLargestSmallProduct;
-  const auto padded = [&](int64_t size) {
-    return is_padded ? Ceiling(size, tuning::kBlasTile) * tuning::kBlasTile : size;
-  };
-  return (IsComplex(node.dtype) ? 8.0 : 2.0) * sizes.batch * padded(sizes.m) * padded(sizes.n) * sizes.k;
-}
-
-bool IsSupportedSolver(const Node& node) {
-  constexpr std::array kSolvers = {"solve", "inverse", "det", "slogdet", "cholesky", "positive_solve"};
-  const View& matrix = node.operands[0].core;
-  const int64_t widening = IsDeterminant(node) && SizeOf(RealDTypeOf(matrix.dtype)) == 4 ? 2 : 1;
-  return std::ranges::count(kSolvers, node.operation) > 0 && matrix.shape[0] <= tuning::kLargestSolverOrder &&
-         widening * matrix.bytes() <= tuning::kLargestSolverBytes && node.shape[1] <= tuning::kMostSides;
-}
-
 }  // namespace
-
-ContractionSizes::ContractionSizes(const Node& node) {
-  for (size_t loop = 0; loop < node.shape.size(); ++loop) (node.IsReduced(loop) ? k : batch) *= node.shape[loop];
-  if (node.kind != NodeKind::kProduct) return;
-  m = node.shape[node.shape.size() - 3];
-  n = node.shape[node.shape.size() - 2];
-  batch /= m * n;
-}
-
-bool IsSupported(const Node& node) {
-  const auto is_half = [](const Access& operand) { return IsHalf(operand.core.dtype); };
-  if (IsHalf(node.dtype) || std::ranges::any_of(node.operands, is_half)) return false;
-  const bool is_complex = IsComplex(node.operands.back().core.dtype);
-  switch (node.kind) {
-    case NodeKind::kFunction:
-      return !is_complex || (!IsHeavy(node) && node.operation != "abs");
-    case NodeKind::kReduction:
-      return !node.is_total || !node.operation.starts_with("arg");
-    case NodeKind::kProduct:
-      return (is_complex ? 4 : 1) * ElementCount(node.shape) <= tuning::kMostProductTerms &&
-             (!node.is_total || (node.operands.size() == 2 && node.attributes.At<double>("alpha") == 1));
-    case NodeKind::kSolver:
-      return IsSupportedSolver(node);
-    default:
-      return true;
-  }
-}
 
 bool IsStaged(const Node& node) { return node.output && !node.is_total && node.output->items[0].stride > 1; }
 
 std::optional<KernelLayout> ChooseLayout(const fusion::Group& group, int64_t most_shared_bytes) {
   std::optional<KernelLayout> best;
+  const auto consider = [&](int lanes, int64_t most_copied_bytes) {
+    std::optional<KernelLayout> layout = Planner(group, lanes, most_copied_bytes).Plan(most_shared_bytes);
+    if (layout && (!best || layout->item_seconds < best->item_seconds)) best = std::move(layout);
+  };
   int64_t largest = 1;
   for (const Node& node : group.nodes) largest = std::max(largest, ElementCount(node.shape));
   for (const int lanes : tuning::kLanes) {
-    if (lanes > 2 * largest) break;
-    std::optional<KernelLayout> layout = Planner(group, lanes).Plan(most_shared_bytes);
-    if (layout && (!best || layout->item_seconds < best->item_seconds)) best = std::move(layout);
+    if (lanes <= 2 * largest) consider(lanes, tuning::kLargestStoredBytes);
   }
+  // Large operands may be better left in memory, if their copies leave room for few warps.
+  if (!best || (best->lanes > 1 && best->resident_warps < tuning::kBusyWarps / 2))
+    consider(kWarp, tuning::kLargestStoredBytes / 4);
   return best;
 }
 
@@ -410,7 +345,10 @@ bool Pays(const KernelLayout& layout) {
   const double fused = std::max(group.items * layout.item_seconds * idleness, group.bytes / tuning::kBytesPerSecond) +
                        4 * totals / tuning::kBytesPerSecond + tuning::kLaunchSeconds;
   double unfused = group.unfused_bytes / tuning::kBytesPerSecond + group.steps * tuning::kLaunchSeconds;
-  for (const Node& node : group.nodes) unfused += group.items * PaddedFlops(node) / tuning::kBlasFlopsPerSecond;
+  for (const Node& node : group.nodes) {
+    unfused +=
+        group.items * PaddedFlops(node) / tuning::kBlasFlopsPerSecond + ExtraLaunches(node) * tuning::kLaunchSeconds;
+  }
   // The estimates are rough, and a compile must be worth its time.
   return tuning::kLeastGain * fused < unfused;
 }

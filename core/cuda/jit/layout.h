@@ -4,22 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "core/backend/fusion.h"
+#include "core/cuda/jit/nodes.h"
 
 namespace linalg::cuda::jit {
 
 inline constexpr int kWarp = 32;
 inline constexpr int kBlockThreads = 128;
-
-// A reduction or a product as the device's Contraction sees it.
-struct ContractionSizes {
-  explicit ContractionSizes(const fusion::Node& node);
-
-  int64_t batch = 1;
-  int64_t m = 1;
-  int64_t n = 1;
-  int64_t k = 1;
-};
 
 struct NodeLayout {
   enum class Storage {
@@ -54,9 +44,6 @@ struct KernelLayout {
   double item_seconds = 0;         // An estimate of its instructions, on a device that is full.
   int64_t resident_warps = 0;      // Likewise, on one processor.
 };
-
-// Whether generated code can compute the node.
-bool IsSupported(const fusion::Node& node);
 
 // The fastest layout that fits a block's shared memory; or none. It does not depend on the number of items.
 std::optional<KernelLayout> ChooseLayout(const fusion::Group& group, int64_t most_shared_bytes);

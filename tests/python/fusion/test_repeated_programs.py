@@ -21,10 +21,10 @@ def test_operands_scalars_views_and_attributes_may_change(fused, random, side):
         lambda xp, a: polynomial(xp, a[1, ...], a[2, ...], 0.25, 3.0),
         lambda xp, a: polynomial(xp, a[1, ...], a[1, ...], 0.25, 3.0),
         lambda xp, a: polynomial(xp, a[0, ...], a[1, ...], 0.5, 0.5),
-        lambda xp, a: polynomial(xp, a[0, ...].mT, a[1, ::-1, :], 0.5, 2.0),
+        lambda xp, a: polynomial(xp, a[0, ...].T, a[1, ::-1, :], 0.5, 2.0),
         lambda xp, a: polynomial(xp, a[0, ...], a[1, :1, :], 0.5, 2.0),
         lambda xp, a: polynomial(xp, a[0, ...], a[1, ...], 0.5, 2.0, axis=0),
-        lambda xp, a: polynomial(xp, (a[0, ...] + 1).mT, a[1, ...], 0.5, 2.0),
+        lambda xp, a: polynomial(xp, (a[0, ...] + 1).T, a[1, ...], 0.5, 2.0),
         lambda xp, a: polynomial(xp, (a[0, ...] + 1)[::-1, :], a[1, ...], 0.5, 2.0),
     ]
     for round_ in range(3):
