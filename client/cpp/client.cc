@@ -126,7 +126,7 @@ absl::StatusOr<Resident> Client::Put(const Input& array, const CallOptions& call
   // For a small array, one message costs less than an Allocate and an Upload. Those can also make room.
   if (host->view.bytes() <= std::min(internal::kLargestInlineBytes, cluster_->budgets().chunk_bytes) &&
       host->view.IsDense(Layout::kRowMajor)) {
-    const absl::Status status = Copy(array, tensor, call);
+    absl::Status status = Copy(array, tensor, call);
     if (status.ok()) return tensor;
     if (!absl::IsResourceExhausted(status)) return status;
   }

@@ -173,7 +173,7 @@ class CudaFuser final : public Fuser {
     cudaLibrary_t library = nullptr;
     LINALG_RETURN_IF_ERROR(
         Check(cudaLibraryLoadData(&library, cubin->data(), nullptr, nullptr, 0, nullptr, nullptr, 0), kLoading));
-    const auto module = std::make_shared<Module>();
+    auto module = std::make_shared<Module>();
     module->library.reset(library);
     LINALG_RETURN_IF_ERROR(Check(cudaLibraryGetKernel(&module->items, library, jit::kItemsKernel), kLoading));
     LINALG_RETURN_IF_ERROR(Check(cudaFuncSetAttribute(module->items, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -33,7 +33,7 @@ absl::StatusOr<std::shared_ptr<const PackedSteps>> Parse(std::string_view bytes,
   LINALG_ASSIGN_OR_RETURN(Program program, ProgramOfRun(request, {payloads, refuse_shared}, limits));
   constexpr size_t kStepBytes = 1024;
   constexpr size_t kOperandBytes = 256;
-  const auto packed = std::make_shared<PackedSteps>();
+  auto packed = std::make_shared<PackedSteps>();
   packed->hash = std::hash<std::string_view>()(bytes);
   packed->bytes = 8 * bytes.size();  // A size of one byte becomes an int64.
   for (const Step& step : program.steps) {
@@ -58,8 +58,7 @@ absl::StatusOr<std::shared_ptr<const PackedSteps>> ReadPackedSteps(const wire::P
   bytes.CopyTo(reinterpret_cast<std::byte*>(key.data() + begin));
   if (std::shared_ptr<const PackedSteps> known = engine.packed_steps().Find(key)) return known;
   LINALG_ASSIGN_OR_RETURN(
-      const auto packed,
-      InContext(Parse(std::string_view(key).substr(begin), engine.options().limits), "packed_steps"));
+      auto packed, InContext(Parse(std::string_view(key).substr(begin), engine.options().limits), "packed_steps"));
   engine.packed_steps().Add(std::move(key), packed, packed->bytes);
   return packed;
 }

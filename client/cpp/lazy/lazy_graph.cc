@@ -71,6 +71,7 @@ void LazyGraph::Close() {
   std::vector<ArrayValues> held;  // They hold this graph in turn.
   std::unique_lock lock(mutex_);
   is_closed_ = true;
+  held.reserve(queued_.size());
   for (Queued& queued : queued_) held.push_back(std::move(queued.held));
   const std::shared_ptr<const Link> link = std::move(link_);
   const std::jthread worker = std::move(worker_);
