@@ -84,3 +84,45 @@ def test_scan(fused, random):
 def test_scan_needs_one_length(fused, sizes, length, found):
     with pytest.raises(linalgd.ArgumentError, match=f"but has {found}$"):
         xp.extra.scan(lambda carry, _: (carry, None), None, [fused.put(np.ones(n)) for n in sizes], length)
+
+
+@pytest.mark.parametrize("on_daemon", [True, False])
+def test_a_step_may_change_its_arguments_in_place(fused, on_daemon):
+    def step(total, x):
+        x *= 2
+        total += x
+        return total, fused.put(total) if isinstance(total, np.ndarray) else total
+
+    place = fused.put if on_daemon else np.array
+    first, xs = place(np.zeros(1)), place(np.ones((3, 1)))
+    last, totals = xp.extra.scan(step, first, xs)
+    assert totals.get().tolist() == [[2], [4], [6]]
+    assert (float(last[0]), float(first[0]), float(np.sum(xs))) == (6, 0, 3)
+
+
+def test_scan_adds_no_steps_to_its_loop(fused):
+    last, _ = xp.extra.scan(lambda x, _: (x * x, None), fused.put(np.ones(3)), length=10)
+    assert linalgd.explain(last).steps == 10
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda i, x: x, r"a pair \(carry, y\), but returned one Resident"),
+        (lambda i, x: None, "returned one NoneType"),
+        (lambda i, x: (i, x, x), "returned 3 values"),
+        (lambda i, x: (i + 1, x if i else None), r"y is shape \(2,\) in round 1, but was None in round 0"),
+        (lambda i, x: (i + 1, x[: i + 1]), r"y is shape \(2,\) in round 1, but was shape \(1,\)"),
+        (lambda i, x: (i + 1, (x, x if i == 2 else None)), "in round 2"),
+        (lambda i, x: (i + 1, [x] * (i + 1)), "in round 1"),
+    ],
+)
+def test_scan_names_a_mistaken_step(fused, step, message):
+    with pytest.raises(linalgd.ArgumentError, match=message):
+        xp.extra.scan(step, 0, fused.put(np.ones((3, 2))))
+
+
+@pytest.mark.parametrize(("xs", "found"), [([1.0, 2.0], "type float"), (range(3), "type range"), (np.ones(()), "axes")])
+def test_scan_steps_only_along_arrays(xs, found):
+    with pytest.raises(linalgd.ArgumentError, match=f"xs must hold arrays.*{found}$"):
+        xp.extra.scan(lambda carry, _: (carry, None), None, xs)
