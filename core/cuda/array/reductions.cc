@@ -18,7 +18,6 @@ constexpr int64_t kFillingThreads = kFillingBlocks * kReductionThreads;
 constexpr int64_t kLongestRun = 4096;  // Of elements that one thread takes in.
 constexpr int kWarpBits = 5;
 
-int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 int BitsBelow(int64_t count) { return std::bit_width(static_cast<uint64_t>(std::max<int64_t>(count, 1))) - 1; }
 int BitsAbove(int64_t count) { return count <= 1 ? 0 : BitsBelow(count - 1) + 1; }
 

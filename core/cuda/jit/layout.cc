@@ -266,7 +266,7 @@ class Planner {
       const Node& node = nodes()[i];
       NodeLayout& own = layout_.nodes[i];
       SetStrides(i);
-      const int64_t bytes = CeilDiv(own.count * SizeOf(node.dtype), kAlignment) * kAlignment;
+      const int64_t bytes = RoundUp(own.count * SizeOf(node.dtype), kAlignment);
       if (own.storage == Storage::kBlock) own.offset = std::exchange(layout_.block_bytes, layout_.block_bytes + bytes);
       if (own.storage == Storage::kTotal) {
         own.offset = layout_.warp_scratch_bytes;

@@ -33,8 +33,8 @@ Loop FindLoop(std::span<const size_t> kinds, size_t begin) {
 
 // Of the places in the loop's first round, the one where a cut adds the least traffic. The spans of that round's values
 // wrap round, since they stand for those of every round.
-size_t CheapestCut(const Loop& loop, const Plan& plan, const Dataflow& dataflow) {
-  const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(dataflow);
+size_t CheapestCut(const Loop& loop, const Plan& plan, const Dataflow& dataflow,
+                   std::span<const std::optional<Lifetime>> lifetimes) {
   std::vector<double> traffic(loop.period);
   for (size_t writer = loop.begin; writer < loop.begin + loop.period; ++writer) {
     for (const size_t buffer : dataflow.steps[writer].writes) {
@@ -55,9 +55,10 @@ std::vector<bool> FindLoopCuts(const Plan& plan, const Dataflow& dataflow) {
   std::vector<size_t> kinds;
   kinds.reserve(plan.steps.size());
   for (const PlannedStep& step : plan.steps) kinds.push_back(absl::HashOf(step.operation, step.results[0].view.shape));
+  const std::vector<std::optional<Lifetime>> lifetimes = Lifetimes(dataflow);
   std::vector<bool> cuts(kinds.size());
   for (Loop loop = FindLoop(kinds, 0); loop.period > 0; loop = FindLoop(kinds, loop.end)) {
-    for (size_t i = CheapestCut(loop, plan, dataflow); i < loop.end; i += loop.period) cuts[i] = true;
+    for (size_t i = CheapestCut(loop, plan, dataflow, lifetimes); i < loop.end; i += loop.period) cuts[i] = true;
   }
   return cuts;
 }

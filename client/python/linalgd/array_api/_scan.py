@@ -64,8 +64,10 @@ def scan(
             found = f"{len(result)} values" if isinstance(result, tuple | list) else f"one {type(result).__name__}"
             raise ArgumentError(f"scan: step must return a pair (carry, y), but returned {found}", "INVALID_PARAMETER")
         carry, y = result
-        if ys and _shapes(y) != _shapes(ys[0]):
-            message = f"scan: y is {_shapes(y)} in round {i}, but was {_shapes(ys[0])} in round 0"
+        if i == 0:
+            first = _shapes(y)
+        elif _shapes(y) != first:
+            message = f"scan: y is {_shapes(y)} in round {i}, but was {first} in round 0"
             raise ArgumentError(message, "SHAPE_MISMATCH")
         ys.append(_map(_own, y))
     return carry, _map(lambda *rounds: stack(rounds), *ys)
